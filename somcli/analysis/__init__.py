@@ -1,0 +1,1 @@
+"""Quality measures, superclasses and classification: arrays in, arrays out."""

@@ -1,0 +1,33 @@
+"""What clustering the units yields. Apart from the methods, so that opening a run needs no SciPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class ScreeRow:
+    k: int
+    unexplained_variance_percent: float
+    silhouette: float | None
+    mean_within_distance: float
+
+
+@dataclass(frozen=True)
+class Superclasses:
+    method: str
+    distance: str
+    k: int
+    labels: np.ndarray
+    """(units,) counted from 1, in the order of each superclass's lowest unit."""
+    scree: tuple[ScreeRow, ...]
+    reason: str
+    """Why this k, as a sentence."""
+    silhouettes: np.ndarray
+    """(units,) each unit's silhouette at this k; NaN if k is 1 or the unit was not sampled."""
+    linkage: np.ndarray | None
+    """SciPy's linkage matrix, for the methods that build a tree."""
+    leaves: np.ndarray
+    """(units,) each unit's leaf in `linkage`: itself, or on a large map its k-means centre."""
+    notes: tuple[str, ...]
+    """The shortcuts taken on a large map."""

@@ -1,0 +1,1 @@
+"""Settings: `schema` declares them, `loading` reads them from YAML."""

@@ -1,0 +1,1 @@
+"""Grids, schedules, initialisation, the winner search and training: arrays in, arrays out."""

@@ -1,0 +1,91 @@
+"""The one geometry that training, measures and figures share."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+NO_UNIT = -1
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Units in rows and columns: `unit = unit_row * cols + unit_col`."""
+
+    rows: int
+    cols: int
+    topology: str = "hexagonal"
+    toroidal: bool = False
+    distance: str = "euclidean"
+
+    @property
+    def n_units(self) -> int:
+        return self.rows * self.cols
+
+    @property
+    def hexagonal(self) -> bool:
+        return self.topology == "hexagonal"
+
+    @property
+    def row_spacing(self) -> float:
+        return math.sqrt(3) / 2 if self.hexagonal else 1.0
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """(units, 2) x and y. Even rows of a hexagonal grid shift right by a half."""
+        row, col = np.divmod(np.arange(self.n_units), self.cols)
+        shift = 0.5 * (row % 2 == 0) * self.hexagonal
+        return np.column_stack([col + shift, row * self.row_spacing])
+
+    @cached_property
+    def squared_row_gaps(self) -> np.ndarray:
+        """(2 rows - 1,) squared vertical gap, at index `row - from_row + rows - 1`. Exact."""
+        gaps = self._wrapped(np.arange(1 - self.rows, self.rows), self.rows)
+        return gaps**2 * (0.75 if self.hexagonal else 1.0)
+
+    @cached_property
+    def squared_col_gaps(self) -> np.ndarray:
+        """(3, 2 cols - 1) squared horizontal gap. Exact.
+
+        The index is `[1 + from_row % 2 - row % 2, col - from_col + cols - 1]`: the first
+        part says whether the row is shifted left of, level with or right of `from_row`.
+        """
+        shifts = np.array([[-0.5], [0.0], [0.5]]) * self.hexagonal
+        return self._wrapped(np.arange(1 - self.cols, self.cols) + shifts, self.cols) ** 2
+
+    def squared_distances_from(self, unit: int) -> np.ndarray:
+        """(units,) squared grid distance from `unit`."""
+        from_row, from_col = divmod(unit, self.cols)
+        row, col = np.divmod(np.arange(self.n_units), self.cols)
+        down = self.squared_row_gaps[row - from_row + self.rows - 1]
+        across = self.squared_col_gaps[1 + from_row % 2 - row % 2, col - from_col + self.cols - 1]
+        return np.maximum(down, across) if self.distance == "chebyshev" else down + across
+
+    @cached_property
+    def neighbors(self) -> np.ndarray:
+        """(units, 8) each unit's distinct neighbours, with NO_UNIT in the spare places."""
+        unit = np.arange(self.n_units)[:, None]
+        down, across = np.delete(np.mgrid[-1:2, -1:2].reshape(2, 9), 4, axis=1)
+        row, col = unit // self.cols + down, unit % self.cols + across
+        if self.toroidal:
+            row, col = row % self.rows, col % self.cols
+        found = row * self.cols + col
+        valid = (row >= 0) & (row < self.rows) & (col >= 0) & (col < self.cols) & (found != unit)
+        if self.hexagonal:
+            away_from_shift = np.where(unit // self.cols % 2 == 0, -1, 1)
+            valid &= (down == 0) | (across != away_from_shift)
+        found = np.sort(np.where(valid, found, NO_UNIT), axis=1)
+        # A narrow torus reaches the same unit from both sides.
+        found[:, 1:][found[:, 1:] == found[:, :-1]] = NO_UNIT
+        return found
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """(pairs, 2) every pair of neighbours once, lower unit first."""
+        unit, slot = np.nonzero(self.neighbors > np.arange(self.n_units)[:, None])
+        return np.column_stack([unit, self.neighbors[unit, slot]])
+
+    def _wrapped(self, offsets: np.ndarray, period: int) -> np.ndarray:
+        gaps = np.abs(offsets).astype(np.float64)
+        return np.minimum(gaps, period - gaps) if self.toroidal else gaps

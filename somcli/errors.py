@@ -1,0 +1,26 @@
+"""The errors that users see as one message and an exit status, never as a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SomError(Exception):
+    """A failure whose message names the place, the offending value and the remedy."""
+
+    status = 3
+
+
+class InputError(SomError, ValueError):
+    """Bad usage, config or data."""
+
+    status = 2
+
+
+class RunError(SomError):
+    """The input was fine but the work failed: a full disk, a lost worker."""
+
+
+def suggestion(typed: str, valid: Iterable[str]) -> str:
+    """'; did you mean X?' for the valid name closest to `typed`, or '' if none is close."""
+    close = get_close_matches(typed, list(valid), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
