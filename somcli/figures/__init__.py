@@ -1,0 +1,1 @@
+"""Arrays in, Matplotlib figures out. Nothing here opens a file."""
