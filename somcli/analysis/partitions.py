@@ -1,0 +1,127 @@
+"""Dividing the units into k classes, for several k at once, by each method."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import cdist, pdist, squareform
+
+from somcli.analysis.pam import partition_around_medoids
+from somcli.core.grid import Grid
+
+LARGE_MAP = 2500
+"""Above this many units, nothing holds the distance between every two of them."""
+CENTRES = 400
+LLOYD_ROUNDS = 5
+BLOCK_UNITS = 2048
+
+
+@dataclass(frozen=True)
+class Partitions:
+    labels: dict[int, np.ndarray]
+    """For each k, (units,) counted from 1 in the order of each class's lowest unit."""
+    linkage: np.ndarray | None
+    leaves: np.ndarray
+
+
+def uses_centres(grid: Grid, method: str) -> bool:
+    """`contiguous` compares only neighbours, so it needs no shortcut."""
+    return grid.n_units > LARGE_MAP and method != "contiguous"
+
+
+def partition(
+    points: np.ndarray, grid: Grid, method: str, distance: str, ks: Sequence[int]
+) -> Partitions:
+    """Exactly k classes of the (units, columns) float64 `points`, for each k."""
+    leaves = np.arange(len(points))
+    if uses_centres(grid, method):
+        points, leaves = _centres(points)
+    tree = None
+    if len(points) == 1:
+        labels = {1: leaves}
+    elif method == "kmeans":
+        labels = _kmeans(points, ks)
+    elif method == "pam":
+        labels = partition_around_medoids(squareform(_distances(points, distance)), ks)
+    else:
+        if method == "contiguous":
+            tree = _contiguous_tree(points, grid)
+        else:
+            tree = linkage(_distances(points, distance), method)
+        labels = {k: _cut(tree, k) for k in ks}
+    return Partitions({k: _by_lowest_unit(labels[k][leaves]) for k in ks}, tree, leaves)
+
+
+def nearest_of(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each point's nearest target. `cdist` uses no BLAS, so every processor agrees."""
+    blocks = np.split(points, range(BLOCK_UNITS, len(points), BLOCK_UNITS))
+    return np.concatenate([cdist(block, targets, "sqeuclidean").argmin(axis=1) for block in blocks])
+
+
+def class_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(classes, columns), for labels from 0 that all occur."""
+    return np.array([points[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+
+
+def _distances(points: np.ndarray, distance: str) -> np.ndarray:
+    # Bray-Curtis is 0/0 between two units of zeros.
+    return np.nan_to_num(pdist(points, "cityblock" if distance == "manhattan" else distance))
+
+
+def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """k-means centres, and each unit's. The libraries' k-means round as the processor does."""
+    seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
+    centres = points[seeds]
+    for _ in range(LLOYD_ROUNDS):
+        leaves = nearest_of(points, centres)
+        leaves[seeds] = np.arange(CENTRES)  # So no centre is left without units.
+        centres = class_means(points, leaves)
+    return centres, leaves
+
+
+def _kmeans(points: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    found = {}
+    # Threads would change the order of the sums.
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct units than k.
+        for k in ks:
+            # With many classes, one start is about as good as another.
+            labels = KMeans(k, n_init=10 if k <= 20 else 2, random_state=0).fit_predict(points)
+            for unused in np.setdiff1d(np.arange(k), labels):
+                labels[np.flatnonzero(labels == np.bincount(labels).argmax())[-1]] = unused
+            found[k] = labels
+    return found
+
+
+def _contiguous_tree(points: np.ndarray, grid: Grid) -> np.ndarray:
+    """Ward's merges between touching classes. A merge may lie lower than the one before."""
+    from scipy.sparse import coo_matrix
+    from sklearn.cluster import ward_tree
+
+    touching = coo_matrix((np.ones(len(grid.edges)), grid.edges.T), shape=(grid.n_units,) * 2)
+    children, *_, heights = ward_tree(points, connectivity=touching, return_distance=True)
+    sizes = [1] * grid.n_units
+    for left, right in children:
+        sizes.append(sizes[left] + sizes[right])
+    return np.column_stack([children, heights, sizes[grid.n_units :]])
+
+
+def _cut(tree: np.ndarray, k: int) -> np.ndarray:
+    """Each leaf's root before the last k - 1 merges. A cut by height gives fewer at a tie."""
+    n_leaves = len(tree) + 1
+    parent = np.arange(2 * n_leaves - k)
+    parent[tree[: n_leaves - k, :2].astype(int)] = np.arange(n_leaves, len(parent))[:, None]
+    while (parent[parent] != parent).any():
+        parent = parent[parent]
+    return parent[:n_leaves]
+
+
+def _by_lowest_unit(labels: np.ndarray) -> np.ndarray:
+    _, lowest, dense = np.unique(labels, return_index=True, return_inverse=True)
+    return lowest.argsort().argsort()[dense] + 1

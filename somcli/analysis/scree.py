@@ -1,0 +1,73 @@
+"""Scoring a division of the units. Always Euclidean and in scaled units, so methods compare."""
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from somcli.analysis.partitions import LARGE_MAP, class_means
+from somcli.analysis.superclass_result import ScreeRow
+
+
+class Scorer:
+    """Scores labels, (units,) counted from 1. Distances are among a sample on a large map."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        self.weights = weights
+        self.sample = np.sort(np.random.default_rng(0).permutation(len(weights))[:LARGE_MAP])
+        self.distances = squareform(pdist(weights[self.sample]))
+        self.total_squares = self._squares(np.ones(len(weights), dtype=int))
+
+    def scree_row(self, labels: np.ndarray) -> ScreeRow:
+        """As R's aweSOM and cluster define them: every unit counts once."""
+        k = int(labels.max())
+        classes, sizes, sums = self._class_sums(labels, np.ones(len(labels)))
+        own = sums[classes, np.arange(len(classes))]
+        # Of identical units, one class explains all there is.
+        varied = np.ptp(self.weights, axis=0).any()
+        return ScreeRow(
+            k,
+            100 * self._squares(labels) / self.total_squares if varied else 0.0,
+            float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None,
+            float(np.mean(np.bincount(classes, own) / sizes**2)),
+        )
+
+    def unit_silhouettes(self, labels: np.ndarray) -> np.ndarray:
+        """(units,) NaN for a single class, and outside the sample."""
+        found = np.full(len(labels), np.nan)
+        if labels.max() > 1:
+            found[self.sample] = _silhouettes(*self._class_sums(labels, np.ones(len(labels))), 1)
+        return found
+
+    def row_silhouette(self, labels: np.ndarray, hits: np.ndarray) -> float:
+        """The mean silhouette with each unit counted once for each of its rows."""
+        counts = hits[self.sample]
+        each = _silhouettes(*self._class_sums(labels, hits), counts)
+        return float((each * counts).sum() / max(counts.sum(), 1))
+
+    def _squares(self, labels: np.ndarray) -> float:
+        return float(
+            np.square(self.weights - class_means(self.weights, labels - 1)[labels - 1]).sum()
+        )
+
+    def _class_sums(
+        self, labels: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sample's classes from 0, their sizes, and (classes, sample) summed distances."""
+        _, classes = np.unique(labels[self.sample], return_inverse=True)
+        counts = counts[self.sample]
+        sums = np.zeros((classes.max() + 1, len(classes)))
+        for unit in np.flatnonzero(counts):
+            sums[classes[unit]] += counts[unit] * self.distances[unit]
+        return classes, np.bincount(classes, counts), sums
+
+
+def _silhouettes(
+    classes: np.ndarray, sizes: np.ndarray, sums: np.ndarray, counts: np.ndarray | int
+) -> np.ndarray:
+    """(b - a) / max(a, b) after Rousseeuw (1987); 0 for a unit alone in its class."""
+    own = classes, np.arange(len(classes))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        within = sums[own] / (sizes[classes] - counts)
+        means = np.where(sizes[:, None] > 0, sums / sizes[:, None], np.inf)
+        means[own] = np.inf
+        between = means.min(axis=0)
+        return np.nan_to_num((between - within) / np.maximum(within, between))
