@@ -1,0 +1,58 @@
+"""Cells, their sides and the shapes inside them. One step of the grid has length 1; y points down."""
+
+import numpy as np
+
+from somcli.core.grid import NO_UNIT, Grid
+
+
+def on_circle(turns: np.ndarray) -> np.ndarray:
+    """(..., 2) points at radius 1, clockwise from the top."""
+    return np.stack([np.sin(2 * np.pi * turns), -np.cos(2 * np.pi * turns)], axis=-1)
+
+
+def corners(grid: Grid) -> np.ndarray:
+    """(sides, 2) the corners of a cell centred on the origin."""
+    sides, first = (6, 0.0) if grid.hexagonal else (4, 0.5)
+    return on_circle((np.arange(sides) + first) / sides) * 0.5 / np.cos(np.pi / sides)
+
+
+def inner_square(grid: Grid) -> float:
+    """The side of the largest upright square in a cell."""
+    return np.sqrt(3) - 1 if grid.hexagonal else 1.0
+
+
+def cells(grid: Grid) -> np.ndarray:
+    """(units, sides, 2)."""
+    return grid.positions[:, None] + corners(grid)
+
+
+def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """The top left and bottom right of the whole map."""
+    reach = corners(grid).max(axis=0)
+    return grid.positions.min(axis=0) - reach, grid.positions.max(axis=0) + reach
+
+
+def across_sides(grid: Grid, *, wrap: bool) -> np.ndarray:
+    """(units, sides) the unit beyond the side that starts at each corner, or NO_UNIT."""
+    beyond = cells(grid) + np.roll(corners(grid), -1, axis=0)
+    row = np.rint(beyond[..., 1] / grid.row_spacing).astype(int)
+    col = np.rint(beyond[..., 0] - grid.positions[0, 0] * (row % 2 == 0)).astype(int)
+    inside = (row >= 0) & (row < grid.rows) & (col >= 0) & (col < grid.cols)
+    return np.where(inside | wrap, row % grid.rows * grid.cols + col % grid.cols, NO_UNIT)
+
+
+def borders(grid: Grid, labels: np.ndarray) -> np.ndarray:
+    """(segments, 2, 2) the sides between units with different labels, also across a torus' seam."""
+    other = across_sides(grid, wrap=grid.toroidal)
+    # An inner side belongs to two cells and is drawn for the later one.
+    first_meeting = across_sides(grid, wrap=False) < np.arange(grid.n_units)[:, None]
+    unit, side = np.nonzero((other != NO_UNIT) & (labels[other] != labels[:, None]) & first_meeting)
+    outline = corners(grid)
+    ends = np.stack([outline[side], outline[(side + 1) % len(outline)]], axis=1)
+    return grid.positions[unit, None] + ends
+
+
+def wedges(start: np.ndarray, end: np.ndarray, radius: np.ndarray, points: int) -> np.ndarray:
+    """(..., points + 1, 2) sectors around the origin, between angles given in turns."""
+    arc = on_circle(np.linspace(start, end, points, axis=-1)) * radius[..., None, None]
+    return np.concatenate([np.zeros_like(arc[..., :1, :]), arc], axis=-2)

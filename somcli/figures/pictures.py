@@ -1,0 +1,75 @@
+"""Maps of rows that are pictures."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+
+from somcli.figures import geometry
+from somcli.figures.map_page import MapPage
+from somcli.figures.page import Scale, class_swatches
+from somcli.figures.palette import class_colors
+from somcli.figures.style import DPI, RULE, TINY_SIZE, ink_on, tint
+from somcli.figures.text import fitted, widest
+from somcli.figures.view import Labels, MapView
+
+_MAX_WRITTEN_UNITS = 900
+
+
+def images(view: MapView) -> Figure:
+    page = MapPage(view, "Each unit's weights as a picture", side=4.6, cell=(0.28, 1.0))
+    panels = page.maps(["Weights", "Unit labels"] if view.labels else [""])
+    scale = Scale(view.values, "gray_r")
+    white = np.ones((view.grid.n_units, 4))
+    page.fill(panels[0], white, np.zeros(len(white), dtype=bool), edge=RULE)
+    _mosaic(page, panels[0], scale)
+    # Crosses go in a corner, to spare the picture and the label.
+    aside = np.array([0, 0.4]) if view.grid.hexagonal else np.array([0.36, 0.36])
+    page.cross(panels[0], view.hits == 0, white, aside)
+    if view.labels:
+        page.cross(panels[1], view.hits == 0, _unit_labels(page, panels[1], view.labels), aside)
+    page.colorbar("Pixel value\n(original units)", scale)
+    if view.labels:
+        classes = view.labels.classes
+        page.legend("Class", class_swatches(classes, tint(class_colors(len(classes)), 0.6)))
+    return page.finish()
+
+
+def _mosaic(page: MapPage, axes: Axes, scale: Scale) -> None:
+    """All the pictures as one image, which draws far faster than an image for each unit."""
+    view = page.view
+    assert view.image
+    low, high = geometry.bounds(view.grid)
+    per_step = page.pitch * DPI
+    shape = np.array(view.image)
+    tile = (0.94 * geometry.inner_square(view.grid) * per_step * shape / shape.max()).astype(int)
+    tile = tile.clip(1)
+    down, across = (
+        ((np.arange(n) + 0.5) * size / n).astype(int) for n, size in zip(tile, shape, strict=True)
+    )
+    pictures = view.values.reshape(-1, *shape)[:, down[:, None], across]
+    canvas = np.zeros((*(np.ceil((high - low)[::-1] * per_step).astype(int) + 1), 4), np.uint8)
+    corners = (
+        np.rint((view.grid.positions - low)[:, ::-1] * per_step - tile / 2).astype(int).clip(0)
+    )
+    rows = corners[:, 0, None, None] + np.arange(tile[0])[:, None]
+    cols = corners[:, 1, None, None] + np.arange(tile[1])
+    flat = scale.to_rgba(pictures.reshape(len(pictures), -1), bytes=True)
+    canvas[rows, cols] = np.reshape(flat, (*pictures.shape, 4))
+    right, bottom = low + np.array(canvas.shape[1::-1]) / per_step
+    extent = (low[0], right, bottom, low[1])
+    axes.imshow(canvas, extent=extent, aspect="auto", interpolation="none", zorder=1.5)
+
+
+def _unit_labels(page: MapPage, axes: Axes, labels: Labels) -> np.ndarray:
+    """Colour each unit by its label, and write that too if it fits. Returns the colours."""
+    count = page.grid.n_units
+    colors = tint(to_rgba_array(class_colors(len(labels.classes))), 0.6)[labels.of_units]
+    page.fill(axes, colors, np.zeros(count, dtype=bool))
+    room = 0.85 * page.pitch
+    smallest = TINY_SIZE - 1
+    names = [fitted(name, room, smallest) for name in labels.classes]
+    if count <= _MAX_WRITTEN_UNITS and len(set(names)) == len(names):
+        size = min(0.4 * page.points, 12, smallest * room / max(widest(names, smallest), 0.01))
+        page.write(axes, slice(None), [names[n] for n in labels.of_units], size, ink_on(colors))
+    return colors
