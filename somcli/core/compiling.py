@@ -1,0 +1,79 @@
+"""How kernels are compiled: on first use, once, and cached where a folder is writable.
+
+No kernel uses `fastmath`, which would let results depend on the processor.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from numba import njit
+from numba.core import event
+
+_cache_folder: list[Path] = []
+
+
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
+    """Compile `function` to run without the GIL."""
+    settings = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        compiled = njit(function, cache=True, **settings)
+    except RuntimeError:  # No folder is writable, as in many containers.
+        return njit(function, **settings)
+    if folder := getattr(getattr(compiled, "stats", None), "cache_path", None):
+        _cache_folder[:] = _cache_folder or [Path(folder)]
+    return compiled
+
+
+def tight_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so needs no reference counts in its loops."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A piece of a tight kernel, compiled into its callers."""
+    return njit(
+        function, error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True
+    )
+
+
+class _CacheGuard(event.Listener):
+    """Numba's cache has no lock, so processes that start together take turns at it."""
+
+    def __init__(self) -> None:
+        self.lock: FileLock | None = None
+
+    def on_start(self, _: event.Event) -> None:
+        if _cache_folder:
+            self.lock = self.lock or FileLock(_cache_folder[0] / "kernels.lock")
+            with suppress(OSError):
+                self.lock.acquire()
+
+    def on_end(self, _: event.Event) -> None:
+        if self.lock:
+            self.lock.release()
+
+
+class _Announcer(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self.announce: Callable[[], None] | None = announce
+
+    def on_start(self, _: event.Event) -> None:
+        if self.announce:
+            self.announce()
+        self.announce = None
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if a kernel is not found in the cache."""
+    with event.install_listener("numba:compile", _Announcer(announce)):
+        yield
+
+
+event.register("numba:compiler_lock", _CacheGuard())

@@ -1,0 +1,148 @@
+"""The three metrics in float64: the definition that every faster path must agree with.
+
+A *key* orders units as their distance does, at less cost: the sum of squared or absolute gaps
+over a row's observed cells, or one minus the cosine.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.lanes import (
+    LANES,
+    absolute,
+    convert,
+    if_below,
+    item,
+    load,
+    lowest,
+    splat,
+    total,
+)
+
+EUCLIDEAN, MANHATTAN, COSINE = range(3)
+CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
+
+WIDE = np.zeros(1)
+"""Stands for float64 where a kernel names a number type."""
+LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str = "euclidean"
+    shares: np.ndarray | None = None
+    """(features,) how much of one variable each column is; None if each is a whole one."""
+
+    @property
+    def code(self) -> int:
+        return CODES[self.name]
+
+    def distances(self, keys: np.ndarray, rows_with_gaps: np.ndarray | None) -> np.ndarray:
+        """Keys as distances. A row with m of its p variables has its sum multiplied by p/m."""
+        if rows_with_gaps is not None and self.code != COSINE:
+            shares = np.ones(rows_with_gaps.shape[1]) if self.shares is None else self.shares
+            with np.errstate(divide="ignore", invalid="ignore"):
+                keys = keys * (shares.sum() / _observed_shares(rows_with_gaps, shares))
+        return np.sqrt(keys) if self.code == EUCLIDEAN else keys
+
+    def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """(rows,) the distance from each row to the unit given for it."""
+        keys = self._keys(rows, np.arange(len(rows)), weights, units)
+        return self.distances(keys, rows if has_gaps(rows) else None)
+
+    def between_units(self, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
+
+    def _keys(
+        self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray
+    ) -> np.ndarray:
+        keys = np.empty(len(at))
+        _paired_keys(rows, at.astype(np.intp), weights, units.astype(np.intp), self.code, keys)
+        return keys
+
+
+def has_gaps(rows: np.ndarray) -> bool:
+    return bool(np.isnan(rows.min(initial=0)))
+
+
+def _observed_shares(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    observed = np.empty(len(rows))
+    _add_observed(rows, shares, observed)
+    return np.where(observed > 0, np.minimum(observed, shares.sum()), 0)
+
+
+@tight_kernel
+def _add_observed(rows: np.ndarray, shares: np.ndarray, observed: np.ndarray) -> None:
+    for row in range(rows.shape[0]):
+        seen, complete = 0.0, True
+        for feature in range(rows.shape[1]):
+            present = rows[row, feature] == rows[row, feature]
+            seen += shares[feature] * present
+            complete &= present
+        # Infinity is clipped to the exact total, so that a complete row's factor is exactly 1.
+        observed[row] = np.inf if complete else seen
+
+
+@tight_kernel
+def key_of(
+    rows: np.ndarray, row: int, weights: np.ndarray, unit: int, metric: int, in_lanes: bool
+) -> float:
+    """One row's key for one unit: added cell by cell, or `in_lanes`, sixteen sums at a time."""
+    n_features = rows.shape[1]
+    x_at, w_at = row * n_features, unit * n_features
+    done = n_features - n_features % LANES if in_lanes else 0
+    summed = row_norm = unit_norm = 0.0
+    if done:
+        zero = sums = row_norms = unit_norms = splat(0.0, WIDE)
+        for feature in range(0, done, LANES):
+            x = convert(load(rows, x_at + feature), WIDE)
+            w = convert(load(weights, w_at + feature), WIDE)
+            if metric == COSINE:
+                size, anything = absolute(x), splat(np.inf, WIDE)
+                x, w = if_below(size, anything, x, zero), if_below(size, anything, w, zero)
+                sums, row_norms, unit_norms = sums + x * w, row_norms + x * x, unit_norms + w * w
+            else:
+                term = (x - w) * (x - w) if metric == EUCLIDEAN else absolute(x - w)
+                sums += if_below(zero, term, term, zero)
+        summed = total(sums)
+        if metric == COSINE:
+            row_norm, unit_norm = total(row_norms), total(unit_norms)
+    for feature in range(done, n_features):
+        cell = np.float64(item(rows, x_at + feature))
+        weight = np.float64(item(weights, w_at + feature))
+        if cell != cell:
+            continue
+        if metric == COSINE:
+            summed += cell * weight
+            row_norm += cell * cell
+            unit_norm += weight * weight
+        else:
+            gap = cell - weight
+            summed += gap * gap if metric == EUCLIDEAN else abs(gap)
+    if metric != COSINE:
+        return summed
+    lengths = np.sqrt(row_norm * unit_norm)
+    return max(1.0 - summed / lengths, 0.0) if lengths > 0 else 1.0
+
+
+@tight_kernel
+def _paired_keys(
+    rows: np.ndarray,
+    at: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+    metric: int,
+    keys: np.ndarray,
+) -> None:
+    for pair in range(len(keys)):
+        keys[pair] = key_of(rows, at[pair], weights, units[pair], metric, True)
+
+
+@inlined
+def first_lowest(least: Any, tile_starts: Any) -> int:
+    """The lowest unit among those that hold the least of each lane's running minimum."""
+    units = tile_starts + convert(load(LANE_NUMBERS, 0), least)
+    return int(lowest(if_below(splat(lowest(least), least), least, splat(np.inf, least), units)))

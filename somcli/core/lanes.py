@@ -1,0 +1,250 @@
+"""Sixteen floats as one value inside a kernel, with + - * and /.
+
+Written out as vectors, a loop runs on the widest instructions that the processor has and still
+adds in one fixed order. Every operation but `multiply_add` rounds alike on all processors.
+
+Numba's cache does not notice edits to this file: delete `__pycache__` after changing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndarray:
+    """Zeros that start on a cache line, so that no load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def to_tiles(weights: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
+    """(units, features) as (tiles, features, LANES): one load is one feature of sixteen units."""
+    n_units, n_features = weights.shape
+    tiles = aligned_zeros((padded(n_units) // LANES, n_features, LANES), dtype)
+    whole, rest = divmod(n_units, LANES)
+    by_unit = tiles.transpose(0, 2, 1)
+    by_unit[:whole] = weights[: whole * LANES].reshape(whole, LANES, n_features)
+    by_unit[whole:, :rest] = weights[whole * LANES :]
+    return tiles
+
+
+def from_tiles(tiles: np.ndarray, n_units: int) -> np.ndarray:
+    return tiles.transpose(0, 2, 1).reshape(-1, tiles.shape[1])[:n_units].copy()
+
+
+def padded_with_infinity(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
+    """One value per unit, where the spare lanes of the last tile can never be the lowest."""
+    result = aligned_zeros((padded(len(values)),), dtype)
+    result[: len(values)], result[len(values) :] = values, np.inf
+    return result
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    suffix = f"v{LANES}f{32 if kind.element == ir.FloatType() else 64}"
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, vectors)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    lanes = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+    return builder.shuffle_vector(vector, vector, lanes)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    vector = context.get_value_type(Vector(kind.dtype))
+    return builder.bitcast(builder.gep(data, [index], inbounds=True), vector.as_pointer())
+
+
+def _lower(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b)
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
+    lower_builtin(symbol, Vector, Vector)(
+        lambda _, builder, __, values: getattr(builder, instruction)(*values)
+    )
+
+
+for _symbols, _instruction in (
+    ((operator.add, operator.iadd), "fadd"),
+    ((operator.sub,), "fsub"),
+    ((operator.mul, operator.imul), "fmul"),
+    ((operator.truediv,), "fdiv"),
+):
+    for _symbol in _symbols:
+        _define_operator(_symbol, _instruction)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """LANES values of a contiguous array of any shape, from flat `index`. Unchecked."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """One value at flat `index`, without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [values[1]], inbounds=True))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane, in the number type of the array or vector `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        first = builder.insert_element(empty, values[0], ir.IntType(32)(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return Vector(like.dtype)(like.dtype, like), emit
+
+
+@intrinsic
+def convert(_: Any, vector: Any, like: Any) -> Any:
+    """`vector` in the number type of `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if vector.dtype == like.dtype:
+            return values[0]
+        change = builder.fpext if like.dtype == types.float64 else builder.fptrunc
+        return change(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(like.dtype)(vector, like), emit
+
+
+def _lanewise(emit: Callable[..., Any], *vectors: Any) -> Any:
+    return vectors[0](*vectors), lambda _, builder, __, values: emit(builder, *values)
+
+
+@intrinsic
+def absolute(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, v: _call(builder, "fabs", v), vector)
+
+
+@intrinsic
+def root(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, v: _call(builder, "sqrt", v), vector)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, fused if the processor can: for shortlists only, never for a stored number."""
+    return _lanewise(lambda builder, *v: _call(builder, "fmuladd", *v), a, b, c)
+
+
+@intrinsic
+def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where a < b; `otherwise` elsewhere, and where either is NaN."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _lanewise(emit, a, b, then, otherwise)
+
+
+def _reduction(combine: Callable[..., Any], vector: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        (rest,) = values
+        while half := rest.type.count // 2:
+            halves = (_shuffle(builder, rest, [*range(at, at + half)]) for at in (0, half))
+            rest = combine(builder, *halves)
+        return builder.extract_element(rest, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    return _reduction(_add, vector)
+
+
+@intrinsic
+def lowest(_: Any, vector: Any) -> Any:
+    return _reduction(_lower, vector)
+
+
+@intrinsic
+def not_above(_: Any, a: Any, b: Any) -> Any:
+    """An integer with a bit set for each lane where a > b is false."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("<=", *values), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), emit
+
+
+@intrinsic
+def first_lane(_: Any, bits: Any) -> Any:
+    """The lowest set bit's position."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line at flat `index`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.intp), emit

@@ -1,0 +1,20 @@
+"""How far a winner's pull reaches, and how it fades, for a given radius."""
+
+import numpy as np
+
+
+def reach(neighborhood: str, radii: np.ndarray, negligible: float) -> np.ndarray:
+    """The largest squared grid distance that is pulled at all.
+
+    A Gaussian is cut where it falls below exp(-`negligible`). Squared grid distances are whole
+    quarters, so rounding to one makes "up to and including r" safe from the rounding of r.
+    """
+    widths = 2 * negligible if neighborhood == "gaussian" else 1
+    return np.floor(np.maximum(radii, 0) ** 2 * (4 * widths * (1 + 1e-9))) / 4
+
+
+def fade(neighborhood: str, radii: np.ndarray) -> np.ndarray:
+    """c in exp(-c g²): 1 / 2r², or 0 for a bubble."""
+    if neighborhood == "bubble":
+        return np.zeros(len(radii))
+    return 0.5 / np.maximum(radii, 1e-3) ** 2

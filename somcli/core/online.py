@@ -1,0 +1,61 @@
+"""Online training: which row, rate and radius each step gets, and when history is written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from somcli.core.distances import Metric
+from somcli.core.grid import Grid
+from somcli.core.online_steps import OnlineMap
+from somcli.core.progress import Attempt
+from somcli.core.schedules import Schedule
+from somcli.core.shuffling import Rows, epoch_loads
+
+_FEWEST_LINES = 25
+_WORK_PER_STRETCH = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class OnlinePlan:
+    grid: Grid
+    metric: Metric
+    neighborhood: str
+    rate: Schedule
+    radius: Schedule
+    with_replacement: bool
+    tolerance: float | None
+
+
+def train_online(
+    attempt: Attempt, rows: Rows, plan: OnlinePlan, seed: tuple[int, ...]
+) -> Iterator[Attempt]:
+    """Go on from `attempt`, yielding after each stretch of at most some tenths of a second."""
+    n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, attempt.weights.shape
+    longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
+    som = OnlineMap(attempt.weights, plan.grid, plan.metric, plan.neighborhood)
+    while attempt.step < n_steps and not attempt.converged:
+        epoch, met = divmod(attempt.step, n_rows)
+        for load, order in epoch_loads(
+            rows, n_features, plan.with_replacement, (*seed, epoch), met
+        ):
+            while len(order) and attempt.step < n_steps:
+                start, line_end = attempt.step, _next_line(attempt.step, n_rows, n_steps)
+                stop = min(start + longest, start + len(order), line_end)
+                rates, radii = plan.rate.values(start, stop), plan.radius.values(start, stop)
+                distances = som.present(load, order[: stop - start], rates, radii)
+                error_sum = attempt.error_sum + float(distances.sum())
+                attempt = replace(attempt, weights=som.weights, step=stop, error_sum=error_sum)
+                if stop == line_end:
+                    attempt = attempt.with_line(n_rows, rates[-1], radii[-1], plan.tolerance)
+                order = order[stop - start :]
+                yield attempt
+            if attempt.step == n_steps:
+                return
+
+
+def _next_line(step: int, n_rows: int, n_steps: int) -> int:
+    """Lines close at the end of each epoch, and within epochs if there would be too few."""
+    lines_per_epoch = -(-_FEWEST_LINES * n_rows // n_steps)
+    spacing = -(-n_rows // lines_per_epoch)
+    epoch_start = step - step % n_rows
+    within = ((step - epoch_start) // spacing + 1) * spacing
+    return min(epoch_start + min(within, n_rows), n_steps)

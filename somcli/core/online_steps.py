@@ -1,0 +1,242 @@
+"""The online update, w += rate * h * (x - w), for a stretch of given rows, rates and radii."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from somcli.core import neighborhoods
+from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.distances import COSINE, EUCLIDEAN, Metric, first_lowest, has_gaps
+from somcli.core.grid import Grid
+from somcli.core.lanes import (
+    LANES,
+    absolute,
+    aligned_zeros,
+    from_tiles,
+    if_below,
+    item,
+    load,
+    lowest,
+    not_above,
+    padded,
+    padded_with_infinity,
+    prefetch,
+    splat,
+    store,
+    to_tiles,
+)
+
+_HALVINGS = 6
+
+
+class _Lattice(NamedTuple):
+    """The grid's tables, padded for whole-vector loads, and room for one step's pulls."""
+
+    rows: int
+    cols: int
+    chebyshev: bool
+    row_gaps: np.ndarray
+    col_gaps: np.ndarray
+    past_last_col: np.ndarray
+    past_last_unit: np.ndarray
+    exp_series: np.ndarray
+    row_gains: np.ndarray
+    across: np.ndarray
+    col_gains: np.ndarray
+    pulls: np.ndarray
+
+
+class OnlineMap:
+    """Weights laid out for single steps: sixteen units side by side, feature by feature."""
+
+    def __init__(self, weights: np.ndarray, grid: Grid, metric: Metric, neighborhood: str) -> None:
+        dtype, single = weights.dtype, weights.dtype == np.float32
+        self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
+        self._negligible = 20 if single else 40  # Far below the precision's last digit.
+        self._tiles = to_tiles(weights, dtype)
+        self._lattice = _Lattice(
+            grid.rows,
+            grid.cols,
+            grid.distance == "chebyshev",
+            np.pad(grid.squared_row_gaps, (0, LANES)).astype(dtype),
+            np.pad(grid.squared_col_gaps, ((0, 0), (0, LANES))).astype(dtype),
+            padded_with_infinity(np.zeros(grid.cols), dtype),
+            padded_with_infinity(np.zeros(grid.n_units), dtype),
+            np.array([1 / math.factorial(k) for k in range(6 if single else 14, -1, -1)], dtype),
+            aligned_zeros((padded(grid.rows),), dtype),
+            aligned_zeros((2, padded(grid.cols)), dtype),
+            aligned_zeros((2, padded(grid.cols)), dtype),
+            aligned_zeros((padded(grid.n_units) + LANES,), dtype),
+        )
+
+    @property
+    def weights(self) -> np.ndarray:
+        return from_tiles(self._tiles, self._grid.n_units)
+
+    def present(
+        self, rows: np.ndarray, order: np.ndarray, rates: np.ndarray, radii: np.ndarray
+    ) -> np.ndarray:
+        """Take a step for each of `rows[order]`; return their distances as they were met."""
+        if gaps := has_gaps(rows if len(rows) <= 4 * len(order) else rows[order]):
+            rows, order = rows[order], np.arange(len(order))
+        keys = np.empty(len(order))
+        _take_steps(
+            self._tiles,
+            np.nan_to_num(rows) if gaps else rows,
+            (rows == rows).astype(rows.dtype) if gaps else None,
+            order,
+            rates,
+            neighborhoods.reach(self._neighborhood, radii, self._negligible),
+            neighborhoods.fade(self._neighborhood, radii),
+            self._metric.code,
+            self._lattice,
+            keys,
+        )
+        return self._metric.distances(keys, rows if gaps else None)
+
+
+@tight_kernel
+def _take_steps(
+    tiles: np.ndarray,
+    rows: np.ndarray,
+    observed: np.ndarray | None,
+    order: np.ndarray,
+    rates: np.ndarray,
+    reaches: np.ndarray,
+    fades: np.ndarray,
+    metric: int,
+    lattice: _Lattice,
+    keys: np.ndarray,
+) -> None:
+    """Fast because one sweep does the last step's update and this step's distances, so each tile
+    is fetched once, and because a tile with no unit in reach is not updated at all."""
+    n_features, n_steps, pulls = tiles.shape[1], len(order), lattice.pulls
+    zero = splat(0, tiles)
+    for step in range(n_steps + 1):
+        last_at = order[max(step - 1, 0)] * n_features
+        at = order[min(step, n_steps - 1)] * n_features
+        coming_at = order[min(step + 2, n_steps - 1)] * n_features
+        for feature in range(0, n_features, LANES):
+            prefetch(rows, coming_at + feature)
+        least, where, start = splat(np.inf, tiles), zero, zero
+        for tile in range(tiles.shape[0]):
+            tile_at = tile * n_features * LANES
+            pull = load(pulls, tile * LANES)
+            if not_above(pull, zero) != 2**LANES - 1:
+                store(pulls, tile * LANES, zero)
+                for feature in range(n_features):
+                    weights = load(tiles, tile_at + feature * LANES)
+                    gap = _gap(rows, observed, last_at + feature, weights)
+                    store(tiles, tile_at + feature * LANES, weights + pull * gap)
+            key = _tile_keys(tiles, tile_at, rows, observed, at, metric)
+            key += load(lattice.past_last_unit, tile * LANES)
+            where, least = if_below(key, least, start, where), if_below(key, least, key, least)
+            start += splat(LANES, tiles)
+        if step < n_steps:
+            best = np.float64(lowest(least))
+            keys[step] = _cosine_key(rows, at, best) if metric == COSINE else best
+            winner = first_lowest(least, where)
+            _set_pulls(lattice, winner, rates[step], reaches[step], fades[step])
+
+
+@inlined
+def _gap(rows: np.ndarray, observed: np.ndarray | None, at: int, weights: Any) -> Any:
+    gap = splat(item(rows, at), weights) - weights
+    if observed is not None:
+        gap *= splat(item(observed, at), weights)
+    return gap
+
+
+@inlined
+def _tile_keys(
+    tiles: np.ndarray,
+    tile_at: int,
+    rows: np.ndarray,
+    observed: np.ndarray | None,
+    at: int,
+    metric: int,
+) -> Any:
+    """Sixteen units' keys. Two sums take turns, so that neither waits for its last addition."""
+    n_features = tiles.shape[1]
+    zero = one = other = splat(0, tiles)
+    if metric == EUCLIDEAN:
+        for feature in range(n_features):
+            gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
+            one, other = other, one + gap * gap
+    elif metric == COSINE:
+        for feature in range(n_features):
+            weights = load(tiles, tile_at + feature * LANES)
+            if observed is not None:
+                weights *= splat(item(observed, at + feature), weights)
+            one += splat(item(rows, at + feature), weights) * weights
+            other += weights * weights
+        # -|x|² cos², signed: in the order of the angle, without a square root for each unit.
+        return if_below(zero, other, (zero - one) / other * absolute(one), zero)
+    else:
+        for feature in range(n_features):
+            gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
+            one, other = other, one + absolute(gap)
+    return one + other
+
+
+@inlined
+def _cosine_key(rows: np.ndarray, at: int, score: float) -> float:
+    size = 0.0
+    for feature in range(rows.shape[1]):
+        size += item(rows, at + feature) * item(rows, at + feature)
+    cosine = math.copysign(np.sqrt(abs(score) / size), -score) if size > 0 else 0.0
+    return max(1 - cosine, 0.0)
+
+
+@inlined
+def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: float) -> None:
+    """Write rate * h for the units in reach. A Gaussian is a factor for the row times one for
+    the column, so it costs rows + columns exponentials, not rows * columns."""
+    rows, cols, pulls = lattice.rows, lattice.cols, lattice.pulls
+    if reach < 1:
+        pulls[winner] = rate
+        return
+    from_row = winner // cols
+    from_col = winner - from_row * cols
+    width, zero = lattice.across.shape[1], splat(0, pulls)
+    for parity in range(2):
+        at = (1 + (from_row & 1) - parity) * lattice.col_gaps.shape[1] + cols - 1 - from_col
+        for col in range(0, width, LANES):
+            gaps = load(lattice.col_gaps, at + col)
+            gains = splat(rate, pulls) * _bell(gaps, fade, lattice.exp_series)
+            store(lattice.across, parity * width + col, gaps + load(lattice.past_last_col, col))
+            store(lattice.col_gains, parity * width + col, gains)
+    for row in range(0, rows, LANES):
+        gaps = load(lattice.row_gaps, rows - 1 - from_row + row)
+        store(lattice.row_gains, row, _bell(gaps, fade, lattice.exp_series))
+    for row in range(rows):
+        down = item(lattice.row_gaps, rows - 1 - from_row + row)
+        if down > reach:
+            continue
+        limit = splat(reach if lattice.chebyshev else reach - down, pulls)
+        row_gain = splat(item(lattice.row_gains, row), pulls)
+        for col in range(0, width, LANES):
+            at = (row & 1) * width + col
+            pull = load(lattice.col_gains, at)
+            if lattice.chebyshev:
+                cap = splat(rate, pulls) * row_gain
+                pull = if_below(pull, cap, pull, cap)
+            else:
+                pull *= row_gain
+            # Lanes past the row's end write zeros, which the next row overwrites if it is in reach.
+            store(pulls, row * cols + col, if_below(limit, load(lattice.across, at), zero, pull))
+
+
+@inlined
+def _bell(squared_gaps: Any, fade: float, series: np.ndarray) -> Any:
+    """exp(-fade * g²) as a short series of a small fraction, squared back up."""
+    result = splat(1, squared_gaps)
+    if fade > 0:
+        x, floor = squared_gaps * splat(-fade / 2**_HALVINGS, result), splat(-0.625, result)
+        x, result = if_below(x, floor, floor, x), splat(0, result)
+        for term in range(len(series)):
+            result = result * x + splat(item(series, term), result)
+        for _ in range(_HALVINGS):
+            result *= result
+    return result

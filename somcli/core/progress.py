@@ -1,0 +1,55 @@
+"""A training attempt between two stretches of work: all that is needed to go on from there."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class HistoryLine(NamedTuple):
+    epoch: float
+    step: int
+    learning_rate: float
+    radius: float
+    quantization_error: float
+    weight_change: float
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Never changed in place, so the latest one is sound whenever training is interrupted."""
+
+    weights: np.ndarray
+    weights_at_line: np.ndarray
+    weights_at_epoch: np.ndarray
+    step: int = 0
+    """Rows presented so far."""
+    error_sum: float = 0.0
+    """Of the rows met since the last line of the history."""
+    history: tuple[HistoryLine, ...] = ()
+    converged: bool = False
+
+    @classmethod
+    def starting_from(cls, weights: np.ndarray) -> Self:
+        return cls(weights, weights, weights)
+
+    def with_line(self, n_rows: int, rate: float, radius: float, tolerance: float | None) -> Self:
+        """Close a line of the history and, at the end of an epoch, test for the early stop."""
+        met = self.step - (self.history[-1].step if self.history else 0)
+        change = weight_change(self.weights_at_line, self.weights)
+        line = HistoryLine(
+            self.step / n_rows, self.step, rate, radius, self.error_sum / met, change
+        )
+        closed = replace(
+            self, weights_at_line=self.weights, error_sum=0.0, history=(*self.history, line)
+        )
+        if tolerance is None or self.step % n_rows:
+            return closed
+        converged = weight_change(self.weights_at_epoch, self.weights) < tolerance
+        return replace(closed, weights_at_epoch=self.weights, converged=converged)
+
+
+def weight_change(before: np.ndarray, after: np.ndarray) -> float:
+    change = np.subtract(after, before, dtype=np.float64).ravel()
+    change *= change
+    return float(np.sqrt(change.sum() / len(change)))

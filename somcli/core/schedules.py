@@ -1,0 +1,58 @@
+"""Values that change over training, computed alike on every processor."""
+
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from functools import cached_property
+
+import numpy as np
+
+_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
+_STRIDE = 1024
+
+
+def portable_exp(x: np.ndarray) -> np.ndarray:
+    """e to the x from + - * / alone: `np.exp` and the C library round by processor."""
+    doublings = np.rint(x / _LN2_HIGH)
+    rest = (x - doublings * _LN2_HIGH) - doublings * _LN2_LOW
+    series = np.ones_like(rest)
+    for term in range(13, 0, -1):
+        series = 1 + series * rest / term
+    return np.ldexp(series, doublings.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """At `start` on step 0 and at `end` on step `length - 1`."""
+
+    start: float
+    end: float
+    decay: str
+    length: int
+
+    def values(self, first: int, stop: int) -> np.ndarray:
+        """The value at each step from `first` to `stop`, whatever stretches they are asked in."""
+        steps = np.arange(first, stop)
+        if self.decay == "exponential":
+            # Two short tables multiplied together cost far less than an exp for each step.
+            strides = np.arange(first // _STRIDE, stop // _STRIDE + 1) * _STRIDE
+            coarse = self.start * portable_exp(strides * self._growth)
+            values = np.outer(coarse, self._fine).ravel()[first - strides[0] :][: len(steps)]
+        elif self.decay == "inverse":
+            share = steps / max(self.length - 1, 1)
+            values = 1 / ((1 - share) / self.start + share / self.end)
+        else:
+            values = self.start + steps * ((self.end - self.start) / max(self.length - 1, 1))
+        if stop == self.length > first:
+            values[-1] = self.end
+        if first == 0 < stop:
+            values[0] = self.start
+        return values
+
+    @cached_property
+    def _growth(self) -> float:
+        ratio = Decimal(self.end / self.start)
+        return float(ratio.ln(Context(prec=30))) / max(self.length - 1, 1)
+
+    @cached_property
+    def _fine(self) -> np.ndarray:
+        return portable_exp(np.minimum(np.arange(_STRIDE), self.length) * self._growth)

@@ -1,0 +1,100 @@
+"""Spreading each unit's sums over its neighborhood, without a units × units table.
+
+Every neighborhood here is, between two grid rows, a factor for the rows times a factor for each
+column offset, cut off at some offset. So one running sum over the column offsets serves every
+other row, and the cost is units × (rows + columns) in place of units².
+"""
+
+import numpy as np
+
+from somcli.core import neighborhoods
+from somcli.core.compiling import tight_kernel
+from somcli.core.grid import Grid
+from somcli.core.schedules import portable_exp
+
+# Far empty units still follow the Gaussian's tail, up to where its products would underflow.
+_NEGLIGIBLE = 300
+
+
+def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> np.ndarray:
+    """(units, columns) for each unit, the sum over all units of h times their `totals`."""
+    radii = np.array([radius])
+    reach = neighborhoods.reach(neighborhood, radii, _NEGLIGIBLE)[0]
+    if reach < 1:
+        return totals
+    down, across = grid.squared_row_gaps, grid.squared_col_gaps
+    gaps = np.minimum(np.concatenate([down, across.ravel()]), reach)
+    gains = portable_exp(-neighborhoods.fade(neighborhood, radii) * gaps)
+    row_gains, col_gains = gains[: len(down)], gains[len(down) :].reshape(across.shape)
+    in_reach = down <= reach
+    result = np.zeros_like(totals)
+
+    def spread(
+        col_ranks: np.ndarray, col_gains: np.ndarray, limits: np.ndarray, row_gains: np.ndarray
+    ) -> None:
+        """Each row offset takes the column offsets whose rank is at most its limit."""
+        col_order = np.argsort(col_ranks, axis=1, kind="stable")
+        row_order = np.argsort(limits, kind="stable")
+        _spread(
+            totals.reshape(grid.rows, -1),
+            grid.cols,
+            grid.hexagonal,
+            col_order,
+            col_ranks,
+            col_gains,
+            row_order[in_reach[row_order]],
+            limits,
+            row_gains,
+            np.empty(grid.cols * totals.shape[1]),
+            result.reshape(grid.rows, -1),
+        )
+
+    if grid.distance == "euclidean":
+        spread(across, col_gains, reach - down, row_gains)
+    else:
+        # The larger of the two gaps decides: the row's within a square, the column's beyond it.
+        spread(across, np.ones_like(across), down, row_gains)
+        spread(np.where(across <= reach, -across, np.inf), col_gains, -down - 1, np.ones_like(down))
+    return result
+
+
+@tight_kernel
+def _spread(
+    totals: np.ndarray,
+    cols: int,
+    hexagonal: bool,
+    col_order: np.ndarray,
+    col_ranks: np.ndarray,
+    col_gains: np.ndarray,
+    row_order: np.ndarray,
+    limits: np.ndarray,
+    row_gains: np.ndarray,
+    running: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    rows, width = totals.shape
+    depth = width // cols
+    for from_row in range(rows):
+        for parity in range(1 + hexagonal):
+            shift, taken = 1 + from_row % 2 - parity, 0
+            for at in range(width):
+                running[at] = 0
+            for row_offset in row_order:
+                row = from_row + row_offset - (rows - 1)
+                if not 0 <= row < rows or (hexagonal and row % 2 != parity):
+                    continue
+                while taken < 2 * cols - 1:
+                    col_offset = col_order[shift, taken]
+                    if col_ranks[shift, col_offset] > limits[row_offset]:
+                        break
+                    moved = (col_offset - (cols - 1)) * depth
+                    source = totals[from_row, max(-moved, 0) : width - max(moved, 0)]
+                    _add_times(running[max(moved, 0) :], source, col_gains[shift, col_offset])
+                    taken += 1
+                _add_times(result[row], running, row_gains[row_offset])
+
+
+@tight_kernel
+def _add_times(target: np.ndarray, source: np.ndarray, factor: float) -> None:
+    for at in range(len(source)):
+        target[at] += factor * source[at]

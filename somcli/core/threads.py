@@ -1,0 +1,38 @@
+"""Sharing work among threads. No result depends on how many there are."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Threads:
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count)
+
+    def share(self, work: Callable[[Iterator[int]], Result], starts: range) -> list[Result]:
+        """Run `work` once on each thread, all drawing from one supply of `starts`."""
+        supply = iter(starts)
+        others = [self._pool.submit(work, supply) for _ in range(min(self.count, len(starts)) - 1)]
+        try:
+            return [work(supply), *(other.result() for other in others)]
+        finally:
+            deque(supply, maxlen=0)  # After Ctrl-C, leave the others nothing more to start.
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in order, with only a few in memory at a time."""
+        pending: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                pending.append(self._pool.submit(work, item))
+                if len(pending) > self.count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()

@@ -1,0 +1,1 @@
+"""Tables as blocks of numbers: the split, scaling, and where the rows are kept."""

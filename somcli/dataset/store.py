@@ -1,0 +1,142 @@
+"""Rows kept for later passes: in memory while they fit, on scratch disk after that."""
+
+import shutil
+import tempfile
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from somcli.errors import InputError, RunError
+
+
+def size_text(n_bytes: float) -> str:
+    for unit, size in (("TB", 1e12), ("GB", 1e9)):
+        if n_bytes >= size:
+            return f"{n_bytes / size:,.1f} {unit}"
+    return f"{n_bytes / 1e6:,.0f} MB"
+
+
+class Storage:
+    """An allowance of memory, and a folder for what exceeds it.
+
+    Scratch files have no name and are readable by their owner only, so the system removes them
+    however the process ends.
+    """
+
+    def __init__(self, allowance: int, folder: Path | None = None) -> None:
+        self.allowance, self.folder = allowance, folder or Path(tempfile.gettempdir())
+        self.used_disk = False
+        self._files = ExitStack()
+        if not self.folder.is_dir():
+            raise InputError(f"compute.scratch: {folder} is not a folder; create it first")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def reserve(self, n_bytes: int) -> bool:
+        if fits := n_bytes <= self.allowance:
+            self.allowance -= n_bytes
+        return fits
+
+    def check_room(self, n_bytes: int) -> None:
+        """Refuse beforehand if `n_bytes` more fit neither in memory nor on the scratch disk."""
+        if n_bytes > self.allowance and n_bytes > (free := shutil.disk_usage(self.folder).free):
+            raise RunError(
+                f"the rows need about {size_text(n_bytes)} of scratch space, but {self.folder} has "
+                f"{size_text(free)} free; set compute.scratch to a larger disk, or raise "
+                "compute.memory"
+            )
+
+    def new_file(self) -> BinaryIO:
+        self.used_disk = True
+        return self._files.enter_context(tempfile.TemporaryFile(dir=self.folder, prefix="som-"))
+
+
+class RowStore:
+    """A table of known length, written in order and then read at random by any thread."""
+
+    def __init__(self, storage: Storage, shape: tuple[int, int], dtype: np.dtype) -> None:
+        self._shape, self._dtype, self._written = shape, dtype, 0
+        self._row_bytes = shape[1] * dtype.itemsize
+        storage.check_room(shape[0] * self._row_bytes)
+        fits = storage.reserve(shape[0] * self._row_bytes)
+        self._place = np.empty(shape, dtype) if fits else storage.new_file()
+        self._lock = threading.Lock()
+
+    @classmethod
+    def holding(cls, rows: np.ndarray) -> Self:
+        store = cls(Storage(rows.nbytes), (len(rows), rows.shape[1]), rows.dtype)
+        store.append(rows)
+        return store
+
+    def __len__(self) -> int:
+        return self._written
+
+    def append(self, rows: np.ndarray) -> None:
+        if isinstance(self._place, np.ndarray):
+            self._place[self._written : self._written + len(rows)] = rows
+        else:
+            self._place.write(np.ascontiguousarray(rows, self._dtype).data)
+        self._written += len(rows)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        stop = min(stop, self._written)
+        if isinstance(self._place, np.ndarray):
+            return self._place[start:stop]
+        return self._read_file([start], [stop - start])
+
+    def take_runs(self, runs: np.ndarray, length: int) -> np.ndarray:
+        starts = runs * length
+        if isinstance(self._place, np.ndarray):
+            rows = (starts[:, None] + np.arange(length)).ravel()
+            return self._place.take(rows[rows < self._written], axis=0)
+        return self._read_file(starts.tolist(), np.minimum(length, len(self) - starts).tolist())
+
+    def _read_file(self, starts: list[int], counts: list[int]) -> np.ndarray:
+        # Read, not mapped: mapped pages would count against the process's memory.
+        rows, filled = np.empty((sum(counts), self._shape[1]), self._dtype), 0
+        with self._lock:
+            for start, count in zip(starts, counts, strict=True):
+                self._place.seek(start * self._row_bytes)  # type: ignore[union-attr]
+                self._place.readinto(rows[filled : filled + count])  # type: ignore[union-attr]
+                filled += count
+        return rows
+
+
+class Shelf:
+    """Arrays of any shape, put away in turn and fetched by number."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._items: list[np.ndarray | tuple[int, tuple[int, ...], np.dtype]] = []
+        self._file: BinaryIO | None = None
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def append(self, array: np.ndarray) -> None:
+        if self._storage.reserve(array.nbytes):
+            self._items.append(array)
+            return
+        with self._lock:
+            self._file = self._file or self._storage.new_file()
+            self._items.append((self._file.seek(0, 2), array.shape, array.dtype))
+            self._file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+    def __getitem__(self, number: int) -> np.ndarray:
+        item = self._items[number]
+        if isinstance(item, np.ndarray):
+            return item
+        array = np.empty(*item[1:])
+        with self._lock:
+            assert self._file is not None
+            self._file.seek(item[0])
+            self._file.readinto(array.reshape(-1).view(np.uint8))  # type: ignore[attr-defined]
+        return array
