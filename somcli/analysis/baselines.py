@@ -1,0 +1,169 @@
+"""The map beside k-means, principal components and nearest neighbour, on the same rows."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
+from threadpoolctl import threadpool_limits
+
+from somcli.core.grid import Grid
+
+NEIGHBORS = 10
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A measure is None where it is not defined."""
+
+    method: str
+    explained_variance_percent: float | None
+    trustworthiness: float | None
+    error_rate: float | None
+
+
+def compare_baselines(
+    train: np.ndarray,
+    train_labels: np.ndarray | None,
+    rows: np.ndarray,
+    labels: np.ndarray | None,
+    weights: np.ndarray,
+    grid: Grid,
+    train_winners: np.ndarray,
+    winners: np.ndarray,
+    seed: int,
+) -> list[Baseline]:
+    """Fit each rival on `train` and score it, and the map, on `rows`. Both are scaled samples.
+
+    Labels are codes, with -1 for none. Distances are Euclidean. A missing cell takes its
+    column's mean in `train` for every method alike; the map keeps the winners it is given.
+
+    - Explained variance replaces each row with its unit, its centre or its projection.
+      k-means has as many centres as the map has units, or one for each training row if fewer.
+    - Trustworthiness (Venna and Kaski, 2001) is 1 if each row's ten nearest rows in the
+      representation are truly its nearest, and about 0.5 by chance. The map is judged by places
+      on the grid. k-means has no layout, so it is judged by its centres in all their dimensions.
+    - The error rate gives each row the majority label of its unit or centre (one without votes
+      takes its nearest training row's), or the label of the row's nearest training row, in two
+      components or in all features. A scored row that is also a training row never votes for
+      itself, under any method. Such rows must be the first rows of `train`, or all of them.
+    """
+    overlap = np.array_equal(rows, train[: len(rows)], equal_nan=True)
+    centre = np.nansum(train, axis=0, dtype=float) / np.maximum((~np.isnan(train)).sum(axis=0), 1)
+    train, rows, weights = (np.nan_to_num(each - centre) for each in (train, rows, weights))
+    # scikit-learn takes seeds below 2**32 only.
+    centres, plane = _fit(train, min(len(weights), len(train)), seed % 2**32)
+    train_centres, row_centres = (pairwise_distances_argmin(x, centres) for x in (train, rows))
+    train_flat, flat = train @ plane.T, rows @ plane.T
+
+    judge = _Judge(rows, labels, train_labels, overlap)
+    on_grid = np.array([grid.squared_distances_from(unit)[winners] for unit in winners])
+    among_centres = pairwise_distances(centres[row_centres])
+    # Rounding must not rank the rows of one centre.
+    among_centres[row_centres[:, None] == row_centres] = 0
+    found = [
+        Baseline(
+            "map",
+            judge.explained(weights[winners]),
+            judge.trustworthiness(on_grid),
+            judge.error(judge.majority_labels(train, train_winners, weights, winners)),
+        ),
+        Baseline(
+            f"k-means, k = {len(centres)}",
+            judge.explained(centres[row_centres]),
+            judge.trustworthiness(among_centres),
+            judge.error(judge.majority_labels(train, train_centres, centres, row_centres)),
+        ),
+        Baseline(
+            "PCA, 2 components" if len(plane) == 2 else "PCA, 1 component",
+            judge.explained(flat @ plane),
+            judge.trustworthiness(pairwise_distances(flat)),
+            judge.error(judge.nearest_labels(train_flat, flat)),
+        ),
+    ]
+    if (error := judge.error(judge.nearest_labels(train, rows))) is not None:
+        found.append(Baseline("nearest neighbour", None, None, error))
+    return found
+
+
+def _fit(train: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """(k, columns) k-means centres, and (up to 2, columns) principal components."""
+    # Threads would change the order of the sums. The warnings are about too few distinct rows.
+    with threadpool_limits(1), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        kmeans = KMeans(k, n_init=1 if k * train.size > 10**7 else 10, random_state=seed).fit(train)
+        pca = PCA(min(2, *train.shape), random_state=seed).fit(train)
+    return kmeans.cluster_centers_, pca.components_
+
+
+class _Judge:
+    """Scores one representation of the rows after another."""
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        labels: np.ndarray | None,
+        train_labels: np.ndarray | None,
+        overlap: bool,
+    ) -> None:
+        self.rows, self.overlap = rows, overlap
+        self.labels = np.full(len(rows), -1) if labels is None else labels
+        self.train_labels = np.array([], dtype=int) if train_labels is None else train_labels
+        self.voters = np.flatnonzero(self.train_labels >= 0)
+        self.can_classify = len(self.voters) > overlap and (self.labels >= 0).any()
+        distances = pairwise_distances(rows)
+        np.fill_diagonal(distances, np.inf)
+        self.ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1) + 1
+
+    def explained(self, rebuilt: np.ndarray) -> float | None:
+        if not np.ptp(self.rows, axis=0).any():
+            return None
+        lost = np.square(self.rows - rebuilt).sum(axis=1).mean()
+        return float(100 * (1 - lost / self.rows.var(axis=0).sum()))
+
+    def trustworthiness(self, gaps: np.ndarray) -> float | None:
+        """From (rows, rows) distances in the representation, averaged over all orders of ties.
+
+        Rows on one unit are all tied, and scikit-learn's version would take them in file order.
+        """
+        n = len(gaps)
+        k = min(NEIGHBORS, (n - 1) // 2)
+        if k == 0 or not np.ptp(self.rows, axis=0).any():
+            return None
+        gaps = np.where(np.eye(n, dtype=bool), np.inf, gaps)
+        edge = np.partition(gaps, k - 1, axis=1)[:, [k - 1]]
+        inside, tied = gaps < edge, gaps == edge
+        chance = inside + tied * ((k - inside.sum(axis=1)) / tied.sum(axis=1))[:, None]
+        intrusion = (chance * np.maximum(self.ranks - k, 0)).sum()
+        return float(1 - 2 * intrusion / (n * k * (2 * n - 3 * k - 1)))
+
+    def nearest_labels(self, train: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+        if not self.can_classify:
+            return None
+        distances = pairwise_distances(rows, train[self.voters])
+        if self.overlap:
+            distances[np.arange(len(rows))[:, None] == self.voters] = np.inf
+        return self.train_labels[self.voters[distances.argmin(axis=1)]]
+
+    def majority_labels(
+        self, train: np.ndarray, train_cells: np.ndarray, prototypes: np.ndarray, cells: np.ndarray
+    ) -> np.ndarray | None:
+        """The commonest label in each row's unit or centre; the lowest code at a tie."""
+        predicted = self.nearest_labels(train, prototypes[cells])
+        if predicted is None:
+            return None
+        for row, cell in enumerate(cells):
+            voting = (train_cells == cell) & (self.train_labels >= 0)
+            if self.overlap:
+                voting[row] = False
+            if voting.any():
+                predicted[row] = np.bincount(self.train_labels[voting]).argmax()
+        return predicted
+
+    def error(self, predicted: np.ndarray | None) -> float | None:
+        if predicted is None:
+            return None
+        return float((predicted != self.labels)[self.labels >= 0].mean())
