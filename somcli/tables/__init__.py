@@ -1,0 +1,1 @@
+"""Files to blocks of numbers, and columns of results to files."""

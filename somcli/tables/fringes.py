@@ -1,0 +1,40 @@
+"""Rows that spreadsheets add to a table: blank ones, and a last one of totals."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.tables import arrow
+from somcli.tables.numerals import NumberFormat
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
+
+
+def is_filled(cells: pa.Array) -> np.ndarray:
+    return arrow.to_flags(pc.not_equal(arrow.trimmed(cells), arrow.text("")))
+
+
+def without_blank_rows(table: pa.Table) -> pa.Table:
+    filled = np.zeros(table.num_rows, dtype=bool)
+    for index in range(table.num_columns):
+        filled |= is_filled(table.column(index).combine_chunks())
+        if filled.all():
+            return table
+    return table.filter(arrow.from_numpy(filled))
+
+
+def ends_in_totals(columns: Sequence[pa.Array], number_format: NumberFormat) -> bool:
+    """Whether the last row is called a total, and most of its numbers are at least the sum above.
+
+    "At least", because `columns` may be only the end of the table.
+    """
+    last = ((cells[-1].as_py() or "").strip() for cells in columns if len(cells))
+    if not _TOTAL.fullmatch(next(filter(None, last), "")):
+        return False
+    numbers = (number_format.read(cells, ()) for cells in columns)
+    sums = [(v[-1], v[:-1][np.isfinite(v[:-1])].sum()) for v in numbers if np.isfinite(v[-1])]
+    reached = sum(abs(total) >= 0.999 * abs(above) for total, above in sums)
+    return 2 * reached > len(sums)

@@ -1,0 +1,39 @@
+"""Limits on input, set above what real tables need. docs/data.md lists them."""
+
+from somcli.errors import InputError
+
+MAX_COLUMNS = 100_000
+MAX_LINE = 4_000_000
+MAX_LEVELS = 100
+MAX_LEVELS_IN_NEW_DATA = 10_000
+MAX_SHEET_CELLS = 10_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+MAX_LOADED_BYTES = 2_000_000_000
+"""For an array that cannot be read in pieces."""
+MAX_PACKING = 300
+FREELY_UNPACKED = 64_000_000
+"""Up to this size, a file may be packed more tightly than `MAX_PACKING`."""
+
+
+def check_columns(place: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"{place} has {count:,} columns, and the limit is {MAX_COLUMNS:,}; "
+            "keep fewer, or check that each sample is a row"
+        )
+
+
+def check_packing(place: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(FREELY_UNPACKED, MAX_PACKING * packed):
+        raise InputError(
+            f"{place}: {packed:,} bytes unpack to {unpacked:,}, and the limit is {MAX_PACKING} "
+            "times the packed size; if you trust the file, save it without compression"
+        )
+
+
+def check_loadable(place: str, size: int) -> None:
+    if size > MAX_LOADED_BYTES:
+        raise InputError(
+            f"{place} must be loaded whole and takes {size:,} bytes, and the limit is "
+            f"{MAX_LOADED_BYTES:,}; save it as .npy or Parquet, which are read in pieces"
+        )

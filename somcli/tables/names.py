@@ -1,0 +1,43 @@
+"""Finding a column by its name, whatever the case or padding."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from somcli.errors import InputError, suggestion
+
+
+def folded(name: str) -> str:
+    """Also drops the apostrophe that guards a heading in our own CSV files."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:60] for name in names[:most]) + more
+
+
+class Names:
+    """The column names of one source."""
+
+    def __init__(self, source: str, names: Sequence[str]) -> None:
+        self.source = source
+        self.names = list(names)
+        self._alike = defaultdict(list)
+        for index, name in enumerate(names):
+            self._alike[folded(name)].append(index)
+
+    def find(self, name: str | None) -> int | None:
+        """The column's index. Spelling decides only between columns such as t and T."""
+        alike = [] if name is None else self._alike.get(folded(name), [])
+        if len(alike) > 1:
+            guarded = [index for index in alike if self.names[index] == f"'{name}"]
+            alike = [index for index in alike if self.names[index] == name] or guarded
+        return alike[0] if alike else None
+
+    def require(self, name: str, wanted_by: str) -> int:
+        index = self.find(name)
+        if index is None:
+            hint = suggestion(name, self.names) or f"; its columns are {listing(self.names)}"
+            raise InputError(f"{self.source} has no column {name!r}, which {wanted_by}{hint}")
+        return index
