@@ -84,7 +84,7 @@ def _charts(
     shares = np.divide(values - low, high - low, out=values * 0 + 0.5, where=varies)
     palette = class_colors(len(selection.columns))
 
-    side = 0.9 * geometry.inner_square(view.grid) ** 0.9
+    side = min(0.84, 0.93 * geometry.inner_square(view.grid))
     for order, marks in enumerate(design(_FLOOR + (1 - _FLOOR) * shares, side)):
         if marks.guide and page.points < _GUIDES_FROM_POINTS:
             continue
@@ -118,7 +118,7 @@ def _sectors(heights: np.ndarray, side: float) -> list[Marks]:
     count = heights.shape[-1]
     turns = np.broadcast_to(np.arange(count) / count, heights.shape)
     outlines = geometry.wedges(turns, turns + 1 / count, _RADIUS * heights, 3 + 48 // count)
-    return [Marks(_ring(), "white", guide=True), Marks(outlines)]
+    return [_disc(), Marks(outlines)]
 
 
 def _web(heights: np.ndarray, side: float) -> list[Marks]:
@@ -127,7 +127,7 @@ def _web(heights: np.ndarray, side: float) -> list[Marks]:
     tips = heights[..., None] * ends
     sides = np.stack([tips, np.roll(tips, -1, axis=1)], axis=2)
     return [
-        Marks(_ring(), "white", guide=True),
+        _disc(),
         Marks(np.stack([0 * ends, ends], axis=1), RULE, stroke=0.5, guide=True),
         Marks(np.nan_to_num(tips)[:, None], tint(MUTED, 0.3)),
         Marks(sides, INK, stroke=0.7),
@@ -136,13 +136,13 @@ def _web(heights: np.ndarray, side: float) -> list[Marks]:
 
 
 def _bars(heights: np.ndarray, side: float) -> list[Marks]:
-    return [_baseline(side), Marks(_rectangles(0 * heights, heights, 0.86, side))]
+    return [_card(side), Marks(_rectangles(0 * heights, heights, 0.86, side))]
 
 
 def _line(heights: np.ndarray, side: float) -> list[Marks]:
     tips = _in_square(heights, 0, side)
     steps = np.stack([tips[:, :-1], tips[:, 1:]], axis=2)
-    return [_baseline(side), Marks(steps, INK, stroke=0.8), _dots(tips)]
+    return [_card(side), Marks(steps, INK, stroke=0.8), _dots(tips)]
 
 
 def _boxes(heights: np.ndarray, side: float) -> list[Marks]:
@@ -151,10 +151,10 @@ def _boxes(heights: np.ndarray, side: float) -> list[Marks]:
     medians = np.stack([_in_square(median, shift, side) for shift in (-0.4, 0.4)], axis=2)
     # The box of a single row has no height, but should still show its colour.
     bodies = _rectangles(
-        np.minimum(lower, median - 0.03), np.maximum(upper, median + 0.03), 0.8, side
+        np.minimum(lower, median - 0.04), np.maximum(upper, median + 0.04), 0.8, side
     )
     return [
-        _baseline(side),
+        _card(side),
         Marks(whiskers, INK, stroke=0.5),
         Marks(bodies),
         Marks(medians, INK, stroke=0.6, guide=True),
@@ -173,12 +173,12 @@ def _rectangles(bottom: np.ndarray, top: np.ndarray, width: float, side: float) 
     return np.stack([_in_square(level, edge * width, side) for level, edge in corners], axis=2)
 
 
-def _baseline(side: float) -> Marks:
-    return Marks(np.array([[[-0.5, 0.5], [0.5, 0.5]]]) * side, MUTED, stroke=0.5, guide=True)
+def _card(side: float) -> Marks:
+    return Marks(0.73 * side * geometry.on_circle((np.arange(4) + 0.5) / 4), "white", guide=True)
 
 
-def _ring() -> np.ndarray:
-    return _RADIUS * geometry.on_circle(np.linspace(0, 1, 48))
+def _disc() -> Marks:
+    return Marks(_RADIUS * geometry.on_circle(np.linspace(0, 1, 48)), "white", guide=True)
 
 
 def _dots(centres: np.ndarray) -> Marks:

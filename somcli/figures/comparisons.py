@@ -10,12 +10,17 @@ from matplotlib.figure import Figure
 from somcli.analysis.superclass_result import ScreeRow
 from somcli.figures.evidence import scree_charts
 from somcli.figures.page import Page, swatch
-from somcli.figures.style import ACCENT, HIGHLIGHT, TINY_SIZE, house_style
+from somcli.figures.style import ACCENT, HIGHLIGHT, SMALL_SIZE, house_style
 from somcli.figures.text import fitted
 
-MAX_PANELS = 12
-_MAX_NAMED = 20
-_OTHER = "#a3abb4"
+_MAX_PANELS = 12
+_MAX_NAMED = 24
+_NUMBER_ROOM = (0.2, 0.14)
+_RANKS = (
+    ("Recommended", HIGHLIGHT, "*", 13),
+    ("Best trade-off", ACCENT, "o", 6),
+    ("Other setting", "#a3abb4", "o", 4.5),
+)
 
 
 def scree_comparison(curves: Mapping[str, Sequence[ScreeRow]], name: str) -> Figure:
@@ -39,49 +44,51 @@ def tradeoff(
 
     The arrays and `groups` have an entry per name. `on_front` marks the best trade-offs.
     """
+    points = np.column_stack([quantization, topographic]).astype(np.float64)
+    scored = np.isfinite(points).all(axis=1)
+    ranks = np.where(on_front, 1, 2)
+    every = list(dict.fromkeys(groups))
+    shown = every[:_MAX_PANELS]
+    if recommended is not None:
+        ranks[recommended] = 0
+        if groups[recommended] not in shown:
+            shown[-1] = groups[recommended]
+    across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
+    size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
+
     with house_style([title, *names, *groups]):
         page = Page("Quantization against topographic error", title)
-        points = np.column_stack([quantization, topographic]).astype(np.float64)
-        scored = np.isfinite(points).all(axis=1)
-        is_best = np.arange(len(names)) == recommended
-        every = list(dict.fromkeys(groups))
-        shown = every[:MAX_PANELS]
-        if recommended is not None and groups[recommended] not in shown:
-            shown[-1] = groups[recommended]
-        across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
-        size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
         named: list[int] = []
         for place, group in enumerate(shown):
             heading = (group or " ") if len(every) > 1 else ""
             labels = "Quantization error", "Topographic error (share of rows)"
             axes = page.chart(*labels, size, divmod(place, across), heading)
-            members = scored & np.array([other == group for other in groups])
-            front = np.flatnonzero(members & on_front)
-            front = front[np.argsort(points[front, 0], kind="stable")]
-            axes.plot(*points[members & ~on_front].T, "o", color=_OTHER, markersize=4, mew=0)
-            axes.plot(*points[front].T, "o-", color=ACCENT, markersize=5, linewidth=1)
-            axes.plot(
-                *points[members & is_best].T, "*", color=HIGHLIGHT, markersize=15, mec="white"
-            )
+            members = np.flatnonzero(scored & (np.array(groups) == group))
+            members = members[np.argsort(points[members, 0], kind="stable")]
+            axes.plot(*points[members[on_front[members]]].T, color=ACCENT, linewidth=1)
+            for rank, (_, color, marker, dot) in reversed(list(enumerate(_RANKS))):
+                axes.plot(
+                    *points[members[ranks[members] == rank]].T, marker, color=color, ms=dot, mew=0
+                )
             axes.margins(0.1)
-            candidates = dict.fromkeys([*np.flatnonzero(members & is_best), *front])
-            spaced = _spaced_out(axes, points, list(candidates), size)
-            spaced = spaced[: max(1, _MAX_NAMED // len(shown))]
-            for setting in sorted(spaced, key=lambda setting: points[setting, 0]):
+            # In a large sweep only the front has room for numbers, on its free side.
+            worthy = members[(ranks[members] < 2) | (len(names) <= _MAX_NAMED)]
+            room = _MAX_NAMED // len(shown)
+            for setting in worthy[_spaced_out(axes, size, points[worthy], ranks[worthy], room)]:
                 named.append(setting)
-                look = {"textcoords": "offset points", "size": TINY_SIZE + 1}
-                axes.annotate(str(len(named)), points[setting], (5, 4), **look)
+                axes.annotate(
+                    str(len(named)), points[setting], (-4, -3), textcoords="offset points",
+                    size=SMALL_SIZE, ha="right", va="top",
+                )  # fmt: skip
 
-        key = [swatch("Best trade-offs", ACCENT, "o", 6), swatch("Other settings", _OTHER, "o", 5)]
-        if recommended is not None:
-            key.insert(0, swatch("Recommended", HIGHLIGHT, "*", 12))
-        page.legend(None, key)
+        if scored.any():
+            page.legend(None, [swatch(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
         if named:
-            page.legend("Setting", [
-                swatch(f"{number}  {fitted(names[setting], 3.6)}", *look)
-                for number, setting in enumerate(named, 1)
-                for look in [(HIGHLIGHT, "*", 9) if is_best[setting] else (ACCENT, "o", 5)]
-            ])  # fmt: skip
+            texts = (f"{n}: {fitted(names[setting], 4.5)}" for n, setting in enumerate(named, 1))
+            looks = (_RANKS[rank][1:] for rank in ranks[named])
+            page.legend(
+                "Setting", [swatch(text, *look) for text, look in zip(texts, looks, strict=True)]
+            )
         page.notes.append("Lower is better. No setting beats a best trade-off on both errors.")
         if len(every) > 1:
             page.notes.append("Errors cannot be compared between panels.")
@@ -95,12 +102,14 @@ def tradeoff(
 
 
 def _spaced_out(
-    axes: Axes, points: np.ndarray, candidates: list[int], size: tuple[float, float]
-) -> list[int]:
-    """The candidates, in order, whose numbers would not run into an earlier one's."""
-    inches = points * size / np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
-    kept: list[int] = []
-    for candidate in candidates:
-        if (np.abs(inches[kept] - inches[candidate]) > (0.18, 0.13)).any(axis=1).all():
-            kept.append(candidate)
-    return kept
+    axes: Axes, size: tuple[float, float], points: np.ndarray, ranks: np.ndarray, most: int
+) -> np.ndarray:
+    """Which points to number: the best rank first, far from each other, and never overlapping."""
+    places = points * size / np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) / _NUMBER_ROOM
+    chosen = np.zeros(len(points), dtype=bool)
+    gaps = np.full(len(points), np.inf)
+    while chosen.sum() < most and (gaps > 1).any():
+        pick = np.lexsort((-gaps, ranks, gaps <= 1))[0]
+        chosen[pick] = True
+        gaps = np.minimum(gaps, np.abs(places - places[pick]).max(axis=1))
+    return chosen

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 
 from somcli.figures.map_page import describe
 from somcli.figures.page import Page, Scale
-from somcli.figures.style import BODY_SIZE, SMALL_SIZE, TINY_SIZE, ink_on
-from somcli.figures.text import POINTS_PER_INCH, fitted, widest
+from somcli.figures.style import BODY_SIZE, CENTRED, LEAST_SIZE, SMALL_SIZE, ink_on
+from somcli.figures.text import POINTS_PER_INCH, fitted, widest, width_of
 from somcli.figures.view import MapView
 
 MAX_CLASSES = 60
@@ -54,12 +54,12 @@ def confusion(view: MapView) -> Figure:
     page.text(x + side / 2, below, "Predicted class", ha="center")
     page.reserve(0, below + 0.05)
 
-    size = min(BODY_SIZE, 0.88 * cell / widest([f"{counts.max():,}"], POINTS_PER_INCH) * 72)
-    if size >= TINY_SIZE - 1.5 and np.count_nonzero(counts) <= _MAX_WRITTEN_CELLS:
+    size = BODY_SIZE * min(1, 0.88 * cell / width_of(f"{counts.max():,}", BODY_SIZE))
+    if size >= LEAST_SIZE and np.count_nonzero(counts) <= _MAX_WRITTEN_CELLS:
         size = min(size, 0.5 * cell * POINTS_PER_INCH)
         for (row, col), ink in zip(np.argwhere(counts), ink_on(colors[counts > 0]), strict=True):
-            look = {"color": ink, "ha": "center", "va": "center_baseline"}
-            page.text(x + middles[col], y + middles[row], f"{counts[row, col]:,}", size, **look)
+            text = f"{counts[row, col]:,}"
+            page.text(x + middles[col], y + middles[row], text, size, color=ink, **CENTRED)
         page.notes.append("Numbers count rows.")
     page.colorbar("Share of the\ntrue class (%)", scale)
     return page.finish()

@@ -6,13 +6,26 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from somcli.figures import geometry
-from somcli.figures.map_page import MAX_TINTS, MapPage
+from somcli.figures.map_page import MapPage
 from somcli.figures.page import class_swatches, swatch
 from somcli.figures.palette import class_colors
-from somcli.figures.style import ACCENT, BLANK, BODY_SIZE, INK, MUTED, TINY_SIZE, ink_on, tint
-from somcli.figures.text import counted, fitted, width_of
+from somcli.figures.style import (
+    ACCENT,
+    BLANK,
+    BODY_SIZE,
+    CENTRED,
+    INK,
+    LEAST_SIZE,
+    MUTED,
+    RULE,
+    TINY_SIZE,
+    ink_on,
+    tint,
+)
+from somcli.figures.text import POINTS_PER_INCH, counted, fitted, recognisable, width_of
 from somcli.figures.view import MapView
 
+_FULL_CELL = 0.92
 _MAX_NAMES = 600
 _MAX_DOTS = 30_000
 _NAME_CELL = 1.0
@@ -25,42 +38,41 @@ def hits(view: MapView) -> Figure:
     page = MapPage(view, "Rows per unit")
     axes = page.map()
     page.fill(axes, BLANK)
-    found = view.superclasses
-    palette = class_colors(found.k) if found and 1 < found.k <= MAX_TINTS else []
-    units = np.flatnonzero(view.hits)
-    colors = to_rgba_array(palette or ACCENT)[
-        found.labels[units] - 1 if found and palette else 0 * units
-    ]
     most = int(view.hits.max())
-    sizes = 0.92 * np.sqrt(view.hits[units] / most)
-    outlines = sizes[:, None, None] * geometry.corners(view.grid)
-    page.shapes(axes, view.grid.positions[units, None] + outlines, colors)
-
-    # A shape too small to hold its number has it underneath.
-    size = min(BODY_SIZE, page.points / 4)
-    if size >= TINY_SIZE - 1 and width_of(f"{most:,}", size) < 0.8 * page.pitch:
-        for unit, across, ink in zip(units, sizes, ink_on(colors), strict=True):
-            text = f"{view.hits[unit]:,}"
-            x, y = view.grid.positions[unit]
-            if across * page.pitch < max(width_of(text, size), size / 72) + 0.03:
-                y, ink = y + min(across * 0.58 + 0.6 * size / page.points, 0.38), INK
-            axes.text(x, y, text, size=size, color=ink, ha="center", va="center_baseline")
-
+    sizes = _FULL_CELL * np.sqrt(view.hits / most)
     # A hexagonal marker's size is from point to point; a square's is its side.
     marker, full = ("h", 2 / 3**0.5) if view.grid.hexagonal else ("s", 1.0)
-    full *= 0.92 * page.points
+    full *= _FULL_CELL * page.points
     examples = sorted({most, -(-most // 4), -(-most // 16)}, reverse=True)
     page.legend(
-        "Rows", [swatch(f"{n:,}", MUTED, marker, full * (n / most) ** 0.5) for n in examples]
+        "Rows", [swatch(f"{n:,}", RULE, marker, full * (n / most) ** 0.5) for n in examples]
     )
-    if palette:
-        page.legend(
-            "Superclass", class_swatches([str(n + 1) for n in range(len(palette))], palette)
-        )
+
+    colors = to_rgba_array([ACCENT]).repeat(view.grid.n_units, axis=0)
+    if found := page.few_superclasses:
+        colors = to_rgba_array(class_colors(found.k))[found.labels - 1]
+        page.superclass_legend(class_colors(found.k))
+    outlines = view.grid.positions[:, None] + sizes[:, None, None] * geometry.corners(view.grid)
+    page.shapes(axes, outlines[view.hits > 0], colors[view.hits > 0])
+    _write_hits(page, axes, sizes, ink_on(colors))
     page.notes.append(
         f"Area is in proportion to the number of training rows, {view.hits.sum():,} in all."
     )
     return page.finish()
+
+
+def _write_hits(page: MapPage, axes: Axes, sizes: np.ndarray, inks: list[str]) -> None:
+    """Each count inside its shape, or under one that is too small. None, if cells are too small."""
+    hits = page.view.hits
+    size = min(BODY_SIZE, page.points / 4)
+    if size < LEAST_SIZE or width_of(f"{hits.max():,}", size) > 0.8 * page.pitch:
+        return
+    line = size / page.points
+    for unit in np.flatnonzero(hits):
+        text, (x, y), ink = f"{hits[unit]:,}", page.grid.positions[unit], inks[unit]
+        if sizes[unit] < max(width_of(text, size) / page.pitch, 0.8 * line) + 0.03:
+            y, ink = y + min(0.58 * sizes[unit] + 0.6 * line, 0.38), INK
+        axes.text(x, y, text, size=size, color=ink, **CENTRED)
 
 
 def labels(view: MapView) -> Figure:
@@ -81,8 +93,8 @@ def labels(view: MapView) -> Figure:
     page.notes.append("Each pie divides a unit's labelled training rows by class.")
 
     size = min(BODY_SIZE, page.points / 5)
-    hub = max(width_of(f"{totals.max():,}", size), size / 72) / page.pitch + 0.08
-    if size >= TINY_SIZE - 1 and hub <= 0.5:
+    hub = max(width_of(f"{totals.max():,}", size), size / POINTS_PER_INCH) / page.pitch + 0.08
+    if size >= LEAST_SIZE and hub <= 0.5:
         units = np.flatnonzero(totals)
         disc = geometry.on_circle(np.linspace(0, 1, 48)) * hub / 2
         page.shapes(axes, view.grid.positions[units, None] + disc, "white")
@@ -94,9 +106,7 @@ def labels(view: MapView) -> Figure:
 def mapping(view: MapView) -> Figure:
     listing, grid = view.listing, view.grid
     try_names = listing.named and len(listing.ids) <= _MAX_NAMES and max(grid.rows, grid.cols) <= 20
-    page = MapPage(
-        view, "Rows in their units", cell=(_NAME_CELL,) * 2 if try_names else (0.14, 0.8)
-    )
+    page = MapPage(view, "Rows in their units", cell=(_NAME_CELL,) * 2 if try_names else (0.2, 0.8))
     axes = page.map()
     held = np.bincount(listing.units, minlength=grid.n_units)
     empty = (held == 0) & (view.hits == 0)
@@ -145,7 +155,7 @@ def _write_names(
         ids = [listing.ids[row] for row in members]
         rooms = across * _NAME_ROOM * page.pitch
         names = [fitted(name, room, TINY_SIZE) for name, room in zip(ids, rooms, strict=True)]
-        named[unit] = len(set(names)) == len(set(ids))
+        named[unit] = recognisable(ids, names)
         if not named[unit]:
             continue
         x, y = grid.positions[unit]
@@ -161,16 +171,17 @@ def _scatter_dots(page: MapPage, axes: Axes, units: np.ndarray, colors: np.ndarr
     _, first, inverse, held = np.unique(
         units, return_index=True, return_inverse=True, return_counts=True
     )
-    capacity = int(np.clip((page.points / 2.5) ** 2, 4, 200))
+    capacity = int(np.clip((page.points / 3) ** 2, 4, 250))
     per_dot = max(-(-int(held.max()) // capacity), -(-len(units) // _MAX_DOTS))
     seat, skipped = np.divmod(np.arange(len(units)) - first[inverse], per_dot)
     kept = skipped == 0
     seat, dots = seat[kept], -(-held[inverse][kept] // per_dot)
-    spacing = 0.42 / np.sqrt(max(dots.max(), 10) + 1)
+    spacing = 0.44 / (np.sqrt(max(dots.max(), capacity / 16)) + 0.7)
     radius = spacing * np.sqrt(seat + 0.5) * (dots > 1)
     places = (
         page.grid.positions[units[kept]] + geometry.on_circle(seat * _GOLDEN_TURN) * radius[:, None]
     )
-    area = (1.4 * spacing * page.points) ** 2
-    axes.scatter(*places.T, s=area, c=colors[kept], linewidths=0, rasterized=len(places) > 5000)
+    area = (1.5 * spacing * page.points) ** 2
+    x, y = places.T
+    axes.scatter(x, y, s=area, c=colors[kept], linewidths=0, rasterized=len(places) > 5000)
     page.notes.append(f"A dot is {'up to ' * (per_dot > 1)}{counted(per_dot, 'row')}.")

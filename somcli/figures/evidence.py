@@ -1,6 +1,7 @@
 """The evidence for a number of superclasses."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.figures.map_page import describe
-from somcli.figures.page import NAME_ROOM, Page, class_swatches, stroke
+from somcli.figures.page import NAME_ROOM, Page, stroke
 from somcli.figures.palette import class_colors
 from somcli.figures.style import INK, MUTED, TINY_SIZE
 from somcli.figures.text import fitted, widest
@@ -22,21 +23,13 @@ _SCORES = {
     "mean_within_distance": "Mean distance within classes",
 }
 _MAX_LEAVES = 60
-_DASHED = {"linestyle": (0, (3, 2)), "linewidth": 0.9}
-
-
-def method_of(found: Superclasses) -> str:
-    return f"{found.method}, {found.distance} distance"
-
-
-def superclass_key(page: Page, k: int) -> None:
-    page.legend("Superclass", class_swatches([str(n + 1) for n in range(k)], class_colors(k)))
+_DASHED: dict[str, Any] = {"linestyle": (0, (3, 2)), "linewidth": 0.9}
 
 
 def scree_charts(page: Page, curves: Mapping[str, Sequence[ScreeRow]]) -> list[Axes]:
     """A chart for each score, with a curve for each method."""
     largest = max(row.k for rows in curves.values() for row in rows)
-    looks = [
+    looks: list[dict[str, Any]] = [
         {
             "color": color,
             "linewidth": 1.4,
@@ -112,7 +105,7 @@ def dendrogram(view: MapView) -> Figure:
         page.text(place, y + height + 0.08, name, TINY_SIZE, rotation=90, ha="center", va="top")
     page.reserve(0, y + height + 0.1 + widest(names, TINY_SIZE))
 
-    superclass_key(page, found.k)
+    page.superclass_legend(palette[1:])
     joins = np.append(0, found.linkage[:, 2])
     within, between = joins[: n_leaves - found.k + 1], joins[n_leaves - found.k + 1 :]
     # Joins limited to grid neighbours need not rise, and then no level cut gives the classes.
@@ -142,7 +135,7 @@ def silhouette(view: MapView) -> Figure:
             edges = top + np.arange(len(widths) + 1)
             axes.stairs(widths, edges, orientation="horizontal", fill=True, color=color)
         middles.append(top + len(widths) / 2)
-        means.append(f"{number}: {widths.mean():.2f}" if len(widths) else f"{number}: not sampled")
+        means.append(f"mean {widths.mean():.2f}" if len(widths) else "not sampled")
         top += len(widths) + gap
     mean = found.silhouettes[scored].mean()
     axes.axvline(0, color=MUTED, linewidth=0.6)
@@ -153,7 +146,7 @@ def silhouette(view: MapView) -> Figure:
     axes.tick_params(axis="y", length=0, labelsize=TINY_SIZE if found.k > 20 else None)
     axes.grid(False)
     axes.spines["left"].set_visible(False)
-    page.legend("Superclass and its mean", class_swatches(means, class_colors(found.k)))
+    page.superclass_legend(class_colors(found.k), means)
     page.legend(None, [stroke(f"Mean of all: {mean:.2f}", INK, **_DASHED)])
     page.notes.append(
         "A bar for each unit. Near 1 it lies well inside its superclass; below 0 it is nearer "
@@ -164,5 +157,6 @@ def silhouette(view: MapView) -> Figure:
 
 
 def _page(view: MapView, title: str) -> tuple[Page, Superclasses]:
-    assert view.superclasses
-    return Page(title, f"{describe(view)} · {method_of(view.superclasses)}"), view.superclasses
+    found = view.superclasses
+    assert found
+    return Page(title, f"{describe(view)} · {found.method}, {found.distance} distance"), found

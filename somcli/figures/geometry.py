@@ -1,4 +1,4 @@
-"""Cells, their sides and the shapes inside them. One step of the grid has length 1; y points down."""
+"""Cells, their sides and shapes inside them. Lengths are in grid steps, and y points down."""
 
 import numpy as np
 

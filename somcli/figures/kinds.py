@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_DETAILED_UNITS = 20_000
 """Past this, a cell is too small to hold a chart or a picture."""
+_SMALL_MAP = 150
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,10 @@ def usual_kinds(view: MapView) -> list[str]:
     wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
     if view.image:
         wanted |= {"images", "confusion"}
+    elif rgb_channels(view):
+        wanted.add("colors")
     else:
-        wanted.add("colors" if rgb_channels(view) else "components")
+        wanted.add("circular" if view.grid.n_units <= _SMALL_MAP else "components")
     return [name for name, kind in KINDS.items() if name in wanted and not kind.missing(view)]
 
 

@@ -10,16 +10,27 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
+from somcli.analysis.superclass_result import Superclasses
 from somcli.figures import geometry
-from somcli.figures.page import Page, class_swatches, stroke, swatch
+from somcli.figures.page import Page, stroke, swatch
 from somcli.figures.palette import class_colors
-from somcli.figures.style import BLANK, BODY_SIZE, INK, MUTED, SMALL_SIZE, TINY_SIZE, ink_on, tint
+from somcli.figures.style import (
+    BLANK,
+    BODY_SIZE,
+    CENTRED,
+    INK,
+    MUTED,
+    SMALL_SIZE,
+    TINY_SIZE,
+    ink_on,
+    tint,
+)
 from somcli.figures.text import POINTS_PER_INCH, fitted, width_of
 from somcli.figures.view import MapView
 
 MAX_SIDE = 16.0
 """Inches that a map may take, however many units it has."""
-MAX_TINTS = 12
+_MAX_COLORED_SUPERCLASSES = 12
 _MAX_VECTOR_SHAPES = 20_000
 _MIN_PANEL = np.array([1.3, 0.8])
 _CROSS = np.array([[[-1, -1], [1, 1]], [[-1, 1], [1, -1]]])
@@ -35,7 +46,7 @@ class MapPage(Page):
     """`side` is the usual size of a map in inches, and `cell` the least and most for one unit."""
 
     def __init__(
-        self, view: MapView, title: str, side: float = 4.2, cell: tuple[float, float] = (0.07, 0.8)
+        self, view: MapView, title: str, side: float = 4.2, cell: tuple[float, float] = (0.1, 0.8)
     ) -> None:
         super().__init__(title, describe(view))
         self.view, self.grid = view, view.grid
@@ -46,8 +57,15 @@ class MapPage(Page):
         """Inches from one unit to the next."""
         self.points = self.pitch * POINTS_PER_INCH
         self.size = span * self.pitch
-        self._maps: list[Axes] = []
+        self.bordered: list[Axes] = []
+        """The maps that will get superclass borders."""
         self._marked_empty = self._tinted = False
+
+    @property
+    def few_superclasses(self) -> Superclasses | None:
+        """The superclasses, if there are several, and few enough to tell by colour alone."""
+        found = self.view.superclasses
+        return found if found and 1 < found.k <= _MAX_COLORED_SUPERCLASSES else None
 
     def map(self) -> Axes:
         return self.maps([""])[0]
@@ -58,7 +76,7 @@ class MapPage(Page):
         above = 0.3 + 0.22 * any(headings)
         width, height = np.maximum(self.size, _MIN_PANEL * any(headings))
         step_x, step_y = left + width + beside + 0.15, above + height + 0.18
-        across = np.clip(round(math.sqrt(1.5 * len(headings) * step_y / step_x)), 1, len(headings))
+        across = np.clip(round(math.sqrt(1.8 * len(headings) * step_y / step_x)), 1, len(headings))
         across = math.ceil(len(headings) / math.ceil(len(headings) / across))
         for place, heading in enumerate(headings):
             x, y = left + place % across * step_x, above + place // across * step_y
@@ -69,10 +87,10 @@ class MapPage(Page):
             if heading:
                 self.text(x, y - 0.34, fitted(heading, width + beside, BODY_SIZE))
                 self.reserve(x + width + beside, y)
-            self._maps.append(axes)
-        return self._maps
+            self.bordered.append(axes)
+        return list(self.bordered)
 
-    def shapes(self, axes: Axes, outlines: np.ndarray, colors: Any, **look: Any) -> None:
+    def shapes(self, axes: Axes, outlines: Any, colors: Any, **look: Any) -> None:
         """Polygons, (shapes, corners, 2) in grid steps."""
         look = {"linewidths": 0, "rasterized": len(outlines) > _MAX_VECTOR_SHAPES, **look}
         shapes = PolyCollection(outlines, facecolors=colors, clip_on=False, **look)
@@ -105,9 +123,8 @@ class MapPage(Page):
             self._marked_empty = True
 
     def backdrop(self, axes: Axes, empty: np.ndarray | None = None) -> None:
-        """Pale cells to draw in, tinted by superclass where there are few enough to tell apart."""
-        found = self.view.superclasses
-        if found is not None and 1 < found.k <= MAX_TINTS:
+        """Pale cells to draw in, tinted by superclass."""
+        if found := self.few_superclasses:
             self._tinted = True
             self.fill(axes, tint(class_colors(found.k))[found.labels - 1], empty)
         else:
@@ -116,20 +133,19 @@ class MapPage(Page):
     def write(self, axes: Axes, units: Any, texts: Sequence[str], size: float, inks: Any) -> None:
         """Text in the middle of units."""
         for (x, y), text, ink in zip(self.grid.positions[units], texts, inks, strict=True):
-            axes.text(x, y, text, size=size, color=ink, ha="center", va="center_baseline")
+            axes.text(x, y, text, size=size, color=ink, **CENTRED)
 
     def finish(self) -> Figure:
         found = self.view.superclasses
         entries = []
         if found is not None and found.k > 1:
             paths = geometry.borders(self.grid, found.labels)
-            width = float(np.clip(self.points / 14, 0.6, 2))
-            for axes in self._maps:
-                self.lines(axes, paths, "white", width * 1.9, capstyle="round", zorder=2.5)
+            width = float(np.clip(self.points**0.5 / 3, 0.5, 2))
+            for axes in self.bordered:
+                self.lines(axes, paths, "white", width * 1.7, capstyle="round", zorder=2.5)
                 self.lines(axes, paths, INK, width, capstyle="round", zorder=2.5)
             if self._tinted:
-                names = [str(number + 1) for number in range(found.k)]
-                self.legend("Superclass", class_swatches(names, tint(class_colors(found.k), 0.35)))
+                self.superclass_legend(list(tint(class_colors(found.k), 0.3)))
             entries.append(stroke("Superclass border", INK, linewidth=width))
         if self._marked_empty:
             entries.append(swatch("No rows", MUTED, "x", 5, markeredgewidth=0.8))

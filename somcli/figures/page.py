@@ -16,12 +16,12 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from somcli.figures.style import BODY_SIZE, FONT, MUTED, SMALL_SIZE
 from somcli.figures.text import POINTS_PER_INCH, fitted, numbers, widest, width_of, wrapped
 
-MAX_KEY_ENTRIES = 60
+MAX_KEY_ENTRIES = 100
 BAR_WIDTH = 0.13
 NAME_ROOM = 2.4
 
@@ -30,6 +30,7 @@ _HEADER = 0.58
 _GAP = 0.22
 _LINE = 0.165
 _MIN_WIDTH = 4.5
+_MAX_SUBTITLE = 7.0
 _TITLE_SIZE = 12.0
 _KEY_ROWS = 25
 _CHART_LEFT = 0.72
@@ -48,8 +49,9 @@ def stroke(label: str, color: Any, **look: Any) -> Line2D:
 
 
 def class_swatches(names: Sequence[str], colors: Sequence[Any], marker: str = "s") -> list[Line2D]:
+    room = NAME_ROOM if len(names) <= _KEY_ROWS else 0.6 * NAME_ROOM
     shown = zip(names[:MAX_KEY_ENTRIES], colors, strict=False)
-    entries = [swatch(fitted(name, NAME_ROOM), color, marker) for name, color in shown]
+    entries = [swatch(fitted(name, room), color, marker) for name, color in shown]
     if len(names) > len(entries):
         entries.append(swatch(f"and {len(names) - len(entries):,} more", "none"))
     return entries
@@ -87,7 +89,7 @@ class Page:
         self._inches = (
             Affine2D().translate(_MARGIN, _MARGIN + _HEADER).scale(1, -1)
             + self.figure.dpi_scale_trans
-            + ScaledTranslation(0, 1, self.figure.transFigure)
+            + ScaledTranslation(0, 1, BboxTransformTo(self.figure.bbox))
         )
 
     def reserve(self, right: float, bottom: float) -> None:
@@ -95,6 +97,7 @@ class Page:
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1))
+        axes.set_title("", y=1)  # Else every draw measures the ticks to place an empty title.
         self.boxes[axes] = (x, y, width, height)
         self.reserve(x + width, y + height)
         return axes
@@ -123,14 +126,12 @@ class Page:
         axes.set(xlabel=xlabel, ylabel=ylabel)
         axes.xaxis.set_label_coords(0.5, -0.28 / height)
         axes.yaxis.set_label_coords(-0.58 / width, 0.5)
-        axes.set_title("", y=1)
-        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        axes.locator_params(nbins=round(3 + min(size)), steps=[1, 2, 5, 10])
         axes.grid(axis="y")
         return axes
 
     def bar(self, scale: Scale, x: float, y: float, height: float) -> Colorbar:
         axes = self.axes(x, y, BAR_WIDTH, height)
-        axes.set_title("", y=1)
         bar = Colorbar(axes, scale, ticks=scale.ticks)
         bar.set_ticklabels(scale.labels)
         axes.spines["outline"].set_visible(False)
@@ -163,8 +164,8 @@ class Page:
             column, y = entries[first : first + per_column], top
             for entry, size in zip(column, sizes[first:], strict=False):
                 height = max(_LINE, size + 0.05)
-                along = [x, x + room] if entry.get_marker() == "None" else [x + room / 2]
-                entry.set(data=(along, [y + height / 2] * len(along)), transform=self._inches)
+                entry.set_data([x, x + room / 2, x + room], [y + height / 2] * 3)
+                entry.set(markevery=[1], transform=self._inches)
                 self.figure.add_artist(entry)
                 label = str(entry.get_label())
                 self.text(x + room + 0.07, y + height / 2, label, SMALL_SIZE, va="center_baseline")
@@ -173,11 +174,18 @@ class Page:
             bottom = max(bottom, y)
         self._key_ends(x - 0.1, bottom)
 
+    def superclass_legend(self, colors: Sequence[Any], details: Sequence[str] = ()) -> None:
+        names = [str(number) for number in range(1, len(colors) + 1)]
+        if details:
+            names = [f"{name}: {detail}" for name, detail in zip(names, details, strict=True)]
+        self.legend("Superclass", class_swatches(names, colors))
+
     def finish(self) -> Figure:
         title_width = 1.15 * width_of(self._title, _TITLE_SIZE)  # Bold is wider.
-        room = max(self.right, _MIN_WIDTH, title_width)
+        subtitle = fitted(self._subtitle, max(self.right, _MAX_SUBTITLE), BODY_SIZE)
+        room = max(self.right, _MIN_WIDTH, title_width, width_of(subtitle, BODY_SIZE))
         self.text(0, 0.14 - _HEADER, self._title, _TITLE_SIZE, weight="bold", family=FONT)
-        self.text(0, 0.36 - _HEADER, fitted(self._subtitle, room, BODY_SIZE), color=MUTED)
+        self.text(0, 0.36 - _HEADER, subtitle, color=MUTED)
         bottom = self.bottom + 0.1 * bool(self.notes)
         for line in wrapped(" ".join(self.notes), min(room, 9)):
             bottom += 1.35 * SMALL_SIZE / POINTS_PER_INCH

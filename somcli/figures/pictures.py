@@ -2,15 +2,14 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from somcli.figures import geometry
 from somcli.figures.map_page import MapPage
 from somcli.figures.page import Scale, class_swatches
 from somcli.figures.palette import class_colors
-from somcli.figures.style import DPI, RULE, TINY_SIZE, ink_on, tint
-from somcli.figures.text import fitted, widest
+from somcli.figures.style import DPI, LEAST_SIZE, RULE, ink_on, tint
+from somcli.figures.text import fitted, recognisable, widest
 from somcli.figures.view import Labels, MapView
 
 _MAX_WRITTEN_UNITS = 900
@@ -30,8 +29,7 @@ def images(view: MapView) -> Figure:
         page.cross(panels[1], view.hits == 0, _unit_labels(page, panels[1], view.labels), aside)
     page.colorbar("Pixel value\n(original units)", scale)
     if view.labels:
-        classes = view.labels.classes
-        page.legend("Class", class_swatches(classes, tint(class_colors(len(classes)), 0.6)))
+        page.legend("Class", class_swatches(view.labels.classes, list(_label_colors(view.labels))))
     return page.finish()
 
 
@@ -61,15 +59,18 @@ def _mosaic(page: MapPage, axes: Axes, scale: Scale) -> None:
     axes.imshow(canvas, extent=extent, aspect="auto", interpolation="none", zorder=1.5)
 
 
+def _label_colors(labels: Labels) -> np.ndarray:
+    return tint(class_colors(len(labels.classes)), 0.6)
+
+
 def _unit_labels(page: MapPage, axes: Axes, labels: Labels) -> np.ndarray:
     """Colour each unit by its label, and write that too if it fits. Returns the colours."""
     count = page.grid.n_units
-    colors = tint(to_rgba_array(class_colors(len(labels.classes))), 0.6)[labels.of_units]
+    colors = _label_colors(labels)[labels.of_units]
     page.fill(axes, colors, np.zeros(count, dtype=bool))
     room = 0.85 * page.pitch
-    smallest = TINY_SIZE - 1
-    names = [fitted(name, room, smallest) for name in labels.classes]
-    if count <= _MAX_WRITTEN_UNITS and len(set(names)) == len(names):
-        size = min(0.4 * page.points, 12, smallest * room / max(widest(names, smallest), 0.01))
+    names = [fitted(name, room, LEAST_SIZE) for name in labels.classes]
+    if count <= _MAX_WRITTEN_UNITS and recognisable(labels.classes, names):
+        size = min(0.4 * page.points, 12, LEAST_SIZE * room / max(widest(names, LEAST_SIZE), 0.01))
         page.write(axes, slice(None), [names[n] for n in labels.of_units], size, ink_on(colors))
     return colors

@@ -42,7 +42,7 @@ def components(view: MapView, selection: Selection) -> Figure:
     for axes, plane, scale in zip(panels, planes, scales, strict=True):
         page.fill(axes, scale.colors(plane))
         x, y, width, height = page.boxes[axes]
-        page.bar(scale, x + width + 0.1, y, max(height, 0.75))
+        page.bar(scale, x + width + 0.1, y, float(np.clip(height, 0.75, 2.6)))
     page.notes.append("Each unit's weight for one feature, in original units.")
     if view.columns.is_level[selection.columns].any():
         page.notes.append("A level of a categorical feature is a share, from 0 to 1.")
@@ -79,8 +79,10 @@ def colors(view: MapView) -> Figure:
     page = MapPage(view, title, side=3.8, cell=(0.05, 0.6))
     first, second = page.maps(["Before training", "After training"])
     page.fill(first, before.clip(0, 1), empty=np.zeros(view.grid.n_units, dtype=bool))
+    page.bordered.remove(first)
     page.fill(second, after.clip(0, 1))
-    page.legend("Channel", list(map(swatch, sources, ["#ff0000", "#00c000", "#0000ff"])))
+    if sources:
+        page.legend("Channel", list(map(swatch, sources, ["#ff0000", "#00c000", "#0000ff"])))
     if not channels:
         page.notes.append(
             "Similar units have similar colours. Each channel spans one principal component of the "

@@ -28,16 +28,26 @@ def projection(view: MapView) -> Figure:
     palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
     area = float(np.clip(4000 / max(len(seen.rows), 1), 4, 22))
     colors = to_rgba_array(palette, 0.7)[seen.row_labels]
-    axes.scatter(*seen.rows.T, s=area, c=colors, linewidths=0, rasterized=len(colors) > 2000)
+    axes.scatter(
+        seen.rows[:, 0],
+        seen.rows[:, 1],
+        s=area,
+        c=colors,
+        linewidths=0,
+        rasterized=len(colors) > 2000,
+    )
 
     beyond = geometry.across_sides(grid, wrap=False)
     unit, side = np.nonzero(beyond > np.arange(grid.n_units)[:, None])
     mesh = np.stack([seen.units[unit], seen.units[beyond[unit, side]]], axis=1)
     width = float(np.clip(7 / np.sqrt(grid.n_units), 0.12, 0.8))
-    look = {"colors": INK, "linewidths": width, "alpha": 0.7, "rasterized": len(mesh) > 20_000}
-    axes.add_collection(LineCollection(list(mesh), **look), autolim=False)
+    links = LineCollection(
+        list(mesh), colors=INK, lw=width, alpha=0.7, rasterized=len(mesh) > 20_000
+    )
+    axes.add_collection(links, autolim=False)
     faces = to_rgba_array([INK, "white"])[(view.hits == 0).astype(int)]
-    axes.scatter(*seen.units.T, s=(5 * width) ** 2, c=faces, edgecolors=INK, lw=width, zorder=3)
+    x, y = seen.units.T
+    axes.scatter(x, y, s=(5 * width) ** 2, c=faces, edgecolors=INK, lw=width, zorder=3)
 
     # Both axes get the same scale, so that distances can be trusted.
     everything = np.vstack([seen.rows, seen.units])

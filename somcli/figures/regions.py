@@ -7,9 +7,8 @@ from matplotlib.figure import Figure
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.figures import geometry
 from somcli.figures.map_page import MapPage
-from somcli.figures.page import class_swatches
 from somcli.figures.palette import class_colors
-from somcli.figures.style import INK
+from somcli.figures.style import CENTRED, INK
 from somcli.figures.text import POINTS_PER_INCH, counted
 from somcli.figures.view import MapView
 
@@ -24,17 +23,16 @@ def superclasses(view: MapView) -> Figure:
     palette = class_colors(found.k)
     page.fill(axes, to_rgba_array(palette)[found.labels - 1])
 
-    size = float(np.clip(page.points / 3, 7, 12))
+    size = float(np.clip(page.points / 3.5, 7, 11))
     badge = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": INK, "lw": 0.6}
     clearance = size * (1.3 + 0.45 * len(str(found.k))) / POINTS_PER_INCH / page.pitch
     for unit in _places_for_numbers(view.grid, found.labels, view.hits == 0, clearance):
         x, y = view.grid.positions[unit]
         number = str(found.labels[unit])
-        axes.text(x, y, number, size=size, ha="center", va="center_baseline", bbox=badge)
+        axes.text(x, y, number, size=size, bbox=badge, **CENTRED)
 
     rows = np.bincount(found.labels - 1, view.hits, found.k).astype(int)
-    names = [f"{number}: {counted(held, 'row')}" for number, held in enumerate(rows, 1)]
-    page.legend("Superclass", class_swatches(names, palette))
+    page.superclass_legend(palette, [counted(held, "row") for held in rows])
     page.notes += [
         f"Method: {found.method}, {found.distance} distance.",
         found.reason,

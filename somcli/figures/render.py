@@ -3,6 +3,7 @@
 from io import BytesIO
 from typing import Any, Literal
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from somcli.figures.style import DPI, house_style
@@ -18,6 +19,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def render(figure: Figure, format: Format) -> bytes:
     buffer = BytesIO()
-    with house_style():
+    # Journals ask for TrueType (42), but Matplotlib embeds other outline formats wrongly as that.
+    has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in figure.texts)
+    with house_style(), rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
         figure.savefig(buffer, format=format, dpi=DPI, **_OPTIONS[format])
     return buffer.getvalue()

@@ -21,6 +21,9 @@ HIGHLIGHT = "#d55e00"
 BODY_SIZE = 9.0
 SMALL_SIZE = 8.0
 TINY_SIZE = 6.5
+LEAST_SIZE = 5.5
+"""Text that would have to be smaller than this is left out."""
+CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
 
 _SETTINGS: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
@@ -44,7 +47,6 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.labelsize": SMALL_SIZE,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
-    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "svg.hashsalt": "som",
 }
 

@@ -1,6 +1,7 @@
 """Fitting names and numbers into the room that they have. Widths are in inches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from unicodedata import bidirectional
 
 import numpy as np
 from matplotlib.font_manager import FontProperties
@@ -10,6 +11,8 @@ from somcli.figures.style import SMALL_SIZE
 
 POINTS_PER_INCH = 72
 _LONGEST = 200
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+_LEFT_TO_RIGHT = "\N{LEFT-TO-RIGHT MARK}"
 
 
 def width_of(text: str, size: float = SMALL_SIZE) -> float:
@@ -23,15 +26,23 @@ def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
 
 def fitted(name: str, room: float, size: float = SMALL_SIZE) -> str:
     """A user's text on one line. If too long it loses its middle: names differ at their ends."""
-    name = "".join(c if c.isprintable() else " " for c in name)
+    name = "".join(c if c.isprintable() or c in _JOINERS else " " for c in name)
+    # Without these marks, a right-to-left name would reverse the words and numbers beside it.
+    guard = _LEFT_TO_RIGHT * any(bidirectional(c) in ("R", "AL") for c in name)
     kept = min(len(name), _LONGEST)
     while True:
         tail = kept // 2
         shown = name if kept == len(name) else f"{name[: kept - tail]}…{name[len(name) - tail :]}"
         width = width_of(shown, size)
         if width <= room or kept <= 1:
-            return shown
+            return f"{guard}{shown}{guard}"
         kept = max(1, min(kept - 1, int(kept * room / width)))
+
+
+def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
+    """Whether enough is left of `fitted` names to read them and tell them apart."""
+    whole_or_long = all("…" not in text or len(text) > 6 for text in shown)
+    return whole_or_long and len(set(shown)) == len(set(names))
 
 
 def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:

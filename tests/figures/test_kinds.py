@@ -1,0 +1,125 @@
+import subprocess
+import sys
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pytest
+from figure_reading import drawn_texts, words
+from views import make_view
+
+from somcli.config.schema import FigureKind
+from somcli.errors import InputError
+from somcli.figures.kinds import KINDS, draw, usual_kinds
+from somcli.figures.selection import select
+
+LEVELS = ["age", "pet=cat", "pet=dog", "petrol"]
+
+
+def with_ranges(view, low, high):
+    count = len(view.columns.names)
+    columns = replace(view.columns, minimum=np.full(count, low), maximum=np.full(count, high))
+    return replace(view, columns=columns)
+
+
+def test_the_kinds_are_those_that_a_config_accepts():
+    assert tuple(KINDS) == get_args(FigureKind)
+
+
+def test_listing_kinds_and_colours_loads_no_matplotlib():
+    code = "import sys, somcli.figures.kinds, somcli.figures.palette; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert "somcli.figures.kinds" in loaded
+    assert "matplotlib" not in loaded
+
+
+def test_an_unknown_kind_lists_the_valid_ones():
+    with pytest.raises(InputError, match=r"did you mean umatrix\? .*training, .*, confusion"):
+        draw("u-matrix", make_view())
+
+
+@pytest.mark.parametrize(
+    ("kind", "lack", "need"),
+    [
+        ("training", {"history": None}, "at least one step"),
+        ("umatrix", {"rows": 1, "cols": 1}, "two units"),
+        ("labels", {"classes": 0}, "data.label"),
+        ("confusion", {"classes": 0}, "data.label"),
+        ("images", {}, "data.image"),
+        ("superclasses", {"k": 0}, "som superclass"),
+        ("scree", {"k": 0}, "som superclass"),
+        ("dendrogram", {"k": 0}, "--method ward"),
+        ("silhouette", {"k": 1}, "--k 2"),
+        ("radar", {"rows": 150, "cols": 150, "k": 0}, "at most 20,000 units"),
+    ],
+)
+def test_a_kind_that_does_not_apply_says_what_it_needs(kind, lack, need):
+    view = make_view(**lack)
+
+    assert kind not in usual_kinds(view)
+    with pytest.raises(InputError, match=f"the {kind} figure needs .*{need}"):
+        draw(kind, view)
+
+
+def test_a_method_without_a_tree_has_no_dendrogram():
+    view = make_view()
+    pam = replace(view, superclasses=replace(view.superclasses, linkage=None))
+
+    assert KINDS["dendrogram"].missing(view) is None
+    assert "tree" in KINDS["dendrogram"].missing(pam)
+
+
+def test_the_usual_set_suits_the_data():
+    rgb = with_ranges(make_view(features=["Red", "Green", "Blue"], classes=0), 0, 255)
+
+    assert usual_kinds(make_view()) == ["training", "umatrix", "circular", "labels", "superclasses"]
+    assert usual_kinds(rgb) == ["training", "umatrix", "hits", "colors", "superclasses"]
+    assert "components" in usual_kinds(make_view(20, 20))
+    assert {"images", "confusion"} <= set(usual_kinds(make_view(image=(4, 4))))
+
+
+@pytest.mark.parametrize(
+    ("high", "scale", "is_rgb"), [(255, "none", True), (255, "standard", False), (9, "none", False)]
+)
+def test_unnamed_columns_are_colours_only_if_unscaled_bytes(high, scale, is_rgb):
+    view = with_ranges(make_view(features=3, scale=scale), 0, high)
+
+    assert ("colors" in usual_kinds(view)) == is_rgb
+
+
+def test_features_come_once_each_in_the_order_given():
+    chosen = select(make_view(features=LEVELS), ["petrol", "pet", "pet=cat"], room=2)
+
+    assert chosen.names == ["petrol", "pet=cat", "pet=dog"]
+    assert chosen.notes == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "remedy"), [("agee", r"did you mean age\?"), ("zzz", "it has age, pet, petrol$")]
+)
+def test_an_unknown_feature_gets_a_remedy(typed, remedy):
+    with pytest.raises(InputError, match=f"no feature '{typed}'; {remedy}"):
+        draw("bars", make_view(features=LEVELS), features=[typed])
+
+
+def test_features_are_not_ignored_in_silence():
+    with pytest.raises(InputError, match="those that do are components, circular"):
+        draw("umatrix", make_view(), features=["feature 1"])
+
+
+def test_of_too_many_features_those_that_the_map_ignores_go_first():
+    view = make_view(features=10, constant=True)
+    view.values[:, 2] = view.columns.mean[2]
+
+    seen = words(draw("circular", view))
+
+    assert "the 8 of 10 features" in seen
+    assert [n for n in range(1, 11) if f"feature {n}:" not in seen] == [3, 10]
+
+
+def test_features_override_the_choice():
+    figure = draw("components", make_view(features=30), features=["feature 29", "feature 2"])
+
+    headings = [text for text, _ in drawn_texts(figure) if text.startswith("feature")]
+    assert headings == ["feature 29", "feature 2"]
