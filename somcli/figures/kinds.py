@@ -73,7 +73,7 @@ KINDS = {
     "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), 8),
     "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), 12),
     "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), 6),
-    "mapping": Kind("contents", "Rows in their units: names where they fit, else dots"),
+    "mapping": Kind("mapping", "Rows in their units: names where they fit, else dots"),
     "labels": Kind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
     "colors": Kind("planes", "Units as colours, before and after training"),
     "norm": Kind("planes", "Each weight vector's length on the visible spectrum"),

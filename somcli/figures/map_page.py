@@ -28,7 +28,7 @@ from somcli.figures.style import (
 from somcli.figures.text import POINTS_PER_INCH, fitted, width_of
 from somcli.figures.view import MapView
 
-MAX_SIDE = 16.0
+_MAX_SIDE = 16.0
 """Inches that a map may take, however many units it has."""
 _MAX_COLORED_SUPERCLASSES = 12
 _MAX_VECTOR_SHAPES = 20_000
@@ -53,7 +53,7 @@ class MapPage(Page):
         self._low, self._high = geometry.bounds(view.grid)
         span = self._high - self._low
         usual = side / max(math.sqrt(span.prod()), span.max() / 2)
-        self.pitch = min(float(np.clip(usual, *cell)), MAX_SIDE / span.max())
+        self.pitch = min(float(np.clip(usual, *cell)), _MAX_SIDE / span.max())
         """Inches from one unit to the next."""
         self.points = self.pitch * POINTS_PER_INCH
         self.size = span * self.pitch
@@ -101,25 +101,25 @@ class MapPage(Page):
         lines = LineCollection(paths, colors=colors, linewidths=width, clip_on=False, **look)
         axes.add_collection(lines, autolim=False)
 
-    def fill(
-        self, axes: Axes, colors: Any, empty: np.ndarray | None = None, edge: str = "white"
-    ) -> None:
-        """Colour every cell, and cross the `empty` ones: by default those without training rows."""
+    def fill(self, axes: Axes, colors: Any, empty: np.ndarray | None = None) -> None:
+        """Paint the cells and cross the `empty` ones: by default those without training rows."""
         colors = np.broadcast_to(to_rgba_array(colors), (self.grid.n_units, 4))
+        self.paint(axes, colors)
+        self.cross(axes, self.view.hits == 0 if empty is None else empty, colors)
+
+    def paint(self, axes: Axes, colors: np.ndarray, edge: str = "white") -> None:
         # Outlines would swamp small cells; an edge in the cell's own colour closes the seams.
         edges = edge if self.points >= 10 else "face"
         width = float(np.clip(self.points / 40, 0.3, 1.2))
         self.shapes(axes, geometry.cells(self.grid), colors, edgecolors=edges, linewidths=width)
-        self.cross(axes, self.view.hits == 0 if empty is None else empty, colors)
 
     def cross(self, axes: Axes, empty: np.ndarray, colors: np.ndarray, offset: Any = 0) -> None:
+        """Mark the `empty` units, in an ink that shows on their `colors`."""
         if empty.any():
-            arm = min(0.16, 2.6 / self.points)
-            paths = (self.grid.positions[empty, None, None] + offset + arm * _CROSS).reshape(
-                -1, 2, 2
-            )
-            inks = to_rgba_array([INK, "white"], 0.7)[1 - (ink_on(colors[empty]) == np.array(INK))]
-            self.lines(axes, paths, inks.repeat(2, axis=0), min(0.8, self.points / 14))
+            strokes = offset + min(0.16, 2.6 / self.points) * _CROSS
+            paths = self.grid.positions[empty, None, None] + strokes
+            inks = np.repeat(ink_on(colors[empty]), 2)
+            self.lines(axes, paths.reshape(-1, 2, 2), inks, min(0.8, self.points / 14), alpha=0.7)
             self._marked_empty = True
 
     def backdrop(self, axes: Axes, empty: np.ndarray | None = None) -> None:

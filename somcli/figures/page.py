@@ -21,10 +21,10 @@ from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 from somcli.figures.style import BODY_SIZE, FONT, MUTED, SMALL_SIZE
 from somcli.figures.text import POINTS_PER_INCH, fitted, numbers, widest, width_of, wrapped
 
-MAX_KEY_ENTRIES = 100
-BAR_WIDTH = 0.13
 NAME_ROOM = 2.4
 
+_MAX_KEY_ENTRIES = 100
+_BAR_WIDTH = 0.13
 _MARGIN = 0.2
 _HEADER = 0.58
 _GAP = 0.22
@@ -50,7 +50,7 @@ def stroke(label: str, color: Any, **look: Any) -> Line2D:
 
 def class_swatches(names: Sequence[str], colors: Sequence[Any], marker: str = "s") -> list[Line2D]:
     room = NAME_ROOM if len(names) <= _KEY_ROWS else 0.6 * NAME_ROOM
-    shown = zip(names[:MAX_KEY_ENTRIES], colors, strict=False)
+    shown = zip(names[:_MAX_KEY_ENTRIES], colors, strict=False)
     entries = [swatch(fitted(name, room), color, marker) for name, color in shown]
     if len(names) > len(entries):
         entries.append(swatch(f"and {len(names) - len(entries):,} more", "none"))
@@ -69,7 +69,7 @@ class Scale(ScalarMappable):
             self.ticks = [low]
             low, high = low - (abs(low) or 1), high + (abs(low) or 1)
         self.labels = numbers(self.ticks)
-        self.width = BAR_WIDTH + 0.1 + widest(self.labels)
+        self.width = _BAR_WIDTH + 0.1 + widest(self.labels)
         super().__init__(Normalize(low, high), colors)
 
     def colors(self, values: np.ndarray) -> np.ndarray:
@@ -131,7 +131,7 @@ class Page:
         return axes
 
     def bar(self, scale: Scale, x: float, y: float, height: float) -> Colorbar:
-        axes = self.axes(x, y, BAR_WIDTH, height)
+        axes = self.axes(x, y, _BAR_WIDTH, height)
         bar = Colorbar(axes, scale, ticks=scale.ticks)
         bar.set_ticklabels(scale.labels)
         axes.spines["outline"].set_visible(False)

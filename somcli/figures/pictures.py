@@ -20,7 +20,7 @@ def images(view: MapView) -> Figure:
     panels = page.maps(["Weights", "Unit labels"] if view.labels else [""])
     scale = Scale(view.values, "gray_r")
     white = np.ones((view.grid.n_units, 4))
-    page.fill(panels[0], white, np.zeros(len(white), dtype=bool), edge=RULE)
+    page.paint(panels[0], white, edge=RULE)
     _mosaic(page, panels[0], scale)
     # Crosses go in a corner, to spare the picture and the label.
     aside = np.array([0, 0.4]) if view.grid.hexagonal else np.array([0.36, 0.36])
@@ -39,24 +39,26 @@ def _mosaic(page: MapPage, axes: Axes, scale: Scale) -> None:
     assert view.image
     low, high = geometry.bounds(view.grid)
     per_step = page.pitch * DPI
-    shape = np.array(view.image)
-    tile = (0.94 * geometry.inner_square(view.grid) * per_step * shape / shape.max()).astype(int)
-    tile = tile.clip(1)
-    down, across = (
-        ((np.arange(n) + 0.5) * size / n).astype(int) for n, size in zip(tile, shape, strict=True)
-    )
-    pictures = view.values.reshape(-1, *shape)[:, down[:, None], across]
-    canvas = np.zeros((*(np.ceil((high - low)[::-1] * per_step).astype(int) + 1), 4), np.uint8)
-    corners = (
-        np.rint((view.grid.positions - low)[:, ::-1] * per_step - tile / 2).astype(int).clip(0)
-    )
-    rows = corners[:, 0, None, None] + np.arange(tile[0])[:, None]
-    cols = corners[:, 1, None, None] + np.arange(tile[1])
-    flat = scale.to_rgba(pictures.reshape(len(pictures), -1), bytes=True)
-    canvas[rows, cols] = np.reshape(flat, (*pictures.shape, 4))
+    height, width = view.image
+    zoom = 0.94 * geometry.inner_square(view.grid) * per_step / max(height, width)
+    down, across = _resampled(height, zoom), _resampled(width, zoom)
+    pixels = (down[:, None] * width + across).ravel()
+    tiles = scale.to_rgba(view.values[:, pixels], bytes=True)
+
+    middles = (view.grid.positions - low) * per_step
+    left, top = np.rint(middles - np.array([len(across), len(down)]) / 2).astype(int).clip(0).T
+    rows, cols = np.divmod(np.arange(len(pixels)), len(across))
+    canvas = np.zeros((*((high - low)[::-1] * per_step + 2).astype(int), 4), dtype=np.uint8)
+    canvas[top[:, None] + rows, left[:, None] + cols] = tiles
     right, bottom = low + np.array(canvas.shape[1::-1]) / per_step
     extent = (low[0], right, bottom, low[1])
     axes.imshow(canvas, extent=extent, aspect="auto", interpolation="none", zorder=1.5)
+
+
+def _resampled(length: int, zoom: float) -> np.ndarray:
+    """Which of `length` pixels each pixel of the zoomed picture shows."""
+    count = max(1, int(length * zoom))
+    return ((np.arange(count) + 0.5) * length / count).astype(int)
 
 
 def _label_colors(labels: Labels) -> np.ndarray:
@@ -65,12 +67,11 @@ def _label_colors(labels: Labels) -> np.ndarray:
 
 def _unit_labels(page: MapPage, axes: Axes, labels: Labels) -> np.ndarray:
     """Colour each unit by its label, and write that too if it fits. Returns the colours."""
-    count = page.grid.n_units
     colors = _label_colors(labels)[labels.of_units]
-    page.fill(axes, colors, np.zeros(count, dtype=bool))
+    page.paint(axes, colors)
     room = 0.85 * page.pitch
     names = [fitted(name, room, LEAST_SIZE) for name in labels.classes]
-    if count <= _MAX_WRITTEN_UNITS and recognisable(labels.classes, names):
+    if len(colors) <= _MAX_WRITTEN_UNITS and recognisable(labels.classes, names):
         size = min(0.4 * page.points, 12, LEAST_SIZE * room / max(widest(names, LEAST_SIZE), 0.01))
         page.write(axes, slice(None), [names[n] for n in labels.of_units], size, ink_on(colors))
     return colors

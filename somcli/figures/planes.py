@@ -78,7 +78,7 @@ def colors(view: MapView) -> Figure:
         sources = [f"Component {n + 1} ({share:.0%})" for n, share in enumerate(shares)]
     page = MapPage(view, title, side=3.8, cell=(0.05, 0.6))
     first, second = page.maps(["Before training", "After training"])
-    page.fill(first, before.clip(0, 1), empty=np.zeros(view.grid.n_units, dtype=bool))
+    page.paint(first, before.clip(0, 1))
     page.bordered.remove(first)
     page.fill(second, after.clip(0, 1))
     if sources:

@@ -13,6 +13,7 @@ from somcli.figures.text import POINTS_PER_INCH, counted
 from somcli.figures.view import MapView
 
 _MAX_NUMBERS = 300
+_DEEP_ENOUGH = 10
 
 
 def superclasses(view: MapView) -> Figure:
@@ -55,7 +56,7 @@ def _places_for_numbers(
         patch = lowest
     depth = np.zeros(grid.n_units)
     inside = joined.all(axis=1)
-    while inside.any():
+    for _ in range(_DEEP_ENOUGH):
         depth += inside
         inside = inside & inside[mates].all(axis=1)
 

@@ -1,0 +1,108 @@
+"""The rows themselves, in their units."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+
+from somcli.figures import geometry
+from somcli.figures.map_page import MapPage
+from somcli.figures.page import class_swatches
+from somcli.figures.palette import class_colors
+from somcli.figures.style import (
+    BLANK,
+    MUTED,
+    TINY_SIZE,
+    tint,
+)
+from somcli.figures.text import counted, fitted, recognisable
+from somcli.figures.view import MapView
+
+_MAX_NAMES = 600
+_MAX_DOTS = 30_000
+_NAME_CELL = 1.0
+_NAME_ROOM = 0.9
+_NAME_LINE = 1.35 * TINY_SIZE
+_GOLDEN_TURN = (3 - 5**0.5) / 2
+
+
+def mapping(view: MapView) -> Figure:
+    listing, grid = view.listing, view.grid
+    try_names = listing.named and len(listing.ids) <= _MAX_NAMES and max(grid.rows, grid.cols) <= 20
+    page = MapPage(view, "Rows in their units", cell=(_NAME_CELL,) * 2 if try_names else (0.2, 0.8))
+    axes = page.map()
+    held = np.bincount(listing.units, minlength=grid.n_units)
+    empty = (held == 0) & (view.hits == 0)
+
+    classes = view.labels.classes if view.labels else ()
+    index = {name: place for place, name in enumerate(classes)}
+    labels = np.array([index.get(name or "", -1) for name in listing.labels or [None] * held.sum()])
+    palette = [*class_colors(len(classes)), MUTED]
+    colors = to_rgba_array(palette)[labels]
+    if classes:
+        page.fill(axes, BLANK, empty)
+        names = [*classes, "Other or none"] if (labels < 0).any() else classes
+        page.legend("Class", class_swatches(names, palette, "o"))
+    else:
+        page.backdrop(axes, empty)
+
+    rows = np.lexsort((labels, listing.units))
+    if try_names:
+        named = _write_names(page, axes, rows, tint(colors, 0.35) if classes else None)
+        rows = rows[~named[listing.units[rows]]]
+    if len(rows):
+        _scatter_dots(page, axes, listing.units[rows], colors[rows])
+        if try_names:
+            page.notes.append("Names are written where they fit.")
+    if len(listing.ids) < listing.total:
+        page.notes.append(f"Drawn from a sample of {len(listing.ids):,} of {listing.total:,} rows.")
+    if listing.splits and len(set(listing.splits)) > 1:
+        page.notes.append("Held-out rows are included.")
+    return page.finish()
+
+
+def _write_names(
+    page: MapPage, axes: Axes, rows: np.ndarray, highlights: np.ndarray | None
+) -> np.ndarray:
+    """Name the rows of each unit that has room for all of its own. Returns (units,) which had."""
+    listing, grid = page.view.listing, page.grid
+    line = _NAME_LINE / page.points
+    named = np.zeros(grid.n_units, dtype=bool)
+    for unit in np.unique(listing.units):
+        members = rows[listing.units[rows] == unit]
+        if len(members) * line > 0.9:
+            continue
+        offsets = (np.arange(len(members)) - (len(members) - 1) / 2) * line
+        # A hexagon narrows towards its points.
+        across = np.minimum(1, 2 - 12**0.5 * (np.abs(offsets) + line / 2) * grid.hexagonal)
+        ids = [listing.ids[row] for row in members]
+        rooms = across * _NAME_ROOM * page.pitch
+        names = [fitted(name, room, TINY_SIZE) for name, room in zip(ids, rooms, strict=True)]
+        named[unit] = recognisable(ids, names)
+        if not named[unit]:
+            continue
+        x, y = grid.positions[unit]
+        for row, name, offset in zip(members, names, offsets, strict=True):
+            text = axes.text(x, y + offset, name, size=TINY_SIZE, ha="center", va="center")
+            if highlights is not None:
+                text.set_bbox({"facecolor": highlights[row], "linewidth": 0, "pad": 0.6})
+    return named
+
+
+def _scatter_dots(page: MapPage, axes: Axes, units: np.ndarray, colors: np.ndarray) -> None:
+    """Pack each unit's rows like the seeds of a sunflower. `units` is sorted."""
+    _, first, inverse, held = np.unique(
+        units, return_index=True, return_inverse=True, return_counts=True
+    )
+    capacity = int(np.clip((page.points / 3) ** 2, 4, 250))
+    per_dot = max(-(-int(held.max()) // capacity), -(-len(units) // _MAX_DOTS))
+    seat, skipped = np.divmod(np.arange(len(units)) - first[inverse], per_dot)
+    kept = skipped == 0
+    seat, dots = seat[kept], -(-held[inverse][kept] // per_dot)
+    spacing = 0.44 / (np.sqrt(max(dots.max(), capacity / 16)) + 0.7)
+    radius = spacing * np.sqrt(seat + 0.5) * (dots > 1)
+    offsets = geometry.on_circle(seat * _GOLDEN_TURN) * radius[:, None]
+    x, y = (page.grid.positions[units[kept]] + offsets).T
+    area = (1.5 * spacing * page.points) ** 2
+    axes.scatter(x, y, s=area, c=colors[kept], linewidths=0, rasterized=len(x) > 5000)
+    page.notes.append(f"A dot is {'up to ' * (per_dot > 1)}{counted(per_dot, 'row')}.")
