@@ -1,7 +1,7 @@
 """Arrays as tables: which axis holds the samples, and whether they are pictures."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -42,7 +42,9 @@ class ArraySource(Source):
     def dtype(self, column: int) -> np.dtype:
         return exact_dtype(self.array.dtype)
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Block]:
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+    ) -> Iterator[Block]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
         for slab in slabs(self.array, self.axis, start, step):
             yield Block(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))

@@ -14,6 +14,8 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.I
 
 
 def is_filled(cells: pa.Array) -> np.ndarray:
+    if arrow.is_numeric(cells.type):
+        return arrow.to_flags(cells.is_valid())
     return arrow.to_flags(pc.not_equal(arrow.trimmed(cells), arrow.text("")))
 
 
@@ -31,7 +33,7 @@ def ends_in_totals(columns: Sequence[pa.Array], number_format: NumberFormat) -> 
 
     "At least", because `columns` may be only the end of the table.
     """
-    last = ((cells[-1].as_py() or "").strip() for cells in columns if len(cells))
+    last = (arrow.trimmed(cells[-1:])[0].as_py() for cells in columns if len(cells))
     if not _TOTAL.fullmatch(next(filter(None, last), "")):
         return False
     numbers = (number_format.read(cells, ()) for cells in columns)

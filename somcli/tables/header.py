@@ -49,7 +49,7 @@ class Header:
 
 def head_rows(width: int) -> int:
     """How many rows are enough to find the header."""
-    return max(8, min(300, 10_000 // max(1, width)))
+    return max(8, min(200, 10_000 // max(1, width)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -204,7 +204,9 @@ class _Finder:
 
     def is_units(self, row: Row) -> bool:
         numbers, words = self._over_numbers(row)
-        return numbers == 0 and bool(words) and all(map(_UNIT.fullmatch, words))
+        # Dashes count only if they fill the row; beside an id they may mark missing values.
+        dashes = not "".join(row.cells).strip("-")
+        return numbers == 0 and bool(words) and (dashes or all(map(_UNIT.fullmatch, words)))
 
     def first_record(self) -> Row:
         """Where a table without a header begins: below any titles."""

@@ -54,7 +54,7 @@ def _filled(
 def write_imputed(
     table: Table, fills: Iterator[np.ndarray], target: Path | BinaryIO, verbatim: bool = False
 ) -> None:
-    """`fills` yields consecutive blocks like `Chunk.values`, NaN where there is no value to give."""
+    """`fills` yields consecutive blocks like `Chunk.values`, NaN where there is no fill."""
     assert isinstance(table, OpenTable)
     names = _all_columns(table.parts)
     dispenser = Dispenser(iter(fills), np.concatenate)

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import pyarrow as pa
 
-from somcli.tables import arrow
-from somcli.tables.fringes import is_filled
-from somcli.tables.numerals import is_missing, is_number, plain_values, resembles_number
+from somcli.tables.numerals import blank_missing, is_number, plain_values, resembles_number
 from somcli.tables.source import Source
 
 Positions = Sequence[int | None]
 """Where each of the first file's columns lies in some file; None if it is not there."""
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} [A-Za-z]{3,9} \d{4}")
+_DATE_NAME = re.compile(r"(.*[\W_])?(date|datum|datetime|timestamp)", re.IGNORECASE)
 _SURELY_ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row\W?(id|names?)|unnamed: 0(\.\d)?|\.\.\.1)"
     r"|.*[a-z](Id|ID)"
@@ -40,7 +39,7 @@ class Sample:
 
     @cached_property
     def _others(self) -> list[str]:
-        return [cell for cell in self.cells if not is_number(cell)]
+        return list(filterfalse(is_number, self.cells))
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -77,6 +76,12 @@ class Sample:
             return bool(self.cells) and not fractions
         return _PERHAPS_ID.fullmatch(name) is not None and self.is_running
 
+    def is_date(self, name: str) -> bool:
+        """Dates that a spreadsheet or a database wrote as numbers, such as 45293 or 20240102."""
+        return _DATE_NAME.fullmatch(name) is not None and all(
+            value > 10_000 for value in plain_values(self.cells)
+        )
+
     def description(self) -> str:
         """Of a column that is not numeric."""
         if not self.cells:
@@ -87,9 +92,8 @@ class Sample:
         return f"{'dates or times' if dates else 'text'}, such as {self._others[0][:30]!r}"
 
 
-def _present(cells: pa.Array, missing: Sequence[str]) -> list[str]:
-    stripped = (cell.strip() for cell in arrow.as_text(cells).drop_null().to_pylist())
-    return [cell for cell in stripped if not is_missing(cell, missing)]
+def _present(cells: pa.Array, missing: Sequence[str], most: int | None = None) -> list[str]:
+    return blank_missing(cells, missing).drop_null()[:most].to_pylist()
 
 
 def _scan(
@@ -117,9 +121,7 @@ def sample_columns(
     enough = 20
     for _, cells in _scan(sources, blank):
         for column, array in cells.items():
-            if len(found[column]) < enough and _present(arrow.as_text(array).unique(), missing):
-                filled = array.filter(arrow.from_numpy(is_filled(array)))
-                found[column] = (found[column] + _present(filled, missing))[:enough]
+            found[column] += _present(array, missing, enough - len(found[column]))
         if all(len(found[column]) == enough for column in blank):
             break
     return {column: Sample(cells) for column, cells in found.items()}

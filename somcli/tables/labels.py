@@ -49,4 +49,6 @@ def to_codes(cells: pa.Array, missing: Sequence[str], levels: list[str]) -> np.n
     known = set(levels)
     levels.extend(name for name in dict.fromkeys(names) if name is not None and name not in known)
     codes: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
-    return np.array([codes.get(name, np.nan) for name in names])[np.from_dlpack(indices)]
+    return np.array([codes.get(name, np.nan) for name in names]).take(
+        np.from_dlpack(indices).astype(int)
+    )

@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 
 from somcli.tables import arrow
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", ".", "\\n")
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", ".")
 """In lower case; any case is accepted."""
 
+_MISSING_CELLS = arrow.texts(MISSING)
+_NULL = arrow.text(None)
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACERS = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'’"
 _SIGN = "[-+\N{MINUS SIGN}]?"
@@ -22,7 +24,7 @@ _SIGN = "[-+\N{MINUS SIGN}]?"
 def _pattern(decimal: str) -> str:
     grouped = f"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[decimal]}{_SPACERS}][0-9]{{3}})+"
     digits = f"(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
-    return f"^{_SIGN}(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))$"
+    return f"^{_SIGN}(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
 
 
 _NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
@@ -41,7 +43,7 @@ def is_missing(cell: str, markers: Sequence[str] = ()) -> bool:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
-    return _EITHER.match(cell) is not None and cell.lower() != "nan"
+    return _EITHER.match(cell) is not None
 
 
 def resembles_number(cell: str) -> bool:
@@ -56,6 +58,15 @@ def plain_values(cells: Sequence[str]) -> list[float]:
         with suppress(ValueError):
             values.append(float(cell.replace(",", ".")))
     return values
+
+
+def blank_missing(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
+    """Trimmed text, with null where `is_missing`."""
+    cells = arrow.trimmed(cells)
+    absent = pc.is_in(pc.ascii_lower(cells), _MISSING_CELLS)
+    if markers:
+        absent = pc.or_(absent, pc.is_in(cells, arrow.texts(markers)))
+    return pc.if_else(absent, _NULL, cells)
 
 
 def blank_markers(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
@@ -101,12 +112,9 @@ class NumberFormat:
         cells = arrow.as_text(cells)
         # Three tries, from the quickest to the most tolerant.
         with suppress(ValueError):
+            self._cast(cells[:100])  # A cast that fails on every cell is slow.
             return blank_markers(self._cast(cells), markers)
-        cells = arrow.trimmed(cells)
-        absent = pc.is_in(pc.ascii_lower(cells), arrow.texts(MISSING))
-        if markers:
-            absent = pc.or_(absent, pc.is_in(cells, arrow.texts(m.strip() for m in markers)))
-        cells = pc.if_else(absent, arrow.text(None), cells)
+        cells = blank_missing(cells, markers)
         with suppress(ValueError):
             return blank_markers(self._cast(cells), markers)
         return self._read_checked(cells, markers)
@@ -123,7 +131,7 @@ class NumberFormat:
         valid = pc.match_substring_regex(cells, _NUMBER[self.decimal])
         if not self.grouped:
             valid = pc.and_not(valid, pc.match_substring_regex(cells, _two_readings(other)))
-        cells = pc.if_else(valid, cells, arrow.text(None))
+        cells = pc.if_else(valid, cells, _NULL)
         cells = pc.replace_substring_regex(cells, f"[{other}{_SPACERS}]", "")
         values = self._cast(pc.replace_substring(cells, "\N{MINUS SIGN}", "-"))
         return np.where(arrow.to_flags(pc.invert(valid)), np.inf, blank_markers(values, markers))

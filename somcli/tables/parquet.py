@@ -1,6 +1,6 @@
 """Parquet files, read a few megabytes at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -47,7 +47,9 @@ class ParquetSource(Source):
     def dtype(self, column: int) -> np.dtype:
         return column_dtype(self._types[column])
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Block]:
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+    ) -> Iterator[Block]:
         headings = {index: self.headings[index] for index in columns}
         row = 0
         with self._open(len(headings)) as parquet:

@@ -128,8 +128,13 @@ class OpenTable:
             count = self._counts[number]
             if count is None or offset + count > start:
                 columns = [i for i in (*part.features, part.id, part.label) if i is not None]
+                named = zip(self.layout.features, part.features, strict=True)
+                numeric = {i for name, i in named if name not in self.levels} - {
+                    part.id,
+                    part.label,
+                }
                 seen = 0
-                for block in part.source.blocks(columns, max(0, start - offset)):
+                for block in part.source.blocks(columns, max(0, start - offset), numeric):
                     seen = block.start + block.n_rows
                     if offset + seen > start:
                         yield part, block, offset + block.start

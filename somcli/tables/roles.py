@@ -86,6 +86,8 @@ def _reason_to_leave(source: Source, index: int, sample: Sample) -> str | None:
         return "row names"
     if not sample.is_numeric:
         return sample.description()
+    if sample.is_date(source.names[index]):
+        return "dates, by its name"
     return "an id, by its name" if sample.is_id(source.names[index]) else None
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,8 +105,13 @@ class Source(ABC):
         return lambda row: f"{self.name}, row {start + row + 1}"
 
     @abstractmethod
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Block]:
-        """Blocks with at least these columns, beginning at or shortly before row `start`."""
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+    ) -> Iterator[Block]:
+        """Blocks with at least these columns, beginning at or shortly before row `start`.
+
+        The `numeric` columns may come as numbers although the file holds them as text.
+        """
 
 
 class LoadedColumns(Source):
@@ -121,7 +126,9 @@ class LoadedColumns(Source):
     def dtype(self, column: int) -> np.dtype:
         return column_dtype(self.columns[column].type)
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Block]:
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+    ) -> Iterator[Block]:
         step = block_rows(len(columns))
         for first in range(start, self.estimated_rows, step):
             cells = {index: self.columns[index].slice(first, step) for index in columns}

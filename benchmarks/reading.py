@@ -1,0 +1,92 @@
+"""Time and memory of reading a table, beside pandas.read_csv.
+
+Run: python benchmarks/reading.py [ROWS...]
+
+Each reading runs in a fresh process. Times are the best of three, in CPU seconds without imports.
+"""
+
+import gzip
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+COLUMNS = 10
+REPEATS = 3
+
+
+def write_files(folder: Path, rows: int) -> None:
+    import numpy as np
+
+    from somcli.tables.writing import write_table
+
+    values = np.random.default_rng(0).normal(size=(rows, COLUMNS)).round(5)
+    columns = {f"c{index}": values[:, index] for index in range(COLUMNS)}
+    write_table(folder / "table.csv", columns)
+    write_table(folder / "table.parquet", columns)
+    np.save(folder / "table.npy", values)
+    with (folder / "table.csv").open("rb") as plain:
+        with gzip.open(folder / "table.csv.gz", "wb", compresslevel=1) as packed:
+            shutil.copyfileobj(plain, packed)
+        plain.seek(0)
+        with (folder / "decimal-commas.csv").open("wb") as european:
+            while piece := plain.read(1 << 20):
+                european.write(piece.translate(bytes.maketrans(b",.", b";,")))
+
+
+def read(reader: str, path: Path) -> None:
+    """Prints the seconds, and the megabytes by which the peak resident size grew."""
+    if reader == "pandas":
+        import pandas as pd
+
+        def once() -> int:
+            return len(pd.read_csv(path))
+    else:
+        from somcli.config.schema import Data
+        from somcli.tables.opening import open_table
+
+        def once() -> int:
+            return sum(len(chunk.values) for chunk in open_table(Data(path=path)).chunks())
+
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        once()
+        seconds.append(time.process_time() - start)
+    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    print(min(seconds), growth / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def in_new_process(*arguments: object) -> list[float]:
+    command = [sys.executable, __file__, *map(str, arguments)]
+    return list(map(float, subprocess.check_output(command).split()))
+
+
+def main(sizes: list[int]) -> None:
+    print("| Rows | File | Reader | Seconds | Against pandas | Memory, MB |")
+    print("|---|---|---|---|---|---|")
+    for rows in sizes:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            in_new_process("--write", folder, rows)
+            baseline = None
+            cases = [("som", path) for path in sorted(folder.iterdir())]
+            for reader, path in [("pandas", folder / "table.csv"), *cases]:
+                seconds, memory = in_new_process("--read", reader, path)
+                baseline = baseline or seconds
+                figures = f"{seconds:.3f} | {seconds / baseline:.2f} | {memory:.0f}"
+                print(f"| {rows:,} | {path.name} | {reader} | {figures} |")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["--write", folder, rows]:
+            write_files(Path(folder), int(rows))
+        case ["--read", reader, path]:
+            read(reader, Path(path))
+        case sizes:
+            main([int(size) for size in sizes] or [100_000, 1_000_000])
