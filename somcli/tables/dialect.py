@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from somcli.errors import InputError
 from somcli.tables.header import Row, head_rows, usual_width
@@ -80,13 +81,24 @@ def named_dialect(separator: str) -> Dialect:
     return Dialect("\t" if separator == "tab" else separator)
 
 
-def _score(rows: list[Row]) -> tuple[int, bool, int]:
-    """The digits that end up in numbers; then whether there are columns, and how regular."""
+class _Score(NamedTuple):
+    """How well a dialect splits the first lines; compared field by field."""
+
+    digits: int
+    """Those that end up in numbers."""
+    has_header: bool
+    splits_words: bool
+    regular_rows: int
+
+
+def _score(rows: list[Row]) -> _Score:
+    if not rows:
+        return _Score(0, False, False, 0)
     width = usual_width(rows)
-    body = [row for row in rows if len(row.cells) == width]
-    numbers = "".join(cell for row in body for cell in row.cells if is_number(cell))
-    digits = sum(map(numbers.count, "0123456789"))
-    return digits, bool(digits) or width > 1, len(body)
+    numbers = ["".join(filter(is_number, row.cells)) for row in rows if len(row.cells) == width]
+    digits = sum(map("".join(numbers).count, "0123456789"))
+    splits_words = any(len(row.cells) > 1 and not any(map(is_number, row.cells)) for row in rows)
+    return _Score(digits, width > 1 and not numbers[0], width > 1 and splits_words, len(numbers))
 
 
 def _cuts_through_cells(rows: list[Row]) -> bool:
@@ -98,21 +110,20 @@ def _cuts_through_cells(rows: list[Row]) -> bool:
 
 def find_dialect(text: str, name: str) -> Dialect:
     """The dialect under which the first lines hold the most numbers."""
-    text = "".join(islice(io.StringIO(text), 400))
-    candidates = [Dialect(mark) for mark in SEPARATORS if mark in text]
-    candidates += [Dialect(mark) for mark in SEPARATORS if mark not in text][:1]
-    split = {d: rows for d in candidates if (rows := d.first_rows(text, 1, name))}
-    if not split:
-        return candidates[0]
+    text = "".join(islice(io.StringIO(text), 150))
+    marks = [mark for mark in SEPARATORS if mark in text]
+    marks += [mark for mark in SEPARATORS if mark not in text][:1]  # For a single column.
+    split = {Dialect(mark): Dialect(mark).first_rows(text, 1, name) for mark in marks}
     scores = {dialect: _score(rows) for dialect, rows in split.items()}
     best = max(scores, key=scores.__getitem__)
-    if not any(digits for digits, _, _ in scores.values()) and usual_width(split[best]) > 1:
-        return best
-    regular_tabs = best.separator == "\t" and scores[best][2] >= 0.9 * len(split[best])
-    if regular_tabs and usual_width(split[best]) > 1:
+    regular = scores[best].regular_rows >= 0.9 * len(split[best])
+    if best.separator == "\t" and "\t" in text:  # Runs of tabs may only align the columns.
+        if regular:
+            return best
+    elif scores[best].has_header and (regular or scores[best].digits):
         return best
     for cell in (_BETWEEN_SPACES, _BETWEEN_WIDE_GAPS) if " " in text or "\t" in text else ():
         rows = Dialect("\t", cell).first_rows(text, 1, name)
-        if rows and not _cuts_through_cells(rows) and (score := _score(rows))[0]:
+        if not _cuts_through_cells(rows) and (score := _score(rows)).digits:
             scores[Dialect("\t", cell)] = score
     return max(scores, key=scores.__getitem__)

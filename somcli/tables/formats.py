@@ -108,6 +108,9 @@ def open_labels(file: DataFile, data: Data) -> Source:
         return label_vector(file.name, _ARRAYS[kind](file))
     alone = Data(path=(file.path,), encoding=data.encoding, label=data.label)
     source = open_source(file, alone, None)
+    if isinstance(source, TextSource) and source.dialect.cell:  # Labels may hold spaces.
+        alone = alone.model_copy(update={"separator": "tab"})
+        source = open_source(file, alone, None)
     # In a single column of words, the first is a class if it comes again.
     if kind != "parquet" and len(source.names) == 1 and source.names[0] in _first_cells(source):
         return open_source(file, alone.model_copy(update={"header": False}), None)

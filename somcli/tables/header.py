@@ -168,7 +168,8 @@ class _Finder:
         if not self.numeric:
             return next(row for row in wordy if len(row.filled) >= len(best.filled) - 1)
         for rival in wordy[wordy.index(best) + 1 :]:
-            if self._merit(rival) < self._merit(best) or self.is_units(rival):
+            is_data = self._over_numbers(rival)[0] > 0
+            if is_data or self._merit(rival) < self._merit(best) or self.is_units(rival):
                 continue
             if rival.line == best.last_line + 1 and not best.cells[0].startswith("#"):
                 word = self._over_numbers(rival)[1][0]

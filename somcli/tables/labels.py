@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from somcli.tables import arrow
 
@@ -29,23 +30,30 @@ def canonical_label(text: str) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
 
 
-def _distinct(cells: pa.Array, missing: Sequence[str]) -> tuple[list[str | None], pa.Array]:
+def _distinct(
+    cells: pa.Array, missing: Sequence[str], decimal: str
+) -> tuple[list[str | None], pa.Array]:
     """The canonical text of each distinct cell, None if it is missing, and every cell's index."""
     plain = cells if pa.types.is_integer(cells.type) else arrow.as_text(cells)
     encoded = plain.dictionary_encode(null_encoding="encode")
     absent = _MISSING.union(map(canonical_label, missing))
-    names = [canonical_label(name or "") for name in arrow.as_text(encoded.dictionary).to_pylist()]
+    spellings = arrow.as_text(encoded.dictionary)
+    if decimal == ",":
+        spellings = pc.replace_substring_regex(spellings, r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2")
+    names = [canonical_label(spelling or "") for spelling in spellings.to_pylist()]
     return [None if name in absent else name for name in names], encoded.indices
 
 
-def to_labels(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
-    names, indices = _distinct(cells, missing)
+def to_labels(cells: pa.Array, missing: Sequence[str], decimal: str) -> pa.Array:
+    names, indices = _distinct(cells, missing, decimal)
     return arrow.texts(names).take(indices)
 
 
-def to_codes(cells: pa.Array, missing: Sequence[str], levels: list[str]) -> np.ndarray:
+def to_codes(
+    cells: pa.Array, missing: Sequence[str], decimal: str, levels: list[str]
+) -> np.ndarray:
     """Each cell's index in `levels`, or NaN. New levels are appended to that list."""
-    names, indices = _distinct(cells, missing)
+    names, indices = _distinct(cells, missing, decimal)
     known = set(levels)
     levels.extend(name for name in dict.fromkeys(names) if name is not None and name not in known)
     codes: dict[str | None, int] = {level: code for code, level in enumerate(levels)}

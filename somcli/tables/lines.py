@@ -16,6 +16,8 @@ from somcli.tables.limits import FREELY_UNPACKED, MAX_LINE
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 """In order of preference, since nearly any bytes are valid Windows-1252."""
 _HEAD_CHARACTERS = 1 << 17
+_FIRST_PIECE_CHARACTERS = 1 << 17
+"""Smaller than the others, since opening a file parses it to learn about the columns."""
 _PIECE_CHARACTERS = 1 << 20
 
 
@@ -39,7 +41,8 @@ def _find_encoding(file: DataFile) -> str:
 
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     possible = {name for match in matches for name in match.could_be_from_charset}
-    if not possible:
+    # Zero bytes are valid in the other encodings too, but text has few.
+    if not possible or ("utf_16" not in possible and 10 * sample.count(0) > len(sample) > 20):
         raise InputError(
             f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252, nor in another known "
             "format; if it is text, set data.encoding"
@@ -127,7 +130,7 @@ class TextFile:
 
     def pieces(self, dialect: Dialect, mark: Mark, *, small_first: bool) -> Iterator[Piece]:
         line, carried = mark.line, mark.carried
-        size = _HEAD_CHARACTERS if small_first else _PIECE_CHARACTERS
+        size = _FIRST_PIECE_CHARACTERS if small_first else _PIECE_CHARACTERS
         with self._open() as stream:
             stream.seek(mark.position)
             ended = False

@@ -31,8 +31,9 @@ class Names:
         """The column's index. Spelling decides only between columns such as t and T."""
         alike = [] if name is None else self._alike.get(folded(name), [])
         if len(alike) > 1:
-            guarded = [index for index in alike if self.names[index] == f"'{name}"]
-            alike = [index for index in alike if self.names[index] == name] or guarded
+            guarded = all(self.names[index].startswith("'") for index in alike)
+            spelling = f"'{name}" if guarded and f"'{name}" in self.names else name
+            alike = [index for index in alike if self.names[index] == spelling]
         return alike[0] if alike else None
 
     def require(self, name: str, wanted_by: str) -> int:

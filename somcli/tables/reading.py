@@ -112,7 +112,7 @@ class OpenTable:
             if part.id is not None:
                 ids = pc.coalesce(arrow.trimmed(block.column(part.id)[rows]), arrow.text(""))
             if part.label is not None:
-                labels = to_labels(block.column(part.label)[rows], self._missing)
+                labels = self._labels(part.source, block.column(part.label)[rows])
             elif self._label_columns and (labels := apart.take(len(values))) is None:
                 raise self._labels_do_not_fit()
             yield Chunk(values, ids, labels)
@@ -147,13 +147,16 @@ class OpenTable:
                 count = self._counts[number] = seen
             offset += count
 
+    def _labels(self, source: Source, cells: pa.Array) -> pa.Array:
+        return to_labels(cells, self._missing, source.number_format.decimal)
+
     def _labels_apart(self, start: int) -> Iterator[pa.Array]:
         for source, column in self._label_columns:
             if source.n_rows is None or source.n_rows > start:
                 for block in source.blocks([column], start):
                     cells = block.column(column)[max(0, start - block.start) :]
                     if len(cells):
-                        yield to_labels(cells, self._missing)
+                        yield self._labels(source, cells)
             start = max(0, start - (source.n_rows or 0))
 
     def _labels_do_not_fit(self) -> InputError:
@@ -172,7 +175,7 @@ class OpenTable:
             values = self._parsed(part, block)
         for position, name in enumerate(self.layout.features if self.levels else ()):
             if name in self.levels:
-                values[:, position] = self._codes(name, block, part.features[position])
+                values[:, position] = self._codes(name, part.source, block, part.features[position])
         if values.dtype.kind == "f" and (refused := np.isinf(values)).any():
             row, position = divmod(int(refused.argmax()), values.shape[1])
             raise self._bad_cell(part, block, row, part.features[position])
@@ -193,8 +196,9 @@ class OpenTable:
             by_column[list(positions)] = numbers.reshape(len(columns), -1)
         return np.ascontiguousarray(by_column.T)
 
-    def _codes(self, name: str, block: Block, column: int) -> np.ndarray:
-        codes = to_codes(block.column(column), self._missing, self.levels[name])
+    def _codes(self, name: str, source: Source, block: Block, column: int) -> np.ndarray:
+        decimal = source.number_format.decimal
+        codes = to_codes(block.column(column), self._missing, decimal, self.levels[name])
         limit = MAX_LEVELS if self._for_training else MAX_LEVELS_IN_NEW_DATA
         if (beyond := codes >= limit).any():
             remedy = "make it data.id, or move it from data.features to data.exclude"
