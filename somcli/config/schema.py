@@ -3,6 +3,7 @@
 `None` means "choose for me"; `somcli.runs.defaults` fills those in from the table's shape.
 """
 
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,6 @@ from pydantic import (
     ByteSize,
     Field,
     Strict,
-    StrictBool,
     TypeAdapter,
     model_validator,
 )
@@ -44,12 +44,25 @@ def _as_text(value: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    return value if value is None or isinstance(value, list | tuple) else [value]
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
 def _as_whole(value: Any) -> Any:
-    """Lets `steps: 1e4` through the strict check that keeps `true` out."""
+    """Lets `steps: 1e4` and `seed: 007` through the strict check that keeps `true` out."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str) and value.removeprefix("-").isdecimal():
+        return int(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_flag(value: Any) -> Any:
+    words = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+    return words.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def _as_section(value: Any) -> Any:
+    return {} if _as_flag(value) is True else _as_flag(value)
 
 
 def _folder_name(name: str) -> str:
@@ -80,6 +93,7 @@ Paths = Annotated[tuple[Path, ...], Field(min_length=1), BeforeValidator(_as_lis
 Whole = Annotated[int, Strict(), Field(ge=0, lt=2**63), BeforeValidator(_as_whole)]
 Count = Annotated[int, Strict(), Field(ge=1, lt=2**63), BeforeValidator(_as_whole)]
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
+Flag = Annotated[bool, Strict(), BeforeValidator(_as_flag)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
 
 
@@ -127,7 +141,7 @@ class Data(Section, frozen=True):
     """A factor for each named feature, applied after scaling."""
     missing: Texts = ()
     """Markers of a missing value, besides blanks and the usual spellings of NA."""
-    header: StrictBool | None = None
+    header: Flag | None = None
     """Whether the first row names the columns."""
     separator: (
         Annotated[str, Field(min_length=1, max_length=1)] | Literal["tab", "space"] | None
@@ -166,7 +180,7 @@ class GridSettings(Section, frozen=True):
     """Columns of units."""
     topology: Literal["hexagonal", "rectangular"] = "hexagonal"
     """Six neighbours to a unit, or eight."""
-    toroidal: StrictBool = False
+    toroidal: Flag = False
     """Join opposite edges."""
     distance: Literal["euclidean", "chebyshev"] = "euclidean"
     """The distance between places on the grid; chebyshev needs a rectangular one."""
@@ -297,7 +311,7 @@ class Classify(Section, frozen=True):
 
     labeling: Literal["majority", "nearest"] = "majority"
     """Name each unit after most of its rows, or after the row nearest to it."""
-    refine: StrictBool = False
+    refine: Flag = False
     """Predict with a second, supervised copy of the weights."""
 
 
@@ -306,11 +320,11 @@ class Output(Section, frozen=True):
 
     dir: Path = Path("outputs")
     """Where run folders go, relative to the working directory."""
-    figures: StrictBool | tuple[FigureKind, ...] = True
+    figures: Flag | tuple[FigureKind, ...] = True
     """The usual figures, none, or a list of kinds."""
-    report: StrictBool = True
+    report: Flag = True
     """Write report.html."""
-    rows: StrictBool = False
+    rows: Flag = False
     """Also put the rows' own values in the report."""
 
 
@@ -335,7 +349,7 @@ class Config(Section, frozen=True):
     data: Data
     grid: GridSettings = GridSettings()
     training: Training = Training()
-    superclass: Superclass | Literal[False] = Superclass()
+    superclass: Annotated[Superclass | Literal[False], BeforeValidator(_as_section)] = Superclass()
     classify: Classify = Classify()
     output: Output = Output()
     compute: Compute = Compute()

@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numba
 from filelock import FileLock
-from numba import njit
 from numba.core import event
 
+njit: Any = numba.njit  # Its stubs leave out the options that are used here.
 _cache_folder: list[Path] = []
 
 

@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Finds what a plain float64 loop would, ties going to the lowest unit. Threads may share it."""
+    """Finds what a plain float64 loop would, ties going to the lowest unit. Safe in threads."""
 
     def __init__(self, weights: np.ndarray, metric: Metric) -> None:
         self.weights = np.ascontiguousarray(weights)

@@ -96,7 +96,7 @@ def bounds_for(weights: np.ndarray, metric: int, form: int, directions: int = 0)
 
 
 def _leading_directions(vectors: np.ndarray, count: int) -> np.ndarray:
-    """(count, features) orthonormal, by a step of subspace iteration. Any basis gives true bounds."""
+    """(count, features) orthonormal, by a step of subspace iteration. Any basis would do."""
     # A stride of the golden ratio spreads the starting units over rows and columns alike.
     spread = (np.arange(count) * 0.6180339887 % 1 * len(vectors)).astype(int)
     stepped = vectors.T @ (vectors @ vectors[spread].T)

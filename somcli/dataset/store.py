@@ -71,8 +71,9 @@ class RowStore:
 
     @classmethod
     def holding(cls, rows: np.ndarray) -> Self:
-        store = cls(Storage(rows.nbytes), (len(rows), rows.shape[1]), rows.dtype)
-        store.append(rows)
+        """A store of `rows` themselves, not of a copy."""
+        store = cls(Storage(0), (0, rows.shape[1]), rows.dtype)
+        store._place, store._written = np.require(rows, requirements=["C", "W"]), len(rows)
         return store
 
     def __len__(self) -> int:
@@ -112,8 +113,8 @@ class RowStore:
 class Shelf:
     """Arrays of any shape, put away in turn and fetched by number."""
 
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, storage: Storage, *, on_disk: bool = False) -> None:
+        self._storage, self._on_disk = storage, on_disk
         self._items: list[np.ndarray | tuple[int, tuple[int, ...], np.dtype]] = []
         self._file: BinaryIO | None = None
         self._lock = threading.Lock()
@@ -122,7 +123,7 @@ class Shelf:
         return len(self._items)
 
     def append(self, array: np.ndarray) -> None:
-        if self._storage.reserve(array.nbytes):
+        if not self._on_disk and self._storage.reserve(array.nbytes):
             self._items.append(array)
             return
         with self._lock:

@@ -1,0 +1,21 @@
+# yaml-language-server: $schema=som.schema.json
+# The task of mnist-classic.yaml, with settings chosen on validation rows and a refined
+# classifier. Images: MNIST (LeCun, Cortes and Burges).
+seed: 0
+data:
+  path: ../data/mnist5k.npz
+  drop_labels: [1, 8]
+  scale: none
+  test: 0.2
+grid:
+  rows: 10
+  cols: 10
+training:
+  algorithm: online
+  epochs: 30
+  neighborhood: gaussian
+  learning_rate: {start: 0.4, end: 0.005, decay: linear}
+  radius: {start: 2, end: 0.15, decay: exponential}
+classify:
+  labeling: majority        # each unit takes the label of most of its rows
+  refine: true              # predict with a second, supervised copy of the weights

@@ -1,0 +1,104 @@
+"""Naming units after classes, and scoring the predictions that follow."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from somcli.analysis.quality import rounded
+from somcli.core.distances import Metric
+from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.search import Search
+
+_CONFUSED_PAIRS = 5
+
+
+@dataclass(frozen=True)
+class UnitLabels:
+    labels: np.ndarray
+    """(units,) index of each unit's class."""
+    confidence: np.ndarray
+
+    @classmethod
+    def from_counts(cls, labels: np.ndarray, counts: np.ndarray) -> Self:
+        """Confidence is the label's share of the unit's rows plus one imagined row that is spread
+        evenly over the classes, so that few rows never claim certainty."""
+        agreeing = counts[np.arange(len(labels)), labels]
+        confidence = (agreeing + 1 / max(counts.shape[1], 2)) / (counts.sum(axis=1) + 1)
+        return cls(labels, np.floor(confidence * 1e4) / 1e4)
+
+
+def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by value, then text."""
+
+    def key(name: str) -> tuple[float, str]:
+        is_number = name.removeprefix("-").replace(".", "", 1).isdecimal()
+        return float(name) if is_number else np.inf, name
+
+    return tuple(sorted(classes, key=key))
+
+
+def majority_labels(counts: np.ndarray, grid: Grid) -> np.ndarray:
+    """(units,) from (units, classes) counts. A tie goes to the class with the most rows in the
+    neighbouring units, and then to the first."""
+    around = np.zeros_like(counts)
+    for neighbors in grid.neighbors.T:
+        around += counts[neighbors] * (neighbors != NO_UNIT)[:, None]
+    return np.where(counts == counts.max(axis=1, keepdims=True), around, -1).argmax(axis=1)
+
+
+def nearest_rows(
+    rows: np.ndarray, weights: np.ndarray, metric: Metric
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each unit, its nearest row (the first, in a tie) and the distance to it."""
+    nearest, distances = np.zeros(len(weights), np.intp), np.full(len(weights), np.inf)
+    gaps = np.isnan(rows).any(axis=1)
+    if len(complete := np.flatnonzero(~gaps)):
+        found = Search(rows[complete], metric).find(weights)
+        nearest, distances = complete[found.winners], found.distances
+    if len(gappy := np.flatnonzero(gaps)):  # The search allows gaps on one side only.
+        gappy_rows = rows[gappy]
+        for unit in range(len(weights)):
+            to_unit = metric.to_units(gappy_rows, weights, np.full(len(gappy), unit))
+            best = (to_unit.min(), gappy[to_unit.argmin()])
+            distances[unit], nearest[unit] = min(best, (distances[unit], nearest[unit]))
+    return nearest, distances
+
+
+def pair_counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """How often each pair occurs, leaving out those with a negative side."""
+    both = (first >= 0) & (second >= 0)
+    codes = first[both].astype(np.int64) * shape[1] + second[both]
+    return np.bincount(codes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def error_rate(confusion: np.ndarray) -> float | None:
+    return _share(confusion.sum() - confusion.trace(), confusion.sum())
+
+
+def classification_report(
+    confusion: np.ndarray, classes: Sequence[str], n_known: int
+) -> dict[str, Any]:
+    """From (true, predicted) counts, where the classes after `n_known` were never trained on."""
+    shown = [at for at in range(len(classes)) if at < n_known or confusion[at].any()]
+    classes, confusion = [classes[at] for at in shown], confusion[np.ix_(shown, shown)]
+    mistakes = confusion - np.diag(confusion.diagonal())
+    worst = np.argsort(-mistakes, axis=None, kind="stable")[:_CONFUSED_PAIRS]
+    return {
+        "labelled_rows": int(confusion.sum()),
+        "classes": classes,
+        "unseen_classes": classes[n_known:],
+        "confusion": confusion.tolist(),
+        "precision": list(map(_share, confusion.diagonal(), confusion.sum(axis=0))),
+        "recall": list(map(_share, confusion.diagonal(), confusion.sum(axis=1))),
+        "most_confused": [
+            {"label": classes[true], "predicted": classes[said], "rows": int(mistakes[true, said])}
+            for true, said in zip(*np.divmod(worst, len(classes)), strict=True)
+            if mistakes[true, said]
+        ],
+    }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return rounded(part / whole) if whole else None

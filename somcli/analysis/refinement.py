@@ -1,0 +1,112 @@
+"""Generalised learning vector quantization (Sato and Yamada, 1995) on a copy of the weights.
+
+Each step pulls the row's nearest unit of its own class towards it and pushes the nearest unit
+of another class away, most strongly when the two are about equally near.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.lanes import LANES, aligned_zeros, if_below, load, padded, splat, store, total
+from somcli.core.schedules import Schedule
+
+EPOCHS = 40
+MOST_STEPS = 1_000_000
+_RATE = 0.1
+_SHARPNESS = 6.0
+_WORK_PER_STRETCH = 1_000_000_000
+
+
+def comparable(vectors: np.ndarray, metric: str) -> np.ndarray:
+    """Refinement is Euclidean; a cosine map's vectors are first brought to length 1."""
+    if metric != "cosine":
+        return vectors
+    lengths = np.sqrt(np.nansum(vectors.astype(np.float64) ** 2, axis=1, keepdims=True))
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(vectors.dtype)
+
+
+def with_every_class(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Give a class that names no unit the spare unit that holds most of its rows."""
+    labels = labels.copy()
+    for missing in np.setdiff1d(np.arange(counts.shape[1]), labels):
+        spare = np.bincount(labels)[labels] > 1
+        if spare.any():
+            labels[np.where(spare, counts[:, missing], -1).argmax()] = missing
+    return labels
+
+
+def refinement_steps(n_rows: int) -> int:
+    return min(EPOCHS * n_rows, MOST_STEPS)
+
+
+def refine(
+    weights: np.ndarray,
+    unit_labels: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    random: np.random.Generator,
+    advance: Callable[[int], None] = lambda _: None,
+) -> np.ndarray:
+    """New weights. Rows whose label is negative are passed over."""
+    refined = aligned_zeros((len(weights), padded(weights.shape[1])), weights.dtype)
+    refined[:, : weights.shape[1]] = weights
+    (labelled,) = np.nonzero(labels >= 0)
+    rates = Schedule(_RATE, 0, "linear", refinement_steps(len(labelled)))
+    longest, step = max(_WORK_PER_STRETCH // refined.size, 1), 0
+    row = aligned_zeros((refined.shape[1],), weights.dtype)
+    while step < rates.length:
+        order = random.permutation(labelled)[: rates.length - step]
+        for part in np.array_split(order, -(-len(order) // longest)):
+            these_rates = rates.values(step, step + len(part))
+            _steps(refined, unit_labels, rows, labels, part, these_rates, _SHARPNESS, row)
+            step += len(part)
+            advance(len(part))
+    return refined[:, : weights.shape[1]].copy()
+
+
+@tight_kernel
+def _steps(
+    weights: np.ndarray,
+    unit_labels: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    rates: np.ndarray,
+    sharpness: float,
+    row: np.ndarray,
+) -> None:
+    for step in range(len(order)):
+        for feature in range(rows.shape[1]):
+            row[feature] = rows[order[step], feature]
+        right = wrong = -1
+        to_right = to_wrong = np.inf
+        for unit in range(len(weights)):
+            zero = squares = splat(0, row)
+            for at in range(0, len(row), LANES):
+                gap = load(row, at) - load(weights, unit * len(row) + at)
+                squares += if_below(zero, gap * gap, gap * gap, zero)
+            distance = np.float64(total(squares))
+            if unit_labels[unit] == labels[order[step]]:
+                if distance < to_right:
+                    right, to_right = unit, distance
+            elif distance < to_wrong:
+                wrong, to_wrong = unit, distance
+        both = to_right + to_wrong
+        if not 0 < both < np.inf:
+            continue
+        margin = sharpness * (to_right - to_wrong) / both
+        # The slope of a sigmoid that needs no exp, which would round by processor.
+        slope = 1 / ((1 + margin * margin) * (1 + margin * margin))
+        _move(weights, right, row, rates[step] * slope * 2 * to_wrong / both)
+        _move(weights, wrong, row, -rates[step] * slope * 2 * to_right / both)
+
+
+@inlined
+def _move(weights: np.ndarray, unit: int, row: np.ndarray, share: float) -> None:
+    for at in range(0, len(row), LANES):
+        before = load(weights, unit * len(row) + at)
+        after = before + splat(share, row) * (load(row, at) - before)
+        is_a_number = splat(np.inf, row)
+        store(weights, unit * len(row) + at, if_below(after, is_a_number, after, before))

@@ -1,0 +1,75 @@
+"""The `som` command. Its modules import numerical libraries late, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+import threading
+from _thread import interrupt_main
+from typing import Annotated, Any
+
+import typer
+
+from somcli.cli.compare import compare
+from somcli.cli.evaluate import evaluate
+from somcli.cli.init import init, schema
+from somcli.cli.map import map_rows
+from somcli.cli.plot import plot
+from somcli.cli.superclass import superclass
+from somcli.cli.sweep import sweep
+from somcli.cli.terminal import reporting_errors
+from somcli.cli.train import train
+from somcli.cli.verify import verify
+from somcli.version import __version__
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+COMMANDS: dict[str, Any] = {
+    "init": init,
+    "train": train,
+    "map": map_rows,
+    "evaluate": evaluate,
+    "superclass": superclass,
+    "plot": plot,
+    "sweep": sweep,
+    "compare": compare,
+    "verify": verify,
+    "schema": schema,
+}
+for _name, _command in COMMANDS.items():
+    app.command(_name)(reporting_errors(_command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"som {__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Self-organizing maps from a YAML config.
+
+    \b
+    Start with:
+      som init iris
+      som train configs/iris.yaml
+    """
+
+
+def _interrupt_again(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback or finaliser, as the compiler has many of."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, interrupt_main, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Unused threads only slow the start.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
+    app(prog_name="som")

@@ -1,0 +1,47 @@
+"""`som init` and `som schema`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from somcli.cli import options
+from somcli.cli.terminal import say
+
+
+def init(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="EXAMPLE|DATA",
+            help="iris, usarrests, colors, mnist, mnist-classic, or a data file of your own.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where configs/ and data/ go.")] = Path(),
+    assignments: options.Assignments = None,
+) -> None:
+    """Write a commented config, for an example or for your data.
+
+    \b
+    Examples:
+      som init iris
+      som init data/iris.csv --out mine --set data.label=Species
+    """
+    from somcli.runs.starting import start
+
+    path = start(source, out, options.settings_from(assignments))
+    command = "sweep" if "\nsweep:" in path.read_text(encoding="utf-8") else "train"
+    say(f"Wrote {path}. Next: som {command} {shlex.quote(str(path))}")
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors.
+
+    \b
+    Examples:
+      som schema > som.schema.json
+    """
+    from somcli.runs.starting import schema_text
+
+    say(schema_text().rstrip())

@@ -1,0 +1,167 @@
+"""All that reaches the terminal: results on stdout, the rest on stderr, all as plain text."""
+
+import json
+import os
+import sys
+import threading
+import time
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
+from typing import Any, TextIO
+
+import typer
+
+from somcli.errors import RunError, SomError
+from somcli.listener import Listener
+
+INTERRUPTED = 130
+_SECONDS_BEFORE_A_BAR = 0.5
+_SECONDS_BETWEEN_LINES = 10.0
+_TEXT_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a name cannot drive the terminal."""
+    return "".join(
+        ascii(c)[1:-1]
+        if unicodedata.category(c) in ("Cc", "Cs") or c in _TEXT_DIRECTION_CONTROLS
+        else c
+        for c in text
+    )
+
+
+def say(text: str = "", stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    lines = "\n".join(map(printable, text.split("\n")))
+    encoding = stream.encoding or "utf-8"
+    print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def say_json(document: Any) -> None:
+    print(json.dumps(document, allow_nan=False), flush=True)
+
+
+def cell(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def say_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], *, text_columns: int = 1
+) -> None:
+    """The first `text_columns` align left and the rest right. Nothing is ever cut short."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell(value)) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padding = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
+        pairs = enumerate(zip(line, padding, strict=True))
+        say("  ".join(t + pad if at < text_columns else pad + t for at, (t, pad) in pairs).rstrip())
+
+
+def listed(names: Sequence[str], most: int = 40) -> str:
+    shown = ", ".join(map(printable, names if len(names) <= most else names[: most // 4]))
+    return shown + (f", … {len(names):,} in all, as run.json lists" if len(names) > most else "")
+
+
+class TerminalListener(Listener):
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
+
+    def note(self, text: str) -> None:
+        say(f"note: {text}", sys.stderr)
+
+    def status(self, text: str) -> None:
+        if not self._quiet:
+            say(text, sys.stderr)
+
+    @contextmanager
+    def task(self, description: str, total: float) -> Iterator[Callable[[float], None]]:
+        with ExitStack() as cleanup:
+            meter = _Meter(description, max(total, 1), cleanup)
+            yield (lambda _: None) if self._quiet else meter.advance
+
+
+class _Meter:
+    """Silent for short work; then a bar on a terminal, or a line now and then in a log."""
+
+    def __init__(self, description: str, total: float, cleanup: ExitStack) -> None:
+        self._description, self._total, self._cleanup = description, total, cleanup
+        self._done, self._started, self._lock = 0.0, time.monotonic(), threading.Lock()
+        self._on_terminal = sys.stderr.isatty()
+        self._due = self._started + (_SECONDS_BEFORE_A_BAR if self._on_terminal else 2.0)
+        self._bar: Any = None
+
+    def advance(self, amount: float) -> None:
+        with self._lock:
+            self._done += amount
+            if (now := time.monotonic()) < self._due or not self._done:
+                return
+            share = min(self._done / self._total, 1)
+            left = round((now - self._started) * (1 / share - 1))
+            time_left = f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} left"
+            if self._on_terminal:
+                self._show_bar(share, time_left)
+            else:
+                say(f"{self._description}: {share:.0%}, {time_left}", sys.stderr)
+            self._due = now + (0.1 if self._on_terminal else _SECONDS_BETWEEN_LINES)
+
+    def _show_bar(self, share: float, time_left: str) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress
+
+            self._bar = Progress(
+                self._description,
+                BarColumn(),
+                "{task.percentage:3.0f}%  {task.description}",
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(time_left, total=1)
+            self._cleanup.enter_context(self._bar)
+        self._bar.update(self._bar.task_ids[0], completed=share, description=time_left)
+
+
+def report_error(error: BaseException) -> int:
+    """Print a failure that is no bug of ours, and return its exit status."""
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}"
+    elif isinstance(error, MemoryError):
+        message = "out of memory; set compute.memory lower, so that more rows stay on disk"
+    else:
+        message = str(error)
+    with suppress(OSError):
+        say(f"error: {message}", sys.stderr)
+    return error.status if isinstance(error, SomError) else RunError.status
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """The one place where errors become messages and exit statuses."""
+
+    @wraps(command)
+    def guarded(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except (SomError, OSError, MemoryError) as error:
+            # A reader such as `head` that has seen enough is no failure.
+            status = 0 if isinstance(error, BrokenPipeError) else report_error(error)
+            try:
+                sys.stdout.flush()
+            except OSError:  # Or Python would try again on exit, and complain.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(status) from None
+
+    return guarded

@@ -1,0 +1,45 @@
+"""`som verify`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from somcli.cli import options
+from somcli.cli.terminal import TerminalListener, say, say_json
+
+
+def verify(
+    run: options.RunPath,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Where the data is now: its file, or its folder."),
+    ] = None,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train a run again, and exit with status 1 if the result differs.
+
+    \b
+    Examples:
+      som verify outputs/iris
+      som verify outputs/iris --data data/iris.csv
+    """
+    from somcli.runs.run import Run
+
+    opened = Run.open(run, listener=TerminalListener(quiet), threads=threads)
+    verdict = opened.verify(data or (), scheduler=scheduler)
+    for note in verdict.notes:
+        opened.listener.note(note)
+    with suppress(BrokenPipeError):  # A closed pipe must not turn a failed check into a pass.
+        if as_json:
+            say_json({"run": str(opened.path), "same": verdict.same, "causes": verdict.causes})
+        else:
+            say(f"{opened.path}: {'the same result' if verdict.same else 'a different result'}")
+            for cause in verdict.causes:
+                say(f"  {cause}")
+    if not verdict.same:
+        raise typer.Exit(options.CHECK_FAILED)

@@ -1,0 +1,117 @@
+"""A config file and its overrides, to and from a Config."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from somcli.config import plain_yaml
+from somcli.config.schema import Config
+from somcli.config.validation import validate
+from somcli.errors import InputError
+
+MAX_BYTES = 1_000_000
+PATH_KEYS = (
+    "data.path",
+    "data.label_path",
+    "data.test.path",
+    "data.test.label_path",
+    "training.init.path",
+    "compute.scratch",
+)
+
+Tree = dict[str, Any]
+
+
+def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Paths come out relative to the working directory, as those in `overrides` already are."""
+    place = f"{path} with --set" if overrides else str(path)
+    return validate(with_overrides(read_tree(path), overrides or {}), place)
+
+
+def read_tree(path: Path) -> Tree:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give the path of a YAML config") from None
+    advice = "a config starts with `data:`, and `som init DATA` writes one for a data file"
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: past the limit of {MAX_BYTES:,} bytes for a config; {advice}")
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    tree = plain_yaml.parse(str(text or ""), str(path))
+    if not isinstance(tree, dict):
+        raise InputError(f"{path}: holds no settings; {advice}")
+    tree = {"name": path.stem} | {key: value for key, value in tree.items() if value is not None}
+    return _with_paths(tree, lambda written: _from_folder(written, path.parent))
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE` texts as dotted keys and YAML values."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set {assignment}: expected KEY=VALUE, such as grid.rows=10")
+        overrides.pop(key, None)  # The last one wins, also over a section set in between.
+        # A lone mark such as , or * is a separator or a missing-value marker, not YAML syntax.
+        lone_mark = len(text) == 1 and not text.isalnum() and text != "~"
+        overrides[key] = text if lone_mark else plain_yaml.parse(text, f"--set {assignment}")
+    return overrides
+
+
+def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
+    tree = deepcopy(tree)
+    for key, value in overrides.items():
+        # Below these two, a dot belongs to the name.
+        free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
+        *sections, name = key.split(".", free.count(".") or -1)
+        node = tree
+        for section in sections:
+            if not isinstance(node.get(section), dict):
+                node[section] = {}
+            node = node[section]
+        node[name] = deepcopy(value)
+    return _with_paths({"data": {}} | tree, os.path.expanduser)
+
+
+def config_text(config: Config, folder: Path) -> str:
+    """YAML that means `config` when it is saved in `folder`, with no absolute path."""
+    tree = config.model_dump(mode="json", exclude={"sweep"})
+    if len(config.data.path) == 1:
+        (tree["data"]["path"],) = tree["data"]["path"]
+    if config.output.dir.is_absolute():
+        del tree["output"]["dir"]
+    return plain_yaml.dump(_with_paths(tree, lambda path: relative_path(path, folder)))
+
+
+def relative_path(path: str | Path, folder: Path) -> str:
+    """The way from `folder` to `path`, which holds also where folders are symbolic links."""
+    path = Path(path)
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Each value under its dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        nested = isinstance(value, Mapping) and value
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def _from_folder(written: str, folder: Path) -> str:
+    path = Path(os.path.expanduser(written))
+    return str(path) if path.is_absolute() else relative_path(folder / path, Path())
+
+
+def _with_paths(node: Any, change: Callable[[str], str], key: str = "") -> Any:
+    if isinstance(node, dict):
+        prefix = "" if key in ("", "sweep") else f"{key}."
+        return {name: _with_paths(value, change, f"{prefix}{name}") for name, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [_with_paths(value, change, key) for value in node]
+    return change(str(node)) if key in PATH_KEYS and isinstance(node, str | Path) else node

@@ -1,0 +1,113 @@
+"""YAML as plain data, read the way people mean it.
+
+PyYAML's own rules make text of `1e-3`, false of `no`, 7 of `007`, and let a repeated key win.
+"""
+
+import re
+from typing import Any, ClassVar
+
+import yaml
+
+from somcli.errors import InputError
+
+MAX_DEPTH = 20
+MAX_VALUES = 200_000
+
+
+class _TypedFloat(float):
+    """Remembers its spelling, for when it turns out to be a name such as `1.10`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in lines:
+                    problem = f"{key.value} is already set on line {lines[key.value]}; keep one"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                lines[key.value] = key.start_mark.line + 1
+                key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)
+
+    def typed_float(self, node: Any) -> float:
+        number = _TypedFloat(node.value)
+        number.text = node.value
+        return number
+
+
+for _tag, _pattern in {
+    "null": r"~|null|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]{0,30}(_[0-9]{3})*)",
+    "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.typed_float)
+
+
+def parse(text: str, place: str) -> Any:
+    """`place` names the text in errors."""
+    try:
+        _check_size(text, place)
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        problem = " ".join(filter(None, (error.context, error.problem)))
+        if "'\\t'" in problem:
+            problem = "a tab cannot indent or separate in YAML; use spaces"
+        elif "double-quoted" in problem and "escape" in problem:
+            problem += "; put a path with backslashes in single quotes, or use /"
+        raise InputError(f"{place}, line {mark.line + 1 if mark else 1}: {problem}") from None
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
+        raise InputError(f"{place}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _check_size(text: str, place: str) -> None:
+    """Count values as aliases would expand them, before anything is built."""
+    count = 0
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.AliasEvent):
+            inside_itself = any(event.anchor == anchor for anchor, _ in open_collections)
+            count += MAX_VALUES + 1 if inside_itself else sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, count))
+            count += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_collections.pop()
+            sizes[anchor] = count - before
+        else:
+            count += 1
+        if len(open_collections) > MAX_DEPTH:
+            raise InputError(f"{place}: nested past the limit of {MAX_DEPTH} levels")
+        if count > MAX_VALUES:
+            raise InputError(
+                f"{place}: past the limit of {MAX_VALUES:,} values, counting what aliases repeat"
+            )
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def inline_list(self, items: list[Any]) -> yaml.Node:
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.inline_list)
+
+
+def dump(tree: Any) -> str:
+    return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

@@ -1,0 +1,180 @@
+"""Passes on Dask workers, which read their own part of the files and keep it."""
+
+import logging
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.client import FutureCancelledError
+from distributed.comm import CommClosedError
+from threadpoolctl import threadpool_limits
+
+from somcli.core.distances import Metric
+from somcli.core.threads import Threads
+from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
+from somcli.dataset.passes import Result, RowSummer, TrainingRows
+from somcli.dataset.store import RowStore
+from somcli.errors import InputError, RunError
+from somcli.tables.table import Table
+from somcli.version import ALGORITHM_VERSION, __version__
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 10
+_PART_BYTES = 2**26
+_FAN_IN = 8
+
+
+@contextmanager
+def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Iterator["DaskPasses"]:
+    """`n_workers`, `memory` and `scratch` are for a `local` cluster."""
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set({"distributed.scheduler.no-workers-timeout": "60s"}))
+        address: Any = scheduler
+        if scheduler == "local":
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="som-", dir=scratch))
+            stack.enter_context(dask.config.set({"temporary-directory": folder}))
+            address = stack.enter_context(local_cluster(n_workers, memory // n_workers))
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except ValueError as error:
+            raise InputError(
+                f"scheduler {scheduler}: {error}; give `local` or an address like tcp://host:8786"
+            ) from None
+        except OSError:
+            raise RunError(
+                f"no Dask scheduler answered at {scheduler} within {CONNECT_SECONDS} s; "
+                "check the address, or start one with `dask scheduler`"
+            ) from None
+        stack.callback(client.close, timeout=2)
+        try:
+            _check_workers(client, scheduler)
+            yield DaskPasses(client)
+        except (KilledWorker, CommClosedError, FutureCancelledError) as error:
+            raise RunError(f"the Dask cluster at {scheduler} failed: {error}") from None
+
+
+def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluster:
+    """Loopback only: left alone, Dask opens its dashboards on every interface."""
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        memory_limit=memory_each and max(memory_each, 10**9),
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=logging.ERROR,
+    )
+
+
+def _check_workers(client: Client, scheduler: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise RunError(
+            f"the scheduler at {scheduler} has no workers; start one with `dask worker {scheduler}`"
+        ) from None
+
+    def installed() -> tuple[str, int] | None:  # Nested, so that it travels without our package.
+        try:
+            from somcli import version
+        except ImportError:
+            return None
+        return version.__version__, version.ALGORITHM_VERSION
+
+    for worker, found in client.run(installed).items():
+        if found is None or tuple(found) != (__version__, ALGORITHM_VERSION):
+            has = "no somcli" if found is None else "somcli {} (algorithm {})".format(*found)
+            raise InputError(
+                f"worker {worker} has {has}, but this is somcli {__version__} (algorithm "
+                f"{ALGORITHM_VERSION}); install the same version on every worker"
+            )
+
+
+class DaskPasses:
+    """Every task is a plain function of its inputs, so Dask can redo what a lost worker held."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._n_threads = sum(client.nthreads().values())
+        self._parts: dict[Dataset, list[Any]] = {}
+
+    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
+        tasks = (self._submit(_apply, work, part) for part in self._parts_of(dataset))
+        pending = deque(islice(tasks, 2 * self._n_threads))
+        while pending:
+            yield from pending.popleft().result()
+            pending.extend(islice(tasks, 1))
+
+    def row_summer(
+        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+    ) -> RowSummer:
+        scaled = [self._submit(_scaled, rows, part) for part in self._parts_of(dataset)]
+
+        def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
+            shared = self._submit(np.asarray, weights)
+            sums = level = [self._submit(_sum, part, shared, metric, extent) for part in scaled]
+            while len(level) > 1:
+                groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
+                level = [self._submit(reduce, UnitSums.merged, group) for group in groups]
+            for _ in as_completed(sums, loop=self._client.loop):
+                advance(extent.n_rows // len(sums))
+            return level[0].result()
+
+        return sum_rows
+
+    def _parts_of(self, dataset: Dataset) -> list[Any]:
+        if dataset not in self._parts:
+            table = dataset.table
+            size = dataset.n_rows * len(table.layout.features) * table.dtype.itemsize
+            # Text can only be read from the start of a file, so it is cut into few parts.
+            wanted = len(table.files) if table.n_rows is None else size // _PART_BYTES + 1
+            wanted += -wanted % self._n_threads
+            numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
+            self._parts[dataset] = [
+                self._submit(_Part(table, [dataset.tags(n) for n in part], dataset.block_rows).read)
+                for part in numbers
+                if len(part)
+            ]
+        return self._parts[dataset]
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, pure=False)
+
+
+class _Part:
+    def __init__(self, table: Table, tags: list[Tags], block_rows: int) -> None:
+        self.table, self.tags, self.block_rows = table, tags, block_rows
+
+    def read(self) -> list[tuple[np.ndarray, Tags]]:
+        """Bare arrays, whose size Dask can see when it decides what to move or spill."""
+        start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
+        blocks = [b.values for b in in_blocks(self.table.chunks(start, stop), self.block_rows)]
+        if sum(map(len, blocks)) != stop - start:
+            raise InputError(
+                f"a worker sees other rows in {self.table.files[0]} than this machine does; "
+                "every worker needs the same files at the same path"
+            )
+        return list(zip(blocks, self.tags, strict=True))
+
+
+def _apply(work: Callable[[Block], Result], part: list[tuple[np.ndarray, Tags]]) -> list[Result]:
+    return [work(Block(*block)) for block in part]
+
+
+def _scaled(rows: TrainingRows, part: list[tuple[np.ndarray, Tags]]) -> np.ndarray:
+    return np.concatenate(_apply(rows, part))
+
+
+def _sum(rows: np.ndarray, weights: np.ndarray, metric: Metric, extent: Extent) -> UnitSums:
+    with threadpool_limits(1):
+        return sum_by_winner(RowStore.holding(rows), weights.copy(), metric, extent, Threads())

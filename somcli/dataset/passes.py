@@ -1,0 +1,84 @@
+"""Who makes the passes over a dataset's blocks: this process's threads, or Dask workers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from somcli.core.distances import Metric
+from somcli.core.threads import Threads
+from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.encoding import Encoder
+from somcli.dataset.splitting import TRAIN, sample_of
+from somcli.dataset.store import RowStore, Storage
+
+Result = TypeVar("Result")
+RowSummer = Callable[[np.ndarray, Callable[[int], None]], UnitSums]
+"""Takes weights and a progress callback, and makes one batch epoch's pass."""
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """All of a dataset's training rows, or a seeded sample of them."""
+
+    encoder: Encoder
+    count: int
+    total: int
+    seed: tuple[int, ...]
+
+    def __call__(self, block: Block) -> np.ndarray:
+        """The block's part of them, scaled."""
+        return self.with_labels(block)[0]
+
+    def with_labels(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        (rows,) = np.nonzero(block.tags.splits == TRAIN)
+        rows = sample_of(rows, block.tags.training_before, self.count, self.total, self.seed)
+        values = block.values if len(rows) == len(block.values) else block.values[rows]
+        return self.encoder(values), block.tags.labels[rows]
+
+
+class Passes(Protocol):
+    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
+        """`work`, which can be pickled, on each block in order."""
+        ...
+
+    def row_summer(
+        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+    ) -> RowSummer: ...
+
+
+@dataclass(frozen=True)
+class LocalPasses:
+    threads: Threads
+    storage: Storage
+
+    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
+        return self.threads.map(lambda number: work(dataset.block(number)), range(len(dataset)))
+
+    def row_summer(
+        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+    ) -> RowSummer:
+        store = stored(self, self.storage, dataset, rows)
+        return lambda weights, advance: sum_by_winner(
+            store, weights, metric, extent, self.threads, advance
+        )
+
+
+def stored(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:
+    store = RowStore(storage, (rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
+    for part in passes.map(dataset, rows):
+        store.append(part)
+    return store
+
+
+def gathered(passes: Passes, dataset: Dataset, rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and their labels in memory, in a seeded order: any first few are a fair sample."""
+    scaled = np.empty((rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
+    labels = np.empty(rows.count, np.intp)
+    places = np.random.default_rng(rows.seed).permutation(rows.count)
+    for part, part_labels in passes.map(dataset, rows.with_labels):
+        here, places = np.split(places, [len(part)])
+        scaled[here], labels[here] = part, part_labels
+    return scaled, labels

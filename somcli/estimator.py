@@ -1,0 +1,128 @@
+"""The map as a scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from somcli.api import in_memory_config
+from somcli.core.search import Search
+from somcli.listener import SILENT
+from somcli.runs.checkpoints import Checkpoints
+from somcli.runs.engine import start_engine
+from somcli.runs.fitting import bare_model
+from somcli.runs.learning import learn
+from somcli.runs.preparation import first_estimate, prepare
+from somcli.tables.opening import table_from_memory
+
+
+class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Trains as `som train` does, and writes nothing. NaN is a missing value.
+
+    `settings` takes any other dotted key of `data`, `grid` or `training`.
+
+    After `fit`: `weights_` (units, features) in original units, `labels_` the training rows'
+    units, `positions_` (units, 2) the units' places on the grid, and `model_`.
+    """
+
+    def __init__(
+        self,
+        rows: int | None = None,
+        cols: int | None = None,
+        *,
+        topology: str = "hexagonal",
+        scale: str | None = None,
+        algorithm: str = "auto",
+        epochs: int | None = None,
+        metric: str = "euclidean",
+        settings: Mapping[str, Any] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rows = rows
+        self.cols = cols
+        self.topology = topology
+        self.scale = scale
+        self.algorithm = algorithm
+        self.epochs = epochs
+        self.metric = metric
+        self.settings = settings
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+        config = in_memory_config(self._settings())
+        table = table_from_memory(X, config.data)
+        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+        with start_engine(config.compute, threads, first_estimate(config, table), SILENT) as engine:
+            prepared = prepare(config, table, None, engine)
+            self.model_ = bare_model(prepared, learn(prepared, Checkpoints()))
+        self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
+        self.weights_[:, self.model_.encoding.sources] = self.model_.values
+        self.positions_ = self.model_.grid.positions
+        self._n_features_out = self.model_.grid.n_units
+        self.labels_ = self._search(self._encode(X))[0]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's unit, or -1 if the row is wholly missing."""
+        return self._search(self._encode(self._checked(X)))[0]
+
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        return self.fit(X).labels_
+
+    def transform(self, X: Any) -> np.ndarray:
+        """(rows, units) the distance to every unit, as `KMeans.transform` gives for centres."""
+        X = self._checked(X)
+        rows, model = self._encode(X), self.model_
+        distances = np.empty((len(rows), model.grid.n_units), X.dtype)
+        for unit in range(model.grid.n_units):
+            distances[:, unit] = model.metric.to_units(
+                rows, model.weights, np.full(len(rows), unit)
+            )
+        return distances
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the quantization error."""
+        return -float(np.nanmean(self._search(self._encode(self._checked(X)))[1]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _settings(self) -> dict[str, Any]:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        named = {
+            "seed": seed,
+            "data.scale": self.scale,
+            "grid.rows": self.rows,
+            "grid.cols": self.cols,
+            "grid.topology": self.topology,
+            "training.algorithm": self.algorithm,
+            "training.epochs": self.epochs,
+            "training.metric": self.metric,
+        }
+        return named | {"superclass": False} | dict(self.settings or {})
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(
+            self, X, reset=False, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+        )
+
+    def _encode(self, X: np.ndarray) -> np.ndarray:
+        encoding = self.model_.encoding
+        columns = [int(name.removeprefix("x")) - 1 for name in encoding.layout.features]
+        return encoding.encoder({}, self.model_.weights.dtype)(X[:, columns])
+
+    def _search(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = Search(self.model_.weights, self.model_.metric).find(rows)
+        return found.winners.astype(np.intp), found.distances

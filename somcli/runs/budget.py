@@ -1,0 +1,81 @@
+"""How much memory and how many threads a job may use, and what it will need."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from somcli.config.schema import Compute, byte_size
+from somcli.dataset.blocks import BLOCK_CELLS
+from somcli.dataset.store import size_text
+from somcli.errors import InputError
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_PROGRAM_BYTES = 330_000_000
+_READER_BYTES = 100_000_000
+_SMALLEST_DEFAULT = 500_000_000
+
+
+def machine_memory() -> int:
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)
+
+
+def memory_limit(compute: Compute) -> int:
+    machine = machine_memory()
+    wanted = byte_size(compute.memory) if compute.memory else max(machine // 2, _SMALLEST_DEFAULT)
+    return min(wanted, machine)
+
+
+def machine_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def summary_rows(n_columns: int) -> int:
+    """The cap on the sample behind initial weights, restarts, quantiles and the outlier limit."""
+    return min(100_000, max(2**22 // n_columns, 200))
+
+
+def refinement_rows(n_columns: int) -> int:
+    return min(200_000, 2**26 // n_columns)
+
+
+@dataclass(frozen=True)
+class Job:
+    n_rows: int
+    n_columns: int
+    n_units: int
+    n_classes: int = 0
+    refines: bool = False
+
+    def working_memory(self, n_threads: int) -> int:
+        """Bytes needed besides the rows, which stay in memory only as far as there is room."""
+        cells = self.n_rows * self.n_columns
+        sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
+        sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
+        per_unit = self.n_columns * (120 + 40 * n_threads) + 32 * self.n_classes + 1000
+        return (
+            _PROGRAM_BYTES
+            + min(_READER_BYTES, 50 * cells)
+            + sampled * self.n_columns
+            + per_unit * self.n_units
+            + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
+            + self.n_rows // 8  # The order of the runs that online training shuffles.
+        )
+
+    def threads_within(self, limit: int, wanted: int) -> int:
+        """As many of the `wanted` threads as fit, or a refusal if not even one does."""
+        if (needed := self.working_memory(1)) > limit:
+            raise InputError(
+                f"a map of {self.n_units:,} units and {self.n_columns:,} columns needs about "
+                f"{size_text(needed)} of memory, but the limit is {size_text(limit)}; use a "
+                "smaller grid or fewer features, or raise compute.memory"
+            )
+        return next(n for n in range(wanted, 0, -1) if self.working_memory(n) <= limit)

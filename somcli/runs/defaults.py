@@ -1,0 +1,111 @@
+"""The settings that were left open, chosen from the config and the table's shape alone.
+
+`benchmarks/defaults.py` measures these choices against R kohonen's.
+"""
+
+import math
+
+import numpy as np
+
+from somcli.config.schema import (
+    Config,
+    GridSettings,
+    InitFile,
+    RateSettings,
+    ScheduleSettings,
+    Training,
+)
+from somcli.core.grid import Grid
+from somcli.errors import InputError
+
+MOST_DEFAULT_UNITS = 900
+ONLINE_UP_TO = 50_000
+MOST_DEFAULT_RESTARTS = 16
+_RESTART_WORK = 8e9  # Steps × units × columns: about a second.
+# By the most rows to a unit.
+_FINAL_RADII = ((12, 0.35), (30, 0.33), (80, 0.28), (200, 0.25), (1000, 0.22), (math.inf, 0.16))
+
+
+def with_scale(config: Config) -> Config:
+    scale = config.data.scale or ("none" if config.training.metric == "cosine" else "standard")
+    return config.model_copy(update={"data": config.data.model_copy(update={"scale": scale})})
+
+
+def resolve(config: Config, n_rows: int, n_columns: int) -> Config:
+    """`n_rows` counts the rows that the map is trained on."""
+    settings = resolve_grid(config.grid, n_rows)
+    training = _resolve_training(config.training, Grid(**settings.model_dump()), n_rows, n_columns)
+    return config.model_copy(update={"grid": settings, "training": training})
+
+
+def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
+    units = min(5 * math.sqrt(n_rows), MOST_DEFAULT_UNITS)
+    rows = grid.rows or max(round(units / grid.cols if grid.cols else math.sqrt(units)), 1)
+    rows += rows % 2 * (grid.toroidal and grid.topology == "hexagonal")
+    cols = grid.cols or max(round(units / rows), 1)
+    return grid.model_copy(update={"rows": rows, "cols": cols})
+
+
+def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> Training:
+    online = given.algorithm == "online" or (
+        given.algorithm == "auto" and (n_rows <= ONLINE_UP_TO or bool(given.online_keys))
+    )
+    epochs = given.epochs
+    if epochs is None and given.steps is None:
+        epochs = _epochs(online, n_rows, grid.n_units)
+    neighborhood = given.neighborhood or "gaussian"
+    resolved = {
+        "algorithm": "online" if online else "batch",
+        "epochs": epochs,
+        "neighborhood": neighborhood,
+        "radius": _filled(given.radius, _radius(neighborhood, grid, n_rows)),
+        "restarts": given.restarts or 1,
+    }
+    if online:
+        rate = RateSettings(start=0.4, end=0.005 if n_rows <= 5000 else 0.001, decay="linear")
+        resolved["learning_rate"] = _filled(given.learning_rate, rate)
+        resolved["sampling"] = given.sampling or "shuffle"
+    from_file = isinstance(given.init, InitFile)
+    steps = (given.steps or 0) if epochs is None else epochs * n_rows
+    if given.algorithm == "auto" and given.restarts is None and steps and not from_file:
+        affordable = int(_RESTART_WORK / (steps * (grid.n_units + 64) * (n_columns + 8)))
+        resolved["restarts"] = min(max(affordable, 1), MOST_DEFAULT_RESTARTS)
+    if from_file and not online and (given.restarts or 1) > 1:
+        raise InputError(
+            f"training.restarts is {given.restarts}, but batch training from given weights always "
+            "ends alike; remove restarts, or use algorithm: online"
+        )
+    return given.model_copy(update=resolved)
+
+
+def _epochs(online: bool, n_rows: int, n_units: int) -> int:
+    if online:
+        return max(min(100, math.ceil(2.5e6 / n_rows)), math.ceil(100 * n_units / n_rows), 2)
+    return min(100, max(math.ceil(1e8 / n_rows), 20))
+
+
+def _radius(neighborhood: str, grid: Grid, n_rows: int) -> ScheduleSettings:
+    span = max(_span(grid), 1)
+    if neighborhood != "gaussian":
+        # Ending under 1 leaves the last stretch to the winner alone.
+        return ScheduleSettings(start=round(0.6 * span + 0.2, 2), end=0.3, decay="linear")
+    # With many rows to a unit, units stay in order with less help from their neighbours.
+    end = next(end for most, end in _FINAL_RADII if n_rows <= most * grid.n_units)
+    return ScheduleSettings(start=round(0.5 * span, 2), end=end, decay="exponential")
+
+
+def _span(grid: Grid) -> float:
+    """About the grid distance within which two thirds of all pairs of units lie."""
+    units = (np.arange(min(grid.n_units, 32)) * 0.6180339887 % 1 * grid.n_units).astype(int)
+    thirds = [np.quantile(grid.squared_distances_from(unit), 2 / 3) for unit in units]
+    return math.sqrt(math.fsum(thirds) / len(thirds))
+
+
+def _filled(given: ScheduleSettings | None, usual: ScheduleSettings) -> ScheduleSettings:
+    """An end that is left open never makes the schedule rise."""
+    start, end, decay = (given.start, given.end, given.decay) if given else (None, None, None)
+    assert usual.start is not None and usual.end is not None
+    start = max(usual.start, end or 0) if start is None else start
+    end = min(usual.end, start) if end is None else end
+    decay = decay or (usual.decay if min(start, end) >= 1e-12 else "linear")
+    return type(usual)(start=start, end=end, decay=decay)

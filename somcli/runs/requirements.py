@@ -1,0 +1,62 @@
+"""`evaluate --require`: conditions on measures, for gates in CI."""
+
+import operator
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+from somcli.errors import InputError, suggestion
+
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_CONDITION = re.compile(
+    rf"\s*([\w.]+)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    measure: str
+    comparison: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (match := _CONDITION.fullmatch(text)):
+            raise InputError(
+                f"--require {text}: expected a measure, one of {' '.join(_COMPARISONS)} and a "
+                "number, in quotes, such as 'test.error_rate<=0.1'"
+            )
+        return cls(match[1], match[2], float(match[3]))
+
+    def __str__(self) -> str:
+        return f"{self.measure} {self.comparison} {self.bound:.10g}"
+
+    def value_in(self, metrics: dict[str, Any]) -> float | None:
+        measures = flat_measures(metrics)
+        if self.measure not in measures:
+            hint = suggestion(self.measure, measures) or "."
+            raise InputError(
+                f"--require: there is no measure {self.measure}{hint} "
+                f"There are {', '.join(measures)}"
+            )
+        return measures[self.measure]
+
+    def holds_for(self, value: float | None) -> bool:
+        return value is not None and _COMPARISONS[self.comparison](value, self.bound)
+
+
+def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
+    """Each single number under SPLIT.MEASURE."""
+    return {
+        f"{split}.{name}": value
+        for split, measures in metrics.items()
+        for name, value in measures.items()
+        if not isinstance(value, dict)
+    }

@@ -1,0 +1,78 @@
+"""The runs that a config's `sweep:` stands for, all checked before any starts."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from somcli.config.loading import config_text, flattened, read_tree, with_overrides
+from somcli.config.schema import Config
+from somcli.config.validation import validate
+from somcli.errors import InputError
+
+MAX_RUNS = 10_000
+USUAL_VALIDATION = 0.2
+SEED_KEYS = ("seed", "data.split_seed")
+_NOT_SWEPT = ("sweep", "name", "output.dir", "compute")
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    path: Path
+    tree: dict[str, Any]
+    """The config without its sweep."""
+    combinations: list[dict[str, Any]]
+    configs: list[Config]
+
+    @classmethod
+    def load(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
+        """A key that `overrides` sets is no longer swept."""
+        tree = with_overrides(read_tree(path), overrides)
+        swept = tree.pop("sweep", None)
+        if not swept or not isinstance(swept, dict):
+            raise InputError(f"{path} has nothing to sweep; add, say, sweep: {{seed: [0, 1, 2]}}")
+        swept = {key: values for key, values in flattened(swept).items() if key not in overrides}
+        for key, values in swept.items():
+            if any(key == fixed or key.startswith(f"{fixed}.") for fixed in _NOT_SWEPT):
+                raise InputError(f"{path}: sweep: {key} never changes a result; remove it")
+            if not isinstance(values, list) or not values:
+                raise InputError(
+                    f"{path}: sweep: {key} is {values}, but should be a list of values"
+                )
+            if len({repr(value) for value in values}) < len(values):
+                raise InputError(f"{path}: sweep: {key} lists a value twice; keep one")
+        if (count := math.prod(map(len, swept.values()))) > MAX_RUNS:
+            raise InputError(
+                f"{path}: the sweep has {count:,} runs, past the limit of {MAX_RUNS:,}; "
+                "list fewer values"
+            )
+        combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
+        configs = [_with_validation(_config(path, tree, values)) for values in combinations]
+        return cls(path, tree, combinations, configs)
+
+    def config_for(self, values: Mapping[str, Any]) -> Config:
+        """As the user wrote it, with no validation rows added."""
+        return _config(self.path, self.tree, values)
+
+    def digest(self, folder: Path) -> str:
+        """The same for the same runs, from any working directory."""
+        texts = (
+            config_text(c.model_copy(update={"compute": type(c.compute)()}), folder)
+            for c in self.configs
+        )
+        return hashlib.sha256("".join(texts).encode()).hexdigest()
+
+
+def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
+    shown = ", ".join(f"{key}={value}" for key, value in values.items())
+    return validate(with_overrides(tree, values), f"{path}, sweep with {shown}")
+
+
+def _with_validation(config: Config) -> Config:
+    if config.data.validation == 0:
+        raise InputError("a sweep chooses on validation rows; set data.validation above 0")
+    share = config.data.validation or USUAL_VALIDATION
+    return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})
