@@ -151,13 +151,13 @@ def _boxes(heights: np.ndarray, side: float) -> list[Marks]:
     medians = np.stack([_in_square(median, shift, side) for shift in (-0.4, 0.4)], axis=2)
     # The box of a single row has no height, but should still show its colour.
     bodies = _rectangles(
-        np.minimum(lower, median - 0.04), np.maximum(upper, median + 0.04), 0.8, side
+        np.minimum(lower, median - 0.025), np.maximum(upper, median + 0.025), 0.8, side
     )
     return [
         _card(side),
         Marks(whiskers, INK, stroke=0.5),
         Marks(bodies),
-        Marks(medians, INK, stroke=0.6, guide=True),
+        Marks(medians, INK, stroke=0.5, guide=True),
     ]
 
 

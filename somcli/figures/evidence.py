@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
-from somcli.figures.map_page import describe
+from somcli.figures.map_page import describe, weight_units
 from somcli.figures.page import NAME_ROOM, Page, stroke
 from somcli.figures.palette import class_colors
 from somcli.figures.style import INK, MUTED, TINY_SIZE
@@ -59,7 +59,7 @@ def scree(view: MapView) -> Figure:
     for axes in scree_charts(page, {found.method: found.scree}):
         axes.axvline(found.k, color=INK, **_DASHED)
     page.legend(None, [stroke(f"Chosen: k = {found.k}", INK, **_DASHED)])
-    page.notes += [found.reason, *found.notes]
+    page.notes += [f"Distances are in {weight_units(view)}.", found.reason, *found.notes]
     return page.finish()
 
 
@@ -92,7 +92,8 @@ def dendrogram(view: MapView) -> Figure:
         for node in shown
     ]  # fmt: skip
     width, height = max(4.5, 0.125 * len(shown)), 3.2
-    axes = page.chart("", "Distance at which groups join", (width, height))
+    units = "Bray-Curtis" if found.distance == "braycurtis" else weight_units(view)
+    axes = page.chart("", f"Distance of the join ({units})", (width, height))
     links = np.stack([tree["icoord"], tree["dcoord"]], axis=-1)
     axes.add_collection(LineCollection(list(links), colors=tree["color_list"], linewidths=1.2))
     places = 10 * np.arange(len(shown)) + 5  # Where SciPy puts the leaves.

@@ -42,6 +42,10 @@ def describe(view: MapView) -> str:
     return f"{fitted(view.name, 2.2, BODY_SIZE)} · {shape}"
 
 
+def weight_units(view: MapView) -> str:
+    return "original units" if view.scale == "none" else "scaled units"
+
+
 class MapPage(Page):
     """`side` is the usual size of a map in inches, and `cell` the least and most for one unit."""
 
@@ -145,7 +149,7 @@ class MapPage(Page):
                 self.lines(axes, paths, "white", width * 1.7, capstyle="round", zorder=2.5)
                 self.lines(axes, paths, INK, width, capstyle="round", zorder=2.5)
             if self._tinted:
-                self.superclass_legend(list(tint(class_colors(found.k), 0.3)))
+                self.superclass_legend(list(tint(class_colors(found.k))))
             entries.append(stroke("Superclass border", INK, linewidth=width))
         if self._marked_empty:
             entries.append(swatch("No rows", MUTED, "x", 5, markeredgewidth=0.8))

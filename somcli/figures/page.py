@@ -64,7 +64,9 @@ class Scale(ScalarMappable):
         low, high = float(np.min(values)), float(np.max(values))
         if high - low > 1e-12 * max(abs(low), abs(high)):
             ticks = MaxNLocator(marks, steps=[1, 2, 5, 10], min_n_ticks=3).tick_values(low, high)
-            self.ticks = [tick for tick in ticks if low <= tick <= high]
+            slack = 0.005 * (high - low)  # Weights only approach ends such as 0 and 1.
+            self.ticks = [tick for tick in ticks if low - slack <= tick <= high + slack]
+            low, high = min([low, *self.ticks]), max([high, *self.ticks])
         else:
             self.ticks = [low]
             low, high = low - (abs(low) or 1), high + (abs(low) or 1)

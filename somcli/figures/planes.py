@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from somcli.figures.map_page import MapPage
+from somcli.figures.map_page import MapPage, weight_units
 from somcli.figures.page import Scale, swatch
 from somcli.figures.rgb import rgb_channels
 from somcli.figures.selection import Selection
@@ -19,15 +19,11 @@ _SPECTRUM = {
 _MAX_UNITS_FOR_COMPONENTS = 1000
 
 
-def distance_units(view: MapView) -> str:
-    return f"{view.metric}, {'original' if view.scale == 'none' else 'scaled'} units"
-
-
 def umatrix(view: MapView) -> Figure:
     page = MapPage(view, "U-matrix: distance to neighbouring units")
     scale = Scale(view.neighbor_distance, "YlGnBu")
     page.fill(page.map(), scale.colors(view.neighbor_distance))
-    page.colorbar(f"Mean distance\n({distance_units(view)})", scale)
+    page.colorbar(f"Mean distance\n({view.metric}, {weight_units(view)})", scale)
     page.notes.append("Pale areas hold similar rows; dark ridges divide them.")
     return page.finish()
 

@@ -65,6 +65,7 @@ def numbers(values: Iterable[float]) -> list[str]:
     gaps = np.diff(np.unique(array))
     digits = 3
     if len(gaps):
+        array[np.abs(array) < 1e-6 * gaps.min()] = 0  # What float32 rounding leaves of a zero.
         digits = int(np.clip(np.log10(np.abs(array).max() / gaps.min()) + 3, 3, 15))
     return [_number(value, digits).replace("-", "−") for value in array]
 

@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from somcli.figures.map_page import describe
+from somcli.figures.map_page import describe, weight_units
 from somcli.figures.page import Page
-from somcli.figures.planes import distance_units
 from somcli.figures.style import ACCENT, HIGHLIGHT
 from somcli.figures.view import MapView
 
@@ -30,8 +29,8 @@ def training(view: MapView) -> Figure:
         axes.update_datalim([(0, 0)])
         axes.set_xlim(left=0)
     page.notes.append(
-        f"The error is the mean distance ({distance_units(view)}) from rows to their units as "
-        "training met them. The change is that since the previous point."
+        f"The error is the mean distance ({view.metric}, {weight_units(view)}) from rows to their "
+        "units as training met them. The change is that since the previous point."
     )
     if "learning_rate" not in shown:
         page.notes.append("Batch training has no learning rate.")
