@@ -65,6 +65,8 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells of any type as strings. Floats get the shortest digits that read back the same."""
+    if cells.type == pa.string():
+        return cells
     cells = decoded(cells)
     try:
         return pc.cast(cells, pa.string())

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
@@ -76,6 +77,7 @@ def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[An
     """The sheet to read, and the other ones with a table."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if wanted is not None:
@@ -85,20 +87,20 @@ def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[An
         if index is None:
             hint = suggestion(wanted, names) or f"; set data.sheet to one of {listing(names)}"
             raise InputError(f"{file.name} has no sheet {wanted!r}{hint}")
-        return workbook.get_sheet_by_name(names[index]), []
+        return load(names[index]), []
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
     if not visible:
         raise InputError(f"{file.name} has no worksheet; give a workbook with a table")
     if len(visible) == 1:
-        return workbook.get_sheet_by_name(visible[0]), []
-    sizes = {name: _numbers_in(workbook.get_sheet_by_name(name)) for name in visible}
+        return load(visible[0]), []
+    sizes = {name: _numbers_in(load(name)) for name in visible}
     first, *others = [name for name in visible if sizes[name]] or visible[:1]
     if any(sizes[other] > sizes[first] for other in others):
         raise InputError(
             f"{file.name} has several sheets with numbers; "
             f"set data.sheet to one of {listing([first, *others])}"
         )
-    return workbook.get_sheet_by_name(first), others
+    return load(first), others
 
 
 def _load(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], list[str]]:
@@ -152,7 +154,7 @@ class SheetSource(LoadedColumns):
             arrow.texts(_as_typed(cells[index], number_format.decimal) or None for cells in body)
             for index in header.kept
         ]
-        totals = ends_in_totals(columns, number_format)
+        totals = ends_in_totals(columns, 0, number_format)
         columns = [cells[:-1] for cells in columns] if totals else columns
         super().__init__(name, header.headings, columns, named=header.named)
         self.number_format = number_format

@@ -19,21 +19,26 @@ def is_filled(cells: pa.Array) -> np.ndarray:
     return arrow.to_flags(pc.not_equal(arrow.trimmed(cells), arrow.text("")))
 
 
-def without_blank_rows(table: pa.Table) -> pa.Table:
-    filled = np.zeros(table.num_rows, dtype=bool)
-    for index in range(table.num_columns):
-        filled |= is_filled(table.column(index).combine_chunks())
+def without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
+    if any(cells.null_count == 0 and cells.type == pa.float64() for cells in columns):
+        return columns
+    filled = np.zeros(len(columns[0]), dtype=bool)
+    for cells in columns:
+        filled |= is_filled(cells)
         if filled.all():
-            return table
-    return table.filter(arrow.from_numpy(filled))
+            return columns
+    keep = arrow.from_numpy(filled)
+    return [cells.filter(keep) for cells in columns]
 
 
-def ends_in_totals(columns: Sequence[pa.Array], number_format: NumberFormat) -> bool:
+def ends_in_totals(columns: Sequence[pa.Array], start: int, number_format: NumberFormat) -> bool:
     """Whether the last row is called a total, and most of its numbers are at least the sum above.
 
-    "At least", because `columns` may be only the end of the table.
+    "At least", because `columns` hold only the end of the table, from row `start` on.
     """
-    last = (arrow.trimmed(cells[-1:])[0].as_py() for cells in columns if len(cells))
+    if start + len(columns[0]) < 3:
+        return False
+    last = (arrow.trimmed(cells[-1:])[0].as_py() for cells in columns)
     if not _TOTAL.fullmatch(next(filter(None, last), "")):
         return False
     numbers = (number_format.read(cells, ()) for cells in columns)

@@ -48,7 +48,8 @@ class DataFile:
         """Turns a failure to read into a message about this file."""
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        # RuntimeError is how zipfile reports a password or an unknown compression.
+        except (EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
             raise self.damaged(error) from error
         except FileNotFoundError as error:
             raise InputError(

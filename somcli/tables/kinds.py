@@ -8,6 +8,7 @@ from itertools import filterfalse, pairwise
 
 import pyarrow as pa
 
+from somcli.tables import arrow
 from somcli.tables.numerals import blank_missing, is_number, plain_values, resembles_number
 from somcli.tables.source import Source
 
@@ -15,6 +16,7 @@ Positions = Sequence[int | None]
 """Where each of the first file's columns lies in some file; None if it is not there."""
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} [A-Za-z]{3,9} \d{4}")
+_WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 _DATE_NAME = re.compile(r"(.*[\W_])?(date|datum|datetime|timestamp)", re.IGNORECASE)
 _SURELY_ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row\W?(id|names?)|unnamed: 0(\.\d)?|\.\.\.1)"
@@ -51,13 +53,6 @@ class Sample:
             return False  # Codes, some of which happen to be all digits.
         return 2 * len(words) <= len(self.cells) or 2 * len(set(words)) < len(set(self.cells))
 
-    @cached_property
-    def _whole_numbers(self) -> list[float]:
-        """Empty unless all the cells are."""
-        values = plain_values(self.cells)
-        whole = len(values) == len(self.cells) and all(value.is_integer() for value in values)
-        return values if whole else []
-
     @property
     def is_distinct(self) -> bool:
         return len(set(self.cells)) == len(self.cells)
@@ -65,10 +60,10 @@ class Sample:
     @property
     def is_running(self) -> bool:
         """Whole numbers that go up, mostly by one. Rows may have been deleted, or files joined."""
-        if self._others or "." in "".join(self.cells[:9]).replace(".0", ""):
-            return False
-        steps = [b - a for a, b in pairwise(self._whole_numbers)]
-        return 2 * steps.count(1) > len(steps) and 10 * sum(s <= 0 for s in steps) < len(steps)
+        whole = [_WHOLE.fullmatch(cell) for cell in self.cells[:100]]
+        steps = [b - a for a, b in pairwise(int(match[1]) for match in whole if match)]
+        drops = sum(step <= 0 for step in steps)
+        return all(whole) and 2 * steps.count(1) > len(steps) > 10 * drops
 
     def is_id(self, name: str) -> bool:
         if _SURELY_ID.fullmatch(name):
@@ -92,10 +87,6 @@ class Sample:
         return f"{'dates or times' if dates else 'text'}, such as {self._others[0][:30]!r}"
 
 
-def _present(cells: pa.Array, missing: Sequence[str], most: int | None = None) -> list[str]:
-    return blank_missing(cells, missing).drop_null()[:most].to_pylist()
-
-
 def _scan(
     sources: Sequence[tuple[Source, Positions]], columns: Sequence[int]
 ) -> Iterator[tuple[int, dict[int, pa.Array]]]:
@@ -112,8 +103,11 @@ def sample_columns(
     found: dict[int, list[str]] = {column: [] for column in columns}
     rows_left = max(20, min(1000, 50_000 // max(1, len(columns))))
     for n_rows, cells in _scan(sources, columns):
-        for column, array in cells.items():
-            found[column] += _present(array[:rows_left], missing)
+        count = min(n_rows, rows_left)
+        joined = pa.concat_arrays([arrow.as_text(array[:count]) for array in cells.values()])
+        texts = blank_missing(joined, missing).to_pylist()
+        for position, column in enumerate(cells):
+            found[column] += filter(None, texts[position * count : (position + 1) * count])
         if (rows_left := rows_left - n_rows) <= 0:
             break
     # Only reading on can tell whether a column that begins blank holds numbers, text or nothing.
@@ -121,7 +115,8 @@ def sample_columns(
     enough = 20
     for _, cells in _scan(sources, blank):
         for column, array in cells.items():
-            found[column] += _present(array, missing, enough - len(found[column]))
+            present = blank_missing(array, missing).drop_null()
+            found[column] += present[: enough - len(found[column])].to_pylist()
         if all(len(found[column]) == enough for column in blank):
             break
     return {column: Sample(cells) for column, cells in found.items()}

@@ -80,7 +80,7 @@ class TextFile:
         with self.file.open() as binary:
             try:
                 stream = io.TextIOWrapper(binary, self.encoding)
-            except LookupError as error:
+            except (LookupError, ValueError) as error:
                 raise InputError(
                     f"data.encoding: {self.encoding!r} is unknown; use a name such as utf-8, "
                     "cp1251 or shift_jis"
@@ -119,7 +119,7 @@ class TextFile:
             while size < _HEAD_CHARACTERS or (len(lines) < 8 and size < 2 * MAX_LINE):
                 lines.append(self._line(stream, skip + len(lines) + 1))
                 size += len(lines[-1])
-                if not lines[-1] or len(lines) == 5000:
+                if not lines[-1] or len(lines) == 500:
                     break
         return "".join(lines).removeprefix("\ufeff")
 
@@ -158,4 +158,6 @@ class TextFile:
                 if content:
                     share = bytes_consumed(stream.buffer) / self.file.size
                     yield Piece(content, line, Mark(next_line, stream.tell(), carried), share)
-                line, size = next_line, _PIECE_CHARACTERS
+                # Each column costs a little in each piece, so long lines get larger pieces.
+                wide = min(4, 1 + len(content) // max(1, next_line - line) // 1000)
+                line, size = next_line, _PIECE_CHARACTERS * wide

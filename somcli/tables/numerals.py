@@ -28,7 +28,7 @@ def _pattern(decimal: str) -> str:
 
 
 _NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
-_EITHER = re.compile("|".join(_NUMBER.values()))
+_EITHER = re.compile("|".join([r"-?[0-9]+\.?[0-9]*$", *_NUMBER.values()]))  # The usual case first.
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
 
 

@@ -61,6 +61,7 @@ class ParquetSource(Source):
                     block_rows(len(headings)), [group], list(headings.values()), use_threads=False
                 ):
                     if row + len(batch) > start:
+                        batch.validate(full=True)  # Arrow trusts that strings are UTF-8.
                         cells = {index: batch.column(name) for index, name in headings.items()}
                         yield Block(row, len(batch), cells, self.row_place(row))
                     row += len(batch)

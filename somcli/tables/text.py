@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
+from somcli.tables import arrow
 from somcli.tables.dialect import find_dialect, named_dialect
 from somcli.tables.fringes import ends_in_totals, is_filled, without_blank_rows
 from somcli.tables.header import Row, find_header
@@ -20,6 +21,9 @@ from somcli.tables.lines import Piece, TextFile
 from somcli.tables.numerals import NumberFormat
 from somcli.tables.source import Block, Source
 from somcli.tables.table import Layout
+
+_PLAIN_GAPS = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
+"""The commonest of `numerals.MISSING`, which Arrow can blank as it parses."""
 
 
 class TextSource(Source):
@@ -70,8 +74,8 @@ class TextSource(Source):
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
-                null_values=[""],
-                strings_can_be_null=True,
+                null_values=_PLAIN_GAPS if numeric else [""],
+                strings_can_be_null=not numeric,
                 decimal_point=self.number_format.decimal,
                 check_utf8=False,
             ),
@@ -80,7 +84,7 @@ class TextSource(Source):
     def _parse(self, piece: Piece, numeric: Collection[int] = ()) -> list[pa.Array]:
         """The kept columns of the rows that are not blank.
 
-        They are strings, but for the `numeric` ones if those hold only plain numbers and blanks.
+        They are strings, but for the `numeric` ones if those hold only plain numbers and gaps.
         """
         try:
             table = self._read_csv(piece, numeric)
@@ -88,7 +92,10 @@ class TextSource(Source):
             if numeric:
                 return self._parse(piece)
             raise self._wrong_width(piece) or self.text.file.damaged(error) from error
-        columns = [column.combine_chunks() for column in without_blank_rows(table).columns]
+        parsed = [column.chunk(0) for column in table.combine_chunks().columns if column.num_chunks]
+        columns = without_blank_rows(parsed or [arrow.texts([])] * self.header.width)
+        if numeric and len(columns[0]) < table.num_rows:
+            return self._parse(piece)  # A row of NA looks blank here, but is a row.
         for index, cells in enumerate(columns):
             if index not in self.header.kept and (filled := is_filled(cells)).any():
                 row = int(filled.argmax())
@@ -140,7 +147,7 @@ class TextSource(Source):
             yield held
             held = block
         cells = [held.column(index) for index in range(len(self.names))]
-        if ends_in_totals(cells, self.number_format):
+        if ends_in_totals(cells, held.start, self.number_format):
             self.note(f"{held.place(held.n_rows - 1)} holds totals and was passed over")
             rest = {index: column[:-1] for index, column in enumerate(cells)}
             held = Block(held.start, held.n_rows - 1, rest, held.place)
