@@ -171,17 +171,17 @@ class _Finder:
             is_data = self._over_numbers(rival)[0] > 0
             if is_data or self._merit(rival) < self._merit(best) or self.is_units(rival):
                 continue
-            if rival.line == best.last_line + 1 and not best.cells[0].startswith("#"):
+            previous = self.rows[self.rows.index(rival) - 1]
+            if rival.line > previous.last_line + 1 or previous.cells[0].startswith("#"):
+                best = rival  # Set apart from what lies above by a blank line, or by comments.
+            elif previous is best:
                 word = self._over_numbers(rival)[1][0]
                 column = dict(zip(rival.cells, best.cells, strict=False)).get(word, "")
                 raise InputError(
                     f"{self.place} {rival.line}, column {column!r}: {word!r} is not a number; "
-                    f"correct it, delete the row if it holds units, or, if it is the header, "
+                    "correct it, delete the row if it holds units, or, if it is the header, "
                     f"set data.skip to {rival.line - 1}"
                 )
-            if rival.line > best.last_line + 1 and self._after(best) is not rival:
-                break
-            best = rival
         return best
 
     def _has_numbers_for_names(self, top: Row) -> bool:

@@ -89,14 +89,19 @@ class NumberFormat:
         return cls(decimal, grouped=True) if decimal else cls()
 
     @classmethod
-    def found(cls, cells: pa.Array, decimal: str | None) -> "NumberFormat":
+    def found(
+        cls, cells: pa.Array, decimal: str | None, *, semicolons: bool = False
+    ) -> "NumberFormat":
         """The format with the user's mark, or else the one under which more cells are numbers."""
-        if decimal or not arrow.holds_any(cells, ","):
+        if decimal or not arrow.holds_any(cells, ",." if semicolons else ","):
             return cls.given(decimal)
         cells = arrow.trimmed(cells.unique())
         fits = {m: arrow.to_flags(pc.match_substring_regex(cells, p)) for m, p in _NUMBER.items()}
         only = {mark: fits[mark] & ~fits[other] for mark, other in _OTHER_MARK.items()}
         mark = "," if only[","].sum() > only["."].sum() else "."
+        doubtful = arrow.to_flags(pc.match_substring_regex(cells, _two_readings(".")))
+        if semicolons and doubtful.any() and not only["."].any():
+            mark = ","  # Between semicolons 1.234 may well be thousands, so `read` must ask.
         has_other = arrow.to_flags(pc.match_substring(cells, _OTHER_MARK[mark]))
         return cls(mark, grouped=bool((only[mark] & has_other).any()))
 

@@ -50,7 +50,11 @@ class TextSource(Source):
         for piece in self.text.pieces(self.dialect, self._marks[0][1], small_first=True):
             columns = self._parse(piece)
             if n_rows := len(columns[0]):
-                self.number_format = NumberFormat.found(pa.concat_arrays(columns), data.decimal)
+                self.number_format = NumberFormat.found(
+                    pa.concat_arrays(columns),
+                    data.decimal,
+                    semicolons=self.dialect.separator == ";",
+                )
                 self.estimated_rows = round(n_rows / piece.share_read)
                 break
         if self.number_format.decimal == "," and not data.decimal:

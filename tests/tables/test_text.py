@@ -250,3 +250,19 @@ def test_other_encodings_need_the_key(save):
 
 def test_a_title_over_two_columns_of_whole_numbers(save):
     assert read(save("Title\na,b\n1,5\n2,7\n")).rows == [[1, 5], [2, 7]]
+
+
+def test_export_details_above_two_columns(save):
+    assert read(save("Exported,today\nRows,2\n\nx,y\n1,5\n3,2\n")).features == ["x", "y"]
+
+
+def test_1_point_234_between_semicolons_needs_the_decimal_key(save):
+    path = save("a;b\n1.234;5\n2.500;6\n")
+
+    assert "'1.234' is ambiguous" in refusal(path)
+    assert read(path, decimal=",").values[:, 0].tolist() == [1234, 2500]
+    assert read(save("a;b\n1.234;5\n2.5;6\n")).values[:, 0].tolist() == [1.234, 2.5]
+
+
+def test_a_row_of_na_is_a_row_but_a_row_of_separators_is_not(save):
+    assert read(save("a,b\n1,2\nNA,NA\n,\n4,3\n")).rows == [[1, 2], [None, None], [4, 3]]
