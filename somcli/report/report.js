@@ -7,9 +7,14 @@ const { grid, hits, neighborDistance, features, superclasses, labels, rows } = J
 const map = new MapCanvas(byId("map"), grid);
 const BLANK = "#eceef1";
 const PAGE_OF_ROWS = 100;
+// The figures' two colour maps.
 const VIRIDIS = [
   [68, 1, 84], [71, 45, 123], [59, 82, 139], [44, 114, 142], [33, 145, 140],
   [40, 174, 128], [94, 201, 98], [173, 220, 48], [253, 231, 37],
+];
+const YELLOW_TO_BLUE = [
+  [255, 255, 217], [237, 248, 177], [198, 233, 180], [126, 205, 187], [64, 181, 196],
+  [29, 144, 192], [34, 93, 168], [36, 51, 146], [8, 29, 88],
 ];
 
 function element(tag, properties, ...children) {
@@ -37,22 +42,22 @@ function keyed({ name, color }) {
 
 // A layer has a caption, a legend, and each unit's colour and text.
 
-function rampColor(share) {
-  const place = share * (VIRIDIS.length - 1);
-  const [from, to] = [VIRIDIS[Math.floor(place)], VIRIDIS[Math.ceil(place)]];
+function rampColor(colors, share) {
+  const place = share * (colors.length - 1);
+  const [from, to] = [colors[Math.floor(place)], colors[Math.ceil(place)]];
   return `rgb(${from.map((channel, i) => Math.round(channel + (to[i] - channel) * (place % 1)))})`;
 }
 
-function rampLayer(name, values, caption) {
+function rampLayer(name, values, caption, colors = VIRIDIS) {
   const known = values.filter((value) => value !== null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const stops = VIRIDIS.map((rgb) => `rgb(${rgb})`);
+  const stops = colors.map((rgb) => `rgb(${rgb})`);
   const ramp = element("span", { className: "ramp", style: `background: linear-gradient(90deg, ${stops})` });
   return {
     caption,
     legend: known.length ? [number(low), ramp, number(high)] : [],
-    color: (unit) => (values[unit] === null ? BLANK : rampColor((values[unit] - low) / (high - low || 1))),
-    text: (unit) => `${name} ${number(values[unit])}`,
+    color: (unit) => (values[unit] === null ? BLANK : rampColor(colors, (values[unit] - low) / (high - low || 1))),
+    text: (unit) => `${name} = ${number(values[unit])}`,
   };
 }
 
@@ -65,11 +70,12 @@ const LAYERS = {
     rampLayer(
       "distance to neighbours",
       neighborDistance,
-      "Mean distance to neighbouring units, in scaled units. Bright ridges divide groups.",
+      "Mean distance to neighbouring units, in scaled units. Dark ridges divide groups.",
+      YELLOW_TO_BLUE,
     ),
   hits: () => ({
     ...rampLayer("hits", hits.map((n) => n || null), "Training rows on each unit."),
-    text: (unit) => `hits ${number(hits[unit])}`,
+    text: (unit) => count(hits[unit], "training row"),
     marks: () => (map.step < 45 ? [] : where(hits, Boolean).map((unit) => [unit, number(hits[unit])])),
   }),
   labels: () => ({

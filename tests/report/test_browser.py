@@ -103,9 +103,10 @@ def test_each_layer_colours_the_right_units(show):
         page.click(f"[data-layer={layer}]")
         expected = np.array(class_colors(3))[classes[occupied]]
         assert [color_at(page, view.grid, unit) for unit in occupied] == expected.tolist()
-    for layer, values in (("umatrix", view.neighbor_distance), ("hits", view.hits)):
-        page.click(f"[data-layer={layer}]")
-        assert color_at(page, view.grid, values.argmax()) == "#fde725"
+    page.click("[data-layer=umatrix]")
+    assert color_at(page, view.grid, view.neighbor_distance.argmax()) == "#081d58"
+    page.click("[data-layer=hits]")
+    assert color_at(page, view.grid, view.hits.argmax()) == "#fde725"
     assert color_at(page, view.grid, view.hits.argmin()) == "#eceef1"
     page.select_option("#feature", label="feature 3")
     assert color_at(page, view.grid, view.values[:, 2].argmin()) == "#440154"
