@@ -27,6 +27,7 @@ NOTES = f"""\
   run's, and its last column compares them with a run of som that is as short.
 - Online, each tool draws its own order of rows. MiniSom shuffles where the others draw with
   replacement, and pyFlowSOM's generator can reach only 32,768 different rows.
+- On a torus, kohonen spends seconds on its table of grid distances, and its training includes that.
 - The last column says "worse" past 3 % in quantization error, or 0.02 in topographic error."""
 
 
