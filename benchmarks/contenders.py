@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import TRAINING_ONLY, WORK, Measured, measure, progress, train
-from workloads import RATES, Work
 
+from harness import TRAINING_ONLY, WORK, Measured, measure, progress, train
 from somcli.version import __version__
+from workloads import RATES, Work
 
 HERE = Path(__file__).parent
 SCORED_ROWS = 100_000

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+
 from contenders import SCORED_ROWS, Result, errors, starting_weights, train_ours, train_peer
 from harness import hardware, markdown_table, progress
 from workloads import WORKS, Work

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import ROOT, data_file
 
+from harness import ROOT, data_file
 from somcli.core.grid import Grid
 
 RATES = (0.05, 0.01)

@@ -4,10 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
-from views import make_view
 
 from somcli.figures.palette import class_colors
 from somcli.report.page import render_report
+from views import make_view
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from views import make_view
 
 from somcli.figures.kinds import KINDS
 from somcli.figures.view import Listing
 from somcli.report.page import render_report
+from views import make_view
 
 TEN_MB = 10_000_000
 HEAVY_FIGURES = dict.fromkeys(KINDS, bytes(600_000))
