@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +17,8 @@ from somcli.figures.text import fitted
 _MAX_PANELS = 12
 _MAX_NAMED = 24
 _NUMBER_ROOM = (0.2, 0.14)
+_ABOVE_RIGHT: dict[str, Any] = {"textcoords": "offset points", "xytext": (3, 3)}
+_BELOW_LEFT = _ABOVE_RIGHT | {"xytext": (-4, -3), "ha": "right", "va": "top"}
 _RANKS = (
     ("Recommended", HIGHLIGHT, "*", 13),
     ("Best trade-off", ACCENT, "o", 6),
@@ -76,10 +79,8 @@ def tradeoff(
             room = _MAX_NAMED // len(shown)
             for setting in worthy[_spaced_out(axes, size, points[worthy], ranks[worthy], room)]:
                 named.append(setting)
-                axes.annotate(
-                    str(len(named)), points[setting], (-4, -3), textcoords="offset points",
-                    size=SMALL_SIZE, ha="right", va="top",
-                )  # fmt: skip
+                side = _BELOW_LEFT if on_front[setting] else _ABOVE_RIGHT
+                axes.annotate(str(len(named)), points[setting], size=SMALL_SIZE, **side)
 
         if scored.any():
             page.legend(None, [swatch(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
