@@ -7,6 +7,8 @@ import numpy as np
 
 from somcli.core.distances import has_gaps
 
+_OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -20,6 +22,7 @@ class Moments:
     maximum: np.ndarray
 
     @classmethod
+    @_OVERFLOW_IS_CHECKED_LATER
     def of(cls, rows: np.ndarray) -> Self:
         rows = np.array(rows, np.float64, order="C")  # The layout decides the order of addition.
         minimum = np.fmin.reduce(rows, axis=0, initial=np.inf)
@@ -36,6 +39,7 @@ class Moments:
         rows *= rows
         return cls(count, mean + above, rows.sum(axis=0), minimum, maximum)
 
+    @_OVERFLOW_IS_CHECKED_LATER
     def merged(self, other: Self) -> Self:
         """The update of Chan, Golub and LeVeque."""
         count = self.count + other.count

@@ -14,8 +14,8 @@ from somcli.core.schedules import Schedule
 
 EPOCHS = 40
 MOST_STEPS = 1_000_000
-_RATE = 0.1
-_SHARPNESS = 6.0
+RATE = 0.1
+SHARPNESS = 6.0
 _WORK_PER_STRETCH = 1_000_000_000
 
 
@@ -53,14 +53,14 @@ def refine(
     refined = aligned_zeros((len(weights), padded(weights.shape[1])), weights.dtype)
     refined[:, : weights.shape[1]] = weights
     (labelled,) = np.nonzero(labels >= 0)
-    rates = Schedule(_RATE, 0, "linear", refinement_steps(len(labelled)))
+    rates = Schedule(RATE, 0, "linear", refinement_steps(len(labelled)))
     longest, step = max(_WORK_PER_STRETCH // refined.size, 1), 0
     row = aligned_zeros((refined.shape[1],), weights.dtype)
     while step < rates.length:
         order = random.permutation(labelled)[: rates.length - step]
         for part in np.array_split(order, -(-len(order) // longest)):
             these_rates = rates.values(step, step + len(part))
-            _steps(refined, unit_labels, rows, labels, part, these_rates, _SHARPNESS, row)
+            _steps(refined, unit_labels, rows, labels, part, these_rates, SHARPNESS, row)
             step += len(part)
             advance(len(part))
     return refined[:, : weights.shape[1]].copy()

@@ -1,4 +1,4 @@
-"""What clustering the units yields. Apart from the methods, so that opening a run needs no SciPy."""
+"""What clustering the units yields, apart from the methods: opening a run needs no SciPy."""
 
 from dataclasses import dataclass
 

@@ -1,5 +1,6 @@
 """The `som` command. Its modules import numerical libraries late, so that `--help` is quick."""
 
+import logging
 import os
 import signal
 import sys
@@ -70,6 +71,7 @@ def _interrupt_again(unraisable: Any) -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Unused threads only slow the start.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It fusses without a writable home.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again
     app(prog_name="som")

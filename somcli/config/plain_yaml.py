@@ -107,6 +107,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(list, _Dumper.inline_list)
+_Dumper.add_representer(_TypedFloat, lambda dumper, number: dumper.represent_float(float(number)))
 
 
 def dump(tree: Any) -> str:

@@ -87,11 +87,14 @@ def _memory(text: str) -> str:
     return text
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
-Paths = Annotated[tuple[Path, ...], Field(min_length=1), BeforeValidator(_as_list)]
-Whole = Annotated[int, Strict(), Field(ge=0, lt=2**63), BeforeValidator(_as_whole)]
-Count = Annotated[int, Strict(), Field(ge=1, lt=2**63), BeforeValidator(_as_whole)]
+Text = Annotated[str, BeforeValidator(_as_text, str | float | bool)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list, list[Text] | Text | None)]
+Paths = Annotated[
+    tuple[Path, ...], Field(min_length=1), BeforeValidator(_as_list, list[Path] | Path)
+]
+_WHOLE = BeforeValidator(_as_whole)
+Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63), _WHOLE]
+Count = Annotated[int, Field(strict=True, ge=1, lt=2**63), _WHOLE]
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
 Flag = Annotated[bool, Strict(), BeforeValidator(_as_flag)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
@@ -243,7 +246,7 @@ class Training(Section, frozen=True):
 
     algorithm: Literal["auto", "online", "batch"] = "auto"
     """Row by row, or all rows at once; auto chooses from the table's shape."""
-    epochs: Annotated[Whole, Field(le=1_000_000)] | None = None
+    epochs: Annotated[int, Field(strict=True, ge=0, le=1_000_000), _WHOLE] | None = None
     """Whole passes over the rows; 0 keeps the initial weights."""
     steps: Whole | None = None
     """Single rows to present, in place of epochs. Online only."""
@@ -261,7 +264,7 @@ class Training(Section, frozen=True):
     """Each row once an epoch, or drawn with replacement. Online only."""
     tolerance: Annotated[Number, Field(gt=0)] | None = None
     """Stop once a whole epoch's weight_change is below this. Default: never."""
-    restarts: Annotated[Count, Field(le=1000)] | None = None
+    restarts: Annotated[int, Field(strict=True, ge=1, le=1000), _WHOLE] | None = None
     """Train this many seeded maps and keep the best."""
     precision: Literal["float32", "float64"] = "float32"
     """The number type of scaled rows and weights."""
@@ -293,7 +296,7 @@ class Superclass(Section, frozen=True):
     """The number of superclasses."""
     distance: SuperclassDistance = "euclidean"
     """The distance between units; braycurtis is taken in original units."""
-    max_k: Annotated[Count, Field(le=100)] = 10
+    max_k: Annotated[int, Field(strict=True, ge=1, le=100), _WHOLE] = 10
     """The largest k in the scree table, and for k: auto."""
 
     @model_validator(mode="after")
@@ -349,7 +352,9 @@ class Config(Section, frozen=True):
     data: Data
     grid: GridSettings = GridSettings()
     training: Training = Training()
-    superclass: Annotated[Superclass | Literal[False], BeforeValidator(_as_section)] = Superclass()
+    superclass: Annotated[
+        Superclass | Literal[False], BeforeValidator(_as_section, Superclass | bool)
+    ] = Superclass()
     classify: Classify = Classify()
     output: Output = Output()
     compute: Compute = Compute()

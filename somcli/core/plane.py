@@ -36,9 +36,9 @@ def principal_plane(rows: np.ndarray) -> Plane:
     centred /= max(np.abs(centred).max(), 1e-300)
     fresh = np.random.default_rng(0)
     basis = np.zeros((min(n_features, _MOST_DIRECTIONS), n_features))
-    images: np.ndarray = np.zeros_like(basis)
+    images = np.zeros_like(basis)
     for index in range(len(basis)):
-        direction = _orthogonal(images[index - 1], basis)
+        direction = _orthogonal(images[index - 1, :], basis)
         if direction is None:  # The directions so far span all that they lead to.
             direction = _orthogonal(fresh.random(n_features) - 0.5, basis)
         assert direction is not None

@@ -142,7 +142,7 @@ def _with_roles(data: Data, table: Table) -> Data:
     layout = table.layout
     found = {"image": table.image}
     if layout.named and data.features is None:
-        return data.model_copy(update=found | {"features": layout.features, "exclude": ()})
+        return data.model_copy(update=found | {"features": layout.features})
     return data.model_copy(update=found)
 
 

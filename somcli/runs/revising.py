@@ -68,6 +68,9 @@ class Stored:
         before = dict(self.groups.asked) if self.groups else {}
         if given.get("method") in EUCLIDEAN_ONLY_METHODS:
             before.pop("distance", None)
+        if str(given.get("k")).lstrip("-").isdecimal() and int(given["k"]) < 1:
+            n_units = self.model.grid.n_units
+            raise InputError(f"k is {given['k']}, but must be from 1 to {n_units}, or auto")
         tree = {"data": {"path": "-"}, "superclass": before | given}
         settings = validate(tree, str(self.folder.path)).superclass
         assert settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -123,13 +123,13 @@ def draw_figures(
     """`wanted` gives each file name, KIND.FORMAT, with the options of `kinds.draw`."""
     if not wanted:
         return
-    from somcli.figures.render import render
+    from somcli.figures.render import Format, render
 
     with listener.task("Drawing", len(wanted)) as advance:
         for name, options in wanted.items():
             kind, suffix = name.split(".")
             figure = kinds.draw(kind, view, **options)
-            (change / f"figures/{name}").write_bytes(render(figure, suffix))  # type: ignore[arg-type]
+            (change / f"figures/{name}").write_bytes(render(figure, cast(Format, suffix)))
             advance(1)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from figure_reading import layout_faults, words
 
+from figure_reading import layout_faults, words
 from somcli.analysis.superclass_result import ScreeRow
 from somcli.figures.comparisons import scree_comparison, tradeoff
 

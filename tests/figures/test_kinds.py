@@ -5,13 +5,13 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from figure_reading import drawn_texts, words
-from views import make_view
 
+from figure_reading import drawn_texts, words
 from somcli.config.schema import FigureKind
 from somcli.errors import InputError
 from somcli.figures.kinds import KINDS, draw, usual_kinds
 from somcli.figures.selection import select
+from views import make_view
 
 LEVELS = ["age", "pet=cat", "pet=dog", "petrol"]
 

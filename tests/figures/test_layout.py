@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from figure_reading import drawn_texts, layout_faults, words
 from matplotlib import font_manager
-from views import make_view
 
+from figure_reading import drawn_texts, layout_faults, words
 from somcli.figures.kinds import KINDS, draw
 from somcli.figures.style import house_style
 from somcli.figures.text import fitted, numbers, width_of
+from views import make_view
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,10 +2,10 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
-from views import make_view
 
 from somcli.figures.kinds import draw
 from somcli.figures.render import render
+from views import make_view
 
 pytestmark = pytest.mark.filterwarnings("error")
 

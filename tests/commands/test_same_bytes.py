@@ -1,0 +1,212 @@
+"""Threads, memory, files, workers and processors never change a result."""
+
+import os
+import platform
+import signal
+import socket
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client
+
+from somcli.dataset import blocks, cluster
+from somcli.runs import engine
+from support import (
+    ONLINE,
+    blobs,
+    read_json,
+    refusal,
+    results,
+    save,
+    som,
+    start,
+    train,
+    write_config,
+)
+
+MIXED = {
+    "data.features": ["a", "b", "c", "pet"],
+    "data.id": "name",
+    "data.label": "kind",
+    "data.test": 0.2,
+    "classify.refine": True,
+    "superclass": {},
+    "output.rows": True,
+}
+
+
+@pytest.fixture
+def frame(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 2**14)  # Many blocks from few rows.
+    rows, which = blobs(5000)
+    rows[np.random.default_rng(0).random(rows.shape) < 0.05] = np.nan
+    frame = pd.DataFrame(rows.round(3), columns=list("abc"))
+    pets = np.array(["cat", "dog", "fish"])[np.arange(5000) * 3 // 5000]
+    frame = frame.assign(pet=pets, kind=which, name=[f"r{row}" for row in range(5000)])
+    frame.to_csv("whole.csv", index=False)
+    return frame
+
+
+def in_files(frame, cuts, suffix):
+    for number, (first, stop) in enumerate(zip([0, *cuts], [*cuts, None], strict=True)):
+        part = frame[first:stop].reset_index(drop=True)
+        getattr(part, f"to_{suffix}")(f"part{number}.{suffix}", index=False)
+    return f"part*.{suffix}"
+
+
+def on_disk(monkeypatch):
+    monkeypatch.setattr(engine, "_SHARE_FOR_ROWS", 0)
+    Path("scratch").mkdir()
+    return {"compute.scratch": "scratch"}
+
+
+@pytest.mark.parametrize("how", [{}, ONLINE], ids=["batch", "online"])
+def test_threads_files_and_disk_give_the_same_bytes(frame, how, monkeypatch):
+    settings = MIXED | how
+    expected = results(train("whole.csv", settings, "--threads", 1))
+
+    assert results(train("whole.csv", settings, "--threads", 3)) == expected
+    assert results(train(in_files(frame, [1, 1777], "parquet"), settings)) == expected
+    streamed = train(in_files(frame, [2500], "csv"), settings | on_disk(monkeypatch))
+    assert results(streamed) == expected
+    assert read_json(streamed, "run.json")["memory"]["used_scratch_disk"]
+    assert list(Path("scratch").iterdir()) == []
+
+
+def test_a_large_table_streams_through_online_training_unchanged(monkeypatch):
+    data, settings = save("rows.npy", blobs(150_001, 20)[0]), ONLINE | {"training.epochs": 1}
+    expected = results(train(data, settings))
+
+    assert results(train(data, settings | on_disk(monkeypatch))) == expected
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="stands in for an old x86 processor")
+def test_an_old_processor_gives_the_same_bytes(tmp_path):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(600, 6)) @ random.normal(size=(6, 200)) + random.normal(
+        size=(600, 200)
+    )
+    save("rows.npy", rows), save("labels.npy", (rows[:, 0] > 0) * 1)
+    common = {"grid.rows": 16, "grid.cols": 16, "data.label_path": "labels.npy", "superclass": {}}
+    configs = [
+        write_config("rows.npy", common | {"training.restarts": 2}, "batch"),
+        write_config("rows.npy", common | ONLINE | {"classify.refine": True}, "online"),
+        write_config(
+            "rows.npy",
+            common | ONLINE | {"training.metric": "cosine", "training.init": "normal"},
+            "cosine",
+        ),
+    ]
+    old = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "OPENBLAS_CORETYPE": "Nehalem",
+        "NPY_DISABLE_CPU_FEATURES": " ".join(np._core._multiarray_umath.__cpu_dispatch__),
+        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
+    }
+
+    process = start("train", *configs, "--out", "old", env=old)
+    som("train", *configs, "--out", "new")
+
+    assert process.wait() == 0, process.communicate()
+    process.communicate()
+    for config in configs:
+        assert results(Path("old", config.stem)) == results(Path("new", config.stem))
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with cluster.local_cluster(1) as local, Client(local, set_as_default=False) as client:
+        yield client
+
+
+ON_ONE_CLUSTER = pytest.mark.xdist_group("dask")
+
+
+@ON_ONE_CLUSTER
+@pytest.mark.parametrize(
+    ("n_workers", "cuts", "suffix"), [(1, [], "csv"), (2, [999], "csv"), (3, [1, 3000], "parquet")]
+)
+def test_dask_workers_give_the_same_bytes(workers, frame, n_workers, cuts, suffix):
+    workers.cluster.scale(n_workers)
+    workers.wait_for_workers(n_workers, timeout=120)
+    address, here = workers.scheduler.address, train("whole.csv", MIXED)
+
+    there = train(in_files(frame, cuts, suffix), MIXED | {"compute.scheduler": address})
+
+    assert results(there) == results(here)
+    for command in ("map", "evaluate"):
+        remote = som(command, here, "whole.csv", "--scheduler", address).stdout
+        assert remote == som(command, here, "whole.csv").stdout
+
+
+@ON_ONE_CLUSTER
+def test_a_worker_killed_in_mid_epoch_costs_no_byte(workers, frame, monkeypatch):
+    workers.cluster.scale(3)
+    workers.wait_for_workers(3, timeout=120)
+    victims, waiting, epochs = list(workers.run(os.getpid).values()), cluster.as_completed, []
+
+    def kill_one_in_the_third_epoch(futures, **options):
+        epochs.append(futures)
+        if len(epochs) == 3:
+            os.kill(victims[0], signal.SIGKILL)
+        return waiting(futures, **options)
+
+    monkeypatch.setattr(cluster, "as_completed", kill_one_in_the_third_epoch)
+
+    run = train("whole.csv", MIXED | {"compute.scheduler": workers.scheduler.address})
+
+    assert victims[0] not in workers.run(os.getpid).values()
+    assert results(run) == results(train("whole.csv", MIXED))
+
+
+@ON_ONE_CLUSTER
+def test_another_version_or_an_unseen_file_on_a_worker_is_named(workers, frame, monkeypatch):
+    config = write_config("whole.csv", {"compute.scheduler": workers.scheduler.address})
+    with monkeypatch.context() as patch:
+        patch.setattr(cluster, "__version__", "9.9")
+        assert "this is somcli 9.9" in refusal("train", config)
+    parts_of = cluster.DaskPasses._parts_of
+
+    def after_the_file_is_gone(self, dataset):
+        Path("whole.csv").unlink(missing_ok=True)
+        return parts_of(self, dataset)
+
+    monkeypatch.setattr(cluster.DaskPasses, "_parts_of", after_the_file_is_gone)
+
+    assert "every worker must see it" in refusal("train", config)
+
+
+@ON_ONE_CLUSTER
+def test_a_local_cluster_listens_on_loopback_only(frame, monkeypatch):
+    addresses, check = [], cluster._check_workers
+
+    def look(*arguments):
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            addresses.extend(c.laddr.ip for c in process.net_connections() if c.status == "LISTEN")
+        check(*arguments)
+
+    monkeypatch.setattr(cluster, "_check_workers", look)
+
+    run = train("whole.csv", {"compute.scheduler": "local"}, "--threads", 1)
+
+    assert set(addresses) == {"127.0.0.1"}
+    monkeypatch.delattr(cluster, "connect")
+    for command in (("verify",), ("map", "whole.csv"), ("evaluate", "whole.csv", "--baselines")):
+        som(command[0], run, *command[1:])  # The run's own scheduler is never used.
+
+
+def test_scheduler_mistakes_are_refused_quickly(frame, monkeypatch):
+    local = {"compute.scheduler": "local"}
+    assert "algorithm: batch" in refusal("train", write_config("whole.csv", local | ONLINE))
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as unanswering:
+        unanswering.bind(("127.0.0.1", 0))
+        address = "tcp://{}:{}".format(*unanswering.getsockname())
+        config = write_config("whole.csv", {"compute.scheduler": address})
+        assert f"no Dask scheduler answered at {address}" in som("train", config, status=3).stderr
+    monkeypatch.setattr(engine, "find_spec", lambda _: None)
+    assert "[dask]" in refusal("train", write_config("whole.csv", local))

@@ -1,0 +1,92 @@
+from functools import reduce
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import plain
+from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.distances import Metric
+from somcli.core.grid import Grid
+from somcli.core.progress import Attempt
+from somcli.core.threads import Threads
+from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.dataset.store import RowStore
+
+
+def extent_of(rows):
+    largest = np.abs(np.nan_to_num(rows)).max(axis=0).astype(float)
+    return Extent(len(rows), largest, bool(np.isnan(rows).any()))
+
+
+def trained(start, rows, radii, grid, neighborhood, metric="euclidean"):
+    extent, store = extent_of(rows), RowStore.holding(rows)
+    schedule = SimpleNamespace(length=len(radii), values=lambda first, stop: radii[first:stop])
+    *_, last = train_batch(
+        Attempt.starting_from(start),
+        lambda weights: sum_by_winner(store, weights, Metric(metric), extent, Threads()),
+        BatchPlan(grid, neighborhood, schedule, None, extent),
+    )
+    return last
+
+
+@pytest.mark.parametrize("case", plain.reference_cases("batch"), ids=lambda case: case["name"])
+def test_kohonens_epochs_are_replayed(case):
+    given = case["input"]
+    last = trained(
+        np.array(given["initial_codebook"]),
+        np.array(given["data"]),
+        np.atleast_1d(given["radius_per_epoch"]),
+        plain.kohonen_grid(given["grid"]),
+        given["neighbourhood"],
+    )
+
+    assert np.allclose(last.weights, case["expected"]["codebook"], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("neighborhood", ["gaussian", "truncated_gaussian", "bubble"])
+def test_an_epoch_is_that_of_the_plain_statement(neighborhood, metric):
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        grid, n_features = plain.random_grid(random), random.choice([2, 5, 19])
+        rows, start = (random.normal(size=(n, n_features)) for n in (60, grid.n_units))
+        rows = plain.with_gaps(rows, random) if seed % 2 else rows
+        radius = random.choice([-1, 0, 1, 3**0.5, 2, 2.5, 9, 50])
+
+        last = trained(start, rows, [radius], grid, neighborhood, metric)
+
+        expected = plain.batch_epoch(start, rows, radius, grid, neighborhood, metric)
+        assert np.allclose(last.weights, expected, rtol=0, atol=1e-11)
+        (line,) = last.history
+        met = plain.distances(rows, start, metric).min(axis=1)
+        assert line.quantization_error == pytest.approx(met.mean())
+        assert line.weight_change == pytest.approx(np.sqrt(np.mean((expected - start) ** 2)))
+
+
+@pytest.mark.parametrize("radius", [0.05, 0.3, 1.0])
+def test_far_empty_units_stay_within_the_rows_range(radius):
+    rows = np.random.default_rng(0).random((50, 2), np.float32)
+    start = np.ones((60 * 60, 2), np.float32)
+    start[0] = 0.5
+
+    weights = trained(start, rows, [radius], Grid(60, 60), "gaussian").weights
+
+    assert weights.min() >= 0
+    assert weights.max() <= 1
+
+
+def test_sums_do_not_depend_on_how_rows_are_divided_or_ordered():
+    random = np.random.default_rng(0)
+    rows = plain.with_gaps(random.lognormal(0, 3, (30_000, 5)).astype(np.float32), random)
+    weights, extent = np.nan_to_num(rows[:200]), extent_of(rows)
+
+    def summed(part, n_threads):
+        return sum_by_winner(RowStore.holding(part), weights, Metric(), extent, Threads(n_threads))
+
+    whole = summed(rows, 1)
+    parts = np.split(random.permutation(rows), [1, 7777, 7777])
+    pieced = reduce(UnitSums.merged, [summed(part, 3) for part in parts if len(part)])
+
+    assert np.array_equal(pieced.cells, whole.cells)
+    assert pieced.distance == whole.distance
