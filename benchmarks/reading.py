@@ -2,7 +2,7 @@
 
 Run: python benchmarks/reading.py [ROWS...]
 
-Each reading runs in a fresh process. Times are the best of three, in CPU seconds without imports.
+Each reading runs in a fresh process. Times are the best of five, in CPU seconds without imports.
 """
 
 import gzip
@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 COLUMNS = 10
-REPEATS = 3
+REPEATS = 5
 
 
 def write_files(folder: Path, rows: int) -> None:
