@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
+
 from table_reading import DATA, read, refusal
 
 PICTURES = np.random.default_rng(0).integers(0, 256, (20, 3, 3), dtype=np.uint8)

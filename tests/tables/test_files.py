@@ -17,11 +17,11 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 from scipy.io import savemat
-from table_reading import DATA, contents, read, refusal
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
 from somcli.tables.opening import open_table
+from table_reading import DATA, contents, read, refusal
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

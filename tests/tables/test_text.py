@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+
 from table_reading import read, refusal
 
 CLEAN = "name,a,b\nZoë,1.5,20\nNew York,-2.25,7\nOslo,0.125,9\n"

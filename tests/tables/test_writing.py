@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from table_reading import read
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
@@ -14,6 +13,7 @@ from somcli.tables.imputing import write_imputed
 from somcli.tables.template import config_template
 from somcli.tables.weights import read_weights
 from somcli.tables.writing import table_writer, write_table
+from table_reading import read
 
 BLOCK = {
     "x": np.array([0.1, np.nan]),
