@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.distances import at_length_one
 from somcli.core.lanes import LANES, aligned_zeros, if_below, load, padded, splat, store, total
 from somcli.core.schedules import Schedule
 
@@ -21,10 +22,7 @@ _WORK_PER_STRETCH = 1_000_000_000
 
 def comparable(vectors: np.ndarray, metric: str) -> np.ndarray:
     """Refinement is Euclidean; a cosine map's vectors are first brought to length 1."""
-    if metric != "cosine":
-        return vectors
-    lengths = np.sqrt(np.nansum(vectors.astype(np.float64) ** 2, axis=1, keepdims=True))
-    return (vectors / np.where(lengths > 0, lengths, 1)).astype(vectors.dtype)
+    return at_length_one(vectors) if metric == "cosine" else vectors
 
 
 def with_every_class(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:

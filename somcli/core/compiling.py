@@ -40,6 +40,15 @@ def inlined(function: Callable[..., Any]) -> Any:
     )
 
 
+Constant = tuple[int, ...]
+
+
+def constant(value: int) -> Constant:
+    """A small number as the length of a tuple, which is part of its type. A kernel that takes
+    `len` of it is compiled for that value, without the branches that it does not need."""
+    return (0,) * value
+
+
 class _CacheGuard(event.Listener):
     """Numba's cache has no lock, so processes that start together take turns at it."""
 

@@ -68,6 +68,15 @@ def has_gaps(rows: np.ndarray) -> bool:
     return bool(np.isnan(rows.min(initial=0)))
 
 
+def at_length_one(vectors: np.ndarray) -> np.ndarray:
+    """Over their observed cells; zeros stay zeros. Cosines then order as Euclidean distances."""
+    at, origin = np.arange(len(vectors)), np.zeros((1, vectors.shape[1]), vectors.dtype)
+    lengths = np.sqrt(Metric()._keys(vectors, at, origin, 0 * at))[:, None]
+    return np.divide(
+        vectors, np.where(lengths > 0, lengths, 1), out=np.empty_like(vectors), casting="same_kind"
+    )
+
+
 def _observed_shares(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     observed = np.empty(len(rows))
     _add_observed(rows, shares, observed)
@@ -138,7 +147,7 @@ def _paired_keys(
     keys: np.ndarray,
 ) -> None:
     for pair in range(len(keys)):
-        keys[pair] = key_of(rows, at[pair], weights, units[pair], metric, True)
+        keys[pair] = key_of(rows, at[pair], weights, units[pair], metric, np.bool_(True))
 
 
 @inlined

@@ -6,6 +6,7 @@ adds in one fixed order. Every operation but `multiply_add` rounds alike on all 
 Numba's cache does not notice edits to this file: delete `__pycache__` after changing it.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -27,9 +28,9 @@ def padded(count: int) -> int:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndarray:
     """Zeros that start on a cache line, so that no load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+    start = -memory.__array_interface__["data"][0] % 64
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
@@ -173,6 +174,12 @@ def _lanewise(emit: Callable[..., Any], *vectors: Any) -> Any:
 @intrinsic
 def absolute(_: Any, vector: Any) -> Any:
     return _lanewise(lambda builder, v: _call(builder, "fabs", v), vector)
+
+
+@intrinsic
+def lower(_: Any, a: Any, b: Any) -> Any:
+    """The lower in each lane; b where either is NaN."""
+    return _lanewise(_lower, a, b)
 
 
 @intrinsic

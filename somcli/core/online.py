@@ -23,6 +23,7 @@ class OnlinePlan:
     radius: Schedule
     with_replacement: bool
     tolerance: float | None
+    gaps: bool = False
 
 
 def train_online(
@@ -31,7 +32,7 @@ def train_online(
     """Go on from `attempt`, yielding after each stretch of at most some tenths of a second."""
     n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, attempt.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
-    som = OnlineMap(attempt.weights, plan.grid, plan.metric, plan.neighborhood)
+    som = OnlineMap(attempt.weights, plan.grid, plan.metric, plan.neighborhood, gaps=plan.gaps)
     while attempt.step < n_steps and not attempt.converged:
         epoch, met = divmod(attempt.step, n_rows)
         for load, order in epoch_loads(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from somcli.core import neighborhoods
-from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.compiling import Constant, constant, inlined, tight_kernel
 from somcli.core.distances import COSINE, EUCLIDEAN, Metric, first_lowest, has_gaps
 from somcli.core.grid import Grid
 from somcli.core.lanes import (
@@ -17,6 +17,7 @@ from somcli.core.lanes import (
     if_below,
     item,
     load,
+    lower,
     lowest,
     not_above,
     padded,
@@ -28,6 +29,8 @@ from somcli.core.lanes import (
 )
 
 _HALVINGS = 6
+# With so few features a loop over them costs more than its body, so it is compiled away.
+_UNROLLED_UP_TO = 6
 
 
 class _Lattice(NamedTuple):
@@ -50,7 +53,17 @@ class _Lattice(NamedTuple):
 class OnlineMap:
     """Weights laid out for single steps: sixteen units side by side, feature by feature."""
 
-    def __init__(self, weights: np.ndarray, grid: Grid, metric: Metric, neighborhood: str) -> None:
+    def __init__(
+        self,
+        weights: np.ndarray,
+        grid: Grid,
+        metric: Metric,
+        neighborhood: str,
+        *,
+        gaps: bool = True,
+    ) -> None:
+        """`gaps` is False if no row will have any, which saves looking."""
+        self._gaps = gaps
         dtype, single = weights.dtype, weights.dtype == np.float32
         self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
         self._negligible = 20 if single else 40  # Far below the precision's last digit.
@@ -78,8 +91,9 @@ class OnlineMap:
         self, rows: np.ndarray, order: np.ndarray, rates: np.ndarray, radii: np.ndarray
     ) -> np.ndarray:
         """Take a step for each of `rows[order]`; return their distances as they were met."""
-        if gaps := has_gaps(rows if len(rows) <= 4 * len(order) else rows[order]):
+        if gaps := self._gaps:
             rows, order = rows[order], np.arange(len(order))
+            gaps = has_gaps(rows)
         keys = np.empty(len(order))
         _take_steps(
             self._tiles,
@@ -89,7 +103,8 @@ class OnlineMap:
             rates,
             neighborhoods.reach(self._neighborhood, radii, self._negligible),
             neighborhoods.fade(self._neighborhood, radii),
-            self._metric.code,
+            constant(self._metric.code),
+            constant(rows.shape[1] if rows.shape[1] <= _UNROLLED_UP_TO else 0),
             self._lattice,
             keys,
         )
@@ -105,22 +120,27 @@ def _take_steps(
     rates: np.ndarray,
     reaches: np.ndarray,
     fades: np.ndarray,
-    metric: int,
+    metric_code: Constant,
+    unrolled: Constant,
     lattice: _Lattice,
     keys: np.ndarray,
 ) -> None:
     """Fast because one sweep does the last step's update and this step's distances, so each tile
     is fetched once, and because a tile with no unit in reach is not updated at all."""
-    n_features, n_steps, pulls = tiles.shape[1], len(order), lattice.pulls
-    zero = splat(0, tiles)
+    metric, n_features = np.intp(len(metric_code)), np.intp(len(unrolled) or tiles.shape[1])
+    n_steps, pulls, zero = len(order), lattice.pulls, splat(0, tiles)
     for step in range(n_steps + 1):
         last_at = order[max(step - 1, 0)] * n_features
         at = order[min(step, n_steps - 1)] * n_features
         coming_at = order[min(step + 2, n_steps - 1)] * n_features
         for feature in range(0, n_features, LANES):
             prefetch(rows, coming_at + feature)
-        least, where, start = splat(np.inf, tiles), zero, zero
-        for tile in range(tiles.shape[0]):
+        # Sweeping to and fro starts each sweep on the tiles that are still in cache.
+        backwards = len(unrolled) == 0 and step % 2 == 1
+        least, where = splat(np.inf, tiles), zero
+        start = splat((len(tiles) - 1) * LANES if backwards else 0, tiles)
+        for visit in range(len(tiles)):
+            tile = len(tiles) - 1 - visit if backwards else visit
             tile_at = tile * n_features * LANES
             pull = load(pulls, tile * LANES)
             if not_above(pull, zero) != 2**LANES - 1:
@@ -129,10 +149,14 @@ def _take_steps(
                     weights = load(tiles, tile_at + feature * LANES)
                     gap = _gap(rows, observed, last_at + feature, weights)
                     store(tiles, tile_at + feature * LANES, weights + pull * gap)
-            key = _tile_keys(tiles, tile_at, rows, observed, at, metric)
-            key += load(lattice.past_last_unit, tile * LANES)
-            where, least = if_below(key, least, start, where), if_below(key, least, key, least)
-            start += splat(LANES, tiles)
+            bias = load(lattice.past_last_unit, tile * LANES)
+            key = _tile_keys(tiles, tile_at, n_features, bias, rows, observed, at, metric)
+            if backwards:  # Either way, a tie goes to the lower tile.
+                where = if_below(least, key, where, start)
+            else:
+                where = if_below(key, least, start, where)
+            least = lower(key, least)
+            start += splat(-LANES if backwards else LANES, tiles)
         if step < n_steps:
             best = np.float64(lowest(least))
             keys[step] = _cosine_key(rows, at, best) if metric == COSINE else best
@@ -152,32 +176,46 @@ def _gap(rows: np.ndarray, observed: np.ndarray | None, at: int, weights: Any) -
 def _tile_keys(
     tiles: np.ndarray,
     tile_at: int,
+    n_features: int,
+    bias: Any,
     rows: np.ndarray,
     observed: np.ndarray | None,
     at: int,
     metric: int,
 ) -> Any:
-    """Sixteen units' keys. Two sums take turns, so that neither waits for its last addition."""
-    n_features = tiles.shape[1]
-    zero = one = other = splat(0, tiles)
-    if metric == EUCLIDEAN:
-        for feature in range(n_features):
-            gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
-            one, other = other, one + gap * gap
-    elif metric == COSINE:
+    """Sixteen units' keys plus `bias`, in two sums so that neither waits for its last addition."""
+    zero = other = splat(0, tiles)
+    if metric == COSINE:
+        dots = zero
         for feature in range(n_features):
             weights = load(tiles, tile_at + feature * LANES)
             if observed is not None:
                 weights *= splat(item(observed, at + feature), weights)
-            one += splat(item(rows, at + feature), weights) * weights
+            dots += splat(item(rows, at + feature), weights) * weights
             other += weights * weights
         # -|x|² cos², signed: in the order of the angle, without a square root for each unit.
-        return if_below(zero, other, (zero - one) / other * absolute(one), zero)
-    else:
-        for feature in range(n_features):
-            gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
-            one, other = other, one + absolute(gap)
+        return bias - if_below(zero, other, dots / other * absolute(dots), zero)
+    one, other = bias, _term(tiles, tile_at, rows, observed, at, int(np.intp(0)), metric)
+    for pair in range((n_features - 1) // 2):
+        one += _term(tiles, tile_at, rows, observed, at, 2 * pair + 1, metric)
+        other += _term(tiles, tile_at, rows, observed, at, 2 * pair + 2, metric)
+    if n_features % 2 == 0:
+        one += _term(tiles, tile_at, rows, observed, at, n_features - 1, metric)
     return one + other
+
+
+@inlined
+def _term(
+    tiles: np.ndarray,
+    tile_at: int,
+    rows: np.ndarray,
+    observed: np.ndarray | None,
+    at: int,
+    feature: int,
+    metric: int,
+) -> Any:
+    gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
+    return gap * gap if metric == EUCLIDEAN else absolute(gap)
 
 
 @inlined
@@ -221,7 +259,7 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
             pull = load(lattice.col_gains, at)
             if lattice.chebyshev:
                 cap = splat(rate, pulls) * row_gain
-                pull = if_below(pull, cap, pull, cap)
+                pull = lower(pull, cap)
             else:
                 pull *= row_gain
             # Lanes past the row's end write zeros, which the next row overwrites if it is in reach.

@@ -38,9 +38,9 @@ def principal_plane(rows: np.ndarray) -> Plane:
     basis = np.zeros((min(n_features, _MOST_DIRECTIONS), n_features))
     images = np.zeros_like(basis)
     for index in range(len(basis)):
-        direction = _orthogonal(images[index - 1, :], basis)
+        direction = _orthogonal(images[index - 1], basis)
         if direction is None:  # The directions so far span all that they lead to.
-            direction = _orthogonal(fresh.random(n_features) - 0.5, basis)
+            direction = _orthogonal(fresh.uniform(-0.5, 0.5, (n_features,)), basis)
         assert direction is not None
         basis[index] = direction
         images[index] = _scatter_times(centred, direction)

@@ -1,19 +1,27 @@
 """The one exact winner search, behind batch training, mapping, measures and classification."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.compiling import Constant, inlined, tight_kernel
 from somcli.core.distances import COSINE, MANHATTAN, Metric, first_lowest, has_gaps, key_of
 from somcli.core.grid import NO_UNIT
-from somcli.core.lanes import LANES, first_lane, if_below, load, not_above, splat
+from somcli.core.lanes import (
+    LANES,
+    first_lane,
+    if_below,
+    item,
+    load,
+    lower,
+    not_above,
+    prefetch,
+    splat,
+    store,
+)
 from somcli.core.shortlist import (
-    GAPS,
+    FOLD,
     GROUP,
-    PLAIN,
-    PROJECTED,
     Bounds,
     Scratch,
     bounds_for,
@@ -23,6 +31,8 @@ from somcli.core.shortlist import (
 
 # One exact key costs about as much as the plain bounds for this many units.
 _RECHECK_COST = 16
+_DIRECTIONS = (16, 32, 64)
+_TRIAL_ROWS = 36
 _WORK_PER_CALL = 200_000_000
 
 
@@ -37,15 +47,20 @@ class Found(NamedTuple):
 class Search:
     """Finds what a plain float64 loop would, ties going to the lowest unit. Safe in threads."""
 
-    def __init__(self, weights: np.ndarray, metric: Metric) -> None:
+    def __init__(self, weights: np.ndarray, metric: Metric, *, gaps: bool = True) -> None:
+        """`gaps` is False if no row will have any, which saves looking."""
+        self._gaps = gaps
         self.weights = np.ascontiguousarray(weights)
         self.metric = metric
         n_units, n_features = weights.shape
         self.rows_per_call = max(_WORK_PER_CALL // (n_units * (n_features + 4)) // GROUP, 1) * GROUP
         """Rows that take some milliseconds, so that threads share evenly and stop promptly."""
-        self._directions = min(n_features // 4 // LANES * LANES, 3 * LANES)
-        projected_work = self._directions * (n_features + n_units)
-        self._projecting = metric.code != MANHATTAN and 0 < 2 * projected_work < weights.size
+        self._bounds: dict[tuple[bool, int], Bounds] = {}
+        # The ways to bound complete rows, cheapest first: (multiplications a row, directions).
+        projected = [(count * (n_features + n_units), count) for count in _DIRECTIONS]
+        worthwhile = [way for way in projected if 2 * way[0] < weights.size]
+        self._ways = worthwhile * (metric.code != MANHATTAN) + [(weights.size, 0)]
+        self._trials_left = len(self._ways) - 1
 
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:
         """`rows` is (rows, features) of the weights' dtype, with NaN for gaps."""
@@ -53,38 +68,48 @@ class Search:
         units = np.full((2, len(rows)), NO_UNIT, np.int32)
         distances = np.empty(len(rows))
         two = runners_up and len(self.weights) > 1
-        for start in range(0, len(rows), self.rows_per_call):
-            part = slice(start, start + self.rows_per_call)
+        # A few rows at a time first, while they show which way to bound suits these weights.
+        trials = range(0, min(len(rows), _TRIAL_ROWS * self._trials_left), _TRIAL_ROWS)
+        edges = [
+            *trials,
+            *range(len(trials) * _TRIAL_ROWS, len(rows), self.rows_per_call),
+            len(rows),
+        ]
+        self._trials_left = max(self._trials_left - len(trials), 0)
+        for part in map(slice, edges, edges[1:]):
             distances[part] = self._find(rows[part], two, units[0, part], units[1, part])
         return Found(units[0], distances, units[1])
 
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
     ) -> np.ndarray:
-        gaps = has_gaps(rows)
-        bounds = self._with_gaps if gaps else self._projected if self._projecting else self._plain
-        keys = np.empty(len(rows))
+        gaps, ways, keys = self._gaps and has_gaps(rows), self._ways, np.empty(len(rows))
+        bounds = self._bounds_for(gaps, 0 if gaps else ways[0][1])
         scratch = scratch_for(bounds, rows.shape[1])
         rechecks = _nearest_units(
-            rows, self.weights, self.metric.code, bounds, scratch, two, winners, runners_up, keys
+            rows,
+            self.weights,
+            self.metric.code,
+            bounds.method,
+            bounds,
+            scratch,
+            two,
+            winners,
+            runners_up,
+            keys,
         )
-        if bounds.form == PROJECTED and rechecks * _RECHECK_COST > len(rows) * len(self.weights):
-            self._projecting = False  # These weights have too little structure to prune by.
+        wasted = (rechecks / len(rows) - 1 - two) * _RECHECK_COST * rows.shape[1]
+        if not gaps and len(ways) > 1 and wasted > 1.5 * (ways[1][0] - ways[0][0]):
+            self._ways = ways[1:]  # These bounds are too loose for these weights.
         if gaps:
             keys[winners == NO_UNIT] = np.nan
         return self.metric.distances(keys, rows if gaps else None)
 
-    @cached_property
-    def _plain(self) -> Bounds:
-        return bounds_for(self.weights, self.metric.code, PLAIN)
-
-    @cached_property
-    def _with_gaps(self) -> Bounds:
-        return bounds_for(self.weights, self.metric.code, GAPS)
-
-    @cached_property
-    def _projected(self) -> Bounds:
-        return bounds_for(self.weights, self.metric.code, PROJECTED, self._directions)
+    def _bounds_for(self, gaps: bool, directions: int) -> Bounds:
+        if (gaps, directions) not in self._bounds:
+            bounds = bounds_for(self.weights, self.metric.code, gaps=gaps, directions=directions)
+            self._bounds[gaps, directions] = bounds
+        return self._bounds[gaps, directions]
 
 
 @tight_kernel
@@ -92,6 +117,7 @@ def _nearest_units(
     rows: np.ndarray,
     weights: np.ndarray,
     metric: int,
+    method: Constant,
     bounds: Bounds,
     scratch: Scratch,
     two: bool,
@@ -103,37 +129,47 @@ def _nearest_units(
 
     Returns the number of exact keys taken, which is rarely more than one or two a row.
     """
-    scores, n_units, rechecks = scratch.scores, len(weights), 0
-    width, key_scale = scores.shape[1], 2.0 if metric == COSINE else 1.0
+    scores, minima, n_units, rechecks = scratch.scores, scratch.minima, len(weights), 0
+    n_folds, key_scale = len(minima) // LANES, 2.0 if metric == COSINE else 1.0
     for row in range(len(rows)):
         slot = row % GROUP
         if slot == 0:
-            score_group(rows, row, metric, bounds, scratch)
+            score_group(rows, row, metric, method, bounds, scratch)
+        coming = min(row + GROUP, len(rows) - 1) * rows.shape[1]
+        for at in range(coming, coming + rows.shape[1], LANES):
+            prefetch(rows, at)
         if _is_blank(rows, row):
             continue
-        best = second = NO_UNIT
+        first = slot * scores.shape[1]
+        for fold in range(n_folds):
+            _fold(scores, first, fold, minima)
+        best = second = guess = other_guess = int(np.intp(NO_UNIT))
         best_key = second_key = limit = np.inf
-        guesses, tile, doubtful = 1 + two, -LANES, 0
-        guess, other_guess = NO_UNIT, NO_UNIT
+        guesses, fold, doubtful = 1 + two, -1, 0
         while True:
             if guesses:
-                unit = min(_lowest_score(scores, slot), n_units - 1)
-                scores[slot, unit], guesses = np.inf, guesses - 1
+                unit, guesses = min(_lowest_score(scores, first, minima), n_units - 1), guesses - 1
+                scores[slot, unit] = np.inf
+                _fold(scores, first, unit // FOLD, minima)
                 if unit == guess:
                     continue
                 guess, other_guess = unit, guess
             else:
                 cutoff = splat(limit, scores)
-                while not doubtful and tile + LANES < width:
-                    tile += LANES
-                    doubtful = not_above(load(scores, slot * width + tile), cutoff)
+                while not doubtful and fold + 1 < n_folds:
+                    fold += 1
+                    if not_above(load(minima, fold * LANES), cutoff):
+                        for at in range(0, FOLD, LANES):
+                            doubtful |= (
+                                not_above(load(scores, first + fold * FOLD + at), cutoff) << at
+                            )
                 if not doubtful:
                     break
-                unit = tile + first_lane(doubtful)
-                doubtful &= doubtful - 1
-                if unit >= n_units or unit == guess or unit == other_guess:  # noqa: SIM109
+                unit = fold * FOLD + first_lane(doubtful)
+                doubtful ^= 1 << (unit - fold * FOLD)
+                if unit >= n_units or unit in (guess, other_guess):
                     continue
-            key = key_of(rows, row, weights, unit, metric, True)
+            key = key_of(rows, row, weights, unit, metric, np.bool_(True))
             rechecks += 1
             if _is_nearer(rows, row, weights, metric, unit, key, best, best_key):
                 best, best_key, second, second_key = unit, key, best, best_key
@@ -155,14 +191,26 @@ def _is_blank(rows: np.ndarray, row: int) -> bool:
 
 
 @inlined
-def _lowest_score(scores: np.ndarray, slot: int) -> int:
+def _fold(scores: np.ndarray, first: int, fold: int, minima: np.ndarray) -> None:
+    """The least in each lane of four tiles: later passes then look at a quarter as much."""
+    at = first + fold * FOLD
+    left = lower(load(scores, at), load(scores, at + LANES))
+    right = lower(load(scores, at + 2 * LANES), load(scores, at + 3 * LANES))
+    store(minima, fold * LANES, lower(left, right))
+
+
+@inlined
+def _lowest_score(scores: np.ndarray, first: int, minima: np.ndarray) -> int:
     least, start = splat(np.inf, scores), splat(0, scores)
     where = start
-    for at in range(slot * scores.shape[1], (slot + 1) * scores.shape[1], LANES):
-        score = load(scores, at)
-        where, least = if_below(score, least, start, where), if_below(score, least, score, least)
-        start += splat(LANES, scores)
-    return first_lowest(least, where)
+    for at in range(0, len(minima), LANES):
+        score = load(minima, at)
+        where, least = if_below(score, least, start, where), lower(score, least)
+        start += splat(FOLD, scores)
+    unit = top = first_lowest(least, where)
+    for other in range(top + LANES, top + FOLD, LANES):
+        unit = other if item(scores, first + other) < item(scores, first + unit) else unit
+    return unit
 
 
 @inlined
@@ -180,6 +228,6 @@ def _is_nearer(
         return True
     if abs(key - rival_key) <= 1e-10 * (key + (metric == COSINE)):
         # So close that the order of addition could decide, and the plain loop's order is the rule.
-        key = key_of(rows, row, weights, unit, metric, False)
-        rival_key = key_of(rows, row, weights, rival, metric, False)
+        key = key_of(rows, row, weights, unit, metric, np.bool_(False))
+        rival_key = key_of(rows, row, weights, rival, metric, np.bool_(False))
     return key < rival_key or (key == rival_key and unit < rival)

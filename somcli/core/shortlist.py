@@ -1,16 +1,17 @@
 """Cheap float32 lower bounds on the key between a row and every unit.
 
 The search trusts a bound only to rule a unit out, so each bound gives away the most that
-rounding could have added. For n terms, that is under n·2⁻²⁴·(|x|² + 2|w|²) in the form
-|x|² − 2x·w + |w|². Cosine keys are half the squared distance between unit vectors.
+rounding could have added. For n terms, that is under n·2⁻²⁴·(2|x||w| + |w|²) in the form
+|x|² − 2x·w + |w|², so rows and units are first moved to the units' centre, where both are short.
+Cosine keys are half the squared distance between unit vectors.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from somcli.core.compiling import inlined, tight_kernel
-from somcli.core.distances import COSINE, MANHATTAN, WIDE
+from somcli.core.compiling import Constant, constant, inlined, tight_kernel
+from somcli.core.distances import COSINE, MANHATTAN, WIDE, key_of
 from somcli.core.lanes import (
     LANES,
     absolute,
@@ -32,18 +33,27 @@ from somcli.core.lanes import (
 GROUP = 6
 """Rows scored together: their sums fill the registers, and share each load of the weights."""
 
-PLAIN, GAPS, PROJECTED = range(3)
+FOLD = 4 * LANES
+
+PRODUCTS, PROJECTED, ABSOLUTE, ANGLES_WITH_GAPS = range(4)
 _SAFE_SIZE = 1e30
 _UNDERFLOW = 1e-30
+_WIDE_ROUNDING = 1e-10
 
 
 class Bounds(NamedTuple):
     """The units' side of the bounds, built once per set of weights."""
 
-    form: int
+    method: Constant
+    masked: bool
+    """Whether each row is followed by a 0/1 mask of its observed cells."""
     tiles: np.ndarray
     bias: np.ndarray
     basis: np.ndarray
+    origin: np.ndarray
+    centre: np.ndarray
+    longest: float
+    """The distance of the farthest unit from `centre`."""
     rounding: float
 
 
@@ -53,33 +63,38 @@ class Scratch(NamedTuple):
     probes: np.ndarray
     projections: np.ndarray
     scores: np.ndarray
+    minima: np.ndarray
     lengths: np.ndarray
     floors: np.ndarray
 
 
-def bounds_for(weights: np.ndarray, metric: int, form: int, directions: int = 0) -> Bounds:
-    """PLAIN is for complete rows, GAPS for any. PROJECTED keeps `directions` of each vector and
-    the length of the rest, which is looser but far cheaper if the weights nearly lie in them."""
+def bounds_for(weights: np.ndarray, metric: int, *, gaps: bool, directions: int = 0) -> Bounds:
+    """With `directions`, for complete rows only, each vector is cut down to that many and the
+    length of its rest. That is looser, but far cheaper if the weights nearly lie in them."""
     n_features = weights.shape[1]
     vectors = weights.astype(np.float64)
-    basis = np.zeros((0, n_features))
+    method, basis = PRODUCTS, np.zeros((0, n_features))
     rounding = (2 * n_features + 8) * 2.0**-23
-    sizes = np.einsum("uf,uf->u", vectors, vectors)
     if metric == COSINE:
-        vectors /= np.sqrt(np.where(sizes > 0, sizes, 1))[:, None]
-        sizes = (sizes > 0).astype(np.float64)
+        lengths = np.sqrt(np.einsum("uf,uf->u", vectors, vectors))
+        vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    # Angles within some of the columns need the origin, and Manhattan gaps gain nothing.
+    stays = metric == MANHATTAN or (metric == COSINE and gaps)
+    centre = np.zeros(n_features) if stays else vectors[:: len(vectors) // 64 | 1].mean(axis=0)
+    vectors -= centre
+    sizes = np.einsum("uf,uf->u", vectors, vectors)
     if sizes.max() > _SAFE_SIZE:  # float32 would overflow, so rule nothing out.
-        return bounds_for(np.zeros_like(weights), metric, form, directions)._replace(
+        return bounds_for(np.zeros_like(weights), metric, gaps=gaps)._replace(
             bias=padded_with_infinity(np.full(len(weights), -np.inf), np.float32)
         )
     if metric == MANHATTAN:
-        form, terms, bias = PLAIN, vectors, -rounding * np.abs(vectors).sum(axis=1)
-    elif form == GAPS:
-        kept = 1.0 if metric == COSINE else 1 - 2 * rounding
+        method, terms, bias = ABSOLUTE, vectors, -rounding * np.abs(vectors).sum(axis=1)
+    elif gaps:
+        method, kept = (ANGLES_WITH_GAPS, 1.0) if metric == COSINE else (method, 1 - 2 * rounding)
         terms, bias = np.hstack([-2 * vectors, kept * vectors**2]), np.zeros(len(weights))
     else:
-        if form == PROJECTED:
-            rounding = (n_features + 8) * 2.0**-23 * directions**0.5
+        if directions:
+            method, rounding = PROJECTED, (n_features + 8) * 2.0**-23 * directions**0.5
             basis = _leading_directions(vectors, directions)
             along = vectors @ basis.T
             rest = np.maximum(sizes - np.einsum("uf,uf->u", along, along), 0)
@@ -87,10 +102,14 @@ def bounds_for(weights: np.ndarray, metric: int, form: int, directions: int = 0)
             vectors = np.column_stack([along, np.sqrt(rest + directions * 2.0**-22 * sizes)])
         terms, bias = -2 * vectors, (1 - 2 * rounding) * sizes
     return Bounds(
-        form,
+        constant(method),
+        gaps and metric != MANHATTAN,
         to_tiles(terms, np.float32),
         padded_with_infinity(bias, np.float32),
         to_tiles(basis, np.float32),
+        np.zeros((1, n_features), weights.dtype),
+        centre,
+        np.sqrt(sizes.max()),
         rounding,
     )
 
@@ -104,40 +123,44 @@ def _leading_directions(vectors: np.ndarray, count: int) -> np.ndarray:
 
 
 def scratch_for(bounds: Bounds, n_features: int) -> Scratch:
+    width = -(-len(bounds.bias) // FOLD) * FOLD
+    scores = aligned_zeros((GROUP, width), np.float32)
+    scores[:, len(bounds.bias) :] = np.inf
     return Scratch(
         aligned_zeros((GROUP, padded(2 * n_features)), np.float32),
         aligned_zeros((GROUP, (len(bounds.basis) + 1) * LANES), np.float32),
-        aligned_zeros((GROUP, len(bounds.bias)), np.float32),
-        aligned_zeros((GROUP, len(bounds.bias)), np.float32),
+        scores,
+        aligned_zeros((width * LANES // FOLD,), np.float32),
+        np.zeros_like(scores),
         np.zeros(GROUP),
     )
 
 
-@tight_kernel
+@inlined
 def score_group(
-    rows: np.ndarray, first: int, metric: int, bounds: Bounds, scratch: Scratch
+    rows: np.ndarray, first: int, metric: int, method: Constant, bounds: Bounds, scratch: Scratch
 ) -> None:
     """Bound the keys of GROUP rows from `first`.
 
     Afterwards `floors[r] + scores[r, unit]` is at most row r's key (twice its key for cosine).
     """
-    probes, projections, scores, lengths, floors = scratch
-    tiles, bias, n_features = bounds.tiles, bounds.bias, rows.shape[1]
+    probes, projections, scores, _, lengths, floors = scratch
+    tiles, bias, n_features, start = bounds.tiles, bounds.bias, rows.shape[1], np.intp(0)
     for slot in range(GROUP):
         row = min(first + slot, len(rows) - 1)
-        floors[slot] = _probe(rows, row, metric, bounds.form, probes, slot)
-    if metric == MANHATTAN:
+        floors[slot] = _probe(rows, row, metric, bounds, probes, slot)
+    if len(method) == ABSOLUTE:
         _absolute_gaps(probes, tiles, bias, scores)
-    elif bounds.form == PROJECTED:
-        _products(probes, 0, n_features, bounds.basis, bias, False, projections)
+    elif len(method) == PROJECTED:
+        _products(probes, start, n_features, bounds.basis, bias[:0], projections)
         _append_rest(projections, floors, bounds.rounding)
-        _products(projections, 0, tiles.shape[1], tiles, bias, True, scores)
-    elif metric == COSINE and bounds.form == GAPS:
-        _products(probes, 0, n_features, tiles, bias, True, scores)
-        _products(probes, n_features, 2 * n_features, tiles, bias, False, lengths)
+        _products(projections, start, tiles.shape[1], tiles, bias, scores)
+    elif len(method) == ANGLES_WITH_GAPS:
+        _products(probes, start, n_features, tiles, bias, scores)
+        _products(probes, n_features, 2 * n_features, tiles, bias[:0], lengths)
         _divide_by_lengths(scores, lengths, bounds.rounding)
     else:
-        _products(probes, 0, tiles.shape[1], tiles, bias, True, scores)
+        _products(probes, start, tiles.shape[1], tiles, bias, scores)
     for slot in range(GROUP):
         size = floors[slot]
         if size > _SAFE_SIZE:
@@ -145,37 +168,34 @@ def score_group(
         elif metric == MANHATTAN:
             floors[slot] = -bounds.rounding * np.sqrt(size * n_features) - _UNDERFLOW
         else:
-            floors[slot] = (1 - bounds.rounding) * size - _UNDERFLOW
+            # 2|x||w| is at most the first, less the |w|² that the bias gives away, and the second.
+            doubt = bounds.rounding * min(size, 2 * np.sqrt(size) * bounds.longest)
+            floors[slot] = size - doubt - _WIDE_ROUNDING * (size + (metric == COSINE)) - _UNDERFLOW
 
 
 @inlined
 def _probe(
-    rows: np.ndarray, row: int, metric: int, form: int, probes: np.ndarray, slot: int
+    rows: np.ndarray, row: int, metric: int, bounds: Bounds, probes: np.ndarray, slot: int
 ) -> float:
     """Copy a row in the float32 form that the bounds multiply, and return its squared length."""
-    n_features = rows.shape[1]
-    at, to, whole = row * n_features, slot * probes.shape[1], n_features - n_features % LANES
-    zero = squares = splat(0.0, WIDE)
-    for feature in range(0, whole, LANES):
-        cells = convert(load(rows, at + feature), WIDE)
-        squares += if_below(zero, cells * cells, cells * cells, zero)
-    size = total(squares) if whole else 0.0
-    for feature in range(whole, n_features):
-        cell = np.float64(item(rows, at + feature))
-        size += cell * cell if cell == cell else 0.0
-    factor = 1.0
-    if metric == COSINE and size > 0:
-        factor, size = 1 / np.sqrt(size), 1.0
+    n_features, factor, size = rows.shape[1], 1.0, 0.0
     if metric == COSINE:
+        length = np.sqrt(key_of(rows, row, bounds.origin, 0 * row, 0 * metric, np.bool_(True)))
+        factor = 1 / length if length > 0 else 1.0
+    at, to, whole = row * n_features, slot * probes.shape[1], n_features - n_features % LANES
+    if whole:
+        zero = squares = splat(0.0, WIDE)
         for feature in range(0, whole, LANES):
             cells = convert(load(rows, at + feature), WIDE) * splat(factor, WIDE)
+            cells = cells - load(bounds.centre, feature)
+            squares += if_below(zero, cells * cells, cells * cells, zero)
             store(probes, to + feature, convert(cells, probes))
-    else:
-        for feature in range(0, whole, LANES):
-            store(probes, to + feature, convert(load(rows, at + feature), probes))
+        size = total(squares)
     for feature in range(whole, n_features):
-        probes[slot, feature] = item(rows, at + feature) * factor
-    if form == GAPS:
+        cell = item(rows, at + feature) * factor - item(bounds.centre, feature)
+        size += cell * cell if cell == cell else 0.0
+        probes[slot, feature] = cell
+    if bounds.masked:
         for feature in range(n_features):
             value = probes[slot, feature]
             probes[slot, feature] = value if value == value else 0
@@ -190,13 +210,15 @@ def _products(
     stop: int,
     tiles: np.ndarray,
     bias: np.ndarray,
-    biased: bool,
     scores: np.ndarray,
 ) -> None:
-    """A matrix product over terms `start` to `stop`, kept in registers and written to cache."""
+    """A matrix product over terms `start` to `stop`, kept in registers and written to cache.
+
+    It starts from `bias`, or from zero if that is empty.
+    """
     step, width = probes.shape[1], scores.shape[1]
     for tile in range(tiles.shape[0]):
-        a = b = c = d = e = f = load(bias, tile * LANES) if biased else splat(0, tiles)
+        a = b = c = d = e = f = load(bias, tile * LANES) if len(bias) else splat(0, tiles)
         for term in range(start, stop):
             w = load(tiles, (tile * tiles.shape[1] + term) * LANES)
             a = multiply_add(splat(item(probes, term), w), w, a)

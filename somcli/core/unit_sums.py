@@ -5,13 +5,15 @@ blocks, threads, files and workers, and in whatever order the parts arrive.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, partial, reduce
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from somcli.core.bunches import Bunch
 from somcli.core.compiling import tight_kernel
 from somcli.core.distances import Metric
 from somcli.core.search import Search
@@ -21,7 +23,7 @@ from somcli.core.threads import Threads
 # Adding this to a float under 2**51 leaves its nearest integer in the low bits, and vectorises.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
-_MOST_CELLS_PER_READ = 2**18
+_MOST_CELLS_PER_READ = 2**19
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class Extent:
     """(features,) at least each column's largest magnitude."""
     gaps: bool
 
-    def factors(self, largest: np.ndarray) -> np.ndarray:
+    @cached_property
+    def column_factors(self) -> np.ndarray:
+        return self._factors(self.largest)
+
+    def _factors(self, largest: np.ndarray) -> np.ndarray:
         """The largest powers of two that keep a sum over all rows within 63 bits."""
         bits = min(50, 62 - self.n_rows.bit_length())
         return np.ldexp(1.0, np.minimum(bits - np.frexp(largest)[1], 1000))
@@ -41,7 +47,7 @@ class Extent:
     def distance_factor(self, weights: np.ndarray) -> float:
         spans = self.largest + np.abs(weights).max(axis=0)
         farthest = max(len(spans) * float(spans.max()), 2.0)
-        return float(self.factors(np.array(farthest)))
+        return float(self._factors(np.array(farthest)))
 
 
 @dataclass
@@ -56,7 +62,7 @@ class UnitSums:
         return cls(np.zeros((n_units, n_features + (n_features if extent.gaps else 1)), np.int64))
 
     def add_rows(self, rows: np.ndarray, winners: np.ndarray, extent: Extent) -> None:
-        _add_rows(rows, winners, extent.factors(extent.largest), extent.gaps, self.cells)
+        _add_rows(rows, winners, extent.column_factors, extent.gaps, self.cells)
 
     def merged(self, other: Self) -> Self:
         """The two together; `other` is left as it was."""
@@ -65,7 +71,7 @@ class UnitSums:
     def totals(self, extent: Extent) -> np.ndarray:
         """`cells` as float64, with the sums back in scaled units."""
         totals = self.cells.astype(np.float64)
-        totals[:, : len(extent.largest)] /= extent.factors(extent.largest)
+        totals[:, : len(extent.largest)] /= extent.column_factors
         return totals
 
 
@@ -75,27 +81,38 @@ def sum_by_winner(
     metric: Metric,
     extent: Extent,
     threads: Threads,
+    bunches: Sequence[Bunch] = (),
     advance: Callable[[int], None] = lambda _: None,
 ) -> UnitSums:
     """The pass over the rows that a batch epoch makes. `advance` hears of each few rows done."""
-    search, distance_factor = Search(weights, metric), extent.distance_factor(weights)
-    most = min(search.rows_per_call, max(_MOST_CELLS_PER_READ // weights.shape[1], 1) * 4)
-    n_parts = math.ceil(len(rows) / most)
-    if n_parts > 1 or len(rows) * 32 > search.rows_per_call:
-        n_parts += -n_parts % threads.count
-    length = max(math.ceil(len(rows) / max(n_parts, 1)), 1)
+    search_among = partial(Search, metric=metric, gaps=extent.gaps)
+    everywhere, distance_factor = search_among(weights), extent.distance_factor(weights)
+    most = min(everywhere.rows_per_call, max(_MOST_CELLS_PER_READ // weights.shape[1], 1))
+    # Sharing out less than this would cost more than it saves.
+    n_threads = threads.count if len(rows) * 32 > everywhere.rows_per_call else 1
+    parts = [part for b in bunches or [Bunch(0, len(rows))] for part in _cut(b, most, n_threads)]
 
-    def add_parts(starts: Iterator[int]) -> UnitSums:
+    def add_parts(numbers: Iterator[int]) -> UnitSums:
         sums = UnitSums.empty(len(weights), extent)
-        for start in starts:
-            part = rows.read(start, start + length)
-            found = search.find(part)
-            sums.add_rows(part, found.winners, extent)
+        for part in map(parts.__getitem__, numbers):
+            values, units = rows.read(part.start, part.stop), part.possible_winners(weights, metric)
+            found = (everywhere if units is None else search_among(weights[units])).find(values)
+            winners = found.winners if units is None else units.astype(np.int32)[found.winners]
+            sums.add_rows(values, winners, extent)
             sums.distance += int((found.distances * distance_factor).astype(np.int64).sum())
-            advance(len(part))
+            advance(len(values))
         return sums
 
-    return reduce(UnitSums.merged, threads.share(add_parts, range(0, len(rows), length)))
+    return reduce(UnitSums.merged, threads.share(add_parts, range(len(parts))))
+
+
+def _cut(bunch: Bunch, most: int, n_threads: int) -> Iterator[Bunch]:
+    """Into even parts. Those of a tight bunch are longer, as each of their rows costs less."""
+    length = bunch.stop - bunch.start
+    count = math.ceil(length / (most if bunch.centre is None else 4 * most))
+    count += -count % n_threads if bunch.centre is None else 0
+    edges = sorted({bunch.start + length * at // max(count, 1) for at in range(count + 1)})
+    return (bunch._replace(start=start, stop=stop) for start, stop in pairwise(edges))
 
 
 @tight_kernel

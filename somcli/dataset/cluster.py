@@ -15,10 +15,10 @@ import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
-from threadpoolctl import threadpool_limits
 
+from somcli.core.bunches import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.distances import Metric
-from somcli.core.threads import Threads
+from somcli.core.threads import Threads, one_blas_thread
 from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
@@ -29,8 +29,10 @@ from somcli.version import ALGORITHM_VERSION, __version__
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 10
-_PART_BYTES = 2**26
 _FAN_IN = 8
+
+_Blocks = list[tuple[np.ndarray, Tags]]
+_Piece = tuple[np.ndarray, list[Bunch]]
 
 
 @contextmanager
@@ -116,9 +118,11 @@ class DaskPasses:
             pending.extend(islice(tasks, 1))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
     ) -> RowSummer:
-        scaled = [self._submit(_scaled, rows, part) for part in self._parts_of(dataset)]
+        scaled = [
+            self._submit(_scaled, rows, part, n_units, metric) for part in self._parts_of(dataset)
+        ]
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
             shared = self._submit(np.asarray, weights)
@@ -137,7 +141,7 @@ class DaskPasses:
             table = dataset.table
             size = dataset.n_rows * len(table.layout.features) * table.dtype.itemsize
             # Text can only be read from the start of a file, so it is cut into few parts.
-            wanted = len(table.files) if table.n_rows is None else size // _PART_BYTES + 1
+            wanted = len(table.files) if table.n_rows is None else size // PIECE_BYTES + 1
             wanted += -wanted % self._n_threads
             numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
@@ -155,7 +159,7 @@ class _Part:
     def __init__(self, table: Table, tags: list[Tags], block_rows: int) -> None:
         self.table, self.tags, self.block_rows = table, tags, block_rows
 
-    def read(self) -> list[tuple[np.ndarray, Tags]]:
+    def read(self) -> _Blocks:
         """Bare arrays, whose size Dask can see when it decides what to move or spill."""
         start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
         blocks = [b.values for b in in_blocks(self.table.chunks(start, stop), self.block_rows)]
@@ -167,14 +171,21 @@ class _Part:
         return list(zip(blocks, self.tags, strict=True))
 
 
-def _apply(work: Callable[[Block], Result], part: list[tuple[np.ndarray, Tags]]) -> list[Result]:
+def _apply(work: Callable[[Block], Result], part: _Blocks) -> list[Result]:
     return [work(Block(*block)) for block in part]
 
 
-def _scaled(rows: TrainingRows, part: list[tuple[np.ndarray, Tags]]) -> np.ndarray:
-    return np.concatenate(_apply(rows, part))
+def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> list[_Piece]:
+    scaled = np.concatenate(_apply(rows, part))
+    pieces = np.array_split(scaled, max(round(scaled.nbytes / PIECE_BYTES), 1))
+    return [bunch_up(piece, n_units, metric, Threads()) for piece in pieces]
 
 
-def _sum(rows: np.ndarray, weights: np.ndarray, metric: Metric, extent: Extent) -> UnitSums:
-    with threadpool_limits(1):
-        return sum_by_winner(RowStore.holding(rows), weights.copy(), metric, extent, Threads())
+def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, extent: Extent) -> UnitSums:
+    weights = weights.copy()  # What arrives from elsewhere is read-only.
+    with one_blas_thread():
+        sums = (
+            sum_by_winner(RowStore.holding(rows), weights, metric, extent, Threads(), bunches)
+            for rows, bunches in pieces
+        )
+        return reduce(UnitSums.merged, sums)

@@ -1,11 +1,13 @@
 """Who makes the passes over a dataset's blocks: this process's threads, or Dask workers."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
 
+from somcli.core.bunches import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.distances import Metric
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
@@ -45,7 +47,7 @@ class Passes(Protocol):
         ...
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
     ) -> RowSummer: ...
 
 
@@ -58,12 +60,28 @@ class LocalPasses:
         return self.threads.map(lambda number: work(dataset.block(number)), range(len(dataset)))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
     ) -> RowSummer:
         store = stored(self, self.storage, dataset, rows)
-        return lambda weights, advance: sum_by_winner(
-            store, weights, metric, extent, self.threads, advance
-        )
+        bunches: list[Bunch] = []
+
+        def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
+            if not bunches:  # Here, so that it counts as training time.
+                bunches.extend(self._bunch_up(store, n_units, metric))
+            return sum_by_winner(store, weights, metric, extent, self.threads, bunches, advance)
+
+        return sum_rows
+
+    def _bunch_up(self, store: RowStore, n_units: int, metric: Metric) -> Iterator[Bunch]:
+        n_pieces = math.ceil(store.n_bytes / PIECE_BYTES)
+        length = math.ceil(len(store) / n_pieces)
+        for start in range(0, len(store), length):
+            piece = store.read(start, start + length)
+            ordered, bunches = bunch_up(piece, n_units, metric, self.threads)
+            if ordered is not piece:
+                store.overwrite(start, ordered)
+            del piece, ordered  # Before the next is read.
+            yield from (bunch.shifted(start) for bunch in bunches)
 
 
 def stored(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:

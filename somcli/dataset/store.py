@@ -79,12 +79,20 @@ class RowStore:
     def __len__(self) -> int:
         return self._written
 
+    @property
+    def n_bytes(self) -> int:
+        return self._written * self._row_bytes
+
     def append(self, rows: np.ndarray) -> None:
-        if isinstance(self._place, np.ndarray):
-            self._place[self._written : self._written + len(rows)] = rows
-        else:
-            self._place.write(np.ascontiguousarray(rows, self._dtype).data)
+        self.overwrite(self._written, rows)
         self._written += len(rows)
+
+    def overwrite(self, start: int, rows: np.ndarray) -> None:
+        if isinstance(self._place, np.ndarray):
+            self._place[start : start + len(rows)] = rows
+        else:
+            self._place.seek(start * self._row_bytes)
+            self._place.write(np.ascontiguousarray(rows, self._dtype).data)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self._written)

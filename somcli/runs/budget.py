@@ -14,7 +14,7 @@ from somcli.errors import InputError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _PROGRAM_BYTES = 330_000_000
-_READER_BYTES = 100_000_000
+_READER_BYTES = 130_000_000
 _SMALLEST_DEFAULT = 500_000_000
 
 
@@ -58,12 +58,15 @@ class Job:
     def working_memory(self, n_threads: int) -> int:
         """Bytes needed besides the rows, which stay in memory only as far as there is room."""
         cells = self.n_rows * self.n_columns
+        # Sorting a piece of the rows comes later and takes less than this. Parquet keeps a page
+        # of every column in memory.
+        reading = _READER_BYTES + min(self.n_columns, 1000) * 600_000
         sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
         sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
         per_unit = self.n_columns * (120 + 40 * n_threads) + 32 * self.n_classes + 1000
         return (
             _PROGRAM_BYTES
-            + min(_READER_BYTES, 50 * cells)
+            + min(reading, 50 * cells)
             + sampled * self.n_columns
             + per_unit * self.n_units
             + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)

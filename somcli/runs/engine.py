@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from importlib.util import find_spec
-
-from threadpoolctl import ThreadpoolController
 
 from somcli.config.schema import Compute, Data
 from somcli.core.compiling import when_compiling
-from somcli.core.threads import Threads
+from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.passes import LocalPasses, Passes
 from somcli.dataset.store import Storage
@@ -21,7 +18,6 @@ from somcli.tables.table import Table
 
 # The rest is left to the allocator, which holds on to freed blocks.
 _SHARE_FOR_ROWS = 0.75
-_blas = cache(ThreadpoolController)
 
 
 @dataclass
@@ -67,8 +63,7 @@ def start_engine(
     with ExitStack() as stack:
         storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
         stack.enter_context(storage)
-        # Our own threads do the work; BLAS's would only spin beside them.
-        stack.enter_context(_blas().limit(limits=1))
+        stack.enter_context(one_blas_thread())
         stack.enter_context(
             when_compiling(
                 lambda: listener.status("Compiling kernels, which later runs will reuse")

@@ -89,11 +89,11 @@ def _trainer(prepared: Prepared) -> tuple[Trainer, int]:
     grid, metric, neighborhood = prepared.grid, prepared.metric, str(training.neighborhood)
     rows, epochs = prepared.training_rows(training.sample), training.epochs or 0
     n_steps = training.steps or epochs * rows.count
+    extent = prepared.extent(rows.count)
     if training.algorithm == "batch":
-        extent = prepared.extent(rows.count)
         radius = _schedule(training.radius, epochs)
         batch = BatchPlan(grid, neighborhood, radius, training.tolerance, extent)
-        sum_rows = engine.passes.row_summer(prepared.dataset, rows, metric, extent)
+        sum_rows = engine.passes.row_summer(prepared.dataset, rows, grid.n_units, metric, extent)
         return lambda attempt, _, advance: train_batch(
             attempt, lambda weights: sum_rows(weights, advance), batch
         ), n_steps
@@ -101,7 +101,9 @@ def _trainer(prepared: Prepared) -> tuple[Trainer, int]:
     store = stored(engine.passes, engine.storage, prepared.dataset, rows)
     rate, radius = _schedule(training.learning_rate, n_steps), _schedule(training.radius, n_steps)
     replaces = training.sampling == "replace"
-    online = OnlinePlan(grid, metric, neighborhood, rate, radius, replaces, training.tolerance)
+    online = OnlinePlan(
+        grid, metric, neighborhood, rate, radius, replaces, training.tolerance, extent.gaps
+    )
 
     def train(attempt: Attempt, restart: int, advance: Advance) -> Iterator[Attempt]:
         seed = (prepared.config.seed, ORDER_STREAM, restart)

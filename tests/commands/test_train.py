@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -133,7 +134,7 @@ def test_a_map_that_cannot_fit_is_refused_with_the_estimate():
 
     message = refusal("train", write_config(save("wide.npy", np.eye(3, 5000)), settings))
 
-    assert "needs about 801.3 GB" in message
+    assert re.search(r"needs about 80\d\.\d GB of memory, but the limit is 2.0 GB", message)
 
 
 @BOTH

@@ -75,7 +75,8 @@ def test_a_config_needs_a_data_path(text, message):
 
 def test_values_are_read_as_people_mean_them():
     config = load(
-        "data: {path: a.csv, id: no, label: 007, features: [1.10, 2020, 2020-01-01], missing: NULL}\n"
+        "data: {path: a.csv, id: no, label: 007, missing: NULL,\n"
+        "  features: [1.10, 2020, 2020-01-01]}\n"
         "grid: {toroidal: yes}\ntraining: {tolerance: 1e-3, steps: 1e4}\noutput:\n"
     )
 

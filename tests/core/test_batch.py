@@ -6,6 +6,7 @@ import pytest
 
 import plain
 from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.bunches import bunch_up
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.progress import Attempt
@@ -90,3 +91,27 @@ def test_sums_do_not_depend_on_how_rows_are_divided_or_ordered():
 
     assert np.array_equal(pieced.cells, whole.cells)
     assert pieced.distance == whole.distance
+
+
+@pytest.mark.parametrize("metric", [Metric(), Metric("cosine")], ids=lambda metric: metric.name)
+@pytest.mark.parametrize("kind", ["clusters", "lattice", "far"])
+def test_bunched_rows_give_the_sums_of_the_unpruned_search(kind, metric):
+    random = np.random.default_rng(0)
+    rows = random.choice(random.normal(0, 9, (6, 5)), 70_000) + random.normal(size=(70_000, 5))
+    rows = np.float32({"clusters": rows, "lattice": rows.round(), "far": rows + 3000}[kind])
+    rows[:9] *= kind == "far"
+    picked, extent = rows[-400:], extent_of(rows)
+
+    ordered, bunches = bunch_up(rows, 400, metric, Threads(2))
+
+    assert (
+        sum(bunch.possible_winners(picked, metric) is not None for bunch in bunches) > 8
+        or kind == "far"
+    )
+    for weights in (picked, np.tile(picked[:50], (8, 1)), picked / 1000, rows[:400]):
+        whole = sum_by_winner(RowStore.holding(rows), weights, metric, extent, Threads(2))
+        pruned = sum_by_winner(
+            RowStore.holding(ordered), weights, metric, extent, Threads(2), bunches
+        )
+        assert np.array_equal(pruned.cells, whole.cells)
+        assert pruned.distance == whole.distance

@@ -1,0 +1,102 @@
+"""Sorting rows into tight bunches once, so that each batch epoch can skip most units for each.
+
+A row x within ρ of a centre c is nearer to unit a than to unit u whenever
+|c − u|² − |c − a|² > 2ρ·|u − a| (after the filtering of Kanungo and others, 2002). Sums by
+winner do not depend on the order of the rows, so none of this can change a result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from somcli.core.distances import Metric, at_length_one, has_gaps
+from somcli.core.search import Search
+from somcli.core.threads import Threads
+
+PIECE_BYTES = 2**26
+"""Rows are sorted within pieces of this size, which bounds the memory that it takes."""
+
+_ROWS_PER_BUNCH = 4096
+_FEWEST_BUNCHES, _MOST_BUNCHES = 16, 128
+_FEWEST_UNITS = 256
+_SAMPLE_PER_BUNCH = 48
+_SHARE_INSIDE = 0.98  # A few far rows would otherwise widen every bunch.
+_EUCLIDEAN = Metric()
+
+
+class Bunch(NamedTuple):
+    start: int
+    stop: int
+    centre: np.ndarray | None = None
+    """None for rows that could be anywhere."""
+    radius: float = np.inf
+
+    def shifted(self, by: int) -> "Bunch":
+        return self._replace(start=self.start + by, stop=self.stop + by)
+
+    def possible_winners(self, weights: np.ndarray, metric: Metric) -> np.ndarray | None:
+        """The units that any of these rows could go to, in order; None if that is most of them."""
+        if self.centre is None:
+            return None
+        slack = 0.0
+        if metric.name == "cosine":
+            if not weights.any(axis=1).all():
+                return None
+            weights, slack = at_length_one(weights), 1e-5  # For the rounding of that.
+        first = np.zeros(len(weights), np.intp)
+        to_centre = _EUCLIDEAN.to_units(weights, self.centre[None], first)
+        nearest = int(to_centre.argmin())
+        to_nearest = _EUCLIDEAN.to_units(weights, weights, first + nearest)
+        margin = (1e-9 + slack) * (to_centre + self.radius + bool(slack)) ** 2
+        lead = to_centre**2 - to_centre[nearest] ** 2 - 2 * self.radius * to_nearest
+        (possible,) = np.nonzero(lead <= margin)
+        return possible if len(possible) < 0.8 * len(weights) else None
+
+
+def bunch_up(
+    rows: np.ndarray, n_units: int, metric: Metric, threads: Threads
+) -> tuple[np.ndarray, list[Bunch]]:
+    """The rows in a new order, and their bunches; or `rows` itself where that would not pay."""
+    n_bunches, unsorted = min(len(rows) // _ROWS_PER_BUNCH, _MOST_BUNCHES), [Bunch(0, len(rows))]
+    too_small = n_bunches < _FEWEST_BUNCHES or n_units < _FEWEST_UNITS
+    if too_small or metric.name == "manhattan" or has_gaps(rows):
+        return rows, unsorted
+    as_compared = at_length_one if metric.name == "cosine" else np.asarray
+    sampled = np.random.default_rng(0).integers(len(rows), size=n_bunches * _SAMPLE_PER_BUNCH)
+    if (centres := _tight_centres(as_compared(rows[sampled]), n_bunches)) is None:
+        return rows, unsorted
+    search = Search(centres, _EUCLIDEAN)
+
+    def nearest_centres(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        winners, distances, _ = search.find(as_compared(part))
+        if metric.name == "cosine":
+            winners[~part.any(axis=1)] = n_bunches  # A row of zeros has no direction.
+        return winners.astype(np.uint8), distances
+
+    found = threads.map(nearest_centres, np.array_split(rows, n_bunches // 8))
+    bunch_of, distances = map(np.concatenate, zip(*found, strict=True))
+    *members, outside = np.split(
+        np.argsort(bunch_of, kind="stable"),
+        np.bincount(bunch_of, minlength=n_bunches).cumsum()[:n_bunches],
+    )
+    order, far, bunches, start = [], [outside], [], 0
+    for centre, near in zip(centres, members, strict=True):
+        if len(near):
+            rank = int(_SHARE_INSIDE * len(near))
+            radius = np.partition(distances[near], rank)[rank]
+            inside = distances[near] <= radius
+            order.append(near[inside])
+            far.append(near[~inside])
+            bunches.append(Bunch(start, start := start + len(order[-1]), centre, radius))
+    return rows.take(np.concatenate(order + far), axis=0), [*bunches, Bunch(start, len(rows))]
+
+
+def _tight_centres(sample: np.ndarray, count: int) -> np.ndarray | None:
+    """A few rounds of k-means; None if the bunches would be nearly as wide as the data."""
+    centres = sample[:count].copy()
+    for _ in range(3):
+        winners, distances, _ = Search(centres, _EUCLIDEAN).find(sample)
+        used, starts, sizes = np.unique(np.sort(winners), return_index=True, return_counts=True)
+        centres[used] = np.add.reduceat(sample[np.argsort(winners)], starts) / sizes[:, None]
+    tight = np.quantile(distances, 0.9) ** 2 < 0.3 * sample.var(axis=0).sum()
+    return centres if tight else None
