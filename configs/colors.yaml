@@ -15,4 +15,4 @@ training:
   init: uniform             # noise, as figures/colors.png shows
   neighborhood: bubble
   learning_rate: {start: 0.05, end: 0.01, decay: linear}
-  radius: {start: 16, end: 0.5, decay: exponential}
+  radius: {start: 16, end: 0.85, decay: exponential}

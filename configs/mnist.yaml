@@ -12,10 +12,11 @@ grid:
   cols: 10
 training:
   algorithm: online
-  epochs: 30
+  epochs: 20
+  metric: cosine            # the shape of a digit matters more than how thick the pen was
   neighborhood: gaussian
   learning_rate: {start: 0.4, end: 0.005, decay: linear}
-  radius: {start: 2, end: 0.15, decay: exponential}
+  radius: {start: 3, end: 0.3, decay: exponential}
 classify:
   labeling: majority        # each unit takes the label of most of its rows
   refine: true              # predict with a second, supervised copy of the weights

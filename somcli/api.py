@@ -37,6 +37,8 @@ def train(
     if paths or isinstance(source, Config):
         if labels is not None:
             raise InputError("labels go with rows in memory; in a config, set data.label")
+        if paths and len(paths) > 1:
+            raise InputError("train takes one config; call it once for each")
         if paths:
             config = load_config(paths[0], settings)
         else:
@@ -52,4 +54,7 @@ def train(
 
 
 def in_memory_config(settings: Mapping[str, Any] | None) -> Config:
-    return validate(with_overrides({"data": {"path": IN_MEMORY}}, settings or {}), "settings")
+    config = validate(with_overrides({"data": {"path": IN_MEMORY}}, settings or {}), "settings")
+    if config.data.path != (Path(IN_MEMORY),) or config.data.label_path:
+        raise InputError("data.path and data.label_path do not go with rows in memory; drop them")
+    return config

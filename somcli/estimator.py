@@ -9,7 +9,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somcli.api import in_memory_config
+from somcli.config.loading import flattened
 from somcli.core.search import Search
+from somcli.errors import InputError
 from somcli.listener import SILENT
 from somcli.runs.checkpoints import Checkpoints
 from somcli.runs.engine import start_engine
@@ -22,7 +24,8 @@ from somcli.tables.opening import table_from_memory
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Trains as `som train` does, and writes nothing. NaN is a missing value.
 
-    `settings` takes any other dotted key of `data`, `grid` or `training`.
+    `settings` takes any other dotted key of `grid` or `training`, and
+    `data.feature_weights`, whose features are called x1, x2 and so on.
 
     After `fit`: `weights_` (units, features) in original units, `labels_` the training rows'
     units, `positions_` (units, 2) the units' places on the grid, and `model_`.
@@ -62,7 +65,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             prepared = prepare(config, table, None, engine)
             self.model_ = bare_model(prepared, learn(prepared, Checkpoints()))
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
-        self.weights_[:, self.model_.encoding.sources] = self.model_.values
+        self.weights_[:, self._columns()[self.model_.encoding.sources]] = self.model_.values
         self.positions_ = self.model_.grid.positions
         self._n_features_out = self.model_.grid.n_units
         self.labels_ = self._search(self._encode(X))[0]
@@ -100,6 +103,13 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
+        others = flattened(self.settings or {})
+        for key in others:
+            if not key.startswith(("grid.", "training.", "data.feature_weights")):
+                raise InputError(
+                    f"settings: {key} is not for the estimator; prepare the columns in an earlier "
+                    "step of the pipeline, or use somcli.train"
+                )
         named = {
             "seed": seed,
             "data.scale": self.scale,
@@ -110,7 +120,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             "training.epochs": self.epochs,
             "training.metric": self.metric,
         }
-        return named | {"superclass": False} | dict(self.settings or {})
+        return named | {"superclass": False} | others
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -119,9 +129,13 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        encoding = self.model_.encoding
-        columns = [int(name.removeprefix("x")) - 1 for name in encoding.layout.features]
-        return encoding.encoder({}, self.model_.weights.dtype)(X[:, columns])
+        return self.model_.encoding.encoder({}, self.model_.weights.dtype)(X[:, self._columns()])
+
+    def _columns(self) -> np.ndarray:
+        """The features' places in X: a wholly missing column is none."""
+        layout = self.model_.encoding.layout
+        places = {name: at for at, name in enumerate(layout.columns)}
+        return np.array([places[name] for name in layout.features])
 
     def _search(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = Search(self.model_.weights, self.model_.metric).find(rows)

@@ -56,3 +56,20 @@ def test_the_estimator_trains_as_the_command_does_and_fits_in_a_pipeline():
     assert pipeline.score(rows, species) > 0.85
     assert np.array_equal(estimator.weights_, weights_of(train(IRIS)))
     assert np.array_equal(estimator.transform(rows).argmin(axis=1), estimator.predict(rows))
+
+
+def test_the_estimators_weights_keep_their_columns_beside_a_wholly_missing_one():
+    rows = np.column_stack([np.full(30, np.nan), blobs(30)[0] + [100, 200, 300]])
+
+    weights = somcli.SelfOrganizingMap(2, 2, epochs=5).fit(rows).weights_
+
+    assert np.isnan(weights[:, 0]).all()
+    assert np.allclose(weights[:, 1:], [100, 200, 300], atol=25)
+    with pytest.raises(somcli.InputError, match="not for the estimator"):
+        somcli.SelfOrganizingMap(settings={"data.missing": [-999]}).fit(rows)
+
+
+def test_mapped_rows_keep_their_frames_index():
+    frame = pd.read_csv(IRIS)
+
+    assert somcli.train(frame, QUICK).map(frame[5:8]).index.tolist() == [5, 6, 7]

@@ -49,9 +49,17 @@ def compare_baselines(
     - The error rate gives each row the majority label of its unit or centre (one without votes
       takes its nearest training row's), or the label of the row's nearest training row, in two
       components or in all features. A scored row that is also a training row never votes for
-      itself, under any method. Such rows must be the first rows of `train`, or all of them.
+      itself, under any method. It is known by its values.
     """
-    overlap = np.array_equal(rows, train[: len(rows)], equal_nan=True)
+    places = {row.tobytes(): at for at, row in enumerate(train)}
+    twins = np.array(
+        [
+            at
+            if at < len(train) and row.tobytes() == train[at].tobytes()
+            else places.get(row.tobytes(), -1)
+            for at, row in enumerate(rows)
+        ]
+    )
     centre = np.nansum(train, axis=0, dtype=float) / np.maximum((~np.isnan(train)).sum(axis=0), 1)
     train, rows, weights = (np.nan_to_num(each - centre) for each in (train, rows, weights))
     # scikit-learn takes seeds below 2**32 only.
@@ -59,7 +67,7 @@ def compare_baselines(
     train_centres, row_centres = (pairwise_distances_argmin(x, centres) for x in (train, rows))
     train_flat, flat = train @ plane.T, rows @ plane.T
 
-    judge = _Judge(rows, labels, train_labels, overlap)
+    judge = _Judge(rows, labels, train_labels, twins)
     on_grid = np.array([grid.squared_distances_from(unit)[winners] for unit in winners])
     among_centres = pairwise_distances(centres[row_centres])
     # Rounding must not rank the rows of one centre.
@@ -107,13 +115,14 @@ class _Judge:
         rows: np.ndarray,
         labels: np.ndarray | None,
         train_labels: np.ndarray | None,
-        overlap: bool,
+        twins: np.ndarray,
     ) -> None:
-        self.rows, self.overlap = rows, overlap
+        """`twins` (rows,) is each row's own place among the training rows, or -1."""
+        self.rows, self.twins = rows, twins
         self.labels = np.full(len(rows), -1) if labels is None else labels
         self.train_labels = np.array([], dtype=int) if train_labels is None else train_labels
         self.voters = np.flatnonzero(self.train_labels >= 0)
-        self.can_classify = len(self.voters) > overlap and (self.labels >= 0).any()
+        self.can_classify = len(self.voters) > (twins >= 0).any() and (self.labels >= 0).any()
         distances = pairwise_distances(rows)
         np.fill_diagonal(distances, np.inf)
         self.ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1) + 1
@@ -144,8 +153,7 @@ class _Judge:
         if not self.can_classify:
             return None
         distances = pairwise_distances(rows, train[self.voters])
-        if self.overlap:
-            distances[np.arange(len(rows))[:, None] == self.voters] = np.inf
+        distances[self.twins[:, None] == self.voters] = np.inf
         return self.train_labels[self.voters[distances.argmin(axis=1)]]
 
     def majority_labels(
@@ -157,8 +165,8 @@ class _Judge:
             return None
         for row, cell in enumerate(cells):
             voting = (train_cells == cell) & (self.train_labels >= 0)
-            if self.overlap:
-                voting[row] = False
+            if self.twins[row] >= 0:
+                voting[self.twins[row]] = False
             if voting.any():
                 predicted[row] = np.bincount(self.train_labels[voting]).argmax()
         return predicted

@@ -1,5 +1,6 @@
 """Naming units after classes, and scoring the predictions that follow."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -30,11 +31,12 @@ class UnitLabels:
 
 
 def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value, then text."""
+    """Numbers by value, then text, in which `type 2` comes before `type 10`."""
 
-    def key(name: str) -> tuple[float, str]:
+    def key(name: str) -> tuple[float, str, str]:
         is_number = name.removeprefix("-").replace(".", "", 1).isdecimal()
-        return float(name) if is_number else np.inf, name
+        padded = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
+        return float(name) if is_number else np.inf, padded, name
 
     return tuple(sorted(classes, key=key))
 

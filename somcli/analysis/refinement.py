@@ -15,7 +15,7 @@ from somcli.core.schedules import Schedule
 
 EPOCHS = 40
 MOST_STEPS = 1_000_000
-RATE = 0.1
+RATE = 0.2
 SHARPNESS = 6.0
 _WORK_PER_STRETCH = 1_000_000_000
 

@@ -1,5 +1,7 @@
 """The `som` command. Its modules import numerical libraries late, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -72,6 +74,10 @@ def _interrupt_again(unraisable: Any) -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Unused threads only slow the start.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It fusses without a writable home.
+    # Imports make millions of objects that live to the end. Sweeping them again and again, and
+    # once more on the way out, would take a good part of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again
     app(prog_name="som")

@@ -46,7 +46,7 @@ def evaluate(
 
     requirements = [Requirement.parse(text) for text in require or []]
     settings = options.settings_from(assignments, scheduler=scheduler, label_path=label_path)
-    if settings and not data:
+    if settings and not (data or baselines):
         raise InputError(f"{next(iter(settings))} is for scoring new rows; give DATA too")
     if baselines and data and Path("-") in data:
         raise InputError("--baselines reads DATA twice, so it needs a file in place of -")

@@ -16,6 +16,7 @@ def verify(
         list[Path] | None,
         typer.Option(metavar="PATH", help="Where the data is now: its file, or its folder."),
     ] = None,
+    assignments: options.Assignments = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -31,7 +32,7 @@ def verify(
     from somcli.runs.run import Run
 
     opened = Run.open(run, listener=TerminalListener(quiet), threads=threads)
-    verdict = opened.verify(data or (), scheduler=scheduler)
+    verdict = opened.verify(data or (), options.settings_from(assignments, scheduler=scheduler))
     for note in verdict.notes:
         opened.listener.note(note)
     with suppress(BrokenPipeError):  # A closed pipe must not turn a failed check into a pass.

@@ -9,7 +9,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from somcli.config import plain_yaml
-from somcli.config.schema import Config
+from somcli.config.schema import Compute, Config
 from somcli.config.validation import validate
 from somcli.errors import InputError
 
@@ -64,8 +64,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
+    """A section among the overrides changes only the keys that it names."""
     tree = deepcopy(tree)
-    for key, value in overrides.items():
+    for key, value in flattened(overrides, whole=("sweep", "data.feature_weights")).items():
         # Below these two, a dot belongs to the name.
         free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
         *sections, name = key.split(".", free.count(".") or -1)
@@ -75,7 +76,16 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
                 node[section] = {}
             node = node[section]
         node[name] = deepcopy(value)
+    if isinstance(output := tree.get("output"), dict) and isinstance(output.get("dir"), str):
+        output["dir"] = os.path.expanduser(output["dir"])
     return _with_paths({"data": {}} | tree, os.path.expanduser)
+
+
+def compute_settings(overrides: Mapping[str, Any]) -> Compute:
+    """For work on a stored run, where nothing but `compute` may be set."""
+    if other := [key for key in flattened(overrides) if not key.startswith("compute.")]:
+        raise InputError(f"{other[0]} cannot be set here; only compute.* keys can")
+    return validate(with_overrides({"data": {"path": "-"}}, overrides), "--set").compute
 
 
 def config_text(config: Config, folder: Path) -> str:
@@ -94,12 +104,15 @@ def relative_path(path: str | Path, folder: Path) -> str:
     return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
 
 
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Each value under its dotted key."""
+def flattened(
+    tree: Mapping[str, Any], prefix: str = "", *, whole: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """Each value under its dotted key. The sections named in `whole` count as values."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
-        nested = isinstance(value, Mapping) and value
-        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+        name = f"{prefix}{key}"
+        nested = isinstance(value, Mapping) and value and name not in whole
+        flat |= flattened(value, f"{name}.", whole=whole) if nested else {name: value}
     return flat
 
 

@@ -64,6 +64,11 @@ def parse(text: str, place: str) -> Any:
         problem = " ".join(filter(None, (error.context, error.problem)))
         if "'\\t'" in problem:
             problem = "a tab cannot indent or separate in YAML; use spaces"
+        elif "'`'" in problem:
+            problem = "a line of backticks is Markdown, not YAML; remove it"
+        elif "\xa0" in text:
+            line = text[: text.index("\xa0")].count("\n") + 1
+            problem += f"; line {line} has a no-break space, where YAML needs a plain one"
         elif "double-quoted" in problem and "escape" in problem:
             problem += "; put a path with backslashes in single quotes, or use /"
         raise InputError(f"{place}, line {mark.line + 1 if mark else 1}: {problem}") from None

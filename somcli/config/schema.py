@@ -6,6 +6,7 @@
 from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from unicodedata import category
 
 from pydantic import (
     AfterValidator,
@@ -58,7 +59,7 @@ def _as_whole(value: Any) -> Any:
 
 def _as_flag(value: Any) -> Any:
     words = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
-    return words.get(value.lower(), value) if isinstance(value, str) else value
+    return words.get(str(value).lower(), value)
 
 
 def _as_section(value: Any) -> Any:
@@ -66,11 +67,21 @@ def _as_section(value: Any) -> Any:
 
 
 def _folder_name(name: str) -> str:
-    if not name.isprintable() or name.strip(". ") == "" or any(c in name for c in "/\\:"):
+    if (
+        any(category(c) == "Cc" for c in name)
+        or name.strip(". ") == ""
+        or any(c in name for c in "/\\:")
+    ):
         raise ValueError("must be a plain folder name, without /, \\, : or control characters")
-    if len(name.encode()) > 200:
+    if len(name.encode(errors="replace")) > 200:
         raise ValueError("must be at most 200 bytes long")
     return name
+
+
+def _separator(text: str) -> str:
+    if len(text) != 1 and text not in ("tab", "space", "\\t"):
+        raise ValueError("must be one character, tab or space")
+    return "tab" if text == "\\t" else text
 
 
 def byte_size(text: str) -> int:
@@ -146,10 +157,8 @@ class Data(Section, frozen=True):
     """Markers of a missing value, besides blanks and the usual spellings of NA."""
     header: Flag | None = None
     """Whether the first row names the columns."""
-    separator: (
-        Annotated[str, Field(min_length=1, max_length=1)] | Literal["tab", "space"] | None
-    ) = None
-    """The character between cells; `space` stands for any run of spaces."""
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    """The character between cells, `tab`, or `space` for any run of spaces."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
     skip: Whole | None = None

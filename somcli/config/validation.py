@@ -58,7 +58,10 @@ def _describe(key: str, details: list[Any], keys: set[str]) -> str:
             else f"{key} is {_shown(value)}, but {reason}"
         )
     wanted = dict.fromkeys(_wanted(detail, key, keys) for detail in details)
-    return f"{key} is {_shown(value)}, but should be {', or '.join(wanted)}"
+    hint = ""
+    if isinstance(value, str) and any(detail["type"] == "float_type" for detail in details):
+        hint = "; write a number with a point, and without quotes or a per cent sign"
+    return f"{key} is {_shown(value)}, but should be {', or '.join(wanted)}{hint}"
 
 
 def _unknown(key: str, keys: set[str]) -> str:

@@ -112,14 +112,14 @@ class Dataset:
         for chunk in in_blocks(self.table.chunks(), self.block_rows):
             labels = self._label_codes(chunk)
             splits = np.full(len(labels), TRAIN if all_in is None else all_in, np.int16)
-            if chunk.values.dtype.kind == "f" and has_gaps(chunk.values):
-                splits[np.isnan(chunk.values).all(axis=1)] = BLANK
             splits[np.isin(labels, [self.classes[c] for c in dropped & set(self.classes)])] = (
                 DROPPED
             )
             for split, share in held_out.items():
                 (free,) = np.nonzero(splits == TRAIN)
                 splits[free[share.choose(labels[free] + 1)]] = split
+            if chunk.values.dtype.kind == "f" and has_gaps(chunk.values):
+                splits[np.isnan(chunk.values).all(axis=1) & (splits != DROPPED)] = BLANK
             if all_in is None:
                 self._describe(chunk.values[splits == TRAIN])
             self._keep(chunk, splits, labels)

@@ -12,7 +12,7 @@ from typing import Any
 
 import dask
 import numpy as np
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, KilledWorker, LocalCluster, wait
 from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
 
@@ -28,7 +28,7 @@ from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
 
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 10
+WORKER_SECONDS = 20
 _FAN_IN = 8
 
 _Blocks = list[tuple[np.ndarray, Tags]]
@@ -39,7 +39,9 @@ _Piece = tuple[np.ndarray, list[Bunch]]
 def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Iterator["DaskPasses"]:
     """`n_workers`, `memory` and `scratch` are for a `local` cluster."""
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set({"distributed.scheduler.no-workers-timeout": "60s"}))
+        log = logging.getLogger("distributed.client")  # Its tracebacks only repeat our errors.
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         address: Any = scheduler
         if scheduler == "local":
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="som-", dir=scratch))
@@ -58,10 +60,14 @@ def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Itera
             ) from None
         stack.callback(client.close, timeout=2)
         try:
-            _check_workers(client, scheduler)
+            _check_workers(client)
             yield DaskPasses(client)
-        except (KilledWorker, CommClosedError, FutureCancelledError) as error:
-            raise RunError(f"the Dask cluster at {scheduler} failed: {error}") from None
+        except KilledWorker:
+            raise RunError(f"workers at {scheduler} keep dying; give each more memory") from None
+        except (CommClosedError, FutureCancelledError):
+            raise RunError(
+                f"the connection to the Dask scheduler at {scheduler} was lost"
+            ) from None
 
 
 def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluster:
@@ -78,13 +84,18 @@ def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluste
     )
 
 
-def _check_workers(client: Client, scheduler: str) -> None:
+def _await_a_worker(client: Client) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
         raise RunError(
-            f"the scheduler at {scheduler} has no workers; start one with `dask worker {scheduler}`"
+            f"the Dask scheduler has had no worker for {WORKER_SECONDS} s; start one with "
+            "`dask worker ADDRESS`"
         ) from None
+
+
+def _check_workers(client: Client) -> None:
+    _await_a_worker(client)
 
     def installed() -> tuple[str, int] | None:  # Nested, so that it travels without our package.
         try:
@@ -114,7 +125,7 @@ class DaskPasses:
         tasks = (self._submit(_apply, work, part) for part in self._parts_of(dataset))
         pending = deque(islice(tasks, 2 * self._n_threads))
         while pending:
-            yield from pending.popleft().result()
+            yield from self._result(pending.popleft())
             pending.extend(islice(tasks, 1))
 
     def row_summer(
@@ -130,9 +141,10 @@ class DaskPasses:
             while len(level) > 1:
                 groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
                 level = [self._submit(reduce, UnitSums.merged, group) for group in groups]
-            for _ in as_completed(sums, loop=self._client.loop):
+            for part in sums:
+                self._wait_for(part)
                 advance(extent.n_rows // len(sums))
-            return level[0].result()
+            return self._result(level[0])
 
         return sum_rows
 
@@ -150,6 +162,19 @@ class DaskPasses:
                 if len(part)
             ]
         return self._parts[dataset]
+
+    def _result(self, future: Any) -> Any:
+        self._wait_for(future)
+        return future.result()
+
+    def _wait_for(self, future: Any) -> None:
+        """Dask itself would wait for ever on a cluster that has lost its last worker."""
+        while not future.done():
+            try:
+                with self._client.as_current():
+                    wait(future, timeout=1)
+            except TimeoutError:
+                _await_a_worker(self._client)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._client.submit(function, *arguments, pure=False)

@@ -13,6 +13,7 @@ from somcli.errors import InputError, suggestion
 
 # Squares of these, summed over many columns, must neither overflow nor vanish in float32.
 _LARGEST, _SMALLEST = 1e15, 1e-15
+_RESCALE = "use data.scale: standard"
 
 
 def fit_encoding(dataset: Dataset, data: Data, metric: str) -> tuple[Encoding, Moments]:
@@ -24,7 +25,12 @@ def fit_encoding(dataset: Dataset, data: Data, metric: str) -> tuple[Encoding, M
     layout, ones = dataset.table.layout, np.ones(len(columns))
     unscaled = Encoding(layout, columns, 0 * ones, ones)
     if not np.isfinite(moments.scatter).all():
-        raise _out_of_range(unscaled, moments, ~np.isfinite(moments.scatter), "are too large")
+        raise _out_of_range(
+            unscaled,
+            moments,
+            ~np.isfinite(moments.scatter),
+            "are too large to square; use other units",
+        )
     span = moments.maximum - moments.minimum
     if data.scale == "standard":
         offset, scale = moments.mean, moments.deviation
@@ -45,9 +51,11 @@ def fit_encoding(dataset: Dataset, data: Data, metric: str) -> tuple[Encoding, M
     encoding = Encoding(layout, columns, offset, scale)
     sizes = largest_scaled(encoding, moments)
     if sizes.max() > _LARGEST:
-        raise _out_of_range(encoding, moments, sizes > _LARGEST, f"exceed {_LARGEST:g} unscaled")
+        raise _out_of_range(encoding, moments, sizes > _LARGEST, f"exceed {_LARGEST:g}; {_RESCALE}")
     if 0 < sizes.max() < _SMALLEST:
-        raise _out_of_range(encoding, moments, sizes > 0, f"vary by under {_SMALLEST:g} unscaled")
+        raise _out_of_range(
+            encoding, moments, sizes > 0, f"vary by under {_SMALLEST:g}; {_RESCALE}"
+        )
     return encoding, moments
 
 
@@ -96,6 +104,6 @@ def _out_of_range(encoding: Encoding, moments: Moments, bad: np.ndarray, why: st
     at = int(bad.argmax())
     return InputError(
         f"column {encoding.names[at]}: values from {moments.minimum[at]:g} to "
-        f"{moments.maximum[at]:g} {why}; use data.scale: standard or other units, and list any "
+        f"{moments.maximum[at]:g} {why}, and list any "
         "marker of missing values under data.missing"
     )

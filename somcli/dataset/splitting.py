@@ -8,25 +8,41 @@ SCORED_SPLITS = (TRAIN, VALIDATION, TEST)
 
 
 class HeldOutShare:
-    """Takes a share of every class, carrying each one's rounding over to the next block."""
+    """Takes one row at random from each stretch of 1 / share rows of a class.
+
+    So every class gives its share to within a row, and a row's fate depends only on the seed, its
+    class and how many of that class came before it: not on the blocks, nor on the features.
+    """
 
     def __init__(self, share: float, seed: tuple[int, ...]) -> None:
-        self._share, self._random = share, np.random.default_rng(seed)
-        self._owed = np.zeros(0)
+        self._share, self._seen = max(share, 1e-15), np.zeros(0, np.int64)
+        self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
     def choose(self, classes: np.ndarray) -> np.ndarray:
         """Positions among the next rows, whose `classes` count from 0."""
-        counts = np.bincount(classes, minlength=len(self._owed))
-        owed = np.pad(self._owed, (0, len(counts) - len(self._owed))) + self._share * counts
-        quota = np.clip(np.floor(owed + 1e-9), 0, counts).astype(np.intp)
-        most_owed = np.argsort(quota - owed, kind="stable")
-        can_give = most_owed[(quota < counts)[most_owed]]
-        quota[can_give[: max(int(owed.sum() + 0.5) - quota.sum(), 0)]] += 1
-        self._owed = owed - quota
-        shuffled = self._random.permutation(len(classes))
-        by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
-        rank = np.arange(len(classes)) - np.repeat(np.cumsum(counts) - counts, counts)
-        return by_class[rank < np.repeat(quota, counts)]
+        counts = np.bincount(classes, minlength=len(self._seen))
+        seen = np.pad(self._seen, (0, len(counts) - len(self._seen)))
+        self._seen = seen + counts
+        by_class = np.argsort(classes, kind="stable")
+        rank = np.arange(len(classes)) + np.repeat(seen - counts.cumsum() + counts, counts)
+        stretch = np.floor(rank * self._share)
+        stretch += self._start(stretch + 1) <= rank  # In case the product rounded down.
+        first, length = self._start(stretch), self._start(stretch + 1) - self._start(stretch)
+        draws = _scrambled(
+            _scrambled(self._key + classes[by_class].astype("u8")) + stretch.astype("u8")
+        )
+        return np.sort(by_class[rank == first + draws % length.astype("u8")])
+
+    def _start(self, stretch: np.ndarray) -> np.ndarray:
+        return np.ceil(stretch / self._share - 1e-6)
+
+
+def _scrambled(numbers: np.ndarray) -> np.ndarray:
+    """SplitMix64: a random number for each counter, where a Generator gives them only in turn."""
+    numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return numbers ^ (numbers >> np.uint64(31))
 
 
 def sample_of(

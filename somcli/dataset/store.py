@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -55,7 +56,26 @@ class Storage:
 
     def new_file(self) -> BinaryIO:
         self.used_disk = True
-        return self._files.enter_context(tempfile.TemporaryFile(dir=self.folder, prefix="som-"))
+        with self._explaining():
+            file = tempfile.TemporaryFile(dir=self.folder, prefix="som-", buffering=0)  # noqa: SIM115
+        return self._files.enter_context(file)
+
+    def write(self, file: BinaryIO, at: int, array: np.ndarray) -> None:
+        rest = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        with self._explaining():
+            file.seek(at)
+            while rest:  # An unbuffered file may take only a part.
+                rest = rest[file.write(rest) :]
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RunError(
+                f"cannot write scratch files in {self.folder} ({error.strerror}); set "
+                "compute.scratch to another folder"
+            ) from None
 
 
 class RowStore:
@@ -63,6 +83,7 @@ class RowStore:
 
     def __init__(self, storage: Storage, shape: tuple[int, int], dtype: np.dtype) -> None:
         self._shape, self._dtype, self._written = shape, dtype, 0
+        self._storage = storage
         self._row_bytes = shape[1] * dtype.itemsize
         storage.check_room(shape[0] * self._row_bytes)
         fits = storage.reserve(shape[0] * self._row_bytes)
@@ -91,8 +112,9 @@ class RowStore:
         if isinstance(self._place, np.ndarray):
             self._place[start : start + len(rows)] = rows
         else:
-            self._place.seek(start * self._row_bytes)
-            self._place.write(np.ascontiguousarray(rows, self._dtype).data)
+            self._storage.write(
+                self._place, start * self._row_bytes, rows.astype(self._dtype, copy=False)
+            )
 
     def read(self, start: int, stop: int) -> np.ndarray:
         stop = min(stop, self._written)
@@ -136,8 +158,8 @@ class Shelf:
             return
         with self._lock:
             self._file = self._file or self._storage.new_file()
-            self._items.append((self._file.seek(0, 2), array.shape, array.dtype))
-            self._file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            self._items.append((end := self._file.seek(0, 2), array.shape, array.dtype))
+            self._storage.write(self._file, end, array)
 
     def __getitem__(self, number: int) -> np.ndarray:
         item = self._items[number]

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import psutil
 
@@ -11,10 +12,11 @@ from somcli.config.schema import Compute, byte_size
 from somcli.dataset.blocks import BLOCK_CELLS
 from somcli.dataset.store import size_text
 from somcli.errors import InputError
+from somcli.tables.table import Table
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_PROGRAM_BYTES = 330_000_000
-_READER_BYTES = 130_000_000
+_PROGRAM_BYTES = 300_000_000
+_READER_BYTES = 130_000_000  # Also covers sorting a piece of the rows, which comes later.
 _SMALLEST_DEFAULT = 500_000_000
 
 
@@ -54,19 +56,25 @@ class Job:
     n_units: int
     n_classes: int = 0
     refines: bool = False
+    reader_bytes: int = _READER_BYTES
+    other_bytes: int = 0
+
+    @classmethod
+    def reading(cls, table: Table, n_units: int, **more: Any) -> Self:
+        n_columns = len(table.layout.features)
+        reader_bytes = _READER_BYTES + n_columns * table.bytes_per_column
+        return cls(table.estimated_rows, n_columns, n_units, reader_bytes=reader_bytes, **more)
 
     def working_memory(self, n_threads: int) -> int:
         """Bytes needed besides the rows, which stay in memory only as far as there is room."""
         cells = self.n_rows * self.n_columns
-        # Sorting a piece of the rows comes later and takes less than this. Parquet keeps a page
-        # of every column in memory.
-        reading = _READER_BYTES + min(self.n_columns, 1000) * 600_000
         sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
         sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
         per_unit = self.n_columns * (120 + 40 * n_threads) + 32 * self.n_classes + 1000
         return (
             _PROGRAM_BYTES
-            + min(reading, 50 * cells)
+            + self.other_bytes
+            + min(self.reader_bytes, 20 * cells)
             + sampled * self.n_columns
             + per_unit * self.n_units
             + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
@@ -78,7 +86,7 @@ class Job:
         if (needed := self.working_memory(1)) > limit:
             raise InputError(
                 f"a map of {self.n_units:,} units and {self.n_columns:,} columns needs about "
-                f"{size_text(needed)} of memory, but the limit is {size_text(limit)}; use a "
-                "smaller grid or fewer features, or raise compute.memory"
+                f"{size_text(needed)} of memory, but the limit is {size_text(limit)}; raise "
+                "compute.memory, or use a smaller grid or fewer features"
             )
         return next(n for n in range(wanted, 0, -1) if self.working_memory(n) <= limit)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from typing import Any
 
 from somcli.config.schema import Compute, Data
 from somcli.core.compiling import when_compiling
@@ -26,6 +27,7 @@ class Engine:
     storage: Storage
     passes: Passes
     listener: Listener
+    job: Job
     limit: int
     working_memory: int
 
@@ -33,8 +35,9 @@ class Engine:
     def remote(self) -> bool:
         return not isinstance(self.passes, LocalPasses)
 
-    def plan_for(self, job: Job) -> None:
+    def plan_for(self, **shape: Any) -> None:
         """Take the job's true shape into account, once the rows have been read."""
+        job = replace(self.job, **shape)
         job.threads_within(self.limit, 1)
         needed = job.working_memory(self.threads.count)
         self.storage.allowance = max(self.storage.allowance + self.working_memory - needed, 0)
@@ -80,4 +83,4 @@ def start_engine(
 
             cluster = connect(compute.scheduler, threads.count, limit, storage.folder)
             passes = stack.enter_context(cluster)
-        yield Engine(threads, storage, passes, listener, limit, working)
+        yield Engine(threads, storage, passes, listener, job, limit, working)

@@ -16,11 +16,12 @@ from somcli.archives import check_format
 from somcli.config.loading import read_tree
 from somcli.config.schema import Config
 from somcli.config.validation import validate
-from somcli.errors import InputError
+from somcli.errors import InputError, RunError
 from somcli.files import PARTIAL_PREFIX, write_text
 
 RECORD = "run.json"
 CONFIG = "config.yaml"
+SWEEP_RECORD = "sweep.json"
 CHECKPOINT = "checkpoint.npz"
 _LOCK, _STAGE, _COMMITTED, _REMOVED = ".lock", ".stage", ".committed", ".removed"
 
@@ -42,6 +43,8 @@ def numbered_folders(parent: Path) -> list[Path]:
 
 def next_numbered(parent: Path) -> Path:
     """Make the next of 001, 002, …; of processes that race, only one can make each."""
+    if (parent / CONFIG).exists():
+        raise InputError(f"{parent} is itself a run, so none can go in it; set another name")
     parent.mkdir(parents=True, exist_ok=True)
     number = max((int(path.name) for path in numbered_folders(parent)), default=0)
     while True:
@@ -65,6 +68,10 @@ class Folder:
         """The run at `path`, or the newest one in it, in whatever state."""
         if not path.is_dir():
             raise InputError(f"{path} is not a folder; give a run such as outputs/NAME")
+        if (path / SWEEP_RECORD).exists() or any(path.glob(f"*/{SWEEP_RECORD}")):
+            raise InputError(
+                f"{path} holds a sweep; give one of its runs, or finish it with som sweep --out"
+            )
         if any((path / name).exists() for name in (RECORD, CONFIG, "model.npz", _LOCK)):
             return cls(path)
         if not (runs := numbered_folders(path)):
@@ -75,8 +82,6 @@ class Folder:
     def finished(cls, path: Path) -> Self:
         """Never an older run in place of the newest: a script must not score a stale map."""
         folder = cls.newest(path)
-        if (path / "sweep.json").exists() or (folder.path / "sweep.json").exists():
-            raise InputError(f"{path} is a sweep; give one of the runs in it")
         if (folder.path / _COMMITTED).exists():
             with folder.locked():
                 pass
@@ -143,6 +148,8 @@ class Folder:
             lock.acquire(blocking=wait)
         except Timeout:
             raise InputError(f"{self.path} is in use by another som process") from None
+        except OSError as error:
+            raise RunError(f"cannot write to {self.path}: {error.strerror}") from None
         try:
             self._finish_change()
             shutil.rmtree(self.path / _STAGE, ignore_errors=True)

@@ -13,6 +13,7 @@ from somcli.core.online import OnlinePlan, train_online
 from somcli.core.progress import Attempt, HistoryLine
 from somcli.core.schedules import Schedule
 from somcli.dataset.passes import stored
+from somcli.errors import RunError
 from somcli.runs.checkpoints import Checkpoints, Standing
 from somcli.runs.preparation import INIT_STREAM, ORDER_STREAM, Prepared
 
@@ -58,7 +59,7 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
                     score = score_map(sample, attempt.weights, grid, prepared.metric)
                 best = attempt if score < min(standing.scores, default=np.inf) else standing.best
                 standing = Standing((*standing.scores, score), best, None, standing.seconds)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, RunError):
         checkpoints.save(standing)
         raise
     assert standing.best is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ _SETTABLE = (
     *(f"compute.{key}" for key in Compute.model_fields),
 )
 _SUSPICIOUS_SHARE = 0.25
+_ENOUGH_TO_SPREAD = 25
 
 
 def as_paths(data: Any) -> list[Path] | None:
@@ -60,16 +61,17 @@ class NewData:
                     f"{', '.join(_SETTABLE)}"
                 )
         paths = as_paths(source)
-        given = {"path": paths or "-", "missing": model.missing, "drop_labels": model.drop_labels}
+        given = {"path": paths or "-", "drop_labels": model.drop_labels}
         config = validate(with_overrides({"data": given}, settings), "--set")
+        data = config.data.model_copy(update={"missing": model.missing + config.data.missing})
         layout = model.encoding.layout
         if paths and labels is not None:
             raise InputError("labels go with rows in memory; for a file, set data.label_path")
         if paths:
-            table = open_table(config.data, layout)
+            table = open_table(data, layout)
         else:
-            table = table_from_memory(source, config.data, layout, labels)
-        return cls(model, table, config.data, config.compute)
+            table = table_from_memory(source, data, layout, labels)
+        return cls(model, table, data, config.compute)
 
     @contextmanager
     def placed(
@@ -77,11 +79,12 @@ class NewData:
     ) -> Iterator[tuple[Placement, Engine]]:
         """The rows that `drop_labels` leaves are all in the test split."""
         n_units, n_columns = self.model.weights.shape
-        job = Job(self.table.estimated_rows, n_columns, n_units)
+        job = replace(Job.reading(self.table, n_units), n_columns=n_columns)
         with start_engine(self.compute, threads, job, listener) as engine:
             dataset = engine.read(self.table, self.data, all_in=TEST)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement, listener)
+            self._note_crowding(placement, listener)
             yield placement, engine
 
     def fills(self, placement: Placement) -> Iterator[np.ndarray]:
@@ -99,12 +102,21 @@ class NewData:
                 by_unit[:NO_UNIT, source] = columns[:, 0]
         return (by_unit[block.winners] for block in placement.blocks())
 
-    def _note_outliers(self, placement: Placement, listener: Listener) -> None:
-        limit, n_placed = (
-            self.model.outlier_distance,
-            placement.dataset.n_rows - placement.n_unplaced,
+    def _note_crowding(self, placement: Placement, listener: Listener) -> None:
+        """Values on too small a scale are no outliers: they all lie near one unit."""
+        n_units = self.model.grid.n_units
+        hits = sum(
+            np.bincount(b.winners + 1, minlength=n_units + 1)[1:] for b in placement.blocks()
         )
-        n_far = sum(int((block.distances > limit).sum()) for block in placement.blocks())
+        if min(n_units, np.sum(hits)) >= _ENOUGH_TO_SPREAD and np.max(hits) > 0.95 * np.sum(hits):
+            listener.note(
+                f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they "
+                "may be in other units than the training rows"
+            )
+
+    def _note_outliers(self, placement: Placement, listener: Listener) -> None:
+        limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
+        n_far = sum((b.distances[b.tags.splits == TEST] > limit).sum() for b in placement.blocks())
         if n_far >= max(_SUSPICIOUS_SHARE * n_placed, 3):
             listener.note(
                 f"{n_far:,} of {n_placed:,} rows are outliers, farther from the map than "

@@ -11,7 +11,7 @@ from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
 from somcli.core.unit_sums import Extent
-from somcli.dataset.blocks import Dataset
+from somcli.dataset.blocks import NO_LABEL, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.passes import TrainingRows, gathered
 from somcli.dataset.scaling import fit_encoding, largest_scaled
@@ -93,12 +93,32 @@ def open_test_table(data: Data, table: Table) -> Table | None:
     if not isinstance(data.test, TestFiles):
         return None
     own = {key: value for key, value in data.test if value is not None}
+    if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
+        own.setdefault("label_key", None)
     roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
     label = data.label if data.test.label_path else None
     settings = data.model_copy(
         update={"label_path": None, "label": label} | roles_from_layout | own
     )
-    return open_table(settings, table.layout)
+    test_table = open_table(settings, table.layout)
+    shared = [
+        file for file in test_table.files[:1] for other in table.files if file.samefile(other)
+    ]
+    if shared and (settings.key, settings.sheet) == (data.key, data.sheet):
+        raise InputError(
+            f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
+            "rows' own key or sheet in it"
+        )
+    if table.has_labels and not test_table.has_labels:
+        test_table.notes.append(no_labels_note(test_table))
+        if data.drop_labels:
+            raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
+    return test_table
+
+
+def no_labels_note(table: Table) -> str:
+    name = table.files[0].name if table.files else "the data"
+    return f"{name} has no labels, in a column or a label file, so its rows get no error rate"
 
 
 def first_estimate(config: Config, table: Table) -> Job:
@@ -110,7 +130,7 @@ def first_estimate(config: Config, table: Table) -> Job:
     _check_labels(config, table)
     grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
     n_units = Grid(**grid.model_dump()).n_units
-    return Job(table.estimated_rows, len(table.layout.features), n_units, 0, config.classify.refine)
+    return Job.reading(table, n_units, refines=config.classify.refine)
 
 
 def prepare(config: Config, table: Table, test_table: Table | None, engine: Engine) -> Prepared:
@@ -122,6 +142,7 @@ def prepare(config: Config, table: Table, test_table: Table | None, engine: Engi
     for name in table.layout.features:
         if name not in dict(encoding.columns):
             table.left_out[name] = "blank in every training row"
+    _note_missing_categories(dataset, engine)
     n_rows, n_columns = int(dataset.split_counts[TRAIN]), len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
         engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
@@ -130,7 +151,9 @@ def prepare(config: Config, table: Table, test_table: Table | None, engine: Engi
         raise _needs_batch(f"algorithm: auto chooses it for up to {defaults.ONLINE_UP_TO:,} rows")
     n_units = Grid(**config.grid.model_dump()).n_units
     n_classes = len(dataset.classes)
-    engine.plan_for(Job(dataset.n_rows, n_columns, n_units, n_classes, config.classify.refine))
+    engine.plan_for(
+        n_rows=dataset.n_rows, n_columns=n_columns, n_units=n_units, n_classes=n_classes
+    )
     _check_superclass(config, n_units, encoding, moments)
     given = _given_weights(config, encoding, n_units)
     config = config.model_copy(update={"data": _with_roles(config.data, table)})
@@ -180,6 +203,20 @@ def _check_splits(data: Data, dataset: Dataset, engine: Engine) -> None:
     for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
         if isinstance(share, float) and share and not counts[split]:
             engine.listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
+
+
+def _note_missing_categories(dataset: Dataset, engine: Engine) -> None:
+    """A level or class such as NA for Namibia reads as missing, which must not pass unseen."""
+    n_rows = dataset.split_counts[TRAIN]
+    gaps = {f"value in {name}": n_rows - n.sum() for name, n in dataset.level_counts.items()}
+    if dataset.table.has_labels:
+        blocks = map(dataset.tags, range(len(dataset)))
+        gaps["label"] = sum(((b.labels == NO_LABEL) & (b.splits == TRAIN)).sum() for b in blocks)
+    for what, count in gaps.items():
+        if count:
+            engine.listener.note(
+                f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
+            )
 
 
 def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:

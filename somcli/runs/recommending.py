@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.quality import balanced_error
+from somcli.config.loading import flattened
 
 NEARLY_AS_GOOD = 1.02
 RULE = (
@@ -29,8 +30,10 @@ class Setting:
     @property
     def group(self) -> str:
         """Errors compare only within a group: they are then in the same units, on the same rows."""
-        keys = [key for key in self.values if key.split(".")[0] == "data" or key in _OTHER_UNITS]
-        return describe({key: self.values[key] for key in keys})
+        values = flattened(self.values).items()
+        return describe(
+            {k: v for k, v in values if k.startswith("data.") or k == "training.metric"}
+        )
 
     def each(self, measure: str) -> list[float]:
         return [run[measure] for run in self.validation if run.get(measure) is not None]
@@ -47,9 +50,6 @@ class Setting:
     @property
     def error_rate(self) -> float:
         return self.mean("refined_error_rate" if self.each("refined_error_rate") else "error_rate")
-
-
-_OTHER_UNITS = ("training.metric", "training")
 
 
 def describe(values: dict[str, Any]) -> str:

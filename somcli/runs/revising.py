@@ -125,6 +125,8 @@ def redraw(
     with folder.locked(), folder.change(record) as change:
         stored = Stored(folder)
         view = stored.view
+        # With nothing asked for, each figure is drawn as it was last.
+        as_before = {} if wanted or features or not borders else stored.figures
         if "all" in wanted:
             wanted = [kind for kind in KINDS if kind in wanted or not KINDS[kind].missing(view)]
         elif not wanted:
@@ -141,6 +143,7 @@ def redraw(
             }
             for kind in wanted
         }
+        drawn |= as_before
         record["figures"] = stored.figures | drawn
         reported = _draw(change, stored, view, drawn, record["figures"], listener)
     return [folder.path / "figures" / name for name in drawn] + [

@@ -16,6 +16,8 @@ from somcli.runs.placement import encoder_for
 
 MOST_FITTED = 10_000
 MOST_SCORED = 2_000
+WORKING_BYTES = 400_000_000
+"""For scikit-learn, and the distances between the two samples."""
 _MOST_CELLS = 2**23
 
 

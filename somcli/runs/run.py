@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
 
-from somcli.config.schema import Compute, Config
+from somcli.config.loading import compute_settings
+from somcli.config.schema import Config
 from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
 from somcli.errors import InputError
 from somcli.figures import kinds
@@ -20,7 +21,7 @@ from somcli.runs import assignments, revising
 from somcli.runs.engine import start_engine
 from somcli.runs.folder import CONFIG, Folder, sha256
 from somcli.runs.new_data import FORMAT_KEYS, NewData, as_paths
-from somcli.runs.preparation import first_estimate, open_tables
+from somcli.runs.preparation import first_estimate, no_labels_note, open_tables
 from somcli.runs.scoring import Metrics, score
 from somcli.runs.training import Trainer, changed_data, input_files
 from somcli.runs.verifying import Verdict, verify
@@ -85,7 +86,10 @@ class Run:
         return revising.Stored(self.folder).view
 
     def map(self, data: Any, settings: Settings | None = None) -> "pd.DataFrame":
-        """A line per row: its unit, distance, superclass, predicted class and outlier mark."""
+        """A line per row: its unit, distance, superclass, predicted class and outlier mark.
+
+        A data frame's index is kept.
+        """
         import pyarrow as pa
 
         from somcli.tables.arrow import decoded, from_numpy
@@ -101,7 +105,8 @@ class Run:
                     self.model, placement, label=new.table.has_labels, outlier=True
                 )
             ]
-        return pa.concat_tables(map(pa.table, blocks)).to_pandas()
+        placed = pa.concat_tables(map(pa.table, blocks)).to_pandas()
+        return placed.set_axis(data.index) if hasattr(data, "columns") else placed
 
     def map_to(
         self,
@@ -134,6 +139,9 @@ class Run:
         if data is None:
             return self.metrics
         new = self._open(data, settings, labels)
+        if self.model.classifier and not new.table.has_labels:
+            unapplied = ", and drop_labels cannot be applied" * bool(self.model.drop_labels)
+            self.listener.note(no_labels_note(new.table) + unapplied)
         with new.placed(self.threads, self.listener, measure=True) as (placement, engine):
             scored = score(self.model, placement, engine).get("test")
         if not scored or not scored["rows"]:
@@ -147,16 +155,21 @@ class Run:
 
         The training data must be where the run found it.
         """
-        from somcli.runs.rivals import baselines
+        from somcli.runs.rivals import WORKING_BYTES, baselines
 
         config = self.config
+        if not self.folder.record.get("data"):
+            raise InputError("baselines read the training rows again, but those were in memory")
         tables = open_tables(config.data)
         digests = {file: sha256(file) for file in input_files(config, tables)}
         if difference := changed_data(self.folder.record.get("data", []), digests):
             raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
         new = None if data is None else self._open(data, settings, labels)
-        compute = new.compute.model_copy(update={"scheduler": None}) if new else Compute()
-        job = replace(first_estimate(config, tables[0]), refines=False)
+        compute = new.compute if new else compute_settings(settings or {})
+        if compute.scheduler:
+            self.listener.note("baselines use a sample, and run here in place of the scheduler")
+        compute = compute.model_copy(update={"scheduler": None})
+        job = replace(first_estimate(config, tables[0]), refines=False, other_bytes=WORKING_BYTES)
         with start_engine(compute, self.threads, job, self.listener) as engine:
             training = engine.read(tables[0], config.data)
             if apart := (new.table if new else tables[1]):
@@ -192,11 +205,11 @@ class Run:
         return revising.redraw(self.folder, names, format, features, borders, self.listener)
 
     def verify(
-        self, data: Sequence[str | os.PathLike[str]] = (), *, scheduler: str | None = None
+        self, data: Sequence[str | os.PathLike[str]] = (), settings: Settings | None = None
     ) -> Verdict:
         """Train again in a temporary folder. `data` is where the files are now, if they moved."""
         trainer = Trainer(self.threads, self.listener)
-        return verify(self.folder, trainer, as_paths(data) or (), scheduler)
+        return verify(self.folder, trainer, as_paths(data) or (), compute_settings(settings or {}))
 
     def _open(self, data: Any, settings: Settings | None, labels: Any = None) -> NewData:
         return NewData.open(

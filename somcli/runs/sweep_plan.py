@@ -15,7 +15,6 @@ from somcli.errors import InputError
 
 MAX_RUNS = 10_000
 USUAL_VALIDATION = 0.2
-SEED_KEYS = ("seed", "data.split_seed")
 _NOT_SWEPT = ("sweep", "name", "output.dir", "compute")
 
 
@@ -34,9 +33,13 @@ class SweepPlan:
         swept = tree.pop("sweep", None)
         if not swept or not isinstance(swept, dict):
             raise InputError(f"{path} has nothing to sweep; add, say, sweep: {{seed: [0, 1, 2]}}")
-        swept = {key: values for key, values in flattened(swept).items() if key not in overrides}
+        keys = [key for section in swept.items() for key in flattened(dict([section]))]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise InputError(f"{path}: sweep: {repeated[0]} is set twice; keep one")
+        fixed = {k: v for k, v in flattened(overrides).items() if not k.startswith("sweep")}
+        swept = {key: values for key, values in flattened(swept).items() if key not in fixed}
         for key, values in swept.items():
-            if any(key == fixed or key.startswith(f"{fixed}.") for fixed in _NOT_SWEPT):
+            if any(key == other or key.startswith(f"{other}.") for other in _NOT_SWEPT):
                 raise InputError(f"{path}: sweep: {key} never changes a result; remove it")
             if not isinstance(values, list) or not values:
                 raise InputError(
@@ -50,8 +53,17 @@ class SweepPlan:
                 "list fewer values"
             )
         combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
+        for key in (key for values in combinations for key in flattened(values) if key in fixed):
+            raise InputError(f"--set {key} clashes with a section under sweep: in {path}; keep one")
         configs = [_with_validation(_config(path, tree, values)) for values in combinations]
         return cls(path, tree, combinations, configs)
+
+    @property
+    def seed_keys(self) -> tuple[str, ...]:
+        """The keys to average over. With a test share, one split's validation rows are another's
+        test rows, so those splits stay apart."""
+        holds_out = any(isinstance(c.data.test, float) and c.data.test for c in self.configs)
+        return ("seed",) if holds_out else ("seed", "data.split_seed")
 
     def config_for(self, values: Mapping[str, Any]) -> Config:
         """As the user wrote it, with no validation rows added."""

@@ -14,15 +14,14 @@ from somcli.files import atomic, write_text
 from somcli.listener import SILENT, Listener
 from somcli.runs.budget import machine_threads, memory_limit
 from somcli.runs.comparing import text_columns
-from somcli.runs.folder import Folder, check_unused, json_text, next_numbered, sha256
+from somcli.runs.folder import SWEEP_RECORD, Folder, check_unused, json_text, next_numbered, sha256
 from somcli.runs.jobs import Outcome, train_all
 from somcli.runs.recommending import Setting, describe, on_front, recommend
 from somcli.runs.requirements import flat_measures
 from somcli.runs.run import Run
-from somcli.runs.sweep_plan import SEED_KEYS, SweepPlan
+from somcli.runs.sweep_plan import SweepPlan
 from somcli.tables.writing import write_table
 
-_MARK = "sweep.json"
 _MEMORY_PER_JOB = 1_000_000_000
 
 
@@ -40,15 +39,15 @@ def sweep(
 ) -> SweepResult:
     first = plan.configs[0]
     out = out or next_numbered(first.output.dir / f"{first.name}-sweep")
-    if not (out / _MARK).exists():
+    if not (out / SWEEP_RECORD).exists():
         check_unused(out)
     out.mkdir(parents=True, exist_ok=True)
     with (folder := Folder(out)).locked(wait=False):
-        if not (out / _MARK).exists():
+        if not (out / SWEEP_RECORD).exists():
             write_text(
-                out / _MARK, json_text({"plan": plan.digest(out), "runs": len(plan.configs)})
+                out / SWEEP_RECORD, json_text({"plan": plan.digest(out), "runs": len(plan.configs)})
             )
-        elif folder.read_json(_MARK).get("plan") != plan.digest(out):
+        elif folder.read_json(SWEEP_RECORD).get("plan") != plan.digest(out):
             raise InputError(f"{out} holds a sweep with other settings; give --out a new folder")
         paths = [out / f"{number:03}" for number in range(1, len(plan.configs) + 1)]
         try:
@@ -57,6 +56,8 @@ def sweep(
             listener.note(f"interrupted; repeat the command with --out {shlex.quote(str(out))}")
             raise
         settings = _summarize(plan, paths, failures, out / "summary.csv")
+        if not settings and not failures:
+            raise InputError("no run had a validation row to choose by; raise data.validation")
         return SweepResult(out, failures, settings, _recommend(plan, settings, out))
 
 
@@ -110,6 +111,7 @@ def _summarize(
     plan: SweepPlan, paths: list[Path], failures: list[Outcome], target: Path
 ) -> list[Setting]:
     errors = {failure.path: failure.error for failure in failures}
+    seed_keys = plan.seed_keys
     lines: list[dict[str, Any]] = []
     settings: dict[str, Setting] = {}
     for values, path in zip(plan.combinations, paths, strict=True):
@@ -121,7 +123,7 @@ def _summarize(
         metrics = run.metrics
         lines.append(line | {"state": "finished"} | flat_measures(metrics))
         if "validation" in metrics:
-            unseeded = {key: value for key, value in values.items() if key not in SEED_KEYS}
+            unseeded = {key: value for key, value in values.items() if key not in seed_keys}
             setting = Setting(unseeded, run.model.grid.n_units, [])
             settings.setdefault(describe(unseeded), setting).validation.append(
                 metrics["validation"]

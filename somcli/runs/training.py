@@ -110,6 +110,8 @@ class Trainer:
         except Exception as error:
             with suppress(OSError):
                 folder.update_record(state="failed", error=_without_paths(error))
+            if (folder.path / CHECKPOINT).exists():
+                self.listener.note(f"once the cause is put right, {folder.resume_advice}")
             raise
 
     def _compute(self, folder: Folder, config: Config, tables: Tables | None) -> None:

@@ -36,9 +36,7 @@ class Verdict:
         return not self.causes
 
 
-def verify(
-    folder: Folder, trainer: Trainer, data: Sequence[Path] = (), scheduler: str | None = None
-) -> Verdict:
+def verify(folder: Folder, trainer: Trainer, data: Sequence[Path], compute: Compute) -> Verdict:
     record = folder.record
     if "files" not in record:
         raise InputError(f"{folder.path} has no record to verify against; it needs its run.json")
@@ -49,7 +47,7 @@ def verify(
         raise InputError(f"{folder.path} was trained on rows in memory, so it cannot be verified")
     config = _relocated(folder.config, data)
     quiet = Output(figures=False, report=False)
-    config = config.model_copy(update={"output": quiet, "compute": Compute(scheduler=scheduler)})
+    config = config.model_copy(update={"output": quiet, "compute": compute})
     try:
         tables = open_tables(config.data)
         digests = {file: sha256(file) for file in input_files(config, tables)}
@@ -57,7 +55,8 @@ def verify(
         present = {path: sha256(path) for path in config.data.path if path.is_file()}
         if set(present.values()) - {file["sha256"] for file in record["data"]}:
             return Verdict([f"the data has changed, and can no longer be read as it was: {error}"])
-        raise InputError(f"{error}\nIf the data has moved, give its place with --data") from None
+        advice = "If the data has moved, give --data its file, or the folder of all its files"
+        raise InputError(f"{error}\n{advice}") from None
     if difference := changed_data(record["data"], digests):
         return Verdict([f"the data has changed: {difference}"])
     with tempfile.TemporaryDirectory(prefix="som-verify-") as scratch:

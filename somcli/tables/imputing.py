@@ -60,7 +60,9 @@ def write_imputed(
     dispenser = Dispenser(iter(fills), np.concatenate)
     # Files may disagree on a column's type, and text holds them all.
     as_found = len(table.parts) == 1
-    with table_writer(target, verbatim=verbatim) as writer:
+    with table_writer(
+        target, verbatim=verbatim, separator=table.parts[0].source.separator
+    ) as writer:
         for part in table.parts:
             indices = [part.names.find(name) for name in names]
             for block in part.source.blocks(range(len(part.source.names))):

@@ -106,7 +106,10 @@ def _matches(pattern: Path) -> list[DataFile]:
     if files := [DataFile(str(path), path.absolute()) for path in found if path.is_file()]:
         return files
     problem = "no file matches" if glob.escape(rest) != rest else "no such file"
-    hint = suggestion(rest, glob.glob("*", root_dir=folder)) or "; check the path"
+    hint = (
+        suggestion(rest, glob.glob("*", root_dir=folder) if folder == pattern.parent else [])
+        or "; check the path"
+    )
     raise InputError(f"{name}: {problem}{hint}")
 
 

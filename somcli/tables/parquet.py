@@ -19,6 +19,7 @@ _BUFFER_BYTES = 8 << 20
 
 class ParquetSource(Source):
     settings = ("decimal",)
+    bytes_per_column = 600_000  # A page and a dictionary of each are held at once.
 
     def __init__(self, file: DataFile, data: Data) -> None:
         self.file = file

@@ -74,6 +74,7 @@ class OpenTable:
         self._counts = [source.n_rows for source in sources]
         self.n_rows = None if None in self._counts else sum(filter(None, self._counts))
         self.estimated_rows = sum(source.estimated_rows for source in sources)
+        self.bytes_per_column = max(source.bytes_per_column for source in sources)
         self.notes = list(roles.notes)
         for source in sources:
             self._take_notes(source)

@@ -62,6 +62,9 @@ class Source(ABC):
     settings: tuple[str, ...] = ()
     """The keys under `data` that only this kind of source follows."""
     all_numeric = False
+    bytes_per_column = 10_000
+    separator = ","
+    """The one to write this table again with."""
     number_format = NumberFormat()
     image: tuple[int, int] | None = None
     index_column: int | None = None

@@ -49,6 +49,8 @@ class Table(Protocol):
     n_rows: int | None
     """Known beforehand for arrays and Parquet; None for text."""
     estimated_rows: int
+    bytes_per_column: int
+    """The memory that reading takes for each feature, beyond a chunk."""
     left_out: dict[str, str]
     """Each unused column, with the reason."""
     notes: list[str]

@@ -37,6 +37,7 @@ class TextSource(Source):
             line, head = line + 1, head[declared.end() :]
         separator = data.separator or (declared[1] if declared else None)
         self.dialect = named_dialect(separator) if separator else find_dialect(head, file.name)
+        self.separator = "," if self.dialect.cell else self.dialect.separator
         rows = self.dialect.first_rows(head, line, file.name)
         self.header = find_header(rows, file.name, "line", data, layout)
         super().__init__(file.name, self.header.headings, None, named=self.header.named)

@@ -1,5 +1,6 @@
 """Writing tables block by block, as CSV or Parquet."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -42,19 +43,22 @@ def _guarded(cells: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
-def _quoted(cells: pa.Array) -> pa.Array:
-    if not arrow.holds_any(cells, ',"\n\r'):
+def _quoted(cells: pa.Array, separator: str) -> pa.Array:
+    if not arrow.holds_any(cells, separator + '"\n\r'):
         return cells
     nothing = arrow.text("")
     escaped = pc.replace_substring(cells, '"', '""')
     quoted = pc.binary_join_element_wise(nothing, escaped, nothing, arrow.text('"'))
-    return pc.if_else(pc.match_substring_regex(cells, '[,"\n\r]'), quoted, cells)
+    return pc.if_else(
+        pc.match_substring_regex(cells, f'[{re.escape(separator)}"\n\r]'), quoted, cells
+    )
 
 
 class CsvWriter:
     """Arrow's own writer would put quotes around all text."""
 
-    def __init__(self, stream: BinaryIO, verbatim: bool) -> None:
+    def __init__(self, stream: BinaryIO, verbatim: bool, separator: str) -> None:
+        self._separator = separator
         self._stream = stream
         self._verbatim = verbatim
         self._has_header = False
@@ -62,7 +66,7 @@ class CsvWriter:
     def write(self, columns: Columns) -> None:
         if not self._has_header:
             names = self._cells(arrow.texts(columns)).to_pylist()
-            self._put((",".join(names) + "\n").encode())
+            self._put((self._separator.join(names) + "\n").encode())
             self._has_header = True
         arrays = [_as_arrow(column) for column in columns.values()]
         step = max(1, _CELLS_AT_ONCE // len(arrays))
@@ -71,7 +75,7 @@ class CsvWriter:
         for start in range(0, len(arrays[0]), step):
             cells = [self._cells(array.slice(start, step)) for array in arrays]
             lines = pc.binary_join_element_wise(
-                *cells, arrow.text(","), null_handling="replace", null_replacement=empty
+                *cells, arrow.text(self._separator), null_handling="replace", null_replacement=empty
             )
             ended = pc.binary_join_element_wise(lines, arrow.text(""), arrow.text("\n"))
             self._put(arrow.utf8(ended))
@@ -87,7 +91,7 @@ class CsvWriter:
         cells = arrow.as_text(column)
         if arrow.is_numeric(column.type):
             return cells
-        return _quoted(cells if self._verbatim else _guarded(cells))
+        return _quoted(cells if self._verbatim else _guarded(cells), self._separator)
 
 
 class ParquetWriter:
@@ -111,14 +115,14 @@ class ParquetWriter:
 
 @contextmanager
 def table_writer(
-    target: Path | BinaryIO, *, verbatim: bool = False
+    target: Path | BinaryIO, *, verbatim: bool = False, separator: str = ","
 ) -> Iterator[CsvWriter | ParquetWriter]:
     """A writer whose `write` takes each block in turn, with the same columns every time.
 
     A path gets Parquet if it ends in .parquet, else CSV, and appears only once it is whole.
     """
     if not isinstance(target, Path):
-        yield CsvWriter(target, verbatim)
+        yield CsvWriter(target, verbatim, separator)
         target.flush()
         return
     with atomic(target) as partial, partial.open("wb") as stream:
@@ -126,7 +130,7 @@ def table_writer(
             with closing(ParquetWriter(stream)) as writer:
                 yield writer
         else:
-            yield CsvWriter(stream, verbatim)
+            yield CsvWriter(stream, verbatim, separator)
 
 
 def write_table(path: Path, columns: Columns) -> None:

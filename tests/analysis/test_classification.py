@@ -52,7 +52,7 @@ def test_the_report_of_a_small_confusion_matrix():
 
 
 def test_classes_sort_by_value():
-    assert in_natural_order(["b", "10", "9", "-1.5", "a"]) == ("-1.5", "9", "10", "a", "b")
+    assert in_natural_order(["a10", "10", "9", "-1.5", "a2"]) == ("-1.5", "9", "10", "a2", "a10")
 
 
 def test_refinement_takes_the_steps_of_its_formula():

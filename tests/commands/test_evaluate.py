@@ -149,3 +149,57 @@ def test_baselines_score_the_held_out_rows():
     ours = rivals["methods"][0]["explained_variance_percent"]
     assert ours == pytest.approx(found["test"]["explained_variance_percent"], abs=0.01)
     assert "k-means" in som("evaluate", run, IRIS, "--baselines").stdout
+
+
+def test_a_run_is_never_hidden_inside_another():
+    train(IRIS, None, "--out", "outputs/map")
+
+    assert "is itself a run" in refusal("train", "map.yaml")
+
+
+def test_rows_without_labels_are_never_passed_over_in_silence():
+    Path("rows.csv").write_text("x,region\n1,EU\n2,NA\n3,AS\n4,EU\n")
+    Path("new.csv").write_text("x,place\n1,EU\n")
+    labelled = {"data.label": "region", "data.test.path": "new.csv"}
+
+    notes = som("train", write_config("rows.csv", labelled)).stderr
+
+    assert "1 of 4 training rows have no label" in notes
+    assert "new.csv has no labels" in notes
+    assert "new.csv has no labels" in som("evaluate", "outputs/map", "new.csv").stderr
+    dropping = write_config("rows.csv", labelled | {"data.drop_labels": ["AS"]})
+    assert "drop_labels cannot be applied" in refusal("train", dropping)
+
+
+def test_baselines_never_let_a_row_vote_for_itself_in_any_order():
+    run = train(IRIS, {"data.label": "Species"})
+    backwards = write_csv("back.csv", {name: cells[::-1] for name, cells in table(IRIS).items()})
+
+    stored, reversed_ = (
+        [
+            m["error_rate"]
+            for m in som_json("evaluate", run, *data, "--baselines")["baselines"]["methods"]
+        ]
+        for data in ([], [backwards])
+    )
+
+    assert stored == reversed_
+    assert stored[-1] == pytest.approx(8 / 150)
+
+
+def test_the_training_rows_are_refused_as_test_rows():
+    np.savez("both.npz", x_train=blobs(30)[0], x_test=blobs(20, seed=1)[0])
+    settings = {"data.key": "x_train", "data.test.path": "both.npz"}
+
+    assert "holds the training rows" in refusal("train", write_config("both.npz", settings))
+    assert (
+        read_json(train("both.npz", settings | {"data.test.key": "x_test"}))["test"]["rows"] == 20
+    )
+
+
+def test_rows_on_too_small_a_scale_are_noted():
+    rows = np.random.default_rng(0).integers(0, 256, (300, 5))
+    run = train(save("rows.npy", rows), {"grid.rows": 6, "grid.cols": 6})
+
+    assert "land on unit" in som("evaluate", run, save("new.npy", rows / 255)).stderr
+    assert "land on unit" not in som("evaluate", run, "rows.npy").stderr

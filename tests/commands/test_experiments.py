@@ -9,6 +9,7 @@ import pytest
 from somcli.core import batch
 from somcli.runs import verifying
 from somcli.runs.recommending import Setting, on_front, recommend
+from somcli.runs.sweep_plan import SweepPlan
 from support import (
     IRIS,
     USARRESTS,
@@ -165,3 +166,22 @@ def test_verify_names_the_algorithm_version_and_the_first_epoch_that_differs(run
 
     assert "this som has 99" in causes[0]
     assert any("first differs at epoch 5: weight_change" in cause for cause in causes)
+
+
+def test_swept_sections_keep_their_other_keys_and_clashes_are_refused():
+    config = write_config(
+        IRIS, {"grid.topology": "rectangular", "sweep.grid": [{"rows": 2, "cols": 2}]}
+    )
+
+    (swept,) = SweepPlan.load(config, {"grid.toroidal": True}).configs
+
+    assert (swept.grid.rows, swept.grid.topology, swept.grid.toroidal) == (2, "rectangular", True)
+    assert "clashes" in refusal("sweep", config, "--set", "grid.rows=5")
+
+
+@pytest.mark.parametrize(("test", "n_choices"), [(None, 1), (0.2, 2)])
+def test_splits_are_averaged_only_where_no_test_row_could_leak(test, n_choices):
+    config = write_config(IRIS, {"data.test": test, "sweep.data.split_seed": [0, 1]})
+
+    assert len(som_json("sweep", config, "--jobs", 1)["recommended"]) == n_choices
+    assert "som sweep --out" in refusal("train", "--resume", "outputs/map-sweep")

@@ -147,3 +147,13 @@ def test_an_ambiguous_file_is_settled_by_set_or_by_being_the_training_file():
         == stored[:1]
     )
     assert "cannot be set" in refusal("map", run, "new.csv", "--set", "data.scale=none")
+
+
+def test_markers_given_by_set_add_to_those_of_training():
+    Path("rows.csv").write_text("a,b\n1,2\n-999,4\n5,6\n")
+    Path("new.csv").write_text("a,b\n-999,4\n?,4\n")
+    run = train("rows.csv", {"data.missing": [-999]})
+
+    placed = table(som("map", run, "new.csv", "--set", "data.missing=?").stdout)
+
+    assert placed["distance"] == table(run / "assignments.csv")["distance"][1:2] * 2

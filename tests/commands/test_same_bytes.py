@@ -4,6 +4,7 @@ import os
 import platform
 import signal
 import socket
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import psutil
 import pytest
 from distributed import Client
 
+from somcli.core import batch
 from somcli.dataset import blocks, cluster
 from somcli.runs import engine
 from support import (
@@ -147,15 +149,20 @@ def test_dask_workers_give_the_same_bytes(workers, frame, n_workers, cuts, suffi
 def test_a_worker_killed_in_mid_epoch_costs_no_byte(workers, frame, monkeypatch):
     workers.cluster.scale(3)
     workers.wait_for_workers(3, timeout=120)
-    victims, waiting, epochs = list(workers.run(os.getpid).values()), cluster.as_completed, []
+    victims, waiting, parts_summed = (
+        list(workers.run(os.getpid).values()),
+        cluster.DaskPasses._wait_for,
+        [],
+    )
 
-    def kill_one_in_the_third_epoch(futures, **options):
-        epochs.append(futures)
-        if len(epochs) == 3:
-            os.kill(victims[0], signal.SIGKILL)
-        return waiting(futures, **options)
+    def kill_one_in_the_third_epoch(passes, future):
+        if "sum-" in future.key:
+            parts_summed.append(future)
+            if len(parts_summed) == 7:
+                os.kill(victims[0], signal.SIGKILL)
+        waiting(passes, future)
 
-    monkeypatch.setattr(cluster, "as_completed", kill_one_in_the_third_epoch)
+    monkeypatch.setattr(cluster.DaskPasses, "_wait_for", kill_one_in_the_third_epoch)
 
     run = train("whole.csv", MIXED | {"compute.scheduler": workers.scheduler.address})
 
@@ -178,6 +185,28 @@ def test_another_version_or_an_unseen_file_on_a_worker_is_named(workers, frame, 
     monkeypatch.setattr(cluster.DaskPasses, "_parts_of", after_the_file_is_gone)
 
     assert "every worker must see it" in refusal("train", config)
+
+
+@ON_ONE_CLUSTER
+def test_losing_the_last_worker_fails_the_run_and_it_can_be_resumed(workers, frame, monkeypatch):
+    expected, smooth = results(train("whole.csv")), batch.smooth
+
+    def then_lose_all(*arguments):
+        workers.cluster.scale(0)
+        while workers.nthreads():
+            time.sleep(0.05)
+        return smooth(*arguments)
+
+    config = write_config("whole.csv", {"compute.scheduler": workers.scheduler.address})
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "smooth", then_lose_all)
+        patch.setattr(cluster, "WORKER_SECONDS", 1)
+        message = som("train", config, "--out", "lost", status=3).stderr
+
+    assert "no worker" in message
+    assert "som train --resume lost" in message
+    som("train", "--resume", "lost")
+    assert results(Path("lost")) == expected
 
 
 @ON_ONE_CLUSTER

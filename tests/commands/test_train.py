@@ -342,3 +342,11 @@ def test_names_cannot_drive_the_terminal_or_a_spreadsheet():
         yaml.safe_load(Path("outputs/map/001/config.yaml").read_text())["data"]["features"][1]
         == "@b"
     )
+
+
+def test_the_held_out_rows_do_not_depend_on_the_features():
+    data = save("rows.npy", blobs(3000, 400)[0])
+
+    runs = (train(data, {"data.test": 0.2, "data.features": f}) for f in (None, ["x1", "x2"]))
+
+    assert len({tuple(table(run / "assignments.csv")["split"]) for run in runs}) == 1

@@ -141,3 +141,25 @@ def test_the_schema_catches_a_typo_and_a_value_out_of_range():
     for wrong in ({"grid": {"row": 2}}, {"grid": {"rows": 0}}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({"data": {"path": "a"}} | wrong, json.loads(schema_text()))
+
+
+def test_a_section_given_by_set_changes_only_the_keys_that_it_names():
+    text = "data: {path: a.csv, feature_weights: {a: 2}}\ngrid: {topology: rectangular, rows: 9}"
+
+    config = load(text, "grid={rows: 3, cols: 4}", "data.feature_weights={b: 3}", "output.dir=~/x")
+
+    assert (config.grid.topology, config.grid.rows, config.grid.cols) == ("rectangular", 3, 4)
+    assert config.data.feature_weights == {"b": 3}
+    assert config.output.dir == Path.home() / "x"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed:\xa01\nname: a", "line 2 has a no-break space"),
+        ("training: {tolerance: '0.2'}", "quotes"),
+    ],
+)
+def test_slips_that_are_hard_to_see_are_named(text, message):
+    with pytest.raises(InputError, match=message):
+        load(BASE + text)

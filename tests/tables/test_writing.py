@@ -108,7 +108,10 @@ class TestImputing:
     def test_fills_take_the_files_decimal_mark(self, save, tmp_path):
         path = save(self.TEXT.replace(",", ";").replace(".", ","))
 
-        assert read(self.impute(path, tmp_path / "out.csv")).rows == [[5.1], [2.5], [None]]
+        written = self.impute(path, tmp_path / "out.csv")
+
+        assert read(written).rows == [[5.1], [2.5], [None]]
+        assert written.read_text() == path.read_text().replace("NA;;=x", "2,5;dog;'=x")
 
     def test_parquet_gets_numbers(self, save, tmp_path):
         written = pq.read_table(self.impute(save(self.TEXT), tmp_path / "out.parquet"))
