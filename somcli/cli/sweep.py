@@ -1,6 +1,7 @@
 """`som sweep`."""
 
 import statistics
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,7 +63,7 @@ def _say_result(result: "SweepResult", n_runs: int) -> None:
     from somcli.runs.recommending import RULE, describe, on_front
 
     if settings := result.settings:
-        keys = list(settings[0].values)
+        keys = list(dict.fromkeys(key for setting in settings for key in setting.values))
         measures = [name for name in _MEASURES if any(each.each(name) for each in settings)]
         say("On validation rows, mean ± deviation over seeds. * marks the best trade-offs.")
         say_table(
@@ -70,7 +71,7 @@ def _say_result(result: "SweepResult", n_runs: int) -> None:
             (
                 [
                     "*" * on_front(setting, settings),
-                    *setting.values.values(),
+                    *map(setting.values.get, keys),
                     len(setting.validation),
                     *(_spread(setting.each(name)) for name in measures),
                 ]
@@ -78,7 +79,7 @@ def _say_result(result: "SweepResult", n_runs: int) -> None:
             ),
             text_columns=1 + len(keys),
         )
-        say(f"\nRule: {RULE}.")
+        say("\n" + textwrap.fill(f"Rule: {RULE}.", 100))
     if len(result.recommended) > 1:
         say("Errors on other data, scaling or metrics do not compare, so each gets its own choice.")
     for name, setting in result.recommended.items():

@@ -66,7 +66,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     """A section among the overrides changes only the keys that it names."""
     tree = deepcopy(tree)
-    for key, value in flattened(overrides, whole=("sweep", "data.feature_weights")).items():
+    for key, value in as_overrides(overrides).items():
         # Below these two, a dot belongs to the name.
         free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
         *sections, name = key.split(".", free.count(".") or -1)
@@ -79,6 +79,10 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     if isinstance(output := tree.get("output"), dict) and isinstance(output.get("dir"), str):
         output["dir"] = os.path.expanduser(output["dir"])
     return _with_paths({"data": {}} | tree, os.path.expanduser)
+
+
+def as_overrides(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return flattened(settings, whole=("sweep", "data.feature_weights"))
 
 
 def compute_settings(overrides: Mapping[str, Any]) -> Compute:

@@ -9,6 +9,7 @@ import numpy as np
 
 from somcli.config.schema import (
     Config,
+    Decay,
     GridSettings,
     InitFile,
     RateSettings,
@@ -22,8 +23,15 @@ MOST_DEFAULT_UNITS = 900
 ONLINE_UP_TO = 50_000
 MOST_DEFAULT_RESTARTS = 16
 _RESTART_WORK = 8e9  # Steps × units × columns: about a second.
-# By the most rows to a unit.
-_FINAL_RADII = ((12, 0.35), (30, 0.33), (80, 0.28), (200, 0.25), (1000, 0.22), (math.inf, 0.16))
+# The Gaussian's last radius and its decay, by the most rows to a unit.
+_ENDINGS: tuple[tuple[float, float, Decay], ...] = (
+    (12, 0.35, "exponential"),
+    (30, 0.33, "exponential"),
+    (80, 0.29, "exponential"),
+    (200, 0.25, "exponential"),
+    (1000, 0.22, "inverse"),
+    (math.inf, 0.18, "inverse"),
+)
 
 
 def with_scale(config: Config) -> Config:
@@ -90,8 +98,8 @@ def _radius(neighborhood: str, grid: Grid, n_rows: int) -> ScheduleSettings:
         # Ending under 1 leaves the last stretch to the winner alone.
         return ScheduleSettings(start=round(0.6 * span + 0.2, 2), end=0.3, decay="linear")
     # With many rows to a unit, units stay in order with less help from their neighbours.
-    end = next(end for most, end in _FINAL_RADII if n_rows <= most * grid.n_units)
-    return ScheduleSettings(start=round(0.5 * span, 2), end=end, decay="exponential")
+    _, end, decay = next(ending for ending in _ENDINGS if n_rows <= ending[0] * grid.n_units)
+    return ScheduleSettings(start=round(0.5 * span, 2), end=end, decay=decay)
 
 
 def _span(grid: Grid) -> float:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.quality import balanced_error
-from somcli.config.loading import flattened
 
 NEARLY_AS_GOOD = 1.02
 RULE = (
@@ -30,7 +29,7 @@ class Setting:
     @property
     def group(self) -> str:
         """Errors compare only within a group: they are then in the same units, on the same rows."""
-        values = flattened(self.values).items()
+        values = self.values.items()
         return describe(
             {k: v for k, v in values if k.startswith("data.") or k == "training.metric"}
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.loading import config_text
+from somcli.config.loading import as_overrides, config_text
 from somcli.config.schema import Config
 from somcli.errors import InputError
 from somcli.files import atomic, write_text
@@ -123,7 +123,9 @@ def _summarize(
         metrics = run.metrics
         lines.append(line | {"state": "finished"} | flat_measures(metrics))
         if "validation" in metrics:
-            unseeded = {key: value for key, value in values.items() if key not in seed_keys}
+            unseeded = {
+                key: value for key, value in as_overrides(values).items() if key not in seed_keys
+            }
             setting = Setting(unseeded, run.model.grid.n_units, [])
             settings.setdefault(describe(unseeded), setting).validation.append(
                 metrics["validation"]
