@@ -67,7 +67,8 @@ def starting_weights(work: Work) -> np.ndarray:
 
 
 def train_ours(work: Work) -> Result:
-    run = train(work.example or work.config(), TRAINING_ONLY | {"training.epochs": work.epochs})
+    overrides = TRAINING_ONLY | {"training.epochs": work.epochs, "seed": work.seed}
+    run = train(work.example or work.config(), overrides)
     return Result(f"som {__version__}", run.seconds["train"], run.process, run.weights())
 
 
@@ -80,6 +81,7 @@ def train_peer(peer: str, work: Work, start: np.ndarray) -> Result:
             work.epochs,
             *work.radii,
             *RATES,
+            work.seed,
             work.grid.topology,
             work.grid.toroidal,
         ]

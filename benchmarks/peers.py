@@ -2,6 +2,7 @@
 
 import argparse
 import timeit
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,7 @@ from contenders import SCORED_ROWS, Result, errors, starting_weights, train_ours
 from harness import hardware, markdown_table, progress
 from workloads import WORKS, Work
 
-ROUNDS = 2
+ROUNDS = 3
 QUICK_SHORTENING = 50
 HEADER = [
     "Tool", "Training, s", "Process, s", "Peak, MB", "Quantization error", "Topographic error",
@@ -19,8 +20,8 @@ HEADER = [
 ]  # fmt: skip
 NOTES = f"""\
 - All start from the same sampled rows and follow the same schedules. One piece of code scores
-  them, on the first {SCORED_ROWS:,} rows. som and the first peer alternate for {ROUNDS} rounds,
-  and the faster round counts.
+  them, on the first {SCORED_ROWS:,} rows. The tools alternate for {ROUNDS} rounds, each with its
+  own seed. Times are those of the fastest round, and errors are medians.
 - Training leaves out reading the rows. For som it includes initialisation and history, and its
   process also maps and scores every row and writes a run folder. The training of fastersom and
   somoclu ends with a pass that maps the rows, which cannot be turned off.
@@ -72,15 +73,14 @@ def main() -> None:
 
 def race(work: Work) -> tuple[Result, list[list[str]]]:
     """Our result, and a line of the table for us and for each peer."""
-    start = starting_weights(work)
-    rounds = [(train_ours(work), train_peer(work.peers[0], work, start)) for _ in range(ROUNDS)]
-    ours, rival = (
-        min(each, key=lambda result: result.seconds) for each in zip(*rounds, strict=True)
-    )
-    our_errors = errors(work, ours.weights)
+    rounds = []
+    for seed in range(ROUNDS):
+        seeded = replace(work, seed=seed)
+        start = starting_weights(seeded)
+        rounds.append([train_ours(seeded), *(train_peer(p, seeded, start) for p in work.peers)])
+    (ours, our_errors), *rivals = (over_rounds(work, each) for each in zip(*rounds, strict=True))
     lines = [[*_figures(ours, our_errors), "", ""]]
-    for result in (rival, *(train_peer(peer, work, start) for peer in work.peers[1:])):
-        lines.append(_peer_line(result, errors(work, result.weights), ours.seconds, our_errors))
+    lines += [_peer_line(result, theirs, ours.seconds, our_errors) for result, theirs in rivals]
     if work.slow_peers:
         short = work.shortened(work.shortening)
         start, our_errors = starting_weights(short), errors(short, train_ours(short).weights)
@@ -89,6 +89,12 @@ def race(work: Work) -> tuple[Result, list[list[str]]]:
             theirs = errors(short, result.weights)
             lines.append(_peer_line(result, theirs, ours.seconds, our_errors, work.shortening))
     return ours, lines
+
+
+def over_rounds(work: Work, results: Sequence[Result]) -> tuple[Result, tuple[float, float]]:
+    """The fastest round and the median errors: online, any tool folds a cluster on some seeds."""
+    quantization, topographic = np.median([errors(work, each.weights) for each in results], axis=0)
+    return min(results, key=lambda result: result.seconds), (quantization, topographic)
 
 
 def product_seconds(work: Work) -> float:

@@ -15,9 +15,9 @@ read_npy <- function(path) {
 }
 start <- matrix(read_npy(args[3]), nrow = side^2, byrow = TRUE)
 rows <- matrix(read_npy(args[2]), ncol = ncol(start), byrow = TRUE)
-grid <- somgrid(side, side, args[11], "bubble", toroidal = as.logical(args[12]))
+grid <- somgrid(side, side, args[12], "bubble", toroidal = as.logical(args[13]))
 
-set.seed(0)
+set.seed(as.integer(args[11]))
 # keep.data would add a pass that maps every row.
 seconds <- system.time(
   map <- som(rows, grid = grid, rlen = numbers[2], radius = numbers[3:4], alpha = numbers[5:6],

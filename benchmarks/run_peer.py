@@ -1,6 +1,6 @@
 """Trains one Python peer inside its own environment, and prints its version and seconds.
 
-Arguments: PEER ROWS.npy START.npy OUT SIDE EPOCHS RADIUS_START RADIUS_END RATE_START RATE_END
+Arguments: PEER ROWS.npy START.npy OUT SIDE EPOCHS RADIUS_START RADIUS_END RATE_START RATE_END SEED
 """
 
 import sys
@@ -15,6 +15,7 @@ Training = Callable[[], np.ndarray]
 peer, rows_path, start_path, out_path = sys.argv[1:5]
 side, epochs = map(int, sys.argv[5:7])
 radius_start, radius_end, rate_start, rate_end = map(float, sys.argv[7:11])
+seed = int(sys.argv[11])
 rows, start = np.load(rows_path), np.load(start_path)
 
 # Each function imports its peer and converts the arrays, neither of which is timed.
@@ -25,7 +26,7 @@ def pyflowsom() -> Training:
 
     data, nodes = (np.asfortranarray(each, dtype=np.float64) for each in (rows, start))
     rates, radii = (rate_start, rate_end), (radius_start, radius_end)
-    return lambda: som(data, side, side, epochs, rates, radii, nodes=nodes)
+    return lambda: som(data, side, side, epochs, rates, radii, nodes=nodes, seed=seed)
 
 
 def minisom() -> Training:
@@ -36,7 +37,7 @@ def minisom() -> Training:
 
     som = MiniSom(
         side, side, rows.shape[1], decay_function=linear(rate_start, rate_end),
-        neighborhood_function="bubble", random_seed=0,
+        neighborhood_function="bubble", random_seed=seed,
     )  # fmt: skip
     # It has no argument for the initial weights, nor for a radius that falls below 1.
     som._weights = start.reshape(side, side, -1).astype(np.float64)

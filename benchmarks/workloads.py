@@ -21,12 +21,13 @@ class Work:
     side: int
     epochs: int
     peers: tuple[str, ...]
-    """Run in full. The first, the fastest, runs in every round."""
+    """Run in full, in every round."""
     slow_peers: tuple[str, ...] = ()
     shortening: int = 10
     """How many times less work the slow peers get."""
     example: Path | None = None
     """A config for a hexagonal torus that we run as it is, not with the peers' settings."""
+    seed: int = 0
 
     @property
     def title(self) -> str:
@@ -78,6 +79,7 @@ class Work:
                 "radius": {"start": start, "end": last, "decay": "exponential"},
             }
         return {
+            "seed": self.seed,
             "data": {"path": str(self.path), "scale": "none", "samples": "rows"},
             "grid": asdict(self.grid),
             "training": training,
