@@ -2,7 +2,7 @@
 
 Run: python benchmarks/reading.py [ROWS...]
 
-Each reading runs in a fresh process. Times are the best of five, in CPU seconds without imports.
+Each reading runs in a fresh process. Times are the best of nine, on all cores, without imports.
 """
 
 import gzip
@@ -15,11 +15,12 @@ import time
 from pathlib import Path
 
 COLUMNS = 10
-REPEATS = 5
+REPEATS = 9
 
 
 def write_files(folder: Path, rows: int) -> None:
     import numpy as np
+    import pyarrow as pa
 
     from somcli.tables.writing import write_table
 
@@ -28,6 +29,11 @@ def write_files(folder: Path, rows: int) -> None:
     write_table(folder / "table.csv", columns)
     write_table(folder / "table.parquet", columns)
     np.save(folder / "table.npy", values)
+    words = pa.array([f"name {row % 1000}" for row in range(rows)])
+    texts = {f"t{index}": words for index in range(3)}
+    write_table(folder / "text-columns.csv", texts | dict(list(columns.items())[:4]))
+    pixels = np.random.default_rng(0).integers(0, 256, (784, rows // 50))
+    write_table(folder / "wide.csv", {f"p{index}": column for index, column in enumerate(pixels)})
     with (folder / "table.csv").open("rb") as plain:
         with gzip.open(folder / "table.csv.gz", "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)
@@ -43,20 +49,23 @@ def read(reader: str, path: Path) -> None:
         import pandas as pd
 
         def once() -> int:
-            return len(pd.read_csv(path))
+            dialect = {"sep": ";", "decimal": ","} if "commas" in path.name else {}
+            return len(pd.read_csv(path, **dialect))
     else:
         from somcli.config.schema import Data
+        from somcli.runs.budget import machine_threads
         from somcli.tables.opening import open_table
 
         def once() -> int:
-            return sum(len(chunk.values) for chunk in open_table(Data(path=path)).chunks())
+            chunks = open_table(Data(path=path)).chunks(threads=machine_threads())
+            return sum(len(chunk.values) for chunk in chunks)
 
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     seconds = []
     for _ in range(REPEATS):
-        start = time.process_time()
+        start = time.perf_counter()
         once()
-        seconds.append(time.process_time() - start)
+        seconds.append(time.perf_counter() - start)
     growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
     print(min(seconds), growth / (1e6 if sys.platform == "darwin" else 1e3))
 
@@ -67,19 +76,19 @@ def in_new_process(*arguments: object) -> list[float]:
 
 
 def main(sizes: list[int]) -> None:
-    print("| Rows | File | Reader | Seconds | Against pandas | Memory, MB |")
-    print("|---|---|---|---|---|---|")
+    print("| Rows | File | Seconds | Memory, MB | Time against pandas | pandas' memory, MB |")
+    print("|---|---|---:|---:|---:|---:|")
     for rows in sizes:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             in_new_process("--write", folder, rows)
-            baseline = None
-            cases = [("som", path) for path in sorted(folder.iterdir())]
-            for reader, path in [("pandas", folder / "table.csv"), *cases]:
-                seconds, memory = in_new_process("--read", reader, path)
-                baseline = baseline or seconds
-                figures = f"{seconds:.3f} | {seconds / baseline:.2f} | {memory:.0f}"
-                print(f"| {rows:,} | {path.name} | {reader} | {figures} |")
+            for path in sorted(folder.iterdir()):
+                seconds, memory = in_new_process("--read", "som", path)
+                against = " | "
+                if ".csv" in path.suffixes:
+                    their_seconds, their_memory = in_new_process("--read", "pandas", path)
+                    against = f"{seconds / their_seconds:.2f}× | {their_memory:.0f}"
+                print(f"| {rows:,} | {path.name} | {seconds:.3f} | {memory:.0f} | {against} |")
 
 
 if __name__ == "__main__":

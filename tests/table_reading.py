@@ -35,8 +35,8 @@ class Contents:
         return "\n".join(self.table.notes)
 
 
-def contents(table, start=0, stop=None):
-    chunks = list(table.chunks(start, stop))
+def contents(table, start=0, stop=None, threads=1):
+    chunks = list(table.chunks(start, stop, threads))
 
     def joined(arrays):
         return None if arrays[0] is None else [v for array in arrays for v in array.to_pylist()]
@@ -48,8 +48,8 @@ def contents(table, start=0, stop=None):
     )
 
 
-def read(path, layout=None, **settings):
-    return contents(open_table(Data(path=path, **settings), layout))
+def read(path, layout=None, threads=1, **settings):
+    return contents(open_table(Data(path=path, **settings), layout), threads=threads)
 
 
 def refusal(path, layout=None, **settings):

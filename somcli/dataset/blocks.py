@@ -100,7 +100,12 @@ class Dataset:
         return len(self._starts)
 
     def read(
-        self, data: Data, advance: Callable[[int], None], *, all_in: int | None = None
+        self,
+        data: Data,
+        advance: Callable[[int], None],
+        threads: int = 1,
+        *,
+        all_in: int | None = None,
     ) -> None:
         """Split as `data` says and gather statistics, or put every row `all_in` one split."""
         dropped = {canonical_label(label) for label in data.drop_labels}
@@ -109,7 +114,7 @@ class Dataset:
             for split, share in ((TEST, data.test), (VALIDATION, data.validation))
             if all_in is None and isinstance(share, float) and share
         }
-        for chunk in in_blocks(self.table.chunks(), self.block_rows):
+        for chunk in in_blocks(self.table.chunks(threads=threads), self.block_rows):
             labels = self._label_codes(chunk)
             splits = np.full(len(labels), TRAIN if all_in is None else all_in, np.int16)
             splits[np.isin(labels, [self.classes[c] for c in dropped & set(self.classes)])] = (

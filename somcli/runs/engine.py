@@ -48,7 +48,7 @@ class Engine:
         scaled_copy = 4 * len(table.layout.features) * (all_in is None and not self.remote)
         dataset = Dataset(table, self.storage, keep_values=not self.remote, spare=scaled_copy)
         with self.listener.task("Reading", table.estimated_rows) as advance:
-            dataset.read(data, advance, all_in=all_in)
+            dataset.read(data, advance, self.threads.count, all_in=all_in)
         for note in table.notes:
             self.listener.note(note)
         return dataset

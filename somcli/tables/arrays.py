@@ -43,7 +43,11 @@ class ArraySource(Source):
         return exact_dtype(self.array.dtype)
 
     def blocks(
-        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
     ) -> Iterator[Block]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
         for slab in slabs(self.array, self.axis, start, step):

@@ -49,7 +49,11 @@ class ParquetSource(Source):
         return column_dtype(self._types[column])
 
     def blocks(
-        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
     ) -> Iterator[Block]:
         headings = {index: self.headings[index] for index in columns}
         row = 0

@@ -101,11 +101,11 @@ class OpenTable:
     def _take_notes(self, source: Source) -> None:
         self.notes += [note for note in source.notes if note not in self.notes]
 
-    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[Chunk]:
+    def chunks(self, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Chunk]:
         if stop is not None and stop <= start:
             return
         apart = Dispenser(self._labels_apart(start), pa.concat_arrays)
-        for part, block, first in self._blocks(start):
+        for part, block, first in self._blocks(start, threads):
             last = block.n_rows if stop is None else min(block.n_rows, stop - first)
             rows = slice(max(0, start - first), last)
             values = self.values(part, block)[rows]
@@ -122,7 +122,7 @@ class OpenTable:
         if self._label_columns and apart.take(1) is not None:
             raise self._labels_do_not_fit()
 
-    def _blocks(self, start: int) -> Iterator[tuple[Part, Block, int]]:
+    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Part, Block, int]]:
         """Each block that reaches beyond row `start`, with its first row's number in the table."""
         offset = 0
         for number, part in enumerate(self.parts):
@@ -135,7 +135,7 @@ class OpenTable:
                     part.label,
                 }
                 seen = 0
-                for block in part.source.blocks(columns, max(0, start - offset), numeric):
+                for block in part.source.blocks(columns, max(0, start - offset), numeric, threads):
                     seen = block.start + block.n_rows
                     if offset + seen > start:
                         yield part, block, offset + block.start

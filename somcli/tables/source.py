@@ -109,11 +109,16 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(
-        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
     ) -> Iterator[Block]:
         """Blocks with at least these columns, beginning at or shortly before row `start`.
 
-        The `numeric` columns may come as numbers although the file holds them as text.
+        The `numeric` columns may come as numbers although the file holds them as text, which
+        up to `threads` may parse.
         """
 
 
@@ -130,7 +135,11 @@ class LoadedColumns(Source):
         return column_dtype(self.columns[column].type)
 
     def blocks(
-        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
     ) -> Iterator[Block]:
         step = block_rows(len(columns))
         for first in range(start, self.estimated_rows, step):

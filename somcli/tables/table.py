@@ -58,6 +58,6 @@ class Table(Protocol):
     levels: dict[str, list[str]]
     """Each categorical feature's levels in order of first appearance. Grows while reading."""
 
-    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[Chunk]:
+    def chunks(self, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Chunk]:
         """Rows `start` to `stop`, counted across all files."""
         ...

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from somcli.config.schema import Data
+from somcli.core.threads import Threads
 from somcli.errors import InputError
 from somcli.tables import arrow
 from somcli.tables.dialect import find_dialect, named_dialect
@@ -24,6 +25,8 @@ from somcli.tables.table import Layout
 
 _PLAIN_GAPS = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 """The commonest of `numerals.MISSING`, which Arrow can blank as it parses."""
+_MOST_THREADS = 4
+"""One thread decodes for all, and cannot feed more."""
 
 
 class TextSource(Source):
@@ -130,10 +133,15 @@ class TextSource(Source):
         found = next(islice(self._rows(piece), row, None), None)
         return f"{self.name}, line {found.line if found else piece.line}"
 
-    def _parsed(self, start: int, numeric: Collection[int]) -> Iterator[Block]:
+    def _parsed(self, start: int, numeric: Collection[int], threads: int) -> Iterator[Block]:
         row, mark = self._marks[bisect_right(self._marks, start, key=lambda mark: mark[0]) - 1]
-        for piece in self.text.pieces(self.dialect, mark, small_first=row == 0):
-            columns = self._parse(piece, numeric)
+        pieces = self.text.pieces(self.dialect, mark, small_first=row == 0)
+        in_order = Threads(min(threads, _MOST_THREADS)).map if threads > 1 else map
+
+        def parse(piece: Piece) -> tuple[Piece, list[pa.Array]]:
+            return piece, self._parse(piece, numeric)
+
+        for piece, columns in in_order(parse, pieces):
             if any(columns[index].type == pa.string() for index in numeric):
                 numeric = ()  # What needed tidying once will again, so don't parse twice.
             if n_rows := len(columns[0]):
@@ -143,9 +151,13 @@ class TextSource(Source):
                 row += n_rows
 
     def blocks(
-        self, columns: Sequence[int], start: int = 0, numeric: Collection[int] = ()
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
     ) -> Iterator[Block]:
-        parsed = self._parsed(start, numeric)
+        parsed = self._parsed(start, numeric, threads)
         if (held := next(parsed, None)) is None:
             return
         for block in parsed:  # Only the next block shows whether the held one is the last.

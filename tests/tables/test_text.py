@@ -83,10 +83,21 @@ def random_file(rng):
 @pytest.mark.parametrize("seed", range(120))
 def test_a_random_table_in_a_random_dialect_reads_back_exactly(save, tiny_blocks, seed):
     content, ids, values = random_file(np.random.default_rng(seed))
-    found = read(save(content))
 
-    np.testing.assert_array_equal(found.values, values)
-    assert found.ids == ids
+    for threads in (1, 3):
+        found = read(save(content), threads=threads)
+        np.testing.assert_array_equal(found.values, values)
+        assert found.ids == ids
+
+
+@pytest.mark.parametrize("fault", ["5.1x,2", "1,2,3"])
+def test_threads_report_the_first_bad_line(save, tiny_blocks, fault):
+    lines = ["a,b", *(f"{row}.5,{row % 7}" for row in range(1200))]
+    lines[1100] = lines[1170] = fault
+    path = save("\n".join(lines))
+
+    assert "line 1101" in refusal(path, threads=4)
+    assert refusal(path, threads=4) == refusal(path)
 
 
 def test_numbers_are_correctly_rounded_on_every_path(save):
