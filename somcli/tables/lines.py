@@ -17,7 +17,7 @@ _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 """In order of preference, since nearly any bytes are valid Windows-1252."""
 _HEAD_CHARACTERS = 1 << 17
 _FIRST_PIECE_CHARACTERS = 1 << 17
-"""Smaller than the others, since opening a file parses it to learn about the columns."""
+"""Pieces double from this size, since opening a file parses two to learn about the columns."""
 _PIECE_CHARACTERS = 1 << 20
 
 
@@ -160,4 +160,4 @@ class TextFile:
                     yield Piece(content, line, Mark(next_line, stream.tell(), carried), share)
                 # Each column costs a little in each piece, so long lines get larger pieces.
                 wide = min(4, 1 + len(content) // max(1, next_line - line) // 1000)
-                line, size = next_line, _PIECE_CHARACTERS * wide
+                line, size = next_line, min(2 * size, _PIECE_CHARACTERS) * wide
