@@ -154,7 +154,7 @@ class SheetSource(LoadedColumns):
             arrow.texts(_as_typed(cells[index], number_format.decimal) or None for cells in body)
             for index in header.kept
         ]
-        totals = ends_in_totals(columns, 0, number_format)
+        totals = ends_in_totals(columns, [columns], number_format)
         columns = [cells[:-1] for cells in columns] if totals else columns
         super().__init__(name, header.headings, columns, named=header.named)
         self.number_format = number_format

@@ -1,7 +1,7 @@
 """Rows that spreadsheets add to a table: blank ones, and a last one of totals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -31,17 +31,24 @@ def without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
     return [cells.filter(keep) for cells in columns]
 
 
-def ends_in_totals(columns: Sequence[pa.Array], start: int, number_format: NumberFormat) -> bool:
+def ends_in_totals(
+    end: Sequence[pa.Array], blocks: Iterable[Sequence[pa.Array]], number_format: NumberFormat
+) -> bool:
     """Whether the last row is called a total, and most of its numbers are at least the sum above.
 
-    "At least", because `columns` hold only the end of the table, from row `start` on.
+    `end` holds the columns of the last rows. `blocks` hold all rows, and are read only if needed.
     """
-    if start + len(columns[0]) < 3:
+    if not len(end[0]):
         return False
-    last = (arrow.trimmed(cells[-1:])[0].as_py() for cells in columns)
+    last = (arrow.trimmed(cells[-1:])[0].as_py() for cells in end)
     if not _TOTAL.fullmatch(next(filter(None, last), "")):
         return False
-    numbers = (number_format.read(cells, ()) for cells in columns)
-    sums = [(v[-1], v[:-1][np.isfinite(v[:-1])].sum()) for v in numbers if np.isfinite(v[-1])]
-    reached = sum(abs(total) >= 0.999 * abs(above) for total, above in sums)
-    return 2 * reached > len(sums)
+    totals = np.concatenate([number_format.read(cells[-1:], ()) for cells in end])
+    numeric = np.flatnonzero(np.isfinite(totals)).tolist()
+    n_rows, above = 0, -totals[numeric].astype(np.float64)
+    for columns in blocks:
+        numbers = (number_format.read(columns[index], ()) for index in numeric)
+        above += [values[np.isfinite(values)].sum() for values in numbers]
+        n_rows += len(columns[0])
+    reached = np.count_nonzero(abs(totals[numeric]) >= 0.999 * abs(above))
+    return n_rows >= 3 and bool(2 * reached > len(numeric))

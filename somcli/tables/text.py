@@ -163,8 +163,12 @@ class TextSource(Source):
         for block in parsed:  # Only the next block shows whether the held one is the last.
             yield held
             held = block
-        cells = [held.column(index) for index in range(len(self.names))]
-        if ends_in_totals(cells, held.start, self.number_format):
+
+        def all_columns(block: Block) -> list[pa.Array]:
+            return [block.column(index) for index in range(len(self.names))]
+
+        cells, again = all_columns(held), map(all_columns, self._parsed(0, numeric, threads))
+        if ends_in_totals(cells, again, self.number_format):
             self.note(f"{held.place(held.n_rows - 1)} holds totals and was passed over")
             rest = {index: column[:-1] for index, column in enumerate(cells)}
             held = Block(held.start, held.n_rows - 1, rest, held.place)

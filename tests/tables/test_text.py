@@ -241,6 +241,20 @@ def test_missing_markers(save):
     assert found.rows == [[None, None], [1, None], [None, 2]]
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_totals_are_judged_by_the_whole_file(save, tiny_blocks, seed):
+    rng = np.random.default_rng(seed)
+    signed, positive = rng.integers(-90, 91, (200, 2)), rng.integers(1, 10, (200, 2))
+    signed[0] -= signed.sum(axis=0) - 1  # The whole adds up to less than its last rows do.
+
+    def n_rows(values, last):
+        lines = [f"r{row},{a},{b}" for row, (a, b) in enumerate(values)]
+        return len(read(save("\n".join(["name,a,b", *lines, f"Total,{last},{last}"]))).values)
+
+    assert n_rows(signed, 1) == 200
+    assert n_rows(positive, 100) == 201
+
+
 def test_a_company_called_total_is_kept(save):
     assert len(read(save("name,a\nShell,30\nBP,20\nTotal,25\n")).rows) == 3
 
