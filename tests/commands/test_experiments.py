@@ -46,6 +46,16 @@ def test_a_sweep_trains_ordinary_runs_and_recommends_one():
     )
 
 
+def test_swept_sections_may_name_different_keys():
+    grids = [{"rows": 2, "cols": 3}, {"rows": 2, "cols": 2, "topology": "rectangular"}]
+
+    shown = som("sweep", write_config(IRIS, {"sweep.grid": grids}), "--jobs", 1).stdout
+
+    header, first, second = (line.lstrip("* ").split() for line in shown.splitlines()[1:4])
+    assert header[:3] == ["grid.rows", "grid.cols", "grid.topology"]
+    assert (first[:2], second[:3]) == (["2", "3"], ["2", "2", "rectangular"])
+
+
 def test_a_failed_run_stops_no_other_and_only_it_is_done_again():
     shutil.copy(IRIS, "a.csv")
     config = write_config("a.csv", {"sweep.data.path": ["b.csv", "a.csv"]})
