@@ -14,12 +14,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
+from harness import THREADS, markdown_table
+
 COLUMNS = 10
 REPEATS = 9
 
 
 def write_files(folder: Path, rows: int) -> None:
-    import numpy as np
     import pyarrow as pa
 
     from somcli.tables.writing import write_table
@@ -53,11 +56,10 @@ def read(reader: str, path: Path) -> None:
             return len(pd.read_csv(path, **dialect))
     else:
         from somcli.config.schema import Data
-        from somcli.runs.budget import machine_threads
         from somcli.tables.opening import open_table
 
         def once() -> int:
-            chunks = open_table(Data(path=path)).chunks(threads=machine_threads())
+            chunks = open_table(Data(path=path)).chunks(threads=THREADS)
             return sum(len(chunk.values) for chunk in chunks)
 
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -76,19 +78,20 @@ def in_new_process(*arguments: object) -> list[float]:
 
 
 def main(sizes: list[int]) -> None:
-    print("| Rows | File | Seconds | Memory, MB | Time against pandas | pandas' memory, MB |")
-    print("|---|---|---:|---:|---:|---:|")
+    lines = []
     for rows in sizes:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             in_new_process("--write", folder, rows)
             for path in sorted(folder.iterdir()):
                 seconds, memory = in_new_process("--read", "som", path)
-                against = " | "
+                against = ["", ""]
                 if ".csv" in path.suffixes:
                     their_seconds, their_memory = in_new_process("--read", "pandas", path)
-                    against = f"{seconds / their_seconds:.2f}× | {their_memory:.0f}"
-                print(f"| {rows:,} | {path.name} | {seconds:.3f} | {memory:.0f} | {against} |")
+                    against = [f"{seconds / their_seconds:.2f}×", f"{their_memory:.0f}"]
+                lines.append([path.name, f"{rows:,}", f"{seconds:.3f}", f"{memory:.0f}", *against])
+    header = ["File", "Rows", "Seconds", "Memory, MB", "Time against pandas", "pandas' memory, MB"]
+    print(markdown_table(header, lines))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from somcli.dataset.cluster import local_cluster
 from somcli.files import atomic
 
 MILLION, N_FEATURES, SIDE, EPOCHS = 10**6, 32, 20, 10
-DASK_MILLIONS, DASK_EPOCHS = 4, 100
+DASK_MILLIONS, DASK_EPOCHS = 4, 250
 ONE_GB = "--set=compute.memory=1GB"
 
 
