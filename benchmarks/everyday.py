@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from harness import ROOT, SOM, data_file, hardware, markdown_table, measure, progress
-from somcli.core.progress import Attempt
-from somcli.runs import checkpoints
+from somcli.core.state import Attempt
+from somcli.pipeline import checkpoint
 
 IRIS = ROOT / "configs" / "iris.yaml"
 NO_PICTURES = ["--set=output.figures=false", "--set=output.report=false"]
@@ -94,10 +94,10 @@ def killing() -> Lines:
 
 
 def checkpointing() -> Lines:
-    saver = checkpoints.Checkpoints(Path("checkpoint.npz"))
+    saver = checkpoint.Checkpoints(Path("checkpoint.npz"))
     attempt = Attempt.starting_from(np.ones((900, 784), np.float32))
-    standing, spent, started = checkpoints.Standing((0.0,), attempt, attempt), 0.0, time.monotonic()
-    while time.monotonic() < started + 4 * checkpoints.SECONDS_BETWEEN:
+    standing, spent, started = checkpoint.Standing((0.0,), attempt, attempt), 0.0, time.monotonic()
+    while time.monotonic() < started + 4 * checkpoint.SECONDS_BETWEEN:
         time.sleep(0.1)
         before = time.monotonic()
         saver.save_if_due(standing)

@@ -25,7 +25,7 @@ REPEATS = 9
 def write_files(folder: Path, rows: int) -> None:
     import pyarrow as pa
 
-    from somcli.tables.writing import write_table
+    from somcli.formats.write import write_table
 
     values = np.random.default_rng(0).normal(size=(rows, COLUMNS)).round(5)
     columns = {f"c{index}": values[:, index] for index in range(COLUMNS)}
@@ -56,7 +56,7 @@ def read(reader: str, path: Path) -> None:
             return len(pd.read_csv(path, **dialect))
     else:
         from somcli.config.schema import Data
-        from somcli.tables.opening import open_table
+        from somcli.tables.open import open_table
 
         def once() -> int:
             chunks = open_table(Data(path=path)).chunks(threads=THREADS)

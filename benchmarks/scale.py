@@ -19,7 +19,7 @@ from harness import (
     progress,
     train,
 )
-from somcli.dataset.cluster import local_cluster
+from somcli.dataset.dask_passes import local_cluster
 from somcli.files import atomic
 
 MILLION, N_FEATURES, SIDE, EPOCHS = 10**6, 32, 20, 10

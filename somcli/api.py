@@ -10,11 +10,11 @@ from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError
 from somcli.listener import SILENT, Listener
-from somcli.runs.new_data import as_paths
-from somcli.runs.preparation import open_test_table
+from somcli.pipeline.new_data import as_paths
+from somcli.pipeline.prepare import open_test_table
 from somcli.runs.run import Run
-from somcli.runs.training import Trainer
-from somcli.tables.opening import table_from_memory
+from somcli.runs.train import Trainer
+from somcli.tables.open import table_from_memory
 
 IN_MEMORY = "rows-in-memory"
 

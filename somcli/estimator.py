@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from somcli.api import in_memory_config
 from somcli.config.loading import flattened
 from somcli.core.search import Search
+from somcli.dataset.engine import start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
-from somcli.runs.checkpoints import Checkpoints
-from somcli.runs.engine import start_engine
-from somcli.runs.fitting import bare_model
-from somcli.runs.learning import learn
-from somcli.runs.preparation import first_estimate, prepare
-from somcli.tables.opening import table_from_memory
+from somcli.pipeline.checkpoint import Checkpoints
+from somcli.pipeline.fit import bare_model
+from somcli.pipeline.prepare import first_estimate, prepare
+from somcli.pipeline.weights import learn
+from somcli.tables.open import table_from_memory
 
 
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -8,7 +8,7 @@ import pytest
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
-from somcli.tables.opening import open_table
+from somcli.tables.open import open_table
 from somcli.tables.table import Table
 
 DATA = Path(__file__).parents[1] / "data"

@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.core.grid import Grid
-from somcli.figures.view import Columns, Confusion, Labels, Listing, MapView, Projection
+from somcli.view import Columns, Confusion, Labels, Listing, MapView, Projection
 
 MAX_LEAVES = 200
 

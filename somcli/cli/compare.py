@@ -26,12 +26,12 @@ def compare(
       som compare outputs/iris/*
       som compare outputs/iris outputs/usarrests --csv
     """
-    from somcli.runs import comparing
+    from somcli.experiments import compare
     from somcli.runs.run import Run
 
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
-    found = comparing.compare([Run.open(path, listener=TerminalListener(quiet)) for path in runs])
+    found = compare.compare([Run.open(path, listener=TerminalListener(quiet)) for path in runs])
     if as_json:
         say_json(found)
         return
@@ -41,10 +41,10 @@ def compare(
         columns = ([name, *(line.get(name) for line in lines)] for name in names[1:])
         say_table(["", *(line["run"] for line in lines)], columns)
         return
-    from somcli.tables.writing import table_writer
+    from somcli.formats.write import table_writer
 
     with table_writer(sys.stdout.buffer) as writer:
-        writer.write(comparing.text_columns(lines, names))
+        writer.write(compare.text_columns(lines, names))
 
 
 def _line(run: dict[str, Any], agreement: list[dict[str, Any]]) -> dict[str, Any]:

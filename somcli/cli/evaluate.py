@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
+from somcli.analysis.requirements import Requirement
 from somcli.cli import options
 from somcli.cli.measures import say_classification, say_measures
 from somcli.cli.terminal import TerminalListener, say, say_json, say_table
 from somcli.errors import InputError
-from somcli.runs.requirements import Requirement
 
 
 def evaluate(

@@ -28,7 +28,7 @@ def init(
       som init iris
       som init data/iris.csv --out mine --set data.label=Species
     """
-    from somcli.runs.starting import start
+    from somcli.cli.scaffold import start
 
     path = start(source, out, options.settings_from(assignments))
     command = "sweep" if "\nsweep:" in path.read_text(encoding="utf-8") else "train"
@@ -42,6 +42,6 @@ def schema() -> None:
     Examples:
       som schema > som.schema.json
     """
-    from somcli.runs.starting import schema_text
+    from somcli.cli.scaffold import schema_text
 
     say(schema_text().rstrip())

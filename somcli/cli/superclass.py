@@ -12,7 +12,7 @@ from somcli.errors import InputError
 
 if TYPE_CHECKING:
     from somcli.analysis.superclass_result import ScreeRow
-    from somcli.figures.view import MapView
+    from somcli.view import MapView
 
 _MOST_MEANS = 12
 
@@ -51,7 +51,7 @@ def superclass(
       som superclass outputs/iris --method pam --k auto
       som superclass outputs/iris --compare kmeans,complete:braycurtis
     """
-    from somcli.runs.revising import COMPARISON, compare_methods
+    from somcli.runs.revise import COMPARISON, compare_methods
     from somcli.runs.run import Run
 
     opened = Run.open(run, listener=(listener := TerminalListener(quiet)))
@@ -88,7 +88,7 @@ def _say_scree(scree: Sequence["ScreeRow"]) -> None:
 
 
 def _say_profiles(view: "MapView") -> None:
-    from somcli.runs.grouping import label_mix_text, profiles, standouts_text
+    from somcli.pipeline.superclasses import label_mix_text, profiles, standouts_text
 
     found = profiles(view)
     for profile in found:

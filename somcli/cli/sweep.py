@@ -11,7 +11,7 @@ from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, cell, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from somcli.runs.sweeping import SweepResult
+    from somcli.experiments.sweep import SweepResult
 
 _MEASURES = ("quantization_error", "topographic_error", "error_rate", "refined_error_rate")
 
@@ -38,13 +38,13 @@ def sweep(
       som sweep configs/usarrests-sizes.yaml --out sizes
       som sweep configs/iris.yaml --set 'sweep.seed=[0, 1, 2]' --jobs 1
     """
-    from somcli.runs.sweep_plan import SweepPlan
+    from somcli.experiments.plan import SweepPlan
 
     plan = SweepPlan.load(config, options.settings_from(assignments))
 
-    from somcli.runs import sweeping
+    from somcli.experiments import sweep
 
-    result = sweeping.sweep(plan, out, jobs, TerminalListener(quiet))
+    result = sweep.sweep(plan, out, jobs, TerminalListener(quiet))
     if as_json:
         say_json(
             {
@@ -60,7 +60,7 @@ def sweep(
 
 
 def _say_result(result: "SweepResult", n_runs: int) -> None:
-    from somcli.runs.recommending import RULE, describe, on_front
+    from somcli.experiments.recommend import RULE, describe, on_front
 
     if settings := result.settings:
         keys = list(dict.fromkeys(key for setting in settings for key in setting.values))

@@ -86,7 +86,7 @@ def _resumed(
 ) -> "Run":
     from somcli.runs.folder import Folder
     from somcli.runs.run import Run
-    from somcli.runs.training import Trainer
+    from somcli.runs.train import Trainer
 
     folder = Folder.newest(path)
     listener.status(f"Resuming {folder.path}")
@@ -125,7 +125,7 @@ def _show_plan(
 ) -> None:
     from somcli.config.loading import config_text
     from somcli.dataset.store import size_text
-    from somcli.runs.training import Trainer
+    from somcli.runs.train import Trainer
 
     resolved, account = Trainer(threads, listener).dry_run(config)
     if as_json:

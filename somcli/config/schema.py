@@ -1,6 +1,6 @@
 """Every setting, declared once: its type, bounds, default and meaning.
 
-`None` means "choose for me"; `somcli.runs.defaults` fills those in from the table's shape.
+`None` means "choose for me"; `somcli.pipeline.defaults` fills those in from the table's shape.
 """
 
 from numbers import Integral

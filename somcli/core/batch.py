@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somcli.core.grid import Grid
-from somcli.core.progress import Attempt
 from somcli.core.schedules import Schedule
 from somcli.core.smoothing import smooth
+from somcli.core.state import Attempt
 from somcli.core.unit_sums import Extent, UnitSums
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.plane import Plane, principal_plane
+from somcli.core.pca import Plane, principal_plane
 from somcli.core.search import Search
 
 _PLANE_ROWS = 10_000

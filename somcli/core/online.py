@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.online_steps import OnlineMap
-from somcli.core.progress import Attempt
 from somcli.core.schedules import Schedule
 from somcli.core.shuffling import Rows, epoch_loads
+from somcli.core.state import Attempt
 
 _FEWEST_LINES = 25
 _WORK_PER_STRETCH = 2_000_000_000

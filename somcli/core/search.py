@@ -4,6 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from somcli.core.bounds import (
+    FOLD,
+    GROUP,
+    Bounds,
+    Scratch,
+    bounds_for,
+    score_group,
+    scratch_for,
+)
 from somcli.core.compiling import Constant, inlined, tight_kernel
 from somcli.core.distances import COSINE, MANHATTAN, Metric, first_lowest, has_gaps, key_of
 from somcli.core.grid import NO_UNIT
@@ -18,15 +27,6 @@ from somcli.core.lanes import (
     prefetch,
     splat,
     store,
-)
-from somcli.core.shortlist import (
-    FOLD,
-    GROUP,
-    Bounds,
-    Scratch,
-    bounds_for,
-    score_group,
-    scratch_for,
 )
 
 # One exact key costs about as much as the plain bounds for this many units.

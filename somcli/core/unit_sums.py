@@ -13,9 +13,9 @@ from typing import Self
 
 import numpy as np
 
-from somcli.core.bunches import Bunch
 from somcli.core.compiling import tight_kernel
 from somcli.core.distances import Metric
+from somcli.core.pruning import Bunch
 from somcli.core.search import Search
 from somcli.core.shuffling import Rows
 from somcli.core.threads import Threads

@@ -7,8 +7,8 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from somcli.core.bunches import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.distances import Metric
+from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset

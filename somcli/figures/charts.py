@@ -14,7 +14,7 @@ from somcli.figures.palette import class_colors
 from somcli.figures.selection import Selection
 from somcli.figures.style import INK, MUTED, RULE, tint
 from somcli.figures.text import fitted, numbers
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _RADIUS = 0.45
 _FLOOR = 0.12

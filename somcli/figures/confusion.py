@@ -7,7 +7,7 @@ from somcli.figures.map_page import describe
 from somcli.figures.page import Page, Scale
 from somcli.figures.style import BODY_SIZE, CENTRED, LEAST_SIZE, SMALL_SIZE, ink_on
 from somcli.figures.text import POINTS_PER_INCH, fitted, widest, width_of
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 MAX_CLASSES = 60
 _MAX_WRITTEN_CELLS = 700

@@ -20,7 +20,7 @@ from somcli.figures.style import (
     ink_on,
 )
 from somcli.figures.text import POINTS_PER_INCH, width_of
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _FULL_CELL = 0.92
 

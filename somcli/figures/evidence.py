@@ -15,7 +15,7 @@ from somcli.figures.page import NAME_ROOM, Page, stroke
 from somcli.figures.palette import class_colors
 from somcli.figures.style import INK, MUTED, TINY_SIZE
 from somcli.figures.text import fitted, widest
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _SCORES = {
     "unexplained_variance_percent": "Unexplained variance (%)",

@@ -10,7 +10,7 @@ import numpy as np
 from somcli.errors import InputError, suggestion
 from somcli.figures.rgb import rgb_channels
 from somcli.figures.selection import select
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

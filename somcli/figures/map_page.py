@@ -26,7 +26,7 @@ from somcli.figures.style import (
     tint,
 )
 from somcli.figures.text import POINTS_PER_INCH, fitted, width_of
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _MAX_SIDE = 16.0
 """Inches that a map may take, however many units it has."""

@@ -16,7 +16,7 @@ from somcli.figures.style import (
     tint,
 )
 from somcli.figures.text import counted, fitted, recognisable
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _MAX_NAMES = 600
 _MAX_DOTS = 30_000

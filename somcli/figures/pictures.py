@@ -10,7 +10,7 @@ from somcli.figures.page import Scale, class_swatches
 from somcli.figures.palette import class_colors
 from somcli.figures.style import DPI, LEAST_SIZE, RULE, ink_on, tint
 from somcli.figures.text import fitted, recognisable, widest
-from somcli.figures.view import Labels, MapView
+from somcli.view import Labels, MapView
 
 _MAX_WRITTEN_UNITS = 900
 

@@ -9,7 +9,7 @@ from somcli.figures.page import Scale, swatch
 from somcli.figures.rgb import rgb_channels
 from somcli.figures.selection import Selection
 from somcli.figures.style import TINY_SIZE
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 # Wavelengths in nm and their colours, after Bruton's piecewise-linear spectrum.
 _SPECTRUM = {

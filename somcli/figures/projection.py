@@ -10,7 +10,7 @@ from somcli.figures.map_page import describe
 from somcli.figures.page import Page, class_swatches, stroke, swatch
 from somcli.figures.palette import class_colors
 from somcli.figures.style import ACCENT, INK, MUTED
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _SIZE = np.array([5.2, 4.2])
 

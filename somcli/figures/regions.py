@@ -10,7 +10,7 @@ from somcli.figures.map_page import MapPage
 from somcli.figures.palette import class_colors
 from somcli.figures.style import CENTRED, INK
 from somcli.figures.text import POINTS_PER_INCH, counted
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _MAX_NUMBERS = 300
 _DEEP_ENOUGH = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _CHANNEL_NAMES = (("r", "g", "b"), ("red", "green", "blue"))
 

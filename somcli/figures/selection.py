@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.errors import InputError, suggestion
-from somcli.figures.view import Columns, MapView
+from somcli.view import Columns, MapView
 
 MAX_CHOSEN = 48
 

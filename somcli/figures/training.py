@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from somcli.figures.map_page import describe, weight_units
 from somcli.figures.page import Page
 from somcli.figures.style import ACCENT, HIGHLIGHT
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 _CURVES = {
     "quantization_error": ("Quantization error", ACCENT),

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from somcli.figures.palette import class_colors
-from somcli.figures.view import Labels, Listing, MapView
 from somcli.report import limits
 from somcli.report.limits import as_json, clipped, decimals, rounded, while_they_fit
+from somcli.view import Labels, Listing, MapView
 
 CLASSES_PER_UNIT = 4
 OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}

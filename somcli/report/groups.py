@@ -6,9 +6,9 @@ import numpy as np
 
 from somcli.analysis.profiles import Profile, profile_superclasses
 from somcli.figures.palette import class_colors
-from somcli.figures.view import Columns, Labels, MapView
 from somcli.report import limits
 from somcli.report.limits import clipped, decimals
+from somcli.view import Columns, Labels, MapView
 
 CLASSES_PER_PROFILE = 4
 FULL_BAR_DEVIATIONS = 2.5

@@ -8,7 +8,7 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from somcli.figures.view import MapView
+from somcli.view import MapView
 
 # The script's data comes first and figures take the rest. The limits on counts and
 # lengths keep all else on the page under the last 1.2 MB.

@@ -8,12 +8,12 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from somcli.figures.kinds import KINDS
-from somcli.figures.view import MapView
 from somcli.report import limits
 from somcli.report.explorer import explorer_data
 from somcli.report.groups import profile_section
 from somcli.report.measures import measure_table
 from somcli.version import __version__
+from somcli.view import MapView
 
 
 def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:

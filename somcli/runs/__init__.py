@@ -1,1 +1,1 @@
-"""From a config to a run folder, and what is done with run folders."""
+"""One run folder: training it, reading it, revising it and verifying it."""

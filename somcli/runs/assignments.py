@@ -11,10 +11,10 @@ import pyarrow as pa
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.write import table_writer
 from somcli.model import Model
-from somcli.runs.placement import Placement
-from somcli.tables import arrow
-from somcli.tables.writing import table_writer
+from somcli.pipeline.place import Placement
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")

@@ -11,22 +11,22 @@ import numpy as np
 
 from somcli.config.loading import compute_settings
 from somcli.config.schema import Config
+from somcli.dataset.engine import start_engine
 from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
 from somcli.errors import InputError
 from somcli.figures import kinds
-from somcli.figures.view import MapView
+from somcli.formats.write import table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
-from somcli.runs import assignments, revising
-from somcli.runs.engine import start_engine
+from somcli.pipeline.metrics import Metrics, score
+from somcli.pipeline.new_data import FORMAT_KEYS, NewData, as_paths
+from somcli.pipeline.prepare import first_estimate, no_labels_note, open_tables
+from somcli.runs import assignments, revise
 from somcli.runs.folder import CONFIG, Folder, sha256
-from somcli.runs.new_data import FORMAT_KEYS, NewData, as_paths
-from somcli.runs.preparation import first_estimate, no_labels_note, open_tables
-from somcli.runs.scoring import Metrics, score
-from somcli.runs.training import Trainer, changed_data, input_files
-from somcli.runs.verifying import Verdict, verify
-from somcli.tables.imputing import write_imputed
-from somcli.tables.writing import table_writer
+from somcli.runs.train import Trainer, changed_data, input_files
+from somcli.runs.verify import Verdict, verify
+from somcli.tables.impute import write_imputed
+from somcli.view import MapView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +83,7 @@ class Run:
     @property
     def view(self) -> MapView:
         """The arrays behind the figures."""
-        return revising.Stored(self.folder).view
+        return revise.Stored(self.folder).view
 
     def map(self, data: Any, settings: Settings | None = None) -> "pd.DataFrame":
         """A line per row: its unit, distance, superclass, predicted class and outlier mark.
@@ -92,7 +92,7 @@ class Run:
         """
         import pyarrow as pa
 
-        from somcli.tables.arrow import decoded, from_numpy
+        from somcli.formats.arrow import decoded, from_numpy
 
         new = self._open(data, settings)
         with new.placed(self.threads, self.listener, measure=False) as (placement, _):
@@ -155,7 +155,7 @@ class Run:
 
         The training data must be where the run found it.
         """
-        from somcli.runs.rivals import WORKING_BYTES, baselines
+        from somcli.pipeline.baselines import WORKING_BYTES, baselines
 
         config = self.config
         if not self.folder.record.get("data"):
@@ -182,7 +182,7 @@ class Run:
 
     def superclass(self, **settings: Any) -> "Superclasses":
         """Cluster the units anew, with any of `method`, `k`, `distance` and `max_k` changed."""
-        found = revising.regroup(self.folder, settings, self.listener)
+        found = revise.regroup(self.folder, settings, self.listener)
         self.__dict__.pop("model", None)
         return found
 
@@ -202,7 +202,7 @@ class Run:
     ) -> list[Path]:
         """Save the `wanted` kinds, `all`, or else the run's usual ones, and renew the report."""
         names = [wanted] if isinstance(wanted, str) else list(wanted)
-        return revising.redraw(self.folder, names, format, features, borders, self.listener)
+        return revise.redraw(self.folder, names, format, features, borders, self.listener)
 
     def verify(
         self, data: Sequence[str | os.PathLike[str]] = (), settings: Settings | None = None

@@ -1,1 +1,1 @@
-"""Files to blocks of numbers, and columns of results to files."""
+"""What columns mean: their types and roles, and the rows as chunks of numbers."""

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somcli.tables import arrow
+from somcli.formats import arrow
 
 # Fewer than for numbers: "None" and "Na" are fine names for a class.
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})

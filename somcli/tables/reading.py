@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
-from somcli.tables import arrow
+from somcli.formats import arrow
+from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
+from somcli.formats.numbers import blank_markers, plain_values
+from somcli.formats.source import Block, Source
 from somcli.tables.labels import to_codes, to_labels
-from somcli.tables.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
-from somcli.tables.numerals import blank_markers, plain_values
 from somcli.tables.roles import Part, Roles
-from somcli.tables.source import Block, Source
 from somcli.tables.table import Chunk
 
 LabelColumn = tuple[Source, int]

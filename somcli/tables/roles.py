@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
-from somcli.tables.kinds import Positions, Sample, may_be_id, sample_columns
-from somcli.tables.names import Names, folded, listing
-from somcli.tables.source import Source
+from somcli.formats.names import Names, folded, listing
+from somcli.formats.source import Source
+from somcli.tables.column_types import Positions, Sample, may_be_id, sample_columns
 from somcli.tables.table import Layout
 
 

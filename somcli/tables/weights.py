@@ -7,7 +7,7 @@ import numpy as np
 
 from somcli.config.schema import Data
 from somcli.errors import InputError
-from somcli.tables.opening import open_table
+from somcli.tables.open import open_table
 from somcli.tables.table import Layout
 
 

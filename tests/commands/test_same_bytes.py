@@ -14,8 +14,7 @@ import pytest
 from distributed import Client
 
 from somcli.core import batch
-from somcli.dataset import blocks, cluster
-from somcli.runs import engine
+from somcli.dataset import blocks, dask_passes, engine
 from support import (
     ONLINE,
     blobs,
@@ -121,7 +120,7 @@ def test_an_old_processor_gives_the_same_bytes(tmp_path):
 
 @pytest.fixture(scope="module")
 def workers():
-    with cluster.local_cluster(1) as local, Client(local, set_as_default=False) as client:
+    with dask_passes.local_cluster(1) as local, Client(local, set_as_default=False) as client:
         yield client
 
 
@@ -151,7 +150,7 @@ def test_a_worker_killed_in_mid_epoch_costs_no_byte(workers, frame, monkeypatch)
     workers.wait_for_workers(3, timeout=120)
     victims, waiting, parts_summed = (
         list(workers.run(os.getpid).values()),
-        cluster.DaskPasses._wait_for,
+        dask_passes.DaskPasses._wait_for,
         [],
     )
 
@@ -162,7 +161,7 @@ def test_a_worker_killed_in_mid_epoch_costs_no_byte(workers, frame, monkeypatch)
                 os.kill(victims[0], signal.SIGKILL)
         waiting(passes, future)
 
-    monkeypatch.setattr(cluster.DaskPasses, "_wait_for", kill_one_in_the_third_epoch)
+    monkeypatch.setattr(dask_passes.DaskPasses, "_wait_for", kill_one_in_the_third_epoch)
 
     run = train("whole.csv", MIXED | {"compute.scheduler": workers.scheduler.address})
 
@@ -174,15 +173,15 @@ def test_a_worker_killed_in_mid_epoch_costs_no_byte(workers, frame, monkeypatch)
 def test_another_version_or_an_unseen_file_on_a_worker_is_named(workers, frame, monkeypatch):
     config = write_config("whole.csv", {"compute.scheduler": workers.scheduler.address})
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "__version__", "9.9")
+        patch.setattr(dask_passes, "__version__", "9.9")
         assert "this is somcli 9.9" in refusal("train", config)
-    parts_of = cluster.DaskPasses._parts_of
+    parts_of = dask_passes.DaskPasses._parts_of
 
     def after_the_file_is_gone(self, dataset):
         Path("whole.csv").unlink(missing_ok=True)
         return parts_of(self, dataset)
 
-    monkeypatch.setattr(cluster.DaskPasses, "_parts_of", after_the_file_is_gone)
+    monkeypatch.setattr(dask_passes.DaskPasses, "_parts_of", after_the_file_is_gone)
 
     assert "every worker must see it" in refusal("train", config)
 
@@ -200,7 +199,7 @@ def test_losing_the_last_worker_fails_the_run_and_it_can_be_resumed(workers, fra
     config = write_config("whole.csv", {"compute.scheduler": workers.scheduler.address})
     with monkeypatch.context() as patch:
         patch.setattr(batch, "smooth", then_lose_all)
-        patch.setattr(cluster, "WORKER_SECONDS", 1)
+        patch.setattr(dask_passes, "WORKER_SECONDS", 1)
         message = som("train", config, "--out", "lost", status=3).stderr
 
     assert "no worker" in message
@@ -211,19 +210,19 @@ def test_losing_the_last_worker_fails_the_run_and_it_can_be_resumed(workers, fra
 
 @ON_ONE_CLUSTER
 def test_a_local_cluster_listens_on_loopback_only(frame, monkeypatch):
-    addresses, check = [], cluster._check_workers
+    addresses, check = [], dask_passes._check_workers
 
     def look(*arguments):
         for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
             addresses.extend(c.laddr.ip for c in process.net_connections() if c.status == "LISTEN")
         check(*arguments)
 
-    monkeypatch.setattr(cluster, "_check_workers", look)
+    monkeypatch.setattr(dask_passes, "_check_workers", look)
 
     run = train("whole.csv", {"compute.scheduler": "local"}, "--threads", 1)
 
     assert set(addresses) == {"127.0.0.1"}
-    monkeypatch.delattr(cluster, "connect")
+    monkeypatch.delattr(dask_passes, "connect")
     for command in (("verify",), ("map", "whole.csv"), ("evaluate", "whole.csv", "--baselines")):
         som(command[0], run, *command[1:])  # The run's own scheduler is never used.
 
@@ -231,7 +230,7 @@ def test_a_local_cluster_listens_on_loopback_only(frame, monkeypatch):
 def test_scheduler_mistakes_are_refused_quickly(frame, monkeypatch):
     local = {"compute.scheduler": "local"}
     assert "algorithm: batch" in refusal("train", write_config("whole.csv", local | ONLINE))
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_passes, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unanswering:
         unanswering.bind(("127.0.0.1", 0))
         address = "tcp://{}:{}".format(*unanswering.getsockname())

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from somcli.runs import assignments, revising
+from somcli.runs import assignments, revise
 from support import (
     IRIS,
     blobs,
@@ -96,7 +96,7 @@ def test_compare_changes_nothing_but_adds_its_figure():
 
     assert [len(curve) for curve in curves["scree"].values()] == [12, 12]
     after = snapshot(run)
-    assert after.pop(run / revising.COMPARISON).startswith(b"\x89PNG")
+    assert after.pop(run / revise.COMPARISON).startswith(b"\x89PNG")
     assert after == before
 
 

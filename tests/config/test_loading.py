@@ -5,9 +5,9 @@ import jsonschema
 import pytest
 import yaml
 
+from somcli.cli.scaffold import SCHEMA_FILE, schema_text
 from somcli.config.loading import config_text, load_config, parse_overrides
 from somcli.errors import InputError
-from somcli.runs.starting import SCHEMA_FILE, schema_text
 from support import ROOT
 
 BASE = "data: {path: a.csv}\n"

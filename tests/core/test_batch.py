@@ -6,10 +6,10 @@ import pytest
 
 import plain
 from somcli.core.batch import BatchPlan, train_batch
-from somcli.core.bunches import bunch_up
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.progress import Attempt
+from somcli.core.pruning import bunch_up
+from somcli.core.state import Attempt
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
 from somcli.dataset.store import RowStore

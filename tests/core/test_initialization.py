@@ -4,7 +4,7 @@ import pytest
 import plain
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
-from somcli.core.plane import principal_plane
+from somcli.core.pca import principal_plane
 
 
 def initializer(rows):

@@ -6,9 +6,9 @@ from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.online import OnlinePlan, train_online
 from somcli.core.online_steps import OnlineMap
-from somcli.core.progress import Attempt
 from somcli.core.schedules import Schedule
 from somcli.core.shuffling import epoch_loads
+from somcli.core.state import Attempt
 from somcli.dataset.store import RowStore
 
 NEIGHBORHOODS = ["gaussian", "truncated_gaussian", "bubble"]

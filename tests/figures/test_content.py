@@ -11,7 +11,7 @@ from figure_reading import colors_at, drawn_texts, words
 from somcli.figures.geometry import on_circle
 from somcli.figures.kinds import draw
 from somcli.figures.palette import class_colors
-from somcli.figures.view import Confusion, Labels
+from somcli.view import Confusion, Labels
 from views import make_view
 
 BLUE, ORANGE, GREEN = (to_rgb(color) for color in class_colors(3))

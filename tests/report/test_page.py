@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from somcli.figures.kinds import KINDS
-from somcli.figures.view import Listing
 from somcli.report.page import render_report
+from somcli.view import Listing
 from views import make_view
 
 TEN_MB = 10_000_000

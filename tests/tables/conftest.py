@@ -1,6 +1,7 @@
 import pytest
 
-from somcli.tables import lines, source
+from somcli.formats import source
+from somcli.formats.text import lines
 
 
 @pytest.fixture

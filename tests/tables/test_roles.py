@@ -5,7 +5,7 @@ import pytest
 from somcli.config.schema import Data
 from somcli.errors import InputError
 from somcli.tables.labels import canonical_label
-from somcli.tables.opening import table_from_memory
+from somcli.tables.open import table_from_memory
 from table_reading import DATA, contents, read, refusal
 
 PETS = "name,size,kind,tame\nRex,3,dog,TRUE\nTom,2,cat,true\nNemo,1,fish,False\nAsh,2,,false\n"

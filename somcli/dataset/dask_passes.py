@@ -1,0 +1,216 @@
+"""Passes on Dask workers, which read their own part of the files and keep it."""
+
+import logging
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client, KilledWorker, LocalCluster, wait
+from distributed.client import FutureCancelledError
+from distributed.comm import CommClosedError
+
+from somcli.core.distances import Metric
+from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
+from somcli.core.threads import Threads, one_blas_thread
+from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
+from somcli.dataset.passes import Result, RowSummer, TrainingRows
+from somcli.dataset.store import RowStore
+from somcli.errors import InputError, RunError
+from somcli.tables.table import Table
+from somcli.version import ALGORITHM_VERSION, __version__
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 20
+_FAN_IN = 8
+
+_Blocks = list[tuple[np.ndarray, Tags]]
+_Piece = tuple[np.ndarray, list[Bunch]]
+
+
+@contextmanager
+def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Iterator["DaskPasses"]:
+    """`n_workers`, `memory` and `scratch` are for a `local` cluster."""
+    with ExitStack() as stack:
+        log = logging.getLogger("distributed.client")  # Its tracebacks only repeat our errors.
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
+        address: Any = scheduler
+        if scheduler == "local":
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="som-", dir=scratch))
+            stack.enter_context(dask.config.set({"temporary-directory": folder}))
+            address = stack.enter_context(local_cluster(n_workers, memory // n_workers))
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except ValueError as error:
+            raise InputError(
+                f"scheduler {scheduler}: {error}; give `local` or an address like tcp://host:8786"
+            ) from None
+        except OSError:
+            raise RunError(
+                f"no Dask scheduler answered at {scheduler} within {CONNECT_SECONDS} s; "
+                "check the address, or start one with `dask scheduler`"
+            ) from None
+        stack.callback(client.close, timeout=2)
+        try:
+            _check_workers(client)
+            yield DaskPasses(client)
+        except KilledWorker:
+            raise RunError(f"workers at {scheduler} keep dying; give each more memory") from None
+        except (CommClosedError, FutureCancelledError):
+            raise RunError(
+                f"the connection to the Dask scheduler at {scheduler} was lost"
+            ) from None
+
+
+def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluster:
+    """Loopback only: left alone, Dask opens its dashboards on every interface."""
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        memory_limit=memory_each and max(memory_each, 10**9),
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=logging.ERROR,
+    )
+
+
+def _await_a_worker(client: Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise RunError(
+            f"the Dask scheduler has had no worker for {WORKER_SECONDS} s; start one with "
+            "`dask worker ADDRESS`"
+        ) from None
+
+
+def _check_workers(client: Client) -> None:
+    _await_a_worker(client)
+
+    def installed() -> tuple[str, int] | None:  # Nested, so that it travels without our package.
+        try:
+            from somcli import version
+        except ImportError:
+            return None
+        return version.__version__, version.ALGORITHM_VERSION
+
+    for worker, found in client.run(installed).items():
+        if found is None or tuple(found) != (__version__, ALGORITHM_VERSION):
+            has = "no somcli" if found is None else "somcli {} (algorithm {})".format(*found)
+            raise InputError(
+                f"worker {worker} has {has}, but this is somcli {__version__} (algorithm "
+                f"{ALGORITHM_VERSION}); install the same version on every worker"
+            )
+
+
+class DaskPasses:
+    """Every task is a plain function of its inputs, so Dask can redo what a lost worker held."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._n_threads = sum(client.nthreads().values())
+        self._parts: dict[Dataset, list[Any]] = {}
+
+    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
+        tasks = (self._submit(_apply, work, part) for part in self._parts_of(dataset))
+        pending = deque(islice(tasks, 2 * self._n_threads))
+        while pending:
+            yield from self._result(pending.popleft())
+            pending.extend(islice(tasks, 1))
+
+    def row_summer(
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
+    ) -> RowSummer:
+        scaled = [
+            self._submit(_scaled, rows, part, n_units, metric) for part in self._parts_of(dataset)
+        ]
+
+        def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
+            shared = self._submit(np.asarray, weights)
+            sums = level = [self._submit(_sum, part, shared, metric, extent) for part in scaled]
+            while len(level) > 1:
+                groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
+                level = [self._submit(reduce, UnitSums.merged, group) for group in groups]
+            for part in sums:
+                self._wait_for(part)
+                advance(extent.n_rows // len(sums))
+            return self._result(level[0])
+
+        return sum_rows
+
+    def _parts_of(self, dataset: Dataset) -> list[Any]:
+        if dataset not in self._parts:
+            table = dataset.table
+            size = dataset.n_rows * len(table.layout.features) * table.dtype.itemsize
+            # Text can only be read from the start of a file, so it is cut into few parts.
+            wanted = len(table.files) if table.n_rows is None else size // PIECE_BYTES + 1
+            wanted += -wanted % self._n_threads
+            numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
+            self._parts[dataset] = [
+                self._submit(_Part(table, [dataset.tags(n) for n in part], dataset.block_rows).read)
+                for part in numbers
+                if len(part)
+            ]
+        return self._parts[dataset]
+
+    def _result(self, future: Any) -> Any:
+        self._wait_for(future)
+        return future.result()
+
+    def _wait_for(self, future: Any) -> None:
+        """Dask itself would wait for ever on a cluster that has lost its last worker."""
+        while not future.done():
+            try:
+                with self._client.as_current():
+                    wait(future, timeout=1)
+            except TimeoutError:
+                _await_a_worker(self._client)
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, pure=False)
+
+
+class _Part:
+    def __init__(self, table: Table, tags: list[Tags], block_rows: int) -> None:
+        self.table, self.tags, self.block_rows = table, tags, block_rows
+
+    def read(self) -> _Blocks:
+        """Bare arrays, whose size Dask can see when it decides what to move or spill."""
+        start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
+        blocks = [b.values for b in in_blocks(self.table.chunks(start, stop), self.block_rows)]
+        if sum(map(len, blocks)) != stop - start:
+            raise InputError(
+                f"a worker sees other rows in {self.table.files[0]} than this machine does; "
+                "every worker needs the same files at the same path"
+            )
+        return list(zip(blocks, self.tags, strict=True))
+
+
+def _apply(work: Callable[[Block], Result], part: _Blocks) -> list[Result]:
+    return [work(Block(*block)) for block in part]
+
+
+def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> list[_Piece]:
+    scaled = np.concatenate(_apply(rows, part))
+    pieces = np.array_split(scaled, max(round(scaled.nbytes / PIECE_BYTES), 1))
+    return [bunch_up(piece, n_units, metric, Threads()) for piece in pieces]
+
+
+def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, extent: Extent) -> UnitSums:
+    weights = weights.copy()  # What arrives from elsewhere is read-only.
+    with one_blas_thread():
+        sums = (
+            sum_by_winner(RowStore.holding(rows), weights, metric, extent, Threads(), bunches)
+            for rows, bunches in pieces
+        )
+        return reduce(UnitSums.merged, sums)

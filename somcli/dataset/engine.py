@@ -1,0 +1,86 @@
+"""The threads, storage and workers that one command runs on."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+from somcli.config.schema import Compute, Data
+from somcli.core.compiling import when_compiling
+from somcli.core.threads import Threads, one_blas_thread
+from somcli.dataset.blocks import Dataset
+from somcli.dataset.budget import Job, machine_threads, memory_limit
+from somcli.dataset.passes import LocalPasses, Passes
+from somcli.dataset.store import Storage
+from somcli.errors import InputError
+from somcli.listener import Listener
+from somcli.tables.table import Table
+
+# The rest is left to the allocator, which holds on to freed blocks.
+_SHARE_FOR_ROWS = 0.75
+
+
+@dataclass
+class Engine:
+    threads: Threads
+    storage: Storage
+    passes: Passes
+    listener: Listener
+    job: Job
+    limit: int
+    working_memory: int
+
+    @property
+    def remote(self) -> bool:
+        return not isinstance(self.passes, LocalPasses)
+
+    def plan_for(self, **shape: Any) -> None:
+        """Take the job's true shape into account, once the rows have been read."""
+        job = replace(self.job, **shape)
+        job.threads_within(self.limit, 1)
+        needed = job.working_memory(self.threads.count)
+        self.storage.allowance = max(self.storage.allowance + self.working_memory - needed, 0)
+        self.working_memory = needed
+
+    def read(self, table: Table, data: Data, *, all_in: int | None = None) -> Dataset:
+        """Read a table for training, or with its rows `all_in` one split."""
+        scaled_copy = 4 * len(table.layout.features) * (all_in is None and not self.remote)
+        dataset = Dataset(table, self.storage, keep_values=not self.remote, spare=scaled_copy)
+        with self.listener.task("Reading", table.estimated_rows) as advance:
+            dataset.read(data, advance, self.threads.count, all_in=all_in)
+        for note in table.notes:
+            self.listener.note(note)
+        return dataset
+
+
+@contextmanager
+def start_engine(
+    compute: Compute, n_threads: int | None, job: Job, listener: Listener
+) -> Iterator[Engine]:
+    limit = memory_limit(compute)
+    threads = Threads(job.threads_within(limit, n_threads or machine_threads()))
+    if n_threads and threads.count < n_threads:
+        listener.note(f"compute.memory has room for {threads.count} of {n_threads} threads")
+    working = job.working_memory(threads.count)
+    with ExitStack() as stack:
+        storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
+        stack.enter_context(storage)
+        stack.enter_context(one_blas_thread())
+        stack.enter_context(
+            when_compiling(
+                lambda: listener.status("Compiling kernels, which later runs will reuse")
+            )
+        )
+        passes: Passes = LocalPasses(threads, storage)
+        if compute.scheduler:
+            if not (find_spec("dask") and find_spec("distributed")):
+                raise InputError(
+                    f"the scheduler {compute.scheduler} needs Dask; install somcli with its extra, "
+                    "as in: pip install '.[dask]'"
+                )
+            from somcli.dataset.dask_passes import connect
+
+            cluster = connect(compute.scheduler, threads.count, limit, storage.folder)
+            passes = stack.enter_context(cluster)
+        yield Engine(threads, storage, passes, listener, job, limit, working)

@@ -1,0 +1,1 @@
+"""Between bytes and named columns: a module for each file format."""

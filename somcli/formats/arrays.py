@@ -1,0 +1,119 @@
+"""Arrays as tables: which axis holds the samples, and whether they are pictures."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from somcli.config.schema import Data
+from somcli.errors import InputError
+from somcli.formats.limits import check_columns
+from somcli.formats.npy_idx import StoredArray, slabs
+from somcli.formats.source import Block, Source, block_rows, exact_dtype
+from somcli.tables.table import Layout
+
+Array = np.ndarray | StoredArray
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return " × ".join(map(str, shape)) or "a single value"
+
+
+def is_vector(shape: Sequence[int]) -> bool:
+    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
+
+
+class ArraySource(Source):
+    settings = ("samples",)
+    all_numeric = True
+
+    def __init__(self, name: str, array: Array, axis: int) -> None:
+        """Samples lie along `axis`, which is 0 or -1."""
+        if isinstance(array, StoredArray):
+            array.check()
+        self.array, self.axis = array, axis
+        sample = array.shape[1:] if axis == 0 else array.shape[:-1]
+        check_columns(name, math.prod(sample))
+        super().__init__(name, [""] * math.prod(sample), array.shape[axis], named=False)
+        sides = [side for side in sample if side > 1]
+        if len(sides) == 2:
+            self.image = (sides[0], sides[1])
+
+    def dtype(self, column: int) -> np.dtype:
+        return exact_dtype(self.array.dtype)
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Block]:
+        step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
+        for slab in slabs(self.array, self.axis, start, step):
+            yield Block(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
+            start += len(slab)
+
+
+def label_vector(name: str, array: Array) -> Source:
+    if not is_vector(array.shape) or array.dtype.kind == "V" or array.dtype.itemsize == 0:
+        raise InputError(
+            f"{name} is {shape_text(array.shape)}, but labels must be a vector, with one number "
+            "or text for each row"
+        )
+    return ArraySource(name, array, -1 if array.shape[0] == 1 else 0)
+
+
+def _in_columns(
+    name: str, shape: Sequence[int], data: Data, layout: Layout | None, n_labels: int | None
+) -> bool:
+    """MATLAB users keep samples either way, so go by whatever fits only one of the two."""
+    widths = math.prod(shape[1:]), math.prod(shape[:-1])
+    clues = [
+        [length == n_labels for length in (shape[0], shape[-1])],
+        [bool(layout and width in (len(layout.features), len(layout.columns))) for width in widths],
+        [bool(data.image and width == math.prod(data.image)) for width in widths],
+        [len(shape) > 2 and shape[1] == shape[2], len(shape) > 2 and shape[0] == shape[1]],
+        [width == 1 for width in widths],
+    ]
+    for rows_fit, columns_fit in clues:
+        if rows_fit != columns_fit:
+            return columns_fit
+    if shape[0] < shape[-1] and n_labels is None:
+        raise InputError(
+            f"{name} is {shape_text(shape)}, which could be {shape[0]:,} samples or "
+            f"{shape[-1]:,}; set data.samples to rows or columns"
+        )
+    return False
+
+
+def array_table(
+    name: str,
+    array: Array,
+    data: Data,
+    layout: Layout | None,
+    n_labels: int | None,
+    *,
+    matlab: bool = False,
+) -> Source:
+    if isinstance(array, StoredArray):
+        array.check()
+    shape = array.shape
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} holds values of type {str(array.dtype)[:60]}, not plain numbers; convert it "
+            "to float, or use CSV or Parquet for a table with names or text"
+        )
+    if not shape or 0 in shape[1:]:
+        raise InputError(f"{name} is {shape_text(shape)}; give an array of samples by features")
+    if data.samples:
+        in_columns = data.samples == "columns"
+    elif matlab:
+        in_columns = _in_columns(name, shape, data, layout, n_labels)
+    else:
+        in_columns = shape[0] < shape[-1] == n_labels
+    source = ArraySource(name, array, -1 if in_columns else 0)
+    if not data.samples and (in_columns or matlab):
+        way = "columns" if in_columns else "rows"
+        source.note(f"{name} is {shape_text(shape)}, with samples in {way} (data.samples)")
+    return source

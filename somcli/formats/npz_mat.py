@@ -1,0 +1,142 @@
+"""Files with several named arrays: NumPy's .npz and MATLAB's .mat."""
+
+import math
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from somcli.config.schema import Data
+from somcli.errors import InputError
+from somcli.formats.arrays import Array, array_table, is_vector, label_vector, shape_text
+from somcli.formats.data_file import DataFile
+from somcli.formats.limits import check_loadable, check_packing
+from somcli.formats.names import listing
+from somcli.formats.npy_idx import npy_array, slabs
+from somcli.formats.source import Source
+from somcli.tables.table import Layout
+
+_LABEL_NAME = re.compile(r"label|class|target|(^|_)y($|_)|^y(train|test)|^gnd$", re.IGNORECASE)
+_MATLAB_BYTES = {"logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2, "single": 4}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    shapes: dict[str, tuple[int, ...]]
+    load: Callable[[str], Array]
+    matlab: bool = False
+
+    def _pick(self, wanted: str | None, candidates: list[str], setting: str) -> str:
+        if wanted is None and len(candidates) == 1:
+            return candidates[0]
+        if wanted in self.shapes:
+            return str(wanted)
+        problem = f"has no array {wanted!r}" if wanted else "has no single obvious array to read"
+        arrays = listing([f"{key} ({shape_text(shape)})" for key, shape in self.shapes.items()])
+        raise InputError(f"{self.name} {problem}; set data.{setting} to one of: {arrays}")
+
+    def _vectors(self) -> list[str]:
+        return [key for key, shape in self.shapes.items() if is_vector(shape)]
+
+    def labels(self, key: str | None) -> Source:
+        key = self._pick(key, self._vectors(), "label_key")
+        return label_vector(f"{self.name}, array {key!r}", self.load(key))
+
+    def _repeats(self, key: str) -> bool:
+        """As classes do, unlike ids and measurements."""
+        array = self.load(key)
+        if array.dtype.hasobject:
+            return False
+        first = next(slabs(array, -1 if array.shape[0] == 1 else 0, 0, 10_000))
+        return 2 * len(np.unique(first)) <= first.size
+
+    def _obvious_labels(self, key: str) -> str | None:
+        lengths = {*self.shapes[key][:1], *self.shapes[key][-1:]} - {0}
+        vectors = [other for other in self._vectors() if other != key]
+        fitting = [other for other in vectors if math.prod(self.shapes[other]) in lengths]
+        # A lone vector called labels counts even at the wrong length, which is then reported.
+        named = list(filter(_LABEL_NAME.search, fitting or vectors))
+        named = [other for other in named if "name" not in other.lower()]
+        if len(named) > 1 and fitting:
+            part = re.search("train|test|$", key.lower())
+            same_part = [other for other in named if part and part[0] in other.lower()]
+            return self._pick(None, same_part, "label_key")
+        if len(named) == 1 and (fitting or len(self.shapes) == 2):
+            return named[0]
+        return fitting[0] if len(fitting) == 1 and self._repeats(fitting[0]) else None
+
+    def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
+        """`labels` are those from a second file, if any."""
+        matrices = [key for key, shape in self.shapes.items() if shape and not is_vector(shape)]
+        others = [key for key in self.shapes if key != data.label_key]
+        key = self._pick(data.key, matrices or others, "key")
+        own_labels, label_key = None, None
+        if labels is None and data.label is None:
+            label_key = data.label_key or self._obvious_labels(key)
+            labels = own_labels = self.labels(label_key) if label_key else None
+        name = f"{self.name}, array {key!r}"
+        n_labels = labels.n_rows if labels else None
+        source = array_table(name, self.load(key), data, layout, n_labels, matlab=self.matlab)
+        source.labels = own_labels
+        source.settings = (*source.settings, "key", *(["label_key"] if own_labels else []))
+        if label_key and not data.label_key:
+            source.note(f"{self.name}: rows from {key!r}, labels from {label_key!r}")
+        unread = [other for other in self.shapes if other not in (key, label_key)]
+        if unread and not data.key:
+            source.note(f"{self.name}: did not read {listing(unread)} (data.key, data.label_key)")
+        return source
+
+
+def npz_bundle(file: DataFile) -> Bundle:
+    with file.explaining(), zipfile.ZipFile(file.path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    check_packing(file.name, file.size, sum(member.file_size for member in members))
+    arrays = {m.filename.removesuffix(".npy"): npy_array(file, m.filename) for m in members}
+
+    def load(key: str) -> Array:
+        if not arrays[key].dtype.hasobject:
+            arrays[key].check()
+        return arrays[key]
+
+    return Bundle(file.name, {key: array.shape for key, array in arrays.items()}, load)
+
+
+@contextmanager
+def _explaining_scipy(file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise InputError(
+            f"{file.name} is a MATLAB v7.3 (HDF5) file, which cannot be read; "
+            "save it again with save(..., '-v7')"
+        ) from error
+    except Exception as error:  # SciPy raises many kinds for a broken file.
+        raise file.damaged(f"not a MATLAB file of version 4 to 7: {error}") from error
+
+
+def mat_bundle(file: DataFile) -> Bundle:
+    from scipy.io import loadmat, whosmat
+    from scipy.sparse import issparse
+
+    with file.open() as stream, _explaining_scipy(file):
+        listed = {key: (shape, kind) for key, shape, kind in whosmat(stream)}
+
+    def load(key: str) -> Array:
+        shape, kind = listed[key]
+        size = math.prod(shape) * _MATLAB_BYTES.get(kind, 8)
+        check_loadable(f"{file.name}, array {key!r}", size)
+        if kind != "sparse":
+            check_packing(file.name, file.size, math.prod(shape))
+        with file.open() as stream, _explaining_scipy(file):
+            array = loadmat(stream, variable_names=[key])[key]
+            if kind == "cell":  # Usually of class names.
+                return np.array(["".join(map(str, cell.flat)) for cell in array.flat]).reshape(
+                    shape
+                )
+            return array.toarray() if issparse(array) else array
+
+    return Bundle(file.name, {key: shape for key, (shape, _) in listed.items()}, load, matlab=True)

@@ -1,0 +1,147 @@
+"""What each file format provides: named columns of cells, whose roles are not yet known."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.limits import check_columns
+from somcli.formats.numbers import NumberFormat
+
+BLOCK_CELLS = 1 << 20
+ROW_NAMES = "(row names)"
+"""Stands for the first column where R or pandas left its heading blank."""
+
+
+def block_rows(width: int) -> int:
+    return max(1, min(65_536, BLOCK_CELLS // max(1, width)))
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]
+
+
+def exact_dtype(stored: np.dtype) -> np.dtype:
+    """The smallest of uint8, float32 and float64 that holds a stored type."""
+    for dtype in (np.uint8, np.float32):
+        if np.can_cast(stored, dtype):
+            return np.dtype(dtype)
+    return np.dtype(np.float64)
+
+
+def column_dtype(kind: pa.DataType) -> np.dtype:
+    """Never uint8, since any cell may be null."""
+    small = arrow.is_numeric(kind) and (kind.bit_width <= 16 or kind == pa.float32())
+    return np.dtype(np.float32 if small else np.float64)
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int
+    """The first row's number within its source, from 0."""
+    n_rows: int
+    cells: Mapping[int, pa.Array] | np.ndarray
+    """Columns by index, or one (rows, columns) array."""
+    place: Callable[[int], str]
+    """Where a row of this block lies in the user's file."""
+
+    def column(self, index: int) -> pa.Array:
+        if isinstance(self.cells, np.ndarray):
+            return arrow.from_numpy(self.cells[:, index])
+        return self.cells[index]
+
+
+class Source(ABC):
+    """One file, sheet, array or data frame."""
+
+    settings: tuple[str, ...] = ()
+    """The keys under `data` that only this kind of source follows."""
+    all_numeric = False
+    bytes_per_column = 10_000
+    separator = ","
+    """The one to write this table again with."""
+    number_format = NumberFormat()
+    image: tuple[int, int] | None = None
+    index_column: int | None = None
+    """The column that the file itself marks as holding row names."""
+    labels: "Source | None" = None
+    """A single column of labels that came with the rows."""
+
+    def __init__(
+        self, name: str, headings: Sequence[str], n_rows: int | None, *, named: bool = True
+    ) -> None:
+        check_columns(name, len(headings))
+        self.name = name
+        self.headings = list(headings)
+        self.named = named
+        self.n_rows = n_rows
+        self.estimated_rows = n_rows or 0
+        self.notes: list[str] = []
+        numbered = numbered_names(len(headings))
+        self.names = [
+            heading.strip() or (f"({fallback})" if named else fallback)
+            for heading, fallback in zip(headings, numbered, strict=True)
+        ]
+        if named and len(headings) > 1 and not headings[0].strip():
+            self.names[0], self.index_column = ROW_NAMES, 0
+        for repeated, count in Counter(self.names).items():
+            if count > 1:
+                at = [str(i + 1) for i, other in enumerate(self.names) if other == repeated]
+                raise InputError(
+                    f"{name}: the name {repeated!r} is repeated, in columns {at[0]} and {at[1]}; "
+                    "give each column a name of its own"
+                )
+
+    def dtype(self, column: int) -> np.dtype:
+        return np.dtype(np.float64)
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def row_place(self, start: int) -> Callable[[int], str]:
+        return lambda row: f"{self.name}, row {start + row + 1}"
+
+    @abstractmethod
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Block]:
+        """Blocks with at least these columns, beginning at or shortly before row `start`.
+
+        The `numeric` columns may come as numbers although the file holds them as text, which
+        up to `threads` may parse.
+        """
+
+
+class LoadedColumns(Source):
+    """Columns that are held in memory."""
+
+    def __init__(
+        self, name: str, headings: Sequence[str], columns: Sequence[pa.Array], *, named: bool = True
+    ) -> None:
+        super().__init__(name, headings, len(columns[0]) if columns else 0, named=named)
+        self.columns = list(columns)
+
+    def dtype(self, column: int) -> np.dtype:
+        return column_dtype(self.columns[column].type)
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Block]:
+        step = block_rows(len(columns))
+        for first in range(start, self.estimated_rows, step):
+            cells = {index: self.columns[index].slice(first, step) for index in columns}
+            yield Block(first, min(step, self.estimated_rows - first), cells, self.row_place(first))

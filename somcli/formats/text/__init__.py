@@ -1,0 +1,1 @@
+"""Tables in text: encodings, separators, headers and totals."""

@@ -1,0 +1,129 @@
+"""How a text file is divided into cells."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from somcli.errors import InputError
+from somcli.formats.limits import MAX_LINE, check_columns
+from somcli.formats.numbers import is_number
+from somcli.formats.text.header import Row, head_rows, usual_width
+
+SEPARATORS = ",;\t|"
+_IN_QUOTES = r'[^"]*(?:""[^"]*)*'
+_BETWEEN_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+'
+_BETWEEN_WIDE_GAPS = rf'"{_IN_QUOTES}"|[^ \t]+(?: [^ \t]+)*'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    cell: str | None = None
+    """For columns aligned with spaces, the pattern of one cell."""
+
+    def tidy(self, text: str) -> str:
+        """The same lines as strict CSV, which Arrow can parse."""
+        if self.cell:
+            cells = re.compile(self.cell).findall
+            return "\n".join(self.separator.join(cells(line)) for line in text.split("\n"))
+        if '"' not in text or ' "' not in text:
+            return text
+        edge = re.escape(self.separator)
+        return re.sub(rf'(?<![^{edge}\n]) *("{_IN_QUOTES}"?)', r"\1", text)
+
+    def whole_rows(self, text: str) -> int:
+        """The length of `text` up to the end of its last row. Quoted line ends don't count."""
+        edge = re.escape(self.separator)
+        quoted = re.compile(rf'"(?<![^{edge}\n]"){_IN_QUOTES}("?)')
+        end = text.rfind("\n") + 1
+        while (last := text.rfind('"', 0, end)) >= 0:
+            if last > 0 and text[last - 1] not in f'{self.separator}\n"':
+                break  # It neither opens a cell nor is half of "", so no cell is open.
+            final = deque(quoted.finditer(text, 0, end), maxlen=1)
+            if not final or final[0][1]:
+                break
+            end = text.rfind("\n", 0, final[0].start()) + 1
+        return end
+
+    def rows(self, tidy_text: str, first_line: int) -> Iterator[Row]:
+        """The rows that are not blank. Slow: for the first lines, and to place an error."""
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
+        reader = csv.reader(io.StringIO(tidy_text), delimiter=self.separator)
+        line = first_line
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield Row(line, first_line + reader.line_num - 1, cells)
+            line = first_line + reader.line_num
+
+    def first_rows(self, text: str, first_line: int, name: str) -> list[Row]:
+        rows: list[Row] = []
+        for row in self.rows(self.tidy(text), first_line):
+            check_columns(f"{name}, line {row.line}", len(row.cells))
+            rows.append(row)
+            if len(rows) >= head_rows(len(row.cells)):
+                break
+        return rows
+
+
+def named_dialect(separator: str) -> Dialect:
+    if separator in ("space", " "):
+        return Dialect("\t", _BETWEEN_SPACES)
+    if separator in '"\r\n\0' or not separator.isascii():
+        raise InputError(
+            f"data.separator cannot be {separator!r}; use tab, space or an ASCII character "
+            "other than a quote or line end"
+        )
+    return Dialect("\t" if separator == "tab" else separator)
+
+
+class _Score(NamedTuple):
+    """How well a dialect splits the first lines; compared field by field."""
+
+    digits: int
+    """Those that end up in numbers."""
+    has_header: bool
+    splits_words: bool
+    regular_rows: int
+
+
+def _score(rows: list[Row]) -> _Score:
+    if not rows:
+        return _Score(0, False, False, 0)
+    width = usual_width(rows)
+    numbers = ["".join(filter(is_number, row.cells)) for row in rows if len(row.cells) == width]
+    digits = sum(map("".join(numbers).count, "0123456789"))
+    splits_words = any(len(row.cells) > 1 and not any(map(is_number, row.cells)) for row in rows)
+    return _Score(digits, width > 1 and not numbers[0], width > 1 and splits_words, len(numbers))
+
+
+def _cuts_through_cells(rows: list[Row]) -> bool:
+    """Whether splitting at spaces left the true separator inside most rows' cells."""
+    mixed = re.compile("[,;|]").search
+    count = sum(any(mixed(cell) and not is_number(cell) for cell in row.cells) for row in rows)
+    return 2 * count > len(rows)
+
+
+def find_dialect(text: str, name: str) -> Dialect:
+    """The dialect under which the first lines hold the most numbers."""
+    text = "".join(islice(io.StringIO(text), 150))
+    marks = [mark for mark in SEPARATORS if mark in text]
+    marks += [mark for mark in SEPARATORS if mark not in text][:1]  # For a single column.
+    split = {Dialect(mark): Dialect(mark).first_rows(text, 1, name) for mark in marks}
+    scores = {dialect: _score(rows) for dialect, rows in split.items()}
+    best = max(scores, key=scores.__getitem__)
+    regular = scores[best].regular_rows >= 0.9 * len(split[best])
+    if best.separator == "\t" and "\t" in text:  # Runs of tabs may only align the columns.
+        if regular:
+            return best
+    elif scores[best].has_header and (regular or scores[best].digits):
+        return best
+    for cell in (_BETWEEN_SPACES, _BETWEEN_WIDE_GAPS) if " " in text or "\t" in text else ():
+        rows = Dialect("\t", cell).first_rows(text, 1, name)
+        if not _cuts_through_cells(rows) and (score := _score(rows)).digits:
+            scores[Dialect("\t", cell)] = score
+    return max(scores, key=scores.__getitem__)

@@ -1,0 +1,138 @@
+"""Writing tables block by block, as CSV or Parquet."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.files import atomic
+from somcli.formats import arrow
+
+Columns = Mapping[str, np.ndarray | pa.Array]
+
+GUARDED_STARTS = "=+-@\t\r'"
+_SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
+_CELLS_AT_ONCE = 1 << 20
+
+
+def is_parquet(target: Path | BinaryIO) -> bool:
+    return isinstance(target, Path) and target.suffix.lower() == ".parquet"
+
+
+def _as_arrow(column: np.ndarray | pa.Array) -> pa.Array:
+    if isinstance(column, np.ndarray):
+        return arrow.from_numpy(column)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
+    return column
+
+
+def _guarded(cells: pa.Array) -> pa.Array:
+    """An apostrophe before whatever a spreadsheet would run as a formula."""
+    if not arrow.holds_any(cells, GUARDED_STARTS):
+        return cells
+    starts = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), arrow.texts(GUARDED_STARTS))
+    risky = pc.and_not(starts, pc.match_substring_regex(cells, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _quoted(cells: pa.Array, separator: str) -> pa.Array:
+    if not arrow.holds_any(cells, separator + '"\n\r'):
+        return cells
+    nothing = arrow.text("")
+    escaped = pc.replace_substring(cells, '"', '""')
+    quoted = pc.binary_join_element_wise(nothing, escaped, nothing, arrow.text('"'))
+    return pc.if_else(
+        pc.match_substring_regex(cells, f'[{re.escape(separator)}"\n\r]'), quoted, cells
+    )
+
+
+class CsvWriter:
+    """Arrow's own writer would put quotes around all text."""
+
+    def __init__(self, stream: BinaryIO, verbatim: bool, separator: str) -> None:
+        self._separator = separator
+        self._stream = stream
+        self._verbatim = verbatim
+        self._has_header = False
+
+    def write(self, columns: Columns) -> None:
+        if not self._has_header:
+            names = self._cells(arrow.texts(columns)).to_pylist()
+            self._put((self._separator.join(names) + "\n").encode())
+            self._has_header = True
+        arrays = [_as_arrow(column) for column in columns.values()]
+        step = max(1, _CELLS_AT_ONCE // len(arrays))
+        # A lone empty cell would make an empty line, which readers skip.
+        empty = '""' if len(arrays) == 1 else ""
+        for start in range(0, len(arrays[0]), step):
+            cells = [self._cells(array.slice(start, step)) for array in arrays]
+            lines = pc.binary_join_element_wise(
+                *cells, arrow.text(self._separator), null_handling="replace", null_replacement=empty
+            )
+            ended = pc.binary_join_element_wise(lines, arrow.text(""), arrow.text("\n"))
+            self._put(arrow.utf8(ended))
+
+    def _put(self, content: bytes) -> None:
+        rest = memoryview(content)
+        while rest:  # An unbuffered stream may take only a part.
+            rest = rest[self._stream.write(rest) :]
+
+    def _cells(self, column: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(column.type):
+            return self._cells(column.dictionary).take(column.indices)
+        cells = arrow.as_text(column)
+        if arrow.is_numeric(column.type):
+            return cells
+        return _quoted(cells if self._verbatim else _guarded(cells), self._separator)
+
+
+class ParquetWriter:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._writer: Any = None
+
+    def write(self, columns: Columns) -> None:
+        import pyarrow.parquet as pq
+
+        arrays = [arrow.decoded(_as_arrow(column)) for column in columns.values()]
+        block = pa.Table.from_arrays(arrays, names=list(columns))
+        if self._writer is None:
+            self._writer = pq.ParquetWriter(self._stream, block.schema)
+        self._writer.write_table(block)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+
+@contextmanager
+def table_writer(
+    target: Path | BinaryIO, *, verbatim: bool = False, separator: str = ","
+) -> Iterator[CsvWriter | ParquetWriter]:
+    """A writer whose `write` takes each block in turn, with the same columns every time.
+
+    A path gets Parquet if it ends in .parquet, else CSV, and appears only once it is whole.
+    """
+    if not isinstance(target, Path):
+        yield CsvWriter(target, verbatim, separator)
+        target.flush()
+        return
+    with atomic(target) as partial, partial.open("wb") as stream:
+        if is_parquet(target):
+            with closing(ParquetWriter(stream)) as writer:
+                yield writer
+        else:
+            yield CsvWriter(stream, verbatim, separator)
+
+
+def write_table(path: Path, columns: Columns) -> None:
+    with table_writer(path) as writer:
+        writer.write(columns)

@@ -1,0 +1,1 @@
+"""From rows to results, with no run folder. `fit` is the whole recipe."""

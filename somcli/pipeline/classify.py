@@ -1,0 +1,109 @@
+"""Making a classifier of a trained map, from its labelled training rows alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somcli.analysis import refinement
+from somcli.analysis.classification import (
+    UnitLabels,
+    in_natural_order,
+    majority_labels,
+    nearest_rows,
+    pair_counts,
+)
+from somcli.core.distances import Metric
+from somcli.dataset.blocks import NO_LABEL, Block, Dataset
+from somcli.dataset.budget import refinement_rows
+from somcli.dataset.encoding import Encoder
+from somcli.dataset.passes import gathered
+from somcli.dataset.splitting import TRAIN
+from somcli.model import Classifier, Model
+from somcli.pipeline.place import Placement, place_on_refined
+from somcli.pipeline.prepare import REFINE_STREAM, Prepared
+
+
+def class_indices(dataset: Dataset, classes: tuple[str, ...]) -> np.ndarray:
+    """Turns the dataset's label codes, NO_LABEL included, into indices of `classes`."""
+    position = {name: at for at, name in enumerate(classes)}
+    return np.array([*(position.get(name, NO_LABEL) for name in dataset.classes), NO_LABEL])
+
+
+def label_counts(
+    placement: Placement, classes: tuple[str, ...], n_units: int, *, refined: bool = False
+) -> np.ndarray:
+    """(units, classes) training rows."""
+    counts = np.zeros((n_units, len(classes)), np.int64)
+    indices = class_indices(placement.dataset, classes)
+    for tags, winners, _, refined_winners in placement.blocks():
+        units = refined_winners if refined and refined_winners is not None else winners
+        labels = np.where(tags.splits == TRAIN, indices[tags.labels], NO_LABEL)
+        counts += pair_counts(units, labels, (n_units, len(classes)))
+    return counts
+
+
+def fit_classifier(prepared: Prepared, model: Model, placement: Placement) -> Classifier | None:
+    """None if no training row has a label. Refinement also places the rows on its weights."""
+    n_units, everywhere = model.grid.n_units, in_natural_order(prepared.dataset.classes)
+    counts = label_counts(placement, everywhere, n_units)
+    trained_on = counts.any(axis=0)
+    if not trained_on.any():
+        if prepared.dataset.table.has_labels:
+            prepared.engine.listener.note("no training row has a label, so units get none")
+        return None
+    classes = tuple(everywhere[at] for at in np.flatnonzero(trained_on))
+    counts, indices = counts[:, trained_on], class_indices(prepared.dataset, classes)
+    labels = majority_labels(counts, model.grid)
+    by_nearest = ~counts.any(axis=1) | (prepared.config.classify.labeling == "nearest")
+    if by_nearest.any():
+        labels[by_nearest] = indices[_nearest_labels(prepared, model.weights[by_nearest])]
+    of_map = UnitLabels.from_counts(labels, counts)
+    if not prepared.config.classify.refine:
+        return Classifier(classes, of_map)
+    labels = refinement.with_every_class(labels, counts)
+    weights = _refined(prepared, model, labels, indices)
+    place_on_refined(model, weights, placement, prepared.engine)
+    counts = label_counts(placement, classes, n_units, refined=True)
+    return Classifier(classes, of_map, weights, UnitLabels.from_counts(labels, counts))
+
+
+def _refined(
+    prepared: Prepared, model: Model, unit_labels: np.ndarray, indices: np.ndarray
+) -> np.ndarray:
+    wanted = prepared.training_rows(refinement_rows(model.weights.shape[1]))
+    rows, codes = gathered(prepared.engine.passes, prepared.dataset, wanted)
+    labels = indices[codes]
+    random = np.random.default_rng([prepared.config.seed, REFINE_STREAM])
+    rows, weights = (refinement.comparable(v, model.metric_name) for v in (rows, model.weights))
+    n_steps = refinement.refinement_steps(int((labels != NO_LABEL).sum()))
+    with prepared.engine.listener.task("Refining", n_steps) as advance:
+        return refinement.refine(weights, unit_labels, rows, labels, random, advance)
+
+
+def _nearest_labels(prepared: Prepared, weights: np.ndarray) -> np.ndarray:
+    """The label code of the labelled training row nearest to each of `weights`."""
+    labels, least = np.full(len(weights), NO_LABEL), np.full(len(weights), np.inf)
+    work = _NearestLabelled(prepared.encoder(prepared.dataset), weights, prepared.metric)
+    with prepared.engine.listener.task("Labelling units", len(prepared.dataset)) as advance:
+        for found in prepared.engine.passes.map(prepared.dataset, work):
+            if found:
+                nearer = found[1] < least
+                labels[nearer], least[nearer] = found[0][nearer], found[1][nearer]
+            advance(1)
+    return labels
+
+
+@dataclass(frozen=True)
+class _NearestLabelled:
+    encoder: Encoder
+    weights: np.ndarray
+    metric: Metric
+
+    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray] | None:
+        usable = (block.tags.splits == TRAIN) & (block.tags.labels != NO_LABEL)
+        if not usable.any():
+            return None
+        rows, distances = nearest_rows(
+            self.encoder(block.values[usable]), self.weights, self.metric
+        )
+        return block.tags.labels[usable][rows], distances

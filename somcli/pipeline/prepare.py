@@ -1,0 +1,249 @@
+"""From a config to rows that are ready to train on, with every setting resolved and checked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from somcli.analysis.moments import Moments
+from somcli.config.schema import Config, Data, InitFile, TestFiles
+from somcli.core.distances import Metric
+from somcli.core.grid import Grid
+from somcli.core.initialization import Initializer
+from somcli.core.unit_sums import Extent
+from somcli.dataset.blocks import NO_LABEL, Dataset
+from somcli.dataset.budget import Job, summary_rows
+from somcli.dataset.encoding import Encoder, Encoding
+from somcli.dataset.engine import Engine
+from somcli.dataset.passes import TrainingRows, gathered
+from somcli.dataset.scaling import fit_encoding, largest_scaled
+from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
+from somcli.errors import InputError, suggestion
+from somcli.pipeline import defaults
+from somcli.tables.labels import canonical_label
+from somcli.tables.open import open_table
+from somcli.tables.table import Table
+from somcli.tables.weights import read_weights
+
+# Each use of the seed draws from a stream of its own.
+INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(5)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    config: Config
+    engine: Engine
+    dataset: Dataset
+    test_dataset: Dataset | None
+    """Test rows from files of their own."""
+    encoding: Encoding
+    moments: Moments
+    """Of the training rows' columns, in original units."""
+    given_weights: np.ndarray | None
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(**self.config.grid.model_dump())
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric(self.config.training.metric, self.encoding.shares)
+
+    @property
+    def n_training_rows(self) -> int:
+        return int(self.dataset.split_counts[TRAIN])
+
+    def encoder(self, dataset: Dataset) -> Encoder:
+        return self.encoding.encoder(dataset.table.levels, np.dtype(self.config.training.precision))
+
+    def training_rows(self, most: int | None = None) -> TrainingRows:
+        total, seed = self.n_training_rows, (self.config.seed, SAMPLE_STREAM)
+        return TrainingRows(self.encoder(self.dataset), min(most or total, total), total, seed)
+
+    def extent(self, n_rows: int) -> Extent:
+        largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
+        return Extent(n_rows, largest, bool((self.moments.count < self.n_training_rows).any()))
+
+    @cached_property
+    def sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some scaled training rows in random order, and their labels."""
+        rows = self.training_rows(summary_rows(len(self.encoding.columns)))
+        return gathered(self.engine.passes, self.dataset, rows)
+
+    @cached_property
+    def initializer(self) -> Initializer:
+        moments, scaled = self.moments, self.encoding.to_scaled
+        deviation = moments.deviation / self.encoding.scale
+        return Initializer(
+            self.sample[0],
+            scaled(moments.mean),
+            deviation,
+            scaled(moments.minimum),
+            scaled(moments.maximum),
+        )
+
+
+def open_tables(data: Data) -> tuple[Table, Table | None]:
+    """The main table, and that of separate test files."""
+    table = open_table(data)
+    return table, open_test_table(data, table)
+
+
+def open_test_table(data: Data, table: Table) -> Table | None:
+    if not isinstance(data.test, TestFiles):
+        return None
+    own = {key: value for key, value in data.test if value is not None}
+    if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
+        own.setdefault("label_key", None)
+    roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
+    label = data.label if data.test.label_path else None
+    settings = data.model_copy(
+        update={"label_path": None, "label": label} | roles_from_layout | own
+    )
+    test_table = open_table(settings, table.layout)
+    shared = [
+        file for file in test_table.files[:1] for other in table.files if file.samefile(other)
+    ]
+    if shared and (settings.key, settings.sheet) == (data.key, data.sheet):
+        raise InputError(
+            f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
+            "rows' own key or sheet in it"
+        )
+    if table.has_labels and not test_table.has_labels:
+        test_table.notes.append(no_labels_note(test_table))
+        if data.drop_labels:
+            raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
+    return test_table
+
+
+def no_labels_note(table: Table) -> str:
+    name = table.files[0].name if table.files else "the data"
+    return f"{name} has no labels, in a column or a label file, so its rows get no error rate"
+
+
+def first_estimate(config: Config, table: Table) -> Job:
+    """Known before any row is read, so that a hopeless job is refused at once."""
+    if config.compute.scheduler and (
+        config.training.algorithm == "online" or config.training.online_keys
+    ):
+        raise _needs_batch("the config asks for it")
+    _check_labels(config, table)
+    grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
+    n_units = Grid(**grid.model_dump()).n_units
+    return Job.reading(table, n_units, refines=config.classify.refine)
+
+
+def prepare(config: Config, table: Table, test_table: Table | None, engine: Engine) -> Prepared:
+    config = defaults.with_scale(config)
+    dataset = engine.read(table, config.data)
+    _check_splits(config.data, dataset, engine)
+    test_dataset = engine.read(test_table, config.data, all_in=TEST) if test_table else None
+    encoding, moments = fit_encoding(dataset, config.data, config.training.metric)
+    for name in table.layout.features:
+        if name not in dict(encoding.columns):
+            table.left_out[name] = "blank in every training row"
+    _note_missing_categories(dataset, engine)
+    n_rows, n_columns = int(dataset.split_counts[TRAIN]), len(encoding.columns)
+    if (config.training.sample or 0) > n_rows:
+        engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
+    config = defaults.resolve(config, min(config.training.sample or n_rows, n_rows), n_columns)
+    if engine.remote and config.training.algorithm == "online":
+        raise _needs_batch(f"algorithm: auto chooses it for up to {defaults.ONLINE_UP_TO:,} rows")
+    n_units = Grid(**config.grid.model_dump()).n_units
+    n_classes = len(dataset.classes)
+    engine.plan_for(
+        n_rows=dataset.n_rows, n_columns=n_columns, n_units=n_units, n_classes=n_classes
+    )
+    _check_superclass(config, n_units, encoding, moments)
+    given = _given_weights(config, encoding, n_units)
+    config = config.model_copy(update={"data": _with_roles(config.data, table)})
+    return Prepared(config, engine, dataset, test_dataset, encoding, moments, given)
+
+
+def _with_roles(data: Data, table: Table) -> Data:
+    """The roles that were found, as settings."""
+    layout = table.layout
+    found = {"image": table.image}
+    if layout.named and data.features is None:
+        return data.model_copy(update=found | {"features": layout.features})
+    return data.model_copy(update=found)
+
+
+def _needs_batch(why: str) -> InputError:
+    return InputError(
+        f"online training takes one row at a time and cannot use compute.scheduler, but {why}; "
+        "set training.algorithm: batch, or remove the scheduler"
+    )
+
+
+def _check_labels(config: Config, table: Table) -> None:
+    needing = {
+        "data.drop_labels": config.data.drop_labels,
+        "classify.refine": config.classify.refine,
+        "classify.labeling": config.classify.labeling != "majority",
+    }
+    for key, is_set in needing.items():
+        if is_set and not table.has_labels:
+            raise InputError(f"{key} is set, but the rows have no labels; set data.label")
+
+
+def _check_splits(data: Data, dataset: Dataset, engine: Engine) -> None:
+    counts = dataset.split_counts
+    for label in data.drop_labels:
+        if canonical_label(label) not in dataset.classes:
+            classes = sorted(dataset.classes)
+            hint = suggestion(label, classes) or f"; the classes are {', '.join(classes[:20])}"
+            raise InputError(f"data.drop_labels: no row has the class {label}{hint}")
+    if not counts[TRAIN]:
+        raise InputError(
+            f"{data.path[0]}: none of its {dataset.n_rows:,} rows is left to train on: "
+            f"{counts[BLANK]:,} are blank, {counts[DROPPED]:,} dropped and "
+            f"{counts[TEST] + counts[VALIDATION]:,} held out; add rows, or hold out fewer"
+        )
+    for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
+        if isinstance(share, float) and share and not counts[split]:
+            engine.listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
+
+
+def _note_missing_categories(dataset: Dataset, engine: Engine) -> None:
+    """A level or class such as NA for Namibia reads as missing, which must not pass unseen."""
+    n_rows = dataset.split_counts[TRAIN]
+    gaps = {f"value in {name}": n_rows - n.sum() for name, n in dataset.level_counts.items()}
+    if dataset.table.has_labels:
+        blocks = map(dataset.tags, range(len(dataset)))
+        gaps["label"] = sum(((b.labels == NO_LABEL) & (b.splits == TRAIN)).sum() for b in blocks)
+    for what, count in gaps.items():
+        if count:
+            engine.listener.note(
+                f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
+            )
+
+
+def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:
+    """What would otherwise be refused only after all the training."""
+    if not config.superclass:
+        return
+    if config.superclass.k != "auto" and config.superclass.k > n_units:
+        raise InputError(
+            f"superclass.k is {config.superclass.k}, but must be from 1 to {n_units}, or auto"
+        )
+    if config.superclass.distance == "braycurtis" and moments.minimum.min() < 0:
+        raise InputError(
+            "superclass.distance: braycurtis cannot take negative values, but column "
+            f"{encoding.names[moments.minimum.argmin()]} holds {moments.minimum.min():g}; "
+            "use euclidean or manhattan"
+        )
+
+
+def _given_weights(config: Config, encoding: Encoding, n_units: int) -> np.ndarray | None:
+    if not isinstance(init := config.training.init, InitFile):
+        return None
+    weights = encoding.to_scaled(read_weights(init.path, encoding.names))
+    if len(weights) != n_units:
+        raise InputError(
+            f"training.init: {init.path} holds {len(weights):,} units, but the grid has "
+            f"{config.grid.rows} × {config.grid.cols} = {n_units:,}; set grid.rows and grid.cols"
+        )
+    if np.abs(weights).max() > 1e15:
+        raise InputError(f"training.init: {init.path} holds weights past 1e15 once scaled")
+    return weights.astype(config.training.precision)

@@ -1,0 +1,120 @@
+"""Training the weights: each restart in turn, keeping the best."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somcli.analysis.quality import score_map
+from somcli.config.schema import InitFile, ScheduleSettings
+from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.online import OnlinePlan, train_online
+from somcli.core.schedules import Schedule
+from somcli.core.state import Attempt, HistoryLine
+from somcli.dataset.passes import stored
+from somcli.errors import RunError
+from somcli.pipeline.checkpoint import Checkpoints, Standing
+from somcli.pipeline.prepare import INIT_STREAM, ORDER_STREAM, Prepared
+
+Advance = Callable[[float], None]
+Trainer = Callable[[Attempt, int, Advance], Iterator[Attempt]]
+"""Goes on with an attempt of a given restart, telling of the steps that it takes."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    weights: np.ndarray
+    initial_weights: np.ndarray
+    history: tuple[HistoryLine, ...]
+    converged: bool
+    restart_scores: tuple[float, ...]
+    seconds: float
+    """Initialisation, training, history and the choice among restarts."""
+    seconds_resumed: float
+    """The part of `seconds` that was spent before an interruption."""
+    started: float
+    """`time.perf_counter()` when the rows were ready."""
+
+
+def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
+    training, grid = prepared.config.training, prepared.grid
+    trainer, n_steps = _trainer(prepared)
+    sample, n_restarts = prepared.sample[0], training.restarts or 1
+    standing = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
+    started, resumed = time.perf_counter(), standing.seconds
+    left = n_steps * (n_restarts - len(standing.scores))
+    left -= standing.current.step if standing.current else 0
+    try:
+        with prepared.engine.listener.task("Training", left) as advance:
+            for restart in range(len(standing.scores), n_restarts):
+                attempt = standing.current or Attempt.starting_from(_initial(prepared, restart))
+                for attempt in trainer(attempt, restart, advance):  # noqa: B020
+                    seconds = resumed + time.perf_counter() - started
+                    standing = replace(standing, current=attempt, seconds=seconds)
+                    checkpoints.save_if_due(standing)
+                advance(n_steps - attempt.step)
+                score = 0.0
+                if n_restarts > 1:
+                    score = score_map(sample, attempt.weights, grid, prepared.metric)
+                best = attempt if score < min(standing.scores, default=np.inf) else standing.best
+                standing = Standing((*standing.scores, score), best, None, standing.seconds)
+    except (KeyboardInterrupt, RunError):
+        checkpoints.save(standing)
+        raise
+    assert standing.best is not None
+    return Learned(
+        standing.best.weights,
+        _initial(prepared, standing.best_restart),
+        standing.best.history,
+        standing.best.converged,
+        standing.scores,
+        resumed + time.perf_counter() - started,
+        resumed,
+        started,
+    )
+
+
+def _initial(prepared: Prepared, restart: int) -> np.ndarray:
+    method = prepared.config.training.init
+    if isinstance(method, InitFile):
+        assert prepared.given_weights is not None
+        return prepared.given_weights
+    random = np.random.default_rng([prepared.config.seed, INIT_STREAM, restart])
+    return prepared.initializer.weights(method, prepared.grid, random, turned=restart > 0)
+
+
+def _trainer(prepared: Prepared) -> tuple[Trainer, int]:
+    """The trainer, and the steps in one attempt."""
+    training, engine = prepared.config.training, prepared.engine
+    grid, metric, neighborhood = prepared.grid, prepared.metric, str(training.neighborhood)
+    rows, epochs = prepared.training_rows(training.sample), training.epochs or 0
+    n_steps = training.steps or epochs * rows.count
+    extent = prepared.extent(rows.count)
+    if training.algorithm == "batch":
+        radius = _schedule(training.radius, epochs)
+        batch = BatchPlan(grid, neighborhood, radius, training.tolerance, extent)
+        sum_rows = engine.passes.row_summer(prepared.dataset, rows, grid.n_units, metric, extent)
+        return lambda attempt, _, advance: train_batch(
+            attempt, lambda weights: sum_rows(weights, advance), batch
+        ), n_steps
+
+    store = stored(engine.passes, engine.storage, prepared.dataset, rows)
+    rate, radius = _schedule(training.learning_rate, n_steps), _schedule(training.radius, n_steps)
+    replaces = training.sampling == "replace"
+    online = OnlinePlan(
+        grid, metric, neighborhood, rate, radius, replaces, training.tolerance, extent.gaps
+    )
+
+    def train(attempt: Attempt, restart: int, advance: Advance) -> Iterator[Attempt]:
+        seed = (prepared.config.seed, ORDER_STREAM, restart)
+        for later in train_online(attempt, store, online, seed):
+            advance(later.step - attempt.step)
+            yield (attempt := later)
+
+    return train, n_steps
+
+
+def _schedule(settings: ScheduleSettings | None, length: int) -> Schedule:
+    assert settings is not None
+    return Schedule(**settings.model_dump(), length=length)

@@ -1,0 +1,149 @@
+"""What figures and the report see of a run, and the files that are drawn or listed from it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from somcli.analysis.superclass_result import Superclasses
+from somcli.config.schema import Config
+from somcli.core.state import HistoryLine
+from somcli.figures import kinds
+from somcli.files import write_text
+from somcli.formats.write import write_table
+from somcli.listener import Listener
+from somcli.model import Model
+from somcli.pipeline.metrics import Metrics
+from somcli.pipeline.summary import Summary
+from somcli.pipeline.superclasses import profile_table
+from somcli.runs.folder import Change
+from somcli.view import Columns, Confusion, Labels, Listing, MapView, Projection
+
+REPORT = "report.html"
+
+
+def build_view(
+    config: Config,
+    config_text: str,
+    model: Model,
+    summary: Summary,
+    metrics: Metrics,
+    superclasses: Superclasses | None,
+) -> MapView:
+    arrays, encoding, classifier = summary.arrays, model.encoding, model.classifier
+    labels = None
+    if classifier:
+        labels = Labels(classifier.classes, arrays["label_counts"], classifier.of_map.labels)
+    return MapView(
+        name=config.name,
+        grid=model.grid,
+        metric=model.metric_name,
+        scale=str(config.data.scale),
+        columns=Columns(encoding.names, encoding.is_level, *arrays["columns"]),
+        weights=model.weights,
+        values=model.values,
+        initial_weights=arrays["initial_weights"],
+        initial_values=encoding.to_original(arrays["initial_weights"]),
+        hits=arrays["hits"],
+        neighbor_distance=arrays["neighbor_distance"],
+        unit_means=encoding.to_original(arrays["unit_means"]),
+        unit_counts=np.broadcast_to(arrays["unit_counts"], model.weights.shape),
+        unit_quantiles=encoding.to_original(arrays["unit_quantiles"]),
+        history=dict(zip(HistoryLine._fields, arrays["history"].T, strict=True)),
+        projection=Projection(
+            *(arrays[f"projected_{name}"] for name in ("rows", "labels", "units", "percent"))
+        ),
+        listing=_listing(summary),
+        labels=labels,
+        confusion=_confusion(metrics),
+        superclasses=superclasses,
+        image=config.data.image if len(encoding.columns) == len(encoding.layout.features) else None,
+        metrics=metrics,
+        config_text=config_text,
+    )
+
+
+def _listing(summary: Summary) -> Listing:
+    meta, splits = summary.meta, summary.arrays["listed_splits"]
+    return Listing(
+        total=meta["total"],
+        named=meta["named"],
+        ids=meta["ids"],
+        units=summary.arrays["listed_units"],
+        labels=meta["labels"],
+        splits=[meta["split_names"][code] for code in splits.tolist()] if splits.any() else None,
+        values=summary.arrays.get("listed_values"),
+    )
+
+
+def _confusion(metrics: Metrics) -> Confusion | None:
+    for split in ("test", "validation", "train"):
+        report = metrics.get(split, {}).get("classification")
+        if report and report["labelled_rows"]:
+            refined = "refined_error_rate" in metrics[split]
+            return Confusion(
+                split, refined, tuple(report["classes"]), np.array(report["confusion"])
+            )
+    return None
+
+
+def write_unit_tables(change: Change, view: MapView) -> None:
+    grid, units = view.grid, np.arange(view.grid.n_units)
+    table = {
+        "unit": units,
+        "unit_row": units // grid.cols,
+        "unit_col": units % grid.cols,
+        "x": grid.positions[:, 0],
+        "y": grid.positions[:, 1],
+        "hits": view.hits,
+        "neighbor_distance": view.neighbor_distance,
+    }
+    if view.superclasses:
+        table["superclass"] = view.superclasses.labels
+    if view.labels:
+        table["unit_label"] = np.array(view.labels.classes, object)[view.labels.of_units]
+    write_table(change / "units.csv", table)
+    if view.superclasses:
+        write_table(change / "superclasses.csv", profile_table(view))
+
+
+def configured_kinds(wanted: bool | Sequence[str], view: MapView, listener: Listener) -> list[str]:
+    if isinstance(wanted, bool):
+        return kinds.usual_kinds(view) if wanted else []
+    for kind in wanted:
+        if lacking := kinds.KINDS[kind].missing(view):
+            listener.note(f"the {kind} figure was not drawn: it needs {lacking}")
+    return [kind for kind in wanted if not kinds.KINDS[kind].missing(view)]
+
+
+def draw_figures(
+    change: Change, view: MapView, wanted: Mapping[str, dict[str, Any]], listener: Listener
+) -> None:
+    """`wanted` gives each file name, KIND.FORMAT, with the options of `kinds.draw`."""
+    if not wanted:
+        return
+    from somcli.figures.render import Format, render
+
+    with listener.task("Drawing", len(wanted)) as advance:
+        for name, options in wanted.items():
+            kind, suffix = name.split(".")
+            figure = kinds.draw(kind, view, **options)
+            (change / f"figures/{name}").write_bytes(render(figure, cast(Format, suffix)))
+            advance(1)
+
+
+def write_report(
+    change: Change, view: MapView, folders: Sequence[Path], names: Iterable[str]
+) -> None:
+    """With the PNG figures among `names`, each from the first of `folders` that has it."""
+    from somcli.report.page import render_report
+
+    pictures = {}
+    for kind in kinds.KINDS:
+        paths = (folder / f"figures/{kind}.png" for folder in folders)
+        # A link in a stranger's run must not draw one of the user's files into the page.
+        found = next((path for path in paths if path.is_file() and not path.is_symlink()), None)
+        if found and f"{kind}.png" in names:
+            pictures[kind] = found.read_bytes()
+    write_text(change / REPORT, render_report(view, pictures))

@@ -1,0 +1,113 @@
+"""Opening data: the one way in for files, data frames and arrays."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somcli.config.schema import Data
+from somcli.errors import InputError
+from somcli.formats.arrays import array_table
+from somcli.formats.data_file import find_files
+from somcli.formats.memory import frame_source, labels_source
+from somcli.formats.names import Names, listing
+from somcli.formats.registry import open_labels, open_source
+from somcli.formats.source import Source
+from somcli.tables.reading import LabelColumn, OpenTable, wrong_label_count
+from somcli.tables.roles import new_data_roles, training_roles
+from somcli.tables.table import Layout, Table
+
+_FORMAT_KEYS = (
+    "header", "separator", "decimal", "skip", "encoding", "sheet", "key", "label_key", "samples",
+)  # fmt: skip
+
+
+def open_table(data: Data, layout: Layout | None = None) -> Table:
+    """The files of `data.path`, with roles from `data`, or matched to a trained map's `layout`."""
+    files = find_files(data.path)
+    label_files = find_files([data.label_path] if data.label_path else [])
+    if len(label_files) > 1:
+        raise InputError(f"data.label_path matches {len(label_files)} files; name just one")
+    labels = open_labels(label_files[0], data) if label_files else None
+    sources = [open_source(file, data, layout, labels) for file in files]
+    return _table(sources, labels, data, layout, [file.path for file in files + label_files])
+
+
+def table_from_memory(
+    rows: Any, data: Data, layout: Layout | None = None, labels: Sequence[Any] | None = None
+) -> Table:
+    """A data frame or an array, under the same rules as a file. `data.path` is not used."""
+    if labels is not None and data.label is not None:
+        raise InputError(f"both labels and the label column {data.label!r} are given; drop one")
+    if hasattr(rows, "columns"):
+        source = frame_source(rows)
+    else:
+        try:
+            array = np.asarray(rows)
+            if array.dtype.kind == "O":
+                array = array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"the rows are not an array of numbers ({error}); give rows of equal length, "
+                "or a data frame if some columns hold text"
+            ) from error
+        if np.ma.is_masked(rows):
+            array = np.where(rows.mask, np.nan, array)
+        source = array_table("the array", array, data, layout, None)
+    return _table([source], None if labels is None else labels_source(labels), data, layout, [])
+
+
+def _label_columns(
+    sources: Sequence[Source], labels: Source | None, data: Data
+) -> list[LabelColumn]:
+    """The labels that lie apart from the rows, checked for length where that is known."""
+    if labels is None:
+        labelled = [source for source in sources if source.labels]
+        if labelled and len(labelled) < len(sources):
+            bare = next(source for source in sources if not source.labels)
+            raise InputError(f"{labelled[0].name} has labels, but {bare.name} has none; add them")
+        return [
+            column
+            for source in labelled
+            for column in _label_columns([source], source.labels, data)
+        ]
+    counts = [source.n_rows for source in sources if source.n_rows is not None]
+    if labels.n_rows is not None and len(counts) == len(sources) and labels.n_rows != sum(counts):
+        rows = listing([source.name for source in sources], 3)
+        raise wrong_label_count(labels.name, labels.n_rows, rows, sum(counts))
+    if data.label is not None and labels.named:
+        return [(labels, Names(labels.name, labels.names).require(data.label, "data.label names"))]
+    columns = [index for index in range(len(labels.names)) if index != labels.index_column]
+    if len(columns) > 1:
+        raise InputError(
+            f"{labels.name} has several columns; set data.label to one of {listing(labels.names)}"
+        )
+    return [(labels, columns[0])]
+
+
+def _table(
+    sources: Sequence[Source],
+    labels: Source | None,
+    data: Data,
+    layout: Layout | None,
+    files: Sequence[Path],
+) -> Table:
+    if not any(source.estimated_rows for source in sources):
+        raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
+    label_columns = _label_columns(sources, labels, data)
+    if label_columns:
+        data = data.model_copy(update={"label": None})
+    if layout is None:
+        roles = training_roles(sources, data)
+    else:
+        roles = new_data_roles(sources, data, layout, labels_apart=bool(label_columns))
+    followed = {key for source in sources for key in source.settings}
+    if labels and "label_key" in labels.settings:
+        followed.add("label_key")
+    roles.notes.extend(
+        f"data.{key} does not apply to {sources[0].name}"
+        for key in _FORMAT_KEYS
+        if getattr(data, key) is not None and key not in followed
+    )
+    return OpenTable(roles, data, files, label_columns, for_training=layout is None)

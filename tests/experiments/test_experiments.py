@@ -1,0 +1,197 @@
+"""sweep, compare and verify."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from somcli.core import batch
+from somcli.experiments.plan import SweepPlan
+from somcli.experiments.recommend import Setting, on_front, recommend
+from somcli.runs import verify
+from support import (
+    IRIS,
+    USARRESTS,
+    read_json,
+    refusal,
+    results,
+    som,
+    som_json,
+    table,
+    train,
+    write_config,
+)
+
+SWEEP = {"sweep.grid.cols": [2, 5], "sweep.seed": [0, 1], "training.init": "sample"}
+
+
+def test_a_sweep_trains_ordinary_runs_and_recommends_one():
+    config = write_config(IRIS, SWEEP | {"data.test": 0.2})
+
+    shown = som("sweep", config, "--out", "swept", "--jobs", 2).stdout
+
+    summary = table(Path("swept/summary.csv"))
+    assert (summary["grid.cols"], summary["seed"]) == (list("2255"), list("0101"))
+    assert set(summary["validation.rows"]) == {"24"}
+    assert "±" in shown
+    assert Path("swept/tradeoff.png").exists()
+    alone = {"grid.cols": 5, "seed": 1, "data.validation": 0.2, "data.test": 0.2}
+    assert results(Path("swept/004")) == results(train(IRIS, alone | {"training.init": "sample"}))
+    assert "Recommended: grid.cols=5" in shown
+    best = Path(som_json("train", "swept/best.yaml")["run"])
+    assert (len(table(best / "units.csv")["unit"]), list(read_json(best))) == (
+        20,
+        ["train", "test"],
+    )
+
+
+def test_swept_sections_may_name_different_keys():
+    grids = [{"rows": 2, "cols": 3}, {"rows": 2, "cols": 2, "topology": "rectangular"}]
+
+    shown = som("sweep", write_config(IRIS, {"sweep.grid": grids}), "--jobs", 1).stdout
+
+    header, first, second = (line.lstrip("* ").split() for line in shown.splitlines()[1:4])
+    assert header[:3] == ["grid.rows", "grid.cols", "grid.topology"]
+    assert (first[:2], second[:3]) == (["2", "3"], ["2", "2", "rectangular"])
+
+
+def test_a_failed_run_stops_no_other_and_only_it_is_done_again():
+    shutil.copy(IRIS, "a.csv")
+    config = write_config("a.csv", {"sweep.data.path": ["b.csv", "a.csv"]})
+    command = ("sweep", config, "--out", "swept", "--jobs", 1)
+
+    assert "b.csv" in som(*command, status=2).stderr
+    assert table(Path("swept/summary.csv"))["state"] == ["failed", "finished"]
+    untouched = Path("swept/002/run.json").read_bytes()
+    shutil.copy(USARRESTS, "b.csv")
+    assert list(som_json(*command)["recommended"]) == ["best.yaml", "best-2.yaml"]
+    assert Path("swept/002/run.json").read_bytes() == untouched
+    assert "other settings" in refusal(*command, "--set", "seed=3")
+    shutil.copy(USARRESTS, "a.csv")
+    assert "a.csv has changed" in refusal(*command)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"sweep.grid.row": [1]}, "did you mean grid.rows?"),
+        ({"sweep.grid.rows": [2, 0]}, "grid.rows is 0"),
+        ({"sweep.seed": 3}, "should be a list"),
+        ({"sweep.name": ["a"]}, "never changes a result"),
+        ({"sweep.seed": list(range(200)), "sweep.grid.rows": list(range(1, 201))}, "40,000 runs"),
+        ({}, "nothing to sweep"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_run(settings, message):
+    assert message in refusal("sweep", write_config(IRIS, settings))
+    assert not Path("outputs").exists()
+
+
+def setting(n_units, quantization, topographic, error_rate=None, **values):
+    measures = {"quantization_error": quantization, "topographic_error": topographic}
+    labelled = {"error_rate": error_rate, "classification": {"labelled_rows": 100}}
+    return Setting({"units": n_units} | values, n_units, [measures | labelled])
+
+
+def test_the_rule_weighs_both_errors_and_prefers_the_smaller_of_equals():
+    settings = [setting(9, 1.3, 0), setting(25, 1.01, 0), setting(49, 1, 0), setting(99, 0.9, 0.3)]
+
+    assert recommend(settings) == [settings[1]]
+    assert [on_front(each, settings) for each in settings] == [False, False, True, True]
+
+
+def test_the_rule_puts_clearly_better_classification_first():
+    settings = [setting(9, 1, 0, 0.3), setting(9, 2, 0, 0.12), setting(9, 3, 0, 0.1)]
+
+    assert recommend(settings) == [settings[1]]
+
+
+@pytest.mark.parametrize("key", ["data.scale", "data.features", "training.metric"])
+def test_errors_in_other_units_are_not_ranked_together(key):
+    settings = [setting(9, 1, 0, **{key: "a"}), setting(9, 50, 0, **{key: "b"})]
+
+    assert recommend(settings) == settings
+
+
+def test_compare_shows_differences_and_agreement_on_the_same_rows():
+    two, three = (train(IRIS, {"superclass.k": k}) for k in (2, 3))
+    other = train(USARRESTS, {"superclass.k": 2})
+
+    pair = som_json("compare", two, three)
+
+    assert [run["settings"] for run in pair["runs"]] == [{"superclass.k": 2}, {"superclass.k": 3}]
+    assert 0.3 < pair["agreement"][0]["adjusted_rand_index"] < 1
+    assert som_json("compare", two, other)["agreement"] == []
+    assert table(som("compare", two, three, "--csv").stdout)["superclass.k"] == ["2", "3"]
+    assert "train.topographic_error" in som("compare", two, three, other).stdout
+
+
+@pytest.fixture
+def run():
+    return train(shutil.copy(IRIS, "mine.csv"), {"superclass.k": 3})
+
+
+def test_verify_passes_and_leaves_the_run_alone(run):
+    som("superclass", run, "--method", "average", "--k", 5)
+    before = read_json(run, "run.json")
+
+    assert som_json("verify", run)["same"]
+    assert read_json(run, "run.json") == before
+
+
+def test_verify_follows_data_that_has_moved(run):
+    Path("elsewhere").mkdir()
+    shutil.move("mine.csv", "elsewhere")
+
+    assert "--data" in refusal("verify", run)
+    assert som_json("verify", run, "--data", "elsewhere/mine.csv")["same"]
+    assert som_json("verify", run, "--data", "elsewhere")["same"]
+
+
+@pytest.mark.parametrize("addition", ["1,2,3,4,setosa\n", "1,2\n"])
+def test_verify_names_changed_data(run, addition):
+    Path("mine.csv").write_text(IRIS.read_text() + addition)
+
+    assert "data has changed" in som("verify", run, status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["weights.csv", "config.yaml", "metrics.json", "assignments.csv"])
+def test_verify_names_an_edited_file_even_after_superclass(run, name):
+    (run / name).write_bytes((run / name).read_bytes() + b"\n")
+
+    assert f"{name} was edited" in som("verify", run, status=1).stdout
+    som("superclass", run, "--k", 2)
+    assert f"{name} was edited" in som("verify", run, status=1).stdout
+
+
+def test_verify_names_the_algorithm_version_and_the_first_epoch_that_differs(run, monkeypatch):
+    smooth, last_radius = batch.smooth, float(table(run / "history.csv")["radius"][-1])
+    monkeypatch.setattr(
+        batch, "smooth", lambda *a: smooth(*a[:3], 2 if a[3] == last_radius else a[3])
+    )
+    monkeypatch.setattr(verify, "ALGORITHM_VERSION", 99)
+
+    causes = json.loads(som("verify", run, "--json", status=1).stdout)["causes"]
+
+    assert "this som has 99" in causes[0]
+    assert any("first differs at epoch 5: weight_change" in cause for cause in causes)
+
+
+def test_swept_sections_keep_their_other_keys_and_clashes_are_refused():
+    config = write_config(
+        IRIS, {"grid.topology": "rectangular", "sweep.grid": [{"rows": 2, "cols": 2}]}
+    )
+
+    (swept,) = SweepPlan.load(config, {"grid.toroidal": True}).configs
+
+    assert (swept.grid.rows, swept.grid.topology, swept.grid.toroidal) == (2, "rectangular", True)
+    assert "clashes" in refusal("sweep", config, "--set", "grid.rows=5")
+
+
+@pytest.mark.parametrize(("test", "n_choices"), [(None, 1), (0.2, 2)])
+def test_splits_are_averaged_only_where_no_test_row_could_leak(test, n_choices):
+    config = write_config(IRIS, {"data.test": test, "sweep.data.split_seed": [0, 1]})
+
+    assert len(som_json("sweep", config, "--jobs", 1)["recommended"]) == n_choices
+    assert "som sweep --out" in refusal("train", "--resume", "outputs/map-sweep")

@@ -1,0 +1,222 @@
+"""Excel, Parquet, several files, ranges of rows, and the limits."""
+
+import gc
+import gzip
+import io
+import pickle
+import subprocess
+import sys
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlwt
+from scipy.io import savemat
+
+from somcli.config.schema import Data
+from somcli.errors import InputError
+from somcli.tables.open import open_table
+from table_reading import DATA, contents, read, refusal
+
+RNG = np.random.default_rng(0)
+FRAME = pd.DataFrame(
+    {
+        "id": [f"r{row}" for row in range(60)],
+        "a": RNG.normal(size=60).round(12),
+        "kind": RNG.choice(["cat", "dog", "fish", "émeu"], 60),
+        "b": np.where(RNG.random(60) < 0.2, np.nan, RNG.integers(0, 9, 60)),
+        "y": RNG.integers(0, 3, 60),
+    }
+)
+ROLES = {"features": ["a", "kind", "b"], "label": "y"}
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
+    "parquet": lambda frame, path: frame.to_parquet(path, index=False, row_group_size=11),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+}
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_the_format_and_the_division_into_files_change_nothing(tmp_path, tiny_blocks, suffix):
+    FRAME.to_csv(tmp_path / "whole.csv", index=False)
+    expected = read(tmp_path / "whole.csv", **ROLES)
+    for number, part in enumerate([FRAME[:1], FRAME[1:1], FRAME[1:35].iloc[:, ::-1], FRAME[35:]]):
+        WRITERS[suffix](part, tmp_path / f"part{number}.{suffix}")
+    found = read(tmp_path / "part*", **ROLES)
+
+    assert (found.rows, found.ids, found.labels) == (expected.rows, expected.ids, expected.labels)
+    assert (found.table.layout, found.table.levels) == (
+        expected.table.layout,
+        expected.table.levels,
+    )
+    for start, stop in [(0, 1), (1, 35), (7, 8), (20, 50), (34, None), (59, 99)]:
+        some = contents(pickle.loads(pickle.dumps(found.table)), start, stop)
+        assert (some.rows, some.ids) == (expected.rows[start:stop], expected.ids[start:stop])
+
+
+def test_a_range_of_arrays_with_their_labels(tmp_path, tiny_blocks):
+    rows = np.arange(120.0).reshape(40, 3)
+    np.savez(tmp_path / "1.npz", rows=rows[:25], labels=np.arange(25))
+    np.savez(tmp_path / "2.npz", rows=rows[25:], labels=np.arange(25, 40))
+    table = open_table(Data(path=tmp_path / "*.npz"))
+
+    for start, stop in [(3, 30), (25, 26), (28, 40)]:
+        some = contents(table, start, stop)
+        assert some.rows == rows[start:stop].tolist()
+        assert some.labels == [str(row) for row in range(start, stop)]
+
+
+def test_a_worker_reads_only_its_own_files(save, tmp_path, monkeypatch):
+    first, _ = save("a\n1\n2\n", "1.csv"), save("a\n3\n4\n", "2.csv")
+    monkeypatch.chdir(tmp_path)
+    table = read("*.csv").table
+    monkeypatch.chdir("/")
+    first.unlink()
+
+    assert contents(table, 3).rows == [[4]]
+    with pytest.raises(InputError, match=r"^1\.csv: there is no file at .* every worker"):
+        contents(table)
+
+
+def test_a_later_file_must_have_the_columns_in_use(save):
+    paths = [save("a,b\n1,2\n", "1.csv"), save("a,c\n1,2\n", "2.csv")]
+
+    assert "2.csv has no column 'b'" in refusal(paths)
+    assert read(paths, exclude="b").table.left_out["c"].startswith("not in ")
+
+
+def test_paths(save, tmp_path):
+    path = save("a\n1\n", "run [1]/table [2].csv")
+
+    assert read(path).table.files == read(path.parent / "*.csv").table.files == (path,)
+    assert "did you mean table [2].csv?" in refusal(path.parent / "table.csv")
+    assert "no file matches" in refusal(tmp_path / "*.tsv")
+    assert "is a folder" in refusal(tmp_path)
+    assert "named twice" in refusal([path, path])
+
+
+def test_stdin_can_be_read_twice_and_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a\n1\n")))
+    table = read("-").table
+    (copy,) = table.files
+
+    assert contents(table).rows == [[1]]
+    assert copy.stat().st_mode & 0o077 == 0
+    del table
+    gc.collect()
+    assert not copy.exists()
+
+
+def test_parquet_types(tmp_path):
+    columns = {
+        "small": pa.array([0.1, None], pa.float32()),
+        "money": [Decimal("0.30"), Decimal("1234.57")],
+        "when": [date(2024, 1, 2)] * 2,
+        "nested": [[1], [2, 3]],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    found = read(tmp_path / "a.parquet")
+
+    assert found.rows == [[float(np.float32(0.1)), 0.3], [None, 1234.57]]
+    assert list(found.table.left_out) == ["when", "nested"]
+    assert read(tmp_path / "a.parquet", features="small").table.dtype == np.float32
+
+
+def test_the_index_that_pandas_stores_in_parquet_is_the_id(tmp_path):
+    FRAME[["a"]].iloc[[5, 3, 9]].to_parquet(tmp_path / "a.parquet")
+    found = read(tmp_path / "a.parquet")
+
+    assert (found.features, found.ids) == (["a"], ["5", "3", "9"])
+
+
+def test_a_sheet_with_title_margins_and_numbers_as_text(tmp_path):
+    rows = [[], [None, "Sales"], [None, "id", "a", "when"], [None, "007", "1,5", date(2024, 1, 2)]]
+    rows += [[], [None, 8, 0.1, date(2024, 1, 3)], [None, "Total", 1.6]]
+    found = read(workbook(tmp_path / "a.xlsx", Notes=[["Made by hand"]], Sales=rows))
+
+    assert (found.rows, found.ids) == ([[1.5], [0.1]], ["007", "8"])
+
+
+def test_choosing_a_sheet(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", One=[["a"], [1], [5]], Two=[["a"], [3], [4], [2]])
+
+    assert "set data.sheet to one of One, Two" in refusal(path)
+    assert "did you mean Two?" in refusal(path, sheet="Twoo")
+    assert read(path, sheet="two").rows == read(path, sheet=2).rows == [[3], [4], [2]]
+
+
+def test_an_error_in_a_sheet_is_placed(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", S=[["a", "b"], [1, 2], [], [3, "#DIV/0!"], [5, 6]])
+
+    assert "sheet 'S', row 4, column 'b': '#DIV/0!' is not a number" in refusal(path)
+
+
+def test_old_excel(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("S")
+    for row, cell in enumerate(["a", 0.1, 7]):
+        sheet.write(row, 0, cell)
+    book.save(tmp_path / "a.xls")
+
+    assert read(tmp_path / "a.xls").rows == [[0.1], [7]]
+
+
+def test_limits(save, tmp_path):
+    bomb = gzip.compress(b"a,b\n") + gzip.compress(b"1,2\n" * 1_000_000) * 500
+    far = openpyxl.Workbook()
+    far.active["A1"] = far.active["XFD1048576"] = 1
+    far.save(tmp_path / "far.xlsx")
+
+    assert "the limit is 300 times the packed size" in refusal(save(bomb))
+    assert "line 2 is longer than the limit of 4,000,000" in refusal(save("a\n" + "1" * 5_000_000))
+    assert "200,001 columns, and the limit is 100,000" in refusal(save("1," * 200_000 + "1"))
+    assert "1,048,576 rows and 16,384 columns" in refusal(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("suffix", [*WRITERS, "npy", "npz", "mat"][1:])
+def test_a_truncated_file_is_refused(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    writers = WRITERS | {
+        "npy": lambda frame, path: np.save(path, frame),
+        "npz": lambda frame, path: np.savez(path, frame),
+        "mat": lambda frame, path: savemat(path, {"rows": frame.to_numpy()}),
+    }
+    writers[suffix](FRAME[["a", "b"]], path)
+    whole = path.read_bytes()
+
+    for size in (3, 20, 140, len(whole) // 2, len(whole) - 5):
+        path.write_bytes(whole[:size])
+        assert "damaged or truncated" in refusal(path)
+
+
+def test_ordinary_reading_and_writing_leave_pandas_unloaded(tmp_path):
+    script = """
+import sys
+from pathlib import Path
+from somcli.config.schema import Data
+from somcli.tables.open import open_table
+from somcli.formats.write import write_table
+data, out = map(Path, sys.argv[1:])
+next(open_table(Data(path=data / "mnist5k.npz")).chunks())
+chunk = next(open_table(Data(path=data / "iris.csv", label="Species")).chunks())
+write_table(out / "a.csv", {"a": chunk.values[:, 0], "label": chunk.labels})
+sys.exit("pandas" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script, DATA, tmp_path]).returncode == 0
