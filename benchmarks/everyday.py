@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import ROOT, SOM, data_file, hardware, markdown_table, measure, progress
-from somcli.core.state import Attempt
+from somcli.core.state import TrainingState
 from somcli.pipeline import checkpoint
 
 IRIS = ROOT / "configs" / "iris.yaml"
@@ -95,8 +95,12 @@ def killing() -> Lines:
 
 def checkpointing() -> Lines:
     saver = checkpoint.Checkpoints(Path("checkpoint.npz"))
-    attempt = Attempt.starting_from(np.ones((900, 784), np.float32))
-    standing, spent, started = checkpoint.Standing((0.0,), attempt, attempt), 0.0, time.monotonic()
+    attempt = TrainingState.starting_from(np.ones((900, 784), np.float32))
+    standing, spent, started = (
+        checkpoint.RestartProgress((0.0,), attempt, attempt),
+        0.0,
+        time.monotonic(),
+    )
     while time.monotonic() < started + 4 * checkpoint.SECONDS_BETWEEN:
         time.sleep(0.1)
         before = time.monotonic()

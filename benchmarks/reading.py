@@ -55,7 +55,7 @@ def read(reader: str, path: Path) -> None:
             dialect = {"sep": ";", "decimal": ","} if "commas" in path.name else {}
             return len(pd.read_csv(path, **dialect))
     else:
-        from somcli.config.schema import Data
+        from somcli.config.data import Data
         from somcli.tables.open import open_table
 
         def once() -> int:

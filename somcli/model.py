@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from somcli.analysis.classification import UnitLabels
 from somcli.archives import open_archive, save_archive
-from somcli.config import schema
+from somcli.config.training import GridSettings, MetricName
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.dataset.encoding import Encoding
-from somcli.tables.table import Layout
+from somcli.formats.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Classifier:
 
 
 class _Meta(BaseModel):
-    grid: schema.GridSettings
-    metric: schema.Metric
+    grid: GridSettings
+    metric: MetricName
     layout: Layout
     columns: tuple[tuple[str, str | None], ...]
     missing: tuple[str, ...]

@@ -10,7 +10,7 @@ from somcli.core.grid import Grid
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnStats:
     """The training rows' statistics in original units, each (columns,).
 
     A categorical feature has a column per level, named `feature=level`, that holds shares.
@@ -79,7 +79,7 @@ class MapView:
     grid: Grid
     metric: str
     scale: str
-    columns: Columns
+    columns: ColumnStats
     weights: np.ndarray
     """(units, columns) in scaled units. With `scale: none` an offset has been taken off."""
     values: np.ndarray

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.tables.open import open_table
 from somcli.tables.table import Table

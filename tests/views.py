@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.core.grid import Grid
-from somcli.view import Columns, Confusion, Labels, Listing, MapView, Projection
+from somcli.view import ColumnStats, Confusion, Labels, Listing, MapView, Projection
 
 MAX_LEAVES = 200
 
@@ -52,7 +52,7 @@ def make_view(
     table = values[units] + rng.normal(0, 0.15, (n_rows, len(names))) * varying
     table[:, is_level] = table[:, is_level] > 0.5
     mean, deviation = table.mean(axis=0), table.std(axis=0)
-    columns = Columns(names, is_level, mean, deviation, table.min(axis=0), table.max(axis=0))
+    columns = ColumnStats(names, is_level, mean, deviation, table.min(axis=0), table.max(axis=0))
     divisor = np.where(deviation > 0, deviation, 1)
     weights, scaled = (values - mean) / divisor, (table - mean) / divisor
     initial_values = table[rng.integers(n_rows, size=grid.n_units)]

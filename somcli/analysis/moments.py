@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from somcli.core.distances import has_gaps
+from somcli.core.distances import has_missing
 
 _OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
 
@@ -27,7 +27,7 @@ class Moments:
         rows = np.array(rows, np.float64, order="C")  # The layout decides the order of addition.
         minimum = np.fmin.reduce(rows, axis=0, initial=np.inf)
         maximum = np.fmax.reduce(rows, axis=0, initial=-np.inf)
-        gaps = np.isnan(rows) if has_gaps(rows) else np.zeros((0, rows.shape[1]), bool)
+        gaps = np.isnan(rows) if has_missing(rows) else np.zeros((0, rows.shape[1]), bool)
         count = len(rows) - gaps.sum(axis=0)
         # From the minimum, so that a constant column's mean is exact and its scatter is 0.
         mean = np.where(count > 0, minimum, 0)

@@ -11,7 +11,8 @@ from somcli.cli.terminal import TerminalListener, listed, report_error, say, say
 from somcli.errors import InputError, SomError
 
 if TYPE_CHECKING:
-    from somcli.config.schema import Config, ScheduleSettings
+    from somcli.config.schema import Config
+    from somcli.config.training import ScheduleSettings
     from somcli.runs.run import Run
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from somcli.core.grid import Grid
 from somcli.core.schedules import Schedule
 from somcli.core.smoothing import smooth
-from somcli.core.state import Attempt
-from somcli.core.unit_sums import Extent, UnitSums
+from somcli.core.state import TrainingState
+from somcli.core.unit_sums import SumBounds, UnitSums
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,12 @@ class BatchPlan:
     neighborhood: str
     radius: Schedule
     tolerance: float | None
-    extent: Extent
+    extent: SumBounds
 
 
 def train_batch(
-    attempt: Attempt, sum_rows: Callable[[np.ndarray], UnitSums], plan: BatchPlan
-) -> Iterator[Attempt]:
+    attempt: TrainingState, sum_rows: Callable[[np.ndarray], UnitSums], plan: BatchPlan
+) -> Iterator[TrainingState]:
     """Go on from `attempt`, yielding after each epoch. `sum_rows` passes over all the rows."""
     extent = plan.extent
     for radius in plan.radius.values(attempt.step // extent.n_rows, plan.radius.length):
@@ -36,7 +36,7 @@ def train_batch(
             weights=weighted_means(smoothed, attempt.weights),
             step=attempt.step + extent.n_rows,
             error_sum=sums.distance / extent.distance_factor(attempt.weights),
-        ).with_line(extent.n_rows, np.nan, radius, plan.tolerance)
+        ).record_history(extent.n_rows, np.nan, radius, plan.tolerance)
         yield attempt
 
 

@@ -51,7 +51,7 @@ class Metric:
     def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """(rows,) the distance from each row to the unit given for it."""
         keys = self._keys(rows, np.arange(len(rows)), weights, units)
-        return self.distances(keys, rows if has_gaps(rows) else None)
+        return self.distances(keys, rows if has_missing(rows) else None)
 
     def between_units(self, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
@@ -64,7 +64,7 @@ class Metric:
         return keys
 
 
-def has_gaps(rows: np.ndarray) -> bool:
+def has_missing(rows: np.ndarray) -> bool:
     return bool(np.isnan(rows.min(initial=0)))
 
 

@@ -8,7 +8,7 @@ from somcli.core.grid import Grid
 from somcli.core.online_steps import OnlineMap
 from somcli.core.schedules import Schedule
 from somcli.core.shuffling import Rows, epoch_loads
-from somcli.core.state import Attempt
+from somcli.core.state import TrainingState
 
 _FEWEST_LINES = 25
 _WORK_PER_STRETCH = 2_000_000_000
@@ -27,8 +27,8 @@ class OnlinePlan:
 
 
 def train_online(
-    attempt: Attempt, rows: Rows, plan: OnlinePlan, seed: tuple[int, ...]
-) -> Iterator[Attempt]:
+    attempt: TrainingState, rows: Rows, plan: OnlinePlan, seed: tuple[int, ...]
+) -> Iterator[TrainingState]:
     """Go on from `attempt`, yielding after each stretch of at most some tenths of a second."""
     n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, attempt.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
@@ -46,7 +46,7 @@ def train_online(
                 error_sum = attempt.error_sum + float(distances.sum())
                 attempt = replace(attempt, weights=som.weights, step=stop, error_sum=error_sum)
                 if stop == line_end:
-                    attempt = attempt.with_line(n_rows, rates[-1], radii[-1], plan.tolerance)
+                    attempt = attempt.record_history(n_rows, rates[-1], radii[-1], plan.tolerance)
                 order = order[stop - start :]
                 yield attempt
             if attempt.step == n_steps:

@@ -7,7 +7,7 @@ import numpy as np
 
 from somcli.core import neighborhoods
 from somcli.core.compiling import Constant, constant, inlined, tight_kernel
-from somcli.core.distances import COSINE, EUCLIDEAN, Metric, first_lowest, has_gaps
+from somcli.core.distances import COSINE, EUCLIDEAN, Metric, first_lowest, has_missing
 from somcli.core.grid import Grid
 from somcli.core.lanes import (
     LANES,
@@ -93,7 +93,7 @@ class OnlineMap:
         """Take a step for each of `rows[order]`; return their distances as they were met."""
         if gaps := self._gaps:
             rows, order = rows[order], np.arange(len(order))
-            gaps = has_gaps(rows)
+            gaps = has_missing(rows)
         keys = np.empty(len(order))
         _take_steps(
             self._tiles,

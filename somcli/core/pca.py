@@ -91,12 +91,12 @@ def _scatter_times(centred: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 def _multiply(centred: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dots, image = np.empty(len(centred)), np.zeros(centred.shape[1])
-    _there_and_back(centred, np.pad(direction, (0, len(image) - len(direction))), dots, image)
+    _gram_product(centred, np.pad(direction, (0, len(image) - len(direction))), dots, image)
     return dots, image
 
 
 @tight_kernel
-def _there_and_back(
+def _gram_product(
     rows: np.ndarray, direction: np.ndarray, dots: np.ndarray, image: np.ndarray
 ) -> None:
     """dots = X v and image = Xᵀ X v, fetching each row once."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somcli.core.distances import Metric, at_length_one, has_gaps
+from somcli.core.distances import Metric, at_length_one, has_missing
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 
@@ -59,7 +59,7 @@ def bunch_up(
     """The rows in a new order, and their bunches; or `rows` itself where that would not pay."""
     n_bunches, unsorted = min(len(rows) // _ROWS_PER_BUNCH, _MOST_BUNCHES), [Bunch(0, len(rows))]
     too_small = n_bunches < _FEWEST_BUNCHES or n_units < _FEWEST_UNITS
-    if too_small or metric.name == "manhattan" or has_gaps(rows):
+    if too_small or metric.name == "manhattan" or has_missing(rows):
         return rows, unsorted
     as_compared = at_length_one if metric.name == "cosine" else np.asarray
     sampled = np.random.default_rng(0).integers(len(rows), size=n_bunches * _SAMPLE_PER_BUNCH)

@@ -14,7 +14,7 @@ from somcli.core.bounds import (
     scratch_for,
 )
 from somcli.core.compiling import Constant, inlined, tight_kernel
-from somcli.core.distances import COSINE, MANHATTAN, Metric, first_lowest, has_gaps, key_of
+from somcli.core.distances import COSINE, MANHATTAN, Metric, first_lowest, has_missing, key_of
 from somcli.core.grid import NO_UNIT
 from somcli.core.lanes import (
     LANES,
@@ -83,7 +83,7 @@ class Search:
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
     ) -> np.ndarray:
-        gaps, ways, keys = self._gaps and has_gaps(rows), self._ways, np.empty(len(rows))
+        gaps, ways, keys = self._gaps and has_missing(rows), self._ways, np.empty(len(rows))
         bounds = self._bounds_for(gaps, 0 if gaps else ways[0][1])
         scratch = scratch_for(bounds, rows.shape[1])
         rechecks = _nearest_units(

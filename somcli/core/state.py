@@ -16,7 +16,7 @@ class HistoryLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TrainingState:
     """Never changed in place, so the latest one is sound whenever training is interrupted."""
 
     weights: np.ndarray
@@ -33,7 +33,9 @@ class Attempt:
     def starting_from(cls, weights: np.ndarray) -> Self:
         return cls(weights, weights, weights)
 
-    def with_line(self, n_rows: int, rate: float, radius: float, tolerance: float | None) -> Self:
+    def record_history(
+        self, n_rows: int, rate: float, radius: float, tolerance: float | None
+    ) -> Self:
         """Close a line of the history and, at the end of an epoch, test for the early stop."""
         met = self.step - (self.history[-1].step if self.history else 0)
         change = weight_change(self.weights_at_line, self.weights)

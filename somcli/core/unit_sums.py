@@ -27,7 +27,7 @@ _MOST_CELLS_PER_READ = 2**19
 
 
 @dataclass(frozen=True)
-class Extent:
+class SumBounds:
     """What must be known of all training rows before any are added."""
 
     n_rows: int
@@ -57,18 +57,18 @@ class UnitSums:
     distance: int = 0
 
     @classmethod
-    def empty(cls, n_units: int, extent: Extent) -> Self:
+    def empty(cls, n_units: int, extent: SumBounds) -> Self:
         n_features = len(extent.largest)
         return cls(np.zeros((n_units, n_features + (n_features if extent.gaps else 1)), np.int64))
 
-    def add_rows(self, rows: np.ndarray, winners: np.ndarray, extent: Extent) -> None:
+    def add_rows(self, rows: np.ndarray, winners: np.ndarray, extent: SumBounds) -> None:
         _add_rows(rows, winners, extent.column_factors, extent.gaps, self.cells)
 
     def merged(self, other: Self) -> Self:
         """The two together; `other` is left as it was."""
         return type(self)(self.cells + other.cells, self.distance + other.distance)
 
-    def totals(self, extent: Extent) -> np.ndarray:
+    def totals(self, extent: SumBounds) -> np.ndarray:
         """`cells` as float64, with the sums back in scaled units."""
         totals = self.cells.astype(np.float64)
         totals[:, : len(extent.largest)] /= extent.column_factors
@@ -79,7 +79,7 @@ def sum_by_winner(
     rows: Rows,
     weights: np.ndarray,
     metric: Metric,
-    extent: Extent,
+    extent: SumBounds,
     threads: Threads,
     bunches: Sequence[Bunch] = (),
     advance: Callable[[int], None] = lambda _: None,

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.analysis.moments import Moments
-from somcli.config.schema import Data
-from somcli.core.distances import has_gaps
+from somcli.config.data import Data
+from somcli.core.distances import has_missing
 from somcli.dataset.splitting import BLANK, DROPPED, TEST, TRAIN, VALIDATION, HeldOutShare
-from somcli.dataset.store import Shelf, Storage
+from somcli.dataset.store import BlockStore, Storage
 from somcli.errors import InputError
+from somcli.formats.layout import Layout
 from somcli.tables.labels import canonical_label
-from somcli.tables.table import Chunk, Layout, Table
+from somcli.tables.table import Chunk, Table
 
 MAX_CLASSES = 1000
 NO_LABEL = -1
@@ -92,8 +93,12 @@ class Dataset:
         row_bytes = spare + keep_values * len(table.layout.features) * table.dtype.itemsize
         expected = table.estimated_rows * (row_bytes + 16)
         storage.check_room(expected)
-        self._values = Shelf(storage, on_disk=expected > storage.allowance) if keep_values else None
-        self._tags, self._ids = (Shelf(storage, on_disk=expected > storage.allowance) for _ in "12")
+        self._values = (
+            BlockStore(storage, on_disk=expected > storage.allowance) if keep_values else None
+        )
+        self._tags, self._ids = (
+            BlockStore(storage, on_disk=expected > storage.allowance) for _ in "12"
+        )
 
     def __len__(self) -> int:
         """The number of blocks."""
@@ -123,7 +128,7 @@ class Dataset:
             for split, share in held_out.items():
                 (free,) = np.nonzero(splits == TRAIN)
                 splits[free[share.choose(labels[free] + 1)]] = split
-            if chunk.values.dtype.kind == "f" and has_gaps(chunk.values):
+            if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
                 splits[np.isnan(chunk.values).all(axis=1) & (splits != DROPPED)] = BLANK
             if all_in is None:
                 self._describe(chunk.values[splits == TRAIN])

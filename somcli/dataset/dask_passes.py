@@ -19,7 +19,7 @@ from distributed.comm import CommClosedError
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
 from somcli.dataset.store import RowStore
@@ -129,7 +129,7 @@ class DaskPasses:
             pending.extend(islice(tasks, 1))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
     ) -> RowSummer:
         scaled = [
             self._submit(_scaled, rows, part, n_units, metric) for part in self._parts_of(dataset)
@@ -206,7 +206,7 @@ def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> 
     return [bunch_up(piece, n_units, metric, Threads()) for piece in pieces]
 
 
-def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, extent: Extent) -> UnitSums:
+def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, extent: SumBounds) -> UnitSums:
     weights = weights.copy()  # What arrives from elsewhere is read-only.
     with one_blas_thread():
         sums = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from somcli.core.compiling import tight_kernel
 from somcli.errors import InputError
-from somcli.tables.table import Layout
+from somcli.formats.layout import Layout
 
 LARGEST_SCALED = 1e30
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
-from somcli.config.schema import Compute, Data
+from somcli.config.data import Data
+from somcli.config.schema import Compute
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Dataset

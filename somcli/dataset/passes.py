@@ -10,7 +10,7 @@ import numpy as np
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.splitting import TRAIN, sample_of
@@ -47,7 +47,7 @@ class Passes(Protocol):
         ...
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
     ) -> RowSummer: ...
 
 
@@ -60,9 +60,9 @@ class LocalPasses:
         return self.threads.map(lambda number: work(dataset.block(number)), range(len(dataset)))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: Extent
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
     ) -> RowSummer:
-        store = stored(self, self.storage, dataset, rows)
+        store = store_rows(self, self.storage, dataset, rows)
         bunches: list[Bunch] = []
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
@@ -84,14 +84,16 @@ class LocalPasses:
             yield from (bunch.shifted(start) for bunch in bunches)
 
 
-def stored(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:
+def store_rows(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:
     store = RowStore(storage, (rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
     for part in passes.map(dataset, rows):
         store.append(part)
     return store
 
 
-def gathered(passes: Passes, dataset: Dataset, rows: TrainingRows) -> tuple[np.ndarray, np.ndarray]:
+def sample_rows(
+    passes: Passes, dataset: Dataset, rows: TrainingRows
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows and their labels in memory, in a seeded order: any first few are a fair sample."""
     scaled = np.empty((rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
     labels = np.empty(rows.count, np.intp)

@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 
 from somcli.analysis.moments import Moments
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.encoding import Encoding
 from somcli.dataset.splitting import TRAIN

@@ -140,7 +140,7 @@ class RowStore:
         return rows
 
 
-class Shelf:
+class BlockStore:
     """Arrays of any shape, put away in turn and fetched by number."""
 
     def __init__(self, storage: Storage, *, on_disk: bool = False) -> None:

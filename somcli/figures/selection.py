@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.errors import InputError, suggestion
-from somcli.view import Columns, MapView
+from somcli.view import ColumnStats, MapView
 
 MAX_CHOSEN = 48
 
@@ -36,7 +36,7 @@ def select(view: MapView, features: Sequence[str] | None, room: int) -> Selectio
     return Selection(columns, [view.columns.names[column] for column in columns], notes)
 
 
-def _columns_of(feature: str, columns: Columns) -> list[int]:
+def _columns_of(feature: str, columns: ColumnStats) -> list[int]:
     if feature in columns.names:
         return [columns.names.index(feature)]
     levels = {int(column): columns.names[column] for column in np.flatnonzero(columns.is_level)}

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns
 from somcli.formats.npy_idx import StoredArray, slabs
-from somcli.formats.source import Block, Source, block_rows, exact_dtype
-from somcli.tables.table import Layout
+from somcli.formats.source import Cells, Source, block_rows, exact_dtype
 
 Array = np.ndarray | StoredArray
 
@@ -48,10 +48,10 @@ class ArraySource(Source):
         start: int = 0,
         numeric: Collection[int] = (),
         threads: int = 1,
-    ) -> Iterator[Block]:
+    ) -> Iterator[Cells]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
         for slab in slabs(self.array, self.axis, start, step):
-            yield Block(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
+            yield Cells(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
             start += len(slab)
 
 

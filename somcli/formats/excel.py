@@ -8,17 +8,17 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError, suggestion
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
 from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.source import LoadedColumns
 from somcli.formats.text.header import Row, find_header, head_rows
 from somcli.formats.text.totals import ends_in_totals
-from somcli.tables.table import Layout
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.arrays import Array, array_table, is_vector, label_vector, shape_text
 from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
 from somcli.formats.limits import check_loadable, check_packing
 from somcli.formats.names import listing
 from somcli.formats.npy_idx import npy_array, slabs
 from somcli.formats.source import Source
-from somcli.tables.table import Layout
 
 _LABEL_NAME = re.compile(r"label|class|target|(^|_)y($|_)|^y(train|test)|^gnd$", re.IGNORECASE)
 _MATLAB_BYTES = {"logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2, "single": 4}

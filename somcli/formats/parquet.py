@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.formats.data_file import DataFile
 from somcli.formats.limits import check_packing
 from somcli.formats.numbers import NumberFormat
-from somcli.formats.source import Block, Source, block_rows, column_dtype
+from somcli.formats.source import Cells, Source, block_rows, column_dtype
 
 _BUFFER_BYTES = 8 << 20
 """Shared among the columns."""
@@ -54,7 +54,7 @@ class ParquetSource(Source):
         start: int = 0,
         numeric: Collection[int] = (),
         threads: int = 1,
-    ) -> Iterator[Block]:
+    ) -> Iterator[Cells]:
         headings = {index: self.headings[index] for index in columns}
         row = 0
         with self._open(len(headings)) as parquet:
@@ -68,5 +68,5 @@ class ParquetSource(Source):
                     if row + len(batch) > start:
                         batch.validate(full=True)  # Arrow trusts that strings are UTF-8.
                         cells = {index: batch.column(name) for index, name in headings.items()}
-                        yield Block(row, len(batch), cells, self.row_place(row))
+                        yield Cells(row, len(batch), cells, self.row_place(row))
                     row += len(batch)

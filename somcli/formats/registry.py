@@ -3,16 +3,16 @@
 import zipfile
 from collections.abc import Sequence
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.arrays import array_table, label_vector
 from somcli.formats.data_file import DataFile
 from somcli.formats.excel import SheetSource
+from somcli.formats.layout import Layout
 from somcli.formats.npy_idx import IDX_TYPES, idx_array, npy_array
 from somcli.formats.npz_mat import mat_bundle, npz_bundle
 from somcli.formats.source import Source
 from somcli.formats.text.csv import TextSource
-from somcli.tables.table import Layout
 
 _SIGNATURES = {
     b"PAR1": "parquet",

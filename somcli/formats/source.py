@@ -41,7 +41,7 @@ def column_dtype(kind: pa.DataType) -> np.dtype:
 
 
 @dataclass(frozen=True)
-class Block:
+class Cells:
     start: int
     """The first row's number within its source, from 0."""
     n_rows: int
@@ -114,7 +114,7 @@ class Source(ABC):
         start: int = 0,
         numeric: Collection[int] = (),
         threads: int = 1,
-    ) -> Iterator[Block]:
+    ) -> Iterator[Cells]:
         """Blocks with at least these columns, beginning at or shortly before row `start`.
 
         The `numeric` columns may come as numbers although the file holds them as text, which
@@ -140,8 +140,8 @@ class LoadedColumns(Source):
         start: int = 0,
         numeric: Collection[int] = (),
         threads: int = 1,
-    ) -> Iterator[Block]:
+    ) -> Iterator[Cells]:
         step = block_rows(len(columns))
         for first in range(start, self.estimated_rows, step):
             cells = {index: self.columns[index].slice(first, step) for index in columns}
-            yield Block(first, min(step, self.estimated_rows - first), cells, self.row_place(first))
+            yield Cells(first, min(step, self.estimated_rows - first), cells, self.row_place(first))

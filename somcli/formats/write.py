@@ -1,7 +1,7 @@
 """Writing tables block by block, as CSV or Parquet."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from somcli.files import atomic
 from somcli.formats import arrow
 
-Columns = Mapping[str, np.ndarray | pa.Array]
+Columns = dict[str, np.ndarray | pa.Array]
 
 GUARDED_STARTS = "=+-@\t\r'"
 _SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from somcli.archives import open_archive, save_archive
-from somcli.core.state import Attempt, HistoryLine
+from somcli.core.state import HistoryLine, TrainingState
 
 SECONDS_BETWEEN = 5.0
 # Waiting this many times as long as a save took keeps the cost near one per cent.
@@ -15,11 +15,11 @@ _WAIT_PER_SAVE = 100
 
 
 @dataclass(frozen=True)
-class Standing:
+class RestartProgress:
     scores: tuple[float, ...] = ()
     """The score of each finished restart."""
-    best: Attempt | None = None
-    current: Attempt | None = None
+    best: TrainingState | None = None
+    current: TrainingState | None = None
     seconds: float = 0.0
 
     @property
@@ -33,11 +33,11 @@ class Checkpoints:
     def __init__(self, path: Path | None = None) -> None:
         self._path, self._due = path, time.monotonic() + SECONDS_BETWEEN
 
-    def save_if_due(self, standing: Standing) -> None:
+    def save_if_due(self, standing: RestartProgress) -> None:
         if time.monotonic() >= self._due:
             self.save(standing)
 
-    def save(self, standing: Standing) -> None:
+    def save(self, standing: RestartProgress) -> None:
         if self._path is None:
             return
         started, arrays, meta = time.monotonic(), {}, {}
@@ -52,9 +52,9 @@ class Checkpoints:
         now = time.monotonic()
         self._due = now + max(SECONDS_BETWEEN, _WAIT_PER_SAVE * (now - started))
 
-    def load(self, shape: tuple[int, int], dtype: str) -> Standing:
+    def load(self, shape: tuple[int, int], dtype: str) -> RestartProgress:
         if self._path is None or not self._path.exists():
-            return Standing()
+            return RestartProgress()
         with open_archive(self._path) as (arrays, meta):
             attempts = {}
             for name, (step, error_sum, converged) in meta["attempts"].items():
@@ -63,8 +63,8 @@ class Checkpoints:
                 lines = arrays[f"{name}_history"].tolist()
                 history = tuple(HistoryLine(line[0], int(line[1]), *line[2:]) for line in lines)
                 weights, at_line, at_epoch = arrays[name].copy()
-                attempts[name] = Attempt(
+                attempts[name] = TrainingState(
                     weights, at_line, at_epoch, step, error_sum, history, converged
                 )
             best, current = attempts.get("best"), attempts.get("current")
-            return Standing(tuple(meta["scores"]), best, current, meta["seconds"])
+            return RestartProgress(tuple(meta["scores"]), best, current, meta["seconds"])

@@ -16,7 +16,7 @@ from somcli.core.distances import Metric
 from somcli.dataset.blocks import NO_LABEL, Block, Dataset
 from somcli.dataset.budget import refinement_rows
 from somcli.dataset.encoding import Encoder
-from somcli.dataset.passes import gathered
+from somcli.dataset.passes import sample_rows
 from somcli.dataset.splitting import TRAIN
 from somcli.model import Classifier, Model
 from somcli.pipeline.place import Placement, place_on_refined
@@ -71,7 +71,7 @@ def _refined(
     prepared: Prepared, model: Model, unit_labels: np.ndarray, indices: np.ndarray
 ) -> np.ndarray:
     wanted = prepared.training_rows(refinement_rows(model.weights.shape[1]))
-    rows, codes = gathered(prepared.engine.passes, prepared.dataset, wanted)
+    rows, codes = sample_rows(prepared.engine.passes, prepared.dataset, wanted)
     labels = indices[codes]
     random = np.random.default_rng([prepared.config.seed, REFINE_STREAM])
     rows, weights = (refinement.comparable(v, model.metric_name) for v in (rows, model.weights))

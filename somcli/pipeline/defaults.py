@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from somcli.config.schema import (
-    Config,
+from somcli.config.schema import Config
+from somcli.config.training import (
     Decay,
     GridSettings,
     InitFile,

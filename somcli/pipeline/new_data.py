@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from somcli.config.data import Data
 from somcli.config.loading import with_overrides
-from somcli.config.schema import Compute, Data
+from somcli.config.schema import Compute
 from somcli.config.validation import validate
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.budget import Job

@@ -11,12 +11,12 @@ from somcli.analysis.refinement import comparable
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
-from somcli.core.unit_sums import Extent, UnitSums
+from somcli.core.unit_sums import SumBounds, UnitSums
 from somcli.dataset.blocks import Block, Dataset, Tags
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
-from somcli.dataset.store import Shelf
+from somcli.dataset.store import BlockStore
 from somcli.model import Model
 
 
@@ -30,9 +30,9 @@ class PlacedBlock(NamedTuple):
 @dataclass
 class Placement:
     dataset: Dataset
-    winners: Shelf
-    distances: Shelf
-    refined_winners: Shelf
+    winners: BlockStore
+    distances: BlockStore
+    refined_winners: BlockStore
     tallies: dict[int, Tally] = field(default_factory=dict)
     """By split."""
     sums: UnitSums | None = None
@@ -47,11 +47,16 @@ class Placement:
 
 
 def place(
-    model: Model, dataset: Dataset, engine: Engine, *, measure: bool, extent: Extent | None = None
+    model: Model,
+    dataset: Dataset,
+    engine: Engine,
+    *,
+    measure: bool,
+    extent: SumBounds | None = None,
 ) -> Placement:
     """With `measure`, tally each split; with an `extent`, also add up each unit's training rows."""
     placement = Placement(
-        dataset, Shelf(engine.storage), Shelf(engine.storage), Shelf(engine.storage)
+        dataset, BlockStore(engine.storage), BlockStore(engine.storage), BlockStore(engine.storage)
     )
     placer = _Placer(
         encoder_for(model, dataset), Search(model.weights, model.metric), measure, extent
@@ -109,7 +114,7 @@ class _Placer:
     encoder: Encoder
     search: Search
     measure: bool
-    extent: Extent | None
+    extent: SumBounds | None
 
     def __call__(
         self, block: Block

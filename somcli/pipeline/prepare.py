@@ -6,16 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from somcli.analysis.moments import Moments
-from somcli.config.schema import Config, Data, InitFile, TestFiles
+from somcli.config.data import Data, TestFiles
+from somcli.config.schema import Config
+from somcli.config.training import InitFile
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
-from somcli.core.unit_sums import Extent
+from somcli.core.unit_sums import SumBounds
 from somcli.dataset.blocks import NO_LABEL, Dataset
 from somcli.dataset.budget import Job, summary_rows
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.engine import Engine
-from somcli.dataset.passes import TrainingRows, gathered
+from somcli.dataset.passes import TrainingRows, sample_rows
 from somcli.dataset.scaling import fit_encoding, largest_scaled
 from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
 from somcli.errors import InputError, suggestion
@@ -60,15 +62,15 @@ class Prepared:
         total, seed = self.n_training_rows, (self.config.seed, SAMPLE_STREAM)
         return TrainingRows(self.encoder(self.dataset), min(most or total, total), total, seed)
 
-    def extent(self, n_rows: int) -> Extent:
+    def extent(self, n_rows: int) -> SumBounds:
         largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
-        return Extent(n_rows, largest, bool((self.moments.count < self.n_training_rows).any()))
+        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_training_rows).any()))
 
     @cached_property
     def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Some scaled training rows in random order, and their labels."""
         rows = self.training_rows(summary_rows(len(self.encoding.columns)))
-        return gathered(self.engine.passes, self.dataset, rows)
+        return sample_rows(self.engine.passes, self.dataset, rows)
 
     @cached_property
     def initializer(self) -> Initializer:

@@ -9,7 +9,7 @@ import numpy as np
 from somcli.analysis.profiles import Profile, profile_superclasses
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.archives import open_archive, save_archive
-from somcli.config.schema import Superclass
+from somcli.config.superclass import Superclass
 from somcli.model import Model
 from somcli.view import MapView
 

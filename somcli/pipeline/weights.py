@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somcli.analysis.quality import score_map
-from somcli.config.schema import InitFile, ScheduleSettings
+from somcli.config.training import InitFile, ScheduleSettings
 from somcli.core.batch import BatchPlan, train_batch
 from somcli.core.online import OnlinePlan, train_online
 from somcli.core.schedules import Schedule
-from somcli.core.state import Attempt, HistoryLine
-from somcli.dataset.passes import stored
+from somcli.core.state import HistoryLine, TrainingState
+from somcli.dataset.passes import store_rows
 from somcli.errors import RunError
-from somcli.pipeline.checkpoint import Checkpoints, Standing
+from somcli.pipeline.checkpoint import Checkpoints, RestartProgress
 from somcli.pipeline.prepare import INIT_STREAM, ORDER_STREAM, Prepared
 
 Advance = Callable[[float], None]
-Trainer = Callable[[Attempt, int, Advance], Iterator[Attempt]]
+Restart = Callable[[TrainingState, int, Advance], Iterator[TrainingState]]
 """Goes on with an attempt of a given restart, telling of the steps that it takes."""
 
 
@@ -48,7 +48,9 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
     try:
         with prepared.engine.listener.task("Training", left) as advance:
             for restart in range(len(standing.scores), n_restarts):
-                attempt = standing.current or Attempt.starting_from(_initial(prepared, restart))
+                attempt = standing.current or TrainingState.starting_from(
+                    _initial(prepared, restart)
+                )
                 for attempt in trainer(attempt, restart, advance):  # noqa: B020
                     seconds = resumed + time.perf_counter() - started
                     standing = replace(standing, current=attempt, seconds=seconds)
@@ -58,7 +60,7 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
                 if n_restarts > 1:
                     score = score_map(sample, attempt.weights, grid, prepared.metric)
                 best = attempt if score < min(standing.scores, default=np.inf) else standing.best
-                standing = Standing((*standing.scores, score), best, None, standing.seconds)
+                standing = RestartProgress((*standing.scores, score), best, None, standing.seconds)
     except (KeyboardInterrupt, RunError):
         checkpoints.save(standing)
         raise
@@ -84,7 +86,7 @@ def _initial(prepared: Prepared, restart: int) -> np.ndarray:
     return prepared.initializer.weights(method, prepared.grid, random, turned=restart > 0)
 
 
-def _trainer(prepared: Prepared) -> tuple[Trainer, int]:
+def _trainer(prepared: Prepared) -> tuple[Restart, int]:
     """The trainer, and the steps in one attempt."""
     training, engine = prepared.config.training, prepared.engine
     grid, metric, neighborhood = prepared.grid, prepared.metric, str(training.neighborhood)
@@ -99,14 +101,14 @@ def _trainer(prepared: Prepared) -> tuple[Trainer, int]:
             attempt, lambda weights: sum_rows(weights, advance), batch
         ), n_steps
 
-    store = stored(engine.passes, engine.storage, prepared.dataset, rows)
+    store = store_rows(engine.passes, engine.storage, prepared.dataset, rows)
     rate, radius = _schedule(training.learning_rate, n_steps), _schedule(training.radius, n_steps)
     replaces = training.sampling == "replace"
     online = OnlinePlan(
         grid, metric, neighborhood, rate, radius, replaces, training.tolerance, extent.gaps
     )
 
-    def train(attempt: Attempt, restart: int, advance: Advance) -> Iterator[Attempt]:
+    def train(attempt: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
         seed = (prepared.config.seed, ORDER_STREAM, restart)
         for later in train_online(attempt, store, online, seed):
             advance(later.step - attempt.step)

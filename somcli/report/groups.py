@@ -8,7 +8,7 @@ from somcli.analysis.profiles import Profile, profile_superclasses
 from somcli.figures.palette import class_colors
 from somcli.report import limits
 from somcli.report.limits import clipped, decimals
-from somcli.view import Columns, Labels, MapView
+from somcli.view import ColumnStats, Labels, MapView
 
 CLASSES_PER_PROFILE = 4
 FULL_BAR_DEVIATIONS = 2.5
@@ -90,7 +90,7 @@ def _mix(counts: np.ndarray | None, labels: Labels | None) -> list[dict[str, Any
     ]
 
 
-def _mean(means: np.ndarray, column: int, columns: Columns) -> str:
+def _mean(means: np.ndarray, column: int, columns: ColumnStats) -> str:
     if np.isnan(means[column]):
         return "n/a"
     if columns.is_level[column]:

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +11,12 @@ from somcli.core.grid import NO_UNIT
 from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.write import table_writer
+from somcli.formats.write import Columns, table_writer
 from somcli.model import Model
 from somcli.pipeline.place import Placement
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")
-
-Columns = dict[str, Any]
 
 
 def assignment_blocks(

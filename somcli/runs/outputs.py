@@ -18,7 +18,7 @@ from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import profile_table
 from somcli.runs.folder import Change
-from somcli.view import Columns, Confusion, Labels, Listing, MapView, Projection
+from somcli.view import ColumnStats, Confusion, Labels, Listing, MapView, Projection
 
 REPORT = "report.html"
 
@@ -40,7 +40,7 @@ def build_view(
         grid=model.grid,
         metric=model.metric_name,
         scale=str(config.data.scale),
-        columns=Columns(encoding.names, encoding.is_level, *arrays["columns"]),
+        columns=ColumnStats(encoding.names, encoding.is_level, *arrays["columns"]),
         weights=model.weights,
         values=model.values,
         initial_weights=arrays["initial_weights"],

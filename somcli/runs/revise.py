@@ -8,7 +8,8 @@ from typing import Any
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.config import plain_yaml
-from somcli.config.schema import EUCLIDEAN_ONLY_METHODS, Config, Superclass
+from somcli.config.schema import Config
+from somcli.config.superclass import EUCLIDEAN_ONLY_METHODS, Superclass
 from somcli.config.validation import validate
 from somcli.errors import InputError, suggestion
 from somcli.figures.kinds import KINDS

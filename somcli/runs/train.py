@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from somcli.config.loading import config_text, load_config, relative_path
-from somcli.config.schema import Config, InitFile
+from somcli.config.schema import Config
+from somcli.config.training import InitFile
 from somcli.dataset.engine import start_engine
 from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.errors import InputError, SomError

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.schema import Compute, Config, InitFile, Output, TestFiles
+from somcli.config.data import TestFiles
+from somcli.config.schema import Compute, Config, Output
+from somcli.config.training import InitFile
 from somcli.core.state import HistoryLine
 from somcli.errors import InputError
 from somcli.model import Model

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somcli.formats import arrow
-from somcli.formats.source import ROW_NAMES, Block
+from somcli.formats.source import ROW_NAMES, Cells
 from somcli.formats.write import is_parquet, table_writer
 from somcli.tables.reading import Dispenser, OpenTable
 from somcli.tables.roles import Part
@@ -24,7 +24,7 @@ def _all_columns(parts: Sequence[Part]) -> list[str]:
 
 
 def _filled(
-    table: OpenTable, part: Part, block: Block, fills: np.ndarray, typed: bool
+    table: OpenTable, part: Part, block: Cells, fills: np.ndarray, typed: bool
 ) -> dict[int, pa.Array]:
     """The feature columns by index. With `typed`, numbers are numbers and not text."""
     values = table.values(part, block)

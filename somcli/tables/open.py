@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
+from somcli.formats.layout import Layout
 from somcli.formats.memory import frame_source, labels_source
 from somcli.formats.names import Names, listing
 from somcli.formats.registry import open_labels, open_source
 from somcli.formats.source import Source
 from somcli.tables.reading import LabelColumn, OpenTable, wrong_label_count
 from somcli.tables.roles import new_data_roles, training_roles
-from somcli.tables.table import Layout, Table
+from somcli.tables.table import Table
 
 _FORMAT_KEYS = (
     "header", "separator", "decimal", "skip", "encoding", "sheet", "key", "label_key", "samples",

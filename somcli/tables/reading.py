@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
 from somcli.formats.numbers import blank_markers, plain_values
-from somcli.formats.source import Block, Source
+from somcli.formats.source import Cells, Source
 from somcli.tables.labels import to_codes, to_labels
 from somcli.tables.roles import Part, Roles
 from somcli.tables.table import Chunk
@@ -122,7 +122,7 @@ class OpenTable:
         if self._label_columns and apart.take(1) is not None:
             raise self._labels_do_not_fit()
 
-    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Part, Block, int]]:
+    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Part, Cells, int]]:
         """Each block that reaches beyond row `start`, with its first row's number in the table."""
         offset = 0
         for number, part in enumerate(self.parts):
@@ -165,7 +165,7 @@ class OpenTable:
         n_rows = sum(block.n_rows for _, block, _ in self._blocks(0))
         return wrong_label_count(self._label_columns[0][0].name, n_labels, self._name, n_rows)
 
-    def values(self, part: Part, block: Block) -> np.ndarray:
+    def values(self, part: Part, block: Cells) -> np.ndarray:
         """A block's features, as in `Chunk.values`."""
         if isinstance(block.cells, np.ndarray):
             whole = part.features == list(range(block.cells.shape[1]))
@@ -182,7 +182,7 @@ class OpenTable:
             raise self._bad_cell(part, block, row, part.features[position])
         return values
 
-    def _parsed(self, part: Part, block: Block) -> np.ndarray:
+    def _parsed(self, part: Part, block: Cells) -> np.ndarray:
         by_column = np.empty((len(part.features), block.n_rows), self.dtype)
         numeric = [
             (position, block.column(index))
@@ -197,7 +197,7 @@ class OpenTable:
             by_column[list(positions)] = numbers.reshape(len(columns), -1)
         return np.ascontiguousarray(by_column.T)
 
-    def _codes(self, name: str, source: Source, block: Block, column: int) -> np.ndarray:
+    def _codes(self, name: str, source: Source, block: Cells, column: int) -> np.ndarray:
         decimal = source.number_format.decimal
         codes = to_codes(block.column(column), self._missing, decimal, self.levels[name])
         limit = MAX_LEVELS if self._for_training else MAX_LEVELS_IN_NEW_DATA
@@ -211,7 +211,7 @@ class OpenTable:
             )
         return codes
 
-    def _bad_cell(self, part: Part, block: Block, row: int, column: int) -> InputError:
+    def _bad_cell(self, part: Part, block: Cells, row: int, column: int) -> InputError:
         cell = arrow.trimmed(block.column(column)[row : row + 1])[0].as_py()
         complaint = part.source.number_format.complaint(cell)
         if self._for_training and complaint.endswith("data.missing"):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.layout import Layout
 from somcli.formats.names import Names, folded, listing
 from somcli.formats.source import Source
 from somcli.tables.column_types import Positions, Sample, may_be_id, sample_columns
-from somcli.tables.table import Layout
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.layout import Layout
 from somcli.tables.open import open_table
-from somcli.tables.table import Layout
 
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:

@@ -9,22 +9,22 @@ from somcli.core.batch import BatchPlan, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.pruning import bunch_up
-from somcli.core.state import Attempt
+from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import Extent, UnitSums, sum_by_winner
+from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.store import RowStore
 
 
 def extent_of(rows):
     largest = np.abs(np.nan_to_num(rows)).max(axis=0).astype(float)
-    return Extent(len(rows), largest, bool(np.isnan(rows).any()))
+    return SumBounds(len(rows), largest, bool(np.isnan(rows).any()))
 
 
 def trained(start, rows, radii, grid, neighborhood, metric="euclidean"):
     extent, store = extent_of(rows), RowStore.holding(rows)
     schedule = SimpleNamespace(length=len(radii), values=lambda first, stop: radii[first:stop])
     *_, last = train_batch(
-        Attempt.starting_from(start),
+        TrainingState.starting_from(start),
         lambda weights: sum_by_winner(store, weights, Metric(metric), extent, Threads()),
         BatchPlan(grid, neighborhood, schedule, None, extent),
     )

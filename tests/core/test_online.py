@@ -8,7 +8,7 @@ from somcli.core.online import OnlinePlan, train_online
 from somcli.core.online_steps import OnlineMap
 from somcli.core.schedules import Schedule
 from somcli.core.shuffling import epoch_loads
-from somcli.core.state import Attempt
+from somcli.core.state import TrainingState
 from somcli.dataset.store import RowStore
 
 NEIGHBORHOODS = ["gaussian", "truncated_gaussian", "bubble"]
@@ -78,7 +78,7 @@ def attempts(n_rows, n_steps, start=None, tolerance=None, rate=0.3):
     rows, weights = random.normal(size=(n_rows, 2)), random.normal(size=(6, 2))
     rates, radii = Schedule(rate, 0, "linear", n_steps), Schedule(2, 0, "linear", n_steps)
     plan = OnlinePlan(Grid(2, 3), Metric(), "bubble", rates, radii, False, tolerance)
-    start = start or Attempt.starting_from(weights)
+    start = start or TrainingState.starting_from(weights)
     return list(train_online(start, RowStore.holding(rows), plan, (1,)))
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from somcli.dataset.store import RowStore, Shelf, Storage
+from somcli.dataset.store import BlockStore, RowStore, Storage
 from somcli.errors import RunError
 
 
@@ -25,7 +25,7 @@ def test_rows_read_back_alike_from_memory_and_disk(allowance, tmp_path):
 def test_a_shelf_moves_to_disk_when_memory_runs_out(tmp_path):
     arrays = [np.arange(10.0), np.zeros((0, 2)), np.eye(30, dtype=np.int16), np.arange(3)]
     with Storage(100, tmp_path) as storage:
-        shelf = Shelf(storage)
+        shelf = BlockStore(storage)
         for array in arrays:
             shelf.append(array)
             assert np.array_equal(shelf[0], arrays[0])

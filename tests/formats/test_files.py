@@ -18,7 +18,7 @@ import pytest
 import xlwt
 from scipy.io import savemat
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.tables.open import open_table
 from table_reading import DATA, contents, read, refusal
@@ -210,7 +210,7 @@ def test_ordinary_reading_and_writing_leave_pandas_unloaded(tmp_path):
     script = """
 import sys
 from pathlib import Path
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.tables.open import open_table
 from somcli.formats.write import write_table
 data, out = map(Path, sys.argv[1:])

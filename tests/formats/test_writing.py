@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from somcli.cli.template import config_template
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.write import table_writer, write_table
 from somcli.tables.impute import write_imputed

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.tables.labels import canonical_label
 from somcli.tables.open import table_from_memory

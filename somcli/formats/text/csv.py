@@ -10,18 +10,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.core.threads import Threads
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
 from somcli.formats.numbers import NumberFormat
-from somcli.formats.source import Block, Source
+from somcli.formats.source import Cells, Source
 from somcli.formats.text.dialect import find_dialect, named_dialect
 from somcli.formats.text.header import Row, find_header
 from somcli.formats.text.lines import Piece, TextFile
 from somcli.formats.text.totals import ends_in_totals, is_filled, without_blank_rows
-from somcli.tables.table import Layout
 
 _PLAIN_GAPS = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 """The commonest of `numerals.MISSING`, which Arrow can blank as it parses."""
@@ -133,7 +133,7 @@ class TextSource(Source):
         found = next(islice(self._rows(piece), row, None), None)
         return f"{self.name}, line {found.line if found else piece.line}"
 
-    def _parsed(self, start: int, numeric: Collection[int], threads: int) -> Iterator[Block]:
+    def _parsed(self, start: int, numeric: Collection[int], threads: int) -> Iterator[Cells]:
         row, mark = self._marks[bisect_right(self._marks, start, key=lambda mark: mark[0]) - 1]
         pieces = self.text.pieces(self.dialect, mark, small_first=row == 0)
         in_order = Threads(min(threads, _MOST_THREADS)).map if threads > 1 else map
@@ -147,7 +147,7 @@ class TextSource(Source):
             if n_rows := len(columns[0]):
                 if row + n_rows > self._marks[-1][0]:
                     self._marks.append((row + n_rows, piece.following))
-                yield Block(row, n_rows, dict(enumerate(columns)), partial(self._place, piece))
+                yield Cells(row, n_rows, dict(enumerate(columns)), partial(self._place, piece))
                 row += n_rows
 
     def blocks(
@@ -156,7 +156,7 @@ class TextSource(Source):
         start: int = 0,
         numeric: Collection[int] = (),
         threads: int = 1,
-    ) -> Iterator[Block]:
+    ) -> Iterator[Cells]:
         parsed = self._parsed(start, numeric, threads)
         if (held := next(parsed, None)) is None:
             return
@@ -164,13 +164,13 @@ class TextSource(Source):
             yield held
             held = block
 
-        def all_columns(block: Block) -> list[pa.Array]:
+        def all_columns(block: Cells) -> list[pa.Array]:
             return [block.column(index) for index in range(len(self.names))]
 
         cells, again = all_columns(held), map(all_columns, self._parsed(0, numeric, threads))
         if ends_in_totals(cells, again, self.number_format):
             self.note(f"{held.place(held.n_rows - 1)} holds totals and was passed over")
             rest = {index: column[:-1] for index, column in enumerate(cells)}
-            held = Block(held.start, held.n_rows - 1, rest, held.place)
+            held = Cells(held.start, held.n_rows - 1, rest, held.place)
         if held.n_rows:
             yield held

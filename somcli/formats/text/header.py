@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from somcli.config.schema import Data
+from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.layout import Layout
 from somcli.formats.names import folded
 from somcli.formats.numbers import is_missing, is_number, plain_values, resembles_number
-from somcli.tables.table import Layout
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|%|°[CF]?|deg ?[CF]?|pp[mb]|USD|EUR|GBP|[$€£]|min|h|days?|years?|units?"

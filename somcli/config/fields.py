@@ -1,0 +1,54 @@
+"""The types that settings are made of, which take values as people type them."""
+
+from numbers import Integral
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    Strict,
+)
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads the column `2020` as a number and the class `true` as a boolean."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _as_whole(value: Any) -> Any:
+    """Lets `steps: 1e4` and `seed: 007` through the strict check that keeps `true` out."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str) and value.removeprefix("-").isdecimal():
+        return int(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def as_flag(value: Any) -> Any:
+    words = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+    return words.get(str(value).lower(), value)
+
+
+Text = Annotated[str, BeforeValidator(_as_text, str | float | bool)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list, list[Text] | Text | None)]
+Paths = Annotated[
+    tuple[Path, ...], Field(min_length=1), BeforeValidator(as_list, list[Path] | Path)
+]
+WHOLE = BeforeValidator(_as_whole)
+Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63), WHOLE]
+Count = Annotated[int, Field(strict=True, ge=1, lt=2**63), WHOLE]
+Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
+Flag = Annotated[bool, Strict(), BeforeValidator(as_flag)]
+Share = Annotated[Number, Field(ge=0, lt=1)]
+
+
+class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True):
+    pass
