@@ -99,11 +99,11 @@ def read_assignments(path: Path) -> Iterator[Columns]:
         raise InputError(f"{path} is damaged ({error}); restore it, or train again") from None
 
 
-def numbers_in(column: pa.Array) -> np.ndarray:
-    """A stored column of whole numbers, with NO_UNIT for empty cells."""
+def numbers_in(column: pa.Array, dtype: type = np.intp) -> np.ndarray:
+    """A stored column of numbers, with NO_UNIT for empty cells."""
     if pa.types.is_string(column.type):
         column = pa.compute.replace_substring_regex(column, "^$", str(NO_UNIT))
-    return np.nan_to_num(arrow.to_floats(column), nan=NO_UNIT).astype(np.intp)
+    return np.nan_to_num(arrow.to_floats(column), nan=NO_UNIT).astype(dtype)
 
 
 def with_new_superclasses(source: Path, target: Path, of_units: np.ndarray) -> None:

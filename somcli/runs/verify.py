@@ -16,7 +16,7 @@ from somcli.errors import InputError
 from somcli.model import Model
 from somcli.pipeline.prepare import open_tables
 from somcli.pipeline.summary import Summary
-from somcli.runs.assignments import FILE_NAMES
+from somcli.runs.assignments import FILE_NAMES, numbers_in, read_assignments, stored_assignments
 from somcli.runs.folder import Folder, sha256
 from somcli.runs.train import Trainer, changed_data, input_files
 from somcli.version import ALGORITHM_VERSION
@@ -66,9 +66,27 @@ def verify(folder: Folder, trainer: Trainer, data: Sequence[Path], compute: Comp
         differing = [
             n for n in RESULT_FILES if again.record["files"].get(n) != record["files"].get(n)
         ]
+        if record["versions"]["algorithm"] != ALGORITHM_VERSION:
+            differing = _differing_parts(folder.path, again.path)
         differences = _differences(folder.path, again.path, differing) if differing else []
         versions = _version_changes(record["versions"], again.record["versions"])
     return Verdict(versions + differences) if differences else Verdict([], versions)
+
+
+def _differing_parts(run: Path, again: Path) -> list[str]:
+    """Of the map itself, which an earlier algorithm version's settings must still give."""
+    then, now = (_the_map(folder) for folder in (run, again))
+    return [name for name in then if not np.array_equal(then[name], now[name], equal_nan=True)]
+
+
+def _the_map(folder: Path) -> dict[str, np.ndarray]:
+    model, blocks = Model.load(folder / "model.npz"), read_assignments(stored_assignments(folder))
+    placed = [[numbers_in(block["unit"]), numbers_in(block["distance"], float)] for block in blocks]
+    return {
+        "the weights": model.weights,
+        "the scaling": np.stack([model.encoding.offset, model.encoding.scale]),
+        "the rows' units and distances": np.concatenate(placed, axis=1),
+    }
 
 
 def _relocated(config: Config, places: Sequence[Path]) -> Config:
