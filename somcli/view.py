@@ -1,27 +1,16 @@
 """Everything that figures and the report may know about a run. Arrays only: no files."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from somcli.analysis.columns import ColumnStats, UnitColumns
+from somcli.analysis.profiles import Profile, profile_superclasses
 from somcli.analysis.superclass_result import Superclasses
 from somcli.core.grid import Grid
-
-
-@dataclass(frozen=True)
-class ColumnStats:
-    """The training rows' statistics in original units, each (columns,).
-
-    A categorical feature has a column per level, named `feature=level`, that holds shares.
-    """
-
-    names: tuple[str, ...]
-    is_level: np.ndarray
-    mean: np.ndarray
-    deviation: np.ndarray
-    minimum: np.ndarray
-    maximum: np.ndarray
+from somcli.formats.layout import Field
 
 
 @dataclass(frozen=True)
@@ -71,6 +60,58 @@ class Listing:
     splits: list[str] | None
     values: np.ndarray | None
     """(rows, columns) in original units, for the first of these rows, only with `output.rows`."""
+    outliers: np.ndarray | None = None
+    predicted: list[str | None] | None = None
+    """Each row's predicted class."""
+    groups: np.ndarray | None = None
+    """(rows,) index into `Groups.names`, or -1."""
+    times: list[str] | None = None
+    """As typed."""
+    time_ranks: np.ndarray | None = None
+    """(rows,) sorting by these puts the rows in the order of time; -1 where a row has none."""
+    estimates: np.ndarray | None = None
+    """(rows, targets) predicted numbers, in the order of `MapView.predictions`."""
+    described: np.ndarray | None = None
+    """Like `values`, for the columns of `MapView.described`, among which are the targets."""
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The rows of every split, counted by `data.group`."""
+
+    column: str
+    names: tuple[str, ...]
+    counts: np.ndarray
+    """(groups, units)."""
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Moves between the units of consecutive rows. Each array is (distinct moves,)."""
+
+    column: str
+    within_groups: bool
+    """Whether each group has a sequence of its own; if not, all rows form one."""
+    origins: np.ndarray
+    destinations: np.ndarray
+    counts: np.ndarray
+
+    def between(self, labels: np.ndarray) -> np.ndarray:
+        """(from, to) counts, for (units,) superclasses counted from 1."""
+        counts = np.zeros((labels.max(), labels.max()), np.int64)
+        np.add.at(counts, (labels[self.origins] - 1, labels[self.destinations] - 1), self.counts)
+        return counts
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A capped sample of one target's true and predicted values, which names no row."""
+
+    target: str
+    split: str
+    """test, else validation, else train."""
+    true: np.ndarray
+    predicted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -108,3 +149,45 @@ class MapView:
     metrics: dict[str, dict[str, Any]]
     """The content of metrics.json; a measure may be None."""
     config_text: str
+    described: UnitColumns | None = None
+    """The columns of `data.describe` and `data.target`."""
+    groups: Groups | None = None
+    transitions: Transitions | None = None
+    predictions: tuple[Prediction, ...] = ()
+    map_confusion: Confusion | None = None
+    """That of the map's own unit labels, where `confusion` is of the refined weights."""
+    pixels: np.ndarray | None = None
+    """(columns,) each column's place in the flattened picture or fields. A place with no column
+    is blank in every row, as land is. None if the columns are the pixels in order."""
+    fields: tuple[Field, ...] = ()
+    transformed: tuple[str, ...] = ()
+    """The columns whose `values` are in transformed units, as a step cannot be undone. Their
+    means and quantiles are in original units all the same."""
+    anomalies: bool = False
+    """Whether `values` are departures from a group's mean."""
+
+    @cached_property
+    def profiled(self) -> UnitColumns:
+        """The features, and then the described columns that are not features."""
+        features = UnitColumns(self.columns, self.unit_means, self.unit_counts, self.unit_quantiles)
+        return features.joined(self.described) if self.described else features
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        """Of each superclass. Their columns are those of `profiled`."""
+        if self.superclasses is None:
+            return []
+        label_counts = self.labels.counts if self.labels else None
+        return profile_superclasses(
+            self.superclasses.labels, self.hits, self.profiled, label_counts
+        )
+
+    def label_mix(self, profile: Profile, most: int | None = None) -> str:
+        counts = profile.label_counts
+        if counts is None or self.labels is None:
+            return ""
+        present = [at for at in np.argsort(-counts, kind="stable") if counts[at]]
+        mix = [
+            f"{self.labels.classes[at]} {counts[at] / counts.sum():.0%}" for at in present[:most]
+        ]
+        return "; ".join([*mix, "…"] if len(mix) < len(present) else mix)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
+from somcli.analysis.columns import ColumnStats
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.core.grid import Grid
-from somcli.view import ColumnStats, Confusion, Labels, Listing, MapView, Projection
+from somcli.view import Confusion, Labels, Listing, MapView, Projection
 
 MAX_LEAVES = 200
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from somcli.analysis.columns import UnitColumns
+
 STANDOUTS = 3
 NEGLIGIBLE_DEVIATIONS = 0.005
 
@@ -24,13 +26,12 @@ class Profile:
 def profile_superclasses(
     labels: np.ndarray,
     hits: np.ndarray,
-    unit_means: np.ndarray,
-    unit_counts: np.ndarray,
-    column_mean: np.ndarray,
-    column_deviation: np.ndarray,
+    columns: UnitColumns,
     label_counts: np.ndarray | None,
 ) -> list[Profile]:
     """A profile for each superclass in `labels`, (units,) counted from 1."""
+    unit_means, unit_counts = columns.means, columns.counts
+    column_mean, column_deviation = columns.stats.mean, columns.stats.deviation
     # Summing gaps from the mean keeps the digits of values far from the origin.
     unit_gaps = np.where(unit_counts > 0, unit_means - column_mean, 0.0) * unit_counts
     deviation = np.where(column_deviation > 0, column_deviation, np.inf)

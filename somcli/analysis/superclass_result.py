@@ -11,6 +11,8 @@ class ScreeRow:
     unexplained_variance_percent: float
     silhouette: float | None
     mean_within_distance: float
+    score: float | None = None
+    """What `k: auto` maximises."""
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,18 @@ class Superclasses:
     """(units,) each unit's leaf in `linkage`: itself, or on a large map its k-means centre."""
     notes: tuple[str, ...]
     """The shortcuts taken on a large map."""
+    names: tuple[str | None, ...] = ()
+    """(k,) what the user calls each superclass; empty until one is named."""
+    stability: np.ndarray | None = None
+    """(k,) from 0 to 1; None where the run lacks what that takes."""
+    patches: np.ndarray | None = None
+    """(k,) separate pieces on the grid."""
+    runner_up: int | None = None
+    """The next best k."""
+    verdict: str | None = None
+    """distinct, overlapping, or only a division of the map."""
+
+    def title(self, superclass: int) -> str:
+        """Its number, and its name if it has one."""
+        name = self.names[superclass - 1] if self.names else None
+        return f"{superclass} {name}" if name else str(superclass)

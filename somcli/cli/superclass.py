@@ -88,14 +88,14 @@ def _say_scree(scree: Sequence["ScreeRow"]) -> None:
 
 
 def _say_profiles(view: "MapView") -> None:
-    from somcli.pipeline.superclasses import label_mix_text, profiles, standouts_text
+    from somcli.pipeline.superclasses import standouts_text
 
-    found = profiles(view)
+    found = view.profiles
     for profile in found:
         say(f"Superclass {profile.superclass}: {profile.rows:,} rows on {profile.units:,} units")
         for title, text in (
             ("stands out", standouts_text(profile, view)),
-            ("labels", label_mix_text(profile, view, 5)),
+            ("labels", view.label_mix(profile, 5)),
         ):
             if text:
                 say(f"  {title + ':':<12}{text}")

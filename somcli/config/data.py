@@ -5,10 +5,20 @@ from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
-    Field,
 )
 
-from somcli.config.fields import Count, Flag, Number, Paths, Section, Share, Text, Texts, Whole
+from somcli.config.fields import (
+    ColumnPatterns,
+    Count,
+    Flag,
+    Paths,
+    Section,
+    Share,
+    Text,
+    Texts,
+    Whole,
+)
+from somcli.config.transform import Layer, TransformStep, Weight
 
 Scale = Literal["standard", "minmax", "none"]
 
@@ -53,9 +63,21 @@ class Data(Section, frozen=True):
     """A second file that holds the labels."""
     drop_labels: Texts = ()
     """Classes to leave out of training, testing and evaluation."""
+    describe: ColumnPatterns = ()
+    """Columns to summarise by unit and superclass. They never move the map."""
+    target: ColumnPatterns = ()
+    """Numbers to predict. They are described too, and never move the map."""
+    group: Text | None = None
+    """The column that says what a row belongs to: a sample, a patient, a site."""
+    time: Text | None = None
+    """The column of numbers or dates that orders the rows."""
+    transform: Literal["auto", "none"] | tuple[TransformStep, ...] | None = None
+    """Steps applied in order before scaling. Default: auto, which tames skewed columns."""
+    layers: dict[Text, Layer] = {}
+    """Named sets of features that count alike, however many columns each has."""
     scale: Scale | None = None
     """How columns are made comparable. Default: standard, or none with the cosine metric."""
-    feature_weights: dict[Text, Annotated[Number, Field(ge=1e-6, le=1e6)]] = {}
+    feature_weights: dict[Text, Weight] = {}
     """A factor for each named feature, applied after scaling."""
     missing: Texts = ()
     """Markers of a missing value, besides blanks and the usual spellings of NA."""
@@ -67,6 +89,8 @@ class Data(Section, frozen=True):
     """The decimal mark."""
     skip: Whole | None = None
     """Lines above the header, or above the first row."""
+    skip_footer: Whole | None = None
+    """Lines to pass over at the end."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
     sheet: Text | None = None
@@ -75,13 +99,21 @@ class Data(Section, frozen=True):
     """The array in an .npz or .mat file."""
     label_key: Text | None = None
     """The labels' array in an .npz or .mat file."""
-    samples: Literal["rows", "columns"] | None = None
-    """Whether an array's samples lie along its first axis (rows) or its last (columns)."""
+    samples: Text | tuple[Text, ...] | None = None
+    """Whether samples are `rows` or `columns`. In NetCDF, the dimensions along which they lie."""
+    variable: Texts | None = None
+    """The variables of a NetCDF file."""
+    area_weights: Flag | None = None
+    """Weigh each NetCDF cell by the root of its latitude's cosine. Default: false."""
+    compensate: Flag | None = None
+    """Apply an FCS file's spillover matrix. Default: false."""
     image: tuple[Count, Count] | None = None
     """Rows are pictures of this height and width."""
     test: Share | TestFiles | None = None
     """The share of rows held out for testing, stratified by label, or separate files."""
     validation: Share | None = None
     """The share of the other rows held out for choosing settings."""
+    split: Literal["auto", "rows", "groups", "time"] = "auto"
+    """What is held out: auto takes the latest rows with a time, else whole groups, else rows."""
     split_seed: Whole = 0
     """Seeds the held-out shares, so runs with different seeds share their test rows."""

@@ -52,3 +52,17 @@ Share = Annotated[Number, Field(ge=0, lt=1)]
 
 class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True):
     pass
+
+
+class ColumnRange(Section, frozen=True, serialize_by_alias=True):
+    """The columns from one to another in file order, both included."""
+
+    first: Text = Field(alias="from")
+    last: Text = Field(alias="to")
+
+
+ColumnPatterns = Annotated[
+    tuple[Text | ColumnRange, ...],
+    BeforeValidator(as_list, list[Text | ColumnRange] | Text | ColumnRange | None),
+]
+"""Names, globs and ranges."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from somcli.analysis.columns import ColumnStats
 from somcli.errors import InputError, suggestion
-from somcli.view import ColumnStats, MapView
+from somcli.view import MapView
 
 MAX_CHOSEN = 48
 

@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
+from somcli.config.fields import ColumnRange
 from somcli.errors import InputError, suggestion
 
 
@@ -42,3 +44,24 @@ class Names:
             hint = suggestion(name, self.names) or f"; its columns are {listing(self.names)}"
             raise InputError(f"{self.source} has no column {name!r}, which {wanted_by}{hint}")
         return index
+
+    def expand(self, patterns: Iterable[str | ColumnRange], wanted_by: str) -> list[int]:
+        """The columns that names, globs and ranges stand for. An exact name is never a glob."""
+        return [index for pattern in patterns for index in self._matches(pattern, wanted_by)]
+
+    def _matches(self, pattern: str | ColumnRange, wanted_by: str) -> Sequence[int]:
+        if isinstance(pattern, ColumnRange):
+            first, last = (self.require(name, wanted_by) for name in (pattern.first, pattern.last))
+            if first > last:
+                raise InputError(
+                    f"{wanted_by} the columns from {pattern.first!r} to {pattern.last!r}, but in "
+                    f"{self.source} they come the other way round; swap from and to"
+                )
+            return range(first, last + 1)
+        if self.find(pattern) is None:
+            glob = folded(pattern)
+            if found := [
+                at for at, name in enumerate(self.names) if fnmatchcase(folded(name), glob)
+            ]:
+                return found
+        return [self.require(pattern, wanted_by)]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile, profile_superclasses
+from somcli.analysis.profiles import Profile
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.archives import open_archive, save_archive
 from somcli.config.superclass import Superclass
@@ -53,41 +53,19 @@ class Grouping:
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
 
 
-def profiles(view: MapView) -> list[Profile]:
-    assert view.superclasses is not None
-    return profile_superclasses(
-        view.superclasses.labels,
-        view.hits,
-        view.unit_means,
-        view.unit_counts,
-        view.columns.mean,
-        view.columns.deviation,
-        view.labels.counts if view.labels else None,
-    )
-
-
 def standouts_text(profile: Profile, view: MapView) -> str:
     return "; ".join(f"{view.columns.names[at]} {size:+.2f} sd" for at, size in profile.standouts)
 
 
-def label_mix_text(profile: Profile, view: MapView, most: int | None = None) -> str:
-    counts = profile.label_counts
-    if counts is None or view.labels is None:
-        return ""
-    present = [at for at in np.argsort(-counts, kind="stable") if counts[at]]
-    mix = [f"{view.labels.classes[at]} {counts[at] / counts.sum():.0%}" for at in present[:most]]
-    return "; ".join(mix + ["…"] * (len(mix) < len(present)))
-
-
 def profile_table(view: MapView) -> dict[str, Any]:
     """The columns of superclasses.csv."""
-    found = profiles(view)
+    found = view.profiles
     table: dict[str, Any] = {
         name: np.array([getattr(profile, name) for profile in found])
         for name in ("superclass", "units", "rows")
     }
     table["stands_out"] = np.array([standouts_text(profile, view) for profile in found], object)
     if view.labels:
-        table["labels"] = np.array([label_mix_text(profile, view) for profile in found], object)
+        table["labels"] = np.array([view.label_mix(profile) for profile in found], object)
     means = np.array([profile.means for profile in found])
     return table | {f"mean_{name}": means[:, at] for at, name in enumerate(view.columns.names)}

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile, profile_superclasses
+from somcli.analysis.columns import ColumnStats
+from somcli.analysis.profiles import Profile
 from somcli.figures.palette import class_colors
 from somcli.report import limits
 from somcli.report.limits import clipped, decimals
-from somcli.view import ColumnStats, Labels, MapView
+from somcli.view import Labels, MapView
 
 CLASSES_PER_PROFILE = 4
 FULL_BAR_DEVIATIONS = 2.5
@@ -19,15 +20,7 @@ def profile_section(view: MapView, left_out: list[str]) -> dict[str, Any] | None
     found, columns = view.superclasses, view.columns
     if found is None:
         return None
-    profiles = profile_superclasses(
-        found.labels,
-        view.hits,
-        view.unit_means,
-        view.unit_counts,
-        columns.mean,
-        columns.deviation,
-        view.labels.counts if view.labels else None,
-    )
+    profiles = view.profiles
     if len(profiles) > limits.MAX_PROFILES:
         largest = sorted(profiles, key=lambda profile: -profile.rows)[: limits.MAX_PROFILES]
         profiles = sorted(largest, key=lambda profile: profile.superclass)

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from somcli.analysis.columns import ColumnStats
 from somcli.analysis.superclass_result import Superclasses
 from somcli.config.schema import Config
 from somcli.core.state import HistoryLine
@@ -18,7 +19,7 @@ from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import profile_table
 from somcli.runs.folder import Change
-from somcli.view import ColumnStats, Confusion, Labels, Listing, MapView, Projection
+from somcli.view import Confusion, Labels, Listing, MapView, Projection
 
 REPORT = "report.html"
 

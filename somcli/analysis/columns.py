@@ -1,0 +1,62 @@
+"""Named columns, summarised over all training rows and by unit."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class ColumnStats:
+    """The training rows' statistics in original units, each (columns,).
+
+    A categorical feature has a column per level, named `feature=level`, that holds shares.
+    """
+
+    names: tuple[str, ...]
+    is_level: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
+    minimum: np.ndarray
+    maximum: np.ndarray
+    variables: tuple[str, ...] = ()
+    """The variable that each column belongs to. Default: its name, up to a level's first `=`."""
+
+    def __post_init__(self) -> None:
+        if not self.variables:
+            pairs = zip(self.names, self.is_level, strict=True)
+            variables = tuple(name.partition("=")[0] if level else name for name, level in pairs)
+            object.__setattr__(self, "variables", variables)
+
+    def level(self, column: int) -> str:
+        return self.names[column].removeprefix(f"{self.variables[column]}=")
+
+
+@dataclass(frozen=True)
+class UnitColumns:
+    """In original units. A mean or a quantile is NaN where a unit has no observed cell."""
+
+    stats: ColumnStats
+    means: np.ndarray
+    """(units, columns) of each unit's training rows."""
+    counts: np.ndarray
+    """(units, columns) the observed cells behind each mean."""
+    quantiles: np.ndarray
+    """(5, units, columns) minimum, quartiles and maximum; from a sample if there are many rows."""
+
+    def joined(self, other: Self) -> Self:
+        """These columns, and then those of `other` that have another name."""
+        known = set(self.stats.names)
+        new = [at for at, name in enumerate(other.stats.names) if name not in known]
+
+        def both(ours: np.ndarray | tuple, theirs: np.ndarray | tuple) -> np.ndarray | tuple:
+            if isinstance(ours, tuple):
+                return ours + tuple(theirs[at] for at in new)
+            return np.concatenate([ours, np.asarray(theirs)[..., new]], axis=-1)
+
+        def merged(ours: object, theirs: object, names: list[str]) -> dict:
+            return {name: both(getattr(ours, name), getattr(theirs, name)) for name in names}
+
+        stats = merged(self.stats, other.stats, [field.name for field in fields(ColumnStats)])
+        by_unit = merged(self, other, ["means", "counts", "quantiles"])
+        return type(self)(ColumnStats(**stats), **by_unit)
