@@ -1,5 +1,7 @@
 """What sets each superclass apart, from per-unit summaries alone."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +10,26 @@ from somcli.analysis.columns import UnitColumns
 
 STANDOUTS = 3
 NEGLIGIBLE_DEVIATIONS = 0.005
+_TRUE_DIGITS = 13
+"""Of a mean of means. The further ones are rounding noise."""
+
+
+@dataclass(frozen=True)
+class Standout:
+    column: int
+    """For a categorical variable, the level that the superclass has most in excess."""
+    variable: str
+    deviations: float
+    """From the overall mean, signed."""
+    detail: str
+    """Such as `yes for 94 %, against 17 % overall`."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.variable}: {self.detail}"
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.column, self.deviations))
 
 
 @dataclass(frozen=True)
@@ -17,8 +39,10 @@ class Profile:
     rows: int
     means: np.ndarray
     """(columns,) of its training rows, in original units; NaN where it has no observed cell."""
-    standouts: tuple[tuple[int, float], ...]
-    """Up to three of (column, signed deviations from the overall mean), the farthest first."""
+    deviations: np.ndarray
+    """(columns,) from the overall means, signed; 0 where a column is constant or unobserved."""
+    standouts: tuple[Standout, ...]
+    """Its three most unusual variables: what it has or is high in, and then what it is low in."""
     label_counts: np.ndarray | None
     """(classes,) training rows."""
 
@@ -30,33 +54,125 @@ def profile_superclasses(
     label_counts: np.ndarray | None,
 ) -> list[Profile]:
     """A profile for each superclass in `labels`, (units,) counted from 1."""
-    unit_means, unit_counts = columns.means, columns.counts
-    column_mean, column_deviation = columns.stats.mean, columns.stats.deviation
-    # Summing gaps from the mean keeps the digits of values far from the origin.
-    unit_gaps = np.where(unit_counts > 0, unit_means - column_mean, 0.0) * unit_counts
-    deviation = np.where(column_deviation > 0, column_deviation, np.inf)
     profiles = []
     for superclass in range(1, labels.max() + 1):
         members = labels == superclass
-        with np.errstate(invalid="ignore"):
-            gaps = unit_gaps[members].sum(axis=0) / unit_counts[members].sum(axis=0)
+        means = _pooled_means(columns.means[members], columns.counts[members])
+        deviations = _deviations(means, columns)
         profiles.append(
             Profile(
                 superclass=superclass,
                 units=int(members.sum()),
                 rows=int(hits[members].sum()),
-                means=column_mean + gaps,
-                standouts=_standouts(np.nan_to_num(gaps / deviation)),
+                means=means,
+                deviations=deviations,
+                standouts=_standouts(means, deviations, columns),
                 label_counts=None if label_counts is None else label_counts[members].sum(axis=0),
             )
         )
     return profiles
 
 
-def _standouts(deviations: np.ndarray) -> tuple[tuple[int, float], ...]:
-    farthest = np.argsort(-np.abs(deviations), kind="stable")[:STANDOUTS]
-    return tuple(
-        (int(column), float(deviations[column]))
-        for column in farthest
-        if abs(deviations[column]) >= NEGLIGIBLE_DEVIATIONS
+def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
+    """(k, columns). Each of a unit's five quantiles stands for the rows nearest it in rank."""
+    medians = []
+    for superclass in range(1, labels.max() + 1):
+        members = labels == superclass
+        values, counts = columns.quantiles[:, members], columns.counts[members]
+        end, middle = (counts + 3) / 8, (counts - 1) / 4
+        rows = np.where(np.isnan(values), 0, [end, middle, middle, middle, end])
+        values, rows = (each.reshape(-1, each.shape[2]).T for each in (values, rows))
+        order = values.argsort(axis=1)
+        reached = np.take_along_axis(rows, order, 1).cumsum(axis=1)
+        half, column = reached[:, -1:] / 2, np.arange(len(values))
+        lower = values[column, order[column, (reached >= half).argmax(axis=1)]]
+        upper = values[column, order[column, (reached > half).argmax(axis=1)]]
+        medians.append((lower + upper) / 2)
+    return np.array(medians)
+
+
+def rank_variables(columns: UnitColumns, labels: np.ndarray | None) -> dict[str, float]:
+    """The share of each variable's variance that lies between superclasses, the largest first.
+
+    Without `labels`, it is the share between units.
+    """
+    means, counts = columns.means, columns.counts
+    if labels is not None:
+        members = [labels == superclass for superclass in range(1, labels.max() + 1)]
+        means = np.array([_pooled_means(means[each], counts[each]) for each in members])
+        counts = np.array([counts[each].sum(axis=0) for each in members])
+    between = (np.nan_to_num(means - columns.stats.mean) ** 2 * counts).sum(axis=0)
+    total = columns.stats.deviation**2 * np.maximum(counts.sum(axis=0) - 1, 0)
+    names, variable = _variables(columns)
+    between, total = np.bincount(variable, between), np.bincount(variable, total)
+    shares = np.minimum(between / np.where(total > 0, total, np.inf), 1)
+    return {names[at]: float(shares[at]) for at in np.argsort(-shares, kind="stable")}
+
+
+def _variables(columns: UnitColumns) -> tuple[list[str], np.ndarray]:
+    """Their names, and (columns,) each column's index among them."""
+    places: dict[str, int] = {}
+    indices = [places.setdefault(name, len(places)) for name in columns.stats.variables]
+    return list(places), np.array(indices)
+
+
+def _pooled_means(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    means = np.where(counts > 0, means, np.nan)
+    # Summed from the lowest, so that a constant is exact and large values keep their digits.
+    lowest = np.fmin.reduce(means, axis=0)
+    with np.errstate(invalid="ignore"):
+        pooled = lowest + np.nansum((means - lowest) * counts, axis=0) / counts.sum(axis=0)
+    _, bits = np.frexp(np.fmax.reduce(np.abs(means), axis=0))
+    decimals = _TRUE_DIGITS - bits * 3 // 10
+    return np.array(list(map(round, pooled.tolist(), decimals.tolist()))) + 0.0  # No -0.
+
+
+def _deviations(means: np.ndarray, columns: UnitColumns) -> np.ndarray:
+    stats = columns.stats
+    return np.nan_to_num(means - stats.mean) / np.where(
+        stats.deviation > 0, stats.deviation, np.inf
     )
+
+
+def _standouts(
+    means: np.ndarray, deviations: np.ndarray, columns: UnitColumns
+) -> tuple[Standout, ...]:
+    stats = columns.stats
+    (levels,) = np.nonzero(stats.is_level & (deviations > 0))
+    by_excess = levels[np.argsort(stats.mean[levels] - means[levels], kind="stable")]
+    commonest = {stats.variables[level]: level for level in by_excess[::-1]}
+    eligible = ~stats.is_level
+    eligible[list(commonest.values())] = True
+    sizes = np.abs(deviations) * eligible
+    farthest = np.argsort(-sizes, kind="stable")[:STANDOUTS].tolist()
+    return tuple(
+        Standout(at, stats.variables[at], float(deviations[at]), _detail(means[at], at, columns))
+        for at in sorted(farthest, key=lambda at: deviations[at] < 0)
+        if sizes[at] >= NEGLIGIBLE_DEVIATIONS
+    )
+
+
+def _detail(mean: float, column: int, columns: UnitColumns) -> str:
+    stats = columns.stats
+    overall = stats.mean[column]
+    if stats.is_level[column]:
+        return f"{stats.level(column)} for {_percent(mean)}, against {_percent(overall)} overall"
+    # Three digits, or as many as tell the two means apart.
+    size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
+    decimals = 1 - math.floor(math.log10(size))
+    ours, theirs = (_number(value, decimals) for value in (mean, overall))
+    return f"{'high' if mean > overall else 'low'}, {ours} on average, against {theirs} overall"
+
+
+def _percent(share: float) -> str:
+    """0 % is none and 100 % is all, so shares near those get a decimal."""
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
+    return f"{100 * share:.0f} %"
+
+
+def _number(value: float, decimals: int) -> str:
+    if decimals > 6 and abs(value) < 1:
+        return f"{value:z.3g}"
+    # Four digits take no comma, as they may be a year.
+    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{max(decimals, 0)}f}"

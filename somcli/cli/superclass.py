@@ -94,7 +94,7 @@ def _say_profiles(view: "MapView") -> None:
     for profile in found:
         say(f"Superclass {profile.superclass}: {profile.rows:,} rows on {profile.units:,} units")
         for title, text in (
-            ("stands out", standouts_text(profile, view)),
+            ("stands out", standouts_text(profile)),
             ("labels", view.label_mix(profile, 5)),
         ):
             if text:
@@ -102,7 +102,9 @@ def _say_profiles(view: "MapView") -> None:
     names = view.columns.names
     shown = list(range(len(names)))
     if len(names) > _MOST_MEANS:
-        shown = sorted({at for profile in found for at, _ in profile.standouts})[:_MOST_MEANS]
+        shown = sorted(
+            {at for profile in found for at in (each.column for each in profile.standouts)}
+        )[:_MOST_MEANS]
     say(
         "\nMeans"
         + " of features that stand out; superclasses.csv has all" * (len(shown) < len(names))

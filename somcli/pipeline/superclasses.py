@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile
+from somcli.analysis.profiles import Profile, superclass_medians
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.archives import open_archive, save_archive
 from somcli.config.superclass import Superclass
@@ -53,19 +53,33 @@ class Grouping:
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
 
 
-def standouts_text(profile: Profile, view: MapView) -> str:
-    return "; ".join(f"{view.columns.names[at]} {size:+.2f} sd" for at, size in profile.standouts)
+def standouts_text(profile: Profile) -> str:
+    return "; ".join(standout.text for standout in profile.standouts)
 
 
 def profile_table(view: MapView) -> dict[str, Any]:
     """The columns of superclasses.csv."""
-    found = view.profiles
+    found, profiles, stats = view.superclasses, view.profiles, view.profiled.stats
+    assert found
     table: dict[str, Any] = {
-        name: np.array([getattr(profile, name) for profile in found])
+        name: np.array([getattr(profile, name) for profile in profiles])
         for name in ("superclass", "units", "rows")
     }
-    table["stands_out"] = np.array([standouts_text(profile, view) for profile in found], object)
+    table["stands_out"] = np.array([standouts_text(profile) for profile in profiles], object)
     if view.labels:
-        table["labels"] = np.array([view.label_mix(profile) for profile in found], object)
-    means = np.array([profile.means for profile in found])
-    return table | {f"mean_{name}": means[:, at] for at, name in enumerate(view.columns.names)}
+        table["labels"] = np.array([view.label_mix(profile) for profile in profiles], object)
+    means = dict(zip(stats.names, np.array([each.means for each in profiles]).T, strict=True))
+    table |= {f"mean_{name}": means[name] for name in view.columns.names}
+    if view.described:
+        for name, is_level in zip(
+            view.described.stats.names, view.described.stats.is_level, strict=True
+        ):
+            table[f"{'share' if is_level else 'mean'}_{name}"] = means[name]
+    table["name"] = np.array(found.names or [None] * found.k, object)
+    medians = superclass_medians(found.labels, view.profiled)
+    for at in np.flatnonzero(~stats.is_level):
+        table[f"median_{stats.names[at]}"] = medians[:, at]
+    unknown = np.full(found.k, np.nan)
+    table["patches"] = unknown if found.patches is None else found.patches
+    table["stability"] = unknown if found.stability is None else found.stability
+    return table

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.profiles import profile_superclasses
+from somcli.analysis.profiles import profile_superclasses, rank_variables, superclass_medians
 
 NAN = np.nan
 
@@ -30,14 +31,14 @@ def test_means_weigh_units_by_their_observed_cells():
     assert first.means.tolist() == [2, 15, 7]
     assert first.label_counts.tolist() == [3, 1]
     # Neither an average, a constant nor an unobserved column stands out.
-    assert first.standouts == ((0, -1.0),)
-    assert second.standouts == ((0, 2.0),)
+    assert [(each.column, each.deviations) for each in first.standouts] == [(0, -1.0)]
+    assert [(each.column, each.deviations) for each in second.standouts] == [(0, 2.0)]
     assert np.isnan(second.means[1])
     assert (empty.rows, empty.standouts) == (0, ())
     assert np.isnan(empty.means).all()
 
 
-def test_the_three_farthest_columns_stand_out_in_order():
+def test_the_three_farthest_columns_stand_out_with_the_high_ones_first():
     means = 1e9 + np.array([[1.0, -4.0, 2.0, 9.0]])
     (profile,) = profile_superclasses(
         np.array([1]),
@@ -46,5 +47,77 @@ def test_the_three_farthest_columns_stand_out_in_order():
         None,
     )
 
-    assert profile.standouts == ((1, -4.0), (3, pytest.approx(3.0)), (2, 2.0))
+    found = [(each.column, each.deviations) for each in profile.standouts]
+    assert found == [(3, pytest.approx(3.0)), (2, 2.0), (1, -4.0)]
+    assert profile.standouts[0].text == (
+        "d: high, 1,000,000,009.0 on average, against 1,000,000,000.0 overall"
+    )
     assert profile.label_counts is None
+
+
+def by_unit(frame, units):
+    """The columns of a data frame, as a run stores them."""
+    frame = pd.get_dummies(frame, prefix_sep="=", dtype=float)
+    is_level = np.array(["=" in name for name in frame])
+    overall = frame.agg(["mean", "std", "min", "max"]).to_numpy()
+    grouped = frame.groupby(units)
+    quantiles = np.stack([grouped.quantile(q).to_numpy() for q in np.linspace(0, 1, 5)])
+    stats = ColumnStats(tuple(frame), is_level, *overall)
+    return UnitColumns(stats, grouped.mean().to_numpy(), grouped.count().to_numpy(), quantiles)
+
+
+@pytest.fixture
+def customers():
+    units = np.repeat([0, 1, 2], [50, 125, 125])
+    frame = pd.DataFrame(
+        {
+            "Age": np.tile([30.0, 50.0], 150),
+            "Year": np.where(units == 0, 1990, 2020),
+            "Records": np.repeat(["yes", "no", "yes", "no"], [47, 3, 4, 246]),
+        }
+    )
+    return np.array([1, 2, 2]), np.bincount(units), by_unit(frame, units)
+
+
+def test_a_variable_is_described_once_by_the_level_that_the_superclass_has(customers):
+    first, second = profile_superclasses(*customers, None)
+
+    assert [each.text for each in first.standouts] == [
+        "Records: yes for 94 %, against 17 % overall",
+        "Year: low, 1990 on average, against 2015 overall",
+    ]
+    assert [each.text for each in second.standouts] == [
+        "Year: high, 2020.0 on average, against 2015.0 overall",
+        "Records: no for 98 %, against 83 % overall",
+    ]
+
+
+def test_variables_rank_by_their_variance_between_superclasses(customers):
+    labels, _, columns = customers
+    ranked = rank_variables(columns, labels)
+
+    assert list(ranked) == ["Year", "Records", "Age"]
+    assert list(ranked.values()) == pytest.approx([1, 0.841, 0], abs=1e-3)
+    assert rank_variables(columns, None)["Records"] > ranked["Records"]
+
+
+def test_means_carry_no_rounding_noise():
+    frame = pd.DataFrame({"a": [0.1, 0.2, 0.3, 9.7], "b": [-0.3, 0.1, 0.2, 1 / 3]})
+    columns = by_unit(frame, np.arange(4))
+    first, _ = profile_superclasses(np.array([1, 1, 1, 2]), np.ones(4, int), columns, None)
+
+    assert list(map(repr, first.means.tolist())) == ["0.2", "0.0"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_medians_lie_near_the_middle_rank(seed):
+    random = np.random.default_rng(seed)
+    units = np.r_[np.arange(30), random.integers(30, size=600)]
+    labels = np.r_[1, 2, random.integers(2, 4, size=28)]
+    frame = pd.DataFrame(random.lognormal(units[:, None] / 10, size=(630, 3)), columns=list("abc"))
+    frame.loc[labels[units] == 2, "c"] = NAN
+    medians = superclass_medians(labels, by_unit(frame, units))
+
+    assert medians[0] == pytest.approx(frame[units == 0].median().to_numpy())  # A single unit.
+    assert np.isnan(medians[1, 2])
+    assert (frame[labels[units] == 3] < medians[2]).mean().between(0.45, 0.55).all()
