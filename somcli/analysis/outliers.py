@@ -1,0 +1,58 @@
+"""How far from the map ordinary new rows lie, and so the limit for an outlier.
+
+A training row has pulled its units toward itself, so its own distance is too small. A unit is a
+weighted mean of rows, and leaving out one with a share s of that weight moves the unit away, to
+1 / (1 - s) times the distance. So no map has to be trained again.
+"""
+
+import math
+
+import numpy as np
+
+from somcli.analysis.quality import are_apart
+from somcli.core.distances import COSINE, Metric
+from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.search import Search
+from somcli.core.smoothing import smooth
+
+
+def new_row_distances(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    hits: np.ndarray,
+    grid: Grid,
+    metric: Metric,
+    neighborhood: str,
+    radius: float,
+) -> np.ndarray:
+    """Sorted, the distance of each of `rows` from a map that was trained without it.
+
+    `rows` are scaled training rows: all, or a random sample. `hits` (units,) count all the
+    training rows, and `radius` is the last of the training.
+    """
+    winners, distances, runners_up = Search(weights, metric).find(rows, runners_up=True)
+    placed = winners != NO_UNIT
+    runners_up = np.where(runners_up == NO_UNIT, winners, runners_up)
+    second = metric.to_units(rows, weights, np.maximum(runners_up, 0))
+    pulls = smooth(hits[:, None].astype(np.float64), grid, neighborhood, radius)[:, 0]
+    beside = smooth(np.array([[1.0], [0.0]]), Grid(1, 2), neighborhood, radius)[1, 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = np.array([1 / pulls[winners], beside / pulls[runners_up]])
+        shares[1, are_apart(grid, winners, runners_up) | (beside == 0)] = 0
+        kept = np.maximum(1 - shares, 0)
+        moved = np.array([distances, second]) / (kept * kept if metric.code == COSINE else kept)
+    nearest = np.fmin(*moved)
+    return np.sort(np.where(np.isfinite(nearest), nearest, second)[placed])
+
+
+def outlier_limit(distances: np.ndarray, share: float) -> float:
+    """The distance that a new row passes with a chance of at most `share`.
+
+    It passes the i-th largest of n `distances` with a chance of i / (n + 1).
+    """
+    return float(distances[-max(math.floor(share * (len(distances) + 1)), 1)])
+
+
+def distance_percentiles(distances: np.ndarray, of: np.ndarray) -> np.ndarray:
+    """The percentage of ordinary new rows that lie nearer than each distance; NaN stays NaN."""
+    return np.where(np.isnan(of), np.nan, 100 * np.searchsorted(distances, of) / len(distances))
