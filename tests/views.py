@@ -5,10 +5,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
-from somcli.analysis.columns import ColumnStats
+from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.core.grid import Grid
-from somcli.view import Confusion, Labels, Listing, MapView, Projection
+from somcli.formats.layout import Field
+from somcli.view import (
+    Confusion,
+    Groups,
+    Labels,
+    Listing,
+    MapView,
+    Prediction,
+    Projection,
+    Transitions,
+)
 
 MAX_LEAVES = 200
 
@@ -29,6 +39,12 @@ def make_view(
     history="online",
     image=None,
     row_values=False,
+    described=0,
+    targets=0,
+    groups=0,
+    timed=False,
+    names=(),
+    gridded=0,
     seed=0,
     **fields,
 ):
@@ -37,11 +53,17 @@ def make_view(
     `features` and `classes` are a count or the names; a name with `=` is a categorical level.
     `classes=0` leaves out labels and `k=0` superclasses. `ids` is True, False or the names.
     `blanks` is the share of missing cells, and `constant` makes the last column constant.
-    `history` is online, batch or None. Any other keyword replaces that field of the view.
+    `history` is online, batch or None. `described`, `targets` and `groups` are a count or the
+    names, and `timed` puts the rows in order. `names` are those of the first superclasses.
+    `gridded` is a number of fields, each of the shape `image` and with a corner of land.
+    Any other keyword replaces that field of the view.
     """
     rng = np.random.default_rng(seed)
     grid = Grid(rows, cols, topology, toroidal)
-    names = _names(image[0] * image[1] if image else features, "feature")
+    superclass_names, (pixels, gridded_fields) = names, _gridded(gridded, image)
+    if image:
+        features = len(pixels) if gridded else image[0] * image[1]
+    names = _names(features, "feature")
     is_level = np.array(["=" in name for name in names])
     place = grid.positions / max(rows, cols)
     waves = np.sin(place @ rng.normal(0, 3, (2, len(names))) + rng.uniform(0, 6, len(names)))
@@ -91,15 +113,95 @@ def make_view(
             labels=[class_names[label] for label in row_labels] if labels else None,
             splits=None,
             values=table if row_values else None,
+            outliers=np.arange(n_rows) % 50 == 7,
+            predicted=[class_names[n] for n in labels.of_units[units]] if labels else None,
         ),
         labels=labels,
         confusion=confusion,
-        superclasses=_superclasses(weights, k) if k else None,
+        superclasses=_superclasses(weights, k, superclass_names) if k else None,
         image=image,
         metrics={"train": _measures(hits, confusion)},
         config_text="name: example\ndata:\n  path: example.csv\n",
+        pixels=pixels,
+        fields=gridded_fields,
     )
+    if described or targets:
+        view = _with_described(view, _names(described, "extra"), _names(targets, "target"), rng)
+    if groups or timed:
+        view = _with_sequences(view, _names(groups, "group"), timed, rng)
     return replace(view, **fields)
+
+
+def _gridded(count, shape):
+    if not count:
+        return None, ()
+    height, width = shape
+    y, x = np.linspace(40, 80, height).tolist(), np.linspace(-30, 60, width).tolist()
+    is_sea = np.ones((count, height, width), dtype=bool)
+    is_sea[:, : height // 3, : width // 3] = False  # The south-west, as latitudes rise.
+    fields = tuple(
+        Field(f"field {n + 1}", "hPa", n * height * width, "lat", "lon", tuple(y), tuple(x))
+        for n in range(count)
+    )
+    return np.flatnonzero(is_sea), fields
+
+
+def _with_described(view, described, targets, rng):
+    """Columns that follow the map loosely. A row has one level of each variable."""
+    names, units = (*described, *targets), view.listing.units
+    is_level = np.array(["=" in name for name in names])
+    trend = view.weights[units] @ rng.normal(size=(view.weights.shape[1], len(names)))
+    table = 1000 + 100 * (trend + rng.normal(0, 0.3, trend.shape))
+    variables = np.array([name.partition("=")[0] for name in names])
+    for variable in set(variables[is_level]):
+        levels = table[:, variables == variable]
+        table[:, variables == variable] = levels == levels.max(axis=1, keepdims=True)
+    summaries = (summary(table, axis=0) for summary in (np.mean, np.std, np.min, np.max))
+    stats = ColumnStats(names, is_level, *summaries)
+    true = table[:, len(described) :]
+    estimates = true + rng.normal(0, 30, true.shape)
+    scores = {
+        name: {
+            "rmse": float(np.mean(error**2) ** 0.5),
+            "mae": float(np.abs(error).mean()),
+            "r2": float(1 - np.mean(error**2) / column.var()),
+        }
+        for name, column, error in zip(targets, true.T, (estimates - true).T, strict=True)
+    }
+    return replace(
+        view,
+        described=UnitColumns(stats, *_unit_statistics(table, units, view.grid)),
+        predictions=tuple(
+            Prediction(name, "train", true[:, n], estimates[:, n]) for n, name in enumerate(targets)
+        ),
+        metrics={"train": view.metrics["train"] | ({"targets": scores} if targets else {})},
+        listing=replace(
+            view.listing,
+            estimates=estimates if targets else None,
+            described=None if view.listing.values is None else table,
+        ),
+    )
+
+
+def _with_sequences(view, names, timed, rng):
+    """Each group keeps to a band of the map, and in time it drifts from left to right."""
+    grid, listing = view.grid, view.listing
+    units, n_rows = listing.units, listing.total
+    x, y = (grid.positions[units] + rng.normal(0, 0.8, (n_rows, 2))).T
+    group = y.argsort().argsort() * max(len(names), 1) // n_rows
+    if names:
+        counts = np.zeros((len(names), grid.n_units), dtype=np.int64)
+        np.add.at(counts, (group, units), 1)
+        view = replace(view, groups=Groups("country", names, counts))
+        listing = replace(listing, groups=group)
+    if timed:
+        order = np.lexsort((x, group))
+        ranks = order.argsort() - np.searchsorted(group[order], group)
+        listing = replace(listing, times=[str(1950 + rank) for rank in ranks], time_ranks=ranks)
+        steps = np.column_stack([units[order[:-1]], units[order[1:]]])[np.diff(group[order]) == 0]
+        moves, counts = np.unique(steps, axis=0, return_counts=True)
+        view = replace(view, transitions=Transitions("year", bool(names), *moves.T, counts))
+    return replace(view, listing=listing)
 
 
 def _names(count_or_names, stem):
@@ -159,7 +261,7 @@ def _projection(scaled, weights, row_labels):
     return Projection(scaled @ plane, row_labels, weights @ plane, 100 * explained)
 
 
-def _superclasses(weights, k):
+def _superclasses(weights, k, names):
     """Ward's classes; the scores are only plausible numbers."""
     centres = weights[:: -(-len(weights) // MAX_LEAVES)]
     leaves = ((centres**2).sum(axis=1) - 2 * weights @ centres.T).argmin(axis=1)
@@ -169,7 +271,9 @@ def _superclasses(weights, k):
     labels = first.argsort().argsort()[inverse] + 1
     k = int(labels.max())
     scree = tuple(
-        ScreeRow(n, 100 / n, 0.6 - abs(n - k) / 200 if n > 1 else None, 2 / n**0.5)
+        ScreeRow(
+            n, 100 / n, 0.6 - abs(n - k) / 200 if n > 1 else None, 2 / n**0.5, 1 / (2 + abs(n - k))
+        )
         for n in range(1, min(max(10, k), len(weights)) + 1)
     )
     return Superclasses(
@@ -183,6 +287,11 @@ def _superclasses(weights, k):
         linkage=tree,
         leaves=leaves,
         notes=("Units were grouped first.",) if len(centres) < len(weights) else (),
+        names=(*names, *[None] * k)[:k] if names else (),
+        stability=np.linspace(0.95, 0.55, k),
+        patches=np.ones(k, dtype=int),
+        runner_up=k + 1 if k < len(scree) else None,
+        verdict="overlapping",
     )
 
 

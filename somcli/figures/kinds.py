@@ -1,6 +1,6 @@
 """The kinds of figure, and what each needs. Matplotlib is imported only to draw."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from somcli.errors import InputError, suggestion
+from somcli.figures.options import Options
 from somcli.figures.rgb import rgb_channels
 from somcli.figures.selection import select
 from somcli.view import MapView
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MAX_DETAILED_UNITS = 20_000
@@ -101,13 +103,38 @@ def usual_kinds(view: MapView) -> list[str]:
     return [name for name, kind in KINDS.items() if name in wanted and not kind.missing(view)]
 
 
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        hint = suggestion(name, KINDS) or "."
+        raise InputError(f"unknown figure kind {name!r}{hint} The kinds are {', '.join(KINDS)}")
+    return KINDS[name]
+
+
+def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options]:
+    """Each option goes to the kinds that take it. If none does, all get it, and `draw` objects."""
+    taken = any(kind_named(kind).takes_features for kind in kinds)
+    without = options.model_copy(update={"features": ()})
+    return {k: without if taken and not KINDS[k].takes_features else options for k in kinds}
+
+
+def files(
+    view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None]
+) -> Iterator[tuple[str, bytes]]:
+    """The content of each wanted file, which is named KIND.FORMAT."""
+    from somcli.figures.render import render
+
+    for name, options in wanted.items():
+        kind, _, suffix = name.partition(".")
+        yield name, render(draw(kind, view, options), suffix)  # type: ignore[arg-type]
+
+
 def draw(
-    kind: str, view: MapView, *, features: Sequence[str] | None = None, borders: bool = True
+    kind: str, view: MapView, options: Options | None = None, ax: "Axes | None" = None, **old
 ) -> "Figure":
-    """One figure. `features` is for the kinds that take them; `borders` overlays superclasses."""
-    if kind not in KINDS:
-        hint = suggestion(kind, KINDS) or "."
-        raise InputError(f"unknown figure kind {kind!r}{hint} The kinds are {', '.join(KINDS)}")
+    """One figure."""
+    options = options or Options.of(**old)
+    features, borders = options.features, options.borders
+    kind_named(kind)
     chosen = KINDS[kind]
     if lacking := chosen.missing(view):
         raise InputError(f"the {kind} figure needs {lacking}")

@@ -1,12 +1,13 @@
-"""Colours for classes, shared by the figures and the report."""
+"""Colours for classes and for superclasses, shared by the figures and the report."""
 
 from functools import cache
-from itertools import cycle, islice
 
 import numpy as np
 
 # Okabe and Ito's set for colour-blind readers, less its black.
-_FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+_CLASSES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+# Softer, and in another order of hues, so that superclass 1 is never taken for the first class.
+_SUPERCLASSES = ("#9b87d9", "#a9d17a", "#f2877a", "#8ee3e0", "#a68a56", "#f7cfe6", "#4f8f9c")
 _DISTINCT = 128
 
 # Linear RGB as seen with full colour vision, protanopia, deuteranopia and tritanopia
@@ -24,7 +25,12 @@ _TO_OKLAB = np.array([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.
 
 def class_colors(n: int) -> list[str]:
     """`n` hex colours. A longer list starts with the shorter one; past 128 they repeat."""
-    return list(islice(cycle(_FIRST if n <= len(_FIRST) else _extended()), n))
+    return list(_extended(_CLASSES, n, lowest_level=0, darkest=0.4))
+
+
+def superclass_colors(k: int) -> list[str]:
+    """Like `class_colors`, with which it has no colour in common."""
+    return list(_extended(_SUPERCLASSES, k, lowest_level=8, darkest=0.5))
 
 
 def appearance(rgb: np.ndarray) -> np.ndarray:
@@ -35,18 +41,21 @@ def appearance(rgb: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _extended() -> tuple[str, ...]:
+def _extended(first: tuple[str, ...], n: int, lowest_level: int, darkest: float) -> tuple[str, ...]:
     """Each further colour is the one that its worst-placed reader finds least like the others."""
-    lattice = np.mgrid[0:256:17, 0:256:17, 0:256:17].reshape(3, -1).T
+    if n <= len(first):
+        return first[:n]
+    levels = slice(lowest_level, 256, 17)
+    lattice = np.mgrid[levels, levels, levels].reshape(3, -1).T
     lightness, *hue = appearance(lattice / 255)[0].T
     # Not so dark, pale or grey as to pass for text or an empty unit, and not garish.
-    usable = (lightness > 0.4) & (lightness < 0.88) & (np.abs(np.hypot(*hue) - 0.11) < 0.06)
-    rgb = np.vstack([[list(bytes.fromhex(color[1:])) for color in _FIRST], lattice[usable]])
+    usable = (lightness > darkest) & (lightness < 0.88) & (np.abs(np.hypot(*hue) - 0.11) < 0.06)
+    rgb = np.vstack([[list(bytes.fromhex(color[1:])) for color in first], lattice[usable]])
     looks = appearance(rgb / 255)
-    gap = np.full(len(rgb), np.inf)
+    nearest = np.full(len(rgb), np.inf)
     colors = []
-    for place in range(_DISTINCT):
-        pick = place if place < len(_FIRST) else int(gap.round(9).argmax())
+    for place in range(min(n, _DISTINCT)):
+        pick = place if place < len(first) else int(nearest.round(9).argmax())
         colors.append("#" + bytes(rgb[pick].tolist()).hex())
-        gap = np.minimum(gap, np.linalg.norm(looks - looks[:, [pick]], axis=2).min(axis=0))
-    return tuple(colors)
+        nearest = np.minimum(nearest, np.linalg.norm(looks - looks[:, [pick]], axis=2).min(axis=0))
+    return tuple(colors[place % _DISTINCT] for place in range(n))

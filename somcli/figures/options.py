@@ -1,0 +1,73 @@
+"""The choices that `som plot`, `Run.plot` and `Run.figure` share, and that run.json keeps."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from somcli.errors import InputError, suggestion
+
+FORMATS = ("png", "svg", "pdf")
+
+
+def _names(value: Any) -> Any:
+    """One name stands for a list of it. Groups are often numbers."""
+    if value is None:
+        return ()
+    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
+
+
+def _pair(value: Any) -> Any:
+    return re.split("[,xX×]", value) if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Inches = Annotated[float, Field(ge=1, le=50)]
+
+
+class Options(BaseModel):
+    """How to draw a figure. Each description says what a wrong value should have been."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    features: Names = Field((), description="a list of column names")
+    groups: Names = Field((), description="a list of values of data.group")
+    borders: bool = Field(True, description="true or false")
+    between: bool = Field(False, description="true or false")
+    title: str | None = Field(None, description="text")
+    bare: bool = Field(False, description="true or false")
+    size: Annotated[tuple[Inches, Inches] | None, BeforeValidator(_pair)] = Field(
+        None, description="a width and a height of 1 to 50 inches, such as 8x6"
+    )
+    dpi: int = Field(150, ge=10, le=2400, description="a whole number from 10 to 2400")
+    colormap: str | None = Field(None, description="the name of a Matplotlib colormap")
+    range: Annotated[tuple[float, float] | None, BeforeValidator(_pair)] = Field(
+        None, description="a low number and a higher one, such as 0,10"
+    )
+
+    @field_validator("range")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends and ends[0] >= ends[1]:
+            raise ValueError
+        return ends
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """From a user's arguments or from `stored`. None leaves an option at its default."""
+        for name in given.keys() - cls.model_fields.keys():
+            hint = suggestion(name, cls.model_fields) or "."
+            raise InputError(
+                f"figures have no option {name}{hint} The options are {', '.join(cls.model_fields)}"
+            )
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            wanted = cls.model_fields[name].description
+            raise InputError(f"{name} is {given[name]!r}, but must be {wanted}") from None
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """The options that are not at their default, as JSON holds them."""
+        return self.model_dump(mode="json", exclude_defaults=True)
