@@ -5,26 +5,21 @@ No kernel uses `fastmath`, which would let results depend on the processor.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
 from numba.core import event
 
+from somcli.core.kernel_cache import KernelCache
+
 njit: Any = numba.njit  # Its stubs leave out the options that are used here.
-_cache_folder: list[Path] = []
 
 
 def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile `function` to run without the GIL."""
-    settings = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        compiled = njit(function, cache=True, **settings)
-    except RuntimeError:  # No folder is writable, as in many containers.
-        return njit(function, **settings)
-    if folder := getattr(getattr(compiled, "stats", None), "cache_path", None):
-        _cache_folder[:] = _cache_folder or [Path(folder)]
+    compiled = njit(function, nogil=True, error_model="numpy", **options)
+    with suppress(RuntimeError):  # No folder is writable, as in many containers.
+        compiled._cache = KernelCache(function)
     return compiled
 
 
@@ -49,23 +44,6 @@ def constant(value: int) -> Constant:
     return (0,) * value
 
 
-class _CacheGuard(event.Listener):
-    """Numba's cache has no lock, so processes that start together take turns at it."""
-
-    def __init__(self) -> None:
-        self.lock: FileLock | None = None
-
-    def on_start(self, _: event.Event) -> None:
-        if _cache_folder:
-            self.lock = self.lock or FileLock(_cache_folder[0] / "kernels.lock")
-            with suppress(OSError):
-                self.lock.acquire()
-
-    def on_end(self, _: event.Event) -> None:
-        if self.lock:
-            self.lock.release()
-
-
 class _Announcer(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
         self.announce: Callable[[], None] | None = announce
@@ -84,6 +62,3 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` once if a kernel is not found in the cache."""
     with event.install_listener("numba:compile", _Announcer(announce)):
         yield
-
-
-event.register("numba:compiler_lock", _CacheGuard())

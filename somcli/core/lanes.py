@@ -2,8 +2,6 @@
 
 Written out as vectors, a loop runs on the widest instructions that the processor has and still
 adds in one fixed order. Every operation but `multiply_add` rounds alike on all processors.
-
-Numba's cache does not notice edits to this file: delete `__pycache__` after changing it.
 """
 
 import math
