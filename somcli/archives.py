@@ -15,20 +15,22 @@ from somcli.files import atomic
 from somcli.version import FORMAT_VERSION
 
 _MOST_GROWTH = 100_000_000
+_UNIX = 3
 
 
 def save_archive(path: Path, arrays: Mapping[str, Any], meta: Mapping[str, Any]) -> None:
     """Arrays that are None are left out."""
     text = json.dumps(meta, allow_nan=False, separators=(",", ":"))
-    present = {name: array for name, array in arrays.items() if array is not None}
-    with atomic(path) as partial, partial.open("wb") as file:
-        np.savez(
-            file,
-            allow_pickle=False,
-            format_version=np.int64(FORMAT_VERSION),
-            meta=np.bytes_(text.encode()),
-            **present,
-        )
+    members = {"format_version": np.int64(FORMAT_VERSION), "meta": np.bytes_(text.encode())}
+    # The zip headers of `np.savez` depend on the versions of Python and NumPy, and on the system.
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, content in {**members, **arrays}.items():
+            if content is not None:
+                array = np.asarray(content, order="C")
+                header = zipfile.ZipInfo(f"{name}.npy")
+                header.create_system, header.file_size = _UNIX, array.nbytes
+                with archive.open(header, "w") as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """The errors that users see as one message and an exit status, never as a traceback."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
 class SomError(Exception):
@@ -18,6 +21,11 @@ class InputError(SomError, ValueError):
 
 class RunError(SomError):
     """The input was fine but the work failed: a full disk, a lost worker."""
+
+
+def cli_or_python(option: str, argument: str) -> str:
+    """For a message: the words that its reader would type, such as `--force` or `force=True`."""
+    return option if ON_COMMAND_LINE.get() else argument
 
 
 def suggestion(typed: str, valid: Iterable[str]) -> str:

@@ -1,11 +1,16 @@
-"""Writing a file so that it is either whole or absent."""
+"""Writing files whole, and naming them in configs and commands on any system."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from somcli.errors import InputError, cli_or_python
+
 PARTIAL_PREFIX = ".partial-"
+LOCK = ".lock"
 
 
 @contextmanager
@@ -29,3 +34,26 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(p.name != LOCK for p in folder.iterdir())):
+        out = cli_or_python("--out", "out=")
+        raise InputError(f"{folder} exists and is not an empty folder; give {out} a new one")
+
+
+def relative_path(path: str | Path, folder: Path) -> str:
+    """The way from `folder` to `path`, which holds also where folders are symbolic links."""
+    target = Path(path).parent.resolve() / Path(path).name
+    try:
+        return os.path.relpath(target, folder.resolve()).replace(os.path.sep, "/")
+    except ValueError:  # No relative path leads to another Windows drive.
+        return target.as_posix()
+
+
+def shell_quoted(path: str | Path) -> str:
+    """One word of a suggested command. Double quotes are the only ones that cmd.exe knows."""
+    word = str(path)
+    if os.path.sep == "/" and re.search(r'[$`"!\\]', word):  # sh expands these between them.
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w./\\:-]+", word) else f'"{word}"'

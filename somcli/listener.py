@@ -1,11 +1,11 @@
-"""How long work tells of itself without printing."""
+"""Progress and message callbacks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class Listener:
-    """Hears nothing. The command line has one that prints."""
+    """Ignores everything. Subclass it to receive notes and progress, as the command line does."""
 
     def note(self, text: str) -> None:
         """Something that the user should know."""

@@ -1,10 +1,12 @@
 """All that reaches the terminal: results on stdout, the rest on stderr, all as plain text."""
 
 import json
+import math
 import os
 import sys
 import threading
 import time
+import traceback
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,10 +15,11 @@ from typing import Any, TextIO
 
 import typer
 
-from somcli.errors import RunError, SomError
+from somcli.errors import ON_COMMAND_LINE, RunError, SomError
 from somcli.listener import Listener
 
 INTERRUPTED = 130
+SHOW_TRACEBACK = "SOM_TRACEBACK"
 _SECONDS_BEFORE_A_BAR = 0.5
 _SECONDS_BETWEEN_LINES = 10.0
 _TEXT_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
@@ -24,6 +27,8 @@ _TEXT_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u20
 
 def printable(text: str) -> str:
     """With control characters spelled out, so that a name cannot drive the terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         ascii(c)[1:-1]
         if unicodedata.category(c) in ("Cc", "Cs") or c in _TEXT_DIRECTION_CONTROLS
@@ -36,15 +41,24 @@ def say(text: str = "", stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     lines = "\n".join(map(printable, text.split("\n")))
     encoding = stream.encoding or "utf-8"
-    print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    try:
+        print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:  # A reader such as `head` has seen enough, but the work goes on.
+        _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    """Send the rest nowhere, or Python would try again on exit, and complain."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def say_json(document: Any) -> None:
-    print(json.dumps(document, allow_nan=False), flush=True)
+    say(json.dumps(document, allow_nan=False))
 
 
 def cell(value: Any) -> str:
-    if value is None or value != value:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
     if isinstance(value, bool):
         return str(value).lower()
@@ -68,8 +82,9 @@ def say_table(
 
 
 def listed(names: Sequence[str], most: int = 40) -> str:
-    shown = ", ".join(map(printable, names if len(names) <= most else names[: most // 4]))
-    return shown + (f", … {len(names):,} in all, as run.json lists" if len(names) > most else "")
+    if len(names) <= most:
+        return ", ".join(map(printable, names))
+    return f"{listed(names[: most // 4])}, … {len(names):,} in all"
 
 
 class TerminalListener(Listener):
@@ -132,16 +147,24 @@ class _Meter:
         self._bar.update(self._bar.task_ids[0], completed=share, description=time_left)
 
 
-def report_error(error: BaseException) -> int:
-    """Print a failure that is no bug of ours, and return its exit status."""
-    if isinstance(error, OSError):
+def report_error(error: Exception) -> int:
+    """Print a failure, and return its exit status."""
+    if isinstance(error, SomError):
+        message = str(error)
+    elif isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         message = f"{place}{error.strerror or error}"
     elif isinstance(error, MemoryError):
         message = "out of memory; set compute.memory lower, so that more rows stay on disk"
     else:
-        message = str(error)
+        cause = str(error).strip().partition("\n")[0][:300]
+        message = (
+            f"unexpected {type(error).__name__}: {cause}\n"
+            f"To see the traceback, set the environment variable {SHOW_TRACEBACK}=1"
+        )
     with suppress(OSError):
+        if os.environ.get(SHOW_TRACEBACK):
+            say("".join(traceback.format_exception(error)), sys.stderr)
         say(f"error: {message}", sys.stderr)
     return error.status if isinstance(error, SomError) else RunError.status
 
@@ -151,17 +174,22 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
+        before = ON_COMMAND_LINE.set(True)
         try:
             command(*arguments, **options)
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
-        except (SomError, OSError, MemoryError) as error:
-            # A reader such as `head` that has seen enough is no failure.
+        except typer.Exit:
+            raise
+        except Exception as error:
+            # `som map | head` ends here: its output is all the work that there is.
             status = 0 if isinstance(error, BrokenPipeError) else report_error(error)
             try:
                 sys.stdout.flush()
-            except OSError:  # Or Python would try again on exit, and complain.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            except OSError:
+                _discard(sys.stdout)
             raise typer.Exit(status) from None
+        finally:
+            ON_COMMAND_LINE.reset(before)
 
     return guarded

@@ -8,7 +8,8 @@ import typer
 from somcli.cli import options
 from somcli.cli.measures import say_measures
 from somcli.cli.terminal import TerminalListener, listed, report_error, say, say_json
-from somcli.errors import InputError, SomError
+from somcli.errors import InputError
+from somcli.files import check_unused
 
 if TYPE_CHECKING:
     from somcli.config.schema import Config
@@ -64,14 +65,12 @@ def train(
                 from somcli import api
 
                 _show(api.train(config, out=folder, threads=threads, listener=listener), as_json)
-        except SomError as error:  # The other configs still get their turn.
+        except Exception as error:  # The other configs still get their turn.
             status = max(status, report_error(error))
     raise typer.Exit(status)
 
 
 def _folders(configs: "list[Config]", out: Path | None) -> list[Path | None]:
-    from somcli.runs.folder import check_unused
-
     if out is None:
         return [None] * len(configs)
     folders = [out] if len(configs) == 1 else [out / config.name for config in configs]

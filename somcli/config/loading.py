@@ -11,9 +11,11 @@ from charset_normalizer import from_bytes
 from somcli.config import plain_yaml
 from somcli.config.schema import Compute, Config
 from somcli.config.validation import validate
-from somcli.errors import InputError
+from somcli.errors import InputError, cli_or_python
+from somcli.files import relative_path
 
-MAX_BYTES = 1_000_000
+MAX_BYTES = 100_000_000
+"""Room for a run's own config, which may list 100,000 long column names several times."""
 PATH_KEYS = (
     "data.path",
     "data.label_path",
@@ -28,8 +30,12 @@ Tree = dict[str, Any]
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Paths come out relative to the working directory, as those in `overrides` already are."""
-    place = f"{path} with --set" if overrides else str(path)
+    place = f"{path} with {overrides_name()}" if overrides else str(path)
     return validate(with_overrides(read_tree(path), overrides or {}), place)
+
+
+def overrides_name() -> str:
+    return cli_or_python("--set", "settings")
 
 
 def read_tree(path: Path) -> Tree:
@@ -46,7 +52,7 @@ def read_tree(path: Path) -> Tree:
     if not isinstance(tree, dict):
         raise InputError(f"{path}: holds no settings; {advice}")
     tree = {"name": path.stem} | {key: value for key, value in tree.items() if value is not None}
-    return _with_paths(tree, lambda written: _from_folder(written, path.parent))
+    return with_paths(tree, lambda written: _from_folder(written, path.parent))
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -78,7 +84,7 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
         node[name] = deepcopy(value)
     if isinstance(output := tree.get("output"), dict) and isinstance(output.get("dir"), str):
         output["dir"] = os.path.expanduser(output["dir"])
-    return _with_paths({"data": {}} | tree, os.path.expanduser)
+    return with_paths({"data": {}} | tree, os.path.expanduser)
 
 
 def as_overrides(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +95,7 @@ def compute_settings(overrides: Mapping[str, Any]) -> Compute:
     """For work on a stored run, where nothing but `compute` may be set."""
     if other := [key for key in flattened(overrides) if not key.startswith("compute.")]:
         raise InputError(f"{other[0]} cannot be set here; only compute.* keys can")
-    return validate(with_overrides({"data": {"path": "-"}}, overrides), "--set").compute
+    return validate(with_overrides({"data": {"path": "-"}}, overrides), overrides_name()).compute
 
 
 def config_text(config: Config, folder: Path) -> str:
@@ -99,13 +105,7 @@ def config_text(config: Config, folder: Path) -> str:
         (tree["data"]["path"],) = tree["data"]["path"]
     if config.output.dir.is_absolute():
         del tree["output"]["dir"]
-    return plain_yaml.dump(_with_paths(tree, lambda path: relative_path(path, folder)))
-
-
-def relative_path(path: str | Path, folder: Path) -> str:
-    """The way from `folder` to `path`, which holds also where folders are symbolic links."""
-    path = Path(path)
-    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+    return plain_yaml.dump(with_paths(tree, lambda path: relative_path(path, folder)))
 
 
 def flattened(
@@ -125,10 +125,11 @@ def _from_folder(written: str, folder: Path) -> str:
     return str(path) if path.is_absolute() else relative_path(folder / path, Path())
 
 
-def _with_paths(node: Any, change: Callable[[str], str], key: str = "") -> Any:
+def with_paths(node: Any, change: Callable[[str], str], key: str = "") -> Any:
+    """A config's tree with `change` applied to the path of each file that it names."""
     if isinstance(node, dict):
         prefix = "" if key in ("", "sweep") else f"{key}."
-        return {name: _with_paths(value, change, f"{prefix}{name}") for name, value in node.items()}
+        return {name: with_paths(value, change, f"{prefix}{name}") for name, value in node.items()}
     if isinstance(node, list | tuple):
-        return [_with_paths(value, change, key) for value in node]
+        return [with_paths(value, change, key) for value in node]
     return change(str(node)) if key in PATH_KEYS and isinstance(node, str | Path) else node

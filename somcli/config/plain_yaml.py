@@ -11,7 +11,9 @@ import yaml
 from somcli.errors import InputError
 
 MAX_DEPTH = 20
-MAX_VALUES = 200_000
+MAX_VALUES = 3_000_000
+"""Room for a transform step for each of 100,000 columns."""
+MAX_REPEATED = 200_000
 
 
 class _TypedFloat(float):
@@ -23,7 +25,7 @@ class _TypedFloat(float):
         return self.text
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -62,14 +64,15 @@ def parse(text: str, place: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         problem = " ".join(filter(None, (error.context, error.problem)))
-        if "'\\t'" in problem:
+        found = text[mark.index : mark.index + 1] if mark else ""
+        if found == "\t":
             problem = "a tab cannot indent or separate in YAML; use spaces"
-        elif "'`'" in problem:
+        elif found == "`":
             problem = "a line of backticks is Markdown, not YAML; remove it"
         elif "\xa0" in text:
             line = text[: text.index("\xa0")].count("\n") + 1
             problem += f"; line {line} has a no-break space, where YAML needs a plain one"
-        elif "double-quoted" in problem and "escape" in problem:
+        elif "quoted scalar" in problem and ("escape" in problem or "hex" in problem):
             problem += "; put a path with backslashes in single quotes, or use /"
         raise InputError(f"{place}, line {mark.line + 1 if mark else 1}: {problem}") from None
     except InputError:
@@ -80,13 +83,14 @@ def parse(text: str, place: str) -> Any:
 
 def _check_size(text: str, place: str) -> None:
     """Count values as aliases would expand them, before anything is built."""
-    count = 0
+    count = repeated = 0
     sizes: dict[str | None, int] = {}
     open_collections: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.AliasEvent):
             inside_itself = any(event.anchor == anchor for anchor, _ in open_collections)
-            count += MAX_VALUES + 1 if inside_itself else sizes.get(event.anchor, 1)
+            size = MAX_REPEATED + 1 if inside_itself else sizes.get(event.anchor, 1)
+            count, repeated = count + size, repeated + size
         elif isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, count))
             count += 1
@@ -97,13 +101,13 @@ def _check_size(text: str, place: str) -> None:
             count += 1
         if len(open_collections) > MAX_DEPTH:
             raise InputError(f"{place}: nested past the limit of {MAX_DEPTH} levels")
+        if repeated > MAX_REPEATED:
+            raise InputError(f"{place}: aliases repeat past the limit of {MAX_REPEATED:,} values")
         if count > MAX_VALUES:
-            raise InputError(
-                f"{place}: past the limit of {MAX_VALUES:,} values, counting what aliases repeat"
-            )
+            raise InputError(f"{place}: past the limit of {MAX_VALUES:,} values")
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 

@@ -1,51 +1,79 @@
 """Plain data to a checked Config, with errors in the user's terms."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
+from somcli.config.fields import ColumnRange
 from somcli.config.schema import Config
 from somcli.errors import InputError, suggestion
 
+ANY_NAME = "NAME"
+"""Stands for the user's own word in a key, as in data.layers.NAME.weight."""
+_NAMED_FREELY = ("sweep", "data.feature_weights", "data.layers", "superclass.names")
+_MOST_SHOWN = 10
 
-def known_keys(model: type[BaseModel] = Config, prefix: str = "") -> Iterator[str]:
-    """Every dotted key, sections too."""
-    for name, field in model.model_fields.items():
-        yield prefix + name
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
-                yield from known_keys(kind, f"{prefix}{name}.")
+
+def known_keys(kind: Any = Config, key: str = "") -> Iterator[str]:
+    """Every dotted key, sections too. The items of a list have their keys right under its own."""
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        for name, field in kind.model_fields.items():
+            yield (inner := f"{key}.{field.alias or name}".lstrip("."))
+            yield from known_keys(field.annotation, inner)
+    for inner_kind in get_args(kind):
+        if inner_kind is not ColumnRange:  # A range is a value, as a name or a glob is.
+            yield from known_keys(
+                inner_kind, f"{key}.{ANY_NAME}" if get_origin(kind) is dict else key
+            )
 
 
 def validate(tree: dict[str, Any], place: str) -> Config:
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
-        problems = _problems(error)
-        raise InputError("\n".join(f"{place}: {problem}" for problem in problems[:10])) from None
+        raise InputError("\n".join(f"{place}: {problem}" for problem in _problems(error))) from None
 
 
 def _problems(error: ValidationError) -> list[str]:
     """One for each key. A setting with several forms fails once per form."""
-    keys, by_key = set(known_keys()), {}  # type: ignore[var-annotated]
+    keys = set(known_keys())
+    by_key: dict[str, list[Any]] = {}
     for detail in error.errors():
-        key = ""
-        for part in detail["loc"]:
-            longer = f"{key}.{part}".lstrip(".")
-            named_freely = key in ("sweep", "data.feature_weights")
-            unknown = detail["type"] == "extra_forbidden" and part == detail["loc"][-1]
-            if longer in keys or named_freely or unknown:
-                key = longer
-        by_key.setdefault(key, []).append(detail)
-    deepest = [key for key in by_key if not any(other.startswith(f"{key}.") for other in by_key)]
+        by_key.setdefault(_key_of(detail, keys), []).append(detail)
+    sections = {key[:at] for key in by_key for at, mark in enumerate(key) if mark == "."}
+    deepest = [key for key in by_key if key not in sections]
     # A misspelt key comes first: it often explains a missing one.
     deepest.sort(key=lambda key: by_key[key][0]["type"] != "extra_forbidden")
-    return [_describe(key, by_key[key], keys) for key in deepest]
+    return [_describe(key, by_key[key], _with_names(keys, key)) for key in deepest[:_MOST_SHOWN]]
+
+
+def _key_of(detail: Any, keys: set[str]) -> str:
+    """Pydantic's location also holds list indices, and the names of the types in a union."""
+    key = ""
+    for part in detail["loc"]:
+        longer = f"{key}.{part}".lstrip(".")
+        if part == "ColumnRange":
+            break
+        unknown = detail["type"] == "extra_forbidden" and part == detail["loc"][-1]
+        if unknown or key in _NAMED_FREELY or longer in _with_names(keys, key):
+            key = longer
+    return key
+
+
+def _with_names(keys: set[str], key: str) -> set[str]:
+    """`keys`, with the name that `key` has in place of ANY_NAME."""
+    for section in _NAMED_FREELY:
+        if key.startswith(f"{section}."):
+            name = key.removeprefix(f"{section}.").partition(".")[0]
+            return {each.replace(ANY_NAME, name) for each in keys}
+    return keys
 
 
 def _describe(key: str, details: list[Any], keys: set[str]) -> str:
     kind, value = details[0]["type"], details[-1]["input"]
+    if any("ColumnRange" in detail["loc"] for detail in details):
+        return f"{key}: each entry should be a name, a glob, or a range such as {{from: a, to: z}}"
     if kind == "extra_forbidden":
         return _unknown(key, keys)
     if kind == "missing" and key in keys and not isinstance(details[0]["loc"][-1], int):

@@ -1,6 +1,5 @@
 """`som sweep`: training every combination, then summing up and recommending."""
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from somcli.experiments.compare import text_columns
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.pool import Outcome, train_all
 from somcli.experiments.recommend import Setting, describe, on_front, recommend
-from somcli.files import atomic, write_text
+from somcli.files import atomic, shell_quoted, write_text
 from somcli.formats.write import write_table
 from somcli.listener import SILENT, Listener
 from somcli.runs.folder import SWEEP_RECORD, Folder, check_unused, json_text, next_numbered, sha256
@@ -53,7 +52,7 @@ def sweep(
         try:
             failures = _train(plan, paths, jobs, listener)
         except KeyboardInterrupt:
-            listener.note(f"interrupted; repeat the command with --out {shlex.quote(str(out))}")
+            listener.note(f"interrupted; repeat the command with --out {shell_quoted(out)}")
             raise
         settings = _summarize(plan, paths, failures, out / "summary.csv")
         if not settings and not failures:

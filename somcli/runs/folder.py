@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +16,7 @@ from somcli.config.loading import read_tree
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError, RunError
-from somcli.files import PARTIAL_PREFIX, write_text
+from somcli.files import PARTIAL_PREFIX, check_unused, shell_quoted, write_text  # noqa: F401
 
 RECORD = "run.json"
 CONFIG = "config.yaml"
@@ -52,11 +51,6 @@ def next_numbered(parent: Path) -> Path:
         with suppress(FileExistsError):
             (path := parent / f"{number:03}").mkdir()
             return path
-
-
-def check_unused(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(p.name != _LOCK for p in path.iterdir())):
-        raise InputError(f"{path} exists and is not an empty folder; give --out a new one")
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,7 @@ class Folder:
 
     @property
     def resume_advice(self) -> str:
-        return f"finish it with: som train --resume {shlex.quote(str(self.path))}"
+        return f"finish it with: som train --resume {shell_quoted(self.path)}"
 
     @property
     def record(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from somcli.cli import COMMANDS, terminal
+from somcli.core.search import Search
 from somcli.runs.folder import next_numbered
 from support import IRIS, blobs, read_json, refusal, results, save, som, start, train, write_config
 
@@ -58,6 +59,31 @@ def test_a_closed_pipe_ends_quietly():
 
         assert "rror" not in process.stderr.read()
         assert process.wait() == 0
+
+
+def test_a_closed_pipe_stops_no_training_and_hides_no_failed_check():
+    configs = write_config(IRIS, name="a"), write_config(IRIS, name="b")
+    gate = ("evaluate", "outputs/b", "--require", "train.rows<1")
+    for command, status in ((("train", *configs), 0), (gate, 1)):
+        with start(*command, stderr=subprocess.STDOUT) as process:
+            process.stdout.close()
+
+            assert process.wait() == status
+
+
+def test_an_unexpected_error_is_short_and_is_no_failed_check(monkeypatch):
+    def fail(*_):
+        raise RuntimeError("can't start new thread\nand much more")
+
+    monkeypatch.setattr(Search, "find", fail)
+
+    short = som("train", write_config(IRIS), status=3).stderr
+    monkeypatch.setenv("SOM_TRACEBACK", "1")
+    full = som("train", "map.yaml", status=3).stderr
+
+    assert "error: unexpected RuntimeError: can't start new thread\nTo see" in short
+    assert "SOM_TRACEBACK=1" in short
+    assert ("Traceback" in short, "Traceback" in full) == (False, True)
 
 
 def test_a_full_disk_fails_the_run_and_harms_no_other():

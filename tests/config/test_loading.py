@@ -6,7 +6,9 @@ import pytest
 import yaml
 
 from somcli.cli.scaffold import SCHEMA_FILE, schema_text
+from somcli.config import loading
 from somcli.config.loading import config_text, load_config, parse_overrides
+from somcli.config.schema import Config
 from somcli.errors import InputError
 from support import ROOT
 
@@ -54,7 +56,10 @@ def load(text, *assignments, encoding="utf-8"):
             "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
             "aliases",
         ),
-        ("#" * 1_000_000, "limit of 1,000,000 bytes"),
+        ("```\nseed: 1", "line 2: a line of backticks"),
+        ('name: "C:\\Users\\é"', "single quotes"),
+        ('name: "é\\data"', "single quotes"),
+        ("name: éé\ngrid:\n\trows: 2", "line 4: a tab"),
     ],
     ids=lambda value: value[:30],
 )
@@ -71,6 +76,40 @@ def test_a_mistake_names_the_place_the_value_and_the_remedy(text, message):
 def test_a_config_needs_a_data_path(text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("transform: [{apply: lg}]", "data.transform.apply is 'lg', but should be 'log'"),
+        ("transform: [{apply: log, column: a}]", "did you mean data.transform.columns?"),
+        ("transform: [{columns: a}]", "data.transform.apply is required"),
+        ("layers: {nir: {columns: a, weight: 0}}", "data.layers.nir.weight is 0"),
+        ("layers: {nir: {column: a}}", "did you mean data.layers.nir.columns?"),
+        ("layers: {nir: [a]}", "a section with keys among columns, weight"),
+        ("describe: [{from: a}]", "data.describe: each entry should be a name, a glob, or a range"),
+        ("describe: [{from: a, until: b}]", "data.describe: each entry should be"),
+    ],
+)
+def test_a_mistake_within_a_list_or_a_named_section_names_its_key(data, message):
+    with pytest.raises(InputError) as error:
+        load(f"data: {{path: a.csv, {data}}}")
+
+    assert message in str(error.value).splitlines()[0]
+
+
+def test_a_file_far_too_large_for_a_config_is_refused(monkeypatch):
+    monkeypatch.setattr(loading, "MAX_BYTES", 1000)
+
+    with pytest.raises(InputError, match="limit of 1,000 bytes"):
+        load(BASE + "#" * 1000)
+
+
+def test_a_config_that_lists_the_most_columns_reads_back():
+    names = tuple(f"a rather long name for column {number}" for number in range(100_000))
+    config = Config(data={"path": "a.csv", "features": names})
+
+    assert load(config_text(config, Path())).data.features == names
 
 
 def test_values_are_read_as_people_mean_them():
