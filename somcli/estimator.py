@@ -15,9 +15,8 @@ from somcli.dataset.engine import start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
 from somcli.pipeline.checkpoint import Checkpoints
-from somcli.pipeline.fit import bare_model
-from somcli.pipeline.prepare import first_estimate, prepare
-from somcli.pipeline.weights import learn
+from somcli.pipeline.fit import fit_map
+from somcli.pipeline.prepare import first_estimate
 from somcli.tables.open import table_from_memory
 
 
@@ -62,8 +61,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         table = table_from_memory(X, config.data)
         threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
         with start_engine(config.compute, threads, first_estimate(config, table), SILENT) as engine:
-            prepared = prepare(config, table, None, engine)
-            self.model_ = bare_model(prepared, learn(prepared, Checkpoints()))
+            self.model_ = fit_map(config, table, None, engine, Checkpoints()).model
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
         self.weights_[:, self._columns()[self.model_.encoding.sources]] = self.model_.values
         self.positions_ = self.model_.grid.positions
@@ -129,7 +127,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.encoding.encoder({}, self.model_.weights.dtype)(X[:, self._columns()])
+        return self.model_.encoder().encode(X[:, self._columns()])
 
     def _columns(self) -> np.ndarray:
         """The features' places in X: a wholly missing column is none."""

@@ -13,7 +13,8 @@ from somcli.archives import open_archive, save_archive
 from somcli.config.training import GridSettings, MetricName
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.dataset.encoding import Encoding
+from somcli.dataset.blocks import Dataset
+from somcli.dataset.encoding import Encoder, Encoding
 from somcli.formats.layout import Layout
 
 
@@ -51,6 +52,10 @@ class Model:
     @cached_property
     def metric(self) -> Metric:
         return Metric(self.metric_name, self.encoding.shares)
+
+    def encoder(self, dataset: Dataset | None = None) -> Encoder:
+        """For the blocks of `dataset`, or without one for arrays of numbers."""
+        return self.encoding.encoder(dataset, self.weights.dtype)
 
     @property
     def values(self) -> np.ndarray:

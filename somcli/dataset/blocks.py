@@ -38,6 +38,10 @@ class Block:
     values: np.ndarray
     tags: Tags
 
+    def values_at(self, rows: np.ndarray | None) -> np.ndarray:
+        """`rows` are ascending positions, or None for all."""
+        return self.values if rows is None or len(rows) == len(self.values) else self.values[rows]
+
 
 def block_rows(layout: Layout) -> int:
     # A categorical feature widens into a column per level.
@@ -142,6 +146,9 @@ class Dataset:
     def block(self, number: int) -> Block:
         assert self._values is not None
         return Block(self._values[number], self.tags(number))
+
+    def labels_at(self, numbers: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.tags(n).labels for n in range(len(self))])[numbers]
 
     def ids(self, number: int) -> pa.Array | np.ndarray:
         """The id column, else each row's number from 1."""

@@ -1,12 +1,12 @@
 """Between a table's own values and the scaled columns that a map is trained on."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
+from somcli.dataset.blocks import Block, Dataset
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 
@@ -49,11 +49,14 @@ class Encoding:
         return scaled * self.scale + self.offset
 
     def to_scaled(self, original: np.ndarray) -> np.ndarray:
-        return (original - self.offset) / self.scale
+        return self.scaled(original)
 
-    def encoder(self, levels: Mapping[str, Sequence[str]], dtype: np.dtype) -> "Encoder":
-        """For a table whose categorical values are indices into `levels`."""
-        lookups = []
+    def scaled(self, transformed: np.ndarray) -> np.ndarray:
+        return (transformed - self.offset) / self.scale
+
+    def encoder(self, dataset: Dataset | None, dtype: np.dtype) -> "Encoder":
+        """For the blocks of `dataset`, or with None for arrays of numbers."""
+        lookups, levels = [], dataset.table.levels if dataset else {}
         for feature in self.layout.categorical:
             if known := self.levels(feature):
                 # An unseen level is all NaN, as is the last row, which gaps are sent to.
@@ -81,7 +84,14 @@ class Encoder:
             columns[:, at : at + lookup.shape[1]] = lookup[codes]
         return columns
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
+    def __call__(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
+        """A block's rows, or those at ascending positions, scaled."""
+        return self.encode(block.values_at(rows))
+
+    def original(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
+        return self.expanded(block.values_at(rows))
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
         """(rows, columns) scaled, with NaN for gaps."""
         columns = np.require(self.expanded(values), requirements=["C", "W"])
         scaled = np.empty(columns.shape, self.dtype)

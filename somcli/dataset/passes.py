@@ -32,13 +32,9 @@ class TrainingRows:
 
     def __call__(self, block: Block) -> np.ndarray:
         """The block's part of them, scaled."""
-        return self.with_labels(block)[0]
-
-    def with_labels(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         (rows,) = np.nonzero(block.tags.splits == TRAIN)
         rows = sample_of(rows, block.tags.training_before, self.count, self.total, self.seed)
-        values = block.values if len(rows) == len(block.values) else block.values[rows]
-        return self.encoder(values), block.tags.labels[rows]
+        return self.encoder(block, rows)
 
 
 class Passes(Protocol):
@@ -89,16 +85,3 @@ def store_rows(passes: Passes, storage: Storage, dataset: Dataset, rows: Trainin
     for part in passes.map(dataset, rows):
         store.append(part)
     return store
-
-
-def sample_rows(
-    passes: Passes, dataset: Dataset, rows: TrainingRows
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and their labels in memory, in a seeded order: any first few are a fair sample."""
-    scaled = np.empty((rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
-    labels = np.empty(rows.count, np.intp)
-    places = np.random.default_rng(rows.seed).permutation(rows.count)
-    for part, part_labels in passes.map(dataset, rows.with_labels):
-        here, places = np.split(places, [len(part)])
-        scaled[here], labels[here] = part, part_labels
-    return scaled, labels

@@ -12,7 +12,6 @@ from somcli.dataset.blocks import Dataset
 from somcli.dataset.splitting import SPLIT_NAMES, TRAIN, sample_of
 from somcli.model import Model
 from somcli.pipeline.classify import class_indices
-from somcli.pipeline.place import encoder_for
 
 MOST_FITTED = 10_000
 MOST_SCORED = 2_000
@@ -56,12 +55,12 @@ def baselines(
 def _sample(
     model: Model, dataset: Dataset, split: int, most: int, classes: tuple[str, ...], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    encode, total, seen = encoder_for(model, dataset), int(dataset.split_counts[split]), 0
+    encode, total, seen = model.encoder(dataset), int(dataset.split_counts[split]), 0
     parts, codes = [], []
     for block in map(dataset.block, range(len(dataset))):
         (members,) = np.nonzero(block.tags.splits == split)
         chosen = sample_of(members, seen, most, total, (seed,))
-        parts.append(encode(block.values[chosen]))
+        parts.append(encode(block, chosen))
         codes.append(block.tags.labels[chosen])
         seen += len(members)
     rows, labels = np.concatenate(parts), class_indices(dataset, classes)[np.concatenate(codes)]

@@ -12,15 +12,17 @@ from somcli.analysis.classification import (
     nearest_rows,
     pair_counts,
 )
+from somcli.config.schema import Classify
 from somcli.core.distances import Metric
 from somcli.dataset.blocks import NO_LABEL, Block, Dataset
 from somcli.dataset.budget import refinement_rows
 from somcli.dataset.encoding import Encoder
-from somcli.dataset.passes import sample_rows
+from somcli.dataset.engine import Engine
+from somcli.dataset.sampling import REFINE_STREAM
 from somcli.dataset.splitting import TRAIN
+from somcli.dataset.training_set import TrainingSet
 from somcli.model import Classifier, Model
 from somcli.pipeline.place import Placement, place_on_refined
-from somcli.pipeline.prepare import REFINE_STREAM, Prepared
 
 
 def class_indices(dataset: Dataset, classes: tuple[str, ...]) -> np.ndarray:
@@ -42,50 +44,57 @@ def label_counts(
     return counts
 
 
-def fit_classifier(prepared: Prepared, model: Model, placement: Placement) -> Classifier | None:
+def fit_classifier(
+    model: Model, training: TrainingSet, placement: Placement, settings: Classify, engine: Engine
+) -> tuple[Classifier | None, Placement]:
     """None if no training row has a label. Refinement also places the rows on its weights."""
-    n_units, everywhere = model.grid.n_units, in_natural_order(prepared.dataset.classes)
+    dataset, n_units = training.dataset, model.grid.n_units
+    everywhere = in_natural_order(dataset.classes)
     counts = label_counts(placement, everywhere, n_units)
     trained_on = counts.any(axis=0)
     if not trained_on.any():
-        if prepared.dataset.table.has_labels:
-            prepared.engine.listener.note("no training row has a label, so units get none")
-        return None
+        if dataset.table.has_labels:
+            engine.listener.note("no training row has a label, so units get none")
+        return None, placement
     classes = tuple(everywhere[at] for at in np.flatnonzero(trained_on))
-    counts, indices = counts[:, trained_on], class_indices(prepared.dataset, classes)
+    counts, indices = counts[:, trained_on], class_indices(dataset, classes)
     labels = majority_labels(counts, model.grid)
-    by_nearest = ~counts.any(axis=1) | (prepared.config.classify.labeling == "nearest")
+    by_nearest = ~counts.any(axis=1) | (settings.labeling == "nearest")
     if by_nearest.any():
-        labels[by_nearest] = indices[_nearest_labels(prepared, model.weights[by_nearest])]
+        work = _NearestLabelled(training.encoder, model.weights[by_nearest], model.metric)
+        labels[by_nearest] = indices[_nearest_labels(dataset, work, engine)]
     of_map = UnitLabels.from_counts(labels, counts)
-    if not prepared.config.classify.refine:
-        return Classifier(classes, of_map)
+    if not settings.refine:
+        return Classifier(classes, of_map), placement
     labels = refinement.with_every_class(labels, counts)
-    weights = _refined(prepared, model, labels, indices)
-    place_on_refined(model, weights, placement, prepared.engine)
+    weights = _refined(model, training, labels, indices, engine)
+    placement = place_on_refined(model, weights, placement, engine)
     counts = label_counts(placement, classes, n_units, refined=True)
-    return Classifier(classes, of_map, weights, UnitLabels.from_counts(labels, counts))
+    return Classifier(classes, of_map, weights, UnitLabels.from_counts(labels, counts)), placement
 
 
 def _refined(
-    prepared: Prepared, model: Model, unit_labels: np.ndarray, indices: np.ndarray
+    model: Model,
+    training: TrainingSet,
+    unit_labels: np.ndarray,
+    indices: np.ndarray,
+    engine: Engine,
 ) -> np.ndarray:
-    wanted = prepared.training_rows(refinement_rows(model.weights.shape[1]))
-    rows, codes = sample_rows(prepared.engine.passes, prepared.dataset, wanted)
-    labels = indices[codes]
-    random = np.random.default_rng([prepared.config.seed, REFINE_STREAM])
-    rows, weights = (refinement.comparable(v, model.metric_name) for v in (rows, model.weights))
+    sample = training.sample(engine.passes, refinement_rows(model.weights.shape[1]))
+    labels = indices[training.dataset.labels_at(sample.numbers)]
+    random = np.random.default_rng([training.seed, REFINE_STREAM])
+    rows = refinement.comparable(sample.rows, model.metric_name)
+    weights = refinement.comparable(model.weights, model.metric_name)
     n_steps = refinement.refinement_steps(int((labels != NO_LABEL).sum()))
-    with prepared.engine.listener.task("Refining", n_steps) as advance:
+    with engine.listener.task("Refining", n_steps) as advance:
         return refinement.refine(weights, unit_labels, rows, labels, random, advance)
 
 
-def _nearest_labels(prepared: Prepared, weights: np.ndarray) -> np.ndarray:
-    """The label code of the labelled training row nearest to each of `weights`."""
-    labels, least = np.full(len(weights), NO_LABEL), np.full(len(weights), np.inf)
-    work = _NearestLabelled(prepared.encoder(prepared.dataset), weights, prepared.metric)
-    with prepared.engine.listener.task("Labelling units", len(prepared.dataset)) as advance:
-        for found in prepared.engine.passes.map(prepared.dataset, work):
+def _nearest_labels(dataset: Dataset, work: "_NearestLabelled", engine: Engine) -> np.ndarray:
+    """The label code of the labelled training row nearest to each of the work's weights."""
+    labels, least = np.full(len(work.weights), NO_LABEL), np.full(len(work.weights), np.inf)
+    with engine.listener.task("Labelling units", len(dataset)) as advance:
+        for found in engine.passes.map(dataset, work):
             if found:
                 nearer = found[1] < least
                 labels[nearer], least[nearer] = found[0][nearer], found[1][nearer]
@@ -104,6 +113,6 @@ class _NearestLabelled:
         if not usable.any():
             return None
         rows, distances = nearest_rows(
-            self.encoder(block.values[usable]), self.weights, self.metric
+            self.encoder(block, np.flatnonzero(usable)), self.weights, self.metric
         )
         return block.tags.labels[usable][rows], distances

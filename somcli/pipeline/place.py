@@ -1,7 +1,7 @@
 """Placing a dataset's rows on a map, block by block, and tallying what that shows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,9 +58,7 @@ def place(
     placement = Placement(
         dataset, BlockStore(engine.storage), BlockStore(engine.storage), BlockStore(engine.storage)
     )
-    placer = _Placer(
-        encoder_for(model, dataset), Search(model.weights, model.metric), measure, extent
-    )
+    placer = _Placer(model.encoder(dataset), Search(model.weights, model.metric), measure, extent)
     with engine.listener.task("Mapping", dataset.n_rows) as advance:
         for winners, distances, tallies, sums in engine.passes.map(dataset, placer):
             placement.winners.append(winners)
@@ -74,23 +72,21 @@ def place(
             advance(len(winners))
     _note_oddities(model, placement, engine)
     if model.classifier and model.classifier.refined_weights is not None:
-        place_on_refined(model, model.classifier.refined_weights, placement, engine)
+        return place_on_refined(model, model.classifier.refined_weights, placement, engine)
     return placement
 
 
 def place_on_refined(
     model: Model, weights: np.ndarray, placement: Placement, engine: Engine
-) -> None:
+) -> Placement:
+    refined = BlockStore(engine.storage)
     search = Search(weights, Metric("euclidean"))
-    work = _RefinedPlacer(encoder_for(model, placement.dataset), search, model.metric_name)
+    work = _RefinedPlacer(model.encoder(placement.dataset), search, model.metric_name)
     with engine.listener.task("Classifying", placement.dataset.n_rows) as advance:
         for winners in engine.passes.map(placement.dataset, work):
-            placement.refined_winners.append(winners)
+            refined.append(winners)
             advance(len(winners))
-
-
-def encoder_for(model: Model, dataset: Dataset) -> Encoder:
-    return model.encoding.encoder(dataset.table.levels, model.weights.dtype)
+    return replace(placement, refined_winners=refined)
 
 
 def _note_oddities(model: Model, placement: Placement, engine: Engine) -> None:
@@ -119,7 +115,7 @@ class _Placer:
     def __call__(
         self, block: Block
     ) -> tuple[np.ndarray, np.ndarray, dict[int, Tally], UnitSums | None]:
-        rows = self.encoder(block.values)
+        rows = self.encoder(block)
         found = self.search.find(rows, runners_up=self.measure)
         tallies, sums = {}, None
         for split in SCORED_SPLITS if self.measure else ():
@@ -140,4 +136,4 @@ class _RefinedPlacer:
     metric: str
 
     def __call__(self, block: Block) -> np.ndarray:
-        return self.search.find(comparable(self.encoder(block.values), self.metric)).winners.copy()
+        return self.search.find(comparable(self.encoder(block), self.metric)).winners.copy()

@@ -1,7 +1,6 @@
 """From a config to rows that are ready to train on, with every setting resolved and checked."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,17 +8,14 @@ from somcli.analysis.moments import Moments
 from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
-from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.initialization import Initializer
-from somcli.core.unit_sums import SumBounds
 from somcli.dataset.blocks import NO_LABEL, Dataset
-from somcli.dataset.budget import Job, summary_rows
-from somcli.dataset.encoding import Encoder, Encoding
+from somcli.dataset.budget import Job
+from somcli.dataset.encoding import Encoding
 from somcli.dataset.engine import Engine
-from somcli.dataset.passes import TrainingRows, sample_rows
-from somcli.dataset.scaling import fit_encoding, largest_scaled
+from somcli.dataset.scaling import fit_encoding
 from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
+from somcli.dataset.training_set import TrainingSet
 from somcli.errors import InputError, suggestion
 from somcli.pipeline import defaults
 from somcli.tables.labels import canonical_label
@@ -27,61 +23,29 @@ from somcli.tables.open import open_table
 from somcli.tables.table import Table
 from somcli.tables.weights import read_weights
 
-# Each use of the seed draws from a stream of its own.
-INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(5)
-
 
 @dataclass(frozen=True)
-class Prepared:
-    config: Config
-    engine: Engine
-    dataset: Dataset
-    test_dataset: Dataset | None
+class Inputs:
+    """What was read for a run."""
+
+    training: TrainingSet
+    test: Dataset | None
     """Test rows from files of their own."""
-    encoding: Encoding
-    moments: Moments
-    """Of the training rows' columns, in original units."""
     given_weights: np.ndarray | None
-
-    @cached_property
-    def grid(self) -> Grid:
-        return Grid(**self.config.grid.model_dump())
-
-    @cached_property
-    def metric(self) -> Metric:
-        return Metric(self.config.training.metric, self.encoding.shares)
+    """Scaled, from `training.init`."""
 
     @property
-    def n_training_rows(self) -> int:
-        return int(self.dataset.split_counts[TRAIN])
+    def datasets(self) -> list[Dataset]:
+        return [self.training.dataset] if self.test is None else [self.training.dataset, self.test]
 
-    def encoder(self, dataset: Dataset) -> Encoder:
-        return self.encoding.encoder(dataset.table.levels, np.dtype(self.config.training.precision))
-
-    def training_rows(self, most: int | None = None) -> TrainingRows:
-        total, seed = self.n_training_rows, (self.config.seed, SAMPLE_STREAM)
-        return TrainingRows(self.encoder(self.dataset), min(most or total, total), total, seed)
-
-    def extent(self, n_rows: int) -> SumBounds:
-        largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
-        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_training_rows).any()))
-
-    @cached_property
-    def sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """Some scaled training rows in random order, and their labels."""
-        rows = self.training_rows(summary_rows(len(self.encoding.columns)))
-        return sample_rows(self.engine.passes, self.dataset, rows)
-
-    @cached_property
-    def initializer(self) -> Initializer:
-        moments, scaled = self.moments, self.encoding.to_scaled
-        deviation = moments.deviation / self.encoding.scale
-        return Initializer(
-            self.sample[0],
-            scaled(moments.mean),
-            deviation,
-            scaled(moments.minimum),
-            scaled(moments.maximum),
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each unused column, with the reason."""
+        encoding = self.training.encoding
+        used = {name for name, _ in encoding.columns}
+        blank = (name for name in encoding.layout.features if name not in used)
+        return self.training.dataset.table.left_out | dict.fromkeys(
+            blank, "blank in every training row"
         )
 
 
@@ -135,15 +99,15 @@ def first_estimate(config: Config, table: Table) -> Job:
     return Job.reading(table, n_units, refines=config.classify.refine)
 
 
-def prepare(config: Config, table: Table, test_table: Table | None, engine: Engine) -> Prepared:
+def prepare(
+    config: Config, table: Table, test_table: Table | None, engine: Engine
+) -> tuple[Config, Inputs]:
+    """The config with every setting resolved, and the rows."""
     config = defaults.with_scale(config)
     dataset = engine.read(table, config.data)
     _check_splits(config.data, dataset, engine)
     test_dataset = engine.read(test_table, config.data, all_in=TEST) if test_table else None
     encoding, moments = fit_encoding(dataset, config.data, config.training.metric)
-    for name in table.layout.features:
-        if name not in dict(encoding.columns):
-            table.left_out[name] = "blank in every training row"
     _note_missing_categories(dataset, engine)
     n_rows, n_columns = int(dataset.split_counts[TRAIN]), len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
@@ -159,7 +123,9 @@ def prepare(config: Config, table: Table, test_table: Table | None, engine: Engi
     _check_superclass(config, n_units, encoding, moments)
     given = _given_weights(config, encoding, n_units)
     config = config.model_copy(update={"data": _with_roles(config.data, table)})
-    return Prepared(config, engine, dataset, test_dataset, encoding, moments, given)
+    dtype = np.dtype(config.training.precision)
+    training = TrainingSet(dataset, encoding, moments, dtype, config.seed)
+    return config, Inputs(training, test_dataset, given)
 
 
 def _with_roles(data: Data, table: Table) -> Data:

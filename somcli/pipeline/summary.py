@@ -10,15 +10,18 @@ from somcli.analysis.paths import umatrix
 from somcli.archives import open_archive, save_archive
 from somcli.core.batch import weighted_means
 from somcli.core.grid import NO_UNIT
+from somcli.core.pca import Plane
 from somcli.core.state import HistoryLine
 from somcli.dataset.blocks import Block
 from somcli.dataset.encoding import Encoder
+from somcli.dataset.passes import Passes
+from somcli.dataset.sampling import LISTING_STREAM
 from somcli.dataset.splitting import SCORED_SPLITS, SPLIT_NAMES, TRAIN, sample_of
+from somcli.dataset.training_set import Sample, TrainingSet
 from somcli.formats import arrow
 from somcli.model import Model
 from somcli.pipeline.classify import class_indices, label_counts
 from somcli.pipeline.place import Placement
-from somcli.pipeline.prepare import LISTING_STREAM, Prepared
 from somcli.pipeline.weights import Learned
 
 MOST_LISTED = 100_000
@@ -43,20 +46,24 @@ class Summary:
 
 
 def summarize(
-    prepared: Prepared,
+    training: TrainingSet,
     learned: Learned,
     model: Model,
     placements: list[Placement],
+    sampled: Sample,
     sample_winners: np.ndarray,
+    plane: Plane,
+    with_rows: bool,
+    passes: Passes,
 ) -> Summary:
     """The first placement holds the training rows."""
-    main, n_units, moments = placements[0], model.grid.n_units, prepared.moments
-    (sample, sample_labels), plane = prepared.sample, prepared.initializer.plane
+    main, n_units, moments = placements[0], model.grid.n_units, training.moments
+    sample, sample_labels = sampled.rows, training.dataset.labels_at(sampled.numbers)
     classes = model.classifier.classes if model.classifier else ()
     assert main.sums is not None
-    totals = main.sums.totals(prepared.extent(prepared.n_training_rows))
+    totals = main.sums.totals(training.sum_bounds(training.n_rows))
     history = np.array(learned.history, np.float64).reshape(-1, len(HistoryLine._fields))
-    listed_arrays, listed_meta = _listing(prepared, placements)
+    listed_arrays, listed_meta = _listing(training, placements, with_rows, passes)
     arrays = {
         "initial_weights": learned.initial_weights,
         "history": history,
@@ -92,11 +99,11 @@ def unit_quantiles(rows: np.ndarray, winners: np.ndarray, n_units: int) -> np.nd
 
 
 def _listing(
-    prepared: Prepared, placements: list[Placement]
+    training: TrainingSet, placements: list[Placement], with_rows: bool, passes: Passes
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     total = sum(int(tally.hits.sum()) for p in placements for tally in p.tallies.values())
-    seen, seed = 0, (prepared.config.seed, LISTING_STREAM)
-    room = prepared.config.output.rows * _MOST_LISTED_CELLS // len(prepared.encoding.columns)
+    seen, seed = 0, (training.seed, LISTING_STREAM)
+    room = with_rows * _MOST_LISTED_CELLS // len(training.encoding.columns)
     ids: list[str] = []
     values: list[np.ndarray] = []
     labels, units, splits = [], [], []
@@ -116,8 +123,8 @@ def _listing(
             splits.append(tags.splits[rows].astype(np.int8))
             row_numbers.append(tags.first_row + rows)
         if room and len(wanted := np.concatenate(row_numbers)[:room]):
-            values += prepared.engine.passes.map(
-                dataset, _ValuesAt(prepared.encoder(dataset), wanted)
+            values += passes.map(
+                dataset, _ValuesAt(training.encoding.encoder(dataset, training.dtype), wanted)
             )
             room -= len(wanted)
     table = placements[0].dataset.table

@@ -7,15 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somcli.analysis.quality import score_map
-from somcli.config.training import InitFile, ScheduleSettings
+from somcli.config.training import ScheduleSettings, Training
 from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.distances import Metric
+from somcli.core.grid import Grid
+from somcli.core.initialization import Initializer
 from somcli.core.online import OnlinePlan, train_online
 from somcli.core.schedules import Schedule
 from somcli.core.state import HistoryLine, TrainingState
+from somcli.dataset.engine import Engine
 from somcli.dataset.passes import store_rows
+from somcli.dataset.sampling import INIT_STREAM, ORDER_STREAM
+from somcli.dataset.training_set import TrainingSet
 from somcli.errors import RunError
 from somcli.pipeline.checkpoint import Checkpoints, RestartProgress
-from somcli.pipeline.prepare import INIT_STREAM, ORDER_STREAM, Prepared
 
 Advance = Callable[[float], None]
 Restart = Callable[[TrainingState, int, Advance], Iterator[TrainingState]]
@@ -37,20 +42,34 @@ class Learned:
     """`time.perf_counter()` when the rows were ready."""
 
 
-def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
-    training, grid = prepared.config.training, prepared.grid
-    trainer, n_steps = _trainer(prepared)
-    sample, n_restarts = prepared.sample[0], training.restarts or 1
+def train_weights(
+    training_set: TrainingSet,
+    training: Training,
+    grid: Grid,
+    initializer: Initializer,
+    given_weights: np.ndarray | None,
+    engine: Engine,
+    checkpoints: Checkpoints,
+) -> Learned:
+    """`initializer.sample` also judges the restarts."""
+    metric = Metric(training.metric, training_set.encoding.shares)
+
+    def initial(restart: int) -> np.ndarray:
+        if given_weights is not None:
+            return given_weights
+        random = np.random.default_rng([training_set.seed, INIT_STREAM, restart])
+        return initializer.weights(str(training.init), grid, random, turned=restart > 0)
+
+    trainer, n_steps = _trainer(training_set, training, grid, metric, engine)
+    sample, n_restarts = initializer.sample, training.restarts or 1
     standing = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
     started, resumed = time.perf_counter(), standing.seconds
     left = n_steps * (n_restarts - len(standing.scores))
     left -= standing.current.step if standing.current else 0
     try:
-        with prepared.engine.listener.task("Training", left) as advance:
+        with engine.listener.task("Training", left) as advance:
             for restart in range(len(standing.scores), n_restarts):
-                attempt = standing.current or TrainingState.starting_from(
-                    _initial(prepared, restart)
-                )
+                attempt = standing.current or TrainingState.starting_from(initial(restart))
                 for attempt in trainer(attempt, restart, advance):  # noqa: B020
                     seconds = resumed + time.perf_counter() - started
                     standing = replace(standing, current=attempt, seconds=seconds)
@@ -58,7 +77,7 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
                 advance(n_steps - attempt.step)
                 score = 0.0
                 if n_restarts > 1:
-                    score = score_map(sample, attempt.weights, grid, prepared.metric)
+                    score = score_map(sample, attempt.weights, grid, metric)
                 best = attempt if score < min(standing.scores, default=np.inf) else standing.best
                 standing = RestartProgress((*standing.scores, score), best, None, standing.seconds)
     except (KeyboardInterrupt, RunError):
@@ -67,7 +86,7 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
     assert standing.best is not None
     return Learned(
         standing.best.weights,
-        _initial(prepared, standing.best_restart),
+        initial(standing.best_restart),
         standing.best.history,
         standing.best.converged,
         standing.scores,
@@ -77,31 +96,23 @@ def learn(prepared: Prepared, checkpoints: Checkpoints) -> Learned:
     )
 
 
-def _initial(prepared: Prepared, restart: int) -> np.ndarray:
-    method = prepared.config.training.init
-    if isinstance(method, InitFile):
-        assert prepared.given_weights is not None
-        return prepared.given_weights
-    random = np.random.default_rng([prepared.config.seed, INIT_STREAM, restart])
-    return prepared.initializer.weights(method, prepared.grid, random, turned=restart > 0)
-
-
-def _trainer(prepared: Prepared) -> tuple[Restart, int]:
+def _trainer(
+    training_set: TrainingSet, training: Training, grid: Grid, metric: Metric, engine: Engine
+) -> tuple[Restart, int]:
     """The trainer, and the steps in one attempt."""
-    training, engine = prepared.config.training, prepared.engine
-    grid, metric, neighborhood = prepared.grid, prepared.metric, str(training.neighborhood)
-    rows, epochs = prepared.training_rows(training.sample), training.epochs or 0
+    dataset, neighborhood = training_set.dataset, str(training.neighborhood)
+    rows, epochs = training_set.rows(training.sample), training.epochs or 0
     n_steps = training.steps or epochs * rows.count
-    extent = prepared.extent(rows.count)
+    extent = training_set.sum_bounds(rows.count)
     if training.algorithm == "batch":
         radius = _schedule(training.radius, epochs)
         batch = BatchPlan(grid, neighborhood, radius, training.tolerance, extent)
-        sum_rows = engine.passes.row_summer(prepared.dataset, rows, grid.n_units, metric, extent)
+        sum_rows = engine.passes.row_summer(dataset, rows, grid.n_units, metric, extent)
         return lambda attempt, _, advance: train_batch(
             attempt, lambda weights: sum_rows(weights, advance), batch
         ), n_steps
 
-    store = store_rows(engine.passes, engine.storage, prepared.dataset, rows)
+    store = store_rows(engine.passes, engine.storage, dataset, rows)
     rate, radius = _schedule(training.learning_rate, n_steps), _schedule(training.radius, n_steps)
     replaces = training.sampling == "replace"
     online = OnlinePlan(
@@ -109,7 +120,7 @@ def _trainer(prepared: Prepared) -> tuple[Restart, int]:
     )
 
     def train(attempt: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
-        seed = (prepared.config.seed, ORDER_STREAM, restart)
+        seed = (training_set.seed, ORDER_STREAM, restart)
         for later in train_online(attempt, store, online, seed):
             advance(later.step - attempt.step)
             yield (attempt := later)

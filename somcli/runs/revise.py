@@ -19,6 +19,7 @@ from somcli.model import Model
 from somcli.pipeline import superclasses
 from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import Grouping
+from somcli.pipeline.view import build_view
 from somcli.runs import assignments, outputs
 from somcli.runs.folder import CONFIG, Change, Folder
 from somcli.view import MapView
@@ -48,7 +49,7 @@ class Stored:
 
     @cached_property
     def view(self) -> MapView:
-        return outputs.build_view(
+        return build_view(
             self.config,
             (self.folder.path / CONFIG).read_text(encoding="utf-8", errors="replace"),
             self.model,

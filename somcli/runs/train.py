@@ -2,10 +2,10 @@
 
 import platform
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from somcli.config.loading import config_text, load_config, relative_path
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
-from somcli.dataset.engine import start_engine
+from somcli.dataset.engine import Engine, start_engine
 from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.errors import InputError, SomError
 from somcli.files import write_text
@@ -25,9 +25,8 @@ from somcli.listener import SILENT, Listener
 from somcli.pipeline import superclasses
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import Fitted, fit
-from somcli.pipeline.prepare import Prepared, first_estimate, open_tables, prepare
-from somcli.pipeline.superclasses import Grouping
-from somcli.pipeline.weights import learn
+from somcli.pipeline.prepare import Inputs, first_estimate, open_tables, prepare
+from somcli.pipeline.view import build_view
 from somcli.runs import assignments, outputs
 from somcli.runs.folder import (
     CHECKPOINT,
@@ -91,14 +90,14 @@ class Trainer:
 
     def dry_run(self, config: Config) -> tuple[Config, dict[str, Any]]:
         """The resolved config, and the account of the data and memory that run.json would hold."""
-        with self._prepared(config, open_tables(config.data)) as prepared:
-            return prepared.config, _account(prepared)
+        tables = open_tables(config.data)
+        with self._engine(config, tables[0]) as engine:
+            config, inputs = prepare(config, *tables, engine)
+            return config, _account(inputs, engine)
 
-    @contextmanager
-    def _prepared(self, config: Config, tables: Tables) -> Iterator[Prepared]:
-        job = first_estimate(config, tables[0])
-        with start_engine(config.compute, self.threads, job, self.listener) as engine:
-            yield prepare(config, *tables, engine)
+    def _engine(self, config: Config, table: Table) -> AbstractContextManager[Engine]:
+        job = first_estimate(config, table)
+        return start_engine(config.compute, self.threads, job, self.listener)
 
     def _run(self, folder: Folder, config: Config, tables: Tables | None) -> None:
         try:
@@ -123,14 +122,20 @@ class Trainer:
         hashing = ThreadPoolExecutor(1).map(sha256, files)  # Beside the reading.
         record: dict[str, Any] = {"state": "finished"}
         with folder.change(record) as change:
-            with self._prepared(config, tables) as prepared:
-                _begin(folder, prepared, dict(zip(files, hashing, strict=True)))
-                learned = learn(prepared, Checkpoints(folder.path / CHECKPOINT))
-                fitted = fit(prepared, learned)
-                view = _write_results(change, folder, prepared, fitted)
-                record |= _account(prepared) | {"samples": fitted.samples}
-                config = prepared.config
-            del prepared, fitted  # Frees the rows before the figures are drawn.
+            with self._engine(config, tables[0]) as engine:
+                fitted = fit(
+                    config,
+                    *tables,
+                    engine,
+                    Checkpoints(folder.path / CHECKPOINT),
+                    lambda resolved: _begin(
+                        folder, resolved, dict(zip(files, hashing, strict=True))
+                    ),
+                )
+                view = _write_results(change, folder, fitted)
+                record |= _account(fitted.inputs, engine) | {"samples": fitted.samples}
+                config, learned = fitted.config, fitted.learned
+            del fitted, engine  # Frees the rows before the figures are drawn.
             kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
             record["figures"] = {f"{kind}.png": {} for kind in kinds}
             outputs.draw_figures(change, view, record["figures"], self.listener)
@@ -184,7 +189,7 @@ def _check_unchanged(folder: Folder) -> None:
         )
 
 
-def _begin(folder: Folder, prepared: Prepared, digests: dict[Path, str]) -> None:
+def _begin(folder: Folder, config: Config, digests: dict[Path, str]) -> None:
     """Record all that a resumed run must find unchanged."""
     if (folder.path / CHECKPOINT).exists():
         return
@@ -193,20 +198,17 @@ def _begin(folder: Folder, prepared: Prepared, digests: dict[Path, str]) -> None
         raise InputError(
             f"cannot resume, as the data has changed: {difference}; restore it, or train again"
         )
-    write_text(folder.path / CONFIG, config_text(prepared.config, folder.path))
+    write_text(folder.path / CONFIG, config_text(config, folder.path))
     files = {CONFIG: sha256(folder.path / CONFIG)}
     folder.update_record(versions=_versions(), data=data, files=files)
 
 
-def _write_results(change: Change, folder: Folder, prepared: Prepared, fitted: Fitted) -> MapView:
-    config, model, found = prepared.config, fitted.model, None
-    if config.superclass:
-        groups = Grouping.find(model, fitted.summary.arrays["hits"], config.superclass)
-        found, model = groups.found, replace(model, superclasses=groups.found.labels)
-        config = config.model_copy(update={"superclass": groups.resolved})
-        groups.save(change / superclasses.FILE)
-    text = config_text(config, folder.path)
-    view = outputs.build_view(config, text, model, fitted.summary, fitted.metrics, found)
+def _write_results(change: Change, folder: Folder, fitted: Fitted) -> MapView:
+    config, model, grouping = fitted.config, fitted.model, fitted.grouping
+    if grouping:
+        grouping.save(change / superclasses.FILE)
+    text, found = config_text(config, folder.path), grouping.found if grouping else None
+    view = build_view(config, text, model, fitted.summary, fitted.metrics, found)
     model.save(change / "model.npz")
     fitted.summary.save(change / "summary.npz")
     write_text(change / CONFIG, text)
@@ -230,17 +232,13 @@ def _write_results(change: Change, folder: Folder, prepared: Prepared, fitted: F
     return view
 
 
-def _account(prepared: Prepared) -> dict[str, Any]:
+def _account(inputs: Inputs, engine: Engine) -> dict[str, Any]:
     """What was read and used, and on what."""
-    engine, table = prepared.engine, prepared.dataset.table
-    counts = prepared.dataset.split_counts
-    if prepared.test_dataset is not None:
-        counts = counts + prepared.test_dataset.split_counts
-    used = dict.fromkeys(name for name, _ in prepared.encoding.columns)
+    training, table = inputs.training, inputs.training.dataset.table
+    counts = np.sum([dataset.split_counts for dataset in inputs.datasets], axis=0)
+    used = dict.fromkeys(name for name, _ in training.encoding.columns)
     row_bytes = len(table.layout.features) * table.dtype.itemsize + 16
-    row_bytes += (
-        len(prepared.encoding.columns) * np.dtype(prepared.config.training.precision).itemsize
-    )
+    row_bytes += len(training.encoding.columns) * training.dtype.itemsize
     return {
         "rows": {name or "blank": int(n) for name, n in zip(SPLIT_NAMES, counts, strict=True) if n},
         "columns": {
@@ -248,7 +246,7 @@ def _account(prepared: Prepared) -> dict[str, Any]:
             "categorical": [name for name in table.layout.categorical if name in used],
             "id": table.layout.id_column,
             "label": table.layout.label_column,
-            "left_out": table.left_out,
+            "left_out": inputs.left_out,
         },
         "threads": engine.threads.count,
         "memory": {

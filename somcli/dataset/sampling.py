@@ -1,0 +1,65 @@
+"""Seeded samples of a dataset's rows, which are the same whoever holds the blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.passes import Passes
+from somcli.dataset.splitting import TRAIN, sample_of
+
+# Each use of the seed draws from a stream of its own.
+INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM, TARGET_STREAM = range(6)
+
+Convert = Callable[[Block, np.ndarray], np.ndarray]
+"""From a block and positions in it to an array with a line for each. It can be pickled."""
+
+
+def choose_rows(
+    dataset: Dataset,
+    most: int,
+    seed: tuple[int, ...],
+    splits: Sequence[int] = (TRAIN,),
+    where: Callable[[int], np.ndarray] | None = None,
+) -> np.ndarray:
+    """The numbers of up to `most` rows of `splits`, shuffled: any first few are a fair sample.
+
+    `where` gives a mask for each block, by its number, that narrows the choice.
+    """
+
+    def eligible(number: int) -> np.ndarray:
+        tags = dataset.tags(number)
+        members = np.isin(tags.splits, splits)
+        return tags.first_row + np.flatnonzero(members & where(number) if where else members)
+
+    blocks = range(len(dataset))
+    counts = np.array([len(eligible(number)) for number in blocks])
+    before, total = (counts.cumsum() - counts).tolist(), int(counts.sum())
+    chosen = np.concatenate([sample_of(eligible(n), before[n], most, total, seed) for n in blocks])
+    shuffled = np.empty_like(chosen)
+    shuffled[np.random.default_rng(seed).permutation(len(chosen))] = chosen
+    return shuffled
+
+
+def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Convert) -> np.ndarray:
+    """The rows of these numbers, converted, in the order given."""
+    order = np.argsort(numbers)
+    rows = np.empty(0)
+    for at, part in enumerate(passes.map(dataset, _RowsAt(numbers[order], convert))):
+        if at == 0:
+            rows = np.empty((len(numbers), *part.shape[1:]), part.dtype)
+        here, order = np.split(order, [len(part)])
+        rows[here] = part
+    return rows
+
+
+@dataclass(frozen=True)
+class _RowsAt:
+    sorted_numbers: np.ndarray
+    convert: Convert
+
+    def __call__(self, block: Block) -> np.ndarray:
+        first = block.tags.first_row
+        start, stop = np.searchsorted(self.sorted_numbers, [first, first + len(block.values)])
+        return self.convert(block, self.sorted_numbers[start:stop] - first)

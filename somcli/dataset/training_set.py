@@ -1,0 +1,66 @@
+"""A dataset's training rows, with the encoding that was fitted to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somcli.analysis.moments import Moments
+from somcli.core.initialization import Initializer
+from somcli.core.unit_sums import SumBounds
+from somcli.dataset.blocks import Dataset
+from somcli.dataset.encoding import Encoder, Encoding
+from somcli.dataset.passes import Passes, TrainingRows
+from somcli.dataset.sampling import SAMPLE_STREAM, choose_rows, rows_at
+from somcli.dataset.scaling import largest_scaled
+from somcli.dataset.splitting import TRAIN
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some training rows in random order."""
+
+    numbers: np.ndarray
+    """(rows,) their places in the dataset."""
+    rows: np.ndarray
+    """(rows, columns) scaled."""
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    dataset: Dataset
+    encoding: Encoding
+    moments: Moments
+    """Of the training rows' columns, after any transforms and before scaling."""
+    dtype: np.dtype
+    seed: int
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.dataset.split_counts[TRAIN])
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.encoding.encoder(self.dataset, self.dtype)
+
+    def rows(self, most: int | None = None) -> TrainingRows:
+        """All of them or a seeded sample, for passes in file order."""
+        count = min(most or self.n_rows, self.n_rows)
+        return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM))
+
+    def sample(self, passes: Passes, most: int) -> Sample:
+        numbers = choose_rows(self.dataset, most, (self.seed, SAMPLE_STREAM))
+        return Sample(numbers, rows_at(passes, self.dataset, numbers, self.encoder))
+
+    def sum_bounds(self, n_rows: int) -> SumBounds:
+        largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
+        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()))
+
+    def initializer(self, sample: Sample) -> Initializer:
+        moments, scaled = self.moments, self.encoding.scaled
+        return Initializer(
+            sample.rows,
+            scaled(moments.mean),
+            moments.deviation / self.encoding.scale,
+            scaled(moments.minimum),
+            scaled(moments.maximum),
+        )
