@@ -2,8 +2,10 @@
 
 import logging
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from itertools import islice
@@ -13,7 +15,6 @@ from typing import Any
 import dask
 import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, wait
-from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
 
 from somcli.core.distances import Metric
@@ -29,7 +30,9 @@ from somcli.version import ALGORITHM_VERSION, __version__
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 20
+ANSWER_SECONDS = 60
 _FAN_IN = 8
+_LOST = (CommClosedError, CancelledError, TimeoutError)
 
 _Blocks = list[tuple[np.ndarray, Tags]]
 _Piece = tuple[np.ndarray, list[Bunch]]
@@ -59,15 +62,23 @@ def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Itera
                 "check the address, or start one with `dask scheduler`"
             ) from None
         stack.callback(client.close, timeout=2)
-        try:
+        with _explaining(client):
             _check_workers(client)
-            yield DaskPasses(client)
-        except KilledWorker:
-            raise RunError(f"workers at {scheduler} keep dying; give each more memory") from None
-        except (CommClosedError, FutureCancelledError):
-            raise RunError(
-                f"the connection to the Dask scheduler at {scheduler} was lost"
-            ) from None
+            passes = DaskPasses(client)
+        yield passes
+
+
+@contextmanager
+def _explaining(client: Client) -> Iterator[None]:
+    """Which error a lost scheduler causes depends on what the client was doing just then."""
+    try:
+        yield
+    except KilledWorker:
+        raise RunError("the Dask workers keep dying; give each more memory") from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, _LOST):
+            raise
+        raise RunError("the connection to the Dask scheduler was lost") from None
 
 
 def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluster:
@@ -85,13 +96,15 @@ def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluste
 
 
 def _await_a_worker(client: Client) -> None:
-    try:
-        client.wait_for_workers(1, timeout=WORKER_SECONDS)
-    except TimeoutError:
-        raise RunError(
-            f"the Dask scheduler has had no worker for {WORKER_SECONDS} s; start one with "
-            "`dask worker ADDRESS`"
-        ) from None
+    """`Client.wait_for_workers` would wait for ever on a scheduler that has stopped answering."""
+    deadline = time.monotonic() + WORKER_SECONDS
+    while not client.nthreads(callback_timeout=ANSWER_SECONDS):
+        if time.monotonic() > deadline:
+            raise RunError(
+                f"the Dask scheduler has had no worker for {WORKER_SECONDS} s; start one with "
+                "`dask worker ADDRESS`"
+            )
+        time.sleep(0.1)
 
 
 def _check_workers(client: Client) -> None:
@@ -165,19 +178,21 @@ class DaskPasses:
 
     def _result(self, future: Any) -> Any:
         self._wait_for(future)
-        return future.result()
+        with _explaining(self._client):
+            return future.result()
 
     def _wait_for(self, future: Any) -> None:
         """Dask itself would wait for ever on a cluster that has lost its last worker."""
-        while not future.done():
-            try:
-                with self._client.as_current():
+        with _explaining(self._client), self._client.as_current():
+            while not future.done():
+                try:
                     wait(future, timeout=1)
-            except TimeoutError:
-                _await_a_worker(self._client)
+                except TimeoutError:
+                    _await_a_worker(self._client)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._client.submit(function, *arguments, pure=False)
+        with _explaining(self._client):
+            return self._client.submit(function, *arguments, pure=False)
 
 
 class _Part:

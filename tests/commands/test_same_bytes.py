@@ -4,6 +4,9 @@ import os
 import platform
 import signal
 import socket
+import subprocess
+import sys
+import threading
 import time
 from pathlib import Path
 
@@ -206,6 +209,41 @@ def test_losing_the_last_worker_fails_the_run_and_it_can_be_resumed(workers, fra
     assert "som train --resume lost" in message
     som("train", "--resume", "lost")
     assert results(Path("lost")) == expected
+
+
+@pytest.mark.parametrize("loss", ["killed between epochs", "killed in an epoch", "suspended"])
+def test_losing_the_scheduler_fails_the_run_with_a_message(frame, loss, monkeypatch):
+    code = (
+        "import sys, distributed; cluster = distributed.LocalCluster(n_workers=1, processes=False, "
+        "protocol='tcp://', host='127.0.0.1', dashboard_address='127.0.0.1:0'); "
+        "print(cluster.scheduler_address, flush=True); sys.stdin.read()"
+    )
+    scheduler = subprocess.Popen([sys.executable, "-c", code], stdin=-1, stdout=-1, text=True)
+    submit = dask_passes.DaskPasses._submit
+
+    def lose_it(passes, function, *arguments):
+        if function is dask_passes._sum:
+            if loss == "killed in an epoch":
+                threading.Timer(0.2, scheduler.kill).start()
+                return submit(passes, time.sleep, 60)
+            scheduler.send_signal(signal.SIGSTOP if loss == "suspended" else signal.SIGKILL)
+            while loss != "suspended" and passes._client.status == "running":
+                time.sleep(0.01)
+        return submit(passes, function, *arguments)
+
+    monkeypatch.setattr(dask_passes.DaskPasses, "_submit", lose_it)
+    monkeypatch.setattr(dask_passes, "ANSWER_SECONDS", 1 if loss == "suspended" else 60)
+    monkeypatch.setattr(dask_passes, "CONNECT_SECONDS", 2)
+    with scheduler:
+        try:
+            address = scheduler.stdout.readline().strip()
+            config = write_config("whole.csv", {"compute.scheduler": address})
+            message = som("train", config, "--out", "lost", status=3).stderr
+        finally:
+            scheduler.kill()
+
+    assert "connection to the Dask scheduler" in message
+    assert "som train --resume lost" in message
 
 
 @ON_ONE_CLUSTER
