@@ -1,5 +1,6 @@
-"""A run's superclasses: finding them, and the files that follow from them."""
+"""A run's superclasses: finding, naming and merging them, and the files that follow."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +12,11 @@ from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.archives import open_archive, save_archive
 from somcli.config.superclass import Superclass
 from somcli.model import Model
+from somcli.pipeline.companions import Companions
 from somcli.view import MapView
 
 FILE = "superclasses.npz"
-_ARRAYS = ("labels", "silhouettes", "linkage", "leaves")
+_ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
 
 
 @dataclass(frozen=True)
@@ -23,20 +25,53 @@ class Grouping:
     found: Superclasses
 
     @classmethod
-    def find(cls, model: Model, hits: np.ndarray, asked: Superclass) -> Self:
+    def find(
+        cls, model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None = None
+    ) -> Self:
+        """`companions` is None for a run from before they were stored."""
         from somcli.analysis.superclasses import find_superclasses
 
-        found = find_superclasses(model.weights, model.values, hits, model.grid, **dict(asked))
-        return cls(asked, found)
+        found = find_superclasses(
+            model.weights,
+            model.values,
+            hits,
+            model.grid,
+            method=asked.method,
+            distance=asked.distance,
+            k=asked.k,
+            max_k=asked.largest_k,
+        )
+        plain = cls(asked.model_copy(update={"merge": (), "names": {}}), found)
+        return plain.revised({}, asked.merge, model, companions).revised(
+            asked.names, (), model, companions
+        )
 
     @property
     def resolved(self) -> Superclass:
-        """With k as a number, unless `auto` treated empty units as a number would not."""
-        from somcli.analysis.superclasses import EMPTY_UNITS_NOTE
+        """The settings that give these superclasses again, for the run's config."""
+        k = self.found.k if self.asked.k == "auto" else self.asked.k
+        return self.asked.model_copy(update={"k": k, "max_k": self.asked.largest_k})
 
-        if EMPTY_UNITS_NOTE in self.found.notes:
-            return self.asked
-        return self.asked.model_copy(update={"k": self.found.k})
+    def regrouped(
+        self, model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None
+    ) -> Self:
+        """Found with other settings. Names and merges stay if they mean what they did."""
+        return self.find(model, hits, asked, companions)
+
+    def revised(
+        self,
+        names: Mapping[int, str],
+        merges: Sequence[Sequence[int]],
+        model: Model,
+        companions: Companions | None,
+    ) -> Self:
+        """Named, and then merged. All numbers are today's, and an empty name removes one."""
+        if not names and not merges:
+            return self
+        named = dict(sorted({**self.asked.names, **names}.items()))
+        named = {number: name.strip() for number, name in named.items() if name.strip()}
+        found = replace(self.found, names=tuple(named.get(n + 1) for n in range(self.found.k)))
+        return type(self)(self.resolved.model_copy(update={"names": named}), found)
 
     def save(self, path: Path) -> None:
         found = asdict(replace(self.found, scree=()))
@@ -49,8 +84,16 @@ class Grouping:
         with open_archive(path) as (arrays, meta):
             found = meta["found"] | {name: arrays.get(name) for name in _ARRAYS}
             found["scree"] = tuple(ScreeRow(*row) for row in found["scree"])
-            found["notes"] = tuple(found["notes"])
+            found |= {name: tuple(found.get(name, ())) for name in ("notes", "names")}
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
+
+
+def summary_lines(view: MapView) -> list[str]:
+    """The answer in a few lines: how many groups, how large, and how far to trust them."""
+    found = view.superclasses
+    assert found
+    sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
+    return [f"{found.k} by {found.method}, of {sizes} rows", found.reason]
 
 
 def standouts_text(profile: Profile) -> str:
@@ -83,3 +126,9 @@ def profile_table(view: MapView) -> dict[str, Any]:
     table["patches"] = unknown if found.patches is None else found.patches
     table["stability"] = unknown if found.stability is None else found.stability
     return table
+
+
+def scree_of(
+    model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None
+) -> tuple[ScreeRow, ...]:
+    return Grouping.find(model, hits, asked.model_copy(update={"k": 1}), companions).found.scree

@@ -72,8 +72,8 @@ def test_profiles_are_printed_and_stored():
     setosa = profiles["labels"].index("setosa 100%")
     assert profiles["rows"][setosa] == "50"
     assert float(profiles["mean_Petal.Length"][setosa]) == pytest.approx(1.462)
-    assert profiles["stands_out"][setosa].startswith("Petal.Length -1.30 sd")
-    assert all(part in shown for part in ("silhouette", "setosa 100%", "Petal.Length -1.30 sd"))
+    assert "Petal.Length: low, 1.46" in profiles["stands_out"][setosa]
+    assert all(part in shown for part in ("silhouette", "setosa 100%", "Petal.Length: low, 1.46"))
 
 
 def test_no_figure_is_left_stale():
