@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns
-from somcli.formats.npy_idx import StoredArray, slabs
+from somcli.formats.npy_idx import StoredArray, idx_array, npy_array, slabs
 from somcli.formats.source import Cells, Source, block_rows, exact_dtype
 
 Array = np.ndarray | StoredArray
@@ -106,6 +109,10 @@ def array_table(
         )
     if not shape or 0 in shape[1:]:
         raise InputError(f"{name} is {shape_text(shape)}; give an array of samples by features")
+    if data.samples not in (None, "rows", "columns"):
+        raise InputError(
+            f"data.samples is {data.samples!r}, but for {name} must be rows or columns"
+        )
     if data.samples:
         in_columns = data.samples == "columns"
     elif matlab:
@@ -113,7 +120,43 @@ def array_table(
     else:
         in_columns = shape[0] < shape[-1] == n_labels
     source = ArraySource(name, array, -1 if in_columns else 0)
-    if not data.samples and (in_columns or matlab):
+    if len(shape) > 2:
+        sample = shape_text(shape[:-1] if in_columns else shape[1:])
+        source.note(
+            f"{name} is {shape_text(shape)}, read as {source.n_rows:,} samples along its "
+            f"{'last' if in_columns else 'first'} axis, each of {sample} values (data.samples)"
+        )
+    elif not data.samples and (in_columns or matlab):
         way = "columns" if in_columns else "rows"
         source.note(f"{name} is {shape_text(shape)}, with samples in {way} (data.samples)")
     return source
+
+
+class Arrays(Protocol):
+    """A file of arrays, which may be asked for rows or for labels."""
+
+    def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
+        """`labels` are those from a second file, if any."""
+        ...
+
+    def labels(self, key: str | None) -> Source: ...
+
+
+@dataclass(frozen=True)
+class LoneArray:
+    array: StoredArray
+
+    def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
+        n_labels = labels.n_rows if labels else None
+        return array_table(self.array.file.name, self.array, data, layout, n_labels)
+
+    def labels(self, key: str | None) -> Source:
+        return label_vector(self.array.file.name, self.array)
+
+
+def npy_file(file: DataFile, data: Data, layout: Layout | None) -> Arrays:
+    return LoneArray(npy_array(file))
+
+
+def idx_file(file: DataFile, data: Data, layout: Layout | None) -> Arrays:
+    return LoneArray(idx_array(file))

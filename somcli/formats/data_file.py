@@ -1,79 +1,163 @@
 """Finding the files that a config names, and opening them as bytes."""
 
+import bz2
+import copy
 import glob
 import gzip
+import io
+import lzma
 import os
-import shutil
+import re
 import sys
 import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 from somcli.errors import InputError, suggestion
-from somcli.formats.limits import check_packing
+from somcli.formats.limits import check_packing, is_tightly_packed
+
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    ".gz": (rb"\x1f\x8b", gzip.open),
+    ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
+    ".xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_JOB_MARKER = re.compile(r"_(SUCCESS$|metadata$|common_metadata$|started_|committed_)")
 
 
-@dataclass(frozen=True)
+class Unpacked(io.BufferedReader):
+    """The content of a compressed file, which cannot be read quickly out of order."""
+
+    def __init__(self, content: Any, on_disk: IO[bytes]) -> None:
+        super().__init__(content)
+        self.on_disk = on_disk
+
+
+def bytes_consumed(stream: IO[bytes]) -> int:
+    """How far into the file on disk a stream from `DataFile.open` has come."""
+    return (stream.on_disk if isinstance(stream, Unpacked) else stream).tell()
+
+
 class DataFile:
-    name: str
-    """As the user gave it, for messages."""
-    path: Path
-    """Absolute, for workers with another working directory."""
+    def __init__(self, name: str, path: Path) -> None:
+        self.name = name
+        """As the user gave it, for messages."""
+        self.path = path
+        """Absolute, for workers with another working directory."""
+        self.member: str | None = None
+        """The one table in a zip archive, which then stands for the file."""
+        self._archive: DataFile | None = None
+        self._found = path.stat()
+        self.size = self._found.st_size
 
     @property
-    def size(self) -> int:
-        return self.path.stat().st_size
+    def suffix(self) -> str:
+        """Of the content, in lower case: .csv for table.CSV.gz."""
+        name = PurePath((self.member or self.name).lower())
+        return (name.with_suffix("") if name.suffix in _COMPRESSIONS else name).suffix
+
+    def members(self) -> list[str]:
+        with self.open() as stream, zipfile.ZipFile(stream) as archive:
+            return archive.namelist()
+
+    def within(self, member: str) -> "DataFile":
+        inner = copy.copy(self)
+        inner.member, inner._archive = member, self  # A temporary archive must outlive it.
+        return inner
 
     @contextmanager
     def open(self, member: str | None = None) -> Iterator[Any]:
-        """The file's bytes, unpacked if gzipped; or those of one member of a zip archive."""
-        with self.explaining(), self.path.open("rb") as stream:
+        """The file's bytes, unpacked if compressed; or those of one member of a zip archive."""
+        member = member or self.member
+        with self.explaining(), self.path.open("rb") as stream, ExitStack() as stack:
+            content: Any = stream
             if member is not None:
-                with zipfile.ZipFile(stream) as archive, archive.open(member) as inner:
-                    yield inner
-            elif stream.peek(2)[:2] == b"\x1f\x8b":
-                with gzip.GzipFile(fileobj=stream) as unpacked:
-                    yield unpacked
-            else:
-                yield stream
+                content = stack.enter_context(zipfile.ZipFile(stream)).open(member)
+            start = content.peek(16)
+            for signature, unpack in _COMPRESSIONS.values():
+                if re.match(signature, start):
+                    content = unpack(content)
+            yield stream if content is stream else stack.enter_context(Unpacked(content, stream))
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """Turns a failure to read into a message about this file."""
+    def explaining(self, *damage: type[Exception]) -> Iterator[None]:
+        """Turns a failure to read, or a change meanwhile, into a message about this file.
+
+        `damage` are the errors by which a library reports a broken file.
+        """
         try:
-            yield
-        # RuntimeError is how zipfile reports a password or an unknown compression.
-        except (EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-            raise self.damaged(error) from error
+            self._check_unchanged()
+            try:
+                yield
+            except Exception:  # A change explains whatever else went wrong.
+                self._check_unchanged()
+                raise
+            self._check_unchanged()
+        except (InputError, MemoryError):
+            raise
         except FileNotFoundError as error:
             raise InputError(
                 f"{self.name}: there is no file at {self.path}; it must stay there while it is "
                 "read, and every worker must see it at that path"
             ) from error
         except OSError as error:
-            if error.errno is None:
-                raise self.damaged(error) from error
+            if error.errno is None or error.errno < 0:  # A library's own, and not the system's.
+                raise self.damaged(error.strerror or error) from error
             raise InputError(f"{self.name} cannot be read: {error.strerror}") from error
+        # RuntimeError is how zipfile reports a password or an unknown compression.
+        except (
+            EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, *damage
+        ) as error:  # fmt: skip
+            raise self.damaged(error) from error
+
+    def _check_unchanged(self) -> None:
+        now, found = self.path.stat(), self._found
+        # A worker on another machine may hold a copy, with a time of its own.
+        rewritten = os.path.samestat(now, found) and now.st_mtime_ns != found.st_mtime_ns
+        if rewritten or now.st_size != found.st_size:
+            raise InputError(
+                f"{self.name} changed while it was read (it had {found.st_size:,} bytes, and has "
+                f"{now.st_size:,}); wait until it is completely written, and run again"
+            )
 
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.name} is damaged or truncated ({cause}); copy or export it again")
 
-    def check_unpacking(self, stream: IO[bytes]) -> None:
-        """Refuses a gzip stream that has so far grown out of all proportion."""
-        if isinstance(stream, gzip.GzipFile):
-            check_packing(self.name, bytes_consumed(stream), stream.tell())
+    def check_unpacking(self, stream: IO[bytes], rows: int = 0, columns: int = 0) -> None:
+        """Refuses a compressed file that, going by the `rows` so far, grows out of proportion."""
+        consumed, unpacked = bytes_consumed(stream), stream.tell()
+        if is_tightly_packed(consumed, unpacked):
+            whole = self.size / consumed
+            check_packing(self.name, self.size, int(unpacked * whole), int(rows * whole), columns)
+
+    def unpacked(self) -> "DataFile":
+        """The file itself or, if it is compressed, a plain copy, for readers that jump about."""
+        with self.open() as stream:
+            if not isinstance(stream, Unpacked):
+                return self
+        return private_copy(self.name, self._pieces())
+
+    def _pieces(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            while piece := stream.read(1 << 20):
+                self.check_unpacking(stream)
+                yield piece
 
 
-def bytes_consumed(stream: IO[bytes] | gzip.GzipFile) -> int:
-    """How far into the file on disk a stream from `DataFile.open` has come."""
-    on_disk: Any = stream.fileobj if isinstance(stream, gzip.GzipFile) else stream
-    return on_disk.tell()
+def private_copy(name: str, pieces: Iterable[bytes]) -> DataFile:
+    """A temporary file, removed when it is no longer in use."""
+    descriptor, path = tempfile.mkstemp(prefix="som-input-")
+    with ExitStack() as cleanup:
+        cleanup.callback(os.unlink, path)
+        with open(descriptor, "wb") as stream:
+            stream.writelines(pieces)
+        file = DataFile(name, Path(path))
+        weakref.finalize(file, cleanup.pop_all().close)
+    return file
 
 
 def find_files(patterns: Iterable[Path]) -> list[DataFile]:
@@ -86,12 +170,22 @@ def find_files(patterns: Iterable[Path]) -> list[DataFile]:
     return files
 
 
+def _in_natural_order(paths: Iterable[Path]) -> list[DataFile]:
+    """part2 before part10."""
+
+    def key(path: Path) -> tuple[list[str | int], str]:
+        pieces = re.split("([0-9]+)", path.as_posix())
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(path)
+
+    return [DataFile(str(path), path.absolute()) for path in sorted(paths, key=key)]
+
+
 def _matches(pattern: Path) -> list[DataFile]:
     name = str(pattern)
     if name == "-":
         return [_spooled("stdin", sys.stdin.buffer)]
     if os.path.isdir(pattern):
-        raise InputError(f"{name} is a folder; name its files, as in {pattern / '*.csv'}")
+        return _parquet_files(pattern)
     if os.path.isfile(pattern):
         return [DataFile(name, pattern.absolute())]
     if os.path.exists(pattern):
@@ -102,9 +196,14 @@ def _matches(pattern: Path) -> list[DataFile]:
     # A folder that exists is taken literally, though its name may hold brackets.
     folder = next((parent for parent in pattern.parents if os.path.isdir(parent)), Path())
     rest = str(pattern.relative_to(folder))
-    found = [folder / match for match in sorted(glob.glob(rest, root_dir=folder, recursive=True))]
-    if files := [DataFile(str(path), path.absolute()) for path in found if path.is_file()]:
-        return files
+    found = [folder / match for match in glob.glob(rest, root_dir=folder, recursive=True)]
+    if paths := [path for path in found if path.is_file() and not _JOB_MARKER.match(path.name)]:
+        return _in_natural_order(paths)
+    if address := re.match(r"([A-Za-z][\w+.-]+):[/\\]+(.*)", rest):
+        raise InputError(
+            f"{address[1]}://{address[2]} is an address, and only local files are read; "
+            "download it, and give the file's path"
+        )
     problem = "no file matches" if glob.escape(rest) != rest else "no such file"
     hint = (
         suggestion(rest, glob.glob("*", root_dir=folder) if folder == pattern.parent else [])
@@ -113,11 +212,27 @@ def _matches(pattern: Path) -> list[DataFile]:
     raise InputError(f"{name}: {problem}{hint}")
 
 
+def _parquet_files(folder: Path) -> list[DataFile]:
+    """A table as Spark, Dask or Arrow write it. Names that start with _ or . are their own."""
+    if (folder / "_delta_log").exists():
+        raise InputError(
+            f"{folder} is a Delta Lake table, whose files may hold deleted rows; "
+            "export it as Parquet"
+        )
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] not in "_." or "=" in name]
+        for path in (Path(parent, name) for name in names if name[0] not in "_."):
+            if path.suffix.lower() not in (".parquet", ".parq", ".pq", "") or not path.is_file():
+                raise InputError(
+                    f"{folder} is a folder, and {path.name} in it is not a Parquet file; "
+                    f"name its files, as in {path.with_name('*' + path.suffix)}"
+                )
+            paths.append(path)
+    if not paths:
+        raise InputError(f"{folder} is a folder with no data files; check the path")
+    return _in_natural_order(paths)
+
+
 def _spooled(name: str, pipe: IO[bytes]) -> DataFile:
-    """A private copy of what can be read only once, removed when it is no longer in use."""
-    descriptor, path = tempfile.mkstemp(prefix="som-input-")
-    file = DataFile(name, Path(path))
-    weakref.finalize(file, file.path.unlink, missing_ok=True)
-    with open(descriptor, "wb") as copy:
-        shutil.copyfileobj(pipe, copy)
-    return file
+    return private_copy(name, iter(lambda: pipe.read(1 << 20), b""))

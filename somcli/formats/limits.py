@@ -1,4 +1,4 @@
-"""Limits on input, set above what real tables need. docs/data.md lists them."""
+"""Limits on input, set above what real tables need. docs/formats.md lists them."""
 
 from somcli.errors import InputError
 
@@ -9,10 +9,12 @@ MAX_LEVELS_IN_NEW_DATA = 10_000
 MAX_SHEET_CELLS = 10_000_000
 MAX_WORKBOOK_BYTES = 500_000_000
 MAX_LOADED_BYTES = 2_000_000_000
-"""For an array that cannot be read in pieces."""
+"""For what cannot be read in pieces, and for what is packed more tightly than `MAX_PACKING`."""
 MAX_PACKING = 300
 FREELY_UNPACKED = 64_000_000
-"""Up to this size, a file may be packed more tightly than `MAX_PACKING`."""
+"""Up to this size, a file may be packed in any way."""
+_RESULT_BYTES = 100
+"""About what is held and written for each row, beside its values."""
 
 
 def check_columns(place: str, count: int) -> None:
@@ -23,11 +25,18 @@ def check_columns(place: str, count: int) -> None:
         )
 
 
-def check_packing(place: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(FREELY_UNPACKED, MAX_PACKING * packed):
+def is_tightly_packed(packed: int, unpacked: int) -> bool:
+    return unpacked > max(FREELY_UNPACKED, MAX_PACKING * packed)
+
+
+def check_packing(place: str, packed: int, unpacked: int, rows: int = 0, columns: int = 0) -> None:
+    """Refuses a small file that would fill the memory or the disk with its bytes or its rows."""
+    needed = max(unpacked, rows * (8 * columns + _RESULT_BYTES))
+    if is_tightly_packed(packed, unpacked) and needed > MAX_LOADED_BYTES:
         raise InputError(
-            f"{place}: {packed:,} bytes unpack to {unpacked:,}, and the limit is {MAX_PACKING} "
-            "times the packed size; if you trust the file, save it without compression"
+            f"{place}: {packed:,} bytes unpack to a table that takes about {needed:,}, and past "
+            f"{MAX_LOADED_BYTES:,} the limit is {MAX_PACKING} times the packed size; if you trust "
+            "the file, save it without compression"
         )
 
 

@@ -10,11 +10,16 @@ from typing import IO, Any
 import numpy as np
 
 from somcli.errors import InputError
-from somcli.formats.data_file import DataFile
-from somcli.formats.limits import check_loadable
+from somcli.formats.data_file import DataFile, Unpacked
+from somcli.formats.limits import check_loadable, check_packing
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_TIGHTEST_DEFLATE = 1032
+
+
+def table_size(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Rows and columns, if the samples lie along the longer of the outer axes."""
+    rows = max((1, *shape[:1], *shape[-1:]))
+    return rows, math.prod(shape) // rows
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,12 @@ class StoredArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def _truncated(self, held: str) -> InputError:
-        return self.file.damaged(
-            f"its header claims {' × '.join(map(str, self.shape))} values, "
-            f"{self.nbytes:,} bytes, but it holds {held}"
-        )
+    @property
+    def _claim(self) -> str:
+        return f"header claims {' × '.join(map(str, self.shape))} values"
+
+    def _truncated(self, held: int) -> InputError:
+        return self.file.damaged(f"its {self._claim}, {self.nbytes:,} bytes, but it holds {held:,}")
 
     def check(self) -> None:
         """Refuses what cannot be read, before anything is allocated for it."""
@@ -46,20 +52,19 @@ class StoredArray:
         if min(self.shape, default=0) < 0:
             raise self.file.damaged(f"its shape is {self.shape}")
         with self.file.open(self.member) as stream:
-            plain = isinstance(stream, io.BufferedReader)
-        held = self.file.size - self.offset
-        if plain and self.nbytes > held:
-            raise self._truncated(f"{held:,}")
-        if self.nbytes > _TIGHTEST_DEFLATE * self.file.size:
-            raise self._truncated("far fewer")
+            packed = isinstance(stream, Unpacked)
+        if packed:
+            place = f"{self.file.name}, whose {self._claim}"
+            check_packing(place, self.file.size, self.nbytes, *table_size(self.shape))
+        elif self.nbytes > self.file.size - self.offset:
+            raise self._truncated(self.file.size - self.offset)
 
     def _read(self, stream: IO[bytes], first: int, count: int) -> np.ndarray:
         size = self.dtype.itemsize
         stream.seek(self.offset + first * size)
         content = stream.read(count * size)
-        self.file.check_unpacking(stream)
         if len(content) < count * size:
-            raise self._truncated(f"{stream.tell() - self.offset:,}")
+            raise self._truncated(stream.tell() - self.offset)
         return np.frombuffer(content, self.dtype)
 
     def slabs(self, axis: int, start: int, step: int) -> Iterator[np.ndarray]:
@@ -70,7 +75,7 @@ class StoredArray:
         order: Any = "F" if self.fortran else "C"
         contiguous = width == 1 or (axis == 0) != self.fortran
         with self.file.open(self.member) as stream:
-            if not contiguous and not isinstance(stream, io.BufferedReader):
+            if not contiguous and isinstance(stream, Unpacked):
                 # A compressed stream cannot jump between the columns.
                 check_loadable(self.file.name, self.nbytes)
                 whole = self._read(stream, 0, length * width).reshape(self.shape, order=order)
@@ -85,7 +90,7 @@ class StoredArray:
                     flat = np.concatenate(runs)
                 shape = (count, *others) if axis == 0 else (*others, count)
                 yield np.moveaxis(flat.reshape(shape, order=order), axis, 0)
-            stream.read(1)  # Reaching the end makes gzip check its checksum.
+            stream.read(1)  # Reaching the end checks a compressed file's checksum.
 
 
 def slabs(
@@ -113,7 +118,7 @@ def npy_array(file: DataFile, member: str | None = None) -> StoredArray:
 
 def idx_array(file: DataFile) -> StoredArray:
     with file.open() as stream:
-        _, _, code, n_axes = stream.read(4)
+        _, _, code, n_axes = stream.read(4).ljust(4, b"\1")
         sizes = stream.read(4 * n_axes)
     if len(sizes) < 4 * n_axes:
         raise file.damaged("its header is incomplete")

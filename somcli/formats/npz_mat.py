@@ -2,7 +2,6 @@
 
 import math
 import re
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_loadable, check_packing
 from somcli.formats.names import listing
-from somcli.formats.npy_idx import npy_array, slabs
+from somcli.formats.npy_idx import npy_array, slabs, table_size
 from somcli.formats.source import Source
 
 _LABEL_NAME = re.compile(r"label|class|target|(^|_)y($|_)|^y(train|test)|^gnd$", re.IGNORECASE)
@@ -70,7 +69,8 @@ class Bundle:
         return fitting[0] if len(fitting) == 1 and self._repeats(fitting[0]) else None
 
     def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
-        """`labels` are those from a second file, if any."""
+        if data.label in self.shapes and data.label_key is None:
+            data = data.model_copy(update={"label_key": data.label, "label": None})
         matrices = [key for key, shape in self.shapes.items() if shape and not is_vector(shape)]
         others = [key for key in self.shapes if key != data.label_key]
         key = self._pick(data.key, matrices or others, "key")
@@ -82,7 +82,6 @@ class Bundle:
         n_labels = labels.n_rows if labels else None
         source = array_table(name, self.load(key), data, layout, n_labels, matlab=self.matlab)
         source.labels = own_labels
-        source.settings = (*source.settings, "key", *(["label_key"] if own_labels else []))
         if label_key and not data.label_key:
             source.note(f"{self.name}: rows from {key!r}, labels from {label_key!r}")
         unread = [other for other in self.shapes if other not in (key, label_key)]
@@ -91,11 +90,9 @@ class Bundle:
         return source
 
 
-def npz_bundle(file: DataFile) -> Bundle:
-    with file.explaining(), zipfile.ZipFile(file.path) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    check_packing(file.name, file.size, sum(member.file_size for member in members))
-    arrays = {m.filename.removesuffix(".npy"): npy_array(file, m.filename) for m in members}
+def npz_bundle(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
+    members = [member for member in file.members() if member.endswith(".npy")]
+    arrays = {member.removesuffix(".npy"): npy_array(file, member) for member in members}
 
     def load(key: str) -> Array:
         if not arrays[key].dtype.hasobject:
@@ -118,7 +115,7 @@ def _explaining_scipy(file: DataFile) -> Iterator[None]:
         raise file.damaged(f"not a MATLAB file of version 4 to 7: {error}") from error
 
 
-def mat_bundle(file: DataFile) -> Bundle:
+def mat_bundle(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
     from scipy.io import loadmat, whosmat
     from scipy.sparse import issparse
 
@@ -130,7 +127,7 @@ def mat_bundle(file: DataFile) -> Bundle:
         size = math.prod(shape) * _MATLAB_BYTES.get(kind, 8)
         check_loadable(f"{file.name}, array {key!r}", size)
         if kind != "sparse":
-            check_packing(file.name, file.size, math.prod(shape))
+            check_packing(file.name, file.size, math.prod(shape), *table_size(shape))
         with file.open() as stream, _explaining_scipy(file):
             array = loadmat(stream, variable_names=[key])[key]
             if kind == "cell":  # Usually of class names.

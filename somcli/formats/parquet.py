@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from somcli.config.data import Data
 from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
 from somcli.formats.limits import check_packing
 from somcli.formats.numbers import NumberFormat
 from somcli.formats.source import Cells, Source, block_rows, column_dtype
@@ -18,22 +19,23 @@ _BUFFER_BYTES = 8 << 20
 
 
 class ParquetSource(Source):
-    settings = ("decimal",)
     bytes_per_column = 600_000  # A page and a dictionary of each are held at once.
 
-    def __init__(self, file: DataFile, data: Data) -> None:
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self.file = file
         with self._open(1) as parquet:
             schema, metadata = parquet.schema_arrow, parquet.metadata
             groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
             index_names = (schema.pandas_metadata or {}).get("index_columns", [])
-        check_packing(file.name, file.size, sum(group.total_byte_size for group in groups))
         self._group_rows = [group.num_rows for group in groups]
         self._types = schema.types
         super().__init__(file.name, schema.names, sum(self._group_rows))
+        unpacked = sum(group.total_byte_size for group in groups)
+        check_packing(file.name, file.size, unpacked, self.estimated_rows, len(self.names))
         self.number_format = NumberFormat.given(data.decimal)
-        if index_names and index_names[0] in schema.names:
-            self.index_column = schema.names.index(index_names[0])
+        self.index_levels = tuple(schema.names.index(n) for n in index_names if n in schema.names)
+        if self.index_levels:
+            self.index_column = self.index_levels[0]
 
     @contextmanager
     def _open(self, n_columns: int) -> Iterator[pq.ParquetFile]:

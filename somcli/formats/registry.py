@@ -1,117 +1,186 @@
-"""Opening a file as a source, by what it holds rather than by what it is called."""
+"""The table of formats, and opening a file by what it holds rather than by what it is called."""
 
-import zipfile
+import importlib
+import pkgutil
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.arrays import array_table, label_vector
+from somcli.formats.arrays import Arrays
 from somcli.formats.data_file import DataFile
-from somcli.formats.excel import SheetSource
 from somcli.formats.layout import Layout
-from somcli.formats.npy_idx import IDX_TYPES, idx_array, npy_array
-from somcli.formats.npz_mat import mat_bundle, npz_bundle
+from somcli.formats.names import listing
 from somcli.formats.source import Source
 from somcli.formats.text.csv import TextSource
 
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"\x93NUMPY": "npy",
-    b"MATLAB 5.0 MAT": "mat",
-    b"MATLAB 7.3 MAT": "mat",
-    b"\xd0\xcf\x11\xe0": "excel",
-    b"PK\x03\x04": "zip",
-    **{bytes([0, 0, code]): "idx" for code in IDX_TYPES},
-}
-_UNREADABLE = {
-    b"\x89HDF": "an HDF5 file",
-    b"BZh91AY": "packed with bzip2",
-    b"\xfd7zXZ": "packed with xz",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-    b"\x80\x04\x95": "a Python pickle",
-    b"\x80\x05\x95": "a Python pickle",
-    b"ARROW1": "an Arrow file",
-    b"%PDF": "a PDF",
-    b"\x89PNG": "a picture",
-    b"\xff\xd8\xff": "a picture",
-}
-_SUFFIXES = {".parquet": "parquet", ".npy": "npy", ".npz": "npz", ".mat": "mat", ".xlsx": "excel"}
-_ARRAYS = {"npy": npy_array, "idx": idx_array}
-_BUNDLES = {"npz": npz_bundle, "mat": mat_bundle}
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    signature: bytes | None
+    """A pattern for the file's first bytes."""
+    suffixes: tuple[str, ...] = ()
+    """They decide between formats with one signature, and where no signature fits."""
+    reader: str | None = None
+    """In this package, imported when needed: (file, data, layout) -> Source | Arrays."""
+    settings: tuple[str, ...] = ()
+    """The keys under `data` that the reader follows."""
+    member: str | None = None
+    """For a format that is a zip archive, a pattern for a name within."""
+    library: str | None = None
+    """What the reader needs of the `formats` extra."""
+    seeks: bool = False
+    """Whether the reader jumps about, so that a compressed file is first unpacked."""
+    remedy: str = "export its table as CSV or Parquet"
+    """For a format with no reader."""
 
 
-def _unreadable(file: DataFile, what: str) -> InputError:
-    return InputError(
-        f"{file.name} is {what}, which cannot be read; give CSV (plain or gzipped), Excel, "
-        "Parquet, .npy, .npz, .mat or IDX"
-    )
+_LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "samples")
+_ARRAY_KEYS = ("samples",)
+_BUNDLE_KEYS = (*_ARRAY_KEYS, "key", "label_key")
+_HDF5 = rb"\x89HDF"
+
+TEXT = Format("text", None, (), "text.csv:TextSource", (*_LAYOUT_KEYS, "separator", "encoding"))
+FORMATS = (
+    TEXT,
+    Format(
+        "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:SheetSource",
+        (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml", seeks=True,
+    ),
+    Format(
+        "Parquet", rb"PAR1[\x15\x19]", (".parquet",), "parquet:ParquetSource", ("decimal",),
+        seeks=True,
+    ),
+    Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:npy_file", _ARRAY_KEYS),
+    Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:idx_file", _ARRAY_KEYS),
+    Format(
+        ".npz", None, (".npz",), "npz_mat:npz_bundle", _BUNDLE_KEYS, member=r".*\.npy", seeks=True
+    ),
+    Format("MATLAB", rb"MATLAB [57]\.\d MAT", (".mat",), "npz_mat:mat_bundle", _BUNDLE_KEYS),
+    Format(
+        "an AnnData (h5ad) file", _HDF5, (".h5ad",),
+        remedy="save its table with adata.to_df().to_parquet(...)",
+    ),
+    Format("an HDF5 file", _HDF5, (".h5", ".hdf5", ".hdf", ".he5", ".loom", ".mat")),
+    Format("an HDF4 file", rb"\x0e\x03\x13\x01", remedy="convert it to NetCDF"),
+    Format(
+        "a GRIB file", rb"(?s:.{0,64})GRIB(?s:...)[\x01\x02]", (".grib", ".grib2", ".grb", ".grb2"),
+        remedy="convert it to NetCDF, as cdo -f nc copy does",
+    ),
+    Format(
+        "a TIFF or GeoTIFF picture", rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"),
+        remedy="convert it to NetCDF, as gdal_translate does, or save its pixels as .npy",
+    ),
+    Format("a LAS point cloud", rb"LASF(?s:.{20})\x01", (".laz",)),
+    Format("a LAS well log", rb"(?:\s|#.*)*+~[Vv].*\s+(?:#.*\s+)*VERS", (".las",)),
+    Format("an R data file", rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", (".rds", ".rdata", ".rda")),
+    Format("an SQLite database", rb"SQLite format 3\0"),
+    Format("a Python pickle", rb"\x80[\x04\x05]\x95"),
+    Format("a PDF", rb"%PDF"),
+    Format("a picture", rb"\x89PNG|\xff\xd8\xff", remedy="save the pixels as .npy"),
+    Format("a tar archive", rb"(?s:.{257})ustar(\0|  \0)", remedy="unpack it"),
+    Format("a zstd, 7z or RAR archive", rb"\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a", remedy="unpack it"),
+)  # fmt: skip
+
+FORMAT_KEYS = tuple(dict.fromkeys(key for kind in FORMATS for key in kind.settings))
+"""The keys under `data` that say how a file is read."""
+
+_NOT_A_TABLE = re.compile(
+    r"(^|/)(\.|__MACOSX/|(read_?me|licen[cs]e|index)(\.txt)?$)|(/|\.(md|pdf|docx?|html?|names))$",
+    re.IGNORECASE,
+)
 
 
-def _format(file: DataFile) -> str:
+def _identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, DataFile]:
+    """The format, and the file in that format: the same one, or the table that it packs."""
     with file.open() as stream:
-        start = stream.read(16)
+        start = stream.read(1 << 16)
     if not start:
         raise InputError(f"{file.name} is empty; give a table with at least one row")
-    by_suffix = _SUFFIXES.get(file.path.suffix.lower(), "text")
-    for signature, what in _UNREADABLE.items():
-        if start.startswith(signature) and by_suffix != "mat":
-            raise _unreadable(file, what)
-    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), by_suffix)
-    if kind == "parquet" and start[4:5] not in b"\x15\x19" and by_suffix == "text":
-        return "text"  # A header that begins with a column called PAR1.
-    if kind == "idx" and len(start) < 4:
-        raise file.damaged("its header is incomplete")
-    if kind != "zip":
-        return kind
-    with file.explaining(), zipfile.ZipFile(file.path) as archive:
-        members = archive.namelist()
-    if any(member.endswith(".npy") for member in members):
-        return "npz"
-    if "xl/workbook.xml" in members:
-        return "excel"
-    raise _unreadable(file, "a zip archive")
+    if not start.startswith(b"PK\x03\x04"):
+        signed = [kind for kind in FORMATS if kind.signature and re.match(kind.signature, start)]
+        named = [kind for kind in signed or FORMATS if file.suffix in kind.suffixes]
+        return [*named, *signed, TEXT][0], file
+    file = file.unpacked()
+    members = file.members()
+    for kind in FORMATS:
+        if kind.member and any(re.fullmatch(kind.member, member) for member in members):
+            return kind, file
+    tables = [member for member in members if not _NOT_A_TABLE.search(member)]
+    if len(tables) != 1 or in_archive:
+        raise InputError(
+            f"{file.name} is a zip archive that holds {listing(tables) or 'no table'}, and only "
+            "one with a single table can be read; unpack it, and name the files"
+        )
+    return _identify(file.within(tables[0]), in_archive=True)
+
+
+def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, Source | Arrays]:
+    kind, file = _identify(file)
+    if kind.reader is None:
+        raise InputError(f"{file.name} is {kind.name}, which cannot be read; {kind.remedy}")
+    if kind.library:
+        try:
+            importlib.import_module(kind.library)
+        except ImportError as error:
+            raise InputError(
+                f"{file.name} is in {kind.name} format, which needs {kind.library}; "
+                'install it with: pip install "somcli[formats]"'
+            ) from error
+    reader = pkgutil.resolve_name(f"{__package__}.{kind.reader}")
+    return kind, reader(file.unpacked() if kind.seeks else file, data, layout)
 
 
 def open_source(
     file: DataFile, data: Data, layout: Layout | None, labels: Source | None = None
 ) -> Source:
     """`labels`, from a second file, help to tell which way round an array lies."""
-    kind = _format(file)
-    if kind in _BUNDLES:
-        bundle = _BUNDLES[kind](file)
-        if data.label in bundle.shapes and data.label_key is None:
-            data = data.model_copy(update={"label_key": data.label, "label": None})
-        return bundle.table(data, layout, labels)
-    if kind in _ARRAYS:
-        n_labels = labels.n_rows if labels else None
-        return array_table(file.name, _ARRAYS[kind](file), data, layout, n_labels)
-    if kind == "parquet":
-        from somcli.formats.parquet import ParquetSource
-
-        return ParquetSource(file, data)
-    return (SheetSource if kind == "excel" else TextSource)(file, data, layout)
+    kind, content = _read(file, data, layout)
+    source = content if isinstance(content, Source) else content.table(data, layout, labels)
+    source.origin, source.settings = file, kind.settings
+    return source
 
 
-def _first_cells(source: Source) -> Sequence[str]:
-    block = next(source.blocks([0]), None)
-    return block.column(0).to_pylist() if block else []
+def open_sources(
+    files: Sequence[DataFile], data: Data, layout: Layout | None, labels: Source | None = None
+) -> list[Source]:
+    sources = [open_source(file, data, layout, labels) for file in files]
+    return [source.among(sources) for source in sources]
+
+
+def _begins_with_a_class(source: Source) -> bool:
+    """In a single column of words, the first is a class if it comes again."""
+    block = next(source.blocks([0]), None) if len(source.names) == 1 else None
+    return block is not None and source.names[0] in block.column(0).to_pylist()
 
 
 def open_labels(file: DataFile, data: Data) -> Source:
     """The file of `data.label_path`."""
-    kind = _format(file)
-    if kind in _BUNDLES:
-        source = _BUNDLES[kind](file).labels(data.label_key)
-        source.settings = ("label_key",)
-        return source
-    if kind in _ARRAYS:
-        return label_vector(file.name, _ARRAYS[kind](file))
     alone = Data(path=(file.path,), encoding=data.encoding, label=data.label)
-    source = open_source(file, alone, None)
+    kind, source = _read(file, alone, None)
+    if not isinstance(source, Source):
+        source = source.labels(data.label_key)
     if isinstance(source, TextSource) and source.dialect.cell:  # Labels may hold spaces.
         alone = alone.model_copy(update={"separator": "tab"})
         source = open_source(file, alone, None)
-    # In a single column of words, the first is a class if it comes again.
-    if kind != "parquet" and len(source.names) == 1 and source.names[0] in _first_cells(source):
-        return open_source(file, alone.model_copy(update={"header": False}), None)
+    if "header" in kind.settings and _begins_with_a_class(source):
+        source = open_source(file, alone.model_copy(update={"header": False}), None)
+    source.origin = file
+    source.settings = tuple(key for key in kind.settings if key in ("encoding", "label_key"))
     return source
+
+
+def check_settings(data: Data, sources: Sequence[Source], labels: Source | None) -> None:
+    """Refuses a format key that none of the sources follows."""
+    followed = {key for source in sources for key in source.settings}
+    if not any(source.labels for source in sources):
+        followed.discard("label_key")
+    followed.update(labels.settings if labels else ())
+    for key in FORMAT_KEYS:
+        if getattr(data, key) is not None and key not in followed:
+            formats = ", ".join(kind.name for kind in FORMATS if key in kind.settings)
+            raise InputError(
+                f"data.{key} does not apply to {sources[0].name}; remove it (it is for {formats})"
+            )

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Field
 from somcli.formats.limits import check_columns
 from somcli.formats.numbers import NumberFormat
 
@@ -49,8 +51,12 @@ class Cells:
     """Columns by index, or one (rows, columns) array."""
     place: Callable[[int], str]
     """Where a row of this block lies in the user's file."""
+    beside: Mapping[int, pa.Array] = field(default_factory=dict)
+    """The columns that come after those of an array."""
 
     def column(self, index: int) -> pa.Array:
+        if index in self.beside:
+            return self.beside[index]
         if isinstance(self.cells, np.ndarray):
             return arrow.from_numpy(self.cells[:, index])
         return self.cells[index]
@@ -59,9 +65,12 @@ class Cells:
 class Source(ABC):
     """One file, sheet, array or data frame."""
 
+    origin: DataFile | None = None
+    """The file that the config names. A copy of stdin lasts as long as it is held here."""
     settings: tuple[str, ...] = ()
-    """The keys under `data` that only this kind of source follows."""
+    """The format keys under `data` that this source follows."""
     all_numeric = False
+    """Whether every column is a number, but for those that are given a role below."""
     bytes_per_column = 10_000
     separator = ","
     """The one to write this table again with."""
@@ -69,6 +78,17 @@ class Source(ABC):
     image: tuple[int, int] | None = None
     index_column: int | None = None
     """The column that the file itself marks as holding row names."""
+    index_levels: tuple[int, ...] = ()
+    """All the columns of a pandas index, the first of which is `index_column`."""
+    time_column: int | None = None
+    calendar = "standard"
+    """Of dates, by its name in the CF conventions."""
+    label_column: int | None = None
+    not_features: Mapping[int, str] = {}
+    """Columns that are features only if the config lists them, each with the reason."""
+    text_columns: Collection[int] = ()
+    """Columns of categories, though their cells may be digits."""
+    fields: tuple[Field, ...] = ()
     labels: "Source | None" = None
     """A single column of labels that came with the rows."""
 
@@ -99,6 +119,10 @@ class Source(ABC):
 
     def dtype(self, column: int) -> np.dtype:
         return np.dtype(np.float64)
+
+    def among(self, sources: Sequence["Source"]) -> "Source":
+        """This source as it is read together with these, of which it is one."""
+        return self
 
     def note(self, message: str) -> None:
         if message not in self.notes:
