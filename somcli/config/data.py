@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-)
+from pydantic import AfterValidator, BeforeValidator
 
 from somcli.config.fields import (
     ColumnPatterns,
@@ -17,10 +15,11 @@ from somcli.config.fields import (
     Text,
     Texts,
     Whole,
+    as_list,
 )
 from somcli.config.transform import Layer, TransformStep, Weight
 
-Scale = Literal["standard", "minmax", "none"]
+Scale = Literal["standard", "robust", "minmax", "none"]
 
 
 def _separator(text: str) -> str:
@@ -44,16 +43,17 @@ class TestFiles(Section, frozen=True):
     """Their sheet in a workbook. Default: data.sheet."""
 
 
-class Data(Section, frozen=True):
+class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """What to read, and what each column is for."""
 
-    path: Paths
+    # A config file must have it, but rows in memory have none.
+    path: Annotated[tuple[Path, ...], BeforeValidator(as_list, list[Path] | Path)] = ()
     """A file, a glob or a list, relative to the config file."""
-    features: Texts | None = None
+    features: ColumnPatterns | None = None
     """Columns to train on; a text column listed here is categorical. Default: all numeric ones."""
-    categorical: Texts = ()
-    """Features to treat as categorical although they hold numbers, such as postal codes."""
-    exclude: Texts = ()
+    categorical: ColumnPatterns = ()
+    """Columns to treat as categorical although they hold numbers, such as postal codes."""
+    exclude: ColumnPatterns = ()
     """Columns to leave out."""
     id: Text | None = None
     """The column of row names."""
@@ -71,6 +71,8 @@ class Data(Section, frozen=True):
     """The column that says what a row belongs to: a sample, a patient, a site."""
     time: Text | None = None
     """The column of numbers or dates that orders the rows."""
+    day_first: Flag | None = None
+    """Whether 01/02/2024 under data.time is the first of February, if no other date shows it."""
     transform: Literal["auto", "none"] | tuple[TransformStep, ...] | None = None
     """Steps applied in order before scaling. Default: auto, which tames skewed columns."""
     layers: dict[Text, Layer] = {}
@@ -107,6 +109,10 @@ class Data(Section, frozen=True):
     """Weigh each NetCDF cell by the root of its latitude's cosine. Default: false."""
     compensate: Flag | None = None
     """Apply an FCS file's spillover matrix. Default: false."""
+    value_labels: Flag | None = None
+    """Read SPSS and Stata codes as their labels. Default: true."""
+    pixel_order: Literal["rows", "columns"] | None = None
+    """How an array's pictures were flattened. Default: columns in a .mat file, else rows."""
     image: tuple[Count, Count] | None = None
     """Rows are pictures of this height and width."""
     test: Share | TestFiles | None = None
@@ -117,3 +123,14 @@ class Data(Section, frozen=True):
     """What is held out: auto takes the latest rows with a time, else whole groups, else rows."""
     split_seed: Whole = 0
     """Seeds the held-out shares, so runs with different seeds share their test rows."""
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        """Those of `missing`, whether or not it is set."""
+        return self.missing or ()
+
+    @property
+    def named_columns(self) -> set[str]:
+        """The column names that the roles spell out, without globs."""
+        patterns = (*(self.features or ()), *self.exclude, self.id, self.label)
+        return {name for name in patterns if isinstance(name, str) and "*" not in name}

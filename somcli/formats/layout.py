@@ -1,6 +1,6 @@
 """The columns that a map was trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 
@@ -17,6 +17,11 @@ class Extra(NamedTuple):
     """Text is only passed on, levels are counted, and numbers are added up."""
 
 
+ID = Extra("id", "id", "text")
+LABEL = Extra("label", "label", "level")
+SOURCE_FILE = Extra("source_file", "source_file", "level")
+
+
 @dataclass(frozen=True)
 class Field:
     """A gridded variable, whose cells are consecutive features, a line of the grid at a time."""
@@ -28,6 +33,19 @@ class Field:
     x_name: str
     y: tuple[float, ...]
     x: tuple[float, ...]
+    geographic: bool = False
+    """Whether y and x are latitude and longitude, in degrees."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the training data was read, where new data of its format must be read alike."""
+
+    compensated: bool = False
+    value_labels: bool = True
+    variables: tuple[str, ...] = ()
+    sample_dimensions: tuple[str, ...] = ()
+    pixels_by_column: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,4 +61,12 @@ class Layout:
     columns: tuple[str, ...] = ()
     """Every column of the training table in order, used or not."""
     extras: tuple[Extra, ...] = ()
+    """Those of training. SOURCE_FILE is not among them: a map is the same from one file or ten."""
+    layers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each layer's features. New data may lack a whole layer."""
+    day_first: bool | None = None
+    """How the training data wrote dates such as 01/02/2024."""
+    na_levels: tuple[str, ...] = ()
+    """The columns in which NA is a level, as for North America, and not a missing value."""
     fields: tuple[Field, ...] = ()
+    reading: Reading = Reading()

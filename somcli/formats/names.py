@@ -1,9 +1,9 @@
 """Finding a column by its name, whatever the case or padding."""
 
+import fnmatch
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 
 from somcli.config.fields import ColumnRange
 from somcli.errors import InputError, suggestion
@@ -49,6 +49,11 @@ class Names:
         """The columns that names, globs and ranges stand for. An exact name is never a glob."""
         return [index for pattern in patterns for index in self._matches(pattern, wanted_by)]
 
+    def spelt_out(self, patterns: Iterable[str | ColumnRange]) -> list[int]:
+        """The columns that `patterns` name one by one, rather than by a glob or a range."""
+        found = (self.find(pattern) for pattern in patterns if isinstance(pattern, str))
+        return [index for index in found if index is not None]
+
     def _matches(self, pattern: str | ColumnRange, wanted_by: str) -> Sequence[int]:
         if isinstance(pattern, ColumnRange):
             first, last = (self.require(name, wanted_by) for name in (pattern.first, pattern.last))
@@ -58,10 +63,6 @@ class Names:
                     f"{self.source} they come the other way round; swap from and to"
                 )
             return range(first, last + 1)
-        if self.find(pattern) is None:
-            glob = folded(pattern)
-            if found := [
-                at for at, name in enumerate(self.names) if fnmatchcase(folded(name), glob)
-            ]:
-                return found
+        if self.find(pattern) is None and (alike := fnmatch.filter(self._alike, folded(pattern))):
+            return sorted(index for name in alike for index in self._alike[name])
         return [self.require(pattern, wanted_by)]

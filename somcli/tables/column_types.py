@@ -1,7 +1,7 @@
 """What a column holds, judged by its first cells across all files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, pairwise
@@ -9,6 +9,7 @@ from itertools import filterfalse, pairwise
 import pyarrow as pa
 
 from somcli.formats import arrow
+from somcli.formats.names import folded
 from somcli.formats.numbers import blank_missing, is_number, plain_values, resembles_number
 from somcli.formats.source import Source
 
@@ -84,7 +85,18 @@ class Sample:
         if {cell.lower() for cell in self.cells} <= {"true", "false"}:
             return "true or false"
         dates = 2 * sum(_DATE.match(cell) is not None for cell in self.cells) > len(self.cells)
-        return f"{'dates or times' if dates else 'text'}, such as {self._others[0][:30]!r}"
+        return "dates or times" if dates else "text"
+
+
+def find_id(source: Source, names: Sequence[str], samples: Mapping[int, Sample]) -> int | None:
+    """Among the sampled columns: the file's own row names, or a column that looks like ids."""
+    if source.index_column in samples:
+        return source.index_column
+    for index, sample in samples.items():
+        name = names[index]
+        if sample.is_id(name) and (sample.is_distinct or sample.is_running or folded(name) == "id"):
+            return index
+    return None
 
 
 def _scan(

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from somcli.formats import arrow
 from somcli.formats.source import ROW_NAMES, Cells
 from somcli.formats.write import is_parquet, table_writer
-from somcli.tables.reading import Dispenser, OpenTable
-from somcli.tables.roles import Part
+from somcli.tables.dispenser import Dispenser
+from somcli.tables.parts import Part
 from somcli.tables.table import Table
 
 
@@ -24,10 +24,11 @@ def _all_columns(parts: Sequence[Part]) -> list[str]:
 
 
 def _filled(
-    table: OpenTable, part: Part, block: Cells, fills: np.ndarray, typed: bool
+    table: Table, part: Part, block: Cells, fills: np.ndarray, typed: bool
 ) -> dict[int, pa.Array]:
     """The feature columns by index. With `typed`, numbers are numbers and not text."""
-    values = table.values(part, block)
+    converter = next(c for c in table.converters if c.part is part)
+    values, _ = converter.values(block, table.dtype, table.levels)
     gaps = np.isnan(values) & ~np.isnan(fills)
     columns = {}
     for position, (name, index) in enumerate(
@@ -55,7 +56,6 @@ def write_imputed(
     table: Table, fills: Iterator[np.ndarray], target: Path | BinaryIO, verbatim: bool = False
 ) -> None:
     """`fills` yields consecutive blocks like `Chunk.values`, NaN where there is no fill."""
-    assert isinstance(table, OpenTable)
     names = _all_columns(table.parts)
     dispenser = Dispenser(iter(fills), np.concatenate)
     # Files may disagree on a column's type, and text holds them all.

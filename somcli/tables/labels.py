@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -30,33 +32,38 @@ def canonical_label(text: str) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
 
 
-def _distinct(
-    cells: pa.Array, missing: Sequence[str], decimal: str
-) -> tuple[list[str | None], pa.Array]:
-    """The canonical text of each distinct cell, None if it is missing, and every cell's index."""
-    plain = cells if pa.types.is_integer(cells.type) else arrow.as_text(cells)
-    encoded = plain.dictionary_encode(null_encoding="encode")
-    absent = _MISSING.union(map(canonical_label, missing))
-    spellings = arrow.as_text(encoded.dictionary)
-    if decimal == ",":
-        spellings = pc.replace_substring_regex(spellings, r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2")
-    names = [canonical_label(spelling or "") for spelling in spellings.to_pylist()]
-    return [None if name in absent else name for name in names], encoded.indices
+@dataclass(frozen=True)
+class Spelling:
+    """How one column's cells become levels or classes."""
 
+    missing: frozenset[str]
+    decimal: str
 
-def to_labels(cells: pa.Array, missing: Sequence[str], decimal: str) -> pa.Array:
-    names, indices = _distinct(cells, missing, decimal)
-    return arrow.texts(names).take(indices)
+    @classmethod
+    def of(
+        cls, markers: Sequence[str], decimal: str, *, keeps_na: bool = False, is_class: bool = False
+    ) -> Self:
+        usual = _MISSING - {"NA"} if keeps_na else _MISSING
+        return cls(usual.union(map(canonical_label, markers)), decimal)
 
+    def _distinct(self, cells: pa.Array) -> tuple[list[str | None], pa.Array]:
+        """Each distinct cell's canonical text, None if it is missing, and every cell's index."""
+        plain = cells if pa.types.is_integer(cells.type) else arrow.as_text(cells)
+        encoded = plain.dictionary_encode(null_encoding="encode")
+        spellings = arrow.as_text(encoded.dictionary)
+        if self.decimal == ",":
+            spellings = pc.replace_substring_regex(spellings, r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2")
+        names = [canonical_label(spelling or "") for spelling in spellings.to_pylist()]
+        return [None if name in self.missing else name for name in names], encoded.indices
 
-def to_codes(
-    cells: pa.Array, missing: Sequence[str], decimal: str, levels: list[str]
-) -> np.ndarray:
-    """Each cell's index in `levels`, or NaN. New levels are appended to that list."""
-    names, indices = _distinct(cells, missing, decimal)
-    known = set(levels)
-    levels.extend(name for name in dict.fromkeys(names) if name is not None and name not in known)
-    codes: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
-    return np.array([codes.get(name, np.nan) for name in names]).take(
-        np.from_dlpack(indices).astype(int)
-    )
+    def canonical(self, cells: pa.Array) -> pa.Array:
+        names, indices = self._distinct(cells)
+        return arrow.texts(names).take(indices)
+
+    def codes(self, cells: pa.Array, known: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each cell's index among the levels, or NaN; and the levels, `known` ones first."""
+        names, indices = self._distinct(cells)
+        levels = tuple(dict.fromkeys([*known, *(name for name in names if name is not None)]))
+        index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+        codes = np.array([index.get(name, np.nan) for name in names])
+        return codes.take(np.from_dlpack(indices)), levels

@@ -12,11 +12,11 @@ from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
 from somcli.formats.layout import Layout
 from somcli.formats.memory import frame_source, labels_source
-from somcli.formats.names import Names, listing
 from somcli.formats.registry import open_labels, open_source
 from somcli.formats.source import Source
-from somcli.tables.reading import LabelColumn, OpenTable, wrong_label_count
-from somcli.tables.roles import new_data_roles, training_roles
+from somcli.tables.label_files import labels_apart
+from somcli.tables.parts import new_data_roles
+from somcli.tables.roles import training_roles
 from somcli.tables.table import Table
 
 _FORMAT_KEYS = (
@@ -26,6 +26,8 @@ _FORMAT_KEYS = (
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:
     """The files of `data.path`, with roles from `data`, or matched to a trained map's `layout`."""
+    if not data.path:
+        raise InputError("data.path is required; add it")
     files = find_files(data.path)
     label_files = find_files([data.label_path] if data.label_path else [])
     if len(label_files) > 1:
@@ -59,34 +61,6 @@ def table_from_memory(
     return _table([source], None if labels is None else labels_source(labels), data, layout, [])
 
 
-def _label_columns(
-    sources: Sequence[Source], labels: Source | None, data: Data
-) -> list[LabelColumn]:
-    """The labels that lie apart from the rows, checked for length where that is known."""
-    if labels is None:
-        labelled = [source for source in sources if source.labels]
-        if labelled and len(labelled) < len(sources):
-            bare = next(source for source in sources if not source.labels)
-            raise InputError(f"{labelled[0].name} has labels, but {bare.name} has none; add them")
-        return [
-            column
-            for source in labelled
-            for column in _label_columns([source], source.labels, data)
-        ]
-    counts = [source.n_rows for source in sources if source.n_rows is not None]
-    if labels.n_rows is not None and len(counts) == len(sources) and labels.n_rows != sum(counts):
-        rows = listing([source.name for source in sources], 3)
-        raise wrong_label_count(labels.name, labels.n_rows, rows, sum(counts))
-    if data.label is not None and labels.named:
-        return [(labels, Names(labels.name, labels.names).require(data.label, "data.label names"))]
-    columns = [index for index in range(len(labels.names)) if index != labels.index_column]
-    if len(columns) > 1:
-        raise InputError(
-            f"{labels.name} has several columns; set data.label to one of {listing(labels.names)}"
-        )
-    return [(labels, columns[0])]
-
-
 def _table(
     sources: Sequence[Source],
     labels: Source | None,
@@ -96,13 +70,13 @@ def _table(
 ) -> Table:
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
-    label_columns = _label_columns(sources, labels, data)
-    if label_columns:
+    apart = labels_apart(sources, labels, data)
+    if apart:
         data = data.model_copy(update={"label": None})
     if layout is None:
-        roles = training_roles(sources, data)
+        roles = training_roles(sources, data, labels_apart=bool(apart))
     else:
-        roles = new_data_roles(sources, data, layout, labels_apart=bool(label_columns))
+        roles = new_data_roles(sources, data, layout, labels_apart=bool(apart))
     followed = {key for source in sources for key in source.settings}
     if labels and "label_key" in labels.settings:
         followed.add("label_key")
@@ -111,4 +85,4 @@ def _table(
         for key in _FORMAT_KEYS
         if getattr(data, key) is not None and key not in followed
     )
-    return OpenTable(roles, data, files, label_columns, for_training=layout is None)
+    return Table(roles, data, files, apart, for_training=layout is None)

@@ -1,14 +1,22 @@
-"""What every reader hands to the rest of the program."""
+"""Opened data, whose rows come as chunks of numbers with their extras."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from somcli.formats.layout import Layout
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra
+from somcli.formats.numbers import plain_values
+from somcli.formats.source import Cells
+from somcli.tables.converter import Converter, Levels
+from somcli.tables.label_files import LabelsApart
+from somcli.tables.parts import Roles
 
 
 @dataclass(frozen=True)
@@ -17,35 +25,168 @@ class Chunk:
 
     values: np.ndarray
     """(rows, features) of the table's dtype: NaN where missing, never infinite. A categorical
-    feature holds the index of its level in `Table.levels`."""
-    ids: pa.Array | None
-    """Strings as typed, without nulls; None if there is no id column."""
-    labels: pa.Array | None
-    """Strings, the same for 1, 1.0 and "1", and null where a row has no label."""
+    feature holds the index of its level in `levels`."""
+    extras: Mapping[Extra, pa.Array]
+    """Each of `Table.extras`. Text is strings as typed, without nulls; levels are strings, the
+    same for 1, 1.0 and "1"; numbers are float64. The last two are null where missing."""
+    levels: Levels = field(default_factory=dict)
+    """Each categorical feature's levels so far, in order of first appearance."""
+    notes: tuple[str, ...] = ()
+    """What the reader has so far decided or passed over, for the user."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.extras, Mapping):  # Until dataset/ passes extras.
+            pairs = ((ID, self.extras), (LABEL, self.levels))
+            object.__setattr__(self, "extras", {k: v for k, v in pairs if v is not None})
+
+    @property
+    def ids(self) -> pa.Array | None:
+        return self.extras.get(ID)
+
+    @property
+    def labels(self) -> pa.Array | None:
+        return self.extras.get(LABEL)
+
+    def __getitem__(self, rows: slice) -> Self:
+        extras = {extra: cells[rows] for extra, cells in self.extras.items()}
+        return type(self)(self.values[rows], extras, self.levels, self.notes)
 
 
-class Table(Protocol):
+def _file_names(paths: Sequence[Path]) -> list[str]:
+    """With as many of their folders as it takes to tell files of one name apart."""
+    if len({path.name for path in paths}) == len(paths):
+        return [path.name for path in paths]
+    steps = zip(*(path.parts for path in paths), strict=False)
+    shared = next(depth for depth, names in enumerate(steps) if len(set(names)) > 1)
+    return ["/".join(path.parts[shared:]) for path in paths]
+
+
+class Table:
     """Opened data whose column roles are settled. Can be pickled, to be read on a worker."""
 
-    files: tuple[Path, ...]
-    """Every file that is read, label files too."""
-    layout: Layout
-    dtype: np.dtype
-    """uint8, float32 or float64: the smallest that holds every value exactly."""
-    has_labels: bool
-    image: tuple[int, int] | None
-    n_rows: int | None
-    """Known beforehand for arrays and Parquet; None for text."""
-    estimated_rows: int
-    bytes_per_column: int
-    """The memory that reading takes for each feature, beyond a chunk."""
-    left_out: dict[str, str]
-    """Each unused column, with the reason."""
-    notes: list[str]
-    """What the reader decided or passed over, for the user. May grow while reading."""
-    levels: dict[str, list[str]]
-    """Each categorical feature's levels in order of first appearance. Grows while reading."""
+    def __init__(
+        self,
+        roles: Roles,
+        data: Data,
+        files: Sequence[Path],
+        labels: LabelsApart | None,
+        *,
+        for_training: bool,
+    ) -> None:
+        sources = [part.source for part in roles.parts]
+        self.files = tuple(files)
+        """Every file that is read: one for each part, then any label file."""
+        self.layout, self.parts = roles.layout, roles.parts
+        self.extras = (*self.layout.extras, *([SOURCE_FILE] if len(sources) > 1 else []))
+        """Those that every chunk holds."""
+        self.has_labels = LABEL in self.extras
+        self.left_out = roles.left_out
+        """Each unused column, with a reason that quotes none of its cells."""
+        self.notes = [*roles.notes, *self._source_notes()]
+        """Those known before reading; `Chunk.notes` has all."""
+        self.levels: dict[str, list[str]] = {name: [] for name in self.layout.categorical}
+        self.name = sources[0].name + (" with the other files" if sources[1:] else "")
+        self._counts = [source.n_rows for source in sources]
+        """Also those learnt by reading, so that a later read can skip whole files."""
+        self.n_rows = None if None in self._counts else sum(filter(None, self._counts))
+        """Known beforehand for arrays and Parquet; None for text."""
+        self.estimated_rows = sum(source.estimated_rows for source in sources)
+        self.bytes_per_column = max(source.bytes_per_column for source in sources)
+        """The memory that reading takes for each feature, beyond a chunk."""
+        self.dtype = self._dtype(data)
+        """uint8, float32 or float64: the smallest that holds every value exactly."""
+        self.image = self._image(data)
+        self._labels = labels
+        file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
+        self.converters = [
+            Converter(part, name, self.layout, data.markers, for_training=for_training)
+            for part, name in zip(self.parts, file_names, strict=True)
+        ]
 
-    def chunks(self, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Chunk]:
-        """Rows `start` to `stop`, counted across all files."""
-        ...
+    def _dtype(self, data: Data) -> np.dtype:
+        holds_nan = np.dtype(np.float32)
+        dtypes = {
+            holds_nan if index is None else part.source.dtype(index)
+            for part in self.parts
+            for index in part.features
+        }
+        if self.layout.categorical or plain_values(data.markers):
+            dtypes.add(holds_nan)
+        return np.result_type(*dtypes)
+
+    def _image(self, data: Data) -> tuple[int, int] | None:
+        count, categorical = len(self.layout.features), self.layout.categorical
+        if data.image is None:
+            first = self.parts[0]
+            whole = first.features == list(range(len(first.source.names)))
+            return first.source.image if whole and not categorical else None
+        if math.prod(data.image) != count or categorical:
+            raise InputError(
+                f"data.image is {data.image[0]} × {data.image[1]}, {math.prod(data.image)} pixels, "
+                f"but {self.name} has {count - len(categorical)} numeric features; correct the "
+                "size, or leave out the columns that are not pixels"
+            )
+        return data.image
+
+    def _source_notes(self) -> list[str]:
+        return list(dict.fromkeys(note for part in self.parts for note in part.source.notes))
+
+    def chunks(
+        self,
+        start: int = 0,
+        stop: int | None = None,
+        threads: int = 1,
+        levels: Mapping[str, Sequence[str]] | None = None,
+    ) -> Iterator[Chunk]:
+        """Rows `start` to `stop`, counted across all files. Known `levels` keep their indices."""
+        if stop is not None and stop <= start:
+            return
+        levels = self.levels if levels is None else levels
+        known: Levels = {name: tuple(levels.get(name, ())) for name in self.layout.categorical}
+        notes = dict.fromkeys(self.notes)
+        apart = self._labels.reader(start, self._count_rows) if self._labels else None
+        for converter, block, first in self._blocks(start, threads):
+            values, known = converter.values(block, self.dtype, known)
+            extras = converter.extras(block, self.extras)
+            notes |= dict.fromkeys(converter.source.notes)
+            last = block.n_rows if stop is None else min(block.n_rows, stop - first)
+            chunk = Chunk(values, extras, known, tuple(notes))[max(0, start - first) : last]
+            if apart:
+                labelled = {**chunk.extras, LABEL: apart.take(len(chunk.values), chunk.ids)}
+                chunk = Chunk(chunk.values, labelled, chunk.levels, chunk.notes)
+            self.levels.update({name: list(found) for name, found in known.items()})
+            self.notes = list(notes)
+            yield chunk
+            if first + last == stop:
+                return
+        if apart:
+            apart.finish()
+
+    def place(self, row: int) -> str:
+        """Where a row, counted from 0 across all files, lies in the user's file."""
+        _, block, first = next(self._blocks(row))
+        return block.place(row - first)
+
+    def _count_rows(self) -> int:
+        return sum(block.n_rows for _, block, _ in self._blocks(0))
+
+    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Converter, Cells, int]]:
+        """Each block that reaches beyond row `start`, with its first row's number in the table."""
+        offset = 0
+        for number, converter in enumerate(self.converters):
+            count, source = self._counts[number], converter.source
+            if count is None or offset + count > start:
+                seen = 0
+                for block in source.blocks(
+                    converter.columns, max(0, start - offset), converter.number_columns, threads
+                ):
+                    seen = block.start + block.n_rows
+                    if offset + seen > start:
+                        yield converter, block, offset + block.start
+                if count not in (None, seen):
+                    raise InputError(
+                        f"{source.name} had {count} rows and now has {seen}; "
+                        "it must not change while it is read"
+                    )
+                count = self._counts[number] = seen
+            offset += count

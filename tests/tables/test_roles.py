@@ -18,8 +18,8 @@ def test_each_unused_column_has_a_reason(save):
 
     assert (found.features, found.ids) == (["a"], ["1", "2", "3", "4"])
     assert found.table.left_out == {
-        "when": "dates or times, such as '2024-01-01'",
-        "note": "text, such as 'hello'",
+        "when": "dates or times",
+        "note": "text",
         "ok": "true or false",
         "blank": "no values",
         "store_id": "an id, by its name",

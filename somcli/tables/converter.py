@@ -1,0 +1,148 @@
+"""Turning one file's blocks of cells into features and extras."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.layout import SOURCE_FILE, Extra, Layout
+from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
+from somcli.formats.numbers import blank_markers, blank_missing
+from somcli.formats.source import Cells
+from somcli.tables.labels import Spelling
+from somcli.tables.parts import TIME_PARTS, Part
+
+Levels = Mapping[str, tuple[str, ...]]
+_CELLS_PER_CALL = 1 << 15
+"""Short columns are parsed together, or a wide table would spend its time between calls."""
+
+
+class Converter:
+    def __init__(
+        self,
+        part: Part,
+        file_name: str,
+        layout: Layout,
+        markers: Sequence[str],
+        *,
+        for_training: bool,
+    ) -> None:
+        self.part, self.source = part, part.source
+        self._file_name, self._layout, self._markers = file_name, layout, markers
+        self._for_training = for_training
+        categorical = set(layout.categorical)
+        self._numeric: dict[int, int] = {}
+        """Each numeric feature's position, with its column in the file."""
+        self._categorical: dict[int, int] = {}
+        for position, (name, column) in enumerate(zip(layout.features, part.features, strict=True)):
+            if column is not None:
+                (self._categorical if name in categorical else self._numeric)[position] = column
+        self.columns = sorted(
+            {*self._numeric.values(), *self._categorical.values(), *part.extras.values()}
+        )
+        """All that are read."""
+        as_text = {column for extra, column in part.extras.items() if extra.kind != "number"}
+        self.number_columns = set(self.columns) - as_text - set(self._categorical.values())
+        """Those whose text is not needed."""
+        self._whole = part.features == list(range(len(part.source.names)))
+
+    def values(self, block: Cells, dtype: np.dtype, levels: Levels) -> tuple[np.ndarray, Levels]:
+        """The block's features as in `Chunk.values`, and `levels` with any new ones added."""
+        if isinstance(block.cells, np.ndarray) and None not in self.part.features:
+            chosen = block.cells if self._whole else block.cells[:, self.part.features]
+            values = blank_markers(np.array(chosen, dtype=dtype, order="C"), self._markers)
+        else:
+            values = self._parsed(block, dtype)
+        levels = dict(levels)
+        for position, column in self._categorical.items():
+            name = self._layout.features[position]
+            values[:, position], levels[name] = self._codes(block, column, name, levels[name])
+        if values.dtype.kind == "f" and (refused := np.isinf(values)).any():
+            row, position = divmod(int(refused.argmax()), values.shape[1])
+            raise self._bad_number(block, row, self._numeric[position])
+        return values, levels
+
+    def extras(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
+        """Those of `wanted` that come from this file."""
+        found = self._from_dates(block, wanted)
+        for extra in wanted:
+            column = self.part.extras.get(extra)
+            if column is not None and extra not in found:
+                found[extra] = self._extra(block, extra, column)
+            elif column is None and extra.name == SOURCE_FILE.name:
+                found[extra] = pa.repeat(arrow.text(self._file_name), block.n_rows)
+        return found
+
+    def _extra(self, block: Cells, extra: Extra, column: int) -> pa.Array:
+        cells = block.column(column)
+        if extra.kind == "text":
+            return pc.coalesce(arrow.trimmed(cells), arrow.text(""))
+        if extra.kind == "level":
+            return self._spelling(extra.name, extra.role != "describe").canonical(cells)
+        numbers = self.source.number_format.read(cells, self._markers)
+        if (refused := np.isinf(numbers)).any():
+            raise self._bad_number(block, int(refused.argmax()), column)
+        return arrow.from_numpy(numbers.astype(np.float64, copy=False))
+
+    def _from_dates(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
+        if self.part.dates is None:
+            return {}
+        time = next(extra for extra in wanted if (extra.role, extra.kind) == ("time", "number"))
+        cells = blank_missing(block.column(self.part.extras[time]), self._markers)
+        dates = self.part.dates.read(cells)
+        if (refused := np.isinf(dates.seconds)).any():
+            row = int(refused.argmax())
+            raise InputError(
+                f"{block.place(row)}, column {time.name!r}: {cells[row].as_py()[:60]!r} cannot be "
+                "read as a date; write data.time's cells all alike, as numbers or as in "
+                "2024-01-31 or 2024-01-31 18:30, or list this one under data.missing"
+            )
+        parts = dict(zip(TIME_PARTS, (dates.year, dates.month), strict=True))
+        return {time: arrow.from_numpy(dates.seconds)} | {
+            extra: arrow.as_text(pc.cast(arrow.from_numpy(parts[extra.name]), pa.int32()))
+            for extra in wanted
+            if extra.name in parts and extra not in self.part.extras
+        }
+
+    def _parsed(self, block: Cells, dtype: np.dtype) -> np.ndarray:
+        by_column = np.empty((len(self.part.features), block.n_rows), dtype)
+        if len(self._numeric) + len(self._categorical) < len(by_column):
+            by_column[:] = np.nan
+        numeric = [(position, block.column(index)) for position, index in self._numeric.items()]
+        step = max(1, _CELLS_PER_CALL // block.n_rows)
+        for _, run in groupby(numeric, key=lambda item: (item[0] // step, item[1].type)):
+            positions, columns = zip(*run, strict=True)
+            cells = pa.concat_arrays(columns) if len(columns) > 1 else columns[0]
+            numbers = self.source.number_format.read(cells, self._markers)
+            by_column[list(positions)] = numbers.reshape(len(columns), -1)
+        return np.ascontiguousarray(by_column.T)
+
+    def _spelling(self, name: str, is_class: bool) -> Spelling:
+        decimal, keeps_na = self.source.number_format.decimal, name in self._layout.na_levels
+        return Spelling.of(self._markers, decimal, keeps_na=keeps_na, is_class=is_class)
+
+    def _codes(
+        self, block: Cells, column: int, name: str, known: tuple[str, ...]
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
+        codes, levels = self._spelling(name, False).codes(block.column(column), known)
+        limit = MAX_LEVELS if self._for_training else MAX_LEVELS_IN_NEW_DATA
+        if (beyond := codes >= limit).any():
+            remedy = "make it data.id, or move it from data.features to data.exclude"
+            raise InputError(
+                f"{block.place(int(beyond.argmax()))}: column {name!r} has at least "
+                f"{len(levels):,} different values, and the limit for a categorical "
+                f"feature is {limit:,} levels; "
+                + (remedy if self._for_training else "check that it is the right column")
+            )
+        return codes, levels
+
+    def _bad_number(self, block: Cells, row: int, column: int) -> InputError:
+        cell = arrow.trimmed(block.column(column)[row : row + 1])[0].as_py()
+        complaint = self.source.number_format.complaint(cell)
+        if self._for_training and complaint.endswith("data.missing"):
+            complaint += " (data.exclude leaves out the whole column)"
+        return InputError(f"{block.place(row)}, column {self.source.names[column]!r}: {complaint}")

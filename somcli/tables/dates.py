@@ -1,0 +1,135 @@
+"""Dates as people write them, read as seconds since 1970."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.errors import InputError
+from somcli.formats import arrow
+
+_YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
+_NAME = r"(?P<name>[A-Za-z]{3})[A-Za-z]*\.?"
+_CLOCK = (
+    r"(?:[T ,]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
+    r" ?(?P<noon>[AaPp][Mm])? ?(?:Z|UTC|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+_COMPACT = r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)?"
+_DAY_FIRST = f"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
+_MONTH_FIRST = f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"
+_FORMS = (
+    f"{_YEAR}[-/.]{_MONTH}(?:[-/.]{_DAY})?",
+    _DAY_FIRST,
+    _MONTH_FIRST,
+    f"{_MONTH}[-/]{_YEAR}",
+    f"(?:{_DAY}[-. ]+)?{_NAME}[- ]{_YEAR}",
+    f"{_NAME} {_DAY},? {_YEAR}",
+    f"{_YEAR}[- ]?Q(?P<quarter>[1-4])",
+    f"Q(?P<quarter>[1-4])[- ]{_YEAR}",
+)
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_COMMON_YEAR = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_LEAP_YEAR = (31, 29, *_COMMON_YEAR[2:])
+_MODEL_CALENDARS = {
+    "360_day": (30,) * 12,
+    "365_day": _COMMON_YEAR,
+    "noleap": _COMMON_YEAR,
+    "366_day": _LEAP_YEAR,
+    "all_leap": _LEAP_YEAR,
+}
+"""The days of each month in the calendars of climate models, whose years are all alike."""
+
+
+class Dates(NamedTuple):
+    """NaN where a cell is missing. `seconds` is infinite where a cell is no date."""
+
+    seconds: np.ndarray
+    year: np.ndarray
+    month: np.ndarray
+
+
+def _days_since_1970(months: np.ndarray, calendar: str) -> np.ndarray:
+    """Of each month's first day, with months counted from January 1970."""
+    if calendar not in _MODEL_CALENDARS:
+        return months.astype("M8[M]").astype("M8[D]").astype(np.int64)
+    starts = np.cumsum([0, *_MODEL_CALENDARS[calendar]])
+    return months // 12 * starts[-1] + starts[months % 12]
+
+
+@dataclass(frozen=True)
+class DateFormat:
+    form: str
+    calendar: str
+
+    @property
+    def day_first(self) -> bool | None:
+        return {_DAY_FIRST: True, _MONTH_FIRST: False}.get(self.form)
+
+    def read(self, cells: pa.Array) -> Dates:
+        """`cells` are trimmed text, with null where missing."""
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        indices = np.from_dlpack(encoded.indices)
+        return Dates(*(part.take(indices) for part in self._read_distinct(encoded.dictionary)))
+
+    def _read_distinct(self, cells: pa.Array) -> Dates:
+        found = pc.extract_regex(cells, f"^{self.form}{_CLOCK}$")
+        parts = dict(zip(found.type.names, found.flatten(), strict=True))
+
+        def number(name: str, default: float = 0) -> np.ndarray:
+            if name not in parts:
+                return np.full(len(cells), default, np.float64)
+            digits = pc.if_else(
+                pc.equal(parts[name], arrow.text("")), arrow.text(None), parts[name]
+            )
+            return np.nan_to_num(arrow.to_floats(digits), nan=default)
+
+        def position(name: str, words: Sequence[str]) -> np.ndarray:
+            index = pc.index_in(pc.ascii_lower(parts[name]), arrow.texts(words))
+            return arrow.to_floats(index)
+
+        year, day, hour = number("year"), number("day", 1), number("hour")
+        if "name" in parts:
+            month = np.nan_to_num(position("name", _MONTH_NAMES) + 1)
+        else:
+            month = number("month") if "month" in parts else 3 * number("quarter") - 2
+        afternoon = position("noon", ("am", "pm"))
+        hour = np.where(np.isnan(afternoon), hour, hour % 12 + 12 * afternoon)
+        east = np.nan_to_num(2 * position("sign", "-+") - 1)
+        minutes = (
+            60 * hour + number("minute") - east * (60 * number("zone") + number("zone_minute"))
+        )
+        months = (12 * (year - 1970) + month - 1).astype(np.int64)
+        first, following = (_days_since_1970(months + n, self.calendar) for n in (0, 1))
+        seconds = 86_400 * (first + day - 1) + 60 * minutes + number("second")
+        exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+        absent = arrow.to_flags(cells.is_null())
+        parsed = np.where(exists, seconds, np.inf), year, month
+        return Dates(*(np.where(absent, np.nan, part) for part in parsed))
+
+
+def find_date_format(
+    cells: Sequence[str], numeric: bool, day_first: bool | None, calendar: str, place: str
+) -> DateFormat | None:
+    """The form that reads most of `cells`; None for numbers, unless all are like 20240131."""
+    texts = arrow.texts(cells)
+
+    def count(form: str) -> int:
+        return int(np.isfinite(DateFormat(form, calendar).read(texts).seconds).sum())
+
+    if not cells or (numeric and count(_COMPACT) < len(cells)):
+        return None
+    if numeric:
+        return DateFormat(_COMPACT, calendar)
+    counts = {form: count(form) for form in _FORMS}
+    form = max(counts, key=counts.__getitem__)
+    if form == _DAY_FIRST and counts[_MONTH_FIRST] == counts[form]:
+        if day_first is None:
+            raise InputError(
+                f"{place}: in dates such as {cells[0][:30]!r}, either the day or the month may "
+                "come first; set data.day_first to true or false"
+            )
+        form = _DAY_FIRST if day_first else _MONTH_FIRST
+    return DateFormat(form, calendar)

@@ -1,0 +1,202 @@
+"""Finding a layout's columns in each file, for training data and new data alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
+from somcli.formats.names import Names, folded, listing
+from somcli.formats.source import Source
+from somcli.tables.column_types import Positions, find_id, may_be_id, sample_columns
+from somcli.tables.dates import DateFormat, find_date_format
+
+TIME_PARTS = ("time.year", "time.month")
+DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
+"""Columns that need not be in the file."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One source, and the index in it of each column that has a role."""
+
+    source: Source
+    names: Names
+    """Its own, or the names that its columns take by position."""
+    features: list[int | None]
+    """None for those of a layer that it lacks."""
+    extras: dict[Extra, int]
+    """Without the derived ones."""
+    dates: DateFormat | None
+    """Of the time column, unless that holds plain numbers."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    layout: Layout
+    parts: list[Part]
+    left_out: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    few_words: dict[int, list[str]] = field(default_factory=dict)
+    """By index in the first file, the columns judged to be text on only these few words."""
+
+
+def wrong_width(source: Source, width: int, expected: str) -> InputError:
+    remedy = "give the same columns in the same order"
+    if source.all_numeric:
+        remedy += ", or set data.samples if the array lies the other way round"
+    return InputError(
+        f"{source.name} has {width:,} columns, but {expected}; without names on both sides, "
+        f"columns go by position, so {remedy}"
+    )
+
+
+def positions_in(names: Sequence[Names]) -> list[Positions]:
+    later = ([other.find(name) for name in names[0].names] for other in names[1:])
+    return [range(len(names[0].names)), *later]
+
+
+def _column_name(extra: Extra, layout: Layout) -> str | None:
+    return {ID: layout.id_column, LABEL: layout.label_column}.get(extra, extra.name)
+
+
+def _features(names: Names, layout: Layout, wanted_by: str, absent: set[str]) -> list[int | None]:
+    features = [
+        None if name in absent else names.require(name, wanted_by) for name in layout.features
+    ]
+    if len(set(features) - {None}) < len(features) - len(absent):
+        # The map has both t and T, and the file only one.
+        spelt = absent.union(names.names)
+        lacking = [name for name in layout.features if name not in spelt]
+        raise InputError(f"{names.source} has no column {listing(lacking)}, which {wanted_by}")
+    return features
+
+
+def locate(
+    source: Source,
+    names: Names,
+    layout: Layout,
+    data: Data,
+    wanted_by: str,
+    absent: set[str] | None = None,
+) -> Part:
+    """Where `source` holds the layout's extras and its features, but for the `absent` ones."""
+    extras = {}
+    for extra in layout.extras:
+        name = _column_name(extra, layout)
+        if name is not None and (name not in DERIVED or names.find(name) is not None):
+            extras[extra] = names.require(name, wanted_by)
+    time = next((index for extra, index in extras.items() if extra.role == "time"), None)
+    dates = None
+    if time is not None:
+        sample = sample_columns([(source, range(len(names.names)))], [time], ())[time]
+        day_first = layout.day_first if data.day_first is None else data.day_first
+        place = f"{source.name}, column {names.names[time]!r}"
+        calendar = getattr(source, "calendar", "standard")
+        dates = find_date_format(sample.cells, sample.is_numeric, day_first, calendar, place)
+    for extra in layout.extras:
+        if extra.name in TIME_PARTS and extra not in extras and dates is None:
+            remedy = (
+                "set data.time to a column of dates"
+                if time is None
+                else f"{names.names[time]!r} holds none; use that column itself, or give dates"
+            )
+            raise InputError(f"{extra.name} comes from the dates of data.time: {remedy}")
+    features = _features(names, layout, wanted_by, absent or set())
+    return Part(source, names, features, extras, dates)
+
+
+def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
+    """The source's own names if both sides have some; else the map's, by position."""
+    own = Names(source.name, source.names)
+    if source.named and (layout.named or all(own.find(n) is not None for n in layout.features)):
+        return own
+    width = len(source.names)
+    ids = [i for i, name in enumerate(source.names) if folded(name) == "id"]
+    aside = {source.index_column, own.find(data.id), own.find(data.label), *ids}
+    rest = [index for index in range(width) if index not in aside]
+    for columns in (rest, range(width)):
+        for expected in (layout.columns, layout.features):
+            if len(columns) == len(expected):
+                renamed, taken = dict(zip(columns, expected, strict=True)), set(expected)
+                # A column set aside must not keep a number that another has just been given.
+                names = [f"({name})" if name in taken else name for name in source.names]
+                return Names(source.name, [renamed.get(i, name) for i, name in enumerate(names)])
+    needs = f"the map has {len(layout.features):,} features"
+    if len(layout.columns) > len(layout.features):
+        needs += f", out of {len(layout.columns):,} columns in its training data"
+    raise wrong_width(source, width, needs)
+
+
+def _absent_layers(names: Names, layout: Layout) -> dict[str, tuple[str, ...]]:
+    """Those of which `names` has no column, as long as it has some other feature."""
+    absent = {
+        layer: features
+        for layer, features in layout.layers.items()
+        if all(names.find(name) is None for name in features)
+    }
+    return absent if sum(map(len, absent.values())) < len(layout.features) else {}
+
+
+def _supplied(layout: Layout, every: Sequence[Names]) -> list[Extra]:
+    """The training data's extras that new data has in every file, and those that it must have."""
+
+    def everywhere(name: str) -> bool:
+        return name == SOURCE_FILE.name or all(names.find(name) is not None for names in every)
+
+    trained = [extra for extra in layout.extras if extra not in (ID, LABEL)]
+    needed = {extra.name for extra in trained if extra.role == "by"}
+    time = next((extra.name for extra in trained if extra.role == "time"), None)
+    if time is not None and (everywhere(time) or not all(map(everywhere, needed & {*TIME_PARTS}))):
+        needed |= {time, *TIME_PARTS}
+    return [extra for extra in trained if extra.name in needed or everywhere(extra.name)]
+
+
+def new_data_roles(
+    sources: Sequence[Source], data: Data, layout: Layout, *, labels_apart: bool
+) -> Roles:
+    every = [_names_for_map(source, layout, data) for source in sources]
+    first, names = sources[0], every[0]
+    features = set(map(names.find, layout.features))
+
+    def choose(key: str, wanted: str | None, trained: str | None) -> int | None:
+        if wanted is None:
+            everywhere = all(other.find(trained) is not None for other in every)
+            return names.find(trained) if everywhere else None
+        own = Names(first.name, first.names).find(wanted)
+        if own is not None and own not in features:
+            return own
+        return names.require(wanted, f"data.{key} names")
+
+    label = choose("label", data.label, None if labels_apart else layout.label_column)
+    id_index = choose("id", data.id, layout.id_column)
+    extras = _supplied(layout, every)
+    used = {*features, label, *(names.find(extra.name) for extra in extras)}
+    spare = [index for index in range(len(names.names)) if index not in used]
+    if id_index is None and not first.all_numeric:
+        positions = positions_in(every)
+        # A first column that training did not take for the id is none here either.
+        new_first = names.find(next(iter(layout.columns), None)) != 0
+        likely = [
+            i
+            for i in spare
+            if all(at[i] is not None for at in positions)
+            and (i == first.index_column or may_be_id(names.names[i]) or (i == 0 and new_first))
+        ]
+        located = list(zip(sources, positions, strict=True))
+        id_index = find_id(first, names.names, sample_columns(located, likely, data.markers))
+    present = {ID: id_index is not None, LABEL: labels_apart or label is not None}
+    found = replace(
+        layout,
+        id_column=None if id_index is None else names.names[id_index],
+        label_column=None if label is None else names.names[label],
+        extras=(*filter(present.get, present), *extras),
+    )
+    parts, notes = [], []
+    for source, own in zip(sources, every, strict=True):
+        layers = _absent_layers(own, layout)
+        absent = {name for features in layers.values() for name in features}
+        parts.append(locate(source, own, found, data, "the map needs", absent))
+        notes += [f"{source.name} lacks the layer {n!r}, which counts as missing" for n in layers]
+    left_out = {names.names[i]: "not a feature of the map" for i in spare if i != id_index}
+    return Roles(found, parts, left_out, notes)

@@ -1,0 +1,116 @@
+"""The columns that a config's names, globs and ranges stand for."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from somcli.config.data import Data
+from somcli.config.fields import ColumnRange
+from somcli.errors import InputError
+from somcli.formats.layout import Layout
+from somcli.formats.names import Names
+from somcli.tables.parts import DERIVED
+
+Patterns = Sequence[str | ColumnRange]
+
+_CONFLICTS = {
+    "features": ("id", "label", "exclude", "target"),
+    "categorical": ("id", "exclude", "target"),
+    "describe": ("id", "exclude"),
+    "target": ("id", "label", "exclude", "group", "time", "by"),
+    "group": ("exclude", "time"),
+    "time": ("exclude",),
+    "by": ("exclude",),
+}
+"""The roles that a column cannot have at once. Between two globs, the one in brackets wins."""
+
+
+def role_patterns(data: Data) -> dict[str, Patterns]:
+    """What the config lists for each role."""
+    steps = data.transform if isinstance(data.transform, tuple) else ()
+    single = {"id": data.id, "label": data.label, "group": data.group, "time": data.time}
+    return {
+        "features": data.features or (),
+        "categorical": data.categorical,
+        "exclude": data.exclude,
+        "describe": data.describe,
+        "target": data.target,
+        "by": list(dict.fromkeys(step.by for step in steps if step.by is not None)),
+        **{role: [] if name is None else [name] for role, name in single.items()},
+    }
+
+
+def _key(role: str) -> str:
+    return "data.transform's by" if role == "by" else f"data.{role}"
+
+
+def derived_names(names: Names, data: Data, role: str) -> list[str]:
+    """Those listed for `role` that are no column of the file, such as time.month."""
+    listed = role_patterns(data)[role] if role in ("describe", "group", "by") else ()
+    return [name for name in DERIVED if name in listed and names.find(name) is None]
+
+
+def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
+    for index, count in Counter(names.spelt_out(patterns)).items():
+        if count > 1 and role not in ("exclude", "by"):
+            raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
+    found = list(dict.fromkeys(names.expand(patterns, f"{_key(role)} names")))
+    if role in ("id", "label", "group", "time", "by") and len(found) > len(patterns):
+        raise InputError(f"{_key(role)} matches {len(found):,} columns; name just one")
+    return found
+
+
+def given_roles(names: Names, data: Data) -> dict[str, list[int]]:
+    """The columns of each role. A glob or a range passes over a column named for another role."""
+    given, spelt = {}, {}
+    for role, listed in role_patterns(data).items():
+        derived = derived_names(names, data, role)
+        given[role] = _expanded(names, [p for p in listed if p not in derived], role)
+        spelt[role] = set(names.spelt_out(listed))
+    for role, others in _CONFLICTS.items():
+        for other in others:
+            for index in sorted(spelt[role] & spelt[other]):
+                raise InputError(
+                    f"{names.names[index]!r} is under both {_key(role)} and {_key(other)}; "
+                    "remove it from one"
+                )
+            given[other] = [index for index in given[other] if index not in spelt[role]]
+            taken = set(given[other])
+            given[role] = [index for index in given[role] if index not in taken]
+    return given
+
+
+def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
+    """The positions among the features of those that `patterns`, listed under `key`, stand for.
+
+    Globs and ranges pass over the columns that are no features.
+    """
+    names = Names("the data", layout.columns)
+    position = {name: at for at, name in enumerate(layout.features)}
+    chosen: list[int] = []
+    for pattern in patterns:
+        matched = [names.names[index] for index in names.expand([pattern], f"{key} names")]
+        found = [position[name] for name in matched if name in position]
+        if not found:
+            raise InputError(
+                f"{key}: {matched[0]!r} is not a feature; remove it here, or list it under "
+                "data.features"
+            )
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def layer_features(layout: Layout, data: Data) -> dict[str, tuple[str, ...]]:
+    layer_of: dict[int, str] = {}
+    layers = {}
+    for name, layer in data.layers.items():
+        positions = sorted(select_features(layout, layer.columns, f"data.layers.{name}"))
+        if not positions:
+            raise InputError(f"data.layers.{name} has no columns; list some, or remove the layer")
+        for position in positions:
+            if layer_of.setdefault(position, name) != name:
+                raise InputError(
+                    f"{layout.features[position]!r} is in both the layers {layer_of[position]} "
+                    f"and {name} of data.layers; remove it from one"
+                )
+        layers[name] = tuple(layout.features[position] for position in positions)
+    return layers
