@@ -142,7 +142,7 @@ class SheetSource(LoadedColumns):
         self._row_numbers = [number for number, _ in rows if number >= header.first_line]
         body = [grid[number - 1] for number in self._row_numbers]
         typed = (cell for cells in body[:5000] for cell in cells if isinstance(cell, str))
-        number_format = NumberFormat.found(arrow.texts(set(typed)), data.decimal)
+        number_format = NumberFormat.found([arrow.texts(set(typed))], data.decimal)
         for number, cells in zip(self._row_numbers, body, strict=True):
             for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
                 if _as_typed(stray).strip():

@@ -1,9 +1,10 @@
-"""Numbers as people write them: decimal marks, thousands separators and missing values."""
+"""Numbers as people write them: decimal marks, thousands, money, percents and missing values."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +12,51 @@ import pyarrow.compute as pc
 
 from somcli.formats import arrow
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", ".")
+PLACEHOLDERS = ("?", "..", "...", "…", ":")
+"""Missing values too, but less usual, so the user is told."""
+MISSING = (
+    "", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", ".",
+    *PLACEHOLDERS,
+)  # fmt: skip
 """In lower case; any case is accepted."""
 
 _MISSING_CELLS = arrow.texts(MISSING)
 _NULL = arrow.text(None)
 _OTHER_MARK = {".": ",", ",": "."}
-_SPACERS = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'’"
+_CUSTOMARY_MARK = {",": ".", ";": ","}
+"""By the separator of the cells."""
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_SPACERS = f"{_SPACES}'’"
 _SIGN = "[-+\N{MINUS SIGN}]?"
+_CURRENCIES = "$€£¥₹₩₽₺₪₫₱₴₦฿￥"
+_CURRENCY = f"[A-Z]{{0,2}}[{_CURRENCIES}]"
+SYMBOLS = f"{_CURRENCIES}%"
+
+
+def _with_symbols(digits: str) -> str:
+    """Such as -$5, $-5, 5 €, 5% and, as accountants write a loss, (5) and $(5)."""
+    space = f"[{_SPACES}]*"
+    before, after = f"{_CURRENCY}{space}", f"{space}(?:{_CURRENCY}|%)"
+    amount = f"(?:{before}{digits}|{digits}(?:{after})?)"
+    return rf"{_SIGN}{amount}|{before}(?:{_SIGN}{digits}|\({digits}\))|\({amount}\)"
 
 
 def _pattern(decimal: str) -> str:
-    grouped = f"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[decimal]}{_SPACERS}][0-9]{{3}})+"
-    digits = f"(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
-    return f"^{_SIGN}(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    other = _OTHER_MARK[decimal]
+    grouped = f"[1-9][0-9]{{0,2}}(?:[{other}{_SPACERS}][0-9]{{3}})+"
+    if other == ",":
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # As in India: 12,34,567.
+    digits = f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    plain = f"{_SIGN}(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+    return f"^(?:{plain}|{_with_symbols(digits)})$"
 
 
 _NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
-_EITHER = re.compile("|".join([r"-?[0-9]+\.?[0-9]*$", *_NUMBER.values()]))  # The usual case first.
+_TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" for mark in ".,"}
+"""Like 1,234, where the mark may set off decimals or thousands."""
+_USUAL = re.compile(r"-?[0-9]+[.,]?[0-9]*(?:[eE][-+]?[0-9]+)?")
+_HAS_DIGITS = re.compile(r"[^0-9A-Za-z]*(?:[A-Z]{1,2}\W+)?(?:[0-9]|(?i:inf))")
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
-
-
-def _two_readings(mark: str) -> str:
-    """Like 1,234, where the mark may set off decimals or thousands."""
-    return f"^{_SIGN}[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
 
 
 def is_missing(cell: str, markers: Sequence[str] = ()) -> bool:
@@ -43,11 +65,14 @@ def is_missing(cell: str, markers: Sequence[str] = ()) -> bool:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
-    return _EITHER.match(cell) is not None
+    if _USUAL.fullmatch(cell):
+        return True
+    # The full patterns take long to compile, and most tables never need them.
+    return bool(_HAS_DIGITS.match(cell)) and any(re.match(p, cell) for p in _NUMBER.values())
 
 
 def resembles_number(cell: str) -> bool:
-    """Such as 5.1x, $12, 40% or (3.5)."""
+    """Such as 5.1x, <0.1 or 12 kg."""
     return _DECORATED.fullmatch(cell) is not None
 
 
@@ -78,32 +103,61 @@ def blank_markers(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
         return np.where(np.isin(values, np.array(numbers, values.dtype)), np.nan, values)
 
 
+def _matching(cells: pa.Array, pattern: str) -> np.ndarray:
+    return arrow.to_flags(pc.match_substring_regex(cells, pattern))
+
+
+def clashing_symbols(cells: pa.Array) -> list[int]:
+    """The first row with each symbol, if the numbers cannot be compared: $5 and €5, 68% and 68."""
+    patterns = [f"[{symbol}]" for symbol in SYMBOLS if arrow.holds_any(cells, symbol)]
+    if "[%]" in patterns:  # Beside percents, 0.68 is a share, as a sheet stores it.
+        patterns.append(r"^\s*-?([2-9]|[1-9][0-9]+)([.,][0-9]*)?\s*$")
+    found = [_matching(cells, pattern) for pattern in patterns] if len(patterns) > 1 else []
+    rows = sorted({int(flags.argmax()) for flags in found if flags.any()})
+    return rows if len(rows) > 1 else []
+
+
+@dataclass(frozen=True)
+class DecimalMark:
+    mark: str = "."
+    basis: Literal["guess", "decimals", "firm"] = "decimals"
+    """Firm if thousands are set off too, or if the separator suggests the other mark."""
+
+
 @dataclass(frozen=True)
 class NumberFormat:
     decimal: str = "."
-    grouped: bool = False
-    """Whether the other mark is known to set off thousands, which settles 1,234."""
+    doubtful: str = ","
+    """The marks with which 1,234 is refused, as it could be read in two ways."""
+    proof: DecimalMark | None = None
+    """Set if the user chose the mark, or if some cells fit no other."""
+    undecided: str | None = None
+    """Without proof, the marks in cells like 1,234. Empty if later rows may yet hold some."""
+    customary: str | None = None
+    """The mark that goes with the file's separator."""
 
     @classmethod
     def given(cls, decimal: str | None) -> "NumberFormat":
-        return cls(decimal, grouped=True) if decimal else cls()
+        return cls(decimal, "", DecimalMark(decimal)) if decimal else cls()
 
     @classmethod
     def found(
-        cls, cells: pa.Array, decimal: str | None, *, semicolons: bool = False
+        cls,
+        columns: Sequence[pa.Array],
+        decimal: str | None,
+        separator: str = "",
+        *,
+        whole: bool = True,
     ) -> "NumberFormat":
-        """The format with the user's mark, or else the one under which more cells are numbers."""
-        if decimal or not arrow.holds_any(cells, ",." if semicolons else ","):
-            return cls.given(decimal)
-        cells = arrow.trimmed(cells.unique())
-        fits = {m: arrow.to_flags(pc.match_substring_regex(cells, p)) for m, p in _NUMBER.items()}
-        only = {mark: fits[mark] & ~fits[other] for mark, other in _OTHER_MARK.items()}
-        mark = "," if only[","].sum() > only["."].sum() else "."
-        doubtful = arrow.to_flags(pc.match_substring_regex(cells, _two_readings(".")))
-        if semicolons and doubtful.any() and not only["."].any():
-            mark = ","  # Between semicolons 1.234 may well be thousands, so `read` must ask.
-        has_other = arrow.to_flags(pc.match_substring(cells, _OTHER_MARK[mark]))
-        return cls(mark, grouped=bool((only[mark] & has_other).any()))
+        """The user's mark, or the one that more cells prove. `whole` says that no rows follow."""
+        customary = _CUSTOMARY_MARK.get(separator)
+        proofs, marks = _survey(columns)
+        if decimal or any(proofs.values()):
+            mark = decimal or max(proofs, key=proofs.__getitem__)
+            firm = _OTHER_MARK[mark] in (*marks, customary)
+            return cls(mark, "", DecimalMark(mark, "firm" if firm else "decimals"))
+        doubtful = ".," if customary == "," else ","
+        return cls(".", doubtful, None, marks or (None if whole else ""), customary)
 
     def read(self, cells: pa.Array, markers: Sequence[str]) -> np.ndarray:
         """Correctly rounded float64: NaN where missing, infinite where a cell is no number."""
@@ -116,12 +170,16 @@ class NumberFormat:
             return NumberFormat().read(arrow.as_text(cells), markers)
         cells = arrow.as_text(cells)
         # Three tries, from the quickest to the most tolerant.
+        plain = not arrow.holds_any(cells, self.doubtful.replace(",", ""))
         with suppress(ValueError):
-            self._cast(cells[:100])  # A cast that fails on every cell is slow.
-            return blank_markers(self._cast(cells), markers)
+            if plain:
+                self._cast(cells[:100])  # A cast that fails on every cell is slow.
+                return blank_markers(self._cast(cells), markers)
         cells = blank_missing(cells, markers)
         with suppress(ValueError):
-            return blank_markers(self._cast(cells), markers)
+            if plain:
+                self._cast(cells[:100])
+                return blank_markers(self._cast(cells), markers)
         return self._read_checked(cells, markers)
 
     def _cast(self, cells: pa.Array) -> np.ndarray:
@@ -132,29 +190,58 @@ class NumberFormat:
         return arrow.to_floats(cells)
 
     def _read_checked(self, cells: pa.Array, markers: Sequence[str]) -> np.ndarray:
-        other = _OTHER_MARK[self.decimal]
         valid = pc.match_substring_regex(cells, _NUMBER[self.decimal])
-        if not self.grouped:
-            valid = pc.and_not(valid, pc.match_substring_regex(cells, _two_readings(other)))
+        for mark in self.doubtful:
+            valid = pc.and_not(valid, pc.match_substring_regex(cells, _TWO_READINGS[mark]))
         cells = pc.if_else(valid, cells, _NULL)
-        cells = pc.replace_substring_regex(cells, f"[{other}{_SPACERS}]", "")
-        values = self._cast(pc.replace_substring(cells, "\N{MINUS SIGN}", "-"))
-        return np.where(arrow.to_flags(pc.invert(valid)), np.inf, blank_markers(values, markers))
+        if arrow.holds_any(cells, _CURRENCIES):
+            cells = pc.replace_substring_regex(cells, _CURRENCY, "")
+        plainer = dict.fromkeys(f"{_OTHER_MARK[self.decimal]}{_SPACERS})", "")
+        # As an exponent, a percent is rounded only once.
+        plainer |= {"\N{MINUS SIGN}": "-", "(": "-", "%": "e-2"}
+        for written, plain in plainer.items():
+            if arrow.holds_any(cells, written):
+                cells = pc.replace_substring(cells, written, plain)
+        values = blank_markers(self._cast(cells), markers)
+        return np.where(arrow.to_flags(pc.invert(valid)), np.inf, values)
 
     def complaint(self, cell: str) -> str:
         """Why `read` refused this cell, and what to do."""
         shown = repr(cell if len(cell) <= 60 else f"{cell[:60]}…")
-        other = _OTHER_MARK[self.decimal]
-        if re.match(_two_readings(other), cell):
-            return (
-                f"{shown} is ambiguous, as the '{other}' may set off decimals or thousands; "
-                f"set data.decimal to '{other}' for decimals, or to '{self.decimal}' for thousands"
-            )
+        if not is_number(cell):
+            return f"{shown} is not a number; correct it, or list it under data.missing"
+        for mark in self.doubtful:
+            if re.match(_TWO_READINGS[mark], cell):
+                return (
+                    f"{shown} is ambiguous, as the '{mark}' may set off decimals or thousands; set "
+                    f"data.decimal to '{mark}' for decimals, or to '{_OTHER_MARK[mark]}' for "
+                    "thousands"
+                )
         if re.match(_NUMBER[self.decimal], cell):
             return f"{shown} is infinite; correct it, or list it under data.missing"
-        if is_number(cell):
-            return (
-                f"{shown} is not a number with the decimal mark '{self.decimal}'; "
-                f"correct it, or set data.decimal to '{other}'"
-            )
-        return f"{shown} is not a number; correct it, or list it under data.missing"
+        return (
+            f"{shown} is not a number with the decimal mark '{self.decimal}'; "
+            f"correct it, or set data.decimal to '{_OTHER_MARK[self.decimal]}'"
+        )
+
+
+def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
+    """For each mark, the cells that fit only it; and the marks that occur in numbers.
+
+    Only columns of numbers count, so that a list such as 1,2 among others proves nothing.
+    """
+    cells = pa.concat_arrays(columns)
+    if not arrow.holds_any(cells, ",."):
+        return {".": 0, ",": 0}, ""
+    encoded = blank_missing(cells, ()).dictionary_encode(null_encoding="encode")
+    distinct, indices = encoded.dictionary, np.from_dlpack(encoded.indices)
+
+    def spread(flags: np.ndarray) -> np.ndarray:
+        return flags[indices].reshape(len(columns), -1)
+
+    point, comma = (spread(_matching(distinct, pattern)) for pattern in _NUMBER.values())
+    numbers, present = point | comma, spread(arrow.to_flags(distinct.is_valid()))
+    numbers &= 2 * numbers.sum(axis=1, keepdims=True) > present.sum(axis=1, keepdims=True)
+    proofs = {".": int((numbers & ~comma).sum()), ",": int((numbers & ~point).sum())}
+    holding = {mark: arrow.to_flags(pc.match_substring(distinct, mark)) for mark in ".,"}
+    return proofs, "".join(mark for mark in ".," if (numbers & spread(holding[mark])).any())

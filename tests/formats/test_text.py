@@ -183,7 +183,7 @@ def test_a_point_among_decimal_commas_is_refused(save):
     assert "line 4, column 'a': '2.5'" in refusal(save("a;b\n1,5;1,25\n3,5;2\n2.5;3\n"))
 
 
-@pytest.mark.parametrize("cell", ["5.1x", "abc", "inf", "-Infinity", "#DIV/0!", "1e999", "?"])
+@pytest.mark.parametrize("cell", ["5.1x", "abc", "inf", "-Infinity", "#DIV/0!", "1e999", "-"])
 @pytest.mark.parametrize("row", [0, 2])
 def test_a_bad_cell_is_placed(save, cell, row):
     cells = ["1.5", "2.5", "3.5", "4.5"]

@@ -55,9 +55,7 @@ class TextSource(Source):
             columns = self._parse(piece)
             if n_rows := len(columns[0]):
                 self.number_format = NumberFormat.found(
-                    pa.concat_arrays(columns),
-                    data.decimal,
-                    semicolons=self.dialect.separator == ";",
+                    columns, data.decimal, self.dialect.separator, whole=piece.share_read == 1
                 )
                 self.estimated_rows = round(n_rows / piece.share_read)
                 break

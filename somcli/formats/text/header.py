@@ -91,7 +91,7 @@ class _Finder:
 
     def _tally(self, cells: Sequence[str]) -> tuple[int, list[str]]:
         """The count of numbers, and the words. Beside numbers, 5.1x is a slip and no word."""
-        present = [cell for cell in cells if not is_missing(cell, self.data.missing)]
+        present = [cell for cell in cells if not is_missing(cell, self.data.markers)]
         words = [cell for cell in present if not is_number(cell)]
         numbers = len(present) - len(words)
         return numbers, [word for word in words if not (numbers and resembles_number(word))]
@@ -136,8 +136,7 @@ class _Finder:
         if self.layout:
             known = set(self.layout.features if self.layout.named else ())
         else:
-            data = self.data
-            known = {*(data.features or ()), *data.exclude, data.id or "", data.label or ""}
+            known = set(self.data.named_columns)
         known = set(map(folded, known)) - {""}
 
         def matches(row: Row) -> int:
