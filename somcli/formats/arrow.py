@@ -4,6 +4,7 @@
 than reading most tables.
 """
 
+import json
 from collections.abc import Iterable
 
 import numpy as np
@@ -55,8 +56,46 @@ def to_floats(numbers: pa.Array) -> np.ndarray:
     return np.from_dlpack(numbers)
 
 
-def decoded(cells: pa.Array) -> pa.Array:
+def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece, with null for NaN."""
+    if isinstance(column, np.ndarray):
+        return from_numpy(column)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
+    return column
+
+
+def without_dictionary(cells: pa.Array) -> pa.Array:
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+def decoded(cells: pa.Array) -> pa.Array:
+    """The values that cells stand for: a dictionary's entries, or a duration's seconds."""
+    cells = without_dictionary(cells)
+    if not pa.types.is_duration(cells.type):
+        return cells
+    per_second = 1000 ** ("s", "ms", "us", "ns").index(cells.type.unit)
+    ticks = np.from_dlpack(pc.coalesce(cells.cast(pa.int64()), text("0").cast(pa.int64())))
+    whole, rest = np.divmod(np.abs(ticks), per_second)  # The same number in any unit.
+    seconds = np.copysign(whole + rest / per_second, ticks)
+    return from_numpy(np.where(to_flags(cells.is_valid()), seconds, np.nan))
+
+
+def with_dates(field: pa.Field, cells: pa.Array) -> pa.Array:
+    """pandas stores a Period as a count of months or the like; this gives its start instead."""
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        frequency, cells = field.type.freq, cells.storage
+    elif (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return cells
+    import pandas as pd
+
+    ordinals = cells.fill_null(pd.NaT.value).to_numpy()
+    starts = pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).to_timestamp())
+    return starts.cast(pa.date32()) if frequency.lstrip("0123456789")[0] in "YQMWDB" else starts
 
 
 def is_numeric(kind: pa.DataType) -> bool:

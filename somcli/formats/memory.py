@@ -1,23 +1,48 @@
-"""Data frames and sequences from the Python API, as sources."""
+"""Data frames, Arrow tables and sequences from the Python API, as sources."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
 
 
+def is_pandas(value: Any) -> bool:
+    """Whether it is a data frame or a series, told without importing pandas."""
+    return hasattr(value, "iloc")
+
+
+def is_frame(rows: Any) -> bool:
+    """Of pandas, or any table with Arrow's stream interface, as those of Polars have."""
+    if is_pandas(rows):
+        return rows.ndim == 2
+    return hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "dtype")
+
+
+def _plain(column: pa.Array | pa.ChunkedArray, field: pa.Field | None = None) -> pa.Array:
+    """In one piece, and with text as the plain strings that all of Arrow's functions take."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
+    if pa.types.is_dictionary(column.type):
+        indices = column.indices.cast(pa.int32())
+        return pa.DictionaryArray.from_arrays(indices, _plain(column.dictionary))
+    return arrow.with_dates(field or pa.field("", column.type), column)
+
+
 def _column(values: Any) -> pa.Array:
+    if hasattr(values, "__arrow_c_stream__") and not is_pandas(values):
+        return _plain(pa.chunked_array(values))
     import pandas as pd
 
     try:
-        column = pa.array(values, from_pandas=True)
+        return _plain(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):  # Mixed types, as in [1.5, "n/a"].
         return arrow.texts(None if pd.isna(value) is True else str(value) for value in values)
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def _counts_from_zero(index: Any) -> bool:
@@ -25,21 +50,59 @@ def _counts_from_zero(index: Any) -> bool:
     return unnamed and np.array_equal(index, np.arange(len(index)))
 
 
-def frame_source(frame: Any) -> Source:
-    named = not _counts_from_zero(frame.columns)
-    headings = list(map(str, frame.columns)) if named else numbered_names(frame.shape[1])
-    columns = [_column(series) for _, series in frame.items()]
-    has_ids = not _counts_from_zero(frame.index)
-    if has_ids:
-        name = frame.index.name
-        headings.insert(0, ROW_NAMES if name is None or str(name) in headings else str(name))
-        columns.insert(0, _column(frame.index.to_flat_index()))
-    source = LoadedColumns("the data frame", headings, columns, named=named)
-    source.index_column = 0 if has_ids else source.index_column
+def _with_index(source: Source, levels: list[int]) -> Source:
+    if levels:
+        source.index_column, source.index_levels = levels[0], tuple(levels)
     return source
 
 
-def labels_source(labels: Sequence[Any]) -> Source:
+def _pandas_source(frame: Any) -> Source:
+    named = not _counts_from_zero(frame.columns)
+    headings = list(map(str, frame.columns)) if named else numbered_names(frame.shape[1])
+    columns = [_column(series) for _, series in frame.items()]
+    levels = [] if _counts_from_zero(frame.index) else list(range(frame.index.nlevels))
+    for level in levels:
+        name = frame.index.names[level]
+        unnamed = f"(row names {level + 1})" if level else ROW_NAMES
+        headings.insert(level, unnamed if name is None or str(name) in headings else str(name))
+        columns.insert(level, _column(frame.index.get_level_values(level)))
+    return _with_index(LoadedColumns("the data frame", headings, columns, named=named), levels)
+
+
+def frame_source(frame: Any) -> Source:
+    if is_pandas(frame):
+        return _pandas_source(frame)
+    try:
+        table = pa.RecordBatchReader.from_stream(frame).read_all()
+    except pa.ArrowException as error:
+        raise InputError(f"the rows are not a table ({error}); give one with columns") from error
+    names = table.column_names
+    columns = list(map(_plain, table.columns, table.schema))
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    levels = [names.index(name) for name in index if name in names]
+    return _with_index(LoadedColumns("the table", names, columns), levels)
+
+
+def _aligned(labels: Any, frame: Any) -> Any:
+    """A series in the order of the frame's index, or of the column that its own is named after."""
+    if labels.index.equals(frame.index):
+        return labels
+    keys = frame[labels.index.name] if labels.index.name in frame.columns else frame.index
+    if labels.index.is_unique and keys.isin(labels.index).all():
+        return labels.reindex(keys)
+    if _counts_from_zero(labels.index):
+        return labels
+    raise InputError(
+        "the labels' index does not match the data frame's; give both the same index, or pass "
+        "labels.to_numpy() to pair them by position"
+    )
+
+
+def labels_source(labels: Any, rows: Any) -> Source:
+    if is_pandas(labels) and is_pandas(rows) and is_frame(rows):
+        labels = _aligned(labels, rows)
+    if is_pandas(labels) and is_frame(labels):
+        return _pandas_source(labels.reset_index(drop=True))
     plain = isinstance(labels, np.ndarray) and labels.dtype.kind != "O"
     column = arrow.from_numpy(np.ravel(labels)) if plain else _column(labels)
     return LoadedColumns("labels", ["label"], [column])

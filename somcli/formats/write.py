@@ -1,7 +1,7 @@
-"""Writing tables block by block, as CSV or Parquet."""
+"""Writing tables block by block, as CSV, Parquet or an Excel workbook."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,26 +12,31 @@ import pyarrow.compute as pc
 
 from somcli.files import atomic
 from somcli.formats import arrow
+from somcli.formats.workbook import Sheet, check_sheet_size, workbook_writer
 
-Columns = dict[str, np.ndarray | pa.Array]
+ColumnBlock = dict[str, np.ndarray | pa.Array]
+"""Some rows of a table, by column."""
+Columns = ColumnBlock  # Until runs/ uses the new name.
+SUFFIXES = (".csv", ".parquet", ".xlsx")
 
 GUARDED_STARTS = "=+-@\t\r'"
 _SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
 _CELLS_AT_ONCE = 1 << 20
 
 
-def is_parquet(target: Path | BinaryIO) -> bool:
-    return isinstance(target, Path) and target.suffix.lower() == ".parquet"
+def _suffix(target: Path | BinaryIO) -> str:
+    return target.suffix.lower() if isinstance(target, Path) else ".csv"
 
 
-def _as_arrow(column: np.ndarray | pa.Array) -> pa.Array:
-    if isinstance(column, np.ndarray):
-        return arrow.from_numpy(column)
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if pa.types.is_floating(column.type):
-        return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
-    return column
+def is_typed(target: Path | BinaryIO) -> bool:
+    """Whether the target's format tells numbers from text."""
+    return _suffix(target) in (".parquet", ".xlsx")
+
+
+def check_fits(target: Path | BinaryIO, n_rows: int) -> None:
+    """Refuses, before the work is done, a table that is too long for the target's format."""
+    if _suffix(target) == ".xlsx":
+        check_sheet_size(n_rows)
 
 
 def _guarded(cells: pa.Array) -> pa.Array:
@@ -63,12 +68,12 @@ class CsvWriter:
         self._verbatim = verbatim
         self._has_header = False
 
-    def write(self, columns: Columns) -> None:
+    def write(self, columns: ColumnBlock) -> None:
         if not self._has_header:
             names = self._cells(arrow.texts(columns)).to_pylist()
             self._put((self._separator.join(names) + "\n").encode())
             self._has_header = True
-        arrays = [_as_arrow(column) for column in columns.values()]
+        arrays = [arrow.as_array(column) for column in columns.values()]
         step = max(1, _CELLS_AT_ONCE // len(arrays))
         # A lone empty cell would make an empty line, which readers skip.
         empty = '""' if len(arrays) == 1 else ""
@@ -99,10 +104,10 @@ class ParquetWriter:
         self._stream = stream
         self._writer: Any = None
 
-    def write(self, columns: Columns) -> None:
+    def write(self, columns: ColumnBlock) -> None:
         import pyarrow.parquet as pq
 
-        arrays = [arrow.decoded(_as_arrow(column)) for column in columns.values()]
+        arrays = [arrow.without_dictionary(arrow.as_array(column)) for column in columns.values()]
         block = pa.Table.from_arrays(arrays, names=list(columns))
         if self._writer is None:
             self._writer = pq.ParquetWriter(self._stream, block.schema)
@@ -115,24 +120,32 @@ class ParquetWriter:
 
 @contextmanager
 def table_writer(
-    target: Path | BinaryIO, *, verbatim: bool = False, separator: str = ","
-) -> Iterator[CsvWriter | ParquetWriter]:
+    target: Path | BinaryIO,
+    *,
+    verbatim: bool = False,
+    separator: str = ",",
+    sheets: Mapping[str, ColumnBlock] | None = None,
+) -> Iterator[CsvWriter | ParquetWriter | Sheet]:
     """A writer whose `write` takes each block in turn, with the same columns every time.
 
-    A path gets Parquet if it ends in .parquet, else CSV, and appears only once it is whole.
+    A path gets the format of its suffix, else CSV, and appears only once it is whole. A workbook
+    also gets the whole tables in `sheets`.
     """
     if not isinstance(target, Path):
         yield CsvWriter(target, verbatim, separator)
         target.flush()
         return
     with atomic(target) as partial, partial.open("wb") as stream:
-        if is_parquet(target):
+        if _suffix(target) == ".xlsx":
+            with workbook_writer(stream, sheets or {}) as sheet:
+                yield sheet
+        elif _suffix(target) == ".parquet":
             with closing(ParquetWriter(stream)) as writer:
                 yield writer
         else:
             yield CsvWriter(stream, verbatim, separator)
 
 
-def write_table(path: Path, columns: Columns) -> None:
+def write_table(path: Path, columns: ColumnBlock) -> None:
     with table_writer(path) as writer:
         writer.write(columns)

@@ -11,7 +11,7 @@ from somcli.errors import InputError
 from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
 from somcli.formats.layout import Layout
-from somcli.formats.memory import frame_source, labels_source
+from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import open_labels, open_source
 from somcli.formats.source import Source
 from somcli.tables.label_files import labels_apart
@@ -43,7 +43,7 @@ def table_from_memory(
     """A data frame or an array, under the same rules as a file. `data.path` is not used."""
     if labels is not None and data.label is not None:
         raise InputError(f"both labels and the label column {data.label!r} are given; drop one")
-    if hasattr(rows, "columns"):
+    if is_frame(rows):
         source = frame_source(rows)
     else:
         try:
@@ -58,7 +58,9 @@ def table_from_memory(
         if np.ma.is_masked(rows):
             array = np.where(rows.mask, np.nan, array)
         source = array_table("the array", array, data, layout, None)
-    return _table([source], None if labels is None else labels_source(labels), data, layout, [])
+    return _table(
+        [source], None if labels is None else labels_source(labels, rows), data, layout, []
+    )
 
 
 def _table(

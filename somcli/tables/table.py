@@ -96,6 +96,9 @@ class Table:
         self.dtype = self._dtype(data)
         """uint8, float32 or float64: the smallest that holds every value exactly."""
         self.image = self._image(data)
+        self.markers = data.markers
+        self.separator = sources[0].separator
+        """The one to write the table again with."""
         self._labels = labels
         file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
         self.converters = [

@@ -1,7 +1,9 @@
 import csv
 import io
+from datetime import date, datetime
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,7 +13,6 @@ from somcli.cli.template import config_template
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.write import table_writer, write_table
-from somcli.tables.impute import write_imputed
 from somcli.tables.weights import read_weights
 from table_reading import read
 
@@ -90,41 +91,52 @@ def test_weights_must_be_complete(save):
         read_weights(save("a,b\n1,2\n3,\n"), ["a", "b"])
 
 
-class TestImputing:
-    TEXT = ",a,kind,note\n007,5.10,cat, as typed \n008,NA,,=x\n009,,cat,NA\n"
-    FILLS = np.array([[9, 0], [2.5, 1], [np.nan, np.nan]])
+class TestWorkbook:
+    def sheets(self, path):
+        book = openpyxl.load_workbook(path)
+        assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
+        return {sheet.title: [list(row) for row in sheet.values] for sheet in book}
 
-    def impute(self, path, target):
-        table = read(path, features=["a", "kind"]).table
-        table.levels["kind"].append("dog")
-        write_imputed(table, iter([self.FILLS[:1], self.FILLS[1:]]), target, False)
-        return target
+    def test_blocks_and_further_sheets(self, tmp_path):
+        with table_writer(tmp_path / "a.xlsx", sheets={"More": {"k": np.array([1])}}) as writer:
+            writer.write(BLOCK)
+            writer.write(BLOCK)
+        rows = [[0.1, -3, True, 'a,"b"', "=1"], [None, None, False, None, "é"]]
 
-    def test_only_the_gaps_change(self, save, tmp_path):
-        written = self.impute(save(self.TEXT), tmp_path / "out.csv").read_text()
+        assert self.sheets(tmp_path / "a.xlsx") == {
+            "Rows": [list(BLOCK), *rows, *rows],
+            "More": [["k"], [1]],
+        }
 
-        assert written == self.TEXT.replace("NA,,=x", "2.5,dog,'=x")
+    def test_text_stays_text(self, tmp_path):
+        texts = ["=1+1", "{=1}", "007", "1e5", "http://a.b", "<r><t>x</t></r>", " a ", "'q"]
+        write_table(tmp_path / "a.xlsx", {"=A1": np.array(texts)})
 
-    def test_fills_take_the_files_decimal_mark(self, save, tmp_path):
-        path = save(self.TEXT.replace(",", ";").replace(".", ","))
+        assert self.sheets(tmp_path / "a.xlsx")["Rows"] == [[text] for text in ["=A1", *texts]]
 
-        written = self.impute(path, tmp_path / "out.csv")
+    def test_values_that_excel_would_change(self, tmp_path):
+        days = [date(2024, 1, 31), date(1850, 1, 1)]
+        block = {"f": np.array([0.1, np.inf], "f4"), "n": np.array([7, 2**60]), "d": pa.array(days)}
+        write_table(tmp_path / "a.xlsx", block)
 
-        assert read(written).rows == [[5.1], [2.5], [None]]
-        assert written.read_text() == path.read_text().replace("NA;;=x", "2,5;dog;'=x")
+        assert self.sheets(tmp_path / "a.xlsx")["Rows"][1:] == [
+            [0.1, 7, datetime(2024, 1, 31)],
+            ["inf", str(2**60), "1850-01-01"],
+        ]
 
-    def test_parquet_gets_numbers(self, save, tmp_path):
-        written = pq.read_table(self.impute(save(self.TEXT), tmp_path / "out.parquet"))
+    @pytest.mark.parametrize(
+        ("block", "message"),
+        [
+            ({"a": np.zeros(2**20)}, "1,048,576 or more rows"),
+            ({str(n): np.zeros(1) for n in range(2**14 + 1)}, "16,385 or more columns"),
+            ({"a": np.array(["x" * 2**15])}, "32,768 characters"),
+        ],
+    )
+    def test_limits(self, tmp_path, block, message):
+        with pytest.raises(InputError, match=message):
+            write_table(tmp_path / "a.xlsx", block)
 
-        assert written["a"].to_pylist() == [5.1, 2.5, None]
-        assert written[""].to_pylist() == ["007", "008", "009"]
-
-    def test_several_files_give_all_their_columns(self, save):
-        table = read([save("a,b\n1,\n3,4\n", "1.csv"), save("B,c,a\n5,x,\n", "2.csv")]).table
-        stream = io.BytesIO()
-        write_imputed(table, iter([np.full((3, 2), 7.0)]), stream, False)
-
-        assert stream.getvalue() == b"a,b,c\n1,7,\n3,4,\n7,5,x\n"
+        assert not list(tmp_path.iterdir())
 
 
 def test_the_template_keeps_hostile_names_as_data(tmp_path):

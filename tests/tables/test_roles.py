@@ -70,7 +70,7 @@ def test_codes_that_are_sometimes_all_digits_are_text(save):
 
 
 def test_an_unknown_marker_in_most_cells_does_not_drop_the_column(save):
-    assert "'?' is not a number" in refusal(save("a,b\n1,2\n1,3\n" + "1,?\n" * 9))
+    assert "'tbd' is not a number" in refusal(save("a,b\n1,2\n1,3\n" + "1,tbd\n" * 9))
 
 
 def test_listed_text_and_booleans_are_categorical(save):

@@ -1,0 +1,185 @@
+"""The input table again, with its missing features filled in or with results beside it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.formats import arrow
+from somcli.formats.names import Names, folded
+from somcli.formats.numbers import blank_missing, is_number
+from somcli.formats.source import ROW_NAMES, Cells, Source
+from somcli.formats.write import ColumnBlock
+from somcli.tables.converter import Converter
+from somcli.tables.dispenser import Dispenser
+from somcli.tables.table import Table
+
+_CODE = r"^\+|^-?0\d|^-?\d{16,}$"
+"""Digits that a number would not keep: those of 007, +4930123 or a long account number."""
+_WHOLE = r"^(-?\d{1,15})?$"
+
+
+class Fills(NamedTuple):
+    blocks: Iterator[np.ndarray]
+    """Consecutive rows like `Chunk.values`, NaN where there is nothing to fill in."""
+    levels: Mapping[str, Sequence[str]]
+    """Those that the values of each categorical feature are indices into."""
+
+
+def _all_names(table: Table, *, with_features: bool) -> list[str]:
+    """The first file's names, then those that only later files have, then absent features."""
+    every = [name for part in table.parts for name in part.names.names]
+    every += table.layout.features if with_features else ()
+    names = table.parts[0].names
+    later = {folded(name): name for name in every if names.find(name) is None}
+    return [*names.names, *later.values()]
+
+
+def _blocks(source: Source) -> Iterator[Cells]:
+    return source.blocks(range(len(source.names)))
+
+
+def _type_of(cells: pa.Array, source: Source, kind: str, markers: Sequence[str]) -> pa.DataType:
+    """The narrowest that keeps what these cells say. `kind` is as for an extra, or blank."""
+    if cells.type != pa.string() or (kind != "number" and "header" not in source.settings):
+        return cells.type  # Only text files and sheets leave a column's type open.
+    is_name = kind in ("text", "level")
+    present = (arrow.trimmed(cells) if is_name else blank_missing(cells, markers)).drop_null()
+
+    def matching(pattern: str) -> np.ndarray:
+        return arrow.to_flags(pc.match_substring_regex(present, pattern))
+
+    if kind != "number" and matching(_CODE).any():
+        return pa.string()
+    if matching(_WHOLE).all():
+        return pa.int64()
+    if is_name or np.isinf(source.number_format.read(present, ())).any():
+        return pa.string()
+    return pa.float64()
+
+
+def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) -> list[pa.DataType]:
+    """For each column, one that holds its cells in every file. This takes a pass over them."""
+    found: list[set[pa.DataType]] = [set() for _ in names]
+    for converter in table.converters:
+        part = converter.part
+        kinds = dict.fromkeys(converter.columns, "level")
+        kinds |= dict.fromkeys(converter.number_columns, "number")
+        kinds |= {index: "" for extra, index in part.extras.items() if extra.role == "time"}
+        indices = list(map(part.names.find, names))
+        for block in _blocks(part.source):
+            for types, index in zip(found, indices, strict=True):
+                if index is not None and pa.string() not in types:
+                    kind = kinds.get(index, "")
+                    types.add(_type_of(block.column(index), part.source, kind, markers))
+
+    def common(types: set[pa.DataType]) -> pa.DataType:
+        if len(types) == 1:
+            return next(iter(types))
+        return pa.float64() if all(map(arrow.is_numeric, types)) else pa.string()
+
+    return list(map(common, found))
+
+
+def _as_type(
+    cells: pa.Array, kind: pa.DataType, source: Source, markers: Sequence[str]
+) -> pa.Array:
+    if cells.type == kind:
+        return cells
+    if kind == pa.string():
+        return arrow.as_text(cells)
+    return pc.cast(arrow.from_numpy(source.number_format.read(cells, markers)), kind)
+
+
+def _with_decimal_mark(numbers: pa.Array, source: Source) -> pa.Array:
+    if source.number_format.decimal == "." or not pa.types.is_floating(numbers.type):
+        return numbers
+    return pc.replace_substring(arrow.as_text(numbers), ".", source.number_format.decimal)
+
+
+def _filled(
+    table: Table,
+    converter: Converter,
+    block: Cells,
+    fills: np.ndarray,
+    levels: Mapping[str, Sequence[str]],
+    typed: bool,
+) -> Iterator[pa.Array]:
+    """Each feature's cells, in which only the missing ones are changed."""
+    no_levels = dict.fromkeys(table.layout.categorical, ())
+    values, _ = converter.values(block, table.dtype, no_levels)
+    replaced = np.isnan(values) & ~np.isnan(fills)
+    features = zip(table.layout.features, converter.part.features, strict=True)
+    for position, (name, index) in enumerate(features):
+        fill = np.where(replaced[:, position], fills[:, position], np.nan)
+        if name in no_levels:
+            codes = pc.cast(arrow.from_numpy(fill), pa.int32())
+            texts = arrow.texts(levels.get(name, ())).take(codes)
+        elif typed:
+            numbers = np.where(replaced[:, position], fill, values[:, position])
+            yield arrow.from_numpy(numbers.astype(np.result_type(table.dtype, np.float32)))
+            continue
+        else:
+            texts = arrow.as_text(_with_decimal_mark(arrow.from_numpy(fill), converter.source))
+        yield texts if index is None else pc.coalesce(texts, arrow.as_text(block.column(index)))
+
+
+def _free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    taken, free = set(map(folded, names)), []
+    for name in wanted:
+        while folded(name) in taken or name in free:
+            name = f"som_{name}"
+        free.append(name)
+    return free
+
+
+def _as_table(columns: ColumnBlock) -> pa.Table:
+    return pa.Table.from_arrays(list(map(arrow.as_array, columns.values())), names=list(columns))
+
+
+def with_input(
+    table: Table,
+    results: Iterator[ColumnBlock] | None = None,
+    fills: Fills | None = None,
+    *,
+    typed: bool,
+) -> Iterator[ColumnBlock]:
+    """Blocks of every input column, followed by the same rows of `results`.
+
+    Cells stay as they were typed, unless `typed` asks for columns of numbers to be numbers.
+    """
+    names = _all_names(table, with_features=fills is not None)
+    features_at = Names(table.name, names).spelt_out(table.layout.features)
+    # A marker such as -999 is kept, as a number can be.
+    markers = [marker for marker in table.markers if not is_number(marker)]
+    types = _column_types(table, names, markers) if typed else None
+    headings = ["" if name == ROW_NAMES else name for name in names]
+    fill_rows = Dispenser(fills.blocks if fills else iter(()), np.concatenate)
+    result_rows = Dispenser(map(_as_table, results or ()), pa.concat_tables)
+    for converter in table.converters:
+        source, indices = converter.source, list(map(converter.part.names.find, names))
+        for block in _blocks(source):
+            absent = pa.nulls(block.n_rows, pa.string())
+            cells = [absent if index is None else block.column(index) for index in indices]
+            if types:
+                pairs = zip(cells, types, strict=True)
+                cells = [
+                    pa.nulls(block.n_rows, kind)
+                    if c is absent
+                    else _as_type(c, kind, source, markers)
+                    for c, kind in pairs
+                ]
+            if fills:
+                rows = fill_rows.take(block.n_rows)
+                filled = _filled(table, converter, block, rows, fills.levels, typed)
+                for at, column in zip(features_at, filled, strict=True):
+                    cells[at] = column
+            columns: ColumnBlock = dict(zip(headings, cells, strict=True))
+            if results is not None:
+                beside = result_rows.take(block.n_rows)
+                added = [arrow.as_array(column) for column in beside.columns]
+                added = added if typed else [_with_decimal_mark(c, source) for c in added]
+                columns |= zip(_free_names(beside.column_names, names), added, strict=True)
+            yield columns
