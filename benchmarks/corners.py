@@ -52,7 +52,7 @@ def training_seconds(
 ) -> float:
     with tempfile.TemporaryDirectory() as folder:
         run = somcli.train(rows, settings | TRAINING_ONLY, out=folder, threads=threads)
-        return run.folder.record["seconds"]["train"]
+        return run.record.seconds.train
 
 
 def fastest(*cases: tuple[Any, ...]) -> np.ndarray:

@@ -5,33 +5,56 @@
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from somcli.errors import InputError, RunError, SomError
 from somcli.listener import Listener
 from somcli.version import __version__
 
 if TYPE_CHECKING:
-    from somcli.api import train
+    from somcli.api import (
+        Comparison,
+        Config,
+        Run,
+        Sweep,
+        Usage,
+        compare,
+        dry_run,
+        load_config,
+        resume,
+        sweep,
+        train,
+    )
     from somcli.estimator import SelfOrganizingMap
-    from somcli.runs.run import Run
 
 __all__ = [
+    "Comparison",
+    "Config",
     "InputError",
     "Listener",
     "Run",
     "RunError",
     "SelfOrganizingMap",
     "SomError",
+    "Sweep",
+    "Usage",
     "__version__",
+    "compare",
+    "dry_run",
+    "load_config",
+    "resume",
+    "sweep",
     "train",
 ]
 
-_MODULES = {"train": "api", "Run": "runs.run", "SelfOrganizingMap": "estimator"}
 
-
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Imported on first use, so that `som --help` loads no numerical library."""
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module 'somcli' has no attribute {name!r}")
-    return getattr(import_module(f"somcli.{_MODULES[name]}"), name)
+    module = "somcli.estimator" if name == "SelfOrganizingMap" else "somcli.api"
+    return getattr(import_module(module), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

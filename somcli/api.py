@@ -1,60 +1,205 @@
-"""The Python interface: `somcli.train` and `somcli.Run`."""
+"""The public functions. Each does what the command of its name does."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from somcli.config.loading import load_config, with_overrides
+from somcli.config import loading
 from somcli.config.schema import Config
 from somcli.config.validation import validate
-from somcli.errors import InputError
+from somcli.errors import InputError, cli_or_python
+from somcli.experiments.compare import Comparison, compare_runs
+from somcli.experiments.plan import SweepPlan
+from somcli.experiments.sweep import Sweep, run_sweep
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.pipeline.prepare import open_test_table
+from somcli.runs.folder import CONFIG
+from somcli.runs.provenance import Tables, in_trained_order
+from somcli.runs.record import Usage
 from somcli.runs.run import Run
+from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.tables.open import table_from_memory
+from somcli.types import ArrayLike, DataFrame, FilePath, Settings
 
-IN_MEMORY = "rows-in-memory"
+
+def load_config(path: FilePath, settings: Settings | None = None) -> Config:
+    """Read and check a config, without reading its data.
+
+    Args:
+        path: A YAML file. A run's own config.yaml gives its files in the order that the run had.
+        settings: Dotted keys that take the place of the file's, such as `{"grid.rows": 8}`.
+
+    Raises:
+        InputError: With each mistake's key and remedy.
+    """
+    config, run = loading.load_config(Path(path), settings), StoredRun(Path(path).parent)
+    of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
+    if of_run and "data.path" not in loading.flattened(settings or {}):
+        return in_trained_order(config, run)
+    return config
 
 
 def train(
-    source: Any,
-    settings: Mapping[str, Any] | None = None,
+    source: FilePath | Config | DataFrame | ArrayLike,
+    settings: Settings | None = None,
     *,
-    labels: Any = None,
-    out: str | os.PathLike[str] | None = None,
+    labels: ArrayLike | None = None,
+    out: FilePath | None = None,
     threads: int | None = None,
     listener: Listener = SILENT,
 ) -> Run:
-    """Train a map and write its run folder.
+    """Train a map, find its superclasses, and write its run folder.
 
-    `source` is a config's path, a `Config`, a data frame or an array; only the last two take
-    `labels`. `settings` are dotted keys, as for `--set`.
+    Args:
+        source: A config's path, a `Config`, a data frame, or a (rows, columns) array. A run on
+            rows in memory cannot be resumed, verified or given baselines.
+        settings: Dotted config keys, such as `{"data.label": "Species", "grid.rows": 8}`.
+        labels: (rows,) known classes, for rows in memory.
+        out: A new or empty folder. Default: the next of outputs/NAME/001, 002 and so on.
+        threads: The most threads to use, which never changes a result. Default: one per core.
+        listener: Receives notes and progress. By default nothing is printed.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: For a mistake in the settings or the data.
+        RunError: If the work itself failed, as on a lost cluster.
+
+    >>> run = train("configs/iris.yaml", {"grid.rows": 6})
+    >>> run.metrics["train"]["quantization_error"]
     """
-    tables, paths = None, as_paths(source)
-    if paths or isinstance(source, Config):
-        if labels is not None:
-            raise InputError("labels go with rows in memory; in a config, set data.label")
-        if paths and len(paths) > 1:
-            raise InputError("train takes one config; call it once for each")
-        if paths:
-            config = load_config(paths[0], settings)
-        else:
-            config = validate(with_overrides(source.model_dump(), settings or {}), "settings")
-    else:
-        config = in_memory_config(settings)
-        table = table_from_memory(source, config.data, labels=labels)
-        tables = table, open_test_table(config.data, table)
+    config, tables = _inputs(source, settings, labels)
     if config.sweep:
-        listener.note("sweep: is for `som sweep`; training once, with the other settings")
+        sweep_call = cli_or_python("som sweep", "somcli.sweep")
+        listener.note(f"sweep: is for `{sweep_call}`; training once, with the other settings")
     folder = Trainer(threads, listener).train(config, None if out is None else Path(out), tables)
     return Run(folder, listener, threads)
 
 
-def in_memory_config(settings: Mapping[str, Any] | None) -> Config:
-    config = validate(with_overrides({"data": {"path": IN_MEMORY}}, settings or {}), "settings")
-    if config.data.path != (Path(IN_MEMORY),) or config.data.label_path:
+def dry_run(
+    source: FilePath | Config | DataFrame | ArrayLike,
+    settings: Settings | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    threads: int | None = None,
+    listener: Listener = SILENT,
+) -> tuple[Config, Usage]:
+    """Read the data and resolve the settings as `train` would, but train and write nothing.
+
+    Args:
+        source, settings, labels, threads, listener: As for `train`.
+
+    Returns:
+        The resolved config; and the `rows`, `columns`, `threads` and `memory` that it would use.
+    """
+    return Trainer(threads, listener).dry_run(*_inputs(source, settings, labels))
+
+
+def resume(
+    path: FilePath,
+    settings: Settings | None = None,
+    *,
+    threads: int | None = None,
+    listener: Listener = SILENT,
+) -> Run:
+    """Finish a run that was interrupted or failed. It gets the bytes of an uninterrupted one.
+
+    Args:
+        path: A run folder, or outputs/NAME for its newest run.
+        settings: `compute.*` keys.
+        threads, listener: As for `train`.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: If its data, its config.yaml or the algorithm version has changed.
+
+    >>> run = resume("outputs/iris")
+    """
+    loading.compute_settings(settings or {})
+    folder = StoredRun.newest(Path(path)).path
+    listener.status(f"Resuming {folder}")
+    Trainer(threads, listener).resume(folder, settings or {})
+    return Run(folder, listener, threads)
+
+
+def sweep(
+    config: FilePath,
+    settings: Settings | None = None,
+    *,
+    out: FilePath | None = None,
+    jobs: int | None = 1,
+    listener: Listener = SILENT,
+) -> Sweep:
+    """Train every combination under a config's `sweep:`, and recommend one.
+
+    Args:
+        config: The config's path.
+        settings: Dotted keys. `{"seed": 1}` fixes a key, and `{"sweep.seed": [0, 1]}` sweeps it.
+        out: A new folder, or this sweep's own to finish what is left.
+        jobs: Processes that share the runs, or None for one per core. With more than one, a
+            script needs `if __name__ == "__main__":`, as for `multiprocessing`.
+        listener: Receives notes and progress.
+
+    Returns:
+        Its `path`, a `summary` data frame, the `recommended` settings, and the `failures`, as a
+        failed run stops no other.
+
+    >>> swept = sweep("configs/iris.yaml", {"sweep.grid.rows": [3, 5, 8]})
+    >>> best = train(swept.path / "best.yaml")
+    """
+    plan = SweepPlan.load(Path(config), settings or {})
+    return run_sweep(plan, None if out is None else Path(out), jobs, listener)
+
+
+def compare(
+    *runs: Run | FilePath | Iterable[Run | FilePath], listener: Listener = SILENT
+) -> Comparison:
+    """Set runs side by side: the settings that differ, their measures, and how far they agree.
+
+    Args:
+        *runs: Runs or their folders, one by one or in a list.
+        listener: Receives notes.
+
+    Returns:
+        A `table` with a line per run; and `runs` and `agreement`, as `som compare --json` prints.
+
+    >>> compare("outputs/iris/001", "outputs/iris/002").table
+    """
+    given = [run for r in runs for run in ([r] if isinstance(r, Run | str | PathLike) else r)]
+    if not given:
+        raise InputError("there is no run to compare; give run folders such as outputs/NAME/001")
+    opened = (run if isinstance(run, Run) else Run.open(run, listener=listener) for run in given)
+    return compare_runs([StoredRun(run.path) for run in opened])
+
+
+def in_memory_config(settings: Settings | None) -> Config:
+    config = validate(loading.with_overrides({}, settings or {}), "settings")
+    if config.data.path or config.data.label_path:
         raise InputError("data.path and data.label_path do not go with rows in memory; drop them")
     return config
+
+
+def _inputs(
+    source: FilePath | Config | DataFrame | ArrayLike,
+    settings: Settings | None,
+    labels: ArrayLike | None,
+) -> tuple[Config, Tables | None]:
+    """The config, and for rows in memory their tables."""
+    paths = as_paths(source)
+    if not paths and not isinstance(source, Config):
+        config = in_memory_config(settings)
+        table = table_from_memory(source, config.data, labels=labels)
+        return config, (table, open_test_table(config.data, table))
+    if labels is not None:
+        raise InputError("labels go with rows in memory; in a config, set data.label")
+    if isinstance(source, Config):
+        tree = loading.with_overrides(source.model_dump(), settings or {})
+        return validate(tree, "settings") if settings else source, None
+    if paths and len(paths) == 1:
+        return load_config(paths[0], settings), None
+    raise InputError("train takes one config; call it once for each")

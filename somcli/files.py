@@ -1,5 +1,6 @@
 """Writing files whole, and naming them in configs and commands on any system."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -34,6 +35,11 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_unused(folder: Path) -> None:

@@ -16,7 +16,7 @@ _COMPARISONS = {
     ">": operator.gt,
 }
 _CONDITION = re.compile(
-    rf"\s*([\w.]+)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+    rf"\s*(\w.*?)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
 
 
@@ -53,10 +53,16 @@ class Requirement:
 
 
 def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
-    """Each single number under SPLIT.MEASURE."""
-    return {
-        f"{split}.{name}": value
-        for split, measures in metrics.items()
-        for name, value in measures.items()
-        if not isinstance(value, dict)
-    }
+    """Each single number under SPLIT.MEASURE, or SPLIT.targets.NAME.SCORE."""
+    flat = {}
+    for split, measures in metrics.items():
+        flat |= {f"{split}.{name}": value for name, value in split_measures(measures).items()}
+    return flat
+
+
+def split_measures(measures: dict[str, Any]) -> dict[str, float | None]:
+    """The single numbers of one split."""
+    flat = {name: value for name, value in measures.items() if not isinstance(value, dict)}
+    for target, scores in measures.get("targets", {}).items():
+        flat |= {f"targets.{target}.{name}": value for name, value in scores.items()}
+    return flat

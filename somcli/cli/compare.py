@@ -2,10 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, say_json, say_table
 from somcli.errors import InputError
@@ -26,31 +27,14 @@ def compare(
       som compare outputs/iris/*
       som compare outputs/iris outputs/usarrests --csv
     """
-    from somcli.experiments import compare
-    from somcli.runs.run import Run
-
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
-    found = compare.compare([Run.open(path, listener=TerminalListener(quiet)) for path in runs])
+    found = somcli.compare(runs, listener=TerminalListener(quiet))
     if as_json:
-        say_json(found)
-        return
-    lines = [_line(run, found["agreement"]) for run in found["runs"]]
-    names = sorted(dict.fromkeys(n for line in lines for n in line), key=lambda n: "agreement" in n)
-    if not as_csv:
-        columns = ([name, *(line.get(name) for line in lines)] for name in names[1:])
-        say_table(["", *(line["run"] for line in lines)], columns)
-        return
-    from somcli.formats.write import table_writer
-
-    with table_writer(sys.stdout.buffer) as writer:
-        writer.write(compare.text_columns(lines, names))
-
-
-def _line(run: dict[str, Any], agreement: list[dict[str, Any]]) -> dict[str, Any]:
-    agrees = {
-        f"agreement with {pair['runs'][pair['runs'][0] == run['run']]}": pair["adjusted_rand_index"]
-        for pair in agreement
-        if run["run"] in pair["runs"]
-    }
-    return {"run": run["run"]} | run["settings"] | run["measures"] | agrees
+        say_json({"runs": found.runs, "agreement": found.agreement})
+    elif as_csv:
+        found.write_csv(sys.stdout.buffer)
+    else:
+        lines = found.lines
+        header, *rows = ([name, *(line[name] for line in lines)] for name in lines[0])
+        say_table(["", *header[1:]], rows)

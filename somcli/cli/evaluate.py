@@ -1,16 +1,16 @@
 """`som evaluate`."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import somcli
 from somcli.analysis.requirements import Requirement
 from somcli.cli import options
-from somcli.cli.measures import say_classification, say_measures
-from somcli.cli.terminal import TerminalListener, say, say_json, say_table
+from somcli.cli.measures import say_baselines, say_classification, say_measures
+from somcli.cli.terminal import TerminalListener, say, say_json
 from somcli.errors import InputError
 
 
@@ -22,7 +22,7 @@ def evaluate(
     ] = None,
     label_path: options.LabelPath = None,
     baselines: Annotated[
-        bool, typer.Option("--baselines", help="Compare with k-means and PCA on the same rows.")
+        bool, typer.Option("--baselines", help="Compare with simpler methods on the same rows.")
     ] = False,
     require: Annotated[
         list[str] | None,
@@ -42,36 +42,26 @@ def evaluate(
       som evaluate outputs/iris data/iris.csv --baselines
       som evaluate outputs/iris --require 'train.topographic_error<=0.15'
     """
-    from somcli.runs.run import Run
-
     requirements = [Requirement.parse(text) for text in require or []]
     settings = options.settings_from(assignments, scheduler=scheduler, label_path=label_path)
     if settings and not (data or baselines):
         raise InputError(f"{next(iter(settings))} is for scoring new rows; give DATA too")
     if baselines and data and Path("-") in data:
         raise InputError("--baselines reads DATA twice, so it needs a file in place of -")
-    opened = Run.open(run, listener=TerminalListener(quiet), threads=threads)
+    opened = somcli.Run.open(run, listener=TerminalListener(quiet), threads=threads)
     metrics = opened.evaluate(data or None, settings)
     values = [requirement.value_in(metrics) for requirement in requirements]
-    rivals = opened.baselines(data or None, settings) if baselines else None
-    with suppress(BrokenPipeError):  # A closed pipe must not turn a failed gate into a pass.
-        if as_json:
-            say_json(metrics | ({"baselines": rivals} if rivals else {}))
-        else:
-            say_measures(metrics)
-            say_classification(metrics)
-            if rivals:
-                _say_baselines(rivals)
-        for requirement, value in zip(requirements, values, strict=True):
-            verdict = "ok    " if requirement.holds_for(value) else "FAILED"
-            shown = "null" if value is None else value
-            say(f"{verdict}  {requirement}  (is {shown})", sys.stderr if as_json else sys.stdout)
+    compared = opened.baselines(data or None, settings) if baselines else None
+    if as_json:
+        say_json(metrics | ({"baselines": compared} if compared else {}))
+    else:
+        say_measures(metrics)
+        say_classification(metrics)
+        if compared:
+            say_baselines(compared)
+    for requirement, value in zip(requirements, values, strict=True):
+        verdict = "ok    " if requirement.holds_for(value) else "FAILED"
+        shown = "null" if value is None else value
+        say(f"{verdict}  {requirement}  (is {shown})", sys.stderr if as_json else sys.stdout)
     if not all(map(Requirement.holds_for, requirements, values)):
         raise typer.Exit(options.CHECK_FAILED)
-
-
-def _say_baselines(rivals: dict[str, Any]) -> None:
-    say("\nBaselines on {scored_rows:,} rows ({split}), fitted on {fitted_rows:,}".format(**rivals))
-    methods = rivals["methods"]
-    names = [name for name in methods[0] if any(method[name] is not None for method in methods)]
-    say_table(["", *names[1:]], ([method[name] for name in names] for method in methods))

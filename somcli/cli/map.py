@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, say
 
@@ -40,10 +41,8 @@ def map_rows(
       som map outputs/iris data/iris.csv --out placed.parquet
       som map outputs/iris data/iris.csv --impute --out filled.csv
     """
-    from somcli.runs.run import Run
-
     settings = options.settings_from(assignments, scheduler=scheduler, label_path=label_path)
-    opened = Run.open(run, listener=TerminalListener(quiet), threads=threads)
+    opened = somcli.Run.open(run, listener=TerminalListener(quiet), threads=threads)
     stream = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
     opened.map_to(out or stream, data, settings, impute=impute, verbatim=verbatim, force=force)  # type: ignore[arg-type]
 

@@ -2,14 +2,32 @@
 
 from typing import Any
 
+from somcli.analysis.requirements import split_measures
 from somcli.cli.terminal import say, say_table
 
 _WIDEST_CONFUSION = 20
 
 
 def say_measures(metrics: dict[str, dict[str, Any]]) -> None:
-    names = dict.fromkeys(n for split in metrics.values() for n in split if n != "classification")
-    say_table(["", *metrics], ([name, *(m.get(name) for m in metrics.values())] for name in names))
+    splits = [_with_scored_rows(measures) for measures in metrics.values()]
+    names = dict.fromkeys(name for split in splits for name in split)
+    say_table(["", *metrics], ([name, *(split.get(name) for split in splits)] for name in names))
+
+
+def _with_scored_rows(measures: dict[str, Any]) -> dict[str, float | None]:
+    """Error rates are of the rows that have a label, which may be fewer than all."""
+    shown = split_measures(measures)
+    if report := measures.get("classification"):
+        return {"rows": shown["rows"], "rows scored by label": report["labelled_rows"]} | shown
+    return shown
+
+
+def say_baselines(compared: dict[str, Any]) -> None:
+    heading = "Baselines on {scored_rows:,} rows ({split}), fitted on {fitted_rows:,}"
+    say("\n" + heading.format(**compared))
+    methods = compared["methods"]
+    names = [name for name in methods[0] if any(method[name] is not None for method in methods)]
+    say_table(["", *names[1:]], ([method[name] for name in names] for method in methods))
 
 
 def say_classification(metrics: dict[str, dict[str, Any]]) -> None:
@@ -20,8 +38,9 @@ def say_classification(metrics: dict[str, dict[str, Any]]) -> None:
         return
     classes = report["classes"]
     predicted = classes if len(classes) <= _WIDEST_CONFUSION else []
-    refined = ", refined" * ("refined_error_rate" in measures)
-    say(f"\nClasses ({split}{refined})" + ": true in lines, predicted in columns" * bool(predicted))
+    refined = ", refined" if "refined_error_rate" in measures else ""
+    key = ": true in lines, predicted in columns" if predicted else ""
+    say(f"\nClasses ({split}{refined}){key}")
     by_class = zip(classes, report["confusion"], report["precision"], report["recall"], strict=True)
     say_table(
         ["", *predicted, "rows", "precision", "recall"],

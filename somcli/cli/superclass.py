@@ -51,8 +51,7 @@ def superclass(
       som superclass outputs/iris --method pam --k auto
       som superclass outputs/iris --compare kmeans,complete:braycurtis
     """
-    from somcli.runs.revise import COMPARISON, compare_methods
-    from somcli.runs.run import Run
+    from somcli import Run
 
     opened = Run.open(run, listener=(listener := TerminalListener(quiet)))
     if compare is not None:
@@ -60,15 +59,15 @@ def superclass(
             raise InputError(
                 "--compare changes nothing, so it takes no --k, --method or --distance"
             )
-        curves = compare_methods(opened.folder, compare.split(","), max_k)
+        curves, figure = opened.compare_methods(compare.split(","), max_k=max_k)
         if as_json:
             scree = {name: list(map(asdict, curve)) for name, curve in curves.items()}
-            say_json({"scree": scree, "figure": str(opened.path / COMPARISON)})
+            say_json({"scree": scree, "figure": str(figure)})
             return
         for name, curve in curves.items():
             say(name)
             _say_scree(curve)
-        say(str(opened.path / COMPARISON))
+        say(str(figure))
         return
     found = opened.superclass(k=k, method=method, distance=distance, max_k=max_k)
     for note in found.notes:

@@ -3,15 +3,13 @@
 import statistics
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, cell, say, say_json, say_table
-
-if TYPE_CHECKING:
-    from somcli.experiments.sweep import SweepResult
 
 _MEASURES = ("quantization_error", "topographic_error", "error_rate", "refined_error_rate")
 
@@ -38,54 +36,52 @@ def sweep(
       som sweep configs/usarrests-sizes.yaml --out sizes
       som sweep configs/iris.yaml --set 'sweep.seed=[0, 1, 2]' --jobs 1
     """
-    from somcli.experiments.plan import SweepPlan
-
-    plan = SweepPlan.load(config, options.settings_from(assignments))
-
-    from somcli.experiments import sweep
-
-    result = sweep.sweep(plan, out, jobs, TerminalListener(quiet))
+    settings, listener = options.settings_from(assignments), TerminalListener(quiet)
+    result = somcli.sweep(config, settings, out=out, jobs=jobs, listener=listener)
     if as_json:
         say_json(
             {
                 "sweep": str(result.path),
-                "runs": len(plan.configs),
+                "runs": len(result.lines),
                 "failed": sorted(str(failure.path) for failure in result.failures),
                 "recommended": {name: each.values for name, each in result.recommended.items()},
             }
         )
     else:
-        _say_result(result, len(plan.configs))
+        _say_result(result)
     raise typer.Exit(max((failure.status for failure in result.failures), default=0))
 
 
-def _say_result(result: "SweepResult", n_runs: int) -> None:
-    from somcli.experiments.recommend import RULE, describe, on_front
-
+def _say_result(result: "somcli.Sweep") -> None:
     if settings := result.settings:
         keys = list(dict.fromkeys(key for setting in settings for key in setting.values))
-        measures = [name for name in _MEASURES if any(each.each(name) for each in settings)]
+        targets = dict.fromkeys(f"targets.{name}.r2" for each in settings for name in each.targets)
+        measures = [name for name in (*_MEASURES, *targets) if any(s.each(name) for s in settings)]
+        front = result.best_tradeoffs
         say("On validation rows, mean ± deviation over seeds. * marks the best trade-offs.")
         say_table(
-            ["", *keys, "runs", *measures],
+            ["", *keys, "runs", *measures, "units unused"],
             (
                 [
-                    "*" * on_front(setting, settings),
+                    "*" if setting in front else "",
                     *map(setting.values.get, keys),
-                    len(setting.validation),
+                    len(setting.metrics),
                     *(_spread(setting.each(name)) for name in measures),
+                    f"{setting.unused:.0%}",
                 ]
                 for setting in settings
             ),
             text_columns=1 + len(keys),
         )
-        say("\n" + textwrap.fill(f"Rule: {RULE}.", 100))
+        say("\n" + textwrap.fill(f"Rule: {result.rule}.", 100))
     if len(result.recommended) > 1:
         say("Errors on other data, scaling or metrics do not compare, so each gets its own choice.")
     for name, setting in result.recommended.items():
-        say(f"Recommended: {describe(setting.values) or 'as configured'} ({result.path / name})")
-    n_finished = n_runs - len(result.failures)
-    say(f"{n_finished:,} of {n_runs:,} runs finished: {result.path / 'summary.csv'}")
+        say(f"Recommended: {setting} ({result.path / name})")
+    n_runs = len(result.lines)
+    say(
+        f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {result.path / 'summary.csv'}"
+    )
 
 
 def _spread(values: list[float]) -> str | None:

@@ -1,11 +1,11 @@
 """`som verify`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, say, say_json
 
@@ -29,18 +29,15 @@ def verify(
       som verify outputs/iris
       som verify outputs/iris --data data/iris.csv
     """
-    from somcli.runs.run import Run
-
-    opened = Run.open(run, listener=TerminalListener(quiet), threads=threads)
+    opened = somcli.Run.open(run, listener=TerminalListener(quiet), threads=threads)
     verdict = opened.verify(data or (), options.settings_from(assignments, scheduler=scheduler))
     for note in verdict.notes:
         opened.listener.note(note)
-    with suppress(BrokenPipeError):  # A closed pipe must not turn a failed check into a pass.
-        if as_json:
-            say_json({"run": str(opened.path), "same": verdict.same, "causes": verdict.causes})
-        else:
-            say(f"{opened.path}: {'the same result' if verdict.same else 'a different result'}")
-            for cause in verdict.causes:
-                say(f"  {cause}")
+    if as_json:
+        say_json({"run": str(opened.path), "same": verdict.same, "causes": verdict.causes})
+    else:
+        say(f"{opened.path}: {'the same result' if verdict.same else 'a different result'}")
+        for cause in verdict.causes:
+            say(f"  {cause}")
     if not verdict.same:
         raise typer.Exit(options.CHECK_FAILED)

@@ -3,27 +3,28 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from somcli.config import plain_yaml
+from somcli.config.fields import as_list
 from somcli.config.schema import Compute, Config
 from somcli.config.validation import validate
+from somcli.decoding import encoding_of
 from somcli.errors import InputError, cli_or_python
 from somcli.files import relative_path
 
 MAX_BYTES = 100_000_000
 """Room for a run's own config, which may list 100,000 long column names several times."""
-PATH_KEYS = (
+_INPUT_KEYS = (
     "data.path",
     "data.label_path",
     "data.test.path",
     "data.test.label_path",
     "training.init.path",
-    "compute.scratch",
 )
+PATH_KEYS = (*_INPUT_KEYS, "compute.scratch")
 
 Tree = dict[str, Any]
 
@@ -31,7 +32,23 @@ Tree = dict[str, Any]
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Paths come out relative to the working directory, as those in `overrides` already are."""
     place = f"{path} with {overrides_name()}" if overrides else str(path)
-    return validate(with_overrides(read_tree(path), overrides or {}), place)
+    return with_data(validate(with_overrides(read_tree(path), overrides or {}), place), place)
+
+
+def with_data(config: Config, place: str) -> Config:
+    """Only rows in memory can do without a path."""
+    if not config.data.path:
+        raise InputError(f"{place}: data.path is required; add it")
+    return config
+
+
+def files_named(config: Config) -> list[Path]:
+    """The files and globs that a run reads, in the order in which it records them."""
+    values = (
+        reduce(lambda part, name: getattr(part, name, None), key.split("."), config)
+        for key in _INPUT_KEYS
+    )
+    return [path for value in values for path in as_list(value)]
 
 
 def overrides_name() -> str:
@@ -47,8 +64,10 @@ def read_tree(path: Path) -> Tree:
     advice = "a config starts with `data:`, and `som init DATA` writes one for a data file"
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: past the limit of {MAX_BYTES:,} bytes for a config; {advice}")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    tree = plain_yaml.parse(str(text or ""), str(path))
+    try:
+        tree = plain_yaml.parse(content.decode(encoding_of(content)), str(path))
+    except UnicodeDecodeError:
+        tree = None
     if not isinstance(tree, dict):
         raise InputError(f"{path}: holds no settings; {advice}")
     tree = {"name": path.stem} | {key: value for key, value in tree.items() if value is not None}
@@ -95,7 +114,7 @@ def compute_settings(overrides: Mapping[str, Any]) -> Compute:
     """For work on a stored run, where nothing but `compute` may be set."""
     if other := [key for key in flattened(overrides) if not key.startswith("compute.")]:
         raise InputError(f"{other[0]} cannot be set here; only compute.* keys can")
-    return validate(with_overrides({"data": {"path": "-"}}, overrides), overrides_name()).compute
+    return validate(with_overrides({}, overrides), overrides_name()).compute
 
 
 def config_text(config: Config, folder: Path) -> str:

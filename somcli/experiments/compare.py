@@ -1,79 +1,114 @@
 """`som compare`: what differs between runs, and how far their superclasses agree."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from somcli.analysis.agreement import adjusted_rand_index
+from somcli.analysis.classification import pair_counts
 from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import PATH_KEYS, flattened
-from somcli.runs import assignments
-from somcli.runs.run import Run
+from somcli.config.training import InitFile
+from somcli.formats.write import table_writer
+from somcli.runs.stored import StoredRun
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Line = dict[str, Any]
 
 
-def compare(runs: Sequence[Run]) -> dict[str, Any]:
-    """`runs`, each with the `settings` that differ and its `measures`; and `agreement` by pair."""
+@dataclass(frozen=True)
+class Comparison:
+    """Runs side by side."""
+
+    runs: list[dict[str, Any]]
+    """Each one's folder as `run`, the `settings` that differ, and its `measures`."""
+    agreement: list[dict[str, Any]]
+    """Each pair of `runs` on the same rows, and the `adjusted_rand_index` of their superclasses."""
+
+    @property
+    def lines(self) -> list[Line]:
+        """One for each run, all with the same keys."""
+        agrees: dict[str, Line] = defaultdict(dict)
+        for pair in self.agreement:
+            for ours, theirs in (pair["runs"], pair["runs"][::-1]):
+                agrees[ours][f"agreement with {theirs}"] = pair["adjusted_rand_index"]
+        lines = [{"run": run["run"]} | run["settings"] | run["measures"] for run in self.runs]
+        names = list(dict.fromkeys(name for line in lines for name in line))
+        names += [f"agreement with {line['run']}" for line in lines if line["run"] in agrees]
+        return [dict.fromkeys(names) | line | agrees.get(line["run"], {}) for line in lines]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A line per run, as `som compare --csv` prints."""
+        import pandas as pd
+
+        return pd.DataFrame(self.lines)
+
+    def write_csv(self, stream: BinaryIO) -> None:
+        with table_writer(stream) as writer:
+            writer.write(text_columns(self.lines))
+
+    def _repr_html_(self) -> str:
+        return self.table.set_index("run").T.to_html(na_rep="")
+
+
+def compare_runs(runs: Sequence[StoredRun]) -> Comparison:
     settings = [_settings(run) for run in runs]
     keys = dict.fromkeys(key for each in settings for key in each)
     differing = [key for key in keys if any(s.get(key) != settings[0].get(key) for s in settings)]
-    pairs = combinations([run for run in runs if run.model.superclasses is not None], 2)
-    return {
-        "runs": [
-            {
-                "run": str(run.path),
-                "settings": {key: own.get(key) for key in differing},
-                "measures": flat_measures(run.metrics),
-            }
-            for run, own in zip(runs, settings, strict=True)
-        ],
-        "agreement": [
-            {"runs": [str(a.path), str(b.path)], "adjusted_rand_index": index}
-            for a, b in pairs
-            if _rows(a) == _rows(b) and (index := _agreement(a, b)) is not None
-        ],
-    }
+    described = [
+        {
+            "run": str(run.path),
+            "settings": {key: own.get(key) for key in differing},
+            "measures": flat_measures(run.metrics),
+        }
+        for run, own in zip(runs, settings, strict=True)
+    ]
+    return Comparison(described, list(_agreement(runs)))
 
 
-def text_columns(lines: Sequence[dict[str, Any]], names: Sequence[str]) -> dict[str, np.ndarray]:
+def text_columns(lines: Sequence[Line]) -> dict[str, np.ndarray]:
     """Lines of settings and measures as the columns of a CSV file."""
 
     def text(value: Any) -> str | None:
         plain = value is None or isinstance(value, str)
         return value if plain else json.dumps(value, ensure_ascii=False)
 
-    return {name: np.array([text(line.get(name)) for line in lines], object) for name in names}
+    return {name: np.array([text(line[name]) for line in lines], object) for name in lines[0]}
 
 
-def _settings(run: Run) -> dict[str, Any]:
+def _settings(run: StoredRun) -> Line:
     """Files count by their content, as the same one has another path from each folder."""
     settings = flattened(run.config.model_dump(mode="json", exclude={"name", "output", "sweep"}))
-    files = [
-        f"{f['path'].rpartition('/')[2]} ({f['sha256'][:8]})" for f in run.folder.record["data"]
-    ]
-    return {"data": " ".join(files)} | {k: v for k, v in settings.items() if k not in PATH_KEYS}
+    files = " ".join(f"{file.name} ({file.sha256[:8]})" for file in run.record.data)
+    return {"data": files} | {k: v for k, v in settings.items() if k not in PATH_KEYS}
 
 
-def _rows(run: Run) -> tuple[Any, ...]:
-    data, files = run.config.data, run.folder.record["data"]
-    files = files[: len(files) - (not isinstance(run.config.training.init, str))]
-    return [file["sha256"] for file in files] or run.path, data.sheet, data.key
+def _agreement(runs: Sequence[StoredRun]) -> Iterator[dict[str, Any]]:
+    """Each run's table is read once, and only if another has the same rows."""
+    by_rows = defaultdict(list)
+    for run in runs:
+        if run.config.superclass:
+            by_rows[_source_of_rows(run)].append(run)
+    for alike in filter(lambda alike: len(alike) > 1, by_rows.values()):
+        labels = [np.nan_to_num(run.assigned("superclass")).astype(np.int32) for run in alike]
+        for (one, ours), (other, theirs) in combinations(zip(alike, labels, strict=True), 2):
+            if len(ours) == len(theirs):
+                # Superclass 0 stands for the rows that have no unit.
+                counts = pair_counts(ours, theirs, (ours.max() + 1, theirs.max() + 1))[1:, 1:]
+                index = adjusted_rand_index(counts)
+                yield {"runs": [str(one.path), str(other.path)], "adjusted_rand_index": index}
 
 
-def _agreement(a: Run, b: Run) -> float | None:
-    """The adjusted Rand index of the rows' superclasses."""
-    from sklearn.metrics import adjusted_rand_score
-
-    ours, theirs = _row_superclasses(a), _row_superclasses(b)
-    if len(ours) != len(theirs):
-        return None
-    both = (ours > 0) & (theirs > 0)
-    return round(float(adjusted_rand_score(ours[both], theirs[both])), 10)
-
-
-def _row_superclasses(run: Run) -> np.ndarray:
-    blocks = assignments.read_assignments(assignments.stored_assignments(run.path))
-    return np.concatenate(
-        [assignments.numbers_in(b["superclass"]).astype(np.int32) for b in blocks]
-    )
+def _source_of_rows(run: StoredRun) -> tuple[object, ...]:
+    data, files = run.config.data, run.record.data
+    if isinstance(run.config.training.init, InitFile):
+        files = files[:-1]
+    return tuple(file.sha256 for file in files) or run.path, data.sheet, data.key, data.variable

@@ -8,7 +8,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-from somcli.config.loading import config_text, flattened, read_tree, with_overrides
+from somcli.config.loading import (
+    config_text,
+    flattened,
+    overrides_name,
+    read_tree,
+    with_data,
+    with_overrides,
+)
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError
@@ -53,8 +60,11 @@ class SweepPlan:
                 "list fewer values"
             )
         combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
-        for key in (key for values in combinations for key in flattened(values) if key in fixed):
-            raise InputError(f"--set {key} clashes with a section under sweep: in {path}; keep one")
+        if clashes := [key for values in combinations for key in flattened(values) if key in fixed]:
+            raise InputError(
+                f"{overrides_name()} {clashes[0]} clashes with a section under sweep: in {path}; "
+                "keep one"
+            )
         configs = [_with_validation(_config(path, tree, values)) for values in combinations]
         return cls(path, tree, combinations, configs)
 
@@ -80,7 +90,8 @@ class SweepPlan:
 
 def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
     shown = ", ".join(f"{key}={value}" for key, value in values.items())
-    return validate(with_overrides(tree, values), f"{path}, sweep with {shown}")
+    place = f"{path}, sweep with {shown}"
+    return with_data(validate(with_overrides(tree, values), place), place)
 
 
 def _with_validation(config: Config) -> Config:

@@ -11,21 +11,22 @@ from multiprocessing import active_children, connection, get_context, parent_pro
 from pathlib import Path
 
 from somcli.config.schema import Config
-from somcli.errors import RunError, SomError
+from somcli.errors import RunError, SomError, cli_or_python
 from somcli.listener import Listener
-from somcli.runs.folder import Folder
 from somcli.runs.train import Trainer
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How one run ended."""
+
     path: Path
     status: int = 0
     error: str = ""
     notes: tuple[str, ...] = ()
 
 
-class _Notebook(Listener):
+class _NoteKeeper(Listener):
     def __init__(self) -> None:
         self.notes: list[str] = []
 
@@ -51,12 +52,17 @@ def train_all(runs: Sequence[tuple[Config, Path]], n_jobs: int, threads: int) ->
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         path = running.pop(future)
                         broken |= isinstance(future.exception(), BrokenProcessPool)
-                        lost = Outcome(path, RunError.status, "its process ended; out of memory?")
+                        lost = Outcome(path, RunError.status, _why_lost())
                         yield lost if future.exception() else future.result()
             except KeyboardInterrupt:
                 for worker in set(active_children()) - before:
                     worker.terminate()
                 raise
+
+
+def _why_lost() -> str:
+    unguarded = ', or does the script lack `if __name__ == "__main__":`'
+    return f"its process ended; out of memory{cli_or_python('', unguarded)}?"
 
 
 def _start_worker() -> None:
@@ -72,10 +78,10 @@ def _start_worker() -> None:
 
 
 def _train(config: Config, path: Path, threads: int) -> Outcome:
-    trainer = Trainer(threads, notebook := _Notebook())
+    trainer = Trainer(threads, keeper := _NoteKeeper())
     try:
-        trainer.train_or_resume(config, Folder(path))
+        trainer.train_or_resume(config, path)
     except Exception as error:
         status = error.status if isinstance(error, SomError) else RunError.status
         return Outcome(path, status, str(error) or type(error).__name__)
-    return Outcome(path, notes=tuple(notebook.notes))
+    return Outcome(path, notes=tuple(keeper.notes))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -10,61 +10,104 @@ from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import as_overrides, config_text
 from somcli.config.schema import Config
 from somcli.dataset.budget import machine_threads, memory_limit
-from somcli.errors import InputError
-from somcli.experiments.compare import text_columns
+from somcli.errors import InputError, cli_or_python
+from somcli.experiments.compare import Line, text_columns
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.pool import Outcome, train_all
-from somcli.experiments.recommend import Setting, describe, on_front, recommend
-from somcli.files import atomic, shell_quoted, write_text
+from somcli.experiments.recommend import RULE, Setting, at_the_edge, describe, on_front, recommend
+from somcli.files import atomic, check_unused, shell_quoted, write_text
 from somcli.formats.write import write_table
-from somcli.listener import SILENT, Listener
-from somcli.runs.folder import SWEEP_RECORD, Folder, check_unused, json_text, next_numbered, sha256
-from somcli.runs.run import Run
+from somcli.listener import Listener
+from somcli.runs import provenance
+from somcli.runs.folder import SWEEP_RECORD, locked, next_numbered, write_json
+from somcli.runs.stored import StoredRun, read_json
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUMMARY = "summary.csv"
 _MEMORY_PER_JOB = 1_000_000_000
 
 
-@dataclass(frozen=True)
-class SweepResult:
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """A sweep's folder, and what its runs showed."""
+
     path: Path
+    lines: list[Line]
+    """One for each run: its folder's name, swept values, state and measures."""
     failures: list[Outcome]
     settings: list[Setting]
     recommended: dict[str, Setting]
-    """By the name of the config that was written for it."""
+    """By the name of the config that was written for it, such as best.yaml."""
+    rule: ClassVar[str] = RULE
+
+    def __repr__(self) -> str:
+        chosen = {name: setting.values for name, setting in self.recommended.items()}
+        return f"Sweep({str(self.path)!r}, runs={len(self.lines)}, recommended={chosen})"
+
+    @property
+    def best_tradeoffs(self) -> list[Setting]:
+        """The settings that none beats on both quantization and topographic error."""
+        return [setting for setting in self.settings if on_front(setting, self.settings)]
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """A line per run, as in summary.csv."""
+        import pandas as pd
+
+        return pd.DataFrame(self.lines)
 
 
-def sweep(
-    plan: SweepPlan, out: Path | None = None, jobs: int | None = None, listener: Listener = SILENT
-) -> SweepResult:
+def run_sweep(plan: SweepPlan, out: Path | None, jobs: int | None, listener: Listener) -> Sweep:
     first = plan.configs[0]
     out = out or next_numbered(first.output.dir / f"{first.name}-sweep")
     if not (out / SWEEP_RECORD).exists():
         check_unused(out)
     out.mkdir(parents=True, exist_ok=True)
-    with (folder := Folder(out)).locked(wait=False):
-        if not (out / SWEEP_RECORD).exists():
-            write_text(
-                out / SWEEP_RECORD, json_text({"plan": plan.digest(out), "runs": len(plan.configs)})
-            )
-        elif folder.read_json(SWEEP_RECORD).get("plan") != plan.digest(out):
-            raise InputError(f"{out} holds a sweep with other settings; give --out a new folder")
+    with locked(out, wait=False):
         paths = [out / f"{number:03}" for number in range(1, len(plan.configs) + 1)]
+        _claim(out, plan, paths)
         try:
             failures = _train(plan, paths, jobs, listener)
         except KeyboardInterrupt:
-            listener.note(f"interrupted; repeat the command with --out {shell_quoted(out)}")
+            again = cli_or_python(f"--out {shell_quoted(out)}", f"out={str(out)!r}")
+            listener.note(f"interrupted; to finish the sweep, repeat it with {again}")
             raise
-        settings = _summarize(plan, paths, failures, out / "summary.csv")
+        lines, settings = _summarize(plan, paths, failures)
+        write_table(out / SUMMARY, text_columns(lines))
         if not settings and not failures:
             raise InputError("no run had a validation row to choose by; raise data.validation")
-        return SweepResult(out, failures, settings, _recommend(plan, settings, out))
+        recommended = _recommend(plan, settings, out)
+    for name, setting in recommended.items():
+        if edges := at_the_edge(setting, settings):
+            listener.note(
+                f"{name} is at the edge of the range, so a better choice may lie beyond it: "
+                + "; ".join(edges)
+            )
+    return Sweep(out, lines, failures, settings, recommended)
+
+
+def _claim(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
+    """A folder that was begun earlier must have the same settings and the same data."""
+    remedy = f"give {cli_or_python('--out', 'out=')} a new folder"
+    if not (out / SWEEP_RECORD).exists():
+        write_json(out / SWEEP_RECORD, {"plan": plan.digest(out), "runs": len(paths)})
+    elif read_json(out / SWEEP_RECORD).get("plan") != plan.digest(out):
+        raise InputError(f"{out} holds a sweep with other settings; {remedy}")
+    finished = filter(lambda run: run.is_finished, map(StoredRun, paths))
+    for run in {run.record.data: run for run in finished}.values():
+        files = provenance.files_at(run.path / file.path for file in run.record.data)
+        if difference := provenance.changed_data(run, provenance.fingerprints(files, run.path)):
+            raise InputError(
+                f"the data has changed since this sweep began: {difference}; restore it, or {remedy}"
+            )
 
 
 def _train(
     plan: SweepPlan, paths: list[Path], jobs: int | None, listener: Listener
 ) -> list[Outcome]:
-    finished = {path for path in paths if Folder(path).is_finished}
-    _check_same_data(finished)
+    finished = {path for path in paths if StoredRun(path).is_finished}
     left = [(c, path) for c, path in zip(plan.configs, paths, strict=True) if path not in finished]
     if finished:
         listener.note(f"{len(finished):,} of {len(paths):,} runs are already finished")
@@ -93,45 +136,27 @@ def _with_memory(config: Config, n_bytes: int) -> Config:
     return config.model_copy(update={"compute": compute})
 
 
-def _check_same_data(finished: set[Path]) -> None:
-    recorded = {
-        ((path / file["path"]).resolve(), file["sha256"])
-        for path in finished
-        for file in Folder(path).record["data"]
-    }
-    for path, digest in recorded:
-        if not path.is_file() or sha256(path) != digest:
-            raise InputError(
-                f"{path.name} has changed since this sweep began; restore it, or give a new --out"
-            )
-
-
 def _summarize(
-    plan: SweepPlan, paths: list[Path], failures: list[Outcome], target: Path
-) -> list[Setting]:
-    errors = {failure.path: failure.error for failure in failures}
-    seed_keys = plan.seed_keys
-    lines: list[dict[str, Any]] = []
-    settings: dict[str, Setting] = {}
-    for values, path in zip(plan.combinations, paths, strict=True):
-        line = {"run": path.name} | values
-        if path in errors:
-            lines.append(line | {"state": "failed", "error": errors[path]})
+    plan: SweepPlan, paths: list[Path], failures: list[Outcome]
+) -> tuple[list[Line], list[Setting]]:
+    failed, seed_keys = {failure.path for failure in failures}, plan.seed_keys
+    lines: list[Line] = []
+    alike: dict[str, tuple[Line, list[StoredRun]]] = {}
+    for values, run in zip(plan.combinations, map(StoredRun, paths), strict=True):
+        line = {"run": run.path.name} | values
+        if run.path in failed:  # The message itself may quote a cell.
+            lines.append(line | {"state": "failed", "error": run.record.error or "did not finish"})
             continue
-        run = Run(Folder(path))
-        metrics = run.metrics
-        lines.append(line | {"state": "finished"} | flat_measures(metrics))
-        if "validation" in metrics:
-            unseeded = {
-                key: value for key, value in as_overrides(values).items() if key not in seed_keys
-            }
-            setting = Setting(unseeded, run.model.grid.n_units, [])
-            settings.setdefault(describe(unseeded), setting).validation.append(
-                metrics["validation"]
-            )
+        lines.append(line | {"state": "finished"} | flat_measures(run.metrics))
+        if "validation" in run.record.rows:
+            unseeded = {k: v for k, v in as_overrides(values).items() if k not in seed_keys}
+            alike.setdefault(describe(unseeded), (unseeded, []))[1].append(run)
     names = sorted(dict.fromkeys(name for line in lines for name in line), key="error".__eq__)
-    write_table(target, text_columns(lines, names))
-    return list(settings.values())
+    settings = [
+        Setting(values, runs[0].model.grid.n_units, [run.metrics for run in runs])
+        for values, runs in alike.values()
+    ]
+    return [dict.fromkeys(names) | line for line in lines], settings
 
 
 def _recommend(plan: SweepPlan, settings: list[Setting], out: Path) -> dict[str, Setting]:
@@ -146,7 +171,7 @@ def _recommend(plan: SweepPlan, settings: list[Setting], out: Path) -> dict[str,
         write_text(out / name, config_text(plan.config_for(setting.values), out))
     quantization, topographic = np.array([setting.errors for setting in settings]).T
     figure = tradeoff(
-        [describe(setting.values) or "as configured" for setting in settings],
+        list(map(str, settings)),
         quantization,
         topographic,
         np.array([on_front(setting, settings) for setting in settings]),

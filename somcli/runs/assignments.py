@@ -1,121 +1,155 @@
-"""The table of a line per row, which `train` stores and `map` prints."""
+"""The table of a line per row, which `train` stores and `map` prints. A column is a line here."""
 
-import csv
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from somcli.core.grid import NO_UNIT
-from somcli.dataset.splitting import SPLIT_NAMES
-from somcli.errors import InputError
+from somcli.dataset.blocks import Dataset
+from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.formats import arrow
-from somcli.formats.write import Columns, table_writer
+from somcli.formats.write import Columns
 from somcli.model import Model
-from somcli.pipeline.place import Placement
+from somcli.pipeline.place import PlacedBlock, Placement
+from somcli.runs.record import ColumnRoles
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")
 
-
-def assignment_blocks(
-    model: Model,
-    placement: Placement,
-    *,
-    split: bool = False,
-    label: bool,
-    outlier: bool = False,
-    text_ids: bool = False,
-) -> Iterator[Columns]:
-    """The flags ask for the columns that not every table has."""
-    dataset, classifier = placement.dataset, model.classifier
-    for number, (tags, winners, distances, refined) in enumerate(placement.blocks()):
-        ids, unplaced = dataset.ids(number), winners == NO_UNIT
-        columns: Columns = {
-            "id": ids.astype(str) if text_ids and isinstance(ids, np.ndarray) else ids,
-            "unit": np.ma.array(winners, mask=unplaced),
-            "unit_row": np.ma.array(winners // model.grid.cols, mask=unplaced),
-            "unit_col": np.ma.array(winners % model.grid.cols, mask=unplaced),
-            "distance": distances,
-        }
-        if split:
-            columns["split"] = _named(tags.splits, SPLIT_NAMES)
-        if model.superclasses is not None:
-            columns["superclass"] = _superclasses(model.superclasses, winners)
-        if label:
-            columns["label"] = _named(tags.labels, list(dataset.classes))
-        if classifier:
-            units = classifier.of_refined or classifier.of_map
-            deciding = winners if refined is None else refined
-            predicted = np.where(unplaced, NO_UNIT, units.labels[deciding])
-            columns["predicted"] = _named(predicted, classifier.classes)
-            columns["confidence"] = np.where(unplaced, np.nan, units.confidence[deciding])
-        if outlier:
-            columns["outlier"] = np.ma.array(distances > model.outlier_distance, mask=unplaced)
-        yield columns
+Cells = np.ndarray | pa.Array
 
 
-def _named(codes: np.ndarray, names: Sequence[str]) -> pa.Array:
+@dataclass(frozen=True)
+class Assignments:
+    """The rows of these placements, end to end."""
+
+    model: Model
+    placements: Sequence[Placement]
+    new: bool = False
+    """True for `map`, and False for the rows of the run itself."""
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [placement.dataset for placement in self.placements]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(dataset.n_rows for dataset in self.datasets)
+
+    def blocks(self) -> Iterator[Columns]:
+        wanted = [column for column in COLUMNS if column.when(self)]
+        for placement in self.placements:
+            for number, placed in enumerate(placement.blocks()):
+                rows = _Rows(self, placement.dataset, number, placed)
+                columns: Columns = {}
+                for column in wanted:
+                    if isinstance(cells := column.how(rows), dict):
+                        columns |= {column.name.format(key): cells[key] for key in cells}
+                    else:
+                        columns[column.name] = cells
+                yield columns
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One block of the table."""
+
+    table: Assignments
+    dataset: Dataset
+    number: int
+    placed: PlacedBlock
+
+    @property
+    def model(self) -> Model:
+        return self.table.model
+
+    def where_placed(self, values: np.ndarray) -> np.ndarray:
+        return np.ma.array(values, mask=self.placed.winners == NO_UNIT)
+
+    @cached_property
+    def predictions(self) -> tuple[pa.Array, np.ndarray]:
+        """Each row's class and its confidence, by the refined weights if there are any."""
+        classifier, placed = self.model.classifier, self.placed
+        assert classifier
+        units = classifier.of_refined or classifier.of_map
+        deciding = placed.winners if placed.refined_winners is None else placed.refined_winners
+        codes = np.where(placed.winners == NO_UNIT, -1, units.labels[deciding])
+        return _named(codes, classifier.classes), self.where_placed(units.confidence[deciding])
+
+
+class Column(NamedTuple):
+    name: str
+    """With {} for a family of columns, whose `how` gives the cells of each under its own word."""
+    how: Callable[[_Rows], Cells | Columns]
+    when: Callable[[Assignments], object] = lambda _: True
+
+
+def _ids(rows: _Rows) -> Cells:
+    ids = rows.dataset.ids(rows.number)
+    as_text = any(dataset.table.layout.id_column is not None for dataset in rows.table.datasets)
+    return ids.astype(str) if as_text and isinstance(ids, np.ndarray) else ids
+
+
+def _is_split(table: Assignments) -> bool:
+    held = [VALIDATION, TEST, DROPPED]
+    return not table.new and any(dataset.split_counts[held].any() for dataset in table.datasets)
+
+
+def _named(codes: np.ndarray, names: Sequence[str | None]) -> pa.Array:
     indices = arrow.from_numpy(np.ma.array(codes.astype(np.int32), mask=codes < 0))
     return pa.DictionaryArray.from_arrays(indices, arrow.texts(names))
 
 
-def _superclasses(of_units: np.ndarray, winners: np.ndarray) -> np.ndarray:
-    return np.ma.array(of_units[winners].astype(np.int32), mask=winners == NO_UNIT)
+def _superclasses(model: Model, winners: np.ndarray) -> np.ndarray:
+    assert model.superclasses is not None
+    return np.ma.array(model.superclasses[winners].astype(np.int32), mask=winners == NO_UNIT)
 
 
-def stored_assignments(folder: Path) -> Path:
-    for name in FILE_NAMES:
-        if (folder / name).exists():
-            return folder / name
-    raise InputError(f"{folder / FILE_NAMES[0]} is missing; restore it, or train again")
+COLUMNS = (
+    Column("id", _ids),
+    Column("unit", lambda rows: rows.where_placed(rows.placed.winners)),
+    Column("unit_row", lambda rows: rows.where_placed(rows.placed.winners // rows.model.grid.cols)),
+    Column("unit_col", lambda rows: rows.where_placed(rows.placed.winners % rows.model.grid.cols)),
+    Column("distance", lambda rows: rows.placed.distances),
+    Column("split", lambda rows: _named(rows.placed.tags.splits, SPLIT_NAMES), _is_split),
+    Column(
+        "superclass",
+        lambda rows: _superclasses(rows.model, rows.placed.winners),
+        lambda table: table.model.superclasses is not None,
+    ),
+    Column(
+        "label",
+        lambda rows: _named(rows.placed.tags.labels, list(rows.dataset.classes)),
+        lambda table: any(dataset.table.has_labels for dataset in table.datasets),
+    ),
+    Column("predicted", lambda rows: rows.predictions[0], lambda table: table.model.classifier),
+    Column("confidence", lambda rows: rows.predictions[1], lambda table: table.model.classifier),
+    Column(
+        "outlier",
+        lambda rows: rows.where_placed(rows.placed.distances > rows.model.outlier_distance),
+        lambda table: table.new,
+    ),
+)
 
 
-def read_assignments(path: Path) -> Iterator[Columns]:
-    """Blocks of the stored table. From CSV, every cell is the text that stands in the file."""
-    try:
-        if path.suffix == ".parquet":
-            from pyarrow import parquet
-
-            with parquet.ParquetFile(path) as file:
-                for group in range(file.num_row_groups):
-                    block = file.read_row_group(group).combine_chunks()
-                    yield {name: block[name].chunk(0) for name in block.column_names}
-            return
-        from pyarrow import csv as arrow_csv
-
-        with path.open(encoding="utf-8", newline="") as text:
-            names = next(csv.reader(text))
-        for batch in arrow_csv.open_csv(
-            path,
-            parse_options=arrow_csv.ParseOptions(newlines_in_values=True),
-            convert_options=arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string())
-            ),
-        ):
-            yield dict(zip(names, batch.columns, strict=True))
-    except (pa.ArrowInvalid, UnicodeError, StopIteration) as error:
-        raise InputError(f"{path} is damaged ({error}); restore it, or train again") from None
+def number_types(roles: ColumnRoles) -> dict[str, pa.DataType]:
+    """The stored columns that are not text."""
+    whole = dict.fromkeys(("unit", "unit_row", "unit_col", "superclass"), pa.int32())
+    real = ("distance", "confidence", *(f"predicted_{target}" for target in roles.target))
+    return whole | dict.fromkeys(real, pa.float64())
 
 
-def numbers_in(column: pa.Array, dtype: type = np.intp) -> np.ndarray:
-    """A stored column of numbers, with NO_UNIT for empty cells."""
-    if pa.types.is_string(column.type):
-        column = pa.compute.replace_substring_regex(column, "^$", str(NO_UNIT))
-    return np.nan_to_num(arrow.to_floats(column), nan=NO_UNIT).astype(dtype)
-
-
-def with_new_superclasses(source: Path, target: Path, of_units: np.ndarray) -> None:
-    """Copy the stored table with only its superclass column changed, so no data is needed."""
-    with table_writer(target, verbatim=True) as writer:  # The text is guarded already.
-        for columns in read_assignments(source):
-            columns.pop("superclass", None)
-            after = {
-                n: columns.pop(n) for n in ("label", "predicted", "confidence") if n in columns
-            }
-            try:
-                superclasses = _superclasses(of_units, numbers_in(columns["unit"]))
-            except (LookupError, pa.ArrowInvalid):
-                raise InputError(f"{source} has no sound unit column; restore it") from None
-            writer.write(columns | {"superclass": superclasses} | after)
+def regrouped(block: pa.RecordBatch, model: Model) -> Columns:
+    """A stored block with the superclasses of `model`, for which no data is needed."""
+    winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
+    columns: Columns = {}
+    for name, cells in zip(block.schema.names, block.columns, strict=True):
+        if name != "superclass":
+            columns[name] = cells
+        if name == ("split" if "split" in block.schema.names else "distance"):
+            columns["superclass"] = _superclasses(model, winners)
+    return columns

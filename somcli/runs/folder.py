@@ -1,37 +1,34 @@
-"""A run folder: claiming one, finding one, its state, and changing several files as one."""
+"""A run folder on disk: its files' names, claiming one, and changing several files as one."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from somcli.archives import check_format
-from somcli.config.loading import read_tree
-from somcli.config.schema import Config
-from somcli.config.validation import validate
 from somcli.errors import InputError, RunError
-from somcli.files import PARTIAL_PREFIX, check_unused, shell_quoted, write_text  # noqa: F401
+from somcli.files import LOCK, PARTIAL_PREFIX, sha256, write_text
+from somcli.runs.record import Record
 
 RECORD = "run.json"
 CONFIG = "config.yaml"
-SWEEP_RECORD = "sweep.json"
+MODEL = "model.npz"
+SUMMARY = "summary.npz"
+METRICS = "metrics.json"
+REPORT = "report.html"
 CHECKPOINT = "checkpoint.npz"
-_LOCK, _STAGE, _COMMITTED, _REMOVED = ".lock", ".stage", ".committed", ".removed"
+SWEEP_RECORD = "sweep.json"
+SECONDS_TO_WAIT = 60
+"""For another command to finish with a run. One that was suspended might never do so."""
+_STAGE, _COMMITTED, _REMOVED = ".stage", ".committed", ".removed"
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def json_text(content: Any) -> str:
-    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 def numbered_folders(parent: Path) -> list[Path]:
@@ -53,148 +50,53 @@ def next_numbered(parent: Path) -> Path:
             return path
 
 
-@dataclass(frozen=True)
-class Folder:
-    path: Path
+@contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """Be the only writer, after finishing or clearing whatever a killed one left."""
+    if (folder / LOCK).is_symlink():
+        raise InputError(f"{folder / LOCK} is a link; remove it")
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=SECONDS_TO_WAIT if wait else 0)
+    except Timeout:
+        raise InputError(
+            f"{folder} is in use by another som process; try again once that has ended"
+        ) from None
+    except OSError as error:
+        raise RunError(f"cannot write to {folder}: {error.strerror}") from None
+    try:
+        _move_into_place(folder)
+        shutil.rmtree(folder / _STAGE, ignore_errors=True)
+        for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
+            partial.unlink()
+        yield
+    finally:
+        lock.release()
 
-    @classmethod
-    def newest(cls, path: Path) -> Self:
-        """The run at `path`, or the newest one in it, in whatever state."""
-        if not path.is_dir():
-            raise InputError(f"{path} is not a folder; give a run such as outputs/NAME")
-        if (path / SWEEP_RECORD).exists() or any(path.glob(f"*/{SWEEP_RECORD}")):
-            raise InputError(
-                f"{path} holds a sweep; give one of its runs, or finish it with som sweep --out"
-            )
-        if any((path / name).exists() for name in (RECORD, CONFIG, "model.npz", _LOCK)):
-            return cls(path)
-        if not (runs := numbered_folders(path)):
-            raise InputError(f"{path} holds no run; give one such as outputs/NAME/001")
-        return cls(runs[-1])
 
-    @classmethod
-    def finished(cls, path: Path) -> Self:
-        """Never an older run in place of the newest: a script must not score a stale map."""
-        folder = cls.newest(path)
-        if (folder.path / _COMMITTED).exists():
-            with folder.locked():
-                pass
-        if folder.is_finished:
-            return folder
-        record = folder.record
-        if record.get("state") == "failed":
-            message = f"{folder.path} failed: {record.get('error')}"
-        else:
-            message = f"{folder.path} is not finished; if it has stopped, {folder.resume_advice}"
-        if folder.path != path:
-            done = [run for run in numbered_folders(path) if cls(run).is_finished]
-            message += f"\nThe last finished run is {done[-1]}" if done else "\nNo run has finished"
-        raise InputError(message)
-
-    @property
-    def resume_advice(self) -> str:
-        return f"finish it with: som train --resume {shell_quoted(self.path)}"
-
-    @property
-    def record(self) -> dict[str, Any]:
-        """The content of run.json; empty if there is none."""
-        if not (self.path / RECORD).exists():
-            return {}
-        record = self.read_json(RECORD)
-        if isinstance(version := record.get("format_version"), int):
-            check_format(self.path, version)
-        return record
-
-    @property
-    def config(self) -> Config:
-        """Without `compute`: a folder from elsewhere must not choose where code runs."""
-        return validate(read_tree(self.path / CONFIG) | {"compute": {}}, str(self.path / CONFIG))
-
-    @property
-    def is_finished(self) -> bool:
-        # A model that was copied out on its own is finished; a run writes its config first.
-        alone = not (self.path / CONFIG).exists() and (self.path / "model.npz").exists()
-        return self.record.get("state", "finished" if alone else None) == "finished"
-
-    def read_json(self, name: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / name).read_bytes()))
-        except (OSError, ValueError, TypeError, RecursionError) as error:
-            problem = "missing" if isinstance(error, FileNotFoundError) else f"damaged ({error})"
-            raise InputError(
-                f"{self.path / name} is {problem}; restore it, or train again"
-            ) from None
-
-    def was_edited(self, name: str) -> bool:
-        path = self.path / Path(name).name
-        return not path.is_file() or sha256(path) != self.record.get("files", {}).get(name)
-
-    def update_record(self, **changes: Any) -> None:
-        write_text(self.path / RECORD, json_text(self.record | changes))
-
-    @contextmanager
-    def locked(self, *, wait: bool = True) -> Iterator[None]:
-        """Be the only writer, after finishing or clearing whatever a killed one left."""
-        if (self.path / _LOCK).is_symlink():
-            raise InputError(f"{self.path / _LOCK} is a link; remove it")
-        lock = FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(blocking=wait)
-        except Timeout:
-            raise InputError(f"{self.path} is in use by another som process") from None
-        except OSError as error:
-            raise RunError(f"cannot write to {self.path}: {error.strerror}") from None
-        try:
-            self._finish_change()
-            shutil.rmtree(self.path / _STAGE, ignore_errors=True)
-            for partial in self.path.glob(f"{PARTIAL_PREFIX}*"):
-                partial.unlink()
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
-    def change(self, record: dict[str, Any] | None) -> Iterator["Change"]:
-        """Replace files all together or not at all. `record` may be added to inside the block.
-
-        New files are staged, one rename commits them, and they are then moved into place.
-        """
-        stage = self.path / _STAGE
-        (stage / "figures").mkdir(parents=True)
-        try:
-            yield Change(stage)
-            if record is not None:
-                results = (
-                    p for p in sorted(stage.glob("*.*")) if p.suffix not in (_REMOVED, ".html")
-                )
-                earlier = self.record
-                digests = earlier.get("files", {}) | {path.name: sha256(path) for path in results}
-                write_text(stage / RECORD, json_text(earlier | record | {"files": digests}))
-            stage.rename(self.path / _COMMITTED)
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
-        self._finish_change()
-
-    def _finish_change(self) -> None:
-        committed = self.path / _COMMITTED
-        if not committed.exists():
-            return
-        if any(p.is_symlink() for p in (committed, committed / "figures", self.path / "figures")):
-            raise InputError(f"{self.path} has a link in place of a folder; remove the link")
-        staged = [p for p in (*committed.glob("*"), *committed.glob("figures/*")) if p.is_file()]
-        for path in sorted(staged, key=lambda path: path.name == RECORD):
-            target = self.path / path.relative_to(committed)
-            if path.suffix == _REMOVED:
-                target.with_suffix("").unlink(missing_ok=True)
-            else:
-                target.parent.mkdir(exist_ok=True)
-                path.replace(target)
-        shutil.rmtree(committed)
+def finish_commit(folder: Path) -> None:
+    """For readers: complete a change that a killed process committed, or wait for a live one."""
+    if (folder / _COMMITTED).exists():
+        with locked(folder):
+            pass
 
 
 @dataclass(frozen=True)
 class Change:
-    stage: Path
+    """New files for a locked folder, which take effect all together or not at all."""
+
+    folder: Path
+
+    @property
+    def stage(self) -> Path:
+        return self.folder / _STAGE
+
+    def __enter__(self) -> "Change":
+        (self.stage / "figures").mkdir(parents=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self.stage, ignore_errors=True)
 
     def __truediv__(self, name: str) -> Path:
         """Where to write the new content of the run's file `name`."""
@@ -202,3 +104,28 @@ class Change:
 
     def remove(self, name: str) -> None:
         (self.stage / f"{name}{_REMOVED}").touch()
+
+    def commit(self, record: Record) -> None:
+        """Add the new files' digests to `record`. One rename then decides the whole change."""
+        staged = (p for p in sorted(self.stage.glob("*.*")) if p.suffix not in (_REMOVED, ".html"))
+        digests = record.files | {path.name: sha256(path) for path in staged}
+        write_json(self / RECORD, record.updated(files=digests).as_json())
+        self.stage.rename(self.folder / _COMMITTED)
+        _move_into_place(self.folder)
+
+
+def _move_into_place(folder: Path) -> None:
+    committed = folder / _COMMITTED
+    if not committed.exists():
+        return
+    if any(p.is_symlink() for p in (committed, committed / "figures", folder / "figures")):
+        raise InputError(f"{folder} has a link in place of a folder; remove the link")
+    staged = [p for p in (*committed.glob("*"), *committed.glob("figures/*")) if p.is_file()]
+    for path in sorted(staged, key=lambda path: path.name == RECORD):
+        target = folder / path.relative_to(committed)
+        if path.suffix == _REMOVED:
+            target.with_suffix("").unlink(missing_ok=True)
+        else:
+            target.parent.mkdir(exist_ok=True)
+            path.replace(target)
+    shutil.rmtree(committed)

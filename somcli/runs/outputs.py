@@ -1,78 +1,97 @@
-"""What figures and the report see of a run, and the files that are drawn or listed from it."""
+"""The one writer of a run's results. All of it goes into a `Change`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
 from somcli.figures import kinds
+from somcli.figures.options import Options
 from somcli.files import write_text
-from somcli.formats.write import write_table
+from somcli.formats.write import Columns, table_writer, write_table
 from somcli.listener import Listener
-from somcli.pipeline.superclasses import profile_table
-from somcli.runs.folder import Change
+from somcli.model import Model
+from somcli.pipeline import superclasses
+from somcli.pipeline.fit import Fitted
+from somcli.pipeline.superclasses import Grouping
+from somcli.runs import assignments
+from somcli.runs.folder import CONFIG, METRICS, MODEL, REPORT, SUMMARY, Change, write_json
+from somcli.runs.unit_tables import TABLES
 from somcli.view import MapView
 
-REPORT = "report.html"
+
+def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
+    """All that a new run holds, but for its figures and report."""
+    fitted.summary.save(change / SUMMARY)
+    write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
+    steps = {"step": view.history["step"].astype(np.int64)}
+    write_table(change / "history.csv", view.history | steps)
+    write_grouped(change, fitted.model, fitted.grouping, view)
+    rows = assignments.Assignments(fitted.model, fitted.placements)
+    as_csv, as_parquet = assignments.FILE_NAMES
+    name = as_parquet if rows.n_rows > assignments.PARQUET_ABOVE_ROWS else as_csv
+    write_assignments(change, name, rows.blocks())
 
 
-def write_unit_tables(change: Change, view: MapView) -> None:
-    grid, units = view.grid, np.arange(view.grid.n_units)
-    table = {
-        "unit": units,
-        "unit_row": units // grid.cols,
-        "unit_col": units % grid.cols,
-        "x": grid.positions[:, 0],
-        "y": grid.positions[:, 1],
-        "hits": view.hits,
-        "neighbor_distance": view.neighbor_distance,
-    }
-    if view.superclasses:
-        table["superclass"] = view.superclasses.labels
-    if view.labels:
-        table["unit_label"] = np.array(view.labels.classes, object)[view.labels.of_units]
-    write_table(change / "units.csv", table)
-    if view.superclasses:
-        write_table(change / "superclasses.csv", profile_table(view))
+def write_grouped(change: Change, model: Model, grouping: Grouping | None, view: MapView) -> None:
+    """The files that change with the superclasses, but for the assignments."""
+    model.save(change / MODEL)
+    if grouping:
+        grouping.save(change / superclasses.FILE)
+    write_text(change / CONFIG, view.config_text)
+    write_json(change / METRICS, view.metrics)
+    for name, make in TABLES.items():
+        if table := make(view):
+            write_table(change / name, table)
 
 
-def configured_kinds(wanted: bool | Sequence[str], view: MapView, listener: Listener) -> list[str]:
+def write_assignments(change: Change, name: str, blocks: Iterable[Columns]) -> None:
+    with table_writer(change / name) as writer:
+        for columns in blocks:
+            writer.write(columns)
+
+
+def configured_kinds(wanted: bool | Iterable[str], view: MapView, listener: Listener) -> list[str]:
+    """Those of `output.figures` that the run has what it takes for."""
     if isinstance(wanted, bool):
         return kinds.usual_kinds(view) if wanted else []
+    possible = []
     for kind in wanted:
         if lacking := kinds.KINDS[kind].missing(view):
             listener.note(f"the {kind} figure was not drawn: it needs {lacking}")
-    return [kind for kind in wanted if not kinds.KINDS[kind].missing(view)]
+        else:
+            possible.append(kind)
+    return possible
 
 
-def draw_figures(
-    change: Change, view: MapView, wanted: Mapping[str, dict[str, Any]], listener: Listener
+def write_figures(
+    change: Change,
+    view: MapView,
+    wanted: Mapping[str, Options],
+    listener: Listener,
+    advise: Callable[[str], None] = lambda _: None,
 ) -> None:
-    """`wanted` gives each file name, KIND.FORMAT, with the options of `kinds.draw`."""
+    """Each of `wanted` is named KIND.FORMAT. `advise` hears of options that would show more."""
     if not wanted:
         return
-    from somcli.figures.render import Format, render
-
     with listener.task("Drawing", len(wanted)) as advance:
-        for name, options in wanted.items():
-            kind, suffix = name.split(".")
-            figure = kinds.draw(kind, view, **options)
-            (change / f"figures/{name}").write_bytes(render(figure, cast(Format, suffix)))
+        for name, content in kinds.files(view, wanted, advise):
+            (change / f"figures/{name}").write_bytes(content)
             advance(1)
 
 
-def write_report(
-    change: Change, view: MapView, folders: Sequence[Path], names: Iterable[str]
-) -> None:
-    """With the PNG figures among `names`, each from the first of `folders` that has it."""
+def write_report(change: Change, view: MapView, figures: Iterable[str]) -> None:
+    """With the PNG files among `figures`, newly drawn or else as the run has them."""
     from somcli.report.page import render_report
 
     pictures = {}
     for kind in kinds.KINDS:
-        paths = (folder / f"figures/{kind}.png" for folder in folders)
-        # A link in a stranger's run must not draw one of the user's files into the page.
-        found = next((path for path in paths if path.is_file() and not path.is_symlink()), None)
-        if found and f"{kind}.png" in names:
+        paths = (folder / f"figures/{kind}.png" for folder in (change.stage, change.folder))
+        if f"{kind}.png" in figures and (found := next(filter(_is_own_file, paths), None)):
             pictures[kind] = found.read_bytes()
     write_text(change / REPORT, render_report(view, pictures))
+
+
+def _is_own_file(path: Path) -> bool:
+    """A link in a stranger's run must not draw one of the user's files into the page."""
+    return path.is_file() and not path.is_symlink()

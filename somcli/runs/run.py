@@ -2,240 +2,307 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
 
+from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.config.loading import compute_settings
 from somcli.config.schema import Config
-from somcli.dataset.engine import start_engine
-from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
 from somcli.errors import InputError
 from somcli.figures import kinds
+from somcli.figures.options import Options
 from somcli.formats.write import table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
-from somcli.pipeline.new_data import FORMAT_KEYS, NewData, as_paths
-from somcli.pipeline.prepare import first_estimate, no_labels_note, open_tables
-from somcli.runs import assignments, revise
-from somcli.runs.folder import CONFIG, Folder, sha256
-from somcli.runs.train import Trainer, changed_data, input_files
+from somcli.pipeline.new_data import as_paths
+from somcli.pipeline.prepare import no_labels_note
+from somcli.runs import new_rows, revise, unit_tables
+from somcli.runs.display import data_frame, run_html
+from somcli.runs.record import Record
+from somcli.runs.stored import StoredRun
+from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
 from somcli.tables.impute import write_imputed
+from somcli.types import ArrayLike, FilePath, Rows, Settings
 from somcli.view import MapView
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from somcli.analysis.superclass_result import Superclasses
-
-Settings = Mapping[str, Any]
 
 
 class Run:
-    """A run folder. `data` is a path, a list of paths, a data frame or an array, and `settings`
-    are dotted keys as for `--set`."""
+    """A finished run folder. Get one from `somcli.train`, `somcli.resume` or `Run.open`.
 
-    def __init__(
-        self, folder: Folder, listener: Listener = SILENT, threads: int | None = None
-    ) -> None:
-        self.folder, self.listener, self.threads = folder, listener, threads
+    In every method, `data` is a file, a glob, a list of files, a data frame or an array, whose
+    columns are matched to the map's by name. `settings` are the dotted `data.*` keys that say
+    how to read it, and `compute.*` keys.
+
+    >>> run = Run.open("outputs/iris")
+    >>> run.profiles
+    >>> run.map("data/iris.csv", explain=True)
+    """
+
+    def __init__(self, path: Path, listener: Listener = SILENT, threads: int | None = None) -> None:
+        self.path, self.listener, self.threads = path, listener, threads
+        self._last_read = StoredRun(path)
 
     @classmethod
     def open(
-        cls,
-        path: str | os.PathLike[str],
-        *,
-        listener: Listener = SILENT,
-        threads: int | None = None,
+        cls, path: FilePath, *, listener: Listener = SILENT, threads: int | None = None
     ) -> Self:
-        """The run at `path`, or the newest in it. An unfinished or failed one is an error."""
-        folder = Folder.finished(Path(path))
-        if folder.path != Path(path):
-            listener.note(f"using {folder.path}")
-        return cls(folder, listener, threads)
+        """Open a run. An unfinished or failed one raises `InputError`.
+
+        Args:
+            path: A run folder, or outputs/NAME for its newest run.
+            listener: Receives notes and progress. By default nothing is printed.
+            threads: The most threads to use. Default: one for each core.
+        """
+        found = StoredRun.finished(Path(path)).path
+        if found != Path(path):
+            listener.note(f"using {found}")
+        return cls(found, listener, threads)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
-    @property
-    def path(self) -> Path:
-        return self.folder.path
+    def _repr_html_(self) -> str:
+        return run_html(self._stored)
 
-    @cached_property
+    @property
+    def _stored(self) -> StoredRun:
+        """Read anew if a command has changed the run, here or in another process."""
+        if (now := StoredRun(self.path)).record != self._last_read.record:
+            self._last_read = now
+        return self._last_read
+
+    @property
     def model(self) -> Model:
-        return Model.load(self.path / "model.npz")
+        """The map: `weights` in scaled units, `values` in original ones, `grid`, `superclasses`."""
+        return self._stored.model
 
     @property
     def config(self) -> Config:
         """Every setting as it was resolved, but for `compute`."""
-        return self.folder.config
+        return self._stored.config
 
     @property
     def metrics(self) -> Metrics:
-        return self.folder.read_json("metrics.json")
+        """The measures of each split, as in metrics.json."""
+        return self._stored.metrics
+
+    @property
+    def record(self) -> Record:
+        """Versions, data files, row counts, column roles and times, as in run.json."""
+        return self._stored.record
 
     @property
     def view(self) -> MapView:
-        """The arrays behind the figures."""
-        return revise.Stored(self.folder).view
+        """The arrays behind the figures and the report."""
+        return self._stored.view
 
-    def map(self, data: Any, settings: Settings | None = None) -> "pd.DataFrame":
-        """A line per row: its unit, distance, superclass, predicted class and outlier mark.
+    @property
+    def units(self) -> "pd.DataFrame":
+        """A line per unit, as in units.csv."""
+        return data_frame([unit_tables.units(self.view)])
 
-        A data frame's index is kept.
+    @property
+    def profiles(self) -> "pd.DataFrame":
+        """A line per superclass, as in superclasses.csv. Empty if the run has none."""
+        return data_frame([unit_tables.superclasses(self.view) or {"superclass": np.empty(0, int)}])
+
+    @property
+    def groups(self) -> "pd.DataFrame":
+        """The rows of each `data.group` in each superclass, as in groups.csv; or empty."""
+        empty = dict.fromkeys(("group", "superclass", "rows", "share"), np.empty(0))
+        return data_frame([unit_tables.groups(self.view) or empty])
+
+    @property
+    def assignments(self) -> "pd.DataFrame":
+        """A line per row that the run read, as in assignments.csv."""
+        blocks = self._stored.assignments()
+        frame = data_frame(dict(zip(b.schema.names, b.columns, strict=True)) for b in blocks)
+        numbered = self.record.columns.id is None and frame["id"].astype(str).str.isdecimal().all()
+        return frame.astype({"id": int}) if numbered else frame
+
+    def map(self, data: Rows, settings: Settings | None = None) -> "pd.DataFrame":
+        """Place rows on the map, as `som map` does.
+
+        Args:
+            data: The rows. A pandas frame's index is kept.
+            settings: How to read them, such as `{"data.decimal": ","}`.
+
+        Returns:
+            A line per row, with its unit, distance, superclass, predictions and outlier mark.
         """
-        import pyarrow as pa
+        import pandas as pd
 
-        from somcli.formats.arrow import decoded, from_numpy
-
-        new = self._open(data, settings)
-        with new.placed(self.threads, self.listener, measure=False) as (placement, _):
-            blocks = [
-                {
-                    n: from_numpy(c) if isinstance(c, np.ndarray) else decoded(c)
-                    for n, c in b.items()
-                }
-                for b in assignments.assignment_blocks(
-                    self.model, placement, label=new.table.has_labels, outlier=True
-                )
-            ]
-        placed = pa.concat_tables(map(pa.table, blocks)).to_pandas()
-        return placed.set_axis(data.index) if hasattr(data, "columns") else placed
+        new = new_rows.open_rows(self._stored, data, settings)
+        placed = data_frame(new_rows.mapped(new, self.threads, self.listener))
+        return placed.set_axis(data.index) if isinstance(data, pd.DataFrame) else placed
 
     def map_to(
         self,
-        target: str | os.PathLike[str] | BinaryIO,
-        data: Any,
+        target: FilePath | BinaryIO,
+        data: Rows,
         settings: Settings | None = None,
         *,
         impute: bool = False,
         verbatim: bool = False,
         force: bool = False,
     ) -> None:
-        """Write what `map` returns or, with `impute`, the input table with its gaps filled."""
-        new = self._open(data, settings)
+        """Write what `map` returns, a block at a time, so that `data` may exceed the memory.
+
+        Args:
+            target: A .csv, .parquet or .xlsx file, or a binary stream for CSV.
+            data, settings, keep, explain: As for `map`.
+            impute: Write the input table, with each missing feature filled from the row's unit.
+                With `keep` or `explain`, the results follow it.
+            verbatim: Put no apostrophe before text that a spreadsheet would run as a formula.
+            force: Replace `target` if it exists, unless it is the input or part of the run.
+        """
+        new = new_rows.open_rows(self._stored, data, settings)
         if isinstance(target, str | os.PathLike):
-            self._check_target(target := Path(target), new.table.files, force)
-        with new.placed(self.threads, self.listener, measure=False) as (placement, _):
-            if impute:
+            new_rows.check_target(self._stored, target := Path(target), new, force)
+        if impute:
+            with new.placed(self.threads, self.listener, measure=False) as (placement, _):
                 write_imputed(new.table, new.fills(placement), target, verbatim)
-                return
-            with table_writer(target, verbatim=verbatim) as writer:
-                for columns in assignments.assignment_blocks(
-                    self.model, placement, label=new.table.has_labels, outlier=True
-                ):
-                    writer.write(columns)
+            return
+        with table_writer(target, verbatim=verbatim) as writer:
+            for columns in new_rows.mapped(new, self.threads, self.listener):
+                writer.write(columns)
 
     def evaluate(
-        self, data: Any = None, settings: Settings | None = None, *, labels: Any = None
+        self,
+        data: Rows | None = None,
+        settings: Settings | None = None,
+        *,
+        labels: ArrayLike | None = None,
     ) -> Metrics:
-        """The stored measures, or `{"data": measures}` of new rows."""
+        """Measure how faithfully the map represents rows, and how well it predicts.
+
+        Args:
+            data: New rows. Without them, the stored measures are returned.
+            settings: How to read them.
+            labels: (rows,) known classes, for rows in memory.
+
+        Returns:
+            The measures of each split, or `{"data": measures}` of new rows.
+        """
         if data is None:
             return self.metrics
-        new = self._open(data, settings, labels)
-        if self.model.classifier and not new.table.has_labels:
-            unapplied = ", and drop_labels cannot be applied" * bool(self.model.drop_labels)
+        new = new_rows.open_rows(self._stored, data, settings, labels)
+        if new.model.classifier and not new.table.has_labels:
+            unapplied = ", and drop_labels cannot be applied" if new.model.drop_labels else ""
             self.listener.note(no_labels_note(new.table) + unapplied)
         with new.placed(self.threads, self.listener, measure=True) as (placement, engine):
-            scored = score(self.model, placement, engine).get("test")
+            scored = score(new.model, placement, engine).get("test")
         if not scored or not scored["rows"]:
             raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
         return {"data": scored}
 
     def baselines(
-        self, data: Any = None, settings: Settings | None = None, *, labels: Any = None
-    ) -> dict[str, Any]:
-        """The map beside k-means and PCA, on `data` or else the test, validation or training rows.
-
-        The training data must be where the run found it.
-        """
-        from somcli.pipeline.baselines import WORKING_BYTES, baselines
-
-        config = self.config
-        if not self.folder.record.get("data"):
-            raise InputError("baselines read the training rows again, but those were in memory")
-        tables = open_tables(config.data)
-        digests = {file: sha256(file) for file in input_files(config, tables)}
-        if difference := changed_data(self.folder.record.get("data", []), digests):
-            raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
-        new = None if data is None else self._open(data, settings, labels)
-        compute = new.compute if new else compute_settings(settings or {})
-        if compute.scheduler:
-            self.listener.note("baselines use a sample, and run here in place of the scheduler")
-        compute = compute.model_copy(update={"scheduler": None})
-        job = replace(first_estimate(config, tables[0]), refines=False, other_bytes=WORKING_BYTES)
-        with start_engine(compute, self.threads, job, self.listener) as engine:
-            training = engine.read(tables[0], config.data)
-            if apart := (new.table if new else tables[1]):
-                scored, split = engine.read(apart, config.data, all_in=TEST), TEST
-            else:
-                held = training.split_counts
-                scored, split = training, next(s for s in (TEST, VALIDATION, TRAIN) if held[s])
-            found = baselines(self.model, training, scored, split, config.seed)
-        return found | ({"split": "data"} if new else {})
-
-    def superclass(self, **settings: Any) -> "Superclasses":
-        """Cluster the units anew, with any of `method`, `k`, `distance` and `max_k` changed."""
-        found = revise.regroup(self.folder, settings, self.listener)
-        self.__dict__.pop("model", None)
-        return found
-
-    def figure(
-        self, kind: str, *, features: Sequence[str] | None = None, borders: bool = True
-    ) -> "Figure":
-        """One Matplotlib figure, which is not saved."""
-        return kinds.draw(kind, self.view, features=features, borders=borders)
-
-    def plot(
         self,
-        wanted: Iterable[str] = (),
+        data: Rows | None = None,
+        settings: Settings | None = None,
         *,
-        format: str = "png",
-        features: Sequence[str] | None = None,
-        borders: bool = True,
-    ) -> list[Path]:
-        """Save the `wanted` kinds, `all`, or else the run's usual ones, and renew the report."""
-        names = [wanted] if isinstance(wanted, str) else list(wanted)
-        return revise.redraw(self.folder, names, format, features, borders, self.listener)
+        labels: ArrayLike | None = None,
+    ) -> dict[str, Any]:
+        """Score the map beside simpler methods, which are fitted on the run's training rows.
 
-    def verify(
-        self, data: Sequence[str | os.PathLike[str]] = (), settings: Settings | None = None
-    ) -> Verdict:
-        """Train again in a temporary folder. `data` is where the files are now, if they moved."""
-        trainer = Trainer(self.threads, self.listener)
-        return verify(self.folder, trainer, as_paths(data) or (), compute_settings(settings or {}))
+        Args:
+            data: The rows to score. Default: the run's test, else validation, else training rows.
+            settings, labels: As for `evaluate`.
 
-    def _open(self, data: Any, settings: Settings | None, labels: Any = None) -> NewData:
-        return NewData.open(
-            self.model, data, self._known_format(data) | dict(settings or {}), labels
+        Returns:
+            `split`, `fitted_rows`, `scored_rows`, and the scores of each of the `methods`.
+        """
+        run = self._stored
+        new = None if data is None else new_rows.open_rows(run, data, settings, labels)
+        return new_rows.compare_with_baselines(
+            run, new, settings or {}, self.threads, self.listener
         )
 
-    def _known_format(self, data: Any) -> dict[str, Any]:
-        """The settings that training needed to read a file, if this is that very file."""
-        paths = [path for path in as_paths(data) or () if path.is_file()]
-        if not paths or not (self.path / CONFIG).exists():
-            return {}
-        trained = self.config.data
-        needed = {f"data.{k}": v for k in FORMAT_KEYS if (v := getattr(trained, k)) is not None}
-        known = {file["sha256"] for file in self.folder.record.get("data", [])}
-        return needed if needed and all(sha256(path) in known for path in paths) else {}
+    def superclass(
+        self,
+        *,
+        k: int | str | None = None,
+        method: str | None = None,
+        distance: str | None = None,
+        max_k: int | None = None,
+        names: Mapping[int, str] | None = None,
+        merge: Sequence[int] | Sequence[Sequence[int]] | None = None,
+    ) -> Superclasses:
+        """Cluster the units anew, or name and merge the superclasses. Every file is renewed.
 
-    def _check_target(self, target: Path, inputs: Iterable[Path], force: bool) -> None:
-        if target.suffix.lower() not in (".csv", ".parquet"):
-            raise InputError(f"--out {target}: the name must end in .csv or .parquet")
-        if not target.parent.is_dir() or target.is_dir():
-            raise InputError(f"--out {target}: name a file in a folder that exists")
-        if not target.exists():
-            return
-        if any(target.samefile(file) for file in inputs):
-            raise InputError(f"--out {target} is the input itself; give another name")
-        if target.parent.samefile(self.path) and target.name in self.folder.record.get("files", {}):
-            raise InputError(f"--out {target} is part of the run; give another name")
-        if not force:
-            raise InputError(f"{target} exists; add --force to replace it")
+        Args:
+            k, method, distance, max_k: The `superclass.*` keys. Each stays as it was last asked
+                for unless it is given.
+            names: Such as `{1: "Savers"}`, by today's numbers. An empty name removes one.
+            merge: Superclasses to make one, such as `[2, 3]`, or several such lists.
+
+        Returns:
+            The new superclasses, with each unit's number in `labels`.
+        """
+        changes = {"k": k, "method": method, "distance": distance, "max_k": max_k}
+        return revise.regroup(self.path, changes, names or {}, merge or (), self.listener)
+
+    def compare_methods(
+        self, methods: Sequence[str], *, max_k: int | None = None
+    ) -> tuple[dict[str, tuple[ScreeRow, ...]], Path]:
+        """Draw the scree curves of several clustering methods together. The superclasses stay.
+
+        Args:
+            methods: Each METHOD or METHOD:DISTANCE, such as `["ward", "pam:manhattan"]`.
+            max_k: The largest k to score.
+
+        Returns:
+            Each method's curve, and the figure's file.
+        """
+        return revise.compare_methods(self.path, methods, max_k), self.path / revise.COMPARISON
+
+    def figure(self, kind: str, *, ax: "Axes | None" = None, **options: object) -> "Figure":
+        """Draw one Matplotlib figure, which is not saved.
+
+        Args:
+            kind: One of those that `som plot --list` names, such as "umatrix".
+            ax: Axes to draw in, for the kinds that have one panel.
+            **options: Those of `som plot`: `features`, `groups`, `borders`, `between`, `title`,
+                `bare`, `size`, `dpi`, `colormap` and `range`.
+        """
+        return kinds.draw(kind, self.view, Options.of(**options), ax)
+
+    def plot(
+        self, wanted: str | Iterable[str] = (), *, format: str = "png", **options: object
+    ) -> list[Path]:
+        """Save figures in the run's folder, and renew its report.
+
+        Args:
+            wanted: Kinds of figure, or "all". Default: those that the run has.
+            format: "png", "svg" or "pdf".
+            **options: As for `figure`.
+
+        Returns:
+            The files that were written.
+        """
+        names = [wanted] if isinstance(wanted, str) else list(wanted)
+        return revise.redraw(self.path, names, format, Options.of(**options), self.listener)
+
+    def verify(
+        self, data: FilePath | Sequence[FilePath] = (), settings: Settings | None = None
+    ) -> Verdict:
+        """Train again in a temporary folder, and compare the results.
+
+        Args:
+            data: Where the data is now, if it has moved: its files, or their folder.
+            settings: `compute.*` keys.
+
+        Returns:
+            Whether the result is the `same`, and if not, the `causes`.
+        """
+        trainer, compute = Trainer(self.threads, self.listener), compute_settings(settings or {})
+        return verify(self._stored, trainer, as_paths(data) or (), compute)

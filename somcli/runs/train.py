@@ -1,48 +1,29 @@
-"""`som train`: from a config to a finished run folder."""
+"""`som train`: the life of a run folder, from its config to the commit of its results."""
 
-import platform
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from somcli.config.loading import config_text, load_config, relative_path
+from somcli.config.loading import config_text, load_config
 from somcli.config.schema import Config
-from somcli.config.training import InitFile
 from somcli.dataset.engine import Engine, start_engine
-from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
-from somcli.errors import InputError, SomError
-from somcli.files import write_text
-from somcli.formats.write import table_writer, write_table
+from somcli.errors import InputError
+from somcli.figures.options import Options
+from somcli.files import check_unused, sha256, write_text
 from somcli.listener import SILENT, Listener
-from somcli.pipeline import superclasses
 from somcli.pipeline.checkpoint import Checkpoints
-from somcli.pipeline.fit import Fitted, fit
-from somcli.pipeline.prepare import Inputs, first_estimate, open_tables, prepare
+from somcli.pipeline.fit import fit
+from somcli.pipeline.prepare import first_estimate, open_tables, prepare
 from somcli.pipeline.view import build_view
-from somcli.runs import assignments, outputs
-from somcli.runs.folder import (
-    CHECKPOINT,
-    CONFIG,
-    Change,
-    Folder,
-    check_unused,
-    json_text,
-    next_numbered,
-    sha256,
-)
-from somcli.tables.table import Table
-from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION, __version__
-from somcli.view import MapView
-
-Tables = tuple[Table, Table | None]
+from somcli.runs import outputs, provenance
+from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
+from somcli.runs.provenance import Tables
+from somcli.runs.record import InputFile, Seconds, TrainingOutcome, Usage
+from somcli.runs.stored import StoredRun
+from somcli.types import Settings
+from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -50,230 +31,144 @@ class Trainer:
     threads: int | None = None
     listener: Listener = SILENT
 
-    def train(
-        self, config: Config, out: Path | None = None, tables: Tables | None = None
-    ) -> Folder:
+    def train(self, config: Config, out: Path | None = None, tables: Tables | None = None) -> Path:
         """`tables` stand in for the files of `config.data`."""
-        if out is None:
-            out = next_numbered(config.output.dir / config.name)
-        check_unused(out)
-        out.mkdir(parents=True, exist_ok=True)
-        with (folder := Folder(out)).locked(wait=False):
-            check_unused(out)
-            write_text(out / CONFIG, config_text(config, out))
+        folder = out or next_numbered(config.output.dir / config.name)
+        check_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder, wait=False):
+            check_unused(folder)
+            write_text(folder / CONFIG, config_text(config, folder))
             self._run(folder, config, tables)
         return folder
 
-    def resume(self, folder: Folder, overrides: Mapping[str, Any] | None = None) -> None:
+    def resume(self, folder: Path, overrides: Settings) -> None:
         """`overrides` are compute.* keys. A scheduler's address in the folder is never used."""
-        with folder.locked(wait=False):
-            if folder.is_finished:
-                self.listener.note(f"{folder.path} is already finished")
+        with locked(folder, wait=False):
+            if (run := StoredRun(folder)).is_finished:
+                self.listener.note(f"{folder} is already finished")
                 return
-            config = load_config(
-                folder.path / CONFIG, {"compute.scheduler": None, **(overrides or {})}
+            if run.has(CHECKPOINT):
+                _check_resumable(run)
+            self._run(
+                folder, load_config(folder / CONFIG, {"compute.scheduler": None, **overrides})
             )
-            if (folder.path / CHECKPOINT).exists():
-                _check_unchanged(folder)
-            self._run(folder, config, None)
 
-    def train_or_resume(self, config: Config, folder: Folder) -> None:
+    def train_or_resume(self, config: Config, folder: Path) -> None:
         """For a folder that belongs to `config`, in whatever state an earlier try left it."""
-        if (folder.path / CHECKPOINT).exists():
+        if (folder / CHECKPOINT).exists():
             self.resume(folder, {"compute": dict(config.compute)})
             return
-        folder.path.mkdir(exist_ok=True)
-        with folder.locked(wait=False):
-            if not folder.is_finished:
-                write_text(folder.path / CONFIG, config_text(config, folder.path))
-                self._run(folder, config, None)
+        folder.mkdir(exist_ok=True)
+        with locked(folder, wait=False):
+            if not StoredRun(folder).is_finished:
+                write_text(folder / CONFIG, config_text(config, folder))
+                self._run(folder, config)
 
-    def dry_run(self, config: Config) -> tuple[Config, dict[str, Any]]:
-        """The resolved config, and the account of the data and memory that run.json would hold."""
-        tables = open_tables(config.data)
-        with self._engine(config, tables[0]) as engine:
+    def dry_run(self, config: Config, tables: Tables | None = None) -> tuple[Config, Usage]:
+        tables = tables or open_tables(config.data)
+        with self._engine(config, tables) as engine:
             config, inputs = prepare(config, *tables, engine)
-            return config, _account(inputs, engine)
+            return config, provenance.usage(inputs, engine)
 
-    def _engine(self, config: Config, table: Table) -> AbstractContextManager[Engine]:
-        job = first_estimate(config, table)
+    def _engine(self, config: Config, tables: Tables) -> AbstractContextManager[Engine]:
+        job = first_estimate(config, tables[0])
         return start_engine(config.compute, self.threads, job, self.listener)
 
-    def _run(self, folder: Folder, config: Config, tables: Tables | None) -> None:
+    def _run(self, folder: Path, config: Config, tables: Tables | None = None) -> None:
         try:
-            folder.update_record(state="running", format_version=FORMAT_VERSION, error=None)
-            self._compute(folder, config, tables)
+            _update_record(folder, state="running", format_version=FORMAT_VERSION, error=None)
+            with Change(folder) as change:
+                self._compute(change, config, tables)
         except KeyboardInterrupt:
-            if not folder.is_finished:
-                folder.update_record(state="interrupted")
-                self.listener.note(f"interrupted; {folder.resume_advice}")
+            if not (run := StoredRun(folder)).is_finished:
+                _update_record(folder, state="interrupted")
+                self.listener.note(f"interrupted; {run.resume_advice}")
             raise
         except Exception as error:
             with suppress(OSError):
-                folder.update_record(state="failed", error=_without_paths(error))
-            if (folder.path / CHECKPOINT).exists():
-                self.listener.note(f"once the cause is put right, {folder.resume_advice}")
+                cause = provenance.shareable_cause(error, config)
+                _update_record(folder, state="failed", error=cause)
+            if (run := StoredRun(folder)).has(CHECKPOINT):
+                self.listener.note(f"once the cause is put right, {run.resume_advice}")
             raise
 
-    def _compute(self, folder: Folder, config: Config, tables: Tables | None) -> None:
-        started = time.perf_counter()
+    def _compute(self, change: Change, config: Config, tables: Tables | None) -> None:
+        started, folder = time.perf_counter(), change.folder
         tables = tables or open_tables(config.data)
-        files = input_files(config, tables)
-        hashing = ThreadPoolExecutor(1).map(sha256, files)  # Beside the reading.
-        record: dict[str, Any] = {"state": "finished"}
-        with folder.change(record) as change:
-            with self._engine(config, tables[0]) as engine:
-                fitted = fit(
-                    config,
-                    *tables,
-                    engine,
-                    Checkpoints(folder.path / CHECKPOINT),
-                    lambda resolved: _begin(
-                        folder, resolved, dict(zip(files, hashing, strict=True))
-                    ),
-                )
-                view = _write_results(change, folder, fitted)
-                record |= _account(fitted.inputs, engine) | {"samples": fitted.samples}
-                config, learned = fitted.config, fitted.learned
-            del fitted, engine  # Frees the rows before the figures are drawn.
-            kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
-            record["figures"] = {f"{kind}.png": {} for kind in kinds}
-            outputs.draw_figures(change, view, record["figures"], self.listener)
-            if config.output.report:
-                outputs.write_report(change, view, [change.stage], record["figures"])
-            change.remove(CHECKPOINT)
-            record["training"] = {
-                "stopped_early": learned.converged,
-                "restart_scores": learned.restart_scores if len(learned.restart_scores) > 1 else [],
-            }
-            seconds = {
-                "read": learned.started - started,
-                "train": learned.seconds,
-                "total": time.perf_counter() - started + learned.seconds_resumed,
-            }
-            record["seconds"] = {step: round(taken, 4) for step, taken in seconds.items()}
+        files = provenance.files_read(config, tables)
+        hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
+        with self._engine(config, tables) as engine:
+            fitted = fit(
+                config,
+                *tables,
+                engine,
+                Checkpoints(folder / CHECKPOINT),
+                on_resolved=lambda resolved: _begin(folder, resolved, hashing.result()),
+            )
+            config, learned, samples = fitted.config, fitted.learned, fitted.samples
+            view = build_view(
+                config,
+                config_text(config, folder),
+                fitted.model,
+                fitted.summary,
+                fitted.metrics,
+                fitted.grouping.found if fitted.grouping else None,
+            )
+            outputs.write_results(change, fitted, view)
+            usage = provenance.usage(fitted.inputs, engine)
+        del fitted, engine  # Frees the rows before the figures are drawn.
+        kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
+        figures = {f"{kind}.png": Options() for kind in kinds}
+        outputs.write_figures(change, view, figures, self.listener)
+        if config.output.report:
+            outputs.write_report(change, view, figures)
+        change.remove(CHECKPOINT)
+        record = StoredRun(folder).record.updated(
+            **dict(usage),
+            state="finished",
+            samples=samples,
+            figures={name: {} for name in figures},
+            training=TrainingOutcome(
+                stopped_early=learned.converged,
+                restart_scores=learned.restart_scores if len(learned.restart_scores) > 1 else (),
+            ),
+            seconds=Seconds(
+                read=round(learned.started - started, 4),
+                train=round(learned.seconds, 4),
+                total=round(time.perf_counter() - started + learned.seconds_resumed, 4),
+            ),
+        )
+        change.commit(record)
 
 
-def input_files(config: Config, tables: Tables) -> list[Path]:
-    init = config.training.init
-    files = [file for table in tables if table for file in table.files]
-    return list(dict.fromkeys(files + ([init.path] if isinstance(init, InitFile) else [])))
+def _update_record(folder: Path, **parts: object) -> None:
+    write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
 
 
-def changed_data(recorded: list[dict[str, str]], digests: dict[Path, str]) -> str | None:
-    """How the files differ from those that a run was trained on, wherever they now lie."""
-    if len(recorded) != len(digests):
-        return f"the run read {len(recorded)} data files, and there are now {len(digests)}"
-    for before, (path, digest) in zip(recorded, digests.items(), strict=True):
-        if before["sha256"] != digest:
-            return f"{path.name} now has SHA-256 {digest[:12]}, and had {before['sha256'][:12]}"
-    return None
-
-
-def _check_unchanged(folder: Folder) -> None:
-    record = folder.record
-    if (trained_with := record["versions"]["algorithm"]) != ALGORITHM_VERSION:
+def _check_resumable(run: StoredRun) -> None:
+    versions = run.record.versions
+    if versions and versions.algorithm != ALGORITHM_VERSION:
         raise InputError(
-            f"{folder.path} was begun with algorithm version {trained_with}, and this is "
+            f"{run.path} was begun with algorithm version {versions.algorithm}, and this is "
             f"{ALGORITHM_VERSION}; train again from its {CONFIG}"
         )
-    if sha256(folder.path / CONFIG) != record["files"][CONFIG]:
-        raise InputError(
-            f"{folder.path / CONFIG} was edited; undo that, or start a new run from it"
-        )
-    config = folder.config
-    files = input_files(config, open_tables(config.data))
-    if difference := changed_data(record["data"], {file: sha256(file) for file in files}):
+    if run.was_edited(CONFIG):
+        raise InputError(f"{run.path / CONFIG} was edited; undo that, or start a new run from it")
+    _check_same_data(run, provenance.current_data(run.config, run.path))
+
+
+def _check_same_data(run: StoredRun, data: tuple[InputFile, ...]) -> None:
+    if run.record.data and (difference := provenance.changed_data(run, data)):
         raise InputError(
             f"cannot resume, as the data has changed: {difference}; restore it, or train again"
         )
 
 
-def _begin(folder: Folder, config: Config, digests: dict[Path, str]) -> None:
+def _begin(folder: Path, config: Config, data: tuple[InputFile, ...]) -> None:
     """Record all that a resumed run must find unchanged."""
-    if (folder.path / CHECKPOINT).exists():
-        return
-    data = [{"path": relative_path(p, folder.path), "sha256": sha} for p, sha in digests.items()]
-    if difference := folder.record.get("data") and changed_data(folder.record["data"], digests):
-        raise InputError(
-            f"cannot resume, as the data has changed: {difference}; restore it, or train again"
-        )
-    write_text(folder.path / CONFIG, config_text(config, folder.path))
-    files = {CONFIG: sha256(folder.path / CONFIG)}
-    folder.update_record(versions=_versions(), data=data, files=files)
-
-
-def _write_results(change: Change, folder: Folder, fitted: Fitted) -> MapView:
-    config, model, grouping = fitted.config, fitted.model, fitted.grouping
-    if grouping:
-        grouping.save(change / superclasses.FILE)
-    text, found = config_text(config, folder.path), grouping.found if grouping else None
-    view = build_view(config, text, model, fitted.summary, fitted.metrics, found)
-    model.save(change / "model.npz")
-    fitted.summary.save(change / "summary.npz")
-    write_text(change / CONFIG, text)
-    write_text(change / "metrics.json", json_text(fitted.metrics))
-    write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
-    write_table(
-        change / "history.csv", view.history | {"step": view.history["step"].astype(np.int64)}
-    )
-    outputs.write_unit_tables(change, view)
-    datasets = [placement.dataset for placement in fitted.placements]
-    large = sum(dataset.n_rows for dataset in datasets) > assignments.PARQUET_ABOVE_ROWS
-    flags = {
-        "split": any(d.split_counts[[VALIDATION, TEST, DROPPED]].any() for d in datasets),
-        "label": any(dataset.table.has_labels for dataset in datasets),
-        "text_ids": any(dataset.table.layout.id_column is not None for dataset in datasets),
-    }
-    with table_writer(change / assignments.FILE_NAMES[large]) as writer:
-        for placement in fitted.placements:
-            for columns in assignments.assignment_blocks(model, placement, **flags):
-                writer.write(columns)
-    return view
-
-
-def _account(inputs: Inputs, engine: Engine) -> dict[str, Any]:
-    """What was read and used, and on what."""
-    training, table = inputs.training, inputs.training.dataset.table
-    counts = np.sum([dataset.split_counts for dataset in inputs.datasets], axis=0)
-    used = dict.fromkeys(name for name, _ in training.encoding.columns)
-    row_bytes = len(table.layout.features) * table.dtype.itemsize + 16
-    row_bytes += len(training.encoding.columns) * training.dtype.itemsize
-    return {
-        "rows": {name or "blank": int(n) for name, n in zip(SPLIT_NAMES, counts, strict=True) if n},
-        "columns": {
-            "features": list(used),
-            "categorical": [name for name in table.layout.categorical if name in used],
-            "id": table.layout.id_column,
-            "label": table.layout.label_column,
-            "left_out": inputs.left_out,
-        },
-        "threads": engine.threads.count,
-        "memory": {
-            "limit": engine.limit,
-            "working": engine.working_memory,
-            "rows": int(counts.sum()) * row_bytes,
-            "used_scratch_disk": engine.storage.used_disk,
-        },
-    }
-
-
-@cache
-def _versions() -> dict[str, Any]:
-    libraries = ("numpy", "numba", "scipy", "pyarrow", "scikit-learn", "matplotlib")
-    return {
-        "package": __version__,
-        "algorithm": ALGORITHM_VERSION,
-        "python": platform.python_version(),
-        "libraries": {name: version(name) for name in libraries},
-    }
-
-
-def _without_paths(error: Exception) -> str:
-    """The reason for a failure, fit for a folder that may be shared."""
-    if isinstance(error, OSError):
-        return error.strerror or type(error).__name__
-    text = str(error) if isinstance(error, SomError) else f"{type(error).__name__}: {error}"
-    return " ".join(
-        Path(word).name if Path(word).is_absolute() else word for word in text.split(" ")
-    )
+    _check_same_data(run := StoredRun(folder), data)
+    if not run.has(CHECKPOINT):
+        write_text(folder / CONFIG, config_text(config, folder))
+        files = {CONFIG: sha256(folder / CONFIG)}
+        _update_record(folder, versions=provenance.versions(), data=data, files=files)

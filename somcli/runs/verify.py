@@ -1,92 +1,80 @@
 """`som verify`: training a run again from its own record, and saying why it differs."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from somcli.config.data import TestFiles
+from somcli.archives import open_archive
+from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Compute, Config, Output
 from somcli.config.training import InitFile
-from somcli.core.state import HistoryLine
-from somcli.errors import InputError
-from somcli.model import Model
-from somcli.pipeline.prepare import open_tables
-from somcli.pipeline.summary import Summary
-from somcli.runs.assignments import FILE_NAMES, numbers_in, read_assignments, stored_assignments
-from somcli.runs.folder import Folder, sha256
-from somcli.runs.train import Trainer, changed_data, input_files
+from somcli.errors import InputError, cli_or_python
+from somcli.runs import assignments, provenance
+from somcli.runs.folder import METRICS, MODEL
+from somcli.runs.record import Versions
+from somcli.runs.stored import StoredRun
+from somcli.runs.train import Trainer
+from somcli.runs.unit_tables import TABLES
 from somcli.version import ALGORITHM_VERSION
 
-RESULT_FILES = (
-    "model.npz", "weights.csv", "units.csv", "history.csv", "metrics.json", "superclasses.csv",
-    *FILE_NAMES,
-)  # fmt: skip
+_RESULTS = (MODEL, METRICS, "weights.csv", "history.csv", *TABLES, *assignments.FILE_NAMES)
+_Files = TypeVar("_Files", Data, TestFiles)
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What `Run.verify` found."""
+
     causes: list[str]
-    """Empty if the result is the same."""
+    """Why the result differs. Empty if it is the same."""
     notes: list[str] = field(default_factory=list)
+    """Versions that have changed, though the result has not."""
 
     @property
     def same(self) -> bool:
         return not self.causes
 
 
-def verify(folder: Folder, trainer: Trainer, data: Sequence[Path], compute: Compute) -> Verdict:
-    record = folder.record
-    if "files" not in record:
-        raise InputError(f"{folder.path} has no record to verify against; it needs its run.json")
-    edited = {name for name in record["files"] if folder.was_edited(name)}
-    if edited := edited | set(record.get("edited", [])):
+def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Compute) -> Verdict:
+    record = run.record
+    if not record.versions:
+        raise InputError(f"{run.path} has no record to verify against; it needs its run.json")
+    if edited := {*filter(run.was_edited, record.files), *record.edited}:
         return Verdict([f"{name} was edited or removed after the run" for name in sorted(edited)])
-    if not record["data"]:
-        raise InputError(f"{folder.path} was trained on rows in memory, so it cannot be verified")
-    config = _relocated(folder.config, data)
-    quiet = Output(figures=False, report=False)
-    config = config.model_copy(update={"output": quiet, "compute": compute})
+    if not record.data:
+        raise InputError(f"{run.path} was trained on rows in memory, so it cannot be verified")
+    earlier = record.versions.algorithm != ALGORITHM_VERSION
+    changes = {"output": Output(figures=False, report=False), "compute": compute}
+    config = _relocated(run.config, places).model_copy(update=changes)
+    if earlier:  # Only the map is compared.
+        config = config.model_copy(update={"superclass": False})
     try:
-        tables = open_tables(config.data)
-        digests = {file: sha256(file) for file in input_files(config, tables)}
+        config = provenance.in_trained_order(config, run)
+        files = provenance.current_data(config, run.path)
     except (InputError, OSError) as error:
-        present = {path: sha256(path) for path in config.data.path if path.is_file()}
-        if set(present.values()) - {file["sha256"] for file in record["data"]}:
-            return Verdict([f"the data has changed, and can no longer be read as it was: {error}"])
-        advice = "If the data has moved, give --data its file, or the folder of all its files"
+        data = cli_or_python("--data", "data=")
+        advice = f"If the data has moved, give {data} its file, or the folder of all its files"
         raise InputError(f"{error}\n{advice}") from None
-    if difference := changed_data(record["data"], digests):
+    if difference := provenance.changed_data(run, files):
         return Verdict([f"the data has changed: {difference}"])
+
+    versions = _version_changes(record.versions, provenance.versions())
     with tempfile.TemporaryDirectory(prefix="som-verify-") as scratch:
-        again = trainer.train(config, Path(scratch), tables)
-        differing = [
-            n for n in RESULT_FILES if again.record["files"].get(n) != record["files"].get(n)
-        ]
-        if record["versions"]["algorithm"] != ALGORITHM_VERSION:
-            differing = _differing_parts(folder.path, again.path)
-        differences = _differences(folder.path, again.path, differing) if differing else []
-        versions = _version_changes(record["versions"], again.record["versions"])
-    return Verdict(versions + differences) if differences else Verdict([], versions)
-
-
-def _differing_parts(run: Path, again: Path) -> list[str]:
-    """Of the map itself, which an earlier algorithm version's settings must still give."""
-    then, now = (_the_map(folder) for folder in (run, again))
-    return [name for name in then if not np.array_equal(then[name], now[name], equal_nan=True)]
-
-
-def _the_map(folder: Path) -> dict[str, np.ndarray]:
-    model, blocks = Model.load(folder / "model.npz"), read_assignments(stored_assignments(folder))
-    placed = [[numbers_in(block["unit"]), numbers_in(block["distance"], float)] for block in blocks]
-    return {
-        "the weights": model.weights,
-        "the scaling": np.stack([model.encoding.offset, model.encoding.scale]),
-        "the rows' units and distances": np.concatenate(placed, axis=1),
-    }
+        try:
+            again = StoredRun(trainer.train(config, Path(scratch)))
+        except InputError as error:
+            if not earlier or "compute." in str(error):  # The fault lies with this machine.
+                raise
+            return Verdict([*versions, f"the data is not read as it was then: {error}"])
+        differences = list(_map_differences(run, again) if earlier else _changed_files(run, again))
+        if differences:
+            return Verdict([*versions, *differences, *_training_differences(run, again)])
+    return Verdict([], versions)
 
 
 def _relocated(config: Config, places: Sequence[Path]) -> Config:
@@ -94,14 +82,13 @@ def _relocated(config: Config, places: Sequence[Path]) -> Config:
     if not places:
         return config
     if len(places) > 1 or not places[0].is_dir():
-        return config.model_copy(
-            update={"data": config.data.model_copy(update={"path": tuple(places)})}
-        )
+        data = config.data.model_copy(update={"path": tuple(places)})
+        return config.model_copy(update={"data": data})
 
-    def moved(section: Any) -> Any:
-        update: dict[str, Any] = {"path": tuple(places[0] / path.name for path in section.path)}
-        update["label_path"] = section.label_path and places[0] / section.label_path.name
-        return section.model_copy(update=update)
+    def moved(section: _Files) -> _Files:
+        paths = tuple(places[0] / path.name for path in section.path)
+        labels = section.label_path and places[0] / section.label_path.name
+        return section.model_copy(update={"path": paths, "label_path": labels})
 
     data, training = moved(config.data), config.training
     if isinstance(data.test, TestFiles):
@@ -111,35 +98,87 @@ def _relocated(config: Config, places: Sequence[Path]) -> Config:
     return config.model_copy(update={"data": data, "training": training})
 
 
-def _version_changes(then: dict, now: dict) -> list[str]:
-    if then["algorithm"] != ALGORITHM_VERSION:
+def _version_changes(then: Versions, now: Versions) -> list[str]:
+    if then.algorithm != ALGORITHM_VERSION:
         return [
-            f"the run has algorithm version {then['algorithm']}, and this som has "
-            f"{ALGORITHM_VERSION}; the changelog says what changed"
+            f"the run has algorithm version {then.algorithm}, and this som has "
+            f"{ALGORITHM_VERSION}, so only the map is compared; the changelog says what changed"
         ]
     return [
-        f"the run used {name} {then['libraries'].get(name)}, and this is {version}"
-        for name, version in now["libraries"].items()
-        if name in ("numpy", "scipy", "scikit-learn") and then["libraries"].get(name) != version
+        f"the run used {name} {then.libraries.get(name)}, and this is {version}"
+        for name, version in now.libraries.items()
+        if name in ("numpy", "scipy", "scikit-learn") and then.libraries.get(name) != version
     ]
 
 
-def _differences(run: Path, again: Path, names: list[str]) -> list[str]:
-    found = [f"these files come out differently: {', '.join(names)}"]
-    models = [Model.load(folder / "model.npz") for folder in (run, again)]
-    histories = [
-        Summary.load(folder / "summary.npz", model).arrays["history"]
-        for folder, model in zip((run, again), models, strict=True)
-    ]
-    for then, now in zip(*histories, strict=False):
-        if len(columns := np.flatnonzero(np.nan_to_num(then) != np.nan_to_num(now))):
-            at = columns[0]
-            found.append(
-                f"training first differs at epoch {then[0]:g}: {HistoryLine._fields[at]} was "
-                f"{then[at]:.10g} and is {now[at]:.10g}, a gap of {abs(then[at] - now[at]):.3g}"
+def _changed_files(run: StoredRun, again: StoredRun) -> Iterator[str]:
+    if names := [name for name in _RESULTS if not _same_content(run, again, name)]:
+        yield f"these files come out differently: {', '.join(names)}"
+
+
+def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
+    """Archives and Parquet files may hold the same in other bytes, if another library wrote them."""
+    if run.record.files.get(name) == again.record.files.get(name):
+        return True
+    if not (run.has(name) and again.has(name)):
+        return False
+    if name.endswith(".parquet"):
+        return all(a == b for a, b in zip_longest(run.assignments(), again.assignments()))
+    if not name.endswith(".npz"):
+        return False
+    with open_archive(run.path / name) as (ours, meta), open_archive(again.path / name) as theirs:
+        return (meta, ours.keys()) == (theirs[1], theirs[0].keys()) and all(
+            _equal(ours[key], theirs[0][key]) for key in ours
+        )
+
+
+def _map_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
+    """Of the map itself, which an earlier algorithm version's settings must still give."""
+    then, now = _the_map(run), _the_map(again)
+    if not (parts := [name for name in then if not _equal(then[name], now[name])]):
+        return
+    yield f"these come out differently: {', '.join(parts)}"
+    n_rows = [len(each["the rows' units"]) for each in (then, now)]
+    encodings = run.model.encoding, again.model.encoding
+    if n_rows[0] != n_rows[1]:
+        yield f"the data was misread then: it gave {n_rows[0]:,} rows, and has {n_rows[1]:,}"
+    elif names := sorted(set(encodings[0].names) ^ set(encodings[1].names)):
+        yield f"the data was misread then: only one reading has {', '.join(names[:10])}"
+    elif "the scaling" in parts:
+        (moved,) = np.nonzero((then["the scaling"] != now["the scaling"]).any(axis=0))
+        names = [encodings[0].names[at] for at in moved[:10]]
+        yield f"the data was misread then: other values are now read in {', '.join(names)}"
+
+
+def _the_map(run: StoredRun) -> dict[str, np.ndarray]:
+    units, distances = run.assigned("unit"), run.assigned("distance")
+    # Held-out rows once counted their distance from a column that was constant in training.
+    measured = ~np.isnan(units)
+    if set(run.record.rows) - {"train", "blank"}:
+        splits = (split for block in run.assignments(["split"]) for split in block[0].to_pylist())
+        measured &= np.fromiter((split == "train" for split in splits), bool)
+    return {
+        "the weights": run.model.weights,
+        "the scaling": np.stack([run.model.encoding.offset, run.model.encoding.scale]),
+        "the rows' units": units[~np.isnan(units)],
+        "the rows' distances": distances[measured],
+    }
+
+
+def _equal(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f")
+
+
+def _training_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
+    then, now = run.view.history, again.view.history
+    for line in range(min(len(then["epoch"]), len(now["epoch"]))):
+        if name := next((n for n in then if not _equal(then[n][line], now[n][line])), None):
+            before, after = then[name][line], now[name][line]
+            yield (
+                f"training first differs at epoch {then['epoch'][line]:g}: {name} was "
+                f"{before:.10g} and is {after:.10g}, a difference of {abs(before - after):.3g}"
             )
             break
-    if models[0].weights.shape == models[1].weights.shape:
-        gap = np.abs(models[0].weights - models[1].weights).max()
-        found.append(f"the final weights differ by up to {gap:.3g} in scaled units")
-    return found
+    weights = run.model.weights, again.model.weights
+    if weights[0].shape == weights[1].shape and (most := np.abs(weights[0] - weights[1]).max()):
+        yield f"the final weights differ by up to {most:.3g} in scaled units"

@@ -136,6 +136,11 @@ def test_a_config_reads_alike_however_it_was_saved(encoding, label):
     assert load(text, encoding=encoding).data.label == label
 
 
+@pytest.mark.parametrize("label", ["CO₂", "µg/m³", "温度", "Ωmega €"])
+def test_valid_utf_8_is_read_as_utf_8(label):
+    assert load(f"data:\n  path: a.csv\n  label: {label}\n").data.label == label
+
+
 def test_paths_in_the_file_are_relative_to_it_and_overrides_to_the_working_directory():
     Path("deep").mkdir()
     Path("deep/c.yaml").write_text("data: {path: a.csv, test: {path: [../b.csv]}}")

@@ -8,7 +8,7 @@ import pytest
 
 from somcli.core import batch
 from somcli.experiments.plan import SweepPlan
-from somcli.experiments.recommend import Setting, on_front, recommend
+from somcli.experiments.recommend import Setting, at_the_edge, on_front, recommend
 from somcli.runs import verify
 from support import (
     IRIS,
@@ -69,7 +69,7 @@ def test_a_failed_run_stops_no_other_and_only_it_is_done_again():
     assert Path("swept/002/run.json").read_bytes() == untouched
     assert "other settings" in refusal(*command, "--set", "seed=3")
     shutil.copy(USARRESTS, "a.csv")
-    assert "a.csv has changed" in refusal(*command)
+    assert "has changed since this sweep began: a.csv" in refusal(*command)
 
 
 @pytest.mark.parametrize(
@@ -88,10 +88,13 @@ def test_a_bad_sweep_is_refused_before_any_run(settings, message):
     assert not Path("outputs").exists()
 
 
-def setting(n_units, quantization, topographic, error_rate=None, **values):
+def setting(n_units, quantization, topographic, error_rate=None, *, empty=0, r2=None, **values):
     measures = {"quantization_error": quantization, "topographic_error": topographic}
     labelled = {"error_rate": error_rate, "classification": {"labelled_rows": 100}}
-    return Setting({"units": n_units} | values, n_units, [measures | labelled])
+    splits = {"train": {"empty_units": empty}, "validation": {"rows": 200} | measures | labelled}
+    if r2 is not None:
+        splits["validation"]["targets"] = {"price": {"r2": r2}}
+    return Setting({"units": n_units} | values, n_units, [splits])
 
 
 def test_the_rule_weighs_both_errors_and_prefers_the_smaller_of_equals():
@@ -99,6 +102,23 @@ def test_the_rule_weighs_both_errors_and_prefers_the_smaller_of_equals():
 
     assert recommend(settings) == [settings[1]]
     assert [on_front(each, settings) for each in settings] == [False, False, True, True]
+
+
+def test_the_rule_turns_back_where_units_stand_empty():
+    settings = [setting(25, 1, 0), setting(64, 0.8, 0, empty=4), setting(900, 0.6, 0, empty=567)]
+
+    assert recommend(settings) == [settings[1]]
+    assert [at_the_edge(each, settings) for each in settings] == [
+        ["units=25 is the smallest value tried"],
+        [],
+        ["units=900 is the largest value tried"],
+    ]
+
+
+def test_the_rule_puts_clearly_better_predictions_first():
+    settings = [setting(9, 1, 0, r2=0.85), setting(9, 2, 0, r2=0.895), setting(9, 3, 0, r2=0.9)]
+
+    assert recommend(settings) == [settings[1]]
 
 
 def test_the_rule_puts_clearly_better_classification_first():

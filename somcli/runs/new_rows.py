@@ -1,0 +1,96 @@
+"""New rows for a stored run: opening them, writing their table, and meeting the baselines."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from somcli.config.loading import compute_settings
+from somcli.dataset.engine import start_engine
+from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
+from somcli.errors import InputError, cli_or_python
+from somcli.formats.registry import FORMAT_KEYS
+from somcli.formats.write import Columns
+from somcli.listener import Listener
+from somcli.pipeline.new_data import NewData, as_paths
+from somcli.pipeline.prepare import first_estimate, open_tables
+from somcli.runs import provenance
+from somcli.runs.assignments import Assignments
+from somcli.runs.folder import CONFIG
+from somcli.runs.stored import StoredRun
+from somcli.types import ArrayLike, Rows, Settings
+
+_SUFFIXES = (".csv", ".parquet")
+
+
+def open_rows(
+    run: StoredRun, data: Rows, settings: Settings | None, labels: ArrayLike | None = None
+) -> NewData:
+    return NewData.open(run.model, data, {**_known_format(run, data), **(settings or {})}, labels)
+
+
+def _known_format(run: StoredRun, data: Rows) -> Settings:
+    """The settings that training needed to read a file, if this is that very file."""
+    paths = [path for path in as_paths(data) or () if path.is_file()]
+    if not paths or not run.has(CONFIG):
+        return {}
+    needed = {f"data.{k}": v for k, v in run.config.data if k in FORMAT_KEYS and v is not None}
+    if not needed:
+        return {}
+    given = provenance.fingerprints(provenance.files_at(paths), run.path)
+    return needed if {f.sha256 for f in given} <= {f.sha256 for f in run.record.data} else {}
+
+
+def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
+    named = f"{cli_or_python('--out', 'target')} {target}"
+    if target.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{named}: the name must end in {' or '.join(_SUFFIXES)}")
+    if not target.parent.is_dir() or target.is_dir():
+        raise InputError(f"{named}: name a file in a folder that exists")
+    if not target.exists():
+        return
+    if any(target.samefile(file) for file in new.table.files):
+        raise InputError(f"{named} is the input itself; give another name")
+    if target.parent.samefile(run.path) and target.name in run.record.files:
+        raise InputError(f"{named} is part of the run; give another name")
+    if not force:
+        raise InputError(
+            f"{target} exists; add {cli_or_python('--force', 'force=True')} to replace it"
+        )
+
+
+def mapped(new: NewData, threads: int | None, listener: Listener) -> Iterator[Columns]:
+    with new.placed(threads, listener, measure=False) as (placement, _):
+        yield from Assignments(new.model, [placement], new=True).blocks()
+
+
+def compare_with_baselines(
+    run: StoredRun,
+    new: NewData | None,
+    settings: Settings,
+    threads: int | None,
+    listener: Listener,
+) -> dict[str, Any]:
+    """On `new`, or else on the run's test, validation or training rows."""
+    from somcli.pipeline.baselines import WORKING_BYTES, baselines
+
+    if not run.record.data:
+        raise InputError("baselines read the training rows again, but those were in memory")
+    config = provenance.in_trained_order(run.config, run)
+    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
+        raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
+    table, test_table = open_tables(config.data)
+    compute = new.compute if new else compute_settings(settings)
+    if compute.scheduler:
+        listener.note("baselines use a sample, and run here in place of the scheduler")
+    compute = compute.model_copy(update={"scheduler": None})
+    job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
+    with start_engine(compute, threads, job, listener) as engine:
+        training = engine.read(table, config.data)
+        if apart := (new.table if new else test_table):
+            scored, split = engine.read(apart, config.data, all_in=TEST), TEST
+        else:
+            held = training.split_counts
+            scored, split = training, next(s for s in (TEST, VALIDATION, TRAIN) if held[s])
+        found = baselines(run.model, training, scored, split, config.seed)
+    return found | ({"split": "data"} if new else {})

@@ -1,0 +1,149 @@
+"""What a run records of its data and its machine, and the one check that the data is the same."""
+
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from somcli.config.data import TestFiles
+from somcli.config.loading import files_named
+from somcli.config.schema import Config
+from somcli.config.training import InitFile
+from somcli.config.validation import known_keys
+from somcli.dataset.engine import Engine
+from somcli.dataset.splitting import SPLIT_NAMES
+from somcli.errors import InputError, RunError
+from somcli.files import relative_path, sha256
+from somcli.formats.data_file import DataFile, find_files
+from somcli.pipeline.prepare import Inputs
+from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
+from somcli.runs.stored import StoredRun
+from somcli.tables.table import Table
+from somcli.version import ALGORITHM_VERSION, __version__
+
+Tables = tuple[Table, Table | None]
+"""The main table, and that of separate test files."""
+
+
+def files_read(config: Config, tables: Tables) -> list[DataFile]:
+    """Those behind opened tables, for which a pipe has become a file."""
+    init = config.training.init
+    paths = [path for table in tables if table for path in table.files]
+    return files_at(paths + ([init.path] if isinstance(init, InitFile) else []))
+
+
+def files_at(patterns: Iterable[Path]) -> list[DataFile]:
+    """Each once, as one file may hold both the training rows and the test rows."""
+    return list({file.path: file for path in patterns for file in find_files([path])}.values())
+
+
+def fingerprints(files: Iterable[DataFile], folder: Path) -> tuple[InputFile, ...]:
+    """Refuses a file that has changed since it was found, so that no digest is of other content."""
+    found = []
+    for file in files:
+        with file.explaining():
+            found.append(InputFile(path=relative_path(file.path, folder), sha256=sha256(file.path)))
+    return tuple(found)
+
+
+def changed_data(run: StoredRun, now: Sequence[InputFile]) -> str | None:
+    """How the files differ from those that `run` was trained on, wherever they now lie."""
+    if len(recorded := run.record.data) != len(now):
+        return f"the run read {len(recorded)} data files, and there are now {len(now)}"
+    for before, file in zip(recorded, now, strict=True):
+        if before.sha256 != file.sha256:
+            return f"{file.name} now has SHA-256 {file.sha256[:12]}, and had {before.sha256[:12]}"
+    return None
+
+
+def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
+    return fingerprints(files_at(files_named(config)), folder)
+
+
+def in_trained_order(config: Config, run: StoredRun) -> Config:
+    """With the files in the order in which `run` read them, however a glob or a shell sorts them."""
+    recorded = [(run.path / file.path).resolve() for file in run.record.data]
+    by_path = {path: at for at, path in enumerate(recorded)}
+    by_name = {path.name: at for at, path in enumerate(recorded)}  # For data that has moved.
+
+    def ordered(patterns: tuple[Path, ...]) -> dict[str, tuple[Path, ...]]:
+        files = [file.path for file in find_files(patterns)]
+        trained = sorted(files, key=lambda f: by_path.get(f.resolve(), by_name.get(f.name, np.inf)))
+        return {"path": patterns if trained == files else tuple(trained)}
+
+    if len(recorded) < 2:
+        return config
+    data = config.data.model_copy(update=ordered(config.data.path))
+    if isinstance(test := data.test, TestFiles):
+        data = data.model_copy(update={"test": test.model_copy(update=ordered(test.path))})
+    return config.model_copy(update={"data": data})
+
+
+def usage(inputs: Inputs, engine: Engine) -> Usage:
+    training, table = inputs.training, inputs.training.dataset.table
+    layout = table.layout
+    counts = np.sum([dataset.split_counts for dataset in inputs.datasets], axis=0).tolist()
+    used = dict.fromkeys(name for name, _ in training.encoding.columns)
+    row_bytes = len(layout.features) * table.dtype.itemsize + 16
+    row_bytes += len(training.encoding.columns) * training.dtype.itemsize
+
+    def named(role: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(extra.name for extra in layout.extras if extra.role == role))
+
+    return Usage(
+        rows={name or "blank": n for name, n in zip(SPLIT_NAMES, counts, strict=True) if n},
+        columns=ColumnRoles(
+            features=tuple(used),
+            categorical=tuple(name for name in layout.categorical if name in used),
+            id=layout.id_column,
+            label=layout.label_column,
+            left_out=inputs.left_out,
+            describe=named("describe"),
+            target=named("target"),
+            group=next(iter(named("group")), None),
+            time=next(iter(named("time")), None),
+        ),
+        threads=engine.threads.count,
+        memory=Memory(
+            limit=engine.limit,
+            working=engine.working_memory,
+            rows=sum(counts) * row_bytes,
+            used_scratch_disk=engine.storage.used_disk,
+        ),
+    )
+
+
+@cache
+def versions() -> Versions:
+    libraries = ("numpy", "numba", "scipy", "pyarrow", "scikit-learn", "matplotlib")
+    return Versions(
+        package=__version__,
+        algorithm=ALGORITHM_VERSION,
+        python=platform.python_version(),
+        libraries={name: version(name) for name in libraries},
+    )
+
+
+def shareable_cause(error: Exception, config: Config) -> str:
+    """Why a run failed, with no cell of the data and no folder's name.
+
+    A message about bad input may quote any cell, so only the file, line and keys that it names
+    are taken from it.
+    """
+    if isinstance(error, OSError):
+        return error.strerror or type(error).__name__
+    if isinstance(error, RunError):
+        words = str(error).split(" ")
+        return " ".join(Path(word).name if Path(word).is_absolute() else word for word in words)
+    if not isinstance(error, InputError):
+        return "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+    message = str(error)
+    names = dict.fromkeys(path.name for path in files_named(config) if path.name in message)
+    line = re.findall(r", ((?:line|row) \d[\d,]*\b)", message)[:1]
+    cause = f"bad input in {', '.join([*names, *line])}" if names or line else "bad input"
+    keys = sorted({key for key in known_keys() if "." in key} & {*re.findall(r"[\w.]*\w", message)})
+    return f"{cause}; see {', '.join(keys)}" if keys else cause

@@ -1,0 +1,227 @@
+"""The one reader of a run folder."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import ValidationError
+
+from somcli.archives import check_format
+from somcli.config.loading import read_tree
+from somcli.config.schema import Config
+from somcli.config.validation import validate
+from somcli.errors import InputError, cli_or_python
+from somcli.figures.kinds import KINDS
+from somcli.figures.options import FORMATS, Options
+from somcli.files import LOCK, sha256, shell_quoted
+from somcli.formats import arrow
+from somcli.model import Model
+from somcli.pipeline import companions, superclasses
+from somcli.pipeline.companions import Companions
+from somcli.pipeline.metrics import Metrics
+from somcli.pipeline.summary import Summary
+from somcli.pipeline.superclasses import Grouping
+from somcli.pipeline.view import build_view
+from somcli.runs import assignments
+from somcli.runs.folder import (
+    CONFIG,
+    METRICS,
+    MODEL,
+    RECORD,
+    SUMMARY,
+    SWEEP_RECORD,
+    finish_commit,
+    numbered_folders,
+)
+from somcli.runs.record import Record
+from somcli.view import MapView
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """Each file is read once, when first needed. After a change, make a new one."""
+
+    path: Path
+
+    @classmethod
+    def newest(cls, path: Path) -> Self:
+        """The run at `path`, or the newest one in it, in whatever state."""
+        if not path.is_dir():
+            raise InputError(f"{path} is not a folder; give a run such as outputs/NAME")
+        if (path / SWEEP_RECORD).exists() or any(path.glob(f"*/{SWEEP_RECORD}")):
+            again = cli_or_python("som sweep --out", "somcli.sweep(..., out=)")
+            raise InputError(
+                f"{path} holds a sweep; give one of its runs, or finish it with {again}"
+            )
+        if any((path / name).exists() for name in (RECORD, CONFIG, MODEL, LOCK)):
+            return cls(path)
+        if not (runs := numbered_folders(path)):
+            raise InputError(f"{path} holds no run; give one such as outputs/NAME/001")
+        return cls(runs[-1])
+
+    @classmethod
+    def finished(cls, path: Path) -> Self:
+        """Never an older run in place of the newest: a script must not score a stale map."""
+        run = cls.newest(path)
+        finish_commit(run.path)
+        if run.is_finished:
+            return run
+        if run.record.state == "failed":
+            message = f"{run.path} failed: {run.record.error}\nTo try again, {run.resume_advice}"
+        else:
+            message = f"{run.path} is not finished; if it has stopped, {run.resume_advice}"
+        if run.path != path:
+            done = [other for other in numbered_folders(path) if cls(other).is_finished]
+            message += f"\nThe last finished run is {done[-1]}" if done else "\nNo run has finished"
+        raise InputError(message)
+
+    @property
+    def is_finished(self) -> bool:
+        # A model that was copied out on its own is finished; a run writes its config first.
+        alone = self.has(MODEL) and not self.has(CONFIG) and not self.has(RECORD)
+        return alone or self.record.state == "finished"
+
+    @property
+    def resume_advice(self) -> str:
+        return "finish it with: " + cli_or_python(
+            f"som train --resume {shell_quoted(self.path)}", f"somcli.resume({str(self.path)!r})"
+        )
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def was_edited(self, name: str) -> bool:
+        path = self.path / Path(name).name
+        return not path.is_file() or sha256(path) != self.record.files.get(name)
+
+    @cached_property
+    def record(self) -> Record:
+        """Empty if there is no run.json."""
+        content = read_json(self.path / RECORD) if self.has(RECORD) else {}
+        if isinstance(version := content.get("format_version"), int):
+            check_format(self.path, version)
+        try:
+            return Record.model_validate(content)
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise _unreadable(self.path / RECORD, f"damaged (at {key})") from None
+
+    @cached_property
+    def config(self) -> Config:
+        """Without `compute`: a folder from elsewhere must not choose where code runs."""
+        return validate(read_tree(self.path / CONFIG) | {"compute": {}}, str(self.path / CONFIG))
+
+    @cached_property
+    def config_text(self) -> str:
+        return (self.path / CONFIG).read_text(encoding="utf-8", errors="replace")
+
+    @cached_property
+    def model(self) -> Model:
+        return Model.load(self.path / MODEL)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.load(self.path / SUMMARY, self.model)
+
+    @property
+    def metrics(self) -> Metrics:
+        return read_json(self.path / METRICS)
+
+    @cached_property
+    def grouping(self) -> Grouping | None:
+        if self.model.superclasses is None:
+            return None
+        return Grouping.load(self.path / superclasses.FILE)
+
+    @cached_property
+    def companions(self) -> Companions | None:
+        """Runs of format 1 have none."""
+        if companions.FILE not in self.record.files:
+            return None
+        return Companions.load(self.path / companions.FILE)
+
+    @cached_property
+    def view(self) -> MapView:
+        found = self.grouping.found if self.grouping else None
+        return build_view(
+            self.config, self.config_text, self.model, self.summary, self.metrics, found
+        )
+
+    @property
+    def figures(self) -> dict[str, Options]:
+        """The figure files that exist, with the options that they were drawn with."""
+        names = (f"{kind}.{suffix}" for kind in KINDS for suffix in FORMATS)
+        present = (name for name in names if self.has(f"figures/{name}"))
+        return {name: Options.of(**self.record.figures.get(name, {})) for name in present}
+
+    @property
+    def assignments_file(self) -> Path:
+        for name in assignments.FILE_NAMES:
+            if self.has(name):
+                return self.path / name
+        raise _unreadable(self.path / assignments.FILE_NAMES[0], "missing")
+
+    def assignments(self, names: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
+        """Blocks of these columns, or of all, with the types and texts that they were given."""
+        path = self.assignments_file
+        try:
+            if path.suffix == ".parquet":
+                from pyarrow import parquet
+
+                with parquet.ParquetFile(path) as file:
+                    yield from file.iter_batches(columns=names or None)
+            else:
+                yield from _csv_blocks(path, names, assignments.number_types(self.record.columns))
+        except (pa.ArrowException, UnicodeError, StopIteration) as error:
+            raise _unreadable(path, f"damaged ({error})") from None
+
+    def assigned(self, name: str) -> np.ndarray:
+        """A numeric column of the assignments, with NaN for the rows that have no unit."""
+        return np.concatenate([arrow.to_floats(block[0]) for block in self.assignments([name])])
+
+
+def _csv_blocks(
+    path: Path, names: Sequence[str], number_types: Mapping[str, pa.DataType]
+) -> Iterator[pa.RecordBatch]:
+    from pyarrow import csv as arrow_csv
+
+    with path.open(encoding="utf-8", newline="") as text:
+        header = [name.removeprefix("'") for name in next(csv.reader(text))]
+    for block in arrow_csv.open_csv(
+        path,
+        arrow_csv.ReadOptions(column_names=header, skip_rows_after_names=1),
+        arrow_csv.ParseOptions(newlines_in_values=True),
+        arrow_csv.ConvertOptions(
+            column_types={name: number_types.get(name, pa.string()) for name in header},
+            include_columns=names,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    ):
+        yield pa.record_batch(list(map(_unguarded, block.columns)), block.schema.names)
+
+
+def _unguarded(cells: pa.Array) -> pa.Array:
+    """Less the apostrophe that keeps a spreadsheet from running text as a formula."""
+    guarded = cells.type == pa.string() and arrow.holds_any(cells, "'")
+    return pc.replace_substring_regex(cells, "^'", "") if guarded else cells
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise _unreadable(path, "missing") from None
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise _unreadable(path, f"damaged ({error})") from None
+
+
+def _unreadable(path: Path, problem: str) -> InputError:
+    return InputError(f"{path} is {problem}; restore it, or train again")
