@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO, cast
 
 import typer
 
@@ -17,12 +17,19 @@ def map_rows(
         list[Path], typer.Argument(metavar="DATA...", help="Files, a glob, or - for stdin.")
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file. Default: stdout.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file. Default: stdout."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Write every column of DATA, and then the results.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say how far each row lies from its unit, and why.")
+    ] = False,
     impute: Annotated[
         bool,
-        typer.Option("--impute", help="Write DATA itself, with each gap filled from its unit."),
+        typer.Option("--impute", help="Write DATA itself, with missing values filled in."),
     ] = False,
     verbatim: Annotated[
         bool, typer.Option("--verbatim", help="Do not guard text that spreadsheets would run.")
@@ -39,12 +46,22 @@ def map_rows(
     Examples:
       som map outputs/iris data/iris.csv
       som map outputs/iris data/iris.csv --out placed.parquet
+      som map outputs/iris data/iris.csv --keep --explain --out placed.xlsx
       som map outputs/iris data/iris.csv --impute --out filled.csv
     """
     settings = options.settings_from(assignments, scheduler=scheduler, label_path=label_path)
     opened = somcli.Run.open(run, listener=TerminalListener(quiet), threads=threads)
-    stream = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
-    opened.map_to(out or stream, data, settings, impute=impute, verbatim=verbatim, force=force)  # type: ignore[arg-type]
+    stream = cast(BinaryIO, _Screen()) if sys.stdout.isatty() else sys.stdout.buffer
+    opened.map_to(
+        out or stream,
+        data,
+        settings,
+        keep=keep,
+        explain=explain,
+        impute=impute,
+        verbatim=verbatim,
+        force=force,
+    )
 
 
 class _Screen:

@@ -78,10 +78,8 @@ def _say_result(result: "somcli.Sweep") -> None:
         say("Errors on other data, scaling or metrics do not compare, so each gets its own choice.")
     for name, setting in result.recommended.items():
         say(f"Recommended: {setting} ({result.path / name})")
-    n_runs = len(result.lines)
-    say(
-        f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {result.path / 'summary.csv'}"
-    )
+    n_runs, summary = len(result.lines), result.path / "summary.csv"
+    say(f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {summary}")
 
 
 def _spread(values: list[float]) -> str | None:

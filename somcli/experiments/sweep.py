@@ -100,7 +100,8 @@ def _claim(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
         files = provenance.files_at(run.path / file.path for file in run.record.data)
         if difference := provenance.changed_data(run, provenance.fingerprints(files, run.path)):
             raise InputError(
-                f"the data has changed since this sweep began: {difference}; restore it, or {remedy}"
+                f"the data has changed since this sweep began: {difference}; "
+                f"restore it, or {remedy}"
             )
 
 

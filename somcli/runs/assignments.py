@@ -12,7 +12,7 @@ from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.formats import arrow
-from somcli.formats.write import Columns
+from somcli.formats.write import ColumnBlock
 from somcli.model import Model
 from somcli.pipeline.place import PlacedBlock, Placement
 from somcli.runs.record import ColumnRoles
@@ -40,12 +40,12 @@ class Assignments:
     def n_rows(self) -> int:
         return sum(dataset.n_rows for dataset in self.datasets)
 
-    def blocks(self) -> Iterator[Columns]:
+    def blocks(self) -> Iterator[ColumnBlock]:
         wanted = [column for column in COLUMNS if column.when(self)]
         for placement in self.placements:
             for number, placed in enumerate(placement.blocks()):
                 rows = _Rows(self, placement.dataset, number, placed)
-                columns: Columns = {}
+                columns: ColumnBlock = {}
                 for column in wanted:
                     if isinstance(cells := column.how(rows), dict):
                         columns |= {column.name.format(key): cells[key] for key in cells}
@@ -84,7 +84,7 @@ class _Rows:
 class Column(NamedTuple):
     name: str
     """With {} for a family of columns, whose `how` gives the cells of each under its own word."""
-    how: Callable[[_Rows], Cells | Columns]
+    how: Callable[[_Rows], Cells | ColumnBlock]
     when: Callable[[Assignments], object] = lambda _: True
 
 
@@ -143,10 +143,10 @@ def number_types(roles: ColumnRoles) -> dict[str, pa.DataType]:
     return whole | dict.fromkeys(real, pa.float64())
 
 
-def regrouped(block: pa.RecordBatch, model: Model) -> Columns:
+def regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
     """A stored block with the superclasses of `model`, for which no data is needed."""
     winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
-    columns: Columns = {}
+    columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):
         if name != "superclass":
             columns[name] = cells

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from somcli.analysis.requirements import split_measures
 from somcli.formats import arrow
-from somcli.formats.write import Columns
+from somcli.formats.write import ColumnBlock
 from somcli.pipeline.superclasses import summary_lines
 from somcli.runs import unit_tables
 from somcli.runs.folder import SUMMARY
@@ -21,13 +21,12 @@ if TYPE_CHECKING:
 _OF_SUPERCLASSES = ("superclass", "name", "rows", "stability", "stands_out", "labels")
 
 
-def data_frame(blocks: Iterable[Columns]) -> "pd.DataFrame":
-    tables = (pa.table({name: _plain(cells) for name, cells in b.items()}) for b in blocks)
-    return pa.concat_tables(tables, promote_options="permissive").to_pandas()
+def data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":
+    def plain(cells: np.ndarray | pa.Array) -> pa.Array:
+        return arrow.without_dictionary(arrow.as_array(cells))
 
-
-def _plain(cells: np.ndarray | pa.Array) -> pa.Array:
-    return arrow.from_numpy(cells) if isinstance(cells, np.ndarray) else arrow.decoded(cells)
+    tables = (pa.table({name: plain(cells) for name, cells in b.items()}) for b in blocks)
+    return pa.concat_tables(tables).to_pandas()
 
 
 def run_html(run: StoredRun) -> str:

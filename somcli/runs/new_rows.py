@@ -1,26 +1,25 @@
 """New rows for a stored run: opening them, writing their table, and meeting the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from somcli.config.loading import compute_settings
 from somcli.dataset.engine import start_engine
 from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
 from somcli.errors import InputError, cli_or_python
 from somcli.formats.registry import FORMAT_KEYS
-from somcli.formats.write import Columns
+from somcli.formats.write import SUFFIXES, ColumnBlock
 from somcli.listener import Listener
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.prepare import first_estimate, open_tables
-from somcli.runs import provenance
+from somcli.runs import provenance, unit_tables
 from somcli.runs.assignments import Assignments
-from somcli.runs.folder import CONFIG
+from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
+from somcli.tables.rewrite import Fills, with_input
 from somcli.types import ArrayLike, Rows, Settings
-
-_SUFFIXES = (".csv", ".parquet")
 
 
 def open_rows(
@@ -43,8 +42,8 @@ def _known_format(run: StoredRun, data: Rows) -> Settings:
 
 def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
     named = f"{cli_or_python('--out', 'target')} {target}"
-    if target.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"{named}: the name must end in {' or '.join(_SUFFIXES)}")
+    if target.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{named}: the name must end in one of {', '.join(SUFFIXES)}")
     if not target.parent.is_dir() or target.is_dir():
         raise InputError(f"{named}: name a file in a folder that exists")
     if not target.exists():
@@ -59,9 +58,37 @@ def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> Non
         )
 
 
-def mapped(new: NewData, threads: int | None, listener: Listener) -> Iterator[Columns]:
+def profile_sheets(run: StoredRun, target: Path | BinaryIO) -> dict[str, ColumnBlock]:
+    """What a workbook holds besides the rows. A model that was copied out alone has no profiles."""
+    is_workbook = isinstance(target, Path) and target.suffix.lower() == ".xlsx"
+    if is_workbook and run.has(SUMMARY) and (profiles := unit_tables.superclasses(run.view)):
+        return {"Superclasses": profiles}
+    return {}
+
+
+def mapped(
+    new: NewData,
+    threads: int | None,
+    listener: Listener,
+    *,
+    keep: bool = False,
+    impute: bool = False,
+    explain: bool = False,
+    typed: bool = True,
+    check_rows: Callable[[int], None] = lambda _: None,
+) -> Iterator[ColumnBlock]:
+    """The blocks that `som map` writes. With `typed`, input columns of numbers are numbers."""
+    check_rows(new.table.n_rows or 0)
     with new.placed(threads, listener, measure=False) as (placement, _):
-        yield from Assignments(new.model, [placement], new=True).blocks()
+        check_rows(placement.dataset.n_rows)
+        results = Assignments(new.model, [placement], new=True).blocks()
+        if impute:
+            fills = Fills(new.fills(placement), new.table.levels)
+            yield from with_input(
+                new.table, results if keep or explain else None, fills, typed=typed
+            )
+        else:
+            yield from with_input(new.table, results, typed=typed) if keep else results
 
 
 def compare_with_baselines(

@@ -8,7 +8,7 @@ import numpy as np
 from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.files import write_text
-from somcli.formats.write import Columns, table_writer, write_table
+from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline import superclasses
@@ -45,7 +45,7 @@ def write_grouped(change: Change, model: Model, grouping: Grouping | None, view:
             write_table(change / name, table)
 
 
-def write_assignments(change: Change, name: str, blocks: Iterable[Columns]) -> None:
+def write_assignments(change: Change, name: str, blocks: Iterable[ColumnBlock]) -> None:
     with table_writer(change / name) as writer:
         for columns in blocks:
             writer.write(columns)

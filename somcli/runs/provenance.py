@@ -65,7 +65,7 @@ def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
 
 
 def in_trained_order(config: Config, run: StoredRun) -> Config:
-    """With the files in the order in which `run` read them, however a glob or a shell sorts them."""
+    """With the files in the order that `run` had, however a glob or a shell sorts them."""
     recorded = [(run.path / file.path).resolve() for file in run.record.data]
     by_path = {path: at for at, path in enumerate(recorded)}
     by_name = {path.name: at for at, path in enumerate(recorded)}  # For data that has moved.

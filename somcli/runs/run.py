@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
@@ -13,7 +14,7 @@ from somcli.config.schema import Config
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.options import Options
-from somcli.formats.write import table_writer
+from somcli.formats.write import check_fits, is_typed, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
@@ -25,7 +26,7 @@ from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
-from somcli.tables.impute import write_imputed
+from somcli.tables.rewrite import _free_names
 from somcli.types import ArrayLike, FilePath, Rows, Settings
 from somcli.view import MapView
 
@@ -129,12 +130,21 @@ class Run:
         numbered = self.record.columns.id is None and frame["id"].astype(str).str.isdecimal().all()
         return frame.astype({"id": int}) if numbered else frame
 
-    def map(self, data: Rows, settings: Settings | None = None) -> "pd.DataFrame":
+    def map(
+        self,
+        data: Rows,
+        settings: Settings | None = None,
+        *,
+        keep: bool = False,
+        explain: bool = False,
+    ) -> "pd.DataFrame":
         """Place rows on the map, as `som map` does.
 
         Args:
             data: The rows. A pandas frame's index is kept.
             settings: How to read them, such as `{"data.decimal": ","}`.
+            keep: Put every input column first. A result whose name is taken gets `som_` before it.
+            explain: Add `distance_percentile`, `reason`, and with labels each class's share.
 
         Returns:
             A line per row, with its unit, distance, superclass, predictions and outlier mark.
@@ -142,8 +152,14 @@ class Run:
         import pandas as pd
 
         new = new_rows.open_rows(self._stored, data, settings)
-        placed = data_frame(new_rows.mapped(new, self.threads, self.listener))
-        return placed.set_axis(data.index) if isinstance(data, pd.DataFrame) else placed
+        blocks = partial(new_rows.mapped, new, self.threads, self.listener, explain=explain)
+        if not isinstance(data, pd.DataFrame):
+            return data_frame(blocks(keep=keep))
+        placed = data_frame(blocks()).set_axis(data.index)
+        if not keep:
+            return placed
+        names = _free_names(list(placed.columns), list(map(str, data.columns)))
+        return pd.concat([data, placed.set_axis(names, axis=1)], axis=1)
 
     def map_to(
         self,
@@ -151,6 +167,8 @@ class Run:
         data: Rows,
         settings: Settings | None = None,
         *,
+        keep: bool = False,
+        explain: bool = False,
         impute: bool = False,
         verbatim: bool = False,
         force: bool = False,
@@ -158,7 +176,8 @@ class Run:
         """Write what `map` returns, a block at a time, so that `data` may exceed the memory.
 
         Args:
-            target: A .csv, .parquet or .xlsx file, or a binary stream for CSV.
+            target: A .csv, .parquet or .xlsx file, or a binary stream for CSV. A workbook also
+                gets a sheet of the superclasses' profiles.
             data, settings, keep, explain: As for `map`.
             impute: Write the input table, with each missing feature filled from the row's unit.
                 With `keep` or `explain`, the results follow it.
@@ -168,12 +187,20 @@ class Run:
         new = new_rows.open_rows(self._stored, data, settings)
         if isinstance(target, str | os.PathLike):
             new_rows.check_target(self._stored, target := Path(target), new, force)
-        if impute:
-            with new.placed(self.threads, self.listener, measure=False) as (placement, _):
-                write_imputed(new.table, new.fills(placement), target, verbatim)
-            return
-        with table_writer(target, verbatim=verbatim) as writer:
-            for columns in new_rows.mapped(new, self.threads, self.listener):
+        blocks = new_rows.mapped(
+            new,
+            self.threads,
+            self.listener,
+            keep=keep,
+            impute=impute,
+            explain=explain,
+            typed=is_typed(target),
+            check_rows=partial(check_fits, target),
+        )
+        separator = new.table.separator if keep or impute else ","
+        sheets = new_rows.profile_sheets(self._stored, target)
+        with table_writer(target, verbatim=verbatim, separator=separator, sheets=sheets) as writer:
+            for columns in blocks:
                 writer.write(columns)
 
     def evaluate(

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.formats import arrow
-from somcli.formats.write import Columns
+from somcli.formats.write import ColumnBlock
 from somcli.pipeline.superclasses import profile_table
 from somcli.view import MapView
 
 
-def units(view: MapView) -> Columns:
+def units(view: MapView) -> ColumnBlock:
     grid, numbers = view.grid, np.arange(view.grid.n_units)
-    table: Columns = {
+    table: ColumnBlock = {
         "unit": numbers,
         "unit_row": numbers // grid.cols,
         "unit_col": numbers % grid.cols,
@@ -33,11 +33,11 @@ def units(view: MapView) -> Columns:
     return table | _names(view, table, {"superclass": "superclass_name"})
 
 
-def superclasses(view: MapView) -> Columns | None:
+def superclasses(view: MapView) -> ColumnBlock | None:
     return profile_table(view) if view.superclasses else None
 
 
-def groups(view: MapView) -> Columns | None:
+def groups(view: MapView) -> ColumnBlock | None:
     if not view.groups or not view.superclasses:
         return None
     labels, by_unit = view.superclasses.labels, view.groups.counts
@@ -47,13 +47,13 @@ def groups(view: MapView) -> Columns | None:
     return table | _names(view, table, {"superclass": "superclass_name"})
 
 
-def group_units(view: MapView) -> Columns | None:
+def group_units(view: MapView) -> ColumnBlock | None:
     if not view.groups:
         return None
     return _by_group(view.groups.names, "unit", np.arange(view.grid.n_units), view.groups.counts)
 
 
-def transitions(view: MapView) -> Columns | None:
+def transitions(view: MapView) -> ColumnBlock | None:
     if not view.transitions or not view.superclasses:
         return None
     counts = view.transitions.between(view.superclasses.labels)
@@ -62,14 +62,14 @@ def transitions(view: MapView) -> Columns | None:
     return table | _names(view, table, {"from": "from_name", "to": "to_name"})
 
 
-def unit_transitions(view: MapView) -> Columns | None:
+def unit_transitions(view: MapView) -> ColumnBlock | None:
     if not (moves := view.transitions):
         return None
     order = np.lexsort((moves.destinations, moves.origins))
     return _moves(moves.origins[order], moves.destinations[order], moves.counts[order])
 
 
-TABLES: dict[str, Callable[[MapView], Columns | None]] = {
+TABLES: dict[str, Callable[[MapView], ColumnBlock | None]] = {
     "units.csv": units,
     "superclasses.csv": superclasses,
     "groups.csv": groups,
@@ -80,7 +80,9 @@ TABLES: dict[str, Callable[[MapView], Columns | None]] = {
 """Each gives None for a run that has no such table."""
 
 
-def _by_group(names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray) -> Columns:
+def _by_group(
+    names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray
+) -> ColumnBlock:
     """A line for each cell of (groups, numbers) `counts`."""
     return {
         "group": _texts(names, np.repeat(np.arange(len(names), dtype=np.int32), len(numbers))),
@@ -90,12 +92,12 @@ def _by_group(names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.n
     }
 
 
-def _moves(origins: np.ndarray, destinations: np.ndarray, counts: np.ndarray) -> Columns:
+def _moves(origins: np.ndarray, destinations: np.ndarray, counts: np.ndarray) -> ColumnBlock:
     share = counts / np.bincount(origins, counts)[origins]
     return {"from": origins, "to": destinations, "count": counts, "share": share}
 
 
-def _names(view: MapView, table: Columns, headings: dict[str, str]) -> Columns:
+def _names(view: MapView, table: ColumnBlock, headings: dict[str, str]) -> ColumnBlock:
     """Once superclasses have names: those of each column of numbers, under its new heading."""
     if not view.superclasses or not (names := view.superclasses.names):
         return {}

@@ -117,7 +117,7 @@ def _changed_files(run: StoredRun, again: StoredRun) -> Iterator[str]:
 
 
 def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
-    """Archives and Parquet files may hold the same in other bytes, if another library wrote them."""
+    """Another library may write the same archive or Parquet file in other bytes."""
     if run.record.files.get(name) == again.record.files.get(name):
         return True
     if not (run.has(name) and again.has(name)):

@@ -69,7 +69,7 @@ def test_out_replaces_only_with_force_and_never_the_input_or_the_run():
     assert "--force" in refusal("map", run, data, "--out", "old.csv")
     assert "input itself" in refusal("map", run, data, "--out", "./mine.csv", "--force")
     assert "part of the run" in refusal("map", run, data, "--out", run / "weights.csv", "--force")
-    assert ".csv or .parquet" in refusal("map", run, data, "--out", "x.xlsx")
+    assert ".csv, .parquet" in refusal("map", run, data, "--out", "x.json")
     refusal("map", run, USARRESTS, "--out", "old.csv", "--force")
     assert Path("old.csv").read_text() == "precious"
     som("map", run, data, "--out", "old.csv", "--force")
