@@ -2,11 +2,9 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import IO, Any
-
-import pyarrow as pa
 
 from somcli.config.data import Data
 from somcli.errors import InputError, suggestion
@@ -16,9 +14,12 @@ from somcli.formats.layout import Layout
 from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
-from somcli.formats.source import LoadedColumns
-from somcli.formats.text.header import Row, find_header, head_rows
-from somcli.formats.text.totals import ends_in_totals
+from somcli.formats.source import Cells, LoadedColumns, Source
+from somcli.formats.text.body import BodyFinder
+from somcli.formats.text.checks import check_numbers
+from somcli.formats.text.header import find_header
+from somcli.formats.text.rows import TAIL_ROWS, Row, head_rows
+from somcli.formats.text.transposing import with_samples_in_rows
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 
@@ -119,50 +120,81 @@ def _load(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], lis
         raise file.damaged(error) from error
 
 
-def _filled_rows(grid: list[list[Any]], skip: int) -> Iterator[tuple[int, list[Any]]]:
-    for number, cells in enumerate(grid[skip:], skip + 1):
-        if any(not isinstance(cell, str) or cell.strip() for cell in cells):
-            yield number, cells
+def _is_filled(cells: list[Any]) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in cells)
+
+
+def sheet_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
+    return with_samples_in_rows(SheetSource(file, data, layout), data)
 
 
 class SheetSource(LoadedColumns):
     """Cells become text, so that a sheet follows the same rules as its CSV export."""
 
-    settings = ("header", "decimal", "skip", "sheet")
-
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         sheet, grid, other_sheets = _load(file, data.sheet)
         name = f"{file.name}, sheet {sheet!r}"
-        rows = list(_filled_rows(grid, data.skip or 0))
-        head = [
-            Row(number, number, [_as_typed(cell).strip() for cell in cells])
-            for number, cells in rows[: head_rows(len(grid[0]) if grid else 1)]
-        ]
-        header = find_header(head, name, "row", data, layout)
-        self._row_numbers = [number for number, _ in rows if number >= header.first_line]
-        body = [grid[number - 1] for number in self._row_numbers]
-        typed = (cell for cells in body[:5000] for cell in cells if isinstance(cell, str))
-        number_format = NumberFormat.found([arrow.texts(set(typed))], data.decimal)
-        for number, cells in zip(self._row_numbers, body, strict=True):
+        filled = [number for number, cells in enumerate(grid, 1) if _is_filled(cells)]
+        last_filled = filled[-1] if filled else 0
+        end = max(0, last_filled - (data.skip_footer or 0))
+        filled = [number for number in filled if (data.skip or 0) < number <= end]
+
+        def rows(numbers: list[int], decimal: str = ".") -> list[Row]:
+            return [
+                Row(n, n, [_as_typed(c, decimal).strip() for c in grid[n - 1]]) for n in numbers
+            ]
+
+        first = filled[: head_rows(len(grid[0]) if grid else 1)]
+        header = find_header(rows(first), name, "row", data, layout)
+        below = grid[header.first_line - 1 : end]
+        number_format = _number_format(below, header.kept, data)
+        mark = number_format.decimal
+        columns = {
+            index: arrow.texts(_as_typed(cells[index], mark) or None for cells in below)
+            for index in header.kept
+        }
+        body = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format).find(
+            rows([number for number in filled[-TAIL_ROWS:] if number >= header.first_line], mark),
+            lambda some, last: [[columns[at][: last - header.first_line + 1] for at in some]],
+            lambda number: last_filled - number + 1,
+            is_short=True,
+        )
+        for number in range(body.first_line, body.last_line + 1):
+            cells = grid[number - 1]
             for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
                 if _as_typed(stray).strip():
                     raise InputError(
                         f"{name}, row {number}: {_as_typed(stray)[:60]!r} stands outside the "
                         "table; remove it, or give that column a name"
                     )
-        columns: list[pa.Array] = [
-            arrow.texts(_as_typed(cells[index], number_format.decimal) or None for cells in body)
-            for index in header.kept
-        ]
-        totals = ends_in_totals(columns, [columns], number_format)
-        columns = [cells[:-1] for cells in columns] if totals else columns
-        super().__init__(name, header.headings, columns, named=header.named)
-        self.number_format = number_format
-        self.notes += header.notes
-        if totals:
-            self.note(f"{name}, row {self._row_numbers[-1]} holds totals and was passed over")
+        kept = slice(body.first_line - header.first_line, body.last_line - header.first_line + 1)
+        within = [cells[kept] for cells in columns.values()]
+        super().__init__(name, header.headings, within, named=header.named)
+        self.number_format, self._first_row = number_format, body.first_line
+        self.notes += [*header.notes, *body.notes]
         if other_sheets:
             self.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
 
     def row_place(self, start: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, row {self._row_numbers[start + row]}"
+        return lambda row: f"{self.name}, row {self._first_row + start + row}"
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Cells]:
+        for block in super().blocks(columns, start, numeric, threads):
+            for note in check_numbers(self, block, numeric):
+                self.note(note)
+            yield block
+
+
+def _number_format(rows: list[list[Any]], kept: range, data: Data) -> NumberFormat:
+    """Of the numbers stored as text. The others have no decimal mark."""
+    columns = [
+        arrow.texts(cells[index] if isinstance(cells[index], str) else None for cells in rows)
+        for index in kept
+    ]
+    return NumberFormat.found(columns, data.decimal)

@@ -30,7 +30,7 @@ _SPACERS = f"{_SPACES}'’"
 _SIGN = "[-+\N{MINUS SIGN}]?"
 _CURRENCIES = "$€£¥₹₩₽₺₪₫₱₴₦฿￥"
 _CURRENCY = f"[A-Z]{{0,2}}[{_CURRENCIES}]"
-SYMBOLS = f"{_CURRENCIES}%"
+_SYMBOLS = f"{_CURRENCIES}%"
 
 
 def _with_symbols(digits: str) -> str:
@@ -56,6 +56,7 @@ _TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" fo
 """Like 1,234, where the mark may set off decimals or thousands."""
 _USUAL = re.compile(r"-?[0-9]+[.,]?[0-9]*(?:[eE][-+]?[0-9]+)?")
 _HAS_DIGITS = re.compile(r"[^0-9A-Za-z]*(?:[A-Z]{1,2}\W+)?(?:[0-9]|(?i:inf))")
+_SYMBOL = re.compile(f"[({_SYMBOLS}]")
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
 
 
@@ -69,6 +70,11 @@ def is_number(cell: str) -> bool:
         return True
     # The full patterns take long to compile, and most tables never need them.
     return bool(_HAS_DIGITS.match(cell)) and any(re.match(p, cell) for p in _NUMBER.values())
+
+
+def has_symbol(cell: str) -> bool:
+    """As $5, 5% and (5) have."""
+    return _SYMBOL.search(cell) is not None
 
 
 def resembles_number(cell: str) -> bool:
@@ -107,9 +113,13 @@ def _matching(cells: pa.Array, pattern: str) -> np.ndarray:
     return arrow.to_flags(pc.match_substring_regex(cells, pattern))
 
 
+def holds_symbols(cells: pa.Array) -> bool:
+    return arrow.holds_any(cells, _SYMBOLS)
+
+
 def clashing_symbols(cells: pa.Array) -> list[int]:
     """The first row with each symbol, if the numbers cannot be compared: $5 and €5, 68% and 68."""
-    patterns = [f"[{symbol}]" for symbol in SYMBOLS if arrow.holds_any(cells, symbol)]
+    patterns = [f"[{symbol}]" for symbol in _SYMBOLS if arrow.holds_any(cells, symbol)]
     if "[%]" in patterns:  # Beside percents, 0.68 is a share, as a sheet stores it.
         patterns.append(r"^\s*-?([2-9]|[1-9][0-9]+)([.,][0-9]*)?\s*$")
     found = [_matching(cells, pattern) for pattern in patterns] if len(patterns) > 1 else []

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -12,67 +12,92 @@ from typing import NamedTuple
 from somcli.errors import InputError
 from somcli.formats.limits import MAX_LINE, check_columns
 from somcli.formats.numbers import is_number
-from somcli.formats.text.header import Row, head_rows, usual_width
+from somcli.formats.text.rows import Row, head_rows, usual_width
 
 SEPARATORS = ",;\t|"
 _IN_QUOTES = r'[^"]*(?:""[^"]*)*'
-_BETWEEN_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+'
-_BETWEEN_WIDE_GAPS = rf'"{_IN_QUOTES}"|[^ \t]+(?: [^ \t]+)*'
+BETWEEN_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+'
+_BETWEEN_TABS = rf'"{_IN_QUOTES}"|[^\t]+'
+_BETWEEN_WIDE_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+(?: [^ \t]+)*'
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
     cell: str | None = None
-    """For columns aligned with spaces, the pattern of one cell."""
+    """For columns aligned with spaces or tabs, the pattern of one cell."""
 
     def tidy(self, text: str) -> str:
         """The same lines as strict CSV, which Arrow can parse."""
         if self.cell:
-            cells = re.compile(self.cell).findall
+            plain = self.cell == BETWEEN_SPACES and text.isascii() and '"' not in text
+            cells = str.split if plain else re.compile(self.cell).findall
             return "\n".join(self.separator.join(cells(line)) for line in text.split("\n"))
         if '"' not in text or ' "' not in text:
             return text
         edge = re.escape(self.separator)
         return re.sub(rf'(?<![^{edge}\n]) *("{_IN_QUOTES}"?)', r"\1", text)
 
+    def _quoted_cells(self, text: str, end: int) -> Iterator[re.Match[str]]:
+        """The one group is the closing quote, if there is one."""
+        edge = re.escape(self.separator)
+        return re.compile(rf'"(?<![^{edge}\n]"){_IN_QUOTES}("?)').finditer(text, 0, end)
+
     def whole_rows(self, text: str) -> int:
         """The length of `text` up to the end of its last row. Quoted line ends don't count."""
-        edge = re.escape(self.separator)
-        quoted = re.compile(rf'"(?<![^{edge}\n]"){_IN_QUOTES}("?)')
         end = text.rfind("\n") + 1
         while (last := text.rfind('"', 0, end)) >= 0:
             if last > 0 and text[last - 1] not in f'{self.separator}\n"':
                 break  # It neither opens a cell nor is half of "", so no cell is open.
-            final = deque(quoted.finditer(text, 0, end), maxlen=1)
+            final = deque(self._quoted_cells(text, end), maxlen=1)
             if not final or final[0][1]:
                 break
             end = text.rfind("\n", 0, final[0].start()) + 1
         return end
 
     def rows(self, tidy_text: str, first_line: int) -> Iterator[Row]:
-        """The rows that are not blank. Slow: for the first lines, and to place an error."""
+        """Blank ones too. Slow: for the first and last lines, and to place an error."""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
         reader = csv.reader(io.StringIO(tidy_text), delimiter=self.separator)
         line = first_line
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                yield Row(line, first_line + reader.line_num - 1, cells)
+            yield Row(line, first_line + reader.line_num - 1, list(map(str.strip, cells)))
             line = first_line + reader.line_num
 
     def first_rows(self, text: str, first_line: int, name: str) -> list[Row]:
+        """The first that are not blank."""
         rows: list[Row] = []
         for row in self.rows(self.tidy(text), first_line):
             check_columns(f"{name}, line {row.line}", len(row.cells))
-            rows.append(row)
+            if any(row.cells):
+                rows.append(row)
             if len(rows) >= head_rows(len(row.cells)):
                 break
         return rows
 
+    def swallowed_rows(
+        self, tidy_text: str, width: int, numeric: Sequence[int]
+    ) -> tuple[int, int] | None:
+        """The first and last line, from 0, of a quoted cell whose lines are rows by themselves."""
+
+        def is_row(line: str) -> bool:
+            cells = [cell.strip(' "') for cell in line.split(self.separator)]
+            numbers = len(cells) == width and sum(is_number(cells[at]) for at in numeric)
+            return 2 * numbers > len(numeric)
+
+        for cell in self._quoted_cells(tidy_text, len(tidy_text)):
+            if "\n" in cell[0] and cell[0].count(self.separator) >= max(1, width - 1):
+                start = tidy_text.rfind("\n", 0, cell.start()) + 1
+                lines = tidy_text[start : tidy_text.find("\n", cell.end())].split("\n")
+                if 2 * sum(map(is_row, lines)) > len(lines):
+                    first = tidy_text.count("\n", 0, start)
+                    return first, first + len(lines) - 1
+        return None
+
 
 def named_dialect(separator: str) -> Dialect:
     if separator in ("space", " "):
-        return Dialect("\t", _BETWEEN_SPACES)
+        return Dialect("\t", BETWEEN_SPACES)
     if separator in '"\r\n\0' or not separator.isascii():
         raise InputError(
             f"data.separator cannot be {separator!r}; use tab, space or an ASCII character "
@@ -95,7 +120,12 @@ def _score(rows: list[Row]) -> _Score:
     if not rows:
         return _Score(0, False, False, 0)
     width = usual_width(rows)
-    numbers = ["".join(filter(is_number, row.cells)) for row in rows if len(row.cells) == width]
+    # A line such as 12 345 is two numbers, though as a cell it would be one.
+    split = [row.cells for row in rows if len(row.cells) == width]
+    numbers = [
+        "".join(filter(is_number, cells)) if width > 1 or " " not in cells[0] else ""
+        for cells in split
+    ]
     digits = sum(map("".join(numbers).count, "0123456789"))
     splits_words = any(len(row.cells) > 1 and not any(map(is_number, row.cells)) for row in rows)
     return _Score(digits, width > 1 and not numbers[0], width > 1 and splits_words, len(numbers))
@@ -115,14 +145,24 @@ def find_dialect(text: str, name: str) -> Dialect:
     marks += [mark for mark in SEPARATORS if mark not in text][:1]  # For a single column.
     split = {Dialect(mark): Dialect(mark).first_rows(text, 1, name) for mark in marks}
     scores = {dialect: _score(rows) for dialect, rows in split.items()}
+    # Text is full of commas, so a header that another mark divides evenly outranks them.
+    headed = [d for d, score in scores.items() if score.has_header and score.digits]
+    if (comma := Dialect(",")) in scores and any(
+        scores[other].regular_rows > scores[comma].regular_rows for other in headed
+    ):
+        del scores[comma]
     best = max(scores, key=scores.__getitem__)
     regular = scores[best].regular_rows >= 0.9 * len(split[best])
     if best.separator == "\t" and "\t" in text:  # Runs of tabs may only align the columns.
+        runs = Dialect("\t", _BETWEEN_TABS)
+        rows = runs.first_rows(text, 1, name) if "\t\t" in text else []
+        if _score(rows).regular_rows > scores[best].regular_rows:
+            return runs
         if regular:
             return best
     elif scores[best].has_header and (regular or scores[best].digits):
         return best
-    for cell in (_BETWEEN_SPACES, _BETWEEN_WIDE_GAPS) if " " in text or "\t" in text else ():
+    for cell in (BETWEEN_SPACES, _BETWEEN_WIDE_SPACES) if " " in text or "\t" in text else ():
         rows = Dialect("\t", cell).first_rows(text, 1, name)
         if not _cuts_through_cells(rows) and (score := _score(rows)).digits:
             scores[Dialect("\t", cell)] = score

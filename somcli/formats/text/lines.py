@@ -3,51 +3,36 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
 from typing import IO, Any
 
 import numpy as np
 
+from somcli.decoding import encoding_of
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile, bytes_consumed
 from somcli.formats.limits import FREELY_UNPACKED, MAX_LINE
 from somcli.formats.text.dialect import Dialect
+from somcli.formats.text.rows import TAIL_ROWS, Row
 
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
-"""In order of preference, since nearly any bytes are valid Windows-1252."""
+_SAMPLE_BYTES = 1 << 16
 _HEAD_CHARACTERS = 1 << 17
 _FIRST_PIECE_CHARACTERS = 1 << 17
 """Pieces double from this size, since opening a file parses two to learn about the columns."""
 _PIECE_CHARACTERS = 1 << 20
+_TAIL_BYTES = 1 << 16
+"""Totals and footnotes are sought in this much, or in `TAIL_ROWS` lines if that is less."""
 
 
-def _telling_bytes(file: DataFile) -> bytes:
-    """The first stretch of the file that is not plain ASCII, if one comes soon enough."""
+def _sample(file: DataFile) -> bytes:
+    """The start of the file and, if that is plain ASCII, the first stretch that is not."""
     with file.open() as stream:
-        while stream.tell() <= FREELY_UNPACKED and (sample := stream.read(1 << 16)):
-            file.check_unpacking(stream)
-            if b"\0" in sample or not sample.isascii():
-                # Read on, so as not to end within a character.
-                while len(sample) < 1 << 17 and sample[-1] > 127 and (more := stream.read(2)):
-                    sample += more
-                return sample
-    return b""
-
-
-def _find_encoding(file: DataFile) -> str:
-    if not (sample := _telling_bytes(file)):
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    # Zero bytes are valid in the other encodings too, but text has few.
-    if not possible or ("utf_16" not in possible and 10 * sample.count(0) > len(sample) > 20):
-        raise InputError(
-            f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252, nor in another known "
-            "format; if it is text, set data.encoding"
-        )
-    return min(possible, key=_ENCODINGS.index)
+        start = later = stream.read(_SAMPLE_BYTES)
+        while later and later.isascii() and stream.tell() <= FREELY_UNPACKED:
+            later = stream.read(_SAMPLE_BYTES)
+        return (start if later is start else start + later) + stream.readline(_SAMPLE_BYTES)
 
 
 @dataclass(frozen=True)
@@ -68,12 +53,47 @@ class Piece:
     following: Mark
     share_read: float
     """Of the file on disk, up to here."""
+    is_last: bool = False
+
+    @property
+    def n_lines(self) -> int:
+        return self.following.line - self.line
+
+    def down_to(self, last_line: int) -> "Piece":
+        if (surplus := self.following.line - 1 - last_line) <= 0:
+            return self
+        content = self.content.rsplit(b"\n", surplus + 1)[0] + b"\n"
+        following = replace(self.following, line=max(self.line, last_line + 1))
+        return replace(
+            self, content=content if surplus < self.n_lines else b"", following=following
+        )
+
+    def filled(self, dialect: Dialect) -> bytes:
+        """The content without blank rows at its end, and perhaps with its last cells cut off."""
+        return self.content.rstrip(f' \t\n"{dialect.separator}'.encode())
+
+    def last_rows(self, dialect: Dialect) -> list[Row]:
+        """The last that are not blank."""
+        end = self.content.find(b"\n", len(self.filled(dialect))) + 1
+        text, start = self.content[:end].decode(), None
+        for n_lines in range(TAIL_ROWS + 1):
+            start = max(0, text.rfind("\n", 0, start))
+            if n_lines > 3 and len(text) - start > _TAIL_BYTES:
+                break
+        start = dialect.whole_rows(text[: start + 1]) if start else 0
+        rows = dialect.rows(text[start:], self.line + text.count("\n", 0, start))
+        return [row for row in rows if any(row.cells)]
+
+
+def _joined(pieces: list[Piece], *, is_last: bool) -> Piece:
+    content = b"".join(piece.content for piece in pieces)
+    return replace(pieces[-1], content=content, line=pieces[0].line, is_last=is_last)
 
 
 class TextFile:
     def __init__(self, file: DataFile, encoding: str | None) -> None:
         self.file = file
-        self.encoding = encoding or _find_encoding(file)
+        self.encoding = encoding or encoding_of(_sample(file))
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -89,8 +109,8 @@ class TextFile:
                 yield stream
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.file.name} is not all {self.encoding} text ({error}); "
-                    "set data.encoding, for example to cp1252"
+                    f"{self.file.name} is not all {self.encoding} text ({error}), nor in another "
+                    "known format; if it is text, set data.encoding, as to cp1252 or shift_jis"
                 ) from error
 
     def _line(self, stream: IO[str], number: int) -> str:
@@ -110,17 +130,39 @@ class TextFile:
             if not self._line(stream, number):
                 break
 
-    def head(self, skip: int) -> str:
+    def lines(self) -> Iterator[str]:
+        with self._open() as stream:
+            for number in count(1):
+                if not (line := self._line(stream, number)):
+                    return
+                if number % 10_000 == 0:
+                    self.file.check_unpacking(stream.buffer, number)
+                yield line
+
+    @cached_property
+    def last_line(self) -> int:
+        """The number of the last line that holds more than spaces. Costs a pass over the file."""
+        last, before = 0, 0
+        with self._open() as stream:
+            while text := stream.read(_PIECE_CHARACTERS):
+                self.file.check_unpacking(stream.buffer, before)
+                if filled := len(text.rstrip()):
+                    last = before + text.count("\n", 0, filled) + 1
+                before += text.count("\n")
+        return last
+
+    def head(self, skip: int, last_line: int | None) -> str:
         """The first lines after those to skip."""
         lines: list[str] = []
         size = 0
         with self._open() as stream:
             self._skip(stream, skip)
-            while size < _HEAD_CHARACTERS or (len(lines) < 8 and size < 2 * MAX_LINE):
+            while size < _HEAD_CHARACTERS or (len(lines) < 12 and size < 2 * MAX_LINE):
                 lines.append(self._line(stream, skip + len(lines) + 1))
                 size += len(lines[-1])
                 if not lines[-1] or len(lines) == 500:
                     break
+        lines = lines if last_line is None else lines[: max(0, last_line - skip)]
         return "".join(lines).removeprefix("\ufeff")
 
     def mark(self, line: int) -> Mark:
@@ -128,18 +170,39 @@ class TextFile:
             self._skip(stream, line - 1)
             return Mark(line, stream.tell())
 
-    def pieces(self, dialect: Dialect, mark: Mark, *, small_first: bool) -> Iterator[Piece]:
-        line, carried = mark.line, mark.carried
+    def pieces(
+        self, dialect: Dialect, mark: Mark, last_line: int | None, *, small_first: bool
+    ) -> Iterator[Piece]:
+        """The last piece holds all of the table's last rows, and any blank ones below them."""
+        held: list[Piece] = []
+        for piece in self._pieces(dialect, mark, last_line, small_first):
+            filled = len(piece.filled(dialect))
+            # Rows may come after any number of blank ones, and only then are those rows too.
+            enough = filled > 4 * _TAIL_BYTES or piece.content.count(b"\n", 0, filled) > TAIL_ROWS
+            if held and enough:
+                yield _joined(held, is_last=False)
+                held = []
+            held.append(piece)
+        if held:
+            yield _joined(held, is_last=True)
+
+    def _pieces(
+        self, dialect: Dialect, mark: Mark, last_line: int | None, small_first: bool
+    ) -> Iterator[Piece]:
+        line, carried, width = mark.line, mark.carried, 0
         size = _FIRST_PIECE_CHARACTERS if small_first else _PIECE_CHARACTERS
         with self._open() as stream:
             stream.seek(mark.position)
             ended = False
             while not ended:
                 text = stream.read(size)
-                self.file.check_unpacking(stream.buffer)
+                self.file.check_unpacking(stream.buffer, line, width)
                 ended = len(text) < size
                 # Ending on a line saves copying, and makes `tell` quick.
                 text = "".join([carried, text, "\n" if ended else stream.readline(1 << 16)])
+                if last_line is not None and text.count("\n") > (wanted := last_line - line):
+                    lines = text.split("\n", max(0, wanted + 1))[:-1]
+                    text, ended = "".join(f"{kept}\n" for kept in lines), True
                 lines_end = text.rfind("\n") + 1
                 tidy = dialect.tidy(text[:lines_end].removeprefix("\ufeff"))
                 end = dialect.whole_rows(tidy)
@@ -158,6 +221,7 @@ class TextFile:
                 if content:
                     share = bytes_consumed(stream.buffer) / self.file.size
                     yield Piece(content, line, Mark(next_line, stream.tell(), carried), share)
+                width = content.count(dialect.separator.encode(), 0, content.find(b"\n")) + 1
                 # Each column costs a little in each piece, so long lines get larger pieces.
                 wide = min(4, 1 + len(content) // max(1, next_line - line) // 1000)
                 line, size = next_line, min(2 * size, _PIECE_CHARACTERS) * wide

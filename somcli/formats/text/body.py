@@ -1,0 +1,150 @@
+"""Where the rows of a table begin and end, inside its totals and footnotes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product, takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats.numbers import NumberFormat, is_missing, is_number, resembles_number
+from somcli.formats.text.header import Header
+from somcli.formats.text.rows import Row
+from somcli.formats.text.totals import Sums, Totals, is_statistic
+
+_TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
+"""The most rows of totals at either end."""
+
+
+@dataclass(frozen=True)
+class Body:
+    first_line: int
+    last_line: int
+    notes: Sequence[str] = ()
+
+
+class BodyFinder:
+    """Made from the first rows of a text file or a sheet, and later shown the last ones."""
+
+    def __init__(
+        self,
+        head: Sequence[Row],
+        header: Header,
+        place: str,
+        data: Data,
+        number_format: NumberFormat,
+    ) -> None:
+        """`place` names a row when its number is added."""
+        self._header, self._place, self._data = header, place, data
+        rows = [r for r in head if r.line >= header.first_line and len(r.cells) == header.width]
+        self._top = rows[: _TOP_TOTALS + 1]
+        self._totals = Totals(rows, header.numeric, header.kept.start, number_format, data.markers)
+
+    def may_begin_with_totals(self) -> bool:
+        return bool(self._header.numeric) and any(map(self._totals.stands_out, self._top[:1]))
+
+    def find(
+        self,
+        tail: Sequence[Row],
+        read: Callable[[Sequence[int], int], Iterable[Sequence[pa.Array]]],
+        footer_from: Callable[[int], int],
+        *,
+        is_short: bool,
+    ) -> Body:
+        """`tail` holds the last filled rows, and `read` gives some columns down to some line.
+
+        `footer_from` tells the `data.skip_footer` that would cut at a line. A table that is not
+        short is read only if a row at one of its ends stands out.
+        """
+        first_line = self._header.first_line
+        footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
+        records = tail[: len(tail) - len(footnotes)]
+        if not records or not self._header.numeric or self._data.skip_footer == 0:
+            return Body(first_line, tail[-1].last_line if tail else first_line - 1)
+        bottom = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
+        top: Sequence[Row] = []
+        suspects = [*self._top[:1], *bottom[-1:], *filter(is_statistic, bottom)]
+        if bottom and (is_short or any(map(self._totals.stands_out, suspects))):
+            sums = self._totals.add_up(read(self._totals.columns, records[-1].last_line))
+            top, bottom = self._find_totals(bottom, sums, footer_from)
+        else:
+            bottom = []
+        notes = [
+            f"{self._place} {r.line} holds totals and was passed over" for r in (*top, *bottom)
+        ]
+        kept = records[: len(records) - len(bottom)]
+        if not bottom:
+            kept = [*kept, *self._rows_without_numbers(records[-1], footnotes, footer_from)]
+        if passed := tail[len(kept) + len(bottom) :]:
+            text = " ".join(passed[0].filled)[:60]
+            notes.append(f"{self._place} {passed[0].line} and below were passed over: {text!r}")
+        if top:
+            first_line = self._top[len(top)].line
+        return Body(first_line, kept[-1].last_line if kept else bottom[0].line - 1, notes)
+
+    def _fits(self, row: Row) -> bool:
+        return len(row.cells) == self._header.width
+
+    def _is_word(self, cell: str) -> bool:
+        return not (is_number(cell) or is_missing(cell, self._data.markers))
+
+    def _is_footnote(self, row: Row) -> bool:
+        if self._fits(row):
+            cells = [row.cells[at] for at in self._header.numeric]
+            has_numbers = any(is_number(cell) or resembles_number(cell) for cell in cells)
+            return not has_numbers and any(map(self._is_word, row.cells))
+        return sum(map(self._is_word, row.cells)) > sum(map(is_number, row.cells))
+
+    def _rows_without_numbers(
+        self, last_record: Row, footnotes: Sequence[Row], footer_from: Callable[[int], int]
+    ) -> list[Row]:
+        """Those that adjoin the table, and so belong to it: a row may hold only its id."""
+        rows = []
+        for above, row in pairwise([last_record, *footnotes]):
+            if row.is_apart_from(above) or row.cells[0].startswith("#"):
+                break
+            lone = self._fits(row) and len(row.filled) == 1 < len(self._header.kept)
+            if lone and row.cells.index(row.filled[0]) in self._header.numeric:
+                raise InputError(
+                    f"{self._place} {row.line}: {row.filled[0][:60]!r} is not a number; correct "
+                    f"it or, if it begins a footer, set data.skip_footer to {footer_from(row.line)}"
+                )
+            rows.append(row)
+        return rows
+
+    def _find_totals(
+        self, last: Sequence[Row], sums: Sums, footer_from: Callable[[int], int]
+    ) -> tuple[Sequence[Row], Sequence[Row]]:
+        """The most rows at the top and the bottom that sum up the rest."""
+        totals, first = self._totals, self._top[:-1]
+        first_values, last_values = totals.values(first), totals.values(last)
+        followed = None
+        choices = product(range(len(first) + 1), range(len(last) + 1))
+        for n_top, n_bottom in sorted(choices, key=sum, reverse=True):
+            cut = len(last) - n_bottom
+            top, bottom = first[:n_top], last[cut:]
+            if top and bottom and self._top[n_top].line >= bottom[0].line:
+                continue
+            rows = [*top, *bottom]
+            values = np.vstack([first_values[:n_top], last_values[cut:]])
+            verdicts = totals.are_totals(rows, values, sums)
+            named = [is_statistic(row) for row in rows]
+            if any(verdicts) and all(map(max, verdicts, named)):
+                return top, bottom
+            if bottom and not top and verdicts[0]:
+                followed = bottom[0]
+        if followed:
+            raise InputError(
+                f"{self._place} {followed.line} holds the totals of the rows above, yet more rows "
+                f"follow; set data.skip_footer to {footer_from(followed.line)} to pass over them "
+                "all, or to 0 to keep them"
+            )
+        if totals.outweighs_others(last[-1], sums):
+            raise InputError(
+                f"{self._place} {last[-1].line} is called a total, but is not the sum of the rows "
+                f"above; delete any subtotals, and set data.skip_footer to "
+                f"{footer_from(last[-1].line)} to pass over it, or to 0 to keep it"
+            )
+        return [], []

@@ -1,0 +1,89 @@
+"""Whether a first row of numbers names the columns, as years, minutes and wavelengths do."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from somcli.formats.numbers import is_missing, plain_values
+
+_MOST_COLUMNS = 50
+
+
+def _value(cell: str) -> float:
+    return next(iter(plain_values([cell])), np.nan)
+
+
+def _in_order(rows: np.ndarray) -> np.ndarray:
+    steps = np.diff(rows)
+    return (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+
+
+def _years(rows: np.ndarray) -> np.ndarray:
+    return ((rows >= 1800) & (rows <= 2200) & (rows % 1 == 0)).all(axis=1)
+
+
+def _positions(rows: np.ndarray) -> np.ndarray:
+    return (rows == np.arange(rows.shape[1])).all(axis=1)
+
+
+def _even_steps(rows: np.ndarray) -> np.ndarray:
+    steps = np.diff(rows)
+    enough = rows.shape[1] >= np.where((rows % 1 == 0).all(axis=1), 3, 4)
+    return enough & np.isclose(steps, steps[:, :1], atol=0).all(axis=1) & _in_order(rows)
+
+
+def _far_outside(first: np.ndarray, others: np.ndarray) -> bool:
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    beyond = np.fmax(low - first, first - high) > high - low
+    return len(others) >= 5 and 2 * beyond.sum() > len(first)
+
+
+def _spelling(cell: str) -> tuple[bool, bool, bool]:
+    return not cell, cell[:1].islower(), any(map(str.isdigit, cell))
+
+
+def _only_first(flags: Sequence[bool] | np.ndarray, share: float = 0) -> bool:
+    return bool(flags[0] and np.mean(flags[1:]) <= share)
+
+
+def judge_first_row(
+    rows: Sequence[Sequence[str]], *, word_over_numbers: bool = False
+) -> Literal["names", "data", "unsure"]:
+    """Names differ from all the rows below in two ways, and stand beside a word or a blank."""
+    first = rows[0]
+    values = {at: _value(cell) for at, cell in enumerate(first[:_MOST_COLUMNS])}
+    columns = [at for at, value in values.items() if np.isfinite(value)]
+    if len(rows) < 2 or len({values[at] for at in columns}) < max(2, len(columns)):
+        return "unsure" if word_over_numbers else "data"  # Names are never repeated.
+    numbers = np.array([[_value(row[at]) for at in columns] for row in rows])
+    numbers[np.isinf(numbers)] = np.nan
+    present = ~np.isnan(numbers).all(axis=1)
+    if present.sum() < 2:
+        return "unsure" if word_over_numbers else "data"
+    whole = [all(row[at].lstrip("-").isdigit() for at in columns) for row in rows]
+    words = [
+        at
+        for at, cell in enumerate(first)
+        if np.isnan(_value(cell)) and not (is_missing(cell) and (cell or at))
+    ]
+
+    def is_rare(trait: Callable[[np.ndarray], np.ndarray]) -> bool:
+        return _only_first(trait(numbers[present]), share=0.1)
+
+    strong = [word_over_numbers, is_rare(_years), is_rare(_positions) or is_rare(_even_steps)]
+    weak = [
+        is_rare(_in_order) and len(columns) >= 6,
+        _only_first(whole) or _only_first((numbers % 5 == 0).all(axis=1)),
+        _far_outside(numbers[0], numbers[1:]),
+        not word_over_numbers
+        and any(
+            _only_first([_spelling(row[at]) == _spelling(first[at]) for row in rows])
+            for at in words
+        ),
+    ]
+    signs = sum(strong) + sum(weak)
+    if words and signs >= 2:
+        return "names"
+    telling = len(columns) >= (3 if len(rows) > 10 else 8)
+    return "unsure" if any(strong) or signs >= (1 if telling else 2) else "data"

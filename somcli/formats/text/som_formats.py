@@ -1,0 +1,144 @@
+"""The short headers of the field's own formats: SOM_PAK, SOM Toolbox and ESOM's .lrn."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from somcli.errors import InputError
+from somcli.formats.limits import check_columns
+from somcli.formats.numbers import is_missing, is_number
+from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect
+from somcli.formats.text.header import Header
+
+_DIMENSION = re.compile(r"([0-9]{1,9})(\s+(hexa|rect|lvq)\b.*)?")
+_QUALIFIERS = ("weight=", "fixed=")
+"""What SOM_PAK lets a row say about its training, among its labels."""
+_LRN_KEY, _LRN_CLASS = "9", "3"
+
+Lines = Sequence[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of itself."""
+
+    dialect: Dialect
+    header: Header
+    index_column: int | None = None
+    label_column: int | None = None
+    not_features: Mapping[int, str] = field(default_factory=dict)
+    n_rows: int | None = None
+
+
+def _split(line: str, dimension: int) -> tuple[list[str], list[str]]:
+    """A SOM_PAK line's values and labels."""
+    cells = [] if line.lstrip().startswith("#") else line.split()
+    values = ["NaN" if cell == "x" else cell for cell in cells[:dimension]]
+    return values, [cell for cell in cells[dimension:] if not cell.startswith(_QUALIFIERS)]
+
+
+@dataclass(frozen=True)
+class _SomPakDialect(Dialect):
+    dimension: int = 0
+    n_labels: int = 0
+
+    def tidy(self, text: str) -> str:
+        return "\n".join(map(self._tidy_line, text.split("\n")))
+
+    def _tidy_line(self, line: str) -> str:
+        values, labels = _split(line, self.dimension)
+        if len(values) == self.dimension:
+            labels = ['"{}"'.format(label.replace('"', '""')) for label in labels]
+            values += labels + [""] * (self.n_labels - len(labels))
+        return self.separator.join(values)
+
+
+def _is_vector(line: str, dimension: int) -> bool:
+    """As many numbers as declared, and no more: a label may be a whole number, but no fraction."""
+    values, labels = _split(line, dimension)
+    more = any(is_number(label) and "." in label for label in labels[:1])
+    numbers = all(is_number(value) or is_missing(value) for value in values)
+    return len(values) == dimension and numbers and not more
+
+
+def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) -> Declared | None:
+    """The dimension, `#n` with the names, or both; then values, with labels after them."""
+    tags = {line[:2]: line.split()[1:] for _, line in lines if re.match(r"#[nl]\s", line)}
+    rows = [(number, line) for number, line in lines if not line.startswith("#")]
+    declared = _DIMENSION.fullmatch(rows[0][1]) if rows else None
+    names = tags.get("#n", [])
+    dimension = int(declared[1]) if declared else len(names)
+    rows = rows[1:] if declared else rows
+    if dimension < (1 if names else 2) or any(map(is_number, names if not declared else ())):
+        return None
+    if 2 * sum(_is_vector(line, dimension) for _, line in rows) <= len(rows):
+        return None
+    if names and len(names) != dimension:
+        raise InputError(
+            f"{name} declares {dimension} components, but its #n line names {len(names)}; "
+            "give each one a name without spaces"
+        )
+    n_labels, qualified = 0, False
+    for line in all_lines():
+        if "=" in line or len(line.split()) > dimension + n_labels:
+            n_labels = max(n_labels, len(_split(line, dimension)[1]))
+            qualified = qualified or any(qualifier in line for qualifier in _QUALIFIERS)
+    width = dimension + n_labels
+    check_columns(name, width)
+    label_names = [*tags.get("#l", ["label"])]
+    label_names += [f"label{number}" for number in range(len(label_names) + 1, n_labels + 1)]
+    headings = (names or [""] * dimension) + label_names[:n_labels]
+    notes = [f"{name}: weight= and fixed= are not followed"] if qualified else []
+    labels = [label for _, line in rows for label in _split(line, dimension)[1][:1]]
+    are_ids = len(set(labels)) == len(rows) > 1
+    return Declared(
+        _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels),
+        Header(headings, bool(names), width, range(width), rows[0][0], notes=notes),
+        index_column=dimension if are_ids else None,
+        label_column=dimension if n_labels and not are_ids else None,
+        not_features=dict.fromkeys(range(dimension, width), "labels"),
+    )
+
+
+def _lrn(lines: Lines, name: str) -> Declared | None:
+    """Lines that begin with %: the number of rows, of columns, their types, and their names."""
+    lines = [(number, line) for number, line in lines if not line.startswith("#")]
+    top = [line[1:].strip() for _, line in takewhile(lambda item: item[1][0] == "%", lines)]
+    if len(top) < 2 or not all(re.fullmatch("[0-9]{1,15}", count) for count in top[:2]):
+        return None
+    n_rows, n_columns = map(int, top[:2])
+    check_columns(name, n_columns)
+    types = top[2].split() if top[2:] else ["1"] * n_columns
+    if not all(map(str.isdecimal, types)):
+        return None
+    names = top[3].split() if top[3:] else [""] * len(types)
+    if len(names) > len(types):  # Between tabs, a name may hold spaces.
+        names = re.split(r"\s*\t\s*", top[3])
+    key = types.index(_LRN_KEY) if _LRN_KEY in types else None
+    if key is not None and len(names) == len(types) - 1:
+        names.insert(key, "Key")
+    widths = (len(types), len(types) - (key is not None))
+    if n_columns not in widths or len(names) != len(types):
+        raise InputError(
+            f"{name} declares {n_columns} columns, with {len(types)} types and {len(names)} "
+            "names; correct the lines that begin with %"
+        )
+    first_line = lines[len(top) - 1][0] + 1
+    return Declared(
+        Dialect("\t", BETWEEN_SPACES),
+        Header(names, any(names), len(types), range(len(types)), first_line),
+        index_column=key,
+        label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
+        not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
+        n_rows=n_rows,
+    )
+
+
+def declared_layout(
+    head: str, name: str, all_lines: Callable[[], Iterable[str]]
+) -> Declared | None:
+    """None unless the first lines are those of one of these formats."""
+    numbered = enumerate(map(str.strip, head.split("\n")), 1)
+    lines = [(number, line) for number, line in numbered if line]
+    return _lrn(lines, name) or _som_pak(lines, name, all_lines)
