@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import somcli
-from support import IRIS, QUICK, blobs, results, som, table, train, weights_of
+from support import (
+    IRIS,
+    QUICK,
+    blobs,
+    results,
+    som,
+    som_json,
+    table,
+    train,
+    weights_of,
+    write_config,
+)
 
 
 def test_a_data_frame_gives_the_run_of_its_file():
@@ -34,6 +47,77 @@ def test_an_array_takes_its_labels_apart():
     assert run.superclass(k=3).k == run.map(rows)["superclass"].nunique() == 3
     with pytest.raises(somcli.InputError, match="in memory"):
         run.verify()
+
+
+def test_a_runs_tables_are_data_frames_with_text_as_it_came():
+    frame = pd.read_csv(IRIS).assign(name=[f"=flower {row}" for row in range(150)])
+    settings = QUICK | {"data.id": "name", "data.label": "Species", "superclass": {"k": 3}}
+
+    run = somcli.train(frame, settings)
+
+    for name, shown in (("units", run.units), ("superclasses", run.profiles)):
+        assert list(shown) == list(table(run.path / f"{name}.csv"))
+    assert run.profiles["rows"].sum() == run.units["hits"].sum() == 150
+    pd.testing.assert_frame_equal(run.assignments, run.map(frame).drop(columns="outlier"))
+    assert run.assignments["id"][0] == "=flower 0"
+    assert run.groups.empty
+    assert somcli.train(blobs(30)[0], QUICK).assignments["id"].tolist() == list(range(1, 31))
+
+
+def test_a_run_shows_itself_and_follows_changes_made_elsewhere():
+    run = somcli.train(pd.read_csv(IRIS), QUICK | {"superclass": {"k": 3}})
+    assert run.model.superclasses.max() == 3
+
+    somcli.Run.open(run.path).superclass(names={1: "<b>Small</b>"}, merge=[2, 3])
+
+    assert run.model.superclasses.max() == len(run.profiles) == 2
+    assert "&lt;b&gt;Small" in run._repr_html_()
+    assert "quantization_error" in run._repr_html_()
+
+
+def test_keep_returns_the_frame_itself_and_then_the_results():
+    frame = pd.read_csv(IRIS).astype({"Species": "category"}).assign(unit="cm")[5:8]
+    run = somcli.train(pd.read_csv(IRIS), QUICK)
+
+    kept = run.map(frame, keep=True)
+
+    pd.testing.assert_frame_equal(kept[list(frame)], frame)
+    assert kept["som_unit"].equals(run.map(frame)["unit"])
+    assert list(run.map(IRIS, keep=True))[3:7] == ["Petal.Width", "Species", "id", "unit"]
+
+
+def test_sweep_compare_and_resume_do_what_their_commands_do():
+    config = write_config(shutil.copy(IRIS, "mine.csv"), {"superclass.k": 3})
+
+    swept = somcli.sweep(config, {"sweep.grid.cols": [2, 4]})
+    compared = somcli.compare(swept.path / "001", somcli.Run.open(swept.path / "002"))
+
+    assert swept.summary["grid.cols"].tolist() == compared.table["grid.cols"].tolist() == [2, 4]
+    assert list(swept.recommended) == ["best.yaml"]
+    assert compared.agreement == som_json("compare", *sorted(swept.path.glob("00*")))["agreement"]
+    shutil.move("mine.csv", "aside.csv")
+    with pytest.raises(somcli.InputError, match=r"mine\.csv"):
+        somcli.train(config)
+    with pytest.raises(somcli.InputError, match=r"somcli\.resume\("):
+        somcli.Run.open("outputs/map")
+    shutil.move("aside.csv", "mine.csv")
+    assert results(somcli.resume("outputs/map").path) == results(somcli.train(config).path)
+
+
+def test_errors_name_pythons_arguments():
+    run = somcli.train(write_config(IRIS), out="mine")
+    run.map_to("placed.csv", IRIS)
+
+    for mistake, word in (
+        (lambda: somcli.train("map.yaml", out="mine"), "out="),
+        (lambda: somcli.train("map.yaml", {"grid.rows": 0}), "settings"),
+        (lambda: run.map(IRIS, {"data.decimal": "x"}), "settings"),
+        (lambda: run.map_to("placed.csv", IRIS), "force=True"),
+        (lambda: run.map_to("placed.json", IRIS), "target"),
+    ):
+        with pytest.raises(somcli.InputError, match=word) as error:
+            mistake()
+        assert "--" not in str(error.value)
 
 
 def test_mistakes_raise_input_error():

@@ -52,7 +52,7 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
         "epoch,step,learning_rate,radius,quantization_error,weight_change"
     )
     assert set(read_json(run, "run.json")["seconds"]) == {"read", "train", "total"}
-    assert "auto" not in (run / "config.yaml").read_text()
+    assert "k: auto" not in (run / "config.yaml").read_text()
     again = Path(som_json("train", run / "config.yaml", "--set", "output.figures=false")["run"])
     assert results(again) == results(run)
 

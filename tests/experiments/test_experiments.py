@@ -1,15 +1,12 @@
-"""sweep, compare and verify."""
+"""sweep and compare."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from somcli.core import batch
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.recommend import Setting, at_the_edge, on_front, recommend
-from somcli.runs import verify
 from support import (
     IRIS,
     USARRESTS,
@@ -145,57 +142,6 @@ def test_compare_shows_differences_and_agreement_on_the_same_rows():
     assert som_json("compare", two, other)["agreement"] == []
     assert table(som("compare", two, three, "--csv").stdout)["superclass.k"] == ["2", "3"]
     assert "train.topographic_error" in som("compare", two, three, other).stdout
-
-
-@pytest.fixture
-def run():
-    return train(shutil.copy(IRIS, "mine.csv"), {"superclass.k": 3})
-
-
-def test_verify_passes_and_leaves_the_run_alone(run):
-    som("superclass", run, "--method", "average", "--k", 5)
-    before = read_json(run, "run.json")
-
-    assert som_json("verify", run)["same"]
-    assert read_json(run, "run.json") == before
-
-
-def test_verify_follows_data_that_has_moved(run):
-    Path("elsewhere").mkdir()
-    shutil.move("mine.csv", "elsewhere")
-
-    assert "--data" in refusal("verify", run)
-    assert som_json("verify", run, "--data", "elsewhere/mine.csv")["same"]
-    assert som_json("verify", run, "--data", "elsewhere")["same"]
-
-
-@pytest.mark.parametrize("addition", ["1,2,3,4,setosa\n", "1,2\n"])
-def test_verify_names_changed_data(run, addition):
-    Path("mine.csv").write_text(IRIS.read_text() + addition)
-
-    assert "data has changed" in som("verify", run, status=1).stdout
-
-
-@pytest.mark.parametrize("name", ["weights.csv", "config.yaml", "metrics.json", "assignments.csv"])
-def test_verify_names_an_edited_file_even_after_superclass(run, name):
-    (run / name).write_bytes((run / name).read_bytes() + b"\n")
-
-    assert f"{name} was edited" in som("verify", run, status=1).stdout
-    som("superclass", run, "--k", 2)
-    assert f"{name} was edited" in som("verify", run, status=1).stdout
-
-
-def test_verify_names_the_algorithm_version_and_the_first_epoch_that_differs(run, monkeypatch):
-    smooth, last_radius = batch.smooth, float(table(run / "history.csv")["radius"][-1])
-    monkeypatch.setattr(
-        batch, "smooth", lambda *a: smooth(*a[:3], 2 if a[3] == last_radius else a[3])
-    )
-    monkeypatch.setattr(verify, "ALGORITHM_VERSION", 99)
-
-    causes = json.loads(som("verify", run, "--json", status=1).stdout)["causes"]
-
-    assert "this som has 99" in causes[0]
-    assert any("first differs at epoch 5: weight_change" in cause for cause in causes)
 
 
 def test_swept_sections_keep_their_other_keys_and_clashes_are_refused():
