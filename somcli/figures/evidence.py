@@ -1,163 +1,161 @@
 """The evidence for a number of superclasses."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
-from somcli.figures.map_page import describe, weight_units
-from somcli.figures.page import NAME_ROOM, Page, stroke
-from somcli.figures.palette import class_colors
-from somcli.figures.style import INK, MUTED, TINY_SIZE
-from somcli.figures.text import fitted, widest
+from somcli.figures.page import (
+    NAME_ROOM,
+    Entry,
+    Frame,
+    Page,
+    describe,
+    line_entry,
+    superclass_notes,
+    weight_units,
+)
+from somcli.figures.palette import class_colors, superclass_colors
+from somcli.figures.panel import CURVE_WIDTH, Axis
+from somcli.figures.style import INK, MUTED, RULE_WIDTH, SMALL_SIZE, TINY_SIZE
+from somcli.figures.text import fitted
 from somcli.view import MapView
 
 _SCORES = {
+    "score": "Score that chooses k",
     "unexplained_variance_percent": "Unexplained variance (%)",
     "silhouette": "Mean silhouette",
     "mean_within_distance": "Mean distance within classes",
 }
 _MAX_LEAVES = 60
-_DASHED: dict[str, Any] = {"linestyle": (0, (3, 2)), "linewidth": 0.9}
+_GUIDE_WIDTH = 0.9
 
 
-def scree_charts(page: Page, curves: Mapping[str, Sequence[ScreeRow]]) -> list[Axes]:
-    """A chart for each score, with a curve for each method."""
-    largest = max(row.k for rows in curves.values() for row in rows)
-    looks: list[dict[str, Any]] = [
-        {
-            "color": color,
-            "linewidth": 1.4,
-            "marker": "osD^v"[place % 5] if largest <= 25 else "None",
-        }
-        for place, color in enumerate(class_colors(len(curves)))
+def scree_charts(page: Page, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
+    """A chart for each score that there is, with a curve for each method."""
+    ks = [[row.k for row in rows] for rows in curves.values()]
+    x = Axis.spanning("bottom", "Number of superclasses, k", [1, max(map(max, ks))], whole=True)
+    entries = [
+        Entry(fitted(name, NAME_ROOM), color, "osD^v"[place % 5], 4, CURVE_WIDTH)
+        for place, (name, color) in enumerate(zip(curves, class_colors(len(curves)), strict=True))
     ]
-    charts = []
-    for place, (score, label) in enumerate(_SCORES.items()):
-        axes = page.chart("Number of superclasses, k", label, (2.3, 2.3), (0, place))
-        for rows, look in zip(curves.values(), looks, strict=True):
-            scores = np.array([getattr(row, score) for row in rows], dtype=np.float64)
-            axes.plot([row.k for row in rows], scores, markersize=3.5, **look)
-        axes.update_datalim([(1, 0), (largest, 0)])
-        axes.xaxis.set_major_locator(
-            MaxNLocator(10 if largest <= 10 else 6, integer=True, steps=[1, 2, 5], min_n_ticks=1)
-        )
-        charts.append(axes)
-    names = [fitted(name, NAME_ROOM) for name in curves]
-    page.legend("Method", [stroke(name, **look) for name, look in zip(names, looks, strict=True)])
-    page.notes.append("Look for a bend in the variance and a peak in the silhouette.")
-    return charts
+    for score, title in _SCORES.items():
+        lines = [np.array([getattr(row, score) for row in rows], float) for rows in curves.values()]
+        if np.isfinite(every := np.concatenate(lines)).any():
+            panel = page.chart((2.5, 2), x, Axis.spanning("left", title, np.append(0, every)))
+            for along, line, entry in zip(ks, lines, entries, strict=True):
+                panel.curve(along, line, entry.color, entry.marker)
+    page.across = 2 if len(page.panels) == 4 else 3
+    page.key("Method", entries)
+    page.notes.append(
+        "A good k lies at a peak of the score or silhouette, or a bend in the variance."
+    )
 
 
-def scree(view: MapView) -> Figure:
-    page, found = _page(view, "Scores for each number of superclasses")
-    for axes in scree_charts(page, {found.method: found.scree}):
-        axes.axvline(found.k, color=INK, **_DASHED)
-    page.legend(None, [stroke(f"Chosen: k = {found.k}", INK, **_DASHED)])
-    page.notes += [f"Distances are in {weight_units(view)}.", found.reason, *found.notes]
-    return page.finish()
+def scree(view: MapView, frame: Frame) -> Page:
+    page, found = _page(view, frame, "Scores for each number of superclasses")
+    scree_charts(page, {found.method: found.scree})
+    entries = []
+    for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, "#a3abb4")):
+        if k:
+            for panel in page.panels:
+                panel.upright(k, color, _GUIDE_WIDTH, dashed=True)
+            entries.append(line_entry(f"{name}: k = {k}", color, _GUIDE_WIDTH, dashed=True))
+    page.key("", entries)
+    page.notes += [f"Distances are in {weight_units(view)}.", *superclass_notes(found)]
+    return page
 
 
-def dendrogram(view: MapView) -> Figure:
-    from scipy.cluster import hierarchy
-
-    page, found = _page(view, "Dendrogram of the units")
+def dendrogram(view: MapView, frame: Frame) -> Page:
+    page, found = _page(view, frame, "Dendrogram of the units")
     assert found.linkage is not None
     n_leaves = len(found.linkage) + 1
+    children = dict(enumerate(found.linkage[:, :2].astype(int).tolist(), n_leaves))
     # For each node, leaves first: its units, and its superclass or 0 if it spans several.
     sizes = np.bincount(found.leaves, minlength=n_leaves).tolist()
     owner = np.zeros(2 * n_leaves - 1, dtype=int)
     owner[found.leaves] = found.labels
-    for node, (left, right) in enumerate(found.linkage[:, :2].astype(int), n_leaves):
+    for node, (left, right) in children.items():
         sizes.append(sizes[left] + sizes[right])
         owner[node] = owner[left] if owner[left] == owner[right] else 0
-    palette = [MUTED, *class_colors(found.k)]
-    tree = hierarchy.dendrogram(
-        found.linkage,
-        p=max(_MAX_LEAVES, found.k),
-        truncate_mode="lastp",
-        no_plot=True,
-        link_color_func=lambda node: palette[owner[node]],
-    )
 
-    shown = tree["leaves"]
+    joins = list(children)[1 - max(_MAX_LEAVES, found.k) :]
+    shown = [joins[-1]]
+    for join in reversed(joins):
+        at = shown.index(join)
+        shown[at : at + 1] = children[join]
+    places = {node: (x + 0.5, 0.0) for x, node in enumerate(shown)}
+    links = []
+    for join in joins:
+        left, right = (places[child] for child in children[join])
+        height = found.linkage[join - n_leaves, 2]
+        places[join] = ((left[0] + right[0]) / 2, height)
+        links.append([left, (left[0], height), (right[0], height), right])
+
     names = [
         str(np.argmax(found.leaves == node)) if sizes[node] == 1 and node < n_leaves
         else f"({sizes[node]})"
         for node in shown
     ]  # fmt: skip
-    width, height = max(4.5, 0.125 * len(shown)), 3.2
     units = "Bray-Curtis" if found.distance == "braycurtis" else weight_units(view)
-    axes = page.chart("", f"Distance of the join ({units})", (width, height))
-    links = np.stack([tree["icoord"], tree["dcoord"]], axis=-1)
-    axes.add_collection(LineCollection(list(links), colors=tree["color_list"], linewidths=1.2))
-    places = 10 * np.arange(len(shown)) + 5  # Where SciPy puts the leaves.
-    feet = [palette[owner[node]] for node in shown]
-    axes.scatter(places, 0 * places, 20, feet, marker="s", linewidths=0, clip_on=False, zorder=3)
-    axes.set(xlim=(0, 10 * len(shown)), ylim=(0, 1.04 * links[..., 1].max() or 1), xticks=[])
-    axes.spines["bottom"].set_visible(False)
-    x, y = page.boxes[axes][:2]
-    for place, name in zip(x + width * places / (10 * len(shown)), names, strict=True):
-        page.text(place, y + height + 0.08, name, TINY_SIZE, rotation=90, ha="center", va="top")
-    page.reserve(0, y + height + 0.1 + widest(names, TINY_SIZE))
+    heights = np.append(0, found.linkage[:, 2])
+    feet = [places[node] for node in shown]
+    x = Axis("bottom", (0, len(shown)), [x for x, _ in feet], names, size=TINY_SIZE, angle=90)
+    y = Axis.spanning("left", f"Distance of the join ({units})", heights)
+    panel = page.chart((max(4.5, 0.125 * len(shown)), 3.2), x, y)
+    palette = np.array([MUTED, *superclass_colors(found.k)])
+    panel.lines(links, palette[owner[joins]], 1.4)
+    panel.stamps(feet, palette[owner[shown]], "s", 4.5)
+    page.superclass_key(view, list(palette[1:]))
 
-    page.superclass_legend(palette[1:])
-    joins = np.append(0, found.linkage[:, 2])
-    within, between = joins[: n_leaves - found.k + 1], joins[n_leaves - found.k + 1 :]
+    within, between = np.split(heights, [n_leaves - found.k + 1])
     # Joins limited to grid neighbours need not rise, and then no level cut gives the classes.
     if len(between) and within.max() < between.min():
-        axes.axhline((within.max() + between.min()) / 2, color=INK, **_DASHED)
-        page.legend(None, [stroke(f"Cut at k = {found.k}", INK, **_DASHED)])
+        panel.level((within.max() + between.min()) / 2, INK, _GUIDE_WIDTH, dashed=True)
+        page.key("", [line_entry(f"Cut at k = {found.k}", INK, _GUIDE_WIDTH, dashed=True)])
     page.notes.append("A leaf shows its unit's number.")
     if len(shown) < view.grid.n_units:
         page.notes.append(
             "The lowest joins are left out: brackets count the units in such a group."
         )
     page.notes += found.notes
-    return page.finish()
+    return page
 
 
-def silhouette(view: MapView) -> Figure:
-    page, found = _page(view, "Silhouette of each unit")
+def silhouette(view: MapView, frame: Frame) -> Page:
+    page, found = _page(view, frame, "Silhouette of each unit")
     height = float(np.clip(0.2 * found.k, 3.4, 14))
-    axes = page.chart("Silhouette", "Superclass", (4.4, height))
     scored = np.isfinite(found.silhouettes)
-    # A gap of at least a line of text keeps the numbers of small classes apart.
-    gap = 0.11 * scored.sum() / (height - 0.11 * found.k) if found.k <= 120 else 0
-    top, middles, means = gap / 2, [], []
-    for number, color in enumerate(class_colors(found.k), 1):
-        widths = -np.sort(-found.silhouettes[scored & (found.labels == number)])
-        if len(widths):
-            edges = top + np.arange(len(widths) + 1)
-            axes.stairs(widths, edges, orientation="horizontal", fill=True, color=color)
-        middles.append(top + len(widths) / 2)
-        means.append(f"mean {widths.mean():.2f}" if len(widths) else "not sampled")
-        top += len(widths) + gap
+    bars = [-np.sort(-found.silhouettes[scored & (found.labels == n + 1)]) for n in range(found.k)]
+    counts = np.array(list(map(len, bars)))
+    # A space of at least a line of text keeps the numbers of small classes apart.
+    space = 0.12 * counts.sum() / (height - 0.12 * found.k) if found.k <= 100 else 0.1
+    tops = np.cumsum(counts + space) - counts - space / 2
+    x = Axis.spanning("bottom", "Silhouette", [min(0, found.silhouettes[scored].min()), 1], 0.01)
+    numbers = [str(n + 1) for n in range(found.k)]
+    limits = (tops[-1] + counts[-1] + space / 2, 0)
+    size = TINY_SIZE if found.k > 20 else SMALL_SIZE
+    y = Axis("left", limits, (tops + counts / 2).tolist(), numbers, "Superclass", size=size)
+    panel, palette = page.panel((4.4, height), x, y), superclass_colors(found.k)
+    for widths, top, color in zip(bars, tops, palette, strict=True):
+        edges = top + np.arange(len(widths) + 1).repeat(2)
+        panel.shapes([np.column_stack([[0, *widths.repeat(2), 0], edges])], color)
     mean = found.silhouettes[scored].mean()
-    axes.axvline(0, color=MUTED, linewidth=0.6)
-    axes.axvline(mean, color=INK, **_DASHED)
-    axes.set(xlim=(min(0, found.silhouettes[scored].min()) - 0.05, 1), ylim=(top - gap / 2, 0))
-    step = 1 if gap else -(-found.k // 40)
-    axes.set_yticks(middles[::step], map(str, range(1, found.k + 1, step)))
-    axes.tick_params(axis="y", length=0, labelsize=TINY_SIZE if found.k > 20 else None)
-    axes.grid(False)
-    axes.spines["left"].set_visible(False)
-    page.superclass_legend(class_colors(found.k), means)
-    page.legend(None, [stroke(f"Mean of all: {mean:.2f}", INK, **_DASHED)])
+    panel.upright(0, MUTED, RULE_WIDTH)
+    panel.upright(mean, INK, _GUIDE_WIDTH, dashed=True)
+    means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
+    page.superclass_key(view, palette, means)
+    page.key("", [line_entry(f"Mean of all: {mean:z.2f}", INK, _GUIDE_WIDTH, dashed=True)])
     page.notes.append(
         "A bar for each unit. Near 1 it lies well inside its superclass; below 0 it is nearer "
         "to another."
     )
     page.notes += found.notes
-    return page.finish()
+    return page
 
 
-def _page(view: MapView, title: str) -> tuple[Page, Superclasses]:
+def _page(view: MapView, frame: Frame, title: str) -> tuple[Page, Superclasses]:
     found = view.superclasses
     assert found
-    return Page(title, f"{describe(view)} · {found.method}, {found.distance} distance"), found
+    subtitle = f"{describe(view)} · {found.method}, {found.distance} distance"
+    return Page(frame, title, subtitle), found

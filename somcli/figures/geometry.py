@@ -56,3 +56,47 @@ def wedges(start: np.ndarray, end: np.ndarray, radius: np.ndarray, points: int) 
     """(..., points + 1, 2) sectors around the origin, between angles given in turns."""
     arc = on_circle(np.linspace(start, end, points, axis=-1)) * radius[..., None, None]
     return np.concatenate([np.zeros_like(arc[..., :1, :]), arc], axis=-2)
+
+
+def cross(reach: float) -> np.ndarray:
+    """(12, 2) the outline of a slanted cross."""
+    half = 0.15 * reach
+    arm = np.array(
+        [2 * half, reach + half + (reach - half) * 1j, reach - half + (reach + half) * 1j]
+    )
+    outline = (arm * 1j ** np.arange(4)[:, None]).ravel()
+    return np.column_stack([outline.real, outline.imag])
+
+
+def arrows(
+    start: np.ndarray, end: np.ndarray, width: np.ndarray | float, head: float
+) -> np.ndarray:
+    """(arrows, 7, 2) outlines from each `start` to its `end`. A head is at least `head` long."""
+    length = np.linalg.norm(end - start, axis=1, keepdims=True)
+    along, width = (end - start) / length, np.reshape(width, (-1, 1))
+    tip = np.minimum(head + 1.5 * width, 0.7 * length)
+    neck, side = end - tip * along, along[:, ::-1] * (-1, 1)
+    shaft, barb = side * width / 2, side * (width / 2 + 0.3 * tip)
+    outline = [
+        start + shaft,
+        neck + shaft,
+        neck + barb,
+        end,
+        neck - barb,
+        neck - shaft,
+        start - shaft,
+    ]
+    return np.stack(outline, axis=1)
+
+
+def bricks(grid: Grid, colors: np.ndarray) -> np.ndarray:
+    """(rows, width, 4) pixels for (units, 4) colours. Hexagons become staggered bricks."""
+    pixels = np.broadcast_to(colors, (grid.n_units, 4)).reshape(grid.rows, grid.cols, 4)
+    if not grid.hexagonal:
+        return pixels
+    halves = np.zeros((grid.rows, 2 * grid.cols + 1, 4), colors.dtype)
+    halves[::2, 1:], halves[1::2, :-1] = (
+        pixels[::2].repeat(2, axis=1),
+        pixels[1::2].repeat(2, axis=1),
+    )
+    return halves

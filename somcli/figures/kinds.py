@@ -1,21 +1,24 @@
 """The kinds of figure, and what each needs. Matplotlib is imported only to draw."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from somcli.errors import InputError, suggestion
+from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.options import Options
 from somcli.figures.rgb import rgb_channels
-from somcli.figures.selection import select
 from somcli.view import MapView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from somcli.figures.page import Frame, Page
 
 MAX_DETAILED_UNITS = 20_000
 """Past this, a cell is too small to hold a chart or a picture."""
@@ -26,6 +29,16 @@ _SMALL_MAP = 150
 class Need:
     what: str
     is_met: Callable[[MapView], object]
+    superclass: tuple[str, str] | None = None
+    """The option of `som superclass` that meets it, and its value."""
+
+    def __str__(self) -> str:
+        if not self.superclass:
+            return self.what
+        name, value = self.superclass
+        literal = value if value.isdecimal() else repr(value)
+        command = f"run som superclass with --{name} {value}"
+        return f"{self.what}; {cli_or_python(command, f'call superclass({name}={literal})')}"
 
 
 @dataclass(frozen=True)
@@ -34,16 +47,12 @@ class Kind:
     """The module of this package that has a drawing function named after the kind."""
     description: str
     needs: tuple[Need, ...] = ()
-    usual_features: int = 0
-    """How many features it shows unless told which."""
-
-    @property
-    def takes_features(self) -> bool:
-        return self.usual_features > 0
+    takes: tuple[str, ...] = ()
+    """The options that it has besides those of every kind."""
 
     def missing(self, view: MapView) -> str | None:
         """What the kind needs and this run lacks, worded to follow "needs"."""
-        return next((need.what for need in self.needs if not need.is_met(view)), None)
+        return next((str(need) for need in self.needs if not need.is_met(view)), None)
 
 
 _HISTORY = Need("a map trained for at least one step", lambda view: len(view.history["epoch"]))
@@ -54,53 +63,61 @@ _ROOM = Need(
 )
 _LABELS = Need("rows with known classes; set data.label", lambda view: view.labels)
 _SCORED = Need(_LABELS.what, lambda view: view.confusion and view.confusion.counts.any())
-_PICTURES = Need("rows that are pictures; set data.image", lambda view: view.image)
-_SUPERCLASSES = Need("superclasses; run som superclass", lambda view: view.superclasses)
+_PICTURES = Need("rows that are pictures; set data.image", lambda view: view.image or view.fields)
+_GROUPS = Need("rows in groups; set data.group", lambda view: view.groups and view.groups.names)
+_TIMES = Need(
+    "rows that follow each other in time; set data.time",
+    lambda view: view.transitions and view.transitions.counts.any(),
+)
+_TARGETS = Need("numbers to predict; set data.target", lambda view: view.predictions)
+_SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("k", "auto"))
 _TREE = Need(
-    "superclasses from a method that builds a tree; run som superclass with --method ward",
+    "superclasses from a method that builds a tree",
     lambda view: view.superclasses and view.superclasses.linkage is not None,
+    ("method", "ward"),
 )
 _SEVERAL = Need(
-    "at least two superclasses; run som superclass with --k 2 or more",
+    "at least two superclasses",
     lambda view: view.superclasses and np.isfinite(view.superclasses.silhouettes).any(),
+    ("k", "2"),
 )
+
+_FEATURES = ("features",)
+_SCALE = ("colormap", "range")
 
 KINDS = {
     "training": Kind("training", "Error, weight change, radius and rate over time", (_HISTORY,)),
-    "umatrix": Kind("planes", "Each unit's distance to its neighbours", (_NEIGHBORS,)),
+    "umatrix": Kind(
+        "planes", "Each unit's distance to its neighbours", (_NEIGHBORS,), (*_SCALE, "between")
+    ),
     "hits": Kind("contents", "Rows per unit, as cell size"),
-    "components": Kind("planes", "A plane per feature, in original units", (), 12),
-    "circular": Kind("charts", "Each unit's means as sectors of a circle", (_ROOM,), 8),
-    "radar": Kind("charts", "Each unit's means on spokes", (_ROOM,), 8),
-    "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), 8),
-    "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), 12),
-    "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), 6),
+    "components": Kind("planes", "A plane per feature or described column", (), _FEATURES + _SCALE),
+    "circular": Kind("charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES),
+    "radar": Kind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
+    "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
+    "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), _FEATURES),
+    "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES),
     "mapping": Kind("mapping", "Rows in their units: names where they fit, else dots"),
     "labels": Kind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
     "colors": Kind("planes", "Units as colours, before and after training"),
-    "norm": Kind("planes", "Each weight vector's length on the visible spectrum"),
-    "superclasses": Kind("regions", "The superclasses as numbered regions", (_SUPERCLASSES,)),
+    "norm": Kind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
+    "superclasses": Kind("contents", "The superclasses as numbered regions", (_SUPERCLASSES,)),
+    "profiles": Kind(
+        "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
+    ),
     "scree": Kind("evidence", "The scores of each number of superclasses", (_SUPERCLASSES,)),
     "dendrogram": Kind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
     "silhouette": Kind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
-    "projection": Kind("projection", "The grid over the rows, in two principal components"),
-    "images": Kind("pictures", "Each unit's weights as a picture", (_PICTURES, _ROOM)),
-    "confusion": Kind("confusion", "True classes against predicted ones", (_SCORED,)),
+    "projection": Kind("scatter", "The grid over the rows, in two principal components"),
+    "images": Kind("pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), _SCALE),
+    "confusion": Kind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
+    "groups": Kind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
+    "paths": Kind("sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)),
+    "transitions": Kind("sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE),
+    "predictions": Kind("scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES),
 }
 
-_ABOUT_SUPERCLASSES = ("superclasses", "scree", "dendrogram", "silhouette")
-
-
-def usual_kinds(view: MapView) -> list[str]:
-    """What `som train` draws unless told otherwise: a few quick figures that suit the data."""
-    wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
-    if view.image:
-        wanted |= {"images", "confusion"}
-    elif rgb_channels(view):
-        wanted.add("colors")
-    else:
-        wanted.add("circular" if view.grid.n_units <= _SMALL_MAP else "components")
-    return [name for name, kind in KINDS.items() if name in wanted and not kind.missing(view)]
+_PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
 
 
 def kind_named(name: str) -> Kind:
@@ -110,48 +127,87 @@ def kind_named(name: str) -> Kind:
     return KINDS[name]
 
 
+def usual_kinds(view: MapView) -> list[str]:
+    """What `som train` draws unless told otherwise: a few quick figures that suit the data."""
+    wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
+    wanted |= {"groups", "transitions", "predictions"}
+    if view.image or view.fields:
+        wanted |= {"images", "confusion"}
+    elif rgb_channels(view):
+        wanted.add("colors")
+    else:
+        wanted.add("circular" if view.grid.n_units <= _SMALL_MAP else "components")
+    if view.described:
+        wanted |= {"components", "profiles"}
+    if view.transitions and view.transitions.within_groups:
+        wanted.add("paths")
+    return [name for name, kind in KINDS.items() if name in wanted and not kind.missing(view)]
+
+
 def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options]:
-    """Each option goes to the kinds that take it. If none does, all get it, and `draw` objects."""
-    taken = any(kind_named(kind).takes_features for kind in kinds)
-    without = options.model_copy(update={"features": ()})
-    return {k: without if taken and not KINDS[k].takes_features else options for k in kinds}
+    """Each option goes to the kinds that take it. If none does, all get it, and drawing objects."""
+    taken = {option for kind in kinds for option in kind_named(kind).takes}
+    return {kind: options.without(taken - set(KINDS[kind].takes)) for kind in kinds}
+
+
+def draw(
+    kind: str, view: MapView, options: Options | None = None, ax: "Axes | None" = None
+) -> "Figure":
+    """A new Matplotlib figure, or the figure of `ax` with the kind's one panel drawn in there."""
+    options = options or Options()
+    describe = _describer(kind, view, options)
+
+    from somcli.figures import artists
+    from somcli.figures.layout import page_for_axes, sheet_of
+    from somcli.figures.style import house_style
+
+    with house_style():
+        if ax is None:
+            return artists.figure_of(sheet_of(describe, options))
+        figure = ax.get_figure(root=True)
+        assert figure
+        page = page_for_axes(describe, options, ax.bbox.size / figure.dpi)
+        if len(page.panels) > 1:
+            choices = [f"{n}=" for n in ("features", "groups") if n in KINDS[kind].takes]
+            remedy = f"choose one with {choices[0]}, or " if choices else ""
+            raise InputError(
+                f"the {kind} figure has {len(page.panels)} panels here, but ax= holds one; "
+                f"{remedy}leave ax= out"
+            )
+        artists.draw_into(ax, page)
+    return figure
 
 
 def files(
     view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None]
 ) -> Iterator[tuple[str, bytes]]:
     """The content of each wanted file, which is named KIND.FORMAT."""
-    from somcli.figures.render import render
+    from somcli.figures import render
+    from somcli.figures.layout import sheet_of
 
-    for name, options in wanted.items():
-        kind, _, suffix = name.partition(".")
-        yield name, render(draw(kind, view, options), suffix)  # type: ignore[arg-type]
+    # One PNG is compressed while the next is painted.
+    with ThreadPoolExecutor(1) as compressor:
+        pending: list[tuple[str, Future[bytes]]] = []
+        for name, options in wanted.items():
+            kind, _, suffix = name.partition(".")
+            sheet = sheet_of(_describer(kind, view, options), options)
+            for advice in sheet.page.advice:
+                advise(f"the {kind} figure {advice}")
+            if suffix == "png":
+                job = partial(render.png, render.pixels_of(sheet), options.dpi)
+            else:
+                job = partial(bytes, render.render(sheet, suffix))
+            yield from ((earlier, content.result()) for earlier, content in pending)
+            pending = [(name, compressor.submit(job))]
+        yield from ((last, content.result()) for last, content in pending)
 
 
-def draw(
-    kind: str, view: MapView, options: Options | None = None, ax: "Axes | None" = None, **old
-) -> "Figure":
-    """One figure."""
-    options = options or Options.of(**old)
-    features, borders = options.features, options.borders
-    kind_named(kind)
-    chosen = KINDS[kind]
+def _describer(kind: str, view: MapView, options: Options) -> "Callable[[Frame], Page]":
+    chosen = kind_named(kind)
     if lacking := chosen.missing(view):
         raise InputError(f"the {kind} figure needs {lacking}")
-    if features and not chosen.takes_features:
-        takers = ", ".join(name for name, other in KINDS.items() if other.takes_features)
-        raise InputError(f"the {kind} figure has no features to choose; those that do are {takers}")
-    extra = [select(view, features, chosen.usual_features)] if chosen.takes_features else []
-    if not borders and kind not in _ABOUT_SUPERCLASSES:
-        view = replace(view, superclasses=None)
-
-    from somcli.figures.style import house_style
-
-    with house_style(_names_in(view)):
-        return getattr(import_module(f"somcli.figures.{chosen.module}"), kind)(view, *extra)
-
-
-def _names_in(view: MapView) -> Iterator[str]:
-    yield from (view.name, *view.columns.names, *view.listing.ids)
-    for classified in (view.labels, view.confusion):
-        yield from classified.classes if classified else ()
+    for option in sorted(_PARTICULAR.intersection(options.stored).difference(chosen.takes)):
+        takers = ", ".join(name for name, other in KINDS.items() if option in other.takes)
+        typed = cli_or_python(f"--{option}", f"{option}=")
+        raise InputError(f"the {kind} figure does not take {typed}; those that do are {takers}")
+    return partial(getattr(import_module(f"somcli.figures.{chosen.module}"), kind), view)

@@ -1,21 +1,15 @@
 """The rows themselves, in their units."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 
 from somcli.figures import geometry
 from somcli.figures.map_page import MapPage
-from somcli.figures.page import class_swatches
+from somcli.figures.page import Frame, Page, class_entries
 from somcli.figures.palette import class_colors
-from somcli.figures.style import (
-    BLANK,
-    MUTED,
-    TINY_SIZE,
-    tint,
-)
-from somcli.figures.text import counted, fitted, recognisable
+from somcli.figures.panel import Panel
+from somcli.figures.style import BLANK, MUTED, TINY_SIZE, tint
+from somcli.figures.text import fitted, recognisable, width_of
 from somcli.view import MapView
 
 _MAX_NAMES = 600
@@ -23,14 +17,16 @@ _MAX_DOTS = 30_000
 _NAME_CELL = 1.0
 _NAME_ROOM = 0.9
 _NAME_LINE = 1.35 * TINY_SIZE
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _GOLDEN_TURN = (3 - 5**0.5) / 2
 
 
-def mapping(view: MapView) -> Figure:
+def mapping(view: MapView, frame: Frame) -> Page:
     listing, grid = view.listing, view.grid
     try_names = listing.named and len(listing.ids) <= _MAX_NAMES and max(grid.rows, grid.cols) <= 20
-    page = MapPage(view, "Rows in their units", cell=(_NAME_CELL,) * 2 if try_names else (0.2, 0.8))
-    axes = page.map()
+    cell = (_NAME_CELL, _NAME_CELL) if try_names else (0.14, 0.8)
+    page = MapPage(view, frame, "Rows in their units", cell=cell)
+    panel = page.map()
     held = np.bincount(listing.units, minlength=grid.n_units)
     empty = (held == 0) & (view.hits == 0)
 
@@ -40,18 +36,18 @@ def mapping(view: MapView) -> Figure:
     palette = [*class_colors(len(classes)), MUTED]
     colors = to_rgba_array(palette)[labels]
     if classes:
-        page.fill(axes, BLANK, empty)
+        page.fill(panel, BLANK, empty)
         names = [*classes, "Other or none"] if (labels < 0).any() else classes
-        page.legend("Class", class_swatches(names, palette, "o"))
+        page.key("Class", class_entries(names, palette, "o"))
     else:
-        page.backdrop(axes, empty)
+        page.backdrop(panel, empty)
 
     rows = np.lexsort((labels, listing.units))
     if try_names:
-        named = _write_names(page, axes, rows, tint(colors, 0.35) if classes else None)
+        named = _write_names(page, panel, rows, tint(colors, 0.35) if classes else None)
         rows = rows[~named[listing.units[rows]]]
     if len(rows):
-        _scatter_dots(page, axes, listing.units[rows], colors[rows])
+        _scatter_dots(page, panel, listing.units[rows], colors[rows])
         if try_names:
             page.notes.append("Names are written where they fit.")
     if len(listing.ids) < listing.total:
@@ -62,12 +58,13 @@ def mapping(view: MapView) -> Figure:
 
 
 def _write_names(
-    page: MapPage, axes: Axes, rows: np.ndarray, highlights: np.ndarray | None
+    page: MapPage, panel: Panel, rows: np.ndarray, highlights: np.ndarray | None
 ) -> np.ndarray:
     """Name the rows of each unit that has room for all of its own. Returns (units,) which had."""
     listing, grid = page.view.listing, page.grid
     line = _NAME_LINE / page.points
     named = np.zeros(grid.n_units, dtype=bool)
+    boxes = {}
     for unit in np.unique(listing.units):
         members = rows[listing.units[rows] == unit]
         if len(members) * line > 0.9:
@@ -83,13 +80,15 @@ def _write_names(
             continue
         x, y = grid.positions[unit]
         for row, name, offset in zip(members, names, offsets, strict=True):
-            text = axes.text(x, y + offset, name, size=TINY_SIZE, ha="center", va="center")
-            if highlights is not None:
-                text.set_bbox({"facecolor": highlights[row], "linewidth": 0, "pad": 0.6})
+            panel.write(x, y + offset, name, TINY_SIZE)
+            reach = (width_of(name, TINY_SIZE) / page.pitch / 2 + 0.01, 0.45 * line)
+            boxes[row] = (x, y + offset) + _SQUARE * reach
+    if highlights is not None:
+        panel.shapes(list(boxes.values()), highlights[list(boxes)])
     return named
 
 
-def _scatter_dots(page: MapPage, axes: Axes, units: np.ndarray, colors: np.ndarray) -> None:
+def _scatter_dots(page: MapPage, panel: Panel, units: np.ndarray, colors: np.ndarray) -> None:
     """Pack each unit's rows like the seeds of a sunflower. `units` is sorted."""
     _, first, inverse, held = np.unique(
         units, return_index=True, return_inverse=True, return_counts=True
@@ -102,7 +101,6 @@ def _scatter_dots(page: MapPage, axes: Axes, units: np.ndarray, colors: np.ndarr
     spacing = 0.44 / (np.sqrt(max(dots.max(), capacity / 16)) + 0.7)
     radius = spacing * np.sqrt(seat + 0.5) * (dots > 1)
     offsets = geometry.on_circle(seat * _GOLDEN_TURN) * radius[:, None]
-    x, y = (page.grid.positions[units[kept]] + offsets).T
-    area = (1.5 * spacing * page.points) ** 2
-    axes.scatter(x, y, s=area, c=colors[kept], linewidths=0, rasterized=len(x) > 5000)
-    page.notes.append(f"A dot is {'up to ' * (per_dot > 1)}{counted(per_dot, 'row')}.")
+    disc = 0.75 * spacing * geometry.on_circle(np.arange(16) / 16)
+    panel.stamps(page.grid.positions[units[kept]] + offsets, colors[kept], disc)
+    page.notes.append(f"A dot is up to {per_dot:,} rows." if per_dot > 1 else "A dot is 1 row.")

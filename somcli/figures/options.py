@@ -1,11 +1,12 @@
 """The choices that `som plot`, `Run.plot` and `Run.figure` share, and that run.json keeps."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from somcli.errors import InputError, suggestion
+from somcli.errors import InputError, cli_or_python, suggestion
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -14,7 +15,8 @@ def _names(value: Any) -> Any:
     """One name stands for a list of it. Groups are often numbers."""
     if value is None:
         return ()
-    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
+    one = isinstance(value, str) or not isinstance(value, Iterable)
+    return (str(value),) if one else tuple(map(str, value))
 
 
 def _pair(value: Any) -> Any:
@@ -65,7 +67,13 @@ class Options(BaseModel):
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
             wanted = cls.model_fields[name].description
-            raise InputError(f"{name} is {given[name]!r}, but must be {wanted}") from None
+            typed = cli_or_python(f"--{name}", name)
+            raise InputError(f"{typed} is {given[name]!r}, but must be {wanted}") from None
+
+    def without(self, names: Iterable[str]) -> Self:
+        return self.model_copy(
+            update={name: type(self).model_fields[name].default for name in names}
+        )
 
     @property
     def stored(self) -> dict[str, Any]:

@@ -2,13 +2,12 @@
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
-from somcli.figures.map_page import MapPage, weight_units
-from somcli.figures.page import Scale, swatch
+from somcli.figures.map_page import MapPage
+from somcli.figures.page import Entry, Frame, Page, weight_units
 from somcli.figures.rgb import rgb_channels
-from somcli.figures.selection import Selection
-from somcli.figures.style import TINY_SIZE
+from somcli.figures.scale import DIVERGING, Scale
+from somcli.figures.selection import select
 from somcli.view import MapView
 
 # Wavelengths in nm and their colours, after Bruton's piecewise-linear spectrum.
@@ -16,53 +15,83 @@ _SPECTRUM = {
     400: "#8300b5", 420: "#6a00ff", 440: "#0000ff", 465: "#0092ff", 490: "#00ffff",
     510: "#00ff00", 545: "#92ff00", 580: "#ffff00", 610: "#ff9b00", 645: "#ff0000", 700: "#c00000",
 }  # fmt: skip
+_USUAL_PLANES = 12
 _MAX_UNITS_FOR_COMPONENTS = 1000
 
 
-def umatrix(view: MapView) -> Figure:
-    page = MapPage(view, "U-matrix: distance to neighbouring units")
-    scale = Scale(view.neighbor_distance, "YlGnBu")
-    page.fill(page.map(), scale.colors(view.neighbor_distance))
-    page.colorbar(f"Mean distance\n({view.metric}, {weight_units(view)})", scale)
+def umatrix(view: MapView, frame: Frame) -> Page:
+    page = MapPage(view, frame, "U-matrix: distance to neighbours")
+    panel, own = page.map(), view.neighbor_distance
+    units = f"({view.metric}, {weight_units(view)})"
     page.notes.append("Pale areas hold similar rows; dark ridges divide them.")
+    if page.options.between:
+        places, distances = _between_units(view)
+        scale = Scale(np.append(own, distances), "YlGnBu", page.options)
+        panel.stamps(places, scale.colors(distances), page.cell(0.5))
+        panel.stamps(view.grid.positions, scale.colors(own), page.cell(0.5))
+        page.cross(panel, view.hits == 0, scale.colors(own))
+        panel.stamps(view.grid.positions[view.hits > 0], "#80808080", "o", page.points / 12)
+        page.key(f"Distance\n{units}", scale)
+        page.notes.append("A cell between units is their distance, and a unit's own is the mean.")
+    else:
+        scale = Scale(own, "YlGnBu", page.options)
+        page.fill(panel, scale.colors(own))
+        page.key(f"Mean distance\n{units}", scale)
     return page.finish()
 
 
-def components(view: MapView, selection: Selection) -> Figure:
-    count = len(selection.columns)
-    side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.8
-    page = MapPage(view, "Component planes", side, cell=(0.025, 0.6))
-    planes = view.values[:, selection.columns].T
-    scales = [Scale(plane, "viridis", marks=4) for plane in planes]
-    panels = page.maps(selection.names, beside=0.1 + max(scale.width for scale in scales))
-    for axes, plane, scale in zip(panels, planes, scales, strict=True):
-        page.fill(axes, scale.colors(plane))
-        x, y, width, height = page.boxes[axes]
-        page.bar(scale, x + width + 0.1, y, float(np.clip(height, 0.75, 2.6)))
-    page.notes.append("Each unit's weight for one feature, in original units.")
-    if view.columns.is_level[selection.columns].any():
-        page.notes.append("A level of a categorical feature is a share, from 0 to 1.")
+def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
+    """The places midway between neighbours, and their distances. Two diagonals share a place."""
+    from somcli.core.distances import Metric
+
+    ends = view.grid.positions[view.grid.edges]
+    on_the_page = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) < 1.5  # Not around a torus.
+    distances = Metric(view.metric).between_units(view.weights, view.grid.edges[on_the_page])
+    places, place = np.unique(ends[on_the_page].mean(axis=1).round(6), axis=0, return_inverse=True)
+    return places, np.bincount(place, distances) / np.bincount(place)
+
+
+def components(view: MapView, frame: Frame) -> Page:
+    selection = select(view, frame.options.features, _USUAL_PLANES, described=True)
+    count, stats = len(selection.columns), view.profiled.stats
+    side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.7
+    page = MapPage(view, frame, "Component planes", side, (0.01, 0.6), count)
+    n_features, transformed = view.values.shape[1], set(view.transformed)
+    for column, name in zip(selection.columns, selection.names, strict=True):
+        is_feature = column < n_features
+        plane = (view.values if is_feature else view.profiled.means)[:, column]
+        colormap = "viridis" if is_feature else "magma"
+        if is_feature and name in transformed:
+            name, colormap = f"{name} (transformed)", DIVERGING if view.anomalies else colormap
+        # A rare level is high in a few units, which is no reason to clip it.
+        ends = (0, float(np.fmax.reduce(plane, initial=0))) if stats.is_level[column] else None
+        scale = Scale(plane, colormap, page.options, ends, marks=4)
+        page.fill(page.map(name, scale), scale.colors(plane))
+
+    if min(selection.columns) < n_features:
+        marked = ", unless marked as transformed" if transformed & set(selection.names) else ""
+        page.notes.append(f"Each unit's weight for one feature, in original units{marked}.")
+    if max(selection.columns) >= n_features:
+        start = "The last planes did not move the map: they" if page.notes else "The planes"
+        page.notes.append(f"{start} show the mean of each unit's rows.")
+    if stats.is_level[selection.columns].any():
+        page.notes.append("A level of a category is a share, from 0 to 1.")
     page.notes += selection.notes
+    page.advice += selection.advice
     return page.finish()
 
 
-def norm(view: MapView) -> Figure:
-    page = MapPage(view, "Length of each unit's weight vector")
+def norm(view: MapView, frame: Frame) -> Page:
+    page = MapPage(view, frame, "Length of each unit's weight vector")
     lengths = np.linalg.norm(view.values, axis=1)
     stops = [((nm - 400) / 300, color) for nm, color in _SPECTRUM.items()]
-    scale = Scale(lengths, LinearSegmentedColormap.from_list("spectrum", stops))
+    scale = Scale(lengths, LinearSegmentedColormap.from_list("spectrum", stops), page.options)
     page.fill(page.map(), scale.colors(lengths))
-    bar = page.colorbar("Length\n(original units)", scale, indent=0.42).ax
-    for nm in range(400, 701, 100):
-        place = (-0.3, (nm - 400) / 300)
-        bar.text(
-            *place, f"{nm} nm", size=TINY_SIZE, ha="right", va="center", transform=bar.transAxes
-        )
-    page.notes.append("The shortest vector is violet (400 nm) and the longest red (700 nm).")
+    page.key(f"Length\n({'transformed' if view.transformed else 'original'} units)", scale)
     return page.finish()
 
 
-def colors(view: MapView) -> Figure:
+def colors(view: MapView, frame: Frame) -> Page:
     if channels := rgb_channels(view):
         title = "Each unit in its own colour"
         brightest = 1 if view.columns.maximum.max() <= 1 else 255
@@ -71,14 +100,13 @@ def colors(view: MapView) -> Figure:
     else:
         title = "Units coloured by their leading components"
         before, after, shares = _leading_components(view)
-        sources = [f"Component {n + 1} ({share:.0%})" for n, share in enumerate(shares)]
-    page = MapPage(view, title, side=3.8, cell=(0.05, 0.6))
-    first, second = page.maps(["Before training", "After training"])
-    page.paint(first, before.clip(0, 1))
-    page.bordered.remove(first)
-    page.fill(second, after.clip(0, 1))
+        sources = [f"Component {n + 1} ({100 * share:.0f} %)" for n, share in enumerate(shares)]
+    page = MapPage(view, frame, title, side=3.8, cell=(0.03, 0.6), count=2)
+    page.paint(page.map("Before training"), before.clip(0, 1))
+    page.bordered.clear()
+    page.fill(page.map("After training"), after.clip(0, 1))
     if sources:
-        page.legend("Channel", list(map(swatch, sources, ["#ff0000", "#00c000", "#0000ff"])))
+        page.key("Channel", list(map(Entry, sources, ["#ff0000", "#00c000", "#0000ff"])))
     if not channels:
         page.notes.append(
             "Similar units have similar colours. Each channel spans one principal component of the "

@@ -1,26 +1,58 @@
-"""A figure as the bytes of a file: the same bytes every time."""
+"""A page as the bytes of a file: the same bytes every time."""
 
 from io import BytesIO
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
-from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image
 
-from somcli.figures.style import DPI, house_style
+from somcli.errors import InputError
+from somcli.figures.layout import Sheet
+from somcli.figures.raster import paint, pixel_size
+from somcli.figures.style import house_style
 
-Format = Literal["png", "svg", "pdf"]
+MAX_PIXELS = 100_000_000
 
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 3}},
-    "svg": {"metadata": {"Creator": None, "Date": None}},
-    "pdf": {"metadata": {"Creator": None, "Producer": None, "CreationDate": None}},
+_NO_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": None, "Date": None},
+    "pdf": {"Creator": None, "Producer": None, "CreationDate": None},
 }
 
 
-def render(figure: Figure, format: Format) -> bytes:
-    buffer = BytesIO()
-    # Journals ask for TrueType (42), but Matplotlib embeds other outline formats wrongly as that.
-    has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in figure.texts)
-    with house_style(), rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
-        figure.savefig(buffer, format=format, dpi=DPI, **_OPTIONS[format])
+def render(sheet: Sheet, format: str) -> bytes:
+    if format == "png":
+        return png(pixels_of(sheet), sheet.page.options.dpi)
+    from somcli.figures.artists import figure_of
+
+    check_size(sheet)  # Its pictures are pixels all the same.
+    with house_style():
+        figure = figure_of(sheet)
+        # Journals ask for TrueType (42), but Matplotlib embeds other outlines wrongly as that.
+        has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in figure.findobj(Text))
+        with rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
+            figure.savefig(buffer := BytesIO(), format=format, metadata=_NO_METADATA[format])
+    return buffer.getvalue()
+
+
+def check_size(sheet: Sheet) -> None:
+    width, height = pixel_size(sheet)
+    if width * height > MAX_PIXELS:
+        raise InputError(
+            f"the figure would have {width:,} × {height:,} pixels, over the limit of "
+            f"{MAX_PIXELS:,}; choose a lower dpi or a smaller size"
+        )
+
+
+def pixels_of(sheet: Sheet) -> np.ndarray:
+    check_size(sheet)
+    with house_style():
+        return paint(sheet)
+
+
+def png(pixels: np.ndarray, dpi: int) -> bytes:
+    """Safe on any thread."""
+    picture = Image.fromarray(pixels).convert("RGB")
+    picture.save(buffer := BytesIO(), "png", compress_level=2, dpi=(dpi, dpi))
     return buffer.getvalue()

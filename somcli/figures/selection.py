@@ -1,60 +1,114 @@
-"""Which columns a figure shows when it has no room for all."""
+"""Which columns, groups or targets a figure shows: those named, or else the most telling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats
-from somcli.errors import InputError, suggestion
+from somcli.analysis.profiles import rank_variables
+from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.view import MapView
 
 MAX_CHOSEN = 48
+MAX_DESCRIBED = 12
 
 
 @dataclass(frozen=True)
 class Selection:
-    columns: np.ndarray
+    columns: list[int]
+    """Of `view.profiled`."""
     names: list[str]
     notes: list[str]
     """What was left out, if anything."""
+    advice: list[str]
 
 
-def select(view: MapView, features: Sequence[str] | None, room: int) -> Selection:
-    """The named features in the order given, else all; of too many, the most telling."""
-    columns = np.arange(len(view.columns.names))
+def choose_others(option: str) -> str:
+    return f"choose others with {cli_or_python(f'--{option}', f'{option}=')}"
+
+
+def named(wanted: Sequence[str], known: Mapping[str, Sequence[int]], noun: str) -> list[int]:
+    """What the `wanted` names and globs stand for, once each and in the order given."""
+    chosen: dict[int, None] = {}
+    for entry in wanted:
+        matches = [entry] if entry in known else [n for n in known if fnmatchcase(n, entry)]
+        if not matches:
+            listed = ", ".join(list(known)[:10])
+            more = f" and {len(known) - 10:,} more" if len(known) > 10 else ""
+            remedy = suggestion(entry, known) or f"; it has {listed}{more}"
+            raise InputError(f"the map has no {noun} {entry!r}{remedy}")
+        chosen |= dict.fromkeys(index for name in matches for index in known[name])
+    return list(chosen)
+
+
+def first_only(count: int, most: int, nouns: str) -> list[str]:
+    return [f"Shown: the first {most} of {count:,} {nouns}."] if count > most else []
+
+
+def by_position(names: Sequence[str]) -> dict[str, list[int]]:
+    return {name: [index] for index, name in enumerate(names)}
+
+
+def select(
+    view: MapView, features: Sequence[str], room: int, *, described: bool = False
+) -> Selection:
+    """The named columns, or else up to `room` of the features' and then the `described` ones."""
+    stats = view.profiled.stats
+    variables: dict[str, list[int]] = {}
+    for column, variable in enumerate(stats.variables):
+        variables.setdefault(variable, []).append(column)
     if features:
-        named = (column for feature in features for column in _columns_of(feature, view.columns))
-        columns, room = np.array(list(dict.fromkeys(named))), MAX_CHOSEN
+        columns = named(features, variables | by_position(stats.names), "feature")
+        notes = first_only(len(columns), MAX_CHOSEN, "columns")
+        columns = columns[:MAX_CHOSEN]
+        return Selection(columns, [stats.names[column] for column in columns], notes, [])
+
+    # The second of two levels says nothing new. The rarer is kept, as it is what a rate counts.
+    for variable, levels in variables.items():
+        if len(levels) == 2:
+            variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
+    passive = set(view.described.stats.variables if view.described and described else ())
+    trained = set(view.columns.variables) - passive
+    columns = []
+    for names, most in ((trained, room), (passive, MAX_DESCRIBED)):
+        columns += _most_telling(view, {n: variables[n] for n in variables if n in names}, most)
+
+    shown, total = {stats.variables[column] for column in columns}, len(trained | passive)
     notes = []
-    if len(columns) > room:
-        notes.append(
-            f"Shown: the {room} of {len(columns):,} features that the map explains best. "
-            "Choose others with --features."
+    if len(shown) < total:
+        best = (
+            "set the superclasses apart most"
+            if _labels(view) is not None
+            else "the map explains best"
         )
-        ranking = np.argsort(-_explained_share(view)[columns], kind="stable")
-        columns = columns[np.sort(ranking[:room])]
-    return Selection(columns, [view.columns.names[column] for column in columns], notes)
+        notes.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
+    if len(columns) < sum(len(variables[variable]) for variable in shown):
+        notes.append("Some levels are left out.")
+    advice = [f"shows {len(columns)} columns; {choose_others('features')}"] if notes else []
+    return Selection(columns, [stats.names[column] for column in columns], notes, advice)
 
 
-def _columns_of(feature: str, columns: ColumnStats) -> list[int]:
-    if feature in columns.names:
-        return [columns.names.index(feature)]
-    levels = {int(column): columns.names[column] for column in np.flatnonzero(columns.is_level)}
-    if found := [column for column, name in levels.items() if name.startswith(f"{feature}=")]:
-        return found
-    known = list(dict.fromkeys(
-        name.partition("=")[0] if column in levels else name
-        for column, name in enumerate(columns.names)
-    ))  # fmt: skip
-    listed = ", ".join(known[:10]) + (f" and {len(known) - 10:,} more" if len(known) > 10 else "")
-    remedy = suggestion(feature, [*known, *levels.values()]) or f"; it has {listed}"
-    raise InputError(f"the map has no feature {feature!r}{remedy}")
+def _labels(view: MapView) -> np.ndarray | None:
+    found = view.superclasses
+    return found.labels if found and found.k > 1 else None
 
 
-def _explained_share(view: MapView) -> np.ndarray:
-    """(columns,) the variance of the weights, each counted once per row, over that of the rows."""
-    shares = view.hits / max(view.hits.sum(), 1)
-    of_units = shares @ (view.values - shares @ view.values) ** 2
-    of_rows = view.columns.deviation**2
-    return np.divide(of_units, of_rows, out=np.zeros(len(of_rows)), where=of_rows > 0)
+def _most_telling(view: MapView, variables: Mapping[str, list[int]], room: int) -> list[int]:
+    """One column of each variable, the best first, and further levels only where room is left."""
+    if sum(map(len, variables.values())) <= room:
+        return [column for columns in variables.values() for column in columns]
+    profiled, labels = view.profiled, _labels(view)
+    best = [name for name in rank_variables(profiled, labels) if name in variables][:room]
+    if labels is None:
+        means, rows = profiled.means, view.hits
+    else:
+        means = np.array([profile.means for profile in view.profiles])
+        rows = np.array([profile.rows for profile in view.profiles])
+    turns = []
+    for rank, name in enumerate(best):
+        columns = np.array(variables[name])
+        spread = rows @ np.nan_to_num(means[:, columns] - profiled.stats.mean[columns]) ** 2
+        ordered = columns[np.argsort(-spread, kind="stable")].tolist()
+        turns += [(turn, rank, column) for turn, column in enumerate(ordered)]
+    return sorted(column for *_, column in sorted(turns)[:room])

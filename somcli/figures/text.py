@@ -1,23 +1,85 @@
-"""Fitting names and numbers into the room that they have. Widths are in inches."""
+"""Fonts, and fitting names and numbers into the room that they have. Widths are in inches."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
 from unicodedata import bidirectional
 
 import numpy as np
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import FontEntry, FontProperties, fontManager, get_font
+from matplotlib.ft2font import LoadFlags
+from matplotlib.path import Path
 
-from somcli.figures.style import SMALL_SIZE
+from somcli.figures.style import FONT, POINTS_PER_INCH, SMALL_SIZE
 
-POINTS_PER_INCH = 72
+BOLD_WIDENING = 1.15
+
 _LONGEST = 200
+_PLAIN = re.compile("[ -ÿ−…]+")
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 _LEFT_TO_RIGHT = "\N{LEFT-TO-RIGHT MARK}"
 
 
+@cache
+def _upright_fonts() -> list[FontEntry]:
+    upright = [
+        font
+        for font in fontManager.ttflist
+        if (font.style, font.weight, font.stretch) == ("normal", 400, "normal")
+        and not font.name.startswith((".", "Last Resort"))
+    ]
+    return sorted(upright, key=lambda font: (font.name != FONT, "Sans" not in font.name, font.name))
+
+
+class _Glyph(NamedTuple):
+    """Lengths are shares of the text's size."""
+
+    family: str
+    width: float
+    vertices: np.ndarray
+    codes: np.ndarray
+
+
+@cache
+def _glyph(character: str) -> _Glyph:
+    """From the first font that has it."""
+    for font in _upright_fonts():
+        face = get_font(font.fname)
+        if index := face.get_char_index(ord(character)):
+            face.clear()
+            face.set_size(100, POINTS_PER_INCH)
+            width = face.load_glyph(index, LoadFlags.NO_HINTING).linearHoriAdvance / 2**16
+            vertices, codes = face.get_path()
+            return _Glyph(font.name, width / 100, vertices / 100, codes)
+    return _glyph(" ")._replace(width=1.15)  # That of the box that stands in for it.
+
+
+def plain_outline(text: str) -> Path | None:
+    """At size 1, if its letters merely follow each other. That is far quicker than shaping it."""
+    if not _PLAIN.fullmatch(text):
+        return None
+    _, widths, vertices, codes = zip(*map(_glyph, text), strict=True)
+    points = np.concatenate(vertices)
+    points[:, 0] += np.repeat([0, *accumulate(widths[:-1])], list(map(len, codes)))
+    return Path(points, np.concatenate(codes))
+
+
+def families_for(text: str) -> tuple[str, ...]:
+    """The usual font, and those that supply what it lacks."""
+    return tuple(dict.fromkeys([FONT, *(_glyph(character).family for character in text)]))
+
+
+@cache
+def font_of(families: tuple[str, ...], size: float, bold: bool = False) -> FontProperties:
+    weight = "bold" if bold and len(families) == 1 else "normal"  # Others may have no bold face.
+    return FontProperties(list(families), "normal", "normal", weight, "normal", size)
+
+
 def width_of(text: str, size: float = SMALL_SIZE) -> float:
-    font = FontProperties(size=size)
-    return text_to_path.get_text_width_height_descent(text, font, False)[0] / POINTS_PER_INCH
+    """Kerning, which is left out, makes a text a little narrower at most."""
+    return sum(_glyph(character).width for character in text) * size / POINTS_PER_INCH
 
 
 def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
@@ -28,7 +90,7 @@ def fitted(name: str, room: float, size: float = SMALL_SIZE) -> str:
     """A user's text on one line. If too long it loses its middle: names differ at their ends."""
     name = "".join(c if c.isprintable() or c in _JOINERS else " " for c in name)
     # Without these marks, a right-to-left name would reverse the words and numbers beside it.
-    guard = _LEFT_TO_RIGHT * any(bidirectional(c) in ("R", "AL") for c in name)
+    guard = _LEFT_TO_RIGHT if any(bidirectional(c) in ("R", "AL") for c in name) else ""
     kept = min(len(name), _LONGEST)
     while True:
         tail = kept // 2
@@ -47,31 +109,35 @@ def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
 
 def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:
     lines: list[str] = []
-    left = 0.0
-    for word in text.split():
-        width = width_of(f"{word} ", size)
-        if width > left:
-            lines.append(word)
-            left = room
-        else:
+    for word in (fitted(word, room, size) for word in text.split()):
+        if lines and width_of(f"{lines[-1]} {word}", size) <= room:
             lines[-1] += f" {word}"
-        left -= width
+        else:
+            lines.append(word)
     return lines
 
 
 def numbers(values: Iterable[float]) -> list[str]:
     """Three significant digits, or as many as show how the values differ."""
-    array = np.array(list(values), dtype=np.float64) + 0.0  # Adding zero turns -0 into 0.
-    gaps = np.diff(np.unique(array))
+    array = np.array(list(values), dtype=np.float64)
+    steps = np.diff(np.unique(array))
     digits = 3
-    if len(gaps):
-        array[np.abs(array) < 1e-6 * gaps.min()] = 0  # What float32 rounding leaves of a zero.
-        digits = int(np.clip(np.log10(np.abs(array).max() / gaps.min()) + 3, 3, 15))
-    return [_number(value, digits).replace("-", "−") for value in array]
+    if len(steps):
+        array[np.abs(array) < 1e-6 * steps.min()] = 0  # What float32 rounding leaves of a zero.
+        digits = int(np.clip(np.log10(np.abs(array).max() / steps.min()) + 3, 3, 15))
+    comma = "," if np.abs(array).max(initial=0) >= 10_000 else ""  # Four digits may be a year.
+    styles = (
+        ".0f" if 10 ** (digits - 1) <= abs(value) < 1e12 else f".{digits}g" for value in array
+    )
+    pairs = zip(array, styles, strict=True)
+    return [f"{value:z{comma}{style}}".replace("-", "−") for value, style in pairs]
 
 
-def _number(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
+def percent(share: float) -> str:
+    """0 % is none and 100 % is all, so shares near those get a decimal."""
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
+    return f"{100 * share:z.0f} %"
 
 
 def counted(count: int, noun: str) -> str:

@@ -18,10 +18,11 @@ def unit_pictures(view: MapView) -> list[tuple[Field | None, np.ndarray]]:
     pictures: list[tuple[Field | None, np.ndarray]] = []
     for field in view.fields:
         cells = _cells(view, field.first_feature, len(field.y), len(field.x))
-        rises = field.y[0] < field.y[-1]
-        pictures.append(
-            (replace(field, y=field.y[::-1]), cells[:, ::-1]) if rises else (field, cells)
-        )
+        down = -1 if field.y[0] < field.y[-1] else 1
+        # Longitudes that pass 360 fall only once.
+        across = -1 if (np.diff(field.x) < 0).sum() > (np.diff(field.x) > 0).sum() else 1
+        upright = replace(field, y=field.y[::down], x=field.x[::across])
+        pictures.append((upright, cells[:, ::down, ::across]))
     return pictures
 
 

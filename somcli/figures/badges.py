@@ -1,0 +1,80 @@
+"""Superclasses' numbers, written on the map."""
+
+import numpy as np
+
+from somcli.core.grid import NO_UNIT, Grid
+from somcli.figures import geometry
+from somcli.figures.panel import Panel
+from somcli.figures.style import INK, POINTS_PER_INCH
+from somcli.view import MapView
+
+_MAX_NUMBERS = 300
+_DEEP_ENOUGH = 10
+
+
+def add_badges(
+    panel: Panel, view: MapView, size: float, *, in_corners: bool = False
+) -> list[tuple[int, np.ndarray]]:
+    """Number each patch that has room. Returns the superclass and place of each badge.
+
+    A badge goes in a corner of its cell where the middle holds a mark.
+    """
+    grid, found = view.grid, view.superclasses
+    assert found
+    diameter = size * (1.1 + 0.4 * len(str(found.k)))
+    pitch = panel.width / abs(panel.x.limits[1] - panel.x.limits[0]) * POINTS_PER_INCH
+    beyond = geometry.across_sides(grid, wrap=False)
+    joined = (beyond != NO_UNIT) & (found.labels[beyond] == found.labels[:, None])
+    mates = np.where(joined, beyond, np.arange(grid.n_units)[:, None])
+    units = _units_for_numbers(grid, found.labels, mates, view.hits == 0, 1.1 * diameter / pitch)
+
+    # A corner between two sides that are no borders, or else just inside another.
+    inner = (joined & np.roll(joined, 1, axis=1))[units]
+    inside = max(0, 1 - 1.3 * diameter / pitch)
+    corners = (
+        geometry.corners(grid)[inner.argmax(axis=1)]
+        * np.where(inner.any(axis=1), 1, inside)[:, None]
+    )
+    aside = in_corners | (view.hits[units] == 0)
+    places = grid.positions[units] + np.where(aside[:, None], corners, 0)
+    panel.rings(places, INK, diameter)
+    badges = list(zip(found.labels[units].tolist(), places, strict=True))
+    for number, (x, y) in badges:
+        panel.write(x, y, str(number), size)
+    return badges
+
+
+def _units_for_numbers(
+    grid: Grid, labels: np.ndarray, mates: np.ndarray, empty: np.ndarray, clearance: float
+) -> list[int]:
+    """A unit deep inside each patch of one label, large patches first, `clearance` apart.
+
+    `mates` is (units, sides): the neighbour with the same label, or else the unit itself.
+    """
+    patch = own = np.arange(grid.n_units)
+    while not np.array_equal(lowest := patch[np.minimum(patch, patch[mates].min(axis=1))], patch):
+        patch = lowest
+    depth = np.zeros(grid.n_units)
+    inside = (mates != own[:, None]).all(axis=1)
+    for _ in range(_DEEP_ENOUGH):
+        depth += inside
+        inside = inside & inside[mates].all(axis=1)
+
+    area = np.bincount(patch)[patch]
+    centre = np.column_stack(
+        [np.bincount(patch, along)[patch] / area for along in grid.positions.T]
+    )
+    off_centre = np.linalg.norm(grid.positions - centre, axis=1)
+    ranked = np.lexsort((off_centre, empty, -depth, -area))
+    hearts = ranked[np.sort(np.unique(patch[ranked], return_index=True)[1])]
+    is_main = np.zeros(len(hearts), dtype=bool)
+    is_main[np.unique(labels[hearts], return_index=True)[1]] = True
+    others = hearts[~is_main & (area[hearts] >= clearance**2)]
+
+    units: list[int] = []
+    # A small superclass has few places to choose from, so it chooses first.
+    for heart in [*hearts[is_main][::-1], *others][:_MAX_NUMBERS]:
+        options = ranked[patch[ranked] == patch[heart]][:200]
+        apart = np.linalg.norm(grid.positions[options, None] - grid.positions[units], axis=2)
+        units += options[(apart >= clearance).all(axis=1)][:1].tolist()
+    return units

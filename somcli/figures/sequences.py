@@ -1,0 +1,175 @@
+"""Groups of rows on the map, and how rows move over it in time."""
+
+import numpy as np
+from matplotlib.colors import to_hex, to_rgba_array
+
+from somcli.figures import geometry
+from somcli.figures.clipping import color_range
+from somcli.figures.map_page import MapPage
+from somcli.figures.matrices import MAX_CLASSES, add_counts
+from somcli.figures.page import Entry, Frame, Page, describe, line_entry, superclass_titles
+from somcli.figures.palette import class_colors
+from somcli.figures.panel import Panel
+from somcli.figures.scale import Scale
+from somcli.figures.selection import MAX_CHOSEN, by_position, choose_others, first_only, named
+from somcli.figures.style import BODY_SIZE, INK, LEAST_SIZE, TINY_SIZE, ink_on
+from somcli.figures.text import counted, fitted, width_of
+from somcli.view import MapView
+
+_USUAL_GROUPS = 12
+_ALL_GROUPS_UP_TO = 24
+_USUAL_PATHS = 4
+_MAX_MOVES = 40
+"""Of one path, or among the units: more arrows than this cannot be followed."""
+
+
+def groups(view: MapView, frame: Frame) -> Page:
+    found = view.groups
+    assert found
+    sizes, column = found.counts.sum(axis=1), fitted(found.column, 2)
+    notes, advice = [], []
+    if frame.options.groups:
+        chosen = named(frame.options.groups, by_position(found.names), "group")
+        notes, chosen = first_only(len(chosen), MAX_CHOSEN, "groups"), chosen[:MAX_CHOSEN]
+    elif len(sizes) <= _ALL_GROUPS_UP_TO:
+        chosen = list(range(len(sizes)))
+    else:
+        chosen = sorted(np.argsort(-sizes, kind="stable")[:_USUAL_GROUPS].tolist())
+        notes = [f"Shown: the {len(chosen)} largest of {len(sizes):,} groups."]
+        advice = [f"shows {len(chosen)} of {len(sizes):,} groups; {choose_others('groups')}"]
+
+    side = 4.2 if len(chosen) == 1 else 2.4 if len(chosen) <= 6 else 1.7
+    page = MapPage(view, frame, f"Where the rows lie, by {column}", side, (0.01, 0.6), len(chosen))
+    counts = found.counts[chosen]
+    shares = np.where(counts > 0, 100 * counts / sizes[chosen, None].clip(1), np.nan)
+    scale = Scale(shares, "YlOrRd", page.options, ends=(0, color_range(shares)[1]))
+    size = min(BODY_SIZE, page.points / 3.5)
+    for group, plane in zip(chosen, shares, strict=True):
+        name = fitted(found.names[group], 0.6 * side, BODY_SIZE)
+        panel, colors = page.map(f"{name} ({counted(sizes[group], 'row')})"), scale.colors(plane)
+        page.paint(panel, colors)
+        if size >= LEAST_SIZE and len(units := np.flatnonzero(plane >= 0.5)):
+            texts = [f"{share:.0f}" for share in plane[units]]
+            page.write(panel, units, texts, size, ink_on(colors[units]))
+    page.key("Share of the\ngroup's rows (%)", scale)
+    page.notes += ["Grey units hold none of a group's rows.", *notes]
+    page.advice += advice
+    return page.finish()
+
+
+def paths(view: MapView, frame: Frame) -> Page:
+    assert view.transitions
+    time = fitted(view.transitions.column, 2)
+    page = MapPage(view, frame, f"Paths over the map, by {time}", side=5.5, cell=(0.12, 0.9))
+    panel = page.map()
+    page.backdrop(panel)
+    routes = _chosen_routes(page)
+    units, times = view.listing.units, view.listing.times or []
+    if any(len(stops) > _MAX_MOVES + 1 for stops in routes.values()):
+        page.notes.append(f"Of a longer path, the last {_MAX_MOVES} moves are shown.")
+    width, entries, stamps = min(1.6 / page.points, 0.2), [], {}
+    palette = to_rgba_array(class_colors(len(routes)))
+    for place, (name, color) in enumerate(zip(routes, palette, strict=True)):
+        stops = routes[name][-_MAX_MOVES - 1 :]
+        # Each path keeps to its own part of a cell, so that none hides another.
+        shift = 0.16 * geometry.on_circle(np.array(place / len(routes))) if len(routes) > 1 else 0
+        points = view.grid.positions[units[stops]] + shift
+        panel.shapes(geometry.arrows(points[:-1], points[1:], width, 4 * width), color)
+        panel.rings(points[:1], color, 6, 1.4)
+        entries.append(line_entry(fitted(name, 2), color, 1.6))
+        for row in (*stops[[0, -1]], *stops):
+            stamps.setdefault(
+                units[row], (fitted(times[row], 2, TINY_SIZE), to_hex(0.7 * color[:3]))
+            )
+    _write_times(page, panel, stamps)
+    page.key(fitted(view.groups.column, 2) if view.groups else "", entries)
+    page.key("", [Entry("Start", INK, "o", 6, hollow=True)])
+    if len(view.listing.ids) < view.listing.total:
+        sample = f"{len(view.listing.ids):,} of {view.listing.total:,}"
+        page.notes.append(f"Drawn from a sample of {sample} rows, so stops may be missing.")
+    return page.finish()
+
+
+def _chosen_routes(page: MapPage) -> dict[str, np.ndarray]:
+    """For each group to show, the listed rows with which it arrives in a unit, in time's order."""
+    view, listing, wanted = page.view, page.view.listing, page.options.groups
+    assert view.transitions and listing.time_ranks is not None
+    names, group = ("All rows",), np.zeros(len(listing.units), dtype=int)
+    if view.groups and listing.groups is not None and (wanted or view.transitions.within_groups):
+        names, group = view.groups.names, listing.groups
+    rows = np.lexsort((listing.time_ranks, group))
+    rows = rows[(listing.time_ranks[rows] >= 0) & (group[rows] >= 0)]
+    moved = np.diff([group[rows], listing.units[rows]], prepend=-1).any(axis=0)
+    rows = rows[moved]
+    present, starts = np.unique(group[rows], return_index=True)
+    routes = np.split(rows, starts[1:])
+    names = tuple(names[index] for index in present)
+    if wanted:
+        chosen = named(wanted, by_position(names), "group")
+        page.notes += first_only(len(chosen), MAX_CHOSEN, "groups")
+    else:
+        ends = view.grid.positions[listing.units[[route[[0, -1]] for route in routes]]]
+        travelled = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+        chosen = sorted(np.argsort(-travelled, kind="stable")[:_USUAL_PATHS].tolist())
+        if len(chosen) < len(names):
+            shown = f"{len(chosen)} of {len(names):,} groups"
+            page.notes.append(f"Shown: the {shown} that end farthest from their start.")
+            page.advice.append(f"shows {shown}; {choose_others('groups')}")
+    return {names[index]: routes[index] for index in chosen[:MAX_CHOSEN]}
+
+
+def _write_times(page: MapPage, panel: Panel, times: dict[int, tuple[str, str]]) -> None:
+    """Each unit's time, in a colour, under its middle, if there is room."""
+    if max(width_of(text, TINY_SIZE) for text, _ in times.values()) <= page.pitch:
+        for unit, (text, color) in times.items():
+            x, y = page.grid.positions[unit]
+            panel.write(x, y + 0.32, text, TINY_SIZE, color=color)
+        page.notes.append("A unit shows when a path reached it.")
+
+
+def transitions(view: MapView, frame: Frame) -> Page:
+    """Between superclasses or, without those, between units."""
+    moves, found = view.transitions, view.superclasses
+    assert moves
+    title = f"Moves from one {fitted(moves.column, 2)} to the next"
+    if not (found and 1 < found.k <= MAX_CLASSES and frame.options.borders):
+        return _unit_transitions(MapPage(view, frame, title, side=5, cell=(0.12, 1.2)))
+    page, counts = Page(frame, title, describe(view)), moves.between(found.labels)
+    titles, key = ("From superclass", "To superclass"), "Share of the\nmoves from it (%)"
+    if add_counts(page, counts, counts.sum(axis=1), superclass_titles(view), titles, key):
+        page.notes.append("Numbers count pairs of consecutive rows.")
+    page.notes.append(f"{counts.trace():,} of {counts.sum():,} stay in their superclass.")
+    return page
+
+
+def _unit_transitions(page: MapPage) -> Page:
+    moves, grid = page.view.transitions, page.grid
+    assert moves
+    stays = moves.origins == moves.destinations
+    leaving = np.bincount(moves.origins, moves.counts, grid.n_units)
+    staying = np.bincount(moves.origins[stays], moves.counts[stays], grid.n_units)
+    shares = 100 * staying / np.where(leaving > 0, leaving, np.nan)
+    scale = Scale(shares, "YlOrBr", page.options, ends=(0, 100))
+    panel = page.map()
+    page.fill(panel, scale.colors(shares))
+    page.key("Rows whose next\nrow stays (%)", scale)
+
+    (others,) = np.nonzero(~stays)
+    shown = others[np.argsort(-moves.counts[others], kind="stable")[:_MAX_MOVES]]
+    if len(shown):
+        counts = moves.counts[shown]
+        start, end = grid.positions[moves.origins[shown]], grid.positions[moves.destinations[shown]]
+        along = (end - start) / np.linalg.norm(end - start, axis=1, keepdims=True)
+        # Arrows stop short of the middles, and keep right so that both directions show.
+        aside, widest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / page.points, 0.15)
+        start, end = start + 0.22 * along + aside, end - 0.22 * along + aside
+        outlines = geometry.arrows(start, end, widest * counts / counts[0], widest)
+        panel.shapes(outlines, to_rgba_array(INK, 0.8))
+        examples = dict.fromkeys(counts[[0, -1]].tolist())
+        widths = {count: widest * page.points * count / counts[0] for count in examples}
+        page.key("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
+    if len(shown) < len(others):
+        page.notes.append(
+            f"Shown: the {len(shown)} commonest of {len(others):,} moves between units."
+        )
+    return page.finish()
