@@ -82,7 +82,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     feature_weights: dict[Text, Weight] = {}
     """A factor for each named feature, applied after scaling."""
     missing: Texts = ()
-    """Markers of a missing value, besides blanks and the usual spellings of NA."""
+    """Markers of a missing value, besides blanks and NA. Even [] settles that -9999 is real."""
     header: Flag | None = None
     """Whether the first row names the columns."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from somcli.formats.numbers import DecimalMark
+
 
 class Extra(NamedTuple):
     """A named value that rides with each row, and never moves the map.
@@ -42,7 +44,8 @@ class Reading:
     """How the training data was read, where new data of its format must be read alike."""
 
     compensated: bool = False
-    value_labels: bool = True
+    labelled: tuple[str, ...] | None = None
+    """The variables read as their value labels; None if the data had none to read."""
     variables: tuple[str, ...] = ()
     sample_dimensions: tuple[str, ...] = ()
     pixels_by_column: bool = False
@@ -70,3 +73,4 @@ class Layout:
     """The columns in which NA is a level, as for North America, and not a missing value."""
     fields: tuple[Field, ...] = ()
     reading: Reading = Reading()
+    decimal_mark: DecimalMark = field(default_factory=DecimalMark)

@@ -16,7 +16,6 @@ from somcli.formats.workbook import Sheet, check_sheet_size, workbook_writer
 
 ColumnBlock = dict[str, np.ndarray | pa.Array]
 """Some rows of a table, by column."""
-Columns = ColumnBlock  # Until runs/ uses the new name.
 SUFFIXES = (".csv", ".parquet", ".xlsx")
 
 GUARDED_STARTS = "=+-@\t\r'"

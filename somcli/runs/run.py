@@ -26,7 +26,7 @@ from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
-from somcli.tables.rewrite import _free_names
+from somcli.tables.rewrite import free_names
 from somcli.types import ArrayLike, FilePath, Rows, Settings
 from somcli.view import MapView
 
@@ -158,7 +158,7 @@ class Run:
         placed = data_frame(blocks()).set_axis(data.index)
         if not keep:
             return placed
-        names = _free_names(list(placed.columns), list(map(str, data.columns)))
+        names = free_names(list(placed.columns), list(map(str, data.columns)))
         return pd.concat([data, placed.set_axis(names, axis=1)], axis=1)
 
     def map_to(

@@ -1,7 +1,7 @@
 """What a column holds, judged by its first cells across all files."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, pairwise
@@ -9,7 +9,6 @@ from itertools import filterfalse, pairwise
 import pyarrow as pa
 
 from somcli.formats import arrow
-from somcli.formats.names import folded
 from somcli.formats.numbers import blank_missing, is_number, plain_values, resembles_number
 from somcli.formats.source import Source
 
@@ -18,20 +17,6 @@ Positions = Sequence[int | None]
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} [A-Za-z]{3,9} \d{4}")
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
-_DATE_NAME = re.compile(r"(.*[\W_])?(date|datum|datetime|timestamp)", re.IGNORECASE)
-_SURELY_ID = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row\W?(id|names?)|unnamed: 0(\.\d)?|\.\.\.1)"
-    r"|.*[a-z](Id|ID)"
-)
-_PERHAPS_ID = re.compile(
-    r"(.*[\W_])?(no|nr|num|number|index|idx)\.?|#|n°|№|row|case|obs|observation|record|sample"
-    r"|subject|patient|serial|key|identifier|(sample|customer|user|patient|subject|cell|row)id",
-    re.IGNORECASE,
-)
-
-
-def may_be_id(name: str) -> bool:
-    return bool(_SURELY_ID.fullmatch(name) or _PERHAPS_ID.fullmatch(name))
 
 
 @dataclass(frozen=True)
@@ -39,24 +24,43 @@ class Sample:
     """The first cells of a column that are not missing, trimmed."""
 
     cells: list[str]
+    declared_text: bool = False
+    """The file says that they are categories, though they may be digits."""
 
     @cached_property
-    def _others(self) -> list[str]:
-        return list(filterfalse(is_number, self.cells))
+    def distinct(self) -> set[str]:
+        return set(self.cells)
+
+    @cached_property
+    def values(self) -> list[float]:
+        return plain_values(self.cells)
 
     @cached_property
     def is_numeric(self) -> bool:
         """True in spite of a few slips, which are then errors rather than reasons to drop it."""
-        if len(self._others) == len(self.cells):
+        others = list(filterfalse(is_number, self.cells))
+        if self.declared_text or len(others) == len(self.cells):
             return False
-        words = [cell for cell in self._others if not resembles_number(cell)]
+        words = [cell for cell in others if not resembles_number(cell)]
         if len(set(words)) > 10 and 10 * len(words) > len(self.cells):
             return False  # Codes, some of which happen to be all digits.
-        return 2 * len(words) <= len(self.cells) or 2 * len(set(words)) < len(set(self.cells))
+        return 2 * len(words) <= len(self.cells) or 2 * len(set(words)) < len(self.distinct)
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.cells) and not self.is_numeric
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.cells) and all(map(_WHOLE.fullmatch, self.cells))
+
+    @property
+    def has_fractions(self) -> bool:
+        return any(not value.is_integer() for value in self.values)
 
     @property
     def is_distinct(self) -> bool:
-        return len(set(self.cells)) == len(self.cells)
+        return len(self.distinct) == len(self.cells)
 
     @property
     def is_running(self) -> bool:
@@ -66,37 +70,17 @@ class Sample:
         drops = sum(step <= 0 for step in steps)
         return all(whole) and 2 * steps.count(1) > len(steps) > 10 * drops
 
-    def is_id(self, name: str) -> bool:
-        if _SURELY_ID.fullmatch(name):
-            fractions = any(not value.is_integer() for value in plain_values(self.cells))
-            return bool(self.cells) and not fractions
-        return _PERHAPS_ID.fullmatch(name) is not None and self.is_running
-
-    def is_date(self, name: str) -> bool:
-        """Dates that a spreadsheet or a database wrote as numbers, such as 45293 or 20240102."""
-        return _DATE_NAME.fullmatch(name) is not None and all(
-            value > 10_000 for value in plain_values(self.cells)
-        )
+    def has_few_values(self, most: int) -> bool:
+        return 0 < len(self.distinct) <= min(most, len(self.cells) // 2)
 
     def description(self) -> str:
-        """Of a column that is not numeric."""
+        """Of a column that is not numeric. It is stored, and so quotes no cell."""
         if not self.cells:
             return "no values"
-        if {cell.lower() for cell in self.cells} <= {"true", "false"}:
+        if {cell.lower() for cell in self.distinct} <= {"true", "false"}:
             return "true or false"
         dates = 2 * sum(_DATE.match(cell) is not None for cell in self.cells) > len(self.cells)
         return "dates or times" if dates else "text"
-
-
-def find_id(source: Source, names: Sequence[str], samples: Mapping[int, Sample]) -> int | None:
-    """Among the sampled columns: the file's own row names, or a column that looks like ids."""
-    if source.index_column in samples:
-        return source.index_column
-    for index, sample in samples.items():
-        name = names[index]
-        if sample.is_id(name) and (sample.is_distinct or sample.is_running or folded(name) == "id"):
-            return index
-    return None
 
 
 def _scan(
@@ -131,4 +115,9 @@ def sample_columns(
             found[column] += present[: enough - len(found[column])].to_pylist()
         if all(len(found[column]) == enough for column in blank):
             break
-    return {column: Sample(cells) for column, cells in found.items()}
+    declared = set(sources[0][0].text_columns)
+    return {column: Sample(cells, column in declared) for column, cells in found.items()}
+
+
+def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> Sample:
+    return sample_columns([(source, range(len(source.names)))], [column], missing)[column]

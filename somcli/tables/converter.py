@@ -1,5 +1,6 @@
 """Turning one file's blocks of cells into features and extras."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.layout import SOURCE_FILE, Extra, Layout
+from somcli.formats.layout import ID, SOURCE_FILE, Extra, Layout
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
 from somcli.formats.numbers import blank_markers, blank_missing
 from somcli.formats.source import Cells
@@ -41,19 +42,23 @@ class Converter:
         for position, (name, column) in enumerate(zip(layout.features, part.features, strict=True)):
             if column is not None:
                 (self._categorical if name in categorical else self._numeric)[position] = column
-        self.columns = sorted(
-            {*self._numeric.values(), *self._categorical.values(), *part.extras.values()}
-        )
-        """All that are read."""
         as_text = {column for extra, column in part.extras.items() if extra.kind != "number"}
-        self.number_columns = set(self.columns) - as_text - set(self._categorical.values())
+        as_text.update(self._categorical.values(), part.id_levels)
+        self.columns = {*as_text, *self._numeric.values(), *part.extras.values()}
+        """All that are read."""
+        self.number_columns = self.columns - as_text
         """Those whose text is not needed."""
-        self._whole = part.features == list(range(len(part.source.names)))
+        self._leading = part.features == list(range(len(part.features)))
+        self._last_feature = (
+            math.inf if None in part.features else max(filter(None, part.features), default=0)
+        )
 
     def values(self, block: Cells, dtype: np.dtype, levels: Levels) -> tuple[np.ndarray, Levels]:
         """The block's features as in `Chunk.values`, and `levels` with any new ones added."""
-        if isinstance(block.cells, np.ndarray) and None not in self.part.features:
-            chosen = block.cells if self._whole else block.cells[:, self.part.features]
+        if isinstance(block.cells, np.ndarray) and self._last_feature < block.cells.shape[1]:
+            chosen = block.cells[
+                :, slice(len(self.part.features)) if self._leading else self.part.features
+            ]
             values = blank_markers(np.array(chosen, dtype=dtype, order="C"), self._markers)
         else:
             values = self._parsed(block, dtype)
@@ -79,6 +84,9 @@ class Converter:
 
     def _extra(self, block: Cells, extra: Extra, column: int) -> pa.Array:
         cells = block.column(column)
+        if extra == ID and len(self.part.id_levels) > 1:
+            levels = (arrow.trimmed(block.column(level)) for level in self.part.id_levels)
+            return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
         if extra.kind == "text":
             return pc.coalesce(arrow.trimmed(cells), arrow.text(""))
         if extra.kind == "level":

@@ -1,9 +1,9 @@
 """Class labels and category levels: one spelling for each."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,24 +12,41 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somcli.formats import arrow
+from somcli.formats.names import listing
+from somcli.formats.numbers import PLACEHOLDERS, plain_values
+from somcli.tables.checks import MISSING_CODES
 
 # Fewer than for numbers: "None" and "Na" are fine names for a class.
-_MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+_MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *PLACEHOLDERS}
+)
 # A leading zero marks a code, such as 007, which stays as it is.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def canonical_label(text: str) -> str:
-    """The same text for 1, 1.0 and " 1", and for true, True and TRUE."""
+    """The same text for 1, 1.0 and " 1", and for true, True and TRUE; but 1.1 is not 1.10."""
     text = unicodedata.normalize("NFC", text.strip().replace("\N{NO-BREAK SPACE}", " "))
     if text.lower() in ("true", "false"):
         return text.lower()
     if text.lstrip("-").isdigit() or not _NUMBER.fullmatch(text):
         return "0" if text == "-0" else text
     number = float(text)
-    if not math.isfinite(number):
-        return text
-    return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
+    return str(int(number)) if number.is_integer() and abs(number) < 2**63 else text
+
+
+def lookalike_notes(names: Iterable[str], what: str) -> list[str]:
+    """A note if some of `what`, such as "the classes", differ only by case or a trailing dot."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[name.casefold().rstrip(". ")].append(name)
+    groups = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
+    if not groups:
+        return []
+    return [
+        f"{what} {listing(groups, 3)} differ only in letter case or a trailing dot, and count "
+        "as different; if they are the same, spell them alike"
+    ]
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,9 @@ class Spelling:
     def of(
         cls, markers: Sequence[str], decimal: str, *, keeps_na: bool = False, is_class: bool = False
     ) -> Self:
+        """Numbers among the `markers` are meant for features: 0 may be a class, but not -999."""
+        if is_class:
+            markers = [m for m in markers if np.isin(plain_values([m]), MISSING_CODES).all()]
         usual = _MISSING - {"NA"} if keeps_na else _MISSING
         return cls(usual.union(map(canonical_label, markers)), decimal)
 

@@ -12,16 +12,12 @@ from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
 from somcli.formats.layout import Layout
 from somcli.formats.memory import frame_source, is_frame, labels_source
-from somcli.formats.registry import open_labels, open_source
+from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
-from somcli.tables.label_files import labels_apart
+from somcli.tables.label_files import LabelsApart, label_columns
 from somcli.tables.parts import new_data_roles
 from somcli.tables.roles import training_roles
 from somcli.tables.table import Table
-
-_FORMAT_KEYS = (
-    "header", "separator", "decimal", "skip", "encoding", "sheet", "key", "label_key", "samples",
-)  # fmt: skip
 
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:
@@ -33,7 +29,9 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
     if len(label_files) > 1:
         raise InputError(f"data.label_path matches {len(label_files)} files; name just one")
     labels = open_labels(label_files[0], data) if label_files else None
-    sources = [open_source(file, data, layout, labels) for file in files]
+    sources = open_sources(files, data, layout, labels)
+    if layout is None or data.test is None:  # Test files inherit the training files' keys.
+        check_settings(data, sources, labels)
     return _table(sources, labels, data, layout, [file.path for file in files + label_files])
 
 
@@ -43,24 +41,27 @@ def table_from_memory(
     """A data frame or an array, under the same rules as a file. `data.path` is not used."""
     if labels is not None and data.label is not None:
         raise InputError(f"both labels and the label column {data.label!r} are given; drop one")
-    if is_frame(rows):
-        source = frame_source(rows)
-    else:
-        try:
-            array = np.asarray(rows)
-            if array.dtype.kind == "O":
-                array = array.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"the rows are not an array of numbers ({error}); give rows of equal length, "
-                "or a data frame if some columns hold text"
-            ) from error
-        if np.ma.is_masked(rows):
-            array = np.where(rows.mask, np.nan, array)
-        source = array_table("the array", array, data, layout, None)
-    return _table(
-        [source], None if labels is None else labels_source(labels, rows), data, layout, []
-    )
+    source = frame_source(rows) if is_frame(rows) else _array_source(rows, data, layout)
+    check_settings(data, [source], None)
+    apart = None if labels is None else labels_source(labels, rows)
+    return _table([source], apart, data, layout, [])
+
+
+def _array_source(rows: Any, data: Data, layout: Layout | None) -> Source:
+    try:
+        array = np.asarray(rows)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the rows are not an array of numbers ({error}); give rows of equal length, "
+            "or a data frame if some columns hold text"
+        ) from error
+    if np.ma.is_masked(rows):
+        array = np.where(rows.mask, np.nan, array)
+    source = array_table("the array", array, data, layout, None)
+    source.settings = ("samples", "pixel_order")
+    return source
 
 
 def _table(
@@ -72,19 +73,21 @@ def _table(
 ) -> Table:
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
-    apart = labels_apart(sources, labels, data)
-    if apart:
+    columns = label_columns(sources, labels, data)
+    if columns:
         data = data.model_copy(update={"label": None})
     if layout is None:
-        roles = training_roles(sources, data, labels_apart=bool(apart))
+        roles = training_roles(sources, data, columns[0] if columns else None)
     else:
-        roles = new_data_roles(sources, data, layout, labels_apart=bool(apart))
-    followed = {key for source in sources for key in source.settings}
-    if labels and "label_key" in labels.settings:
-        followed.add("label_key")
-    roles.notes.extend(
-        f"data.{key} does not apply to {sources[0].name}"
-        for key in _FORMAT_KEYS
-        if getattr(data, key) is not None and key not in followed
-    )
+        roles = new_data_roles(sources, data, layout, labels_apart=bool(columns))
+    apart = LabelsApart.of(columns, roles, data) if columns else None
     return Table(roles, data, files, apart, for_training=layout is None)
+
+
+def with_roles(data: Data, table: Table) -> Data:
+    """`data` with the roles that were found, so that it means the same under later rules."""
+    layout, found = table.layout, {"image": table.image}
+    if not layout.named or data.features is not None:
+        return data.model_copy(update=found)
+    label = data.label or layout.label_column
+    return data.model_copy(update=found | {"features": layout.features, "label": label})

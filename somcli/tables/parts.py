@@ -8,8 +8,9 @@ from somcli.errors import InputError
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
 from somcli.formats.names import Names, folded, listing
 from somcli.formats.source import Source
-from somcli.tables.column_types import Positions, find_id, may_be_id, sample_columns
+from somcli.tables.column_types import Positions, sample_column, sample_columns
 from somcli.tables.dates import DateFormat, find_date_format
+from somcli.tables.guesses import find_id, may_be_id
 
 TIME_PARTS = ("time.year", "time.month")
 DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
@@ -29,6 +30,8 @@ class Part:
     """Without the derived ones."""
     dates: DateFormat | None
     """Of the time column, unless that holds plain numbers."""
+    id_levels: tuple[int, ...]
+    """The columns that make up the id, if it is an index of several levels."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,10 @@ class Roles:
     parts: list[Part]
     left_out: dict[str, str]
     notes: list[str] = field(default_factory=list)
-    few_words: dict[int, list[str]] = field(default_factory=dict)
-    """By index in the first file, the columns judged to be text on only these few words."""
+    few_words: list[str] = field(default_factory=list)
+    """The columns taken for text on the strength of only a few different words."""
+    describable: list[str] = field(default_factory=list)
+    """The unused columns of few values, which would suit `data.describe`."""
 
 
 def wrong_width(source: Source, width: int, expected: str) -> InputError:
@@ -89,11 +94,10 @@ def locate(
     time = next((index for extra, index in extras.items() if extra.role == "time"), None)
     dates = None
     if time is not None:
-        sample = sample_columns([(source, range(len(names.names)))], [time], ())[time]
+        sample = sample_column(source, time, data.markers)
         day_first = layout.day_first if data.day_first is None else data.day_first
         place = f"{source.name}, column {names.names[time]!r}"
-        calendar = getattr(source, "calendar", "standard")
-        dates = find_date_format(sample.cells, sample.is_numeric, day_first, calendar, place)
+        dates = find_date_format(sample.cells, sample.is_numeric, day_first, source.calendar, place)
     for extra in layout.extras:
         if extra.name in TIME_PARTS and extra not in extras and dates is None:
             remedy = (
@@ -103,7 +107,8 @@ def locate(
             )
             raise InputError(f"{extra.name} comes from the dates of data.time: {remedy}")
     features = _features(names, layout, wanted_by, absent or set())
-    return Part(source, names, features, extras, dates)
+    is_index = data.id is None and ID in extras and extras[ID] == source.index_column
+    return Part(source, names, features, extras, dates, source.index_levels if is_index else ())
 
 
 def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
@@ -113,7 +118,8 @@ def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
         return own
     width = len(source.names)
     ids = [i for i, name in enumerate(source.names) if folded(name) == "id"]
-    aside = {source.index_column, own.find(data.id), own.find(data.label), *ids}
+    aside = {source.index_column, *source.index_levels, source.label_column, source.time_column}
+    aside |= {own.find(data.id), own.find(data.label), *ids}
     rest = [index for index in range(width) if index not in aside]
     for columns in (rest, range(width)):
         for expected in (layout.columns, layout.features):
@@ -169,22 +175,27 @@ def new_data_roles(
         return names.require(wanted, f"data.{key} names")
 
     label = choose("label", data.label, None if labels_apart else layout.label_column)
+    if label is None and not labels_apart and LABEL in layout.extras:
+        label = first.label_column
     id_index = choose("id", data.id, layout.id_column)
     extras = _supplied(layout, every)
     used = {*features, label, *(names.find(extra.name) for extra in extras)}
     spare = [index for index in range(len(names.names)) if index not in used]
+    if id_index is None and first.index_column not in {*features, label}:
+        name = None if first.index_column is None else names.names[first.index_column]
+        id_index = choose("id", None, name)
     if id_index is None and not first.all_numeric:
         positions = positions_in(every)
         # A first column that training did not take for the id is none here either.
-        new_first = names.find(next(iter(layout.columns), None)) != 0
+        new_first = Names("", layout.columns).find(names.names[0]) is None
         likely = [
-            i
-            for i in spare
-            if all(at[i] is not None for at in positions)
-            and (i == first.index_column or may_be_id(names.names[i]) or (i == 0 and new_first))
+            index
+            for index in spare
+            if (may_be_id(names.names[index]) or (index == 0 and new_first))
+            and all(at[index] is not None for at in positions)
         ]
         located = list(zip(sources, positions, strict=True))
-        id_index = find_id(first, names.names, sample_columns(located, likely, data.markers))
+        id_index = find_id(names.names, sample_columns(located, likely, data.markers))
     present = {ID: id_index is not None, LABEL: labels_apart or label is not None}
     found = replace(
         layout,

@@ -126,7 +126,8 @@ def _filled(
         yield texts if index is None else pc.coalesce(texts, arrow.as_text(block.column(index)))
 
 
-def _free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+def free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """`wanted`, with som_ before each that is among `names`."""
     taken, free = set(map(folded, names)), []
     for name in wanted:
         while folded(name) in taken or name in free:
@@ -181,5 +182,5 @@ def with_input(
                 beside = result_rows.take(block.n_rows)
                 added = [arrow.as_array(column) for column in beside.columns]
                 added = added if typed else [_with_decimal_mark(c, source) for c in added]
-                columns |= zip(_free_names(beside.column_names, names), added, strict=True)
+                columns |= zip(free_names(beside.column_names, names), added, strict=True)
             yield columns

@@ -6,15 +6,20 @@ from typing import Literal
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.layout import ID, LABEL, Extra, Layout
+from somcli.formats.decimal_marks import job_mark
+from somcli.formats.layout import ID, LABEL, Extra, Field, Layout
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
-from somcli.tables.column_types import Sample, find_id, sample_columns
-from somcli.tables.parts import Roles, locate, positions_in, wrong_width
+from somcli.tables import guesses
+from somcli.tables.column_types import Positions, Sample, sample_column, sample_columns
+from somcli.tables.parts import Part, Roles, locate, positions_in, wrong_width
 from somcli.tables.patterns import derived_names, given_roles, layer_features
 
 Given = Mapping[str, list[int]]
-_PASSIVE = ("describe", "target", "group", "time", "by")
+"""Each role's columns."""
+Located = Sequence[tuple[Source, Positions]]
+_FEW_WORDS = 5
+_DESCRIBABLE_LEVELS = 20
 
 
 def _names_like(source: Source, first: Source, names: Names) -> Names:
@@ -26,14 +31,54 @@ def _names_like(source: Source, first: Source, names: Names) -> Names:
     return Names(source.name, names.names)
 
 
-def _reason_to_leave(source: Source, index: int, sample: Sample) -> str | None:
-    if index == source.index_column:
-        return "row names"
-    if not sample.is_numeric:
-        return sample.description()
-    if sample.is_date(source.names[index]):
-        return "dates, by its name"
-    return "an id, by its name" if sample.is_id(source.names[index]) else None
+def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> Given:
+    """With the id, time and label that the file itself marks, where the config leaves them open."""
+    marked = {
+        "id": (source.index_column, ("features", "categorical", "label")),
+        "time": (source.time_column, ("target", "group")),
+        "label": (None if labels_apart else source.label_column, set(given) - {"describe"}),
+    }
+    found = dict(given)
+    for role, (column, rivals) in marked.items():
+        taken = any(column in given[rival] for rival in ("exclude", *rivals))
+        if column is not None and not given[role] and not taken:
+            found[role] = [column]
+    return found
+
+
+def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
+    """Under `features`, or else under `categorical` or a layer and with no other role."""
+    others = {index for role in given.keys() - {"features", "categorical"} for index in given[role]}
+    implied = list(given["categorical"])
+    if data.features is None:
+        implied += names.spelt_out(p for layer in data.layers.values() for p in layer.columns)
+    return list(dict.fromkeys(given["features"] + [i for i in implied if i not in others]))
+
+
+def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict[int, Sample]:
+    first = located[0][0]
+    if first.all_numeric:
+        columns = columns & {first.label_column, first.time_column, *first.text_columns}
+    return sample_columns(located, sorted(columns), markers)
+
+
+def _named_labels(located: Located, undecided: Sequence[int]) -> dict[int, Sample]:
+    """The columns called class, label or target, sampled at length however wide the table is."""
+    names = located[0][0].names
+    return sample_columns(located, [i for i in undecided if guesses.may_be_label(names[i])], ())
+
+
+def _reasons_to_leave(
+    first: Source, undecided: Sequence[int], samples: Mapping[int, Sample]
+) -> dict[int, str]:
+    known = {**dict.fromkeys((first.index_column, *first.index_levels), "row names")}
+    known |= first.not_features.items()
+    reasons = {
+        index: known.get(index)
+        or (index in samples and guesses.reason_to_leave(first.names[index], samples[index]))
+        for index in undecided
+    }
+    return {index: reason for index, reason in reasons.items() if reason}
 
 
 def _passive_extras(
@@ -59,66 +104,138 @@ def _passive_extras(
         yield Extra("time", names.names[index], "text")
 
 
-def training_roles(sources: Sequence[Source], data: Data, *, labels_apart: bool) -> Roles:
+def _check_classes(name: str, labels: Sample, n_rows: int) -> None:
+    if guesses.is_continuous(labels, n_rows):
+        raise InputError(
+            f"{name} holds {len(labels.distinct):,} or more different numbers, but labels are "
+            "classes; to predict a number, name its column under data.target in place of "
+            "data.label, or list it under data.categorical too if each number is a class"
+        )
+
+
+def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterator[Field]:
+    """The gridded variables whose cells are all features, in order."""
+    for field in first.fields:
+        cells = range(field.first_feature, field.first_feature + len(field.y) * len(field.x))
+        at = features.index(cells[0]) if cells[0] in features else 0
+        if features[at : at + len(cells)] == list(cells):
+            yield replace(field, first_feature=at)
+        elif data.area_weights and not set(cells).isdisjoint(features):
+            raise InputError(
+                f"data.area_weights needs every cell of {field.variable} as a feature; "
+                "remove data.features and data.exclude, or data.area_weights"
+            )
+
+
+def _doubts(first: Source, guessed: Mapping[int, Sample]) -> Iterator[str]:
+    """About the features that the config does not list."""
+    for index, sample in guessed.items():
+        name = first.names[index]
+        if len(sample.cells) >= 10 and sample.is_running:
+            yield (
+                f"{name!r} counts up like a row number, but is used as a feature; "
+                "if that is wrong, set data.id or data.exclude"
+            )
+        elif guesses.may_be_label(name) and not guesses.holds_classes(sample):
+            yield f"{name!r} is used as a feature; to predict it instead, set data.target"
+
+
+def _no_features(first: Source, left_out: Mapping[str, str]) -> InputError:
+    why = listing([f"{name} ({reason})" for name, reason in left_out.items()], 6)
+    return InputError(
+        f"{first.name} has no numeric column to train on{f': {why}' if why else ''}; list text "
+        "columns under data.features, or set data.separator if the columns were not split"
+    )
+
+
+def _locate_all(
+    sources: Sequence[Source], every: Sequence[Names], layout: Layout, data: Data
+) -> tuple[Layout, list[Part]]:
+    """The first file whose dates show whether the day comes first settles that for the rest."""
+    parts = []
+    for source, names in zip(sources, every, strict=True):
+        parts.append(part := locate(source, names, layout, data, f"{sources[0].name} has"))
+        if part.dates and layout.day_first is None:
+            layout = replace(layout, day_first=part.dates.day_first)
+    return layout, parts
+
+
+def training_roles(
+    sources: Sequence[Source], data: Data, labels_apart: tuple[Source, int] | None
+) -> Roles:
+    """`labels_apart` is a column of labels that lies outside the sources."""
     first = sources[0]
     names = Names(first.name, first.names)
     every = [names, *(_names_like(source, first, names) for source in sources[1:])]
-    given = given_roles(names, data)
-    passive = {index for role in _PASSIVE for index in given[role]}
-    aside = {*given["exclude"], *given["id"], *given["label"]}
-    no_features = passive | aside
-    listed = given["features"] + [i for i in given["categorical"] if i not in no_features]
-    if data.features is None:
-        layered = names.spelt_out(p for layer in data.layers.values() for p in layer.columns)
-        listed += [index for index in layered if index not in no_features]
-    settled = {*listed, *passive, *aside}
-    undecided = [index for index in range(len(first.names)) if index not in settled]
-    judged = sorted({*undecided, *listed, *given["describe"], *given["target"]})
     located = list(zip(sources, positions_in(every), strict=True))
-    samples = {} if first.all_numeric else sample_columns(located, judged, data.markers)
-    unlisted = {index: samples[index] for index in undecided if samples}
-    id_index = given["id"][0] if given["id"] else find_id(first, first.names, unlisted)
-    label = given["label"][0] if given["label"] else None
+    given = {**_with_marked_roles(given_roles(names, data), first, labels_apart=bool(labels_apart))}
+    features = _listed_features(names, data, given)
+    settled = set(features).union(*given.values())
+    undecided = [index for index in range(len(first.names)) if index not in settled]
+    judged = {*undecided, *features, *given["describe"], *given["target"], *given["group"]}
+    samples = _sample(located, judged.union(given["by"]), data.markers)
+    unlisted = {index: samples[index] for index in undecided if index in samples}
+    if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
+        given["id"] = [found]
 
-    reasons = dict.fromkeys(given["exclude"], "under data.exclude")
-    for index in undecided:
-        reason = _reason_to_leave(first, index, samples[index]) if samples else None
-        if reason or data.features is not None:
-            reasons[index] = reason or "not under data.features"
-    features = list(dict.fromkeys(listed))
+    reasons = _reasons_to_leave(first, undecided, samples)
+    if data.features is None and not given["label"]:
+        named = _named_labels(located, undecided)
+        classes = [index for index, sample in named.items() if guesses.holds_classes(sample)]
+        reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
+        given["label"] = [] if labels_apart else classes[:1]
     if data.features is None:
-        features = sorted({*undecided, *listed} - {*reasons, id_index})
-    textual = {i for i, sample in samples.items() if sample.cells and not sample.is_numeric}
-    categorical = textual.union(given["categorical"])
-
-    left_out = {first.names[i]: reasons[i] for i in sorted(reasons) if i not in (id_index, label)}
+        features = sorted({*undecided, *features} - {*reasons, *given["id"]})
+    else:
+        reasons = dict.fromkeys(undecided, "not under data.features") | reasons
+    reasons |= dict.fromkeys(given["exclude"], "under data.exclude")
+    unused = sorted(reasons.keys() - {*given["id"], *given["label"]})
+    left_out = {first.names[index]: reasons[index] for index in unused}
     for other in every[1:]:
         left_out |= {n: f"not in {first.name}" for n in other.names if names.find(n) is None}
     if not features:
-        why = listing([f"{name} ({reason})" for name, reason in left_out.items()], 6)
-        raise InputError(
-            f"{first.name} has no numeric column to train on{f': {why}' if why else ''}; list text "
-            "columns under data.features, or set data.separator if the columns were not split"
-        )
-    present = {ID: id_index is not None, LABEL: labels_apart or label is not None}
+        raise _no_features(first, left_out)
+
+    text = {index: sample for index, sample in samples.items() if sample.is_text}
+    categorical = {*text, *given["categorical"]}
+    na_levels = [
+        first.names[index] for index in text if index in settled and guesses.keeps_na(text[index])
+    ]
+    if labels_apart or given["label"]:
+        source, column = labels_apart or (first, given["label"][0])
+        labels = sample_column(source, column)
+        if labels_apart or column not in given["categorical"]:
+            n_rows = sum(source.estimated_rows for source in sources)
+            _check_classes(f"{source.name}, column {source.names[column]!r},", labels, n_rows)
+        na_levels += [LABEL.name] if guesses.keeps_na(labels) else []
+    present = {ID: given["id"], LABEL: labels_apart or given["label"]}
     layout = Layout(
         features=tuple(first.names[index] for index in features),
         categorical=tuple(first.names[index] for index in features if index in categorical),
         named=first.named,
-        id_column=None if id_index is None else first.names[id_index],
-        label_column=None if label is None else first.names[label],
+        id_column=next((first.names[index] for index in given["id"]), None),
+        label_column=next((first.names[index] for index in given["label"]), None),
         columns=tuple(first.names),
         extras=(*filter(present.get, present), *_passive_extras(names, data, given, categorical)),
+        na_levels=tuple(na_levels),
+        fields=tuple(_whole_fields(first, features, data)),
+        decimal_mark=job_mark(sources),
     )
-    notes = [
-        f"{first.names[index]!r} counts up like a row number, but is used as a feature; "
-        "if that is wrong, set data.id or data.exclude"
-        for index in features
-        if index in unlisted and len(samples[index].cells) >= 10 and samples[index].is_running
-    ]
-    parts = []
-    for source, own in zip(sources, every, strict=True):
-        parts.append(part := locate(source, own, layout, data, f"{first.name} has"))
-        if part.dates and layout.day_first is None:
-            layout = replace(layout, day_first=part.dates.day_first)
-    return Roles(replace(layout, layers=layer_features(layout, data)), parts, left_out, notes)
+    layout, parts = _locate_all(sources, every, layout, data)
+
+    watched = {*given["describe"], *(features if data.features else judged)} & text.keys()
+    watched -= {*given["categorical"], *given["group"], *given["by"], *first.text_columns}
+    return Roles(
+        replace(layout, layers=layer_features(layout, data)),
+        parts,
+        left_out,
+        notes=list(_doubts(first, {i: unlisted[i] for i in features if i in unlisted})),
+        few_words=[first.names[i] for i in sorted(watched) if len(text[i].distinct) <= _FEW_WORDS],
+        describable=[
+            first.names[index]
+            for index in unused
+            if index in unlisted
+            and len(unlisted[index].distinct) > 1
+            and unlisted[index].has_few_values(_DESCRIBABLE_LEVELS)
+        ],
+    )

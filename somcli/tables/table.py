@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -14,6 +15,7 @@ from somcli.errors import InputError
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra
 from somcli.formats.numbers import plain_values
 from somcli.formats.source import Cells
+from somcli.tables.checks import ColumnChecks
 from somcli.tables.converter import Converter, Levels
 from somcli.tables.label_files import LabelsApart
 from somcli.tables.parts import Roles
@@ -99,7 +101,9 @@ class Table:
         self.markers = data.markers
         self.separator = sources[0].separator
         """The one to write the table again with."""
-        self._labels = labels
+        self.describable = roles.describable
+        self._labels, self._few_words = labels, roles.few_words
+        self._asks_about_codes = data.missing is None
         file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
         self.converters = [
             Converter(part, name, self.layout, data.markers, for_training=for_training)
@@ -121,8 +125,9 @@ class Table:
         count, categorical = len(self.layout.features), self.layout.categorical
         if data.image is None:
             first = self.parts[0]
-            whole = first.features == list(range(len(first.source.names)))
-            return first.source.image if whole and not categorical else None
+            image = first.source.image
+            whole = image and first.features == list(range(math.prod(image)))
+            return image if whole and not categorical else None
         if math.prod(data.image) != count or categorical:
             raise InputError(
                 f"data.image is {data.image[0]} × {data.image[1]}, {math.prod(data.image)} pixels, "
@@ -148,9 +153,12 @@ class Table:
         known: Levels = {name: tuple(levels.get(name, ())) for name in self.layout.categorical}
         notes = dict.fromkeys(self.notes)
         apart = self._labels.reader(start, self._count_rows) if self._labels else None
-        for converter, block, first in self._blocks(start, threads):
+        # Only a read of all the rows can judge whole columns.
+        checks = self._checks() if (start, stop) == (0, None) else ColumnChecks()
+        for converter, block, first in self._blocks(start, threads, checks.text_columns):
             values, known = converter.values(block, self.dtype, known)
             extras = converter.extras(block, self.extras)
+            checks.see(converter.part.names, block, values, extras)
             notes |= dict.fromkeys(converter.source.notes)
             last = block.n_rows if stop is None else min(block.n_rows, stop - first)
             chunk = Chunk(values, extras, known, tuple(notes))[max(0, start - first) : last]
@@ -164,6 +172,14 @@ class Table:
                 return
         if apart:
             apart.finish()
+        checks.finish(self.name)
+
+    def _checks(self) -> ColumnChecks:
+        if not self._asks_about_codes:
+            return ColumnChecks(few_words=self._few_words, markers=self.markers)
+        features = self.layout.features if self.dtype.kind == "f" else ()
+        numbers = [e for e in self.extras if e.kind == "number" and e.role != "time"]
+        return ColumnChecks(features, numbers, self._few_words)
 
     def place(self, row: int) -> str:
         """Where a row, counted from 0 across all files, lies in the user's file."""
@@ -173,23 +189,21 @@ class Table:
     def _count_rows(self) -> int:
         return sum(block.n_rows for _, block, _ in self._blocks(0))
 
-    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Converter, Cells, int]]:
+    def _blocks(
+        self, start: int, threads: int = 1, also: Sequence[str] = ()
+    ) -> Iterator[tuple[Converter, Cells, int]]:
         """Each block that reaches beyond row `start`, with its first row's number in the table."""
         offset = 0
         for number, converter in enumerate(self.converters):
             count, source = self._counts[number], converter.source
             if count is None or offset + count > start:
                 seen = 0
-                for block in source.blocks(
-                    converter.columns, max(0, start - offset), converter.number_columns, threads
-                ):
-                    seen = block.start + block.n_rows
-                    if offset + seen > start:
-                        yield converter, block, offset + block.start
-                if count not in (None, seen):
-                    raise InputError(
-                        f"{source.name} had {count} rows and now has {seen}; "
-                        "it must not change while it is read"
-                    )
+                columns = sorted(converter.columns.union(converter.part.names.spelt_out(also)))
+                skipped, numeric = max(0, start - offset), converter.number_columns
+                with source.origin.explaining() if source.origin else nullcontext():
+                    for block in source.blocks(columns, skipped, numeric, threads):
+                        seen = block.start + block.n_rows
+                        if offset + seen > start:
+                            yield converter, block, offset + block.start
                 count = self._counts[number] = seen
             offset += count

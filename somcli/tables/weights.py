@@ -13,7 +13,9 @@ from somcli.tables.open import open_table
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:
     """(units, len(names)) float64, with the columns matched by name as for any new data."""
-    table = open_table(Data(path=(path,)), Layout(features=tuple(names), columns=tuple(names)))
+    table = open_table(
+        Data(path=(path,), missing=()), Layout(features=tuple(names), columns=tuple(names))
+    )
     weights = np.concatenate([chunk.values for chunk in table.chunks()], dtype=np.float64)
     if np.isnan(weights).any():
         unit, feature = np.argwhere(np.isnan(weights))[0]

@@ -22,8 +22,8 @@ def test_each_unused_column_has_a_reason(save):
         "note": "text",
         "ok": "true or false",
         "blank": "no values",
-        "store_id": "an id, by its name",
-        "date": "dates, by its name",
+        "store_id": "an id, for data.group or data.features",
+        "date": "dates, for data.time",
         "b": "under data.exclude",
     }
 
@@ -110,8 +110,8 @@ def test_settings_that_do_not_fit(save, settings, message):
     assert message in refusal(save(PETS), **settings)
 
 
-def test_a_setting_for_another_format_is_not_ignored_in_silence(save):
-    assert "data.sheet does not apply" in read(save(PETS), sheet="One").notes
+def test_a_setting_for_another_format_is_refused(save):
+    assert "data.sheet does not apply" in refusal(save(PETS), sheet="One")
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_setting_for_another_format_is_not_ignored_in_silence(save):
     [
         (["1", "1.0", " 1 ", "+1", "1.000000000000000000e+00"], "1"),
         (["true", "True", "TRUE"], "true"),
-        (["0.50", ".5"], "0.5"),
+        (["0.50"], "0.50"),
         (["e\u0301", "é"], "é"),
         (["007"], "007"),
         (["12345678901234567891"], "12345678901234567891"),
@@ -188,11 +188,11 @@ class TestNewData:
 
 
 class TestMemory:
-    DUMMY = Data(path="memory")
+    SETTINGS = Data()
 
     def test_a_frame_reads_as_its_file(self):
         path = DATA / "usarrests.csv"
-        found = contents(table_from_memory(pd.read_csv(path, index_col=0), self.DUMMY))
+        found = contents(table_from_memory(pd.read_csv(path, index_col=0), self.SETTINGS))
         expected = read(path, id="State")
 
         assert (found.rows, found.ids) == (expected.rows, expected.ids)
@@ -200,14 +200,14 @@ class TestMemory:
 
     def test_mixed_types_and_labels(self):
         frame = pd.DataFrame({"a": [1.5, "n/a", None], "b": pd.array([1, None, 3], "Int64")})
-        found = contents(table_from_memory(frame, self.DUMMY, labels=[1.0, None, "1"]))
+        found = contents(table_from_memory(frame, self.SETTINGS, labels=[1.0, None, "1"]))
 
         assert found.rows == [[1.5, 1], [None, None], [None, 3]]
         assert (found.ids, found.labels) == (None, ["1", None, "1"])
 
     def test_an_array_is_not_shared_with_its_chunks(self):
         rows = np.ones((3, 2))
-        next(table_from_memory(rows, self.DUMMY).chunks()).values[:] = 0
+        next(table_from_memory(rows, self.SETTINGS).chunks()).values[:] = 0
 
         assert rows.all()
 
@@ -222,4 +222,4 @@ class TestMemory:
     )
     def test_refusals(self, rows, labels, message):
         with pytest.raises(InputError, match=message):
-            contents(table_from_memory(rows, self.DUMMY, labels=labels))
+            contents(table_from_memory(rows, self.SETTINGS, labels=labels))

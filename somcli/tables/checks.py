@@ -1,0 +1,153 @@
+"""Misreadings that only a whole column shows, checked as its rows go by."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.layout import Extra
+from somcli.formats.names import Names
+from somcli.formats.numbers import blank_missing, is_number
+from somcli.formats.source import Cells
+
+_NINES = [
+    float(f"{sign}{'9' * whole}.{'9' * decimals}")
+    for sign in "+-"
+    for whole in range(2, 10)
+    for decimals in range(4)
+    if sign == "-" or whole > 2
+]
+_FILL_VALUES = (
+    32767, 32768, 2147483647, 2147483648, 9.99e8, 9.99e20, 9.999e20, 9.99e33, 9.96921e36,
+    9.969209968386869e36, 3.4e38, 3.40282e38, 3.402823e38, 3.4028235e38, 3.4028234663852886e38,
+    *(float(f"1e{power}") for power in range(20, 39)),
+)  # fmt: skip
+MISSING_CODES = np.array([*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888])
+"""The numbers that instruments, surveys and file formats write for a missing value."""
+_ENOUGH_ROWS = 10
+_FOLD = 64
+_WORDS_SEEN = 30
+
+
+def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value, NaN if it has none."""
+    n_rows, width = values.shape
+    whole = n_rows - n_rows % _FOLD
+    # NumPy is slow to reduce short rows, so many are first laid side by side.
+    side_by_side = values[:whole].reshape(-1, _FOLD * width)
+
+    def reduce(pick: np.ufunc) -> np.ndarray:
+        folded = [pick.reduce(side_by_side).reshape(_FOLD, width)] if whole else []
+        return pick.reduce(np.concatenate([*folded, values[whole:]]))
+
+    return reduce(np.fmin), reduce(np.fmax)
+
+
+class _MissingCodes:
+    """Finds a number such as -9999 that lies far from the other values of its column."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._n_rows = 0
+        self._others, self._codes = np.full((2, 2, len(names)), np.nan)
+        """Each column's least and greatest value, and the same of its codes."""
+
+    def see(self, values: np.ndarray) -> None:
+        self._n_rows += len(values)
+        codes = MISSING_CODES.astype(values.dtype)
+        ranges = np.stack(_extremes(values))
+        # A code that lies between other values is not far from them.
+        (suspect,) = np.nonzero(np.isin(ranges, codes).any(axis=0))
+        if len(suspect):
+            cells = values[:, suspect]
+            is_code = np.isin(cells, codes)
+            ranges[:, suspect] = _extremes(np.where(is_code, np.nan, cells))
+            self._codes[:, suspect] = _widened(
+                self._codes[:, suspect], _extremes(np.where(is_code, cells, np.nan))
+            )
+        self._others = _widened(self._others, ranges)
+
+    def finish(self, place: str) -> None:
+        low, high = self._others
+        for codes in self._codes:
+            distance = np.maximum(low - codes, codes - high)
+            far = (distance > 3 * (high - low)) & (distance > np.abs(codes) / 2)
+            alone_below_zero = (codes < 0) & ~(low < 0)
+            doubtful = alone_below_zero | (far & ((codes < 0) | (self._n_rows >= _ENOUGH_ROWS)))
+            for at in np.flatnonzero(doubtful):
+                code = f"{codes[at]:.17g}" if abs(codes[at]) > 1e15 else f"{codes[at]:.10g}"
+                others = "" if np.isnan(low[at]) else f" ({low[at]:g} to {high[at]:g})"
+                raise InputError(
+                    f"{place}, column {self._names[at]!r}: {code} lies far from any other "
+                    f"values{others}, as a code for a missing value would; set data.missing to "
+                    f"[{code}] if it is one, or to [] if it is real"
+                )
+
+
+def _widened(ranges: np.ndarray, more: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    return np.stack([np.fmin(ranges[0], more[0]), np.fmax(ranges[1], more[1])])
+
+
+class _LateNumbers:
+    """Finds a column that began with a word or two, such as `pending`, and goes on in numbers."""
+
+    def __init__(self, name: str, markers: Sequence[str]) -> None:
+        self.name, self._markers = name, markers
+        self._seen: dict[str, None] = {}
+        self._first_word = ""
+
+    def see(self, block: Cells, column: int) -> None:
+        if len(self._seen) >= _WORDS_SEEN:
+            return
+        cells = arrow.as_text(block.column(column))
+        distinct = blank_missing(cells.unique(), self._markers).drop_null().to_pylist()
+        if distinct and not self._seen:
+            row = int(arrow.to_flags(blank_missing(cells, self._markers).is_valid()).argmax())
+            self._first_word = f"{block.place(row)}, column {self.name!r}: {distinct[0][:60]!r}"
+        self._seen |= dict.fromkeys(distinct)
+        if len(self._seen) >= _WORDS_SEEN:
+            self.finish()
+
+    def finish(self) -> None:
+        seen = list(islice(self._seen, _WORDS_SEEN))
+        if 2 * sum(map(is_number, seen)) > len(seen):
+            raise InputError(
+                f"{self._first_word} is not a number, though later cells are; correct it, or list "
+                "it under data.missing (data.exclude leaves out the whole column)"
+            )
+
+
+class ColumnChecks:
+    """Of `features` and `numbers` for missing codes, and of `few_words` columns for numbers."""
+
+    def __init__(
+        self,
+        features: Sequence[str] = (),
+        numbers: Sequence[Extra] = (),
+        few_words: Sequence[str] = (),
+        markers: Sequence[str] = (),
+    ) -> None:
+        self.text_columns = few_words
+        self._features = _MissingCodes(features) if features else None
+        self._numbers = {extra: _MissingCodes([extra.name]) for extra in numbers}
+        self._words = [_LateNumbers(name, markers) for name in few_words]
+
+    def see(
+        self, names: Names, block: Cells, values: np.ndarray, extras: Mapping[Extra, pa.Array]
+    ) -> None:
+        if self._features:
+            self._features.see(values)
+        for extra, codes in self._numbers.items():
+            codes.see(arrow.to_floats(extras[extra])[:, None])
+        for words in self._words:
+            if (column := names.find(words.name)) is not None:
+                words.see(block, column)
+
+    def finish(self, place: str) -> None:
+        for words in self._words:
+            words.finish()
+        for codes in filter(None, (self._features, *self._numbers.values())):
+            codes.finish(place)

@@ -1,0 +1,111 @@
+"""The roles that a column's name and first cells suggest. docs/columns.md states each rule."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from somcli.formats.names import folded
+from somcli.tables.column_types import Sample
+
+_SURELY_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row\W?(id|names?)|unnamed: 0(\.\d)?|\.\.\.1)"
+    r"|.*[a-z](Id|ID)"
+)
+_PERHAPS_ID = re.compile(
+    r"(.*[\W_])?(no|nr|num|number|index|idx)\.?|#|n°|№|row|case|obs|observation|record|sample"
+    r"|subject|patient|serial|key|identifier|(sample|customer|user|patient|subject|cell|row)id",
+    re.IGNORECASE,
+)
+_EMAIL = re.compile(r"[^@\s]@[^@\s]+\.\w")
+_LABEL = re.compile(r"class(es)?|labels?|target|class[\W_]?label", re.IGNORECASE)
+_YEAR = re.compile(
+    r"((calendar|fiscal|survey)[\W_]?)?year|yr|jahr|ann[ée]e|año|anno", re.IGNORECASE
+)
+_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp))|.*[a-z]Date")
+_TO_DATE = re.compile(r".+([\W_][Tt][Oo]|[a-z]To)[\W_]?(?i:date)")
+_DATE_RANGES = ((1e4, 8e4), (1e5, 1e6), (1.8e7, 2.2e7), (1e8, float("inf")))
+"""Of days as spreadsheets count them, of 202401 and 20240131, and of seconds since 1970."""
+_CODE = re.compile(
+    r"(?i:(.*[\W_])?(zip|plz|fips|(zip|post|postal|bar)?code|(tele)?phone))|.*[a-z](Code|Zip)"
+)
+_NUMBERED = re.compile(r"(?i:.+[\W_](no|nr|num|number)\.?|.+#)|.*[a-z](No|Nr|Number)")
+_LEADING_ZERO = re.compile(r"0\d{3}")
+_CODE_LIKE_NA = re.compile(r"(?!NO|OK|ON)[A-Z]{2}|AMER|ANZ|APAC|APJ|EMEA|LATAM|MEA|MENA")
+
+
+def may_be_id(name: str) -> bool:
+    return bool(_SURELY_ID.fullmatch(name) or _PERHAPS_ID.fullmatch(name))
+
+
+def _is_id(name: str, sample: Sample) -> bool:
+    if _SURELY_ID.fullmatch(name):
+        return bool(sample.cells) and not sample.has_fractions
+    return _PERHAPS_ID.fullmatch(name) is not None and sample.is_running
+
+
+def find_id(names: Sequence[str], samples: Mapping[int, Sample]) -> int | None:
+    """Among the sampled columns: one that is called an id, or else names in the first."""
+    for index, sample in samples.items():
+        name = names[index]
+        unique = sample.is_distinct or folded(name) == "id"
+        if _is_id(name, sample) and (unique or sample.is_running):
+            return index
+    first = samples.get(0)
+    if first and first.is_text and first.is_distinct and not any(map(_EMAIL.search, first.cells)):
+        return 0
+    return None
+
+
+def may_be_label(name: str) -> bool:
+    return _LABEL.fullmatch(name) is not None
+
+
+def holds_classes(sample: Sample) -> bool:
+    return sample.has_few_values(100) and (sample.is_text or not sample.has_fractions)
+
+
+def is_continuous(sample: Sample, n_rows: int) -> bool:
+    """Too many numbers to be classes, unless they are merely numbered 0, 1, 2 and so on."""
+    if not sample.is_numeric:
+        return False
+    count = len(sample.distinct)
+    if sample.has_fractions:
+        return count > 50 or (count > 10 and n_rows < 4 * count)
+    numbered = min(sample.values, default=0) <= 1 and max(sample.values, default=0) < 2 * count
+    return count > 20 and n_rows < 4 * count and not numbered
+
+
+def keeps_na(sample: Sample) -> bool:
+    """Whether NA is one more code like the others, as among EU and AS, or EMEA and APAC."""
+    codes = sum(_CODE_LIKE_NA.fullmatch(cell) is not None for cell in sample.distinct)
+    return 2 * codes > len(sample.distinct) and all(map(str.isupper, sample.distinct))
+
+
+def _is_date(name: str, sample: Sample) -> bool:
+    if not _DATE_NAME.fullmatch(name) or _TO_DATE.fullmatch(name) or not sample.values:
+        return False
+    least, most = min(sample.values), max(sample.values)
+    return any(low < least and most < high for low, high in _DATE_RANGES)
+
+
+def _is_code(name: str, sample: Sample) -> bool:
+    if not sample.is_whole:
+        return False
+    widths = {len(cell) for cell in sample.distinct}
+    if _NUMBERED.fullmatch(name) and (max(widths) > 2 and (len(widths) == 1 or sample.is_distinct)):
+        return True
+    return bool(_CODE.fullmatch(name)) or any(map(_LEADING_ZERO.match, sample.distinct))
+
+
+def reason_to_leave(name: str, sample: Sample) -> str | None:
+    """Why the column is no feature unless the config lists it."""
+    if not sample.is_numeric:
+        return sample.description()
+    if _is_date(name, sample):
+        return "dates, for data.time"
+    if _is_id(name, sample):
+        return "an id, for data.group or data.features"
+    if _YEAR.fullmatch(name) and sample.is_whole and all(1000 <= v <= 2200 for v in sample.values):
+        return "years, for data.time, data.describe or data.features"
+    if _is_code(name, sample):
+        return "codes, for data.id, data.categorical or data.features"
+    return None
