@@ -1,6 +1,7 @@
 """A trained map: all that is needed to place new rows, and its file, model.npz."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,12 +10,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from somcli.analysis.classification import UnitLabels
+from somcli.analysis.outliers import distance_percentiles
+from somcli.analysis.regression import Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.training import GridSettings, MetricName
+from somcli.config.transform import TransformName
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.encoding import Encoder, Encoding
+from somcli.dataset.transforms import Step
 from somcli.formats.layout import Layout
 
 
@@ -22,18 +27,31 @@ from somcli.formats.layout import Layout
 class Classifier:
     classes: tuple[str, ...]
     of_map: UnitLabels
+    counts: np.ndarray | None = None
+    """(units, classes) training rows; None in a model of format 1."""
     refined_weights: np.ndarray | None = None
     of_refined: UnitLabels | None = None
 
 
+class _StepMeta(BaseModel):
+    apply: TransformName
+    by: str | None
+    groups: tuple[str, ...]
+
+
 class _Meta(BaseModel):
+    """The defaults are what a model of format 1 means."""
+
     grid: GridSettings
     metric: MetricName
     layout: Layout
     columns: tuple[tuple[str, str | None], ...]
-    missing: tuple[str, ...]
+    missing: tuple[str, ...] | None
     drop_labels: tuple[str, ...]
     classes: tuple[str, ...]
+    steps: tuple[_StepMeta, ...] = ()
+    targets: tuple[str, ...] = ()
+    superclass_names: tuple[str | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,11 +61,17 @@ class Model:
     """(units, columns) in scaled units."""
     metric_name: str
     encoding: Encoding
-    missing: tuple[str, ...] = ()
+    missing: tuple[str, ...] | None = None
     drop_labels: tuple[str, ...] = ()
     outlier_distance: float = np.inf
+    usual_distances: np.ndarray | None = None
+    """Evenly spaced quantiles of ordinary new rows' distances."""
     superclasses: np.ndarray | None = None
+    superclass_names: tuple[str | None, ...] = ()
+    """Empty until a superclass is named."""
     classifier: Classifier | None = None
+    regressions: Mapping[str, Regression] = field(default_factory=dict)
+    """By target."""
 
     @cached_property
     def metric(self) -> Metric:
@@ -55,23 +79,62 @@ class Model:
 
     def encoder(self, dataset: Dataset | None = None) -> Encoder:
         """For the blocks of `dataset`, or without one for arrays of numbers."""
-        return self.encoding.encoder(dataset, self.weights.dtype)
+        cosine = self.metric_name == "cosine"
+        return self.encoding.encoder(dataset, self.weights.dtype, zeros_are_blank=cosine)
 
-    @property
+    @cached_property
     def values(self) -> np.ndarray:
-        """The weights in original units."""
+        """The weights in original units, but for the encoding's `irreversible` columns."""
         return self.encoding.to_original(self.weights)
 
+    @property
+    def values_by_feature(self) -> np.ndarray:
+        """(units, features) of numeric features; NaN for one that was blank in training."""
+        values = np.full((self.grid.n_units, len(self.encoding.layout.features)), np.nan)
+        values[:, self.encoding.sources] = self.values
+        return values
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(self.regressions)
+
+    @property
+    def class_shares(self) -> np.ndarray | None:
+        """(units, classes) of each unit's training rows. An empty unit is all of its label."""
+        if not self.classifier or (counts := self.classifier.counts) is None:
+            return None
+        own = self.classifier.of_map.labels[:, None] == np.arange(counts.shape[1])
+        counts = np.where(counts.any(axis=1, keepdims=True), counts, own)
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def distance_percentiles(self, distances: np.ndarray) -> np.ndarray:
+        """The percentage of ordinary new rows that lie nearer; NaN in a model of format 1."""
+        if self.usual_distances is None:
+            return np.full(len(distances), np.nan)
+        return distance_percentiles(self.usual_distances, distances)
+
     def save(self, path: Path) -> None:
+        encoding, classifier = self.encoding, self.classifier
+        # `offset` and `scale` promise that original = weights × scale + offset.
+        prefix = "transformed_" if encoding.steps else ""
         arrays: dict[str, Any] = {
             "weights": self.weights,
-            "offset": self.encoding.offset,
-            "scale": self.encoding.scale,
+            "values": self.values,
+            f"{prefix}offset": encoding.offset,
+            f"{prefix}scale": encoding.scale,
+            "constant": encoding.constant if np.any(encoding.constant) else None,
+            "layer_shares": encoding.layer_shares,
             "outlier_distance": np.float64(self.outlier_distance),
+            "usual_distances": self.usual_distances,
             "superclasses": None if self.superclasses is None else self.superclasses.astype("i4"),
         }
-        if classifier := self.classifier:
+        for at, step in enumerate(encoding.steps):
+            arrays |= {f"step{at}_columns": step.columns.astype("i4"), f"step{at}": step.fitted}
+        for at, regression in enumerate(self.regressions.values()):
+            arrays |= {f"target{at}": regression.coefficients, f"target{at}_ends": regression.ends}
+        if classifier:
             arrays["refined_weights"] = classifier.refined_weights
+            arrays["class_counts"] = classifier.counts
             for name, units in (("unit", classifier.of_map), ("refined", classifier.of_refined)):
                 if units:
                     arrays[f"{name}_labels"] = units.labels.astype("i4")
@@ -79,66 +142,113 @@ class Model:
         meta = {
             "grid": asdict(self.grid),
             "metric": self.metric_name,
-            "layout": asdict(self.encoding.layout),
-            "columns": self.encoding.columns,
+            "layout": asdict(encoding.layout),
+            "columns": encoding.columns,
             "missing": self.missing,
             "drop_labels": self.drop_labels,
             "classes": classifier.classes if classifier else (),
+            "steps": [{"apply": s.apply, "by": s.by, "groups": s.groups} for s in encoding.steps],
+            "targets": self.targets,
+            "superclass_names": self.superclass_names,
         }
         save_archive(path, arrays, meta)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Every shape and range is checked here, because the kernels check none."""
-        with open_archive(path) as (arrays, stored):
-            meta = _Meta.model_validate(stored)
+        with open_archive(path) as (stored, stored_meta):
+            meta, arrays = _Meta.model_validate(stored_meta), _CheckedArrays(stored)
             grid = Grid(**meta.grid.model_dump())
-            units, columns = (grid.n_units,), (len(meta.columns),)
-            precision = "f8" if arrays["weights"].dtype == np.float64 else "f4"
-
-            def checked(
-                name: str,
-                shape: tuple[int, ...],
-                dtype: str,
-                low: float = -1e300,
-                high: float = 1e300,
-            ) -> np.ndarray:
-                array = arrays[name]
-                if array.shape != shape or array.dtype != dtype or not array.size:
-                    raise ValueError(f"{name} is {array.dtype} {array.shape}, not {shape}")
-                if not low <= float(array.min()) <= float(array.max()) <= high:
-                    raise ValueError(f"{name} holds impossible values")
-                return array.copy()
-
-            def unit_labels(name: str) -> UnitLabels:
-                labels = checked(f"{name}_labels", units, "i4", 0, len(meta.classes) - 1)
-                return UnitLabels(labels, checked(f"{name}_confidence", units, "f8", 0, 1))
-
-            classifier = superclasses = None
-            if "refined_weights" in arrays:
-                refined = checked("refined_weights", units + columns, precision)
-                classifier = Classifier(
-                    meta.classes, unit_labels("unit"), refined, unit_labels("refined")
+            n_units, n_columns = grid.n_units, len(meta.columns)
+            precision = "f8" if stored["weights"].dtype == np.float64 else "f4"
+            weights = arrays.get("weights", (n_units, n_columns), precision)
+            superclasses = arrays.optional("superclasses", (n_units,), "i4", 1, n_units)
+            if len(meta.superclass_names) not in (
+                0,
+                0 if superclasses is None else superclasses.max(),
+            ):
+                raise ValueError("its names do not fit its superclasses")
+            regressions = {
+                name: Regression(
+                    arrays.get(f"target{at}", (n_units, n_columns + 1), "f8"),
+                    arrays.get(f"target{at}_ends", (2,), "f8"),
                 )
-            elif meta.classes:
-                classifier = Classifier(meta.classes, unit_labels("unit"))
-            if "superclasses" in arrays:
-                superclasses = checked("superclasses", units, "i4", 1, grid.n_units)
-            offset, scale = (
-                checked("offset", columns, "f8"),
-                checked("scale", columns, "f8", 1e-300),
-            )
-            encoding = Encoding(meta.layout, meta.columns, offset, scale)
-            if (np.diff(encoding.sources) < 0).any():
-                raise ValueError("its columns are out of order")
+                for at, name in enumerate(meta.targets)
+            }
             return cls(
                 grid,
-                checked("weights", units + columns, precision),
+                weights,
                 meta.metric,
-                encoding,
+                _encoding(meta, arrays),
                 meta.missing,
                 meta.drop_labels,
-                float(checked("outlier_distance", (), "f8", 0, np.inf)),
+                float(arrays.get("outlier_distance", (), "f8", 0, np.inf)),
+                arrays.optional("usual_distances", (None,), "f8", 0),
                 superclasses,
-                classifier,
+                meta.superclass_names,
+                _classifier(meta.classes, weights, arrays) if meta.classes else None,
+                regressions,
             )
+
+
+@dataclass(frozen=True)
+class _CheckedArrays:
+    """Every shape and range is checked here, because the kernels check none."""
+
+    stored: Mapping[str, np.ndarray]
+
+    def get(
+        self,
+        name: str,
+        shape: tuple[int | None, ...],
+        dtype: str,
+        low: float = -1e300,
+        high: float = 1e300,
+    ) -> np.ndarray:
+        """None in `shape` is any length but 0."""
+        array = self.stored[name]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+        )
+        if not fits or array.dtype != dtype or not array.size:
+            raise ValueError(f"{name} is {array.dtype} {array.shape}, not {shape}")
+        if not low <= float(array.min()) <= float(array.max()) <= high:
+            raise ValueError(f"{name} holds impossible values")
+        return array.copy()
+
+    def optional(self, name: str, *checks: Any) -> np.ndarray | None:
+        return self.get(name, *checks) if name in self.stored else None
+
+
+def _encoding(meta: _Meta, arrays: _CheckedArrays) -> Encoding:
+    shape, steps = (len(meta.columns),), []
+    for at, step in enumerate(meta.steps):
+        columns = arrays.get(f"step{at}_columns", (None,), "i4", 0, len(meta.columns) - 1)
+        fitted = arrays.stored[f"step{at}"].astype(np.float64).reshape(-1, len(columns))
+        steps.append(Step(step.apply, columns, fitted, step.by, step.groups))
+    prefix = "transformed_" if steps else ""
+    constant = arrays.optional("constant", shape, "?")
+    encoding = Encoding(
+        meta.layout,
+        meta.columns,
+        arrays.get(f"{prefix}offset", shape, "f8"),
+        arrays.get(f"{prefix}scale", shape, "f8", 1e-300),
+        tuple(steps),
+        False if constant is None else constant,
+        arrays.optional("layer_shares", shape, "f8", 1e-300),
+    )
+    if (np.diff(encoding.sources) < 0).any():
+        raise ValueError("its columns are out of order")
+    return encoding
+
+
+def _classifier(
+    classes: tuple[str, ...], weights: np.ndarray, arrays: _CheckedArrays
+) -> Classifier:
+    def unit_labels(name: str) -> UnitLabels:
+        labels = arrays.get(f"{name}_labels", (len(weights),), "i4", 0, len(classes) - 1)
+        return UnitLabels(labels, arrays.get(f"{name}_confidence", (len(weights),), "f8", 0, 1))
+
+    counts = arrays.optional("class_counts", (len(weights), len(classes)), "i8", 0)
+    refined = arrays.optional("refined_weights", weights.shape, weights.dtype.str)
+    of_refined = None if refined is None else unit_labels("refined")
+    return Classifier(classes, unit_labels("unit"), counts, refined, of_refined)

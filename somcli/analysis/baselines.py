@@ -1,18 +1,22 @@
-"""The map beside k-means, principal components and nearest neighbour, on the same rows."""
+"""The map beside simpler methods, such as k-means and ridge regression, on the same rows."""
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 
+from somcli.analysis.regression import target_scores
 from somcli.core.grid import Grid
 
 NEIGHBORS = 10
+AVERAGED = 5
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ def compare_baselines(
     winners: np.ndarray,
     seed: int,
 ) -> list[Baseline]:
-    """Fit each rival on `train` and score it, and the map, on `rows`. Both are scaled samples.
+    """Fit each baseline on `train` and score it, and the map, on `rows`. Both are scaled samples.
 
     Labels are codes, with -1 for none. Distances are Euclidean. A missing cell takes its
     column's mean in `train` for every method alike; the map keeps the winners it is given.
@@ -60,8 +64,7 @@ def compare_baselines(
             for at, row in enumerate(rows)
         ]
     )
-    centre = np.nansum(train, axis=0, dtype=float) / np.maximum((~np.isnan(train)).sum(axis=0), 1)
-    train, rows, weights = (np.nan_to_num(each - centre) for each in (train, rows, weights))
+    train, rows, weights = _centred(train, train, rows, weights)
     # scikit-learn takes seeds below 2**32 only.
     centres, plane = _fit(train, min(len(weights), len(train)), seed % 2**32)
     train_centres, row_centres = (pairwise_distances_argmin(x, centres) for x in (train, rows))
@@ -94,7 +97,50 @@ def compare_baselines(
     ]
     if (error := judge.error(judge.nearest_labels(train, rows))) is not None:
         found.append(Baseline("nearest neighbour", None, None, error))
+        commonest = np.full(len(rows), np.bincount(judge.train_labels[judge.voters]).argmax())
+        found.append(Baseline("always the commonest class", None, None, judge.error(commonest)))
     return found
+
+
+def compare_predictions(
+    train: np.ndarray,
+    train_values: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    of_map: np.ndarray,
+    *,
+    among_train: bool,
+) -> list[dict[str, Any]]:
+    """The scores of the map's predictions of `values`, and of each baseline's. NaN is unknown.
+
+    If the rows are `among_train`, none is its own neighbour.
+    """
+    fitted, scored = ~np.isnan(train_values), ~np.isnan(values)
+    predictions = {"map": of_map[scored]}
+    if fitted.sum() > 1 and scored.any():
+        train, rows = _centred(train, train[fitted], rows[scored])
+        known = train_values[fitted]
+        with threadpool_limits(1), np.errstate(all="ignore"):
+            ridge = RidgeCV(np.logspace(-6, 4, 11)).fit(train, known).predict(rows)
+            nearest = pairwise_distances(rows, train).argsort(axis=1, kind="stable")
+        predictions |= {
+            "always the mean": np.full(len(rows), known.mean()),
+            "ridge regression": ridge,
+            "nearest neighbours": known[nearest[:, int(among_train) :][:, :AVERAGED]].mean(axis=1),
+        }
+    true = values[scored]
+    scatter = true.var() * len(true) if len(true) else 0
+    errors = {method: np.abs(predicted - true) for method, predicted in predictions.items()}
+    return [
+        {"method": method, **target_scores(len(true), (error**2).sum(), error.sum(), scatter)}
+        for method, error in errors.items()
+    ]
+
+
+def _centred(train: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
+    """The `others` less the means of `train`, which also stand in for missing cells."""
+    centre = np.nansum(train, axis=0, dtype=float) / np.maximum((~np.isnan(train)).sum(axis=0), 1)
+    return [np.nan_to_num(each - centre) for each in others]
 
 
 def _fit(train: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -133,18 +179,18 @@ class _Judge:
         lost = np.square(self.rows - rebuilt).sum(axis=1).mean()
         return float(100 * (1 - lost / self.rows.var(axis=0).sum()))
 
-    def trustworthiness(self, gaps: np.ndarray) -> float | None:
+    def trustworthiness(self, distances: np.ndarray) -> float | None:
         """From (rows, rows) distances in the representation, averaged over all orders of ties.
 
         Rows on one unit are all tied, and scikit-learn's version would take them in file order.
         """
-        n = len(gaps)
+        n = len(distances)
         k = min(NEIGHBORS, (n - 1) // 2)
         if k == 0 or not np.ptp(self.rows, axis=0).any():
             return None
-        gaps = np.where(np.eye(n, dtype=bool), np.inf, gaps)
-        edge = np.partition(gaps, k - 1, axis=1)[:, [k - 1]]
-        inside, tied = gaps < edge, gaps == edge
+        distances = np.where(np.eye(n, dtype=bool), np.inf, distances)
+        edge = np.partition(distances, k - 1, axis=1)[:, [k - 1]]
+        inside, tied = distances < edge, distances == edge
         chance = inside + tied * ((k - inside.sum(axis=1)) / tied.sum(axis=1))[:, None]
         intrusion = (chance * np.maximum(self.ranks - k, 0)).sum()
         return float(1 - 2 * intrusion / (n * k * (2 * n - 3 * k - 1)))

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from somcli.analysis.agreement import adjusted_rand_index
 from somcli.analysis.quality import rounded
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
@@ -28,6 +29,27 @@ class UnitLabels:
         agreeing = counts[np.arange(len(labels)), labels]
         confidence = (agreeing + 1 / max(counts.shape[1], 2)) / (counts.sum(axis=1) + 1)
         return cls(labels, np.floor(confidence * 1e4) / 1e4)
+
+
+@dataclass(frozen=True)
+class ClassCounts:
+    classes: tuple[str, ...]
+    """Those that units are named after, and then any others."""
+    counts: np.ndarray
+    """(units, classes) rows."""
+
+    def confusion(self, unit_labels: np.ndarray) -> np.ndarray:
+        """(true class, predicted class)."""
+        return self._by(unit_labels, len(self.classes)).T
+
+    def adjusted_rand_index(self, superclasses: np.ndarray) -> float | None:
+        """Of the classes with the (units,) `superclasses`."""
+        return rounded(adjusted_rand_index(self._by(superclasses, superclasses.max() + 1)))
+
+    def _by(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        summed = np.zeros((n_groups, len(self.classes)), np.int64)
+        np.add.at(summed, groups, self.counts)
+        return summed
 
 
 def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
@@ -77,6 +99,13 @@ def pair_counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -
 
 def error_rate(confusion: np.ndarray) -> float | None:
     return _share(confusion.sum() - confusion.trace(), confusion.sum())
+
+
+def balanced_error_rate(confusion: np.ndarray) -> float | None:
+    """The mean of the error rates of the classes that have rows."""
+    rows = confusion.sum(axis=1)
+    errors = (rows - confusion.diagonal())[rows > 0] / rows[rows > 0]
+    return rounded(errors.mean()) if len(errors) else None
 
 
 def classification_report(

@@ -1,6 +1,6 @@
 """Named columns, summarised over all training rows and by unit."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -40,7 +40,7 @@ class UnitColumns:
     means: np.ndarray
     """(units, columns) of each unit's training rows."""
     counts: np.ndarray
-    """(units, columns) the observed cells behind each mean."""
+    """(units, columns) the observed cells behind each mean. Stored as (units, 1) if all are."""
     quantiles: np.ndarray
     """(5, units, columns) minimum, quartiles and maximum; from a sample if there are many rows."""
 
@@ -58,5 +58,21 @@ class UnitColumns:
             return {name: both(getattr(ours, name), getattr(theirs, name)) for name in names}
 
         stats = merged(self.stats, other.stats, [field.name for field in fields(ColumnStats)])
-        by_unit = merged(self, other, ["means", "counts", "quantiles"])
+        by_unit = merged(
+            self.with_each_count, other.with_each_count, ["means", "counts", "quantiles"]
+        )
         return type(self)(ColumnStats(**stats), **by_unit)
+
+    @property
+    def with_each_count(self) -> Self:
+        return replace(self, counts=np.broadcast_to(self.counts, self.means.shape))
+
+
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+
+
+def without_noise(values: np.ndarray, digits: int = 14) -> np.ndarray:
+    """To about `digits` significant digits, past which a mean only tells how it was added up."""
+    decimals = digits - np.ceil(np.frexp(values)[1] * 0.30103).astype(int)
+    power = _POWERS_OF_TEN[np.clip(decimals, 0, 22)]
+    return np.where(decimals > 22, values, np.rint(values * power) / power)

@@ -16,15 +16,9 @@ from pydantic import (
 )
 
 from somcli.config.data import Data
-from somcli.config.fields import Flag, Section, Text, Whole, as_flag
+from somcli.config.fields import Flag, Number, Section, Text, Whole, as_flag
 from somcli.config.superclass import Superclass
 from somcli.config.training import GridSettings, Training
-
-FigureKind = Literal[
-    "training", "umatrix", "hits", "components", "circular", "radar", "bars", "lines", "boxes",
-    "mapping", "labels", "colors", "norm", "superclasses", "scree", "dendrogram", "silhouette",
-    "projection", "images", "confusion",
-]  # fmt: skip
 
 
 def _as_section(value: Any) -> Any:
@@ -66,12 +60,19 @@ class Classify(Section, frozen=True):
     """Predict with a second, supervised copy of the weights."""
 
 
+class Outliers(Section, frozen=True):
+    """Which rows `som map` flags."""
+
+    share: Annotated[Number, Field(gt=0, lt=1)] = 0.01
+    """Of ordinary new rows, the share that may be flagged."""
+
+
 class Output(Section, frozen=True):
     """What is written."""
 
     dir: Path = Path("outputs")
     """Where run folders go, relative to the working directory."""
-    figures: Flag | tuple[FigureKind, ...] = True
+    figures: Flag | tuple[str, ...] = True
     """The usual figures, none, or a list of kinds."""
     report: Flag = True
     """Write report.html."""
@@ -104,6 +105,7 @@ class Config(Section, frozen=True):
         Superclass | Literal[False], BeforeValidator(_as_section, Superclass | bool)
     ] = Superclass()
     classify: Classify = Classify()
+    outliers: Outliers = Outliers()
     output: Output = Output()
     compute: Compute = Compute()
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}

@@ -1,36 +1,34 @@
-"""A table read once, split, and kept as blocks whose edges follow row numbers alone."""
+"""A table's rows, kept as blocks whose edges follow row numbers alone."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from somcli.analysis.moments import Moments
-from somcli.config.data import Data
-from somcli.core.distances import has_missing
-from somcli.dataset.splitting import BLANK, DROPPED, TEST, TRAIN, VALIDATION, HeldOutShare
-from somcli.dataset.store import BlockStore, Storage
-from somcli.errors import InputError
-from somcli.formats.layout import Layout
-from somcli.tables.labels import canonical_label
+from somcli.dataset.splitting import BLANK, TRAIN
+from somcli.dataset.store import BlockStore
+from somcli.formats import arrow
+from somcli.formats.layout import Extra, Layout
 from somcli.tables.table import Chunk, Table
 
-MAX_CLASSES = 1000
-NO_LABEL = -1
+NO_LEVEL = -1
 BLOCK_CELLS = 2**19
 
 
 @dataclass(frozen=True)
 class Tags:
-    """What is known of a block's rows besides their values."""
+    """What a pass needs to know of a block's rows besides their values."""
 
     first_row: int
     splits: np.ndarray
     labels: np.ndarray
-    """Indices into `Dataset.classes`, or NO_LABEL."""
+    """Indices into `Dataset.classes`, or NO_LEVEL."""
     training_before: int
     """Training rows in earlier blocks."""
+    by: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The level codes of each column that a transform groups by."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,122 @@ class Block:
     def values_at(self, rows: np.ndarray | None) -> np.ndarray:
         """`rows` are ascending positions, or None for all."""
         return self.values if rows is None or len(rows) == len(self.values) else self.values[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    levels: Mapping[str, tuple[str, ...]]
+    """Each categorical feature's levels, in order of first appearance."""
+    extra_levels: Mapping[Extra, tuple[str, ...]]
+    """Likewise, for the extras that hold levels."""
+    values: BlockStore | None
+    """None if workers read their own."""
+    stored_extras: BlockStore
+    """Block after block, an array for each of the table's extras."""
+    splits: BlockStore
+
+    def __len__(self) -> int:
+        """The number of blocks."""
+        return len(self.splits)
+
+    @property
+    def block_rows(self) -> int:
+        return block_rows(self.table.layout)
+
+    @property
+    def split_counts(self) -> np.ndarray:
+        return self._counts_before[-1]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.split_counts.sum())
+
+    @property
+    def extras(self) -> tuple[Extra, ...]:
+        return self.table.extras
+
+    def find(self, role: str, kind: str = "level") -> Extra | None:
+        """The extra in a role that only one column can have."""
+        return next((e for e in self.extras if (e.role, e.kind) == (role, kind)), None)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        label = self.find("label")
+        return self.extra_levels[label] if label else ()
+
+    def tags(self, number: int) -> Tags:
+        splits, label = self.splits[number], self.find("label")
+        return Tags(
+            number * self.block_rows,
+            splits,
+            self.array(label, number) if label else np.full(len(splits), NO_LEVEL, np.int16),
+            int(self._counts_before[number, TRAIN]),
+            {e.name: self.array(e, number) for e in self.extras if e.role == "by"},
+        )
+
+    def block(self, number: int) -> Block:
+        assert self.values is not None
+        return Block(self.values[number], self.tags(number))
+
+    def array(self, extra: Extra, number: int) -> np.ndarray:
+        """A block of an extra: numbers with NaN, or indices into `extra_levels` with NO_LEVEL."""
+        return self.stored_extras[number * len(self.extras) + self._positions[extra]]
+
+    def array_at(self, extra: Extra, rows: np.ndarray) -> np.ndarray:
+        return self.gather(lambda number: self.array(extra, number), rows)
+
+    def gather(self, of_block: Callable[[int], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """From arrays that are held by block, the rows of these numbers in the order given."""
+        order = np.argsort(rows, kind="stable")
+        parts = enumerate(self.by_block(rows[order]))
+        ascending = np.concatenate([of_block(number)[part] for number, part in parts])
+        found = np.empty_like(ascending)
+        found[order] = ascending
+        return found
+
+    def by_block(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Ascending row numbers, as positions in each block."""
+        edges = np.searchsorted(rows, np.arange(1, len(self)) * self.block_rows)
+        return np.split(rows % self.block_rows, edges)
+
+    def labels_at(self, rows: np.ndarray) -> np.ndarray:
+        label = self.find("label")
+        return self.array_at(label, rows) if label else np.full(len(rows), NO_LEVEL)
+
+    def extra(self, extra: Extra, number: int) -> pa.Array:
+        """A block of an extra, as a column to write."""
+        stored = self.array(extra, number)
+        if extra.kind == "text":
+            return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()[0]
+        if extra.kind == "number":
+            return arrow.from_numpy(stored)
+        indices = arrow.from_numpy(np.ma.array(stored.astype(np.int32), mask=stored == NO_LEVEL))
+        return pa.DictionaryArray.from_arrays(indices, arrow.texts(self.extra_levels[extra]))
+
+    def ids(self, number: int) -> pa.Array | np.ndarray:
+        """The id column, else each row's number from 1."""
+        if extra := self.find("id", "text"):
+            return self.extra(extra, number)
+        return np.arange(len(self.splits[number])) + number * self.block_rows + 1
+
+    @cached_property
+    def _positions(self) -> dict[Extra, int]:
+        return {extra: at for at, extra in enumerate(self.extras)}
+
+    @cached_property
+    def _counts_before(self) -> np.ndarray:
+        """(blocks + 1, splits) the rows in all earlier blocks."""
+        counts = [np.bincount(self.splits[n], minlength=BLANK + 1) for n in range(len(self))]
+        return np.cumsum([np.zeros(BLANK + 1, np.int64), *counts], axis=0)
+
+
+def packed(texts: pa.Array) -> np.ndarray:
+    """Text as bytes that a `BlockStore` can hold, and `Dataset.extra` read."""
+    batch, sink = pa.record_batch([texts], ["text"]), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return np.frombuffer(sink.getvalue(), np.uint8)
 
 
 def block_rows(layout: Layout) -> int:
@@ -56,8 +170,7 @@ def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
         at = 0
         while at < len(chunk.values):
             stop = min(at + length - held, len(chunk.values))
-            ids, labels = (None if c is None else c[at:stop] for c in (chunk.ids, chunk.labels))
-            pieces.append(Chunk(chunk.values[at:stop], ids, labels))
+            pieces.append(chunk[at:stop])
             held, at = held + stop - at, stop
             if held == length:
                 yield _joined(pieces)
@@ -67,127 +180,7 @@ def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
 
 
 def _joined(pieces: list[Chunk]) -> Chunk:
-    first = pieces[0]
-    values = np.empty(
-        (sum(len(p.values) for p in pieces), first.values.shape[1]), first.values.dtype
-    )
-    return Chunk(
-        np.concatenate([piece.values for piece in pieces], out=values),
-        None if first.ids is None else pa.concat_arrays([piece.ids for piece in pieces]),
-        None if first.labels is None else pa.concat_arrays([piece.labels for piece in pieces]),
-    )
-
-
-class Dataset:
-    def __init__(
-        self, table: Table, storage: Storage, *, keep_values: bool, spare: int = 0
-    ) -> None:
-        """`keep_values` is False if workers read their own. `spare` is the memory, in bytes a
-        row, that something read more often will need: the values then go to disk first."""
-        self.table = table
-        self.block_rows = block_rows(table.layout)
-        self.n_rows = 0
-        self.split_counts = np.zeros(BLANK + 1, np.int64)
-        self.classes: dict[str, int] = {}
-        """Each label with its index, in order of first appearance."""
-        self.moments = Moments.of(np.zeros((0, len(table.layout.features))))
-        """Of the training rows, if asked for."""
-        self.level_counts = {name: np.zeros(0, np.int64) for name in table.layout.categorical}
-        self._starts: list[tuple[int, int]] = []
-        row_bytes = spare + keep_values * len(table.layout.features) * table.dtype.itemsize
-        expected = table.estimated_rows * (row_bytes + 16)
-        storage.check_room(expected)
-        self._values = (
-            BlockStore(storage, on_disk=expected > storage.allowance) if keep_values else None
-        )
-        self._tags, self._ids = (
-            BlockStore(storage, on_disk=expected > storage.allowance) for _ in "12"
-        )
-
-    def __len__(self) -> int:
-        """The number of blocks."""
-        return len(self._starts)
-
-    def read(
-        self,
-        data: Data,
-        advance: Callable[[int], None],
-        threads: int = 1,
-        *,
-        all_in: int | None = None,
-    ) -> None:
-        """Split as `data` says and gather statistics, or put every row `all_in` one split."""
-        dropped = {canonical_label(label) for label in data.drop_labels}
-        held_out = {
-            split: HeldOutShare(share, (data.split_seed, split))
-            for split, share in ((TEST, data.test), (VALIDATION, data.validation))
-            if all_in is None and isinstance(share, float) and share
-        }
-        for chunk in in_blocks(self.table.chunks(threads=threads), self.block_rows):
-            labels = self._label_codes(chunk)
-            splits = np.full(len(labels), TRAIN if all_in is None else all_in, np.int16)
-            splits[np.isin(labels, [self.classes[c] for c in dropped & set(self.classes)])] = (
-                DROPPED
-            )
-            for split, share in held_out.items():
-                (free,) = np.nonzero(splits == TRAIN)
-                splits[free[share.choose(labels[free] + 1)]] = split
-            if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
-                splits[np.isnan(chunk.values).all(axis=1) & (splits != DROPPED)] = BLANK
-            if all_in is None:
-                self._describe(chunk.values[splits == TRAIN])
-            self._keep(chunk, splits, labels)
-            advance(len(splits))
-
-    def tags(self, number: int) -> Tags:
-        (first_row, training_before), (splits, labels) = self._starts[number], self._tags[number]
-        return Tags(first_row, splits, labels, training_before)
-
-    def block(self, number: int) -> Block:
-        assert self._values is not None
-        return Block(self._values[number], self.tags(number))
-
-    def labels_at(self, numbers: np.ndarray) -> np.ndarray:
-        return np.concatenate([self.tags(n).labels for n in range(len(self))])[numbers]
-
-    def ids(self, number: int) -> pa.Array | np.ndarray:
-        """The id column, else each row's number from 1."""
-        if len(self._ids):
-            return pa.ipc.open_stream(pa.py_buffer(self._ids[number])).read_next_batch()[0]
-        tags = self.tags(number)
-        return np.arange(len(tags.splits)) + tags.first_row + 1
-
-    def _label_codes(self, chunk: Chunk) -> np.ndarray:
-        if chunk.labels is None:
-            return np.full(len(chunk.values), NO_LABEL, np.int16)
-        encoded = chunk.labels.dictionary_encode(null_encoding="encode")
-        codes = [
-            NO_LABEL if name is None else self.classes.setdefault(name, len(self.classes))
-            for name in encoded.dictionary.to_pylist()
-        ]
-        if len(self.classes) > MAX_CLASSES:
-            raise InputError(
-                f"the labels hold {len(self.classes):,} or more classes, past the limit of "
-                f"{MAX_CLASSES:,}; data.label is for known classes, and data.id for row names"
-            )
-        return np.array(codes, np.int16)[np.from_dlpack(encoded.indices).astype(np.intp)]
-
-    def _describe(self, values: np.ndarray) -> None:
-        self.moments = self.moments.merged(Moments.of(values))
-        for name, before in self.level_counts.items():
-            codes = values[:, self.table.layout.features.index(name)]
-            counts = np.bincount(codes[codes == codes].astype(np.intp), minlength=len(before))
-            self.level_counts[name] = counts + np.pad(before, (0, len(counts) - len(before)))
-
-    def _keep(self, chunk: Chunk, splits: np.ndarray, labels: np.ndarray) -> None:
-        self._starts.append((self.n_rows, int(self.split_counts[TRAIN])))
-        self.n_rows += len(splits)
-        self.split_counts += np.bincount(splits, minlength=BLANK + 1)
-        self._tags.append(np.stack([splits, labels]))
-        if self._values is not None:
-            self._values.append(chunk.values)
-        if chunk.ids is not None:
-            batch, packed = pa.record_batch([chunk.ids], ["id"]), pa.BufferOutputStream()
-            with pa.ipc.new_stream(packed, batch.schema) as stream:
-                stream.write_batch(batch)
-            self._ids.append(np.frombuffer(packed.getvalue(), np.uint8))
+    last, parts = pieces[-1], [piece.values for piece in pieces]
+    values = np.empty((sum(map(len, parts)), last.values.shape[1]), last.values.dtype)
+    extras = {e: pa.concat_arrays([piece.extras[e] for piece in pieces]) for e in last.extras}
+    return Chunk(np.concatenate(parts, out=values), extras, last.levels, last.notes)

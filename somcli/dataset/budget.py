@@ -3,28 +3,40 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Self
 
 import psutil
 
+from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.dataset.blocks import BLOCK_CELLS
 from somcli.dataset.store import size_text
 from somcli.errors import InputError
 from somcli.tables.table import Table
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _PROGRAM_BYTES = 300_000_000
 _READER_BYTES = 130_000_000  # Also covers sorting a piece of the rows, which comes later.
 _SMALLEST_DEFAULT = 500_000_000
 
 
+def cgroup_limits(root: Path) -> list[int]:
+    """Those of this process's control group and of each above it: Slurm nests them."""
+    own, limits = ["/"], []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers == "" or "memory" in controllers.split(","):
+                own.append(path)
+    for group in {above for path in own for above in (PurePath(path), *PurePath(path).parents)}:
+        for name in (f"{group}/memory.max", f"/memory{group}/memory.limit_in_bytes"):  # v2 and v1
+            with suppress(OSError, ValueError):
+                limits.append(int(Path(f"{root}/sys/fs/cgroup{name}").read_text()))
+    return limits
+
+
 def machine_memory() -> int:
-    limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    limits = [psutil.virtual_memory().total, *cgroup_limits(Path("/"))]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
@@ -55,6 +67,10 @@ class Job:
     n_columns: int
     n_units: int
     n_classes: int = 0
+    n_groups: int = 0
+    n_targets: int = 0
+    n_extras: int = 0
+    timed: bool = False
     refines: bool = False
     reader_bytes: int = _READER_BYTES
     other_bytes: int = 0
@@ -63,14 +79,26 @@ class Job:
     def reading(cls, table: Table, n_units: int, **more: Any) -> Self:
         n_columns = len(table.layout.features)
         reader_bytes = _READER_BYTES + n_columns * table.bytes_per_column
-        return cls(table.estimated_rows, n_columns, n_units, reader_bytes=reader_bytes, **more)
+        roles = [extra.role for extra in table.extras]
+        return cls(
+            table.estimated_rows,
+            n_columns,
+            n_units,
+            n_targets=roles.count("target"),
+            n_extras=len(roles),
+            reader_bytes=reader_bytes,
+            **more,
+        )
 
     def working_memory(self, n_threads: int) -> int:
         """Bytes needed besides the rows, which stay in memory only as far as there is room."""
         cells = self.n_rows * self.n_columns
         sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
         sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
-        per_unit = self.n_columns * (120 + 40 * n_threads) + 32 * self.n_classes + 1000
+        per_unit = self.n_columns * (120 + 40 * n_threads) + 1000
+        per_unit += 80 * (self.n_classes + self.n_groups + self.n_extras)
+        per_unit += 16 * self.n_columns * self.n_targets
+        grams = min(self.n_units * min(self.n_columns + 2, MOST_DIRECTIONS) ** 2, GRAM_CELLS)
         return (
             _PROGRAM_BYTES
             + self.other_bytes
@@ -78,6 +106,9 @@ class Job:
             + sampled * self.n_columns
             + per_unit * self.n_units
             + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
+            + (80 * grams if self.n_targets else 0)
+            + (80 * self.n_rows if self.timed else 0)  # Transitions sort all rows by time.
+            + 200 * self.n_classes**2  # The confusion matrices, as JSON.
             + self.n_rows // 8  # The order of the runs that online training shuffles.
         )
 

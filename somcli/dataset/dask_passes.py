@@ -4,7 +4,7 @@ import logging
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import reduce
@@ -21,7 +21,7 @@ from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
-from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
+from somcli.dataset.blocks import Block, Dataset, Tags, block_rows, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
 from somcli.dataset.store import RowStore
 from somcli.errors import InputError, RunError
@@ -170,7 +170,7 @@ class DaskPasses:
             wanted += -wanted % self._n_threads
             numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
-                self._submit(_Part(table, [dataset.tags(n) for n in part], dataset.block_rows).read)
+                self._submit(_Part(table, [dataset.tags(n) for n in part], dataset.levels).read)
                 for part in numbers
                 if len(part)
             ]
@@ -196,13 +196,14 @@ class DaskPasses:
 
 
 class _Part:
-    def __init__(self, table: Table, tags: list[Tags], block_rows: int) -> None:
-        self.table, self.tags, self.block_rows = table, tags, block_rows
+    def __init__(self, table: Table, tags: list[Tags], levels: Mapping[str, Sequence[str]]) -> None:
+        self.table, self.tags, self.levels = table, tags, levels
 
     def read(self) -> _Blocks:
         """Bare arrays, whose size Dask can see when it decides what to move or spill."""
         start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
-        blocks = [b.values for b in in_blocks(self.table.chunks(start, stop), self.block_rows)]
+        chunks = self.table.chunks(start, stop, levels=self.levels)
+        blocks = [block.values for block in in_blocks(chunks, block_rows(self.table.layout))]
         if sum(map(len, blocks)) != stop - start:
             raise InputError(
                 f"a worker sees other rows in {self.table.files[0]} than this machine does; "

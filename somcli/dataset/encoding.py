@@ -1,31 +1,40 @@
 """Between a table's own values and the scaled columns that a map is trained on."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
-from somcli.dataset.blocks import Block, Dataset
-from somcli.errors import InputError
+from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.transforms import BadCell, Step
 from somcli.formats.layout import Layout
 
 LARGEST_SCALED = 1e30
 
+ColumnKeys = tuple[tuple[str, str | None], ...]
+"""Each column's feature and, for a categorical one, its level."""
+
 
 @dataclass(frozen=True)
 class Encoding:
-    """scaled = (original - offset) / scale, where a categorical feature is a 0/1 column a level."""
+    """scaled = (transformed - offset) / scale. A categorical feature is a 0/1 column a level."""
 
     layout: Layout
-    columns: tuple[tuple[str, str | None], ...]
-    """Each column's feature and, for a categorical one, its level."""
+    columns: ColumnKeys
     offset: np.ndarray
     scale: np.ndarray
+    steps: tuple[Step, ...] = ()
+    constant: np.ndarray | bool = False
+    """(columns,) those that never varied in training, which are 0 for every row."""
+    layer_shares: np.ndarray | None = None
+    """(columns,) how many variables' worth each column's feature is, if not all are one."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(name if level is None else f"{name}={level}" for name, level in self.columns)
+        return column_names(self.columns)
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -33,75 +42,156 @@ class Encoding:
         position = {name: at for at, name in enumerate(self.layout.features)}
         return np.array([position[name] for name, _ in self.columns])
 
-    @property
+    @cached_property
     def is_level(self) -> np.ndarray:
         return np.array([level is not None for _, level in self.columns])
 
     @property
     def shares(self) -> np.ndarray:
         """(columns,) how much of one variable each column is."""
-        return 1 / np.bincount(self.sources)[self.sources]
+        whole = 1 if self.layer_shares is None else self.layer_shares
+        return whole / np.bincount(self.sources)[self.sources]
+
+    @cached_property
+    def irreversible(self) -> np.ndarray:
+        """(columns,) those that `to_original` leaves in transformed units."""
+        marked = np.zeros(len(self.columns), bool)
+        for step in self.steps:
+            marked[step.columns] |= not step.reversible
+        return marked
 
     def levels(self, feature: str) -> list[str]:
-        return [level for name, level in self.columns if name == feature and level is not None]
+        return self._levels.get(feature, [])
 
-    def to_original(self, scaled: np.ndarray) -> np.ndarray:
-        return scaled * self.scale + self.offset
-
-    def to_scaled(self, original: np.ndarray) -> np.ndarray:
-        return self.scaled(original)
+    @cached_property
+    def _levels(self) -> dict[str, list[str]]:
+        levels = defaultdict(list)
+        for name, level in self.columns:
+            if level is not None:
+                levels[name].append(level)
+        return dict(levels)
 
     def scaled(self, transformed: np.ndarray) -> np.ndarray:
         return (transformed - self.offset) / self.scale
 
-    def encoder(self, dataset: Dataset | None, dtype: np.dtype) -> "Encoder":
+    def to_original(self, weights: np.ndarray) -> np.ndarray:
+        transformed = weights * self.scale + self.offset
+        values = transformed.copy()
+        for step in reversed(self.steps):
+            if step.reversible:
+                values[:, step.columns] = step.back(values)
+        return np.where(self.irreversible, transformed, values)
+
+    def to_scaled(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of `to_original`."""
+        transformed = np.where(self.irreversible, np.nan, values)
+        for step in self.steps:
+            if step.reversible:
+                transformed[:, step.columns] = step.forward(transformed, self.names)
+        return self.scaled(np.where(self.irreversible, values, transformed))
+
+    def encoder(
+        self, dataset: Dataset | None, dtype: np.dtype, *, zeros_are_blank: bool = False
+    ) -> "Encoder":
         """For the blocks of `dataset`, or with None for arrays of numbers."""
-        lookups, levels = [], dataset.table.levels if dataset else {}
-        for feature in self.layout.categorical:
-            if known := self.levels(feature):
-                # An unseen level is all NaN, as is the last row, which gaps are sent to.
-                lookup = np.full((len(levels[feature]) + 1, len(known)), np.nan)
-                for code, level in enumerate(levels[feature]):
-                    if level in known:
-                        lookup[code] = [level == other for other in known]
-                lookups.append((self.columns.index((feature, known[0])), lookup))
-        return Encoder(self, tuple(lookups), dtype)
+        if dataset is None:
+            return Encoder(self, {}, {}, dtype, zeros_are_blank)
+        first = {name: at for at, (name, _) in reversed(list(enumerate(self.columns)))}
+        lookups = {}
+        for feature, known in self._levels.items():
+            # An unseen level is all NaN, as is the last row, which missing cells are sent to.
+            found = indices_in(known, dataset.levels[feature])[:, None]
+            lookups[first[feature]] = np.where(found < 0, np.nan, found == np.arange(len(known)))
+        by = {e.name: levels for e, levels in dataset.extra_levels.items() if e.role == "by"}
+        groups = {step.by: indices_in(step.groups, by[step.by]) for step in self.steps if step.by}
+        return Encoder(self, lookups, groups, dtype, zeros_are_blank)
+
+
+def column_names(columns: ColumnKeys) -> tuple[str, ...]:
+    return tuple(name if level is None else f"{name}={level}" for name, level in columns)
+
+
+def indices_in(known: Sequence[str], levels: Sequence[str]) -> np.ndarray:
+    """Turns codes of `levels`, NO_LEVEL included, into indices of `known` or NO_LEVEL."""
+    position = {name: at for at, name in enumerate(known)}
+    return np.array([*(position.get(name, NO_LEVEL) for name in levels), NO_LEVEL])
 
 
 @dataclass(frozen=True)
 class Encoder:
-    encoding: Encoding
-    lookups: tuple[tuple[int, np.ndarray], ...]
-    dtype: np.dtype
+    """Its methods for a block take all its rows, or those at ascending positions."""
 
-    def expanded(self, values: np.ndarray) -> np.ndarray:
-        """(rows, columns) in original units."""
+    encoding: Encoding
+    lookups: Mapping[int, np.ndarray]
+    """By a categorical feature's first column, its columns' values for each code."""
+    groups: Mapping[str, np.ndarray]
+    """By the column that a step groups by, the step's group for each code."""
+    dtype: np.dtype
+    zeros_are_blank: bool
+    """For the cosine metric, under which a row of zeros has no direction."""
+
+    def __call__(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
+        """(rows, columns) scaled, with NaN for missing cells."""
+        return self._through(block, rows, scale=True)
+
+    def transformed(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
+        return self._through(block, rows, scale=False)
+
+    def original(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
+        return self._expanded(block.values_at(rows))
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """(rows, features) numbers that belong to no dataset, scaled."""
+        return self._scaled(self._transformed(self._expanded(values), {}))
+
+    def has_unseen_level(self, block: Block) -> np.ndarray:
+        unseen = np.zeros(len(block.values), bool)
+        for at, lookup in self.lookups.items():
+            codes = block.values[:, self.encoding.sources[at]]
+            unseen |= np.isin(codes, np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0])))
+        return unseen
+
+    def _through(self, block: Block, rows: np.ndarray | None, *, scale: bool) -> np.ndarray:
+        chosen = slice(None) if rows is None else rows
+        groups = {by: known[block.tags.by[by][chosen]] for by, known in self.groups.items()}
+        try:
+            columns = self._transformed(self.original(block, rows), groups)
+            return self._scaled(columns) if scale else columns
+        except BadCell as error:
+            row = np.arange(len(block.values))[chosen][error.args[0]]
+            raise BadCell(block.tags.first_row + int(row), error.args[1]) from None
+
+    def _expanded(self, values: np.ndarray) -> np.ndarray:
         if not self.lookups and values.shape[1] == len(self.encoding.columns):
             return values
         columns = values.take(self.encoding.sources, axis=1).astype(np.float64)
-        for at, lookup in self.lookups:
-            codes = np.nan_to_num(columns[:, at], nan=-1).astype(np.intp)
+        for at, lookup in self.lookups.items():
+            codes = np.nan_to_num(columns[:, at], nan=NO_LEVEL).astype(np.intp)
             columns[:, at : at + lookup.shape[1]] = lookup[codes]
         return columns
 
-    def __call__(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
-        """A block's rows, or those at ascending positions, scaled."""
-        return self.encode(block.values_at(rows))
+    def _transformed(self, columns: np.ndarray, groups: Mapping[str, np.ndarray]) -> np.ndarray:
+        if self.encoding.steps:
+            columns = np.array(columns, np.float64, order="C")
+        for step in self.encoding.steps:
+            own = groups[step.by] if step.by else None
+            columns[:, step.columns] = step.forward(columns, self.encoding.names, own)
+        return columns
 
-    def original(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
-        return self.expanded(block.values_at(rows))
-
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        """(rows, columns) scaled, with NaN for gaps."""
-        columns = np.require(self.expanded(values), requirements=["C", "W"])
-        scaled = np.empty(columns.shape, self.dtype)
-        if _scale(columns, self.encoding.offset, self.encoding.scale, scaled):
-            row, column = np.argwhere(np.abs(scaled) > LARGEST_SCALED)[0]
-            raise InputError(
-                f"column {self.encoding.names[column]} holds {columns[row, column]:g}, past the "
+    def _scaled(self, columns: np.ndarray) -> np.ndarray:
+        encoding, scaled = self.encoding, np.empty(columns.shape, self.dtype)
+        # Dividing by infinity gives 0, and keeps a missing cell missing.
+        scale = np.where(encoding.constant, np.inf, encoding.scale)
+        if _scale(np.require(columns, requirements=["C", "W"]), encoding.offset, scale, scaled):
+            row, column = np.argwhere(np.abs(scaled) > LARGEST_SCALED)[0].tolist()
+            raise BadCell(
+                row,
+                f"column {encoding.names[column]} holds {columns[row, column]:g}, past the "
                 f"limit of {LARGEST_SCALED:g} once scaled; if it marks a missing value, list it "
-                "under data.missing"
+                "under data.missing",
             )
+        if self.zeros_are_blank:
+            scaled[~(np.abs(scaled) > 0).any(axis=1)] = np.nan
         return scaled
 
 

@@ -6,17 +6,14 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
-from somcli.config.data import Data
 from somcli.config.schema import Compute
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.blocks import Dataset
 from somcli.dataset.budget import Job, machine_threads, memory_limit
 from somcli.dataset.passes import LocalPasses, Passes
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
 from somcli.listener import Listener
-from somcli.tables.table import Table
 
 # The rest is left to the allocator, which holds on to freed blocks.
 _SHARE_FOR_ROWS = 0.75
@@ -43,16 +40,6 @@ class Engine:
         needed = job.working_memory(self.threads.count)
         self.storage.allowance = max(self.storage.allowance + self.working_memory - needed, 0)
         self.working_memory = needed
-
-    def read(self, table: Table, data: Data, *, all_in: int | None = None) -> Dataset:
-        """Read a table for training, or with its rows `all_in` one split."""
-        scaled_copy = 4 * len(table.layout.features) * (all_in is None and not self.remote)
-        dataset = Dataset(table, self.storage, keep_values=not self.remote, spare=scaled_copy)
-        with self.listener.task("Reading", table.estimated_rows) as advance:
-            dataset.read(data, advance, self.threads.count, all_in=all_in)
-        for note in table.notes:
-            self.listener.note(note)
-        return dataset
 
 
 @contextmanager

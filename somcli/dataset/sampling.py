@@ -10,7 +10,8 @@ from somcli.dataset.passes import Passes
 from somcli.dataset.splitting import TRAIN, sample_of
 
 # Each use of the seed draws from a stream of its own.
-INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM, TARGET_STREAM = range(6)
+INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(5)
+TARGET_STREAM, SCALING_STREAM = 5, 6
 
 Convert = Callable[[Block, np.ndarray], np.ndarray]
 """From a block and positions in it to an array with a line for each. It can be pickled."""

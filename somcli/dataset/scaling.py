@@ -1,54 +1,55 @@
 """Choosing each column's offset and scale from the training rows."""
 
-from dataclasses import astuple
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from somcli.analysis.moments import Moments
+from somcli.analysis.unit_stats import QUARTILES, quantiles
 from somcli.config.data import Data
-from somcli.dataset.blocks import Dataset
 from somcli.dataset.encoding import Encoding
-from somcli.dataset.splitting import TRAIN
-from somcli.errors import InputError, suggestion
+from somcli.errors import InputError
+from somcli.formats.layout import Layout
+from somcli.tables.patterns import select_features
 
 # Squares of these, summed over many columns, must neither overflow nor vanish in float32.
 _LARGEST, _SMALLEST = 1e15, 1e-15
 _RESCALE = "use data.scale: standard"
+_ROUNDING_NOISE = 8 * np.finfo(np.float64).eps
 
 
-def fit_encoding(dataset: Dataset, data: Data, metric: str) -> tuple[Encoding, Moments]:
-    """The encoding, and its columns' statistics in original units.
-
-    A feature with no value in any training row gets no column.
-    """
-    columns, moments = _columns(dataset)
-    layout, ones = dataset.table.layout, np.ones(len(columns))
-    unscaled = Encoding(layout, columns, 0 * ones, ones)
+def with_scaling(
+    unscaled: Encoding, moments: Moments, sample: np.ndarray | None, data: Data, metric: str
+) -> Encoding:
+    """`moments` and `sample`, which only `robust` needs, are of the transformed columns."""
     if not np.isfinite(moments.scatter).all():
-        raise _out_of_range(
-            unscaled,
-            moments,
-            ~np.isfinite(moments.scatter),
-            "are too large to square; use other units",
-        )
-    span = moments.maximum - moments.minimum
-    if data.scale == "standard":
-        offset, scale = moments.mean, moments.deviation
-    elif data.scale == "minmax":
+        why = "are too large to square; use other units"
+        raise _out_of_range(unscaled, moments, ~np.isfinite(moments.scatter), why)
+    span, ones = moments.maximum - moments.minimum, np.ones(len(unscaled.columns))
+    varies = span > _ROUNDING_NOISE * np.abs(moments.mean)
+    sources, is_level, layout = unscaled.sources, unscaled.is_level, unscaled.layout
+    if data.scale == "minmax":
         offset, scale = moments.minimum, span
+    elif data.scale == "none":
+        offset = 0 * ones if metric == "cosine" else _round_centre(moments.mean, span * varies)
+        scale = ones
     else:
-        offset, scale = (
-            (0 * ones if metric == "cosine" else _round_centre(moments.mean, span)),
-            ones,
-        )
+        offset, scale = moments.mean, moments.deviation
+    if sample is not None:
+        _, low, median, high, _ = quantiles(sample, QUARTILES)
+        offset = np.where(is_level | np.isnan(median), offset, median)
+        scale = np.where(~is_level & (high > low), high - low, scale)
     # Levels share one scale: that of a single 0/1 column, if there are two of them.
-    sources, is_level = unscaled.sources, unscaled.is_level
-    together = (
-        np.sqrt(np.bincount(sources, scale**2))[sources] if data.scale == "standard" else 2**0.5
-    )
-    scale = np.where(is_level, together * (2**0.5 if metric == "manhattan" else 1), scale)
-    scale = np.where(scale > 0, scale, 1) / _feature_weights(data, layout.features)[sources]
-    encoding = Encoding(layout, columns, offset, scale)
+    by_spread = data.scale in ("standard", "robust")
+    together = np.sqrt(np.bincount(sources, scale**2))[sources] if by_spread else 2**0.5
+    scale = np.where(is_level, together * (2**0.5 if metric == "manhattan" else 1), scale * varies)
+    weights = _feature_weights(data, layout) * _area_weights(data, layout)
+    scale = np.where(scale > 0, scale, 1) / weights[sources]
+    # A constant that is not taken off still gives a row its direction.
+    constant = ~varies & (np.abs(moments.mean - offset) <= span)
+    encoding = replace(unscaled, offset=offset, scale=scale, constant=constant)
+    encoding = _with_layers(encoding, moments.deviation * varies, data)
     sizes = largest_scaled(encoding, moments)
     if sizes.max() > _LARGEST:
         raise _out_of_range(encoding, moments, sizes > _LARGEST, f"exceed {_LARGEST:g}; {_RESCALE}")
@@ -56,30 +57,37 @@ def fit_encoding(dataset: Dataset, data: Data, metric: str) -> tuple[Encoding, M
         raise _out_of_range(
             encoding, moments, sizes > 0, f"vary by under {_SMALLEST:g}; {_RESCALE}"
         )
-    return encoding, moments
+    return encoding
 
 
 def largest_scaled(encoding: Encoding, moments: Moments) -> np.ndarray:
-    return np.abs(encoding.to_scaled(np.stack([moments.minimum, moments.maximum]))).max(axis=0)
+    ends = encoding.scaled(np.stack([moments.minimum, moments.maximum]))
+    return np.where(encoding.constant, 0, np.abs(ends).max(axis=0))
 
 
-def _columns(dataset: Dataset) -> tuple[tuple[tuple[str, str | None], ...], Moments]:
-    columns: list[tuple[str, str | None]] = []
-    statistics = []
-    by_feature = np.column_stack(astuple(dataset.moments))
-    for name, numeric in zip(dataset.table.layout.features, by_feature, strict=True):
-        if name in dataset.level_counts:
-            counts = dataset.level_counts[name]
-            for level, count in sorted(zip(dataset.table.levels[name], counts, strict=False)):
-                if count:
-                    share = count / counts.sum()
-                    columns.append((name, level))
-                    statistics.append([counts.sum(), share, count * (1 - share), share == 1, 1])
-        elif numeric[0]:
-            columns.append((name, None))
-            statistics.append(numeric)
-    assert dataset.split_counts[TRAIN], "every training row has a value, so there is a column"
-    return tuple(columns), Moments(*np.array(statistics, np.float64).T.copy())
+def _with_layers(encoding: Encoding, deviation: np.ndarray, data: Data) -> Encoding:
+    """Make each layer's total variance equal to its weight."""
+    if not data.layers:
+        return encoding
+    scale, shares = encoding.scale.copy(), np.ones(len(deviation))
+    for name, layer in data.layers.items():
+        features = set(encoding.layout.layers[name])
+        members = np.array([feature in features for feature, _ in encoding.columns])
+        if not (variance := np.square(deviation / scale)[members].sum()):
+            raise InputError(f"data.layers.{name}: none of its columns varies; remove the layer")
+        scale[members] *= math.sqrt(variance / layer.weight)
+        shares[members] = layer.weight / len(np.unique(encoding.sources[members]))
+    return replace(encoding, scale=scale, layer_shares=shares)
+
+
+def _area_weights(data: Data, layout: Layout) -> np.ndarray:
+    weights = np.ones(len(layout.features))
+    for field in layout.fields if data.area_weights else ():
+        # Rounded, as the last digits of a cosine depend on the system. A pole has almost no area.
+        areas = [max(round(math.cos(math.radians(latitude)), 8), 1e-8) for latitude in field.y]
+        cells = np.repeat(np.sqrt(areas), len(field.x))
+        weights[field.first_feature : field.first_feature + len(cells)] = cells
+    return weights
 
 
 def _round_centre(mean: np.ndarray, span: np.ndarray) -> np.ndarray:
@@ -88,15 +96,10 @@ def _round_centre(mean: np.ndarray, span: np.ndarray) -> np.ndarray:
     return np.where(span > 0, np.rint(mean / step) * step, mean)
 
 
-def _feature_weights(data: Data, features: tuple[str, ...]) -> np.ndarray:
-    weights = np.ones(len(features))
-    loosely = {name.casefold(): at for at, name in enumerate(features)}
-    for name, weight in data.feature_weights.items():
-        at = features.index(name) if name in features else loosely.get(name.strip().casefold())
-        if at is None:
-            hint = suggestion(name, features) or f"; the features are {', '.join(features[:20])}"
-            raise InputError(f"data.feature_weights: {name} is not a feature{hint}")
-        weights[at] = weight
+def _feature_weights(data: Data, layout: Layout) -> np.ndarray:
+    weights = np.ones(len(layout.features))
+    for pattern, weight in data.feature_weights.items():
+        weights[select_features(layout, [pattern], "data.feature_weights")] = weight
     return weights
 
 

@@ -31,6 +31,8 @@ class TrainingSet:
     encoding: Encoding
     moments: Moments
     """Of the training rows' columns, after any transforms and before scaling."""
+    original_moments: Moments
+    """Of the same columns in original units."""
     dtype: np.dtype
     seed: int
 
@@ -56,11 +58,11 @@ class TrainingSet:
         return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()))
 
     def initializer(self, sample: Sample) -> Initializer:
-        moments, scaled = self.moments, self.encoding.scaled
-        return Initializer(
-            sample.rows,
-            scaled(moments.mean),
-            moments.deviation / self.encoding.scale,
-            scaled(moments.minimum),
-            scaled(moments.maximum),
+        moments, encoding = self.moments, self.encoding
+        mean, minimum, maximum = np.where(
+            encoding.constant,
+            0,
+            encoding.scaled(np.stack([moments.mean, moments.minimum, moments.maximum])),
         )
+        deviation = np.where(encoding.constant, 0, moments.deviation / encoding.scale)
+        return Initializer(sample.rows, mean, deviation, minimum, maximum)

@@ -1,17 +1,26 @@
-"""`evaluate --baselines`: the samples on which the map meets k-means and PCA."""
+"""`evaluate --baselines`: the samples on which the map meets simpler methods."""
 
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from somcli.analysis.baselines import compare_baselines
+from somcli.analysis.baselines import compare_baselines, compare_predictions
 from somcli.analysis.classification import in_natural_order
+from somcli.config.schema import Config
 from somcli.core.search import Search
 from somcli.dataset.blocks import Dataset
-from somcli.dataset.splitting import SPLIT_NAMES, TRAIN, sample_of
+from somcli.dataset.encoding import indices_in
+from somcli.dataset.engine import Engine
+from somcli.dataset.reading import read_dataset
+from somcli.dataset.sampling import choose_rows, rows_at
+from somcli.dataset.splitting import SPLIT_NAMES, TEST, TRAIN, VALIDATION
+from somcli.dataset.transforms import naming_places
+from somcli.errors import InputError
 from somcli.model import Model
-from somcli.pipeline.classify import class_indices
+from somcli.pipeline.prepare import read_split
+from somcli.pipeline.targets import targets_of
+from somcli.tables.table import Table
 
 MOST_FITTED = 10_000
 MOST_SCORED = 2_000
@@ -21,19 +30,26 @@ _MOST_CELLS = 2**23
 
 
 def baselines(
-    model: Model, training: Dataset, scored: Dataset, split: int, seed: int
+    model: Model, config: Config, table: Table, apart: Table | None, engine: Engine
 ) -> dict[str, Any]:
-    """Rivals are fitted on the training rows, and all are judged on `split` of `scored`."""
-    classes = in_natural_order({*training.classes, *scored.classes})
+    """Baselines are fitted on the training rows of `table`. All methods are scored on the rows
+    `apart`, or else on its test, validation or training rows."""
+    training = read_split(table, config.data, engine)
+    scored = read_dataset(apart, engine, model.drop_labels, TEST) if apart else training
+    split = next((s for s in (TEST, VALIDATION) if scored.split_counts[s]), TRAIN)
     most = max(min(MOST_FITTED, _MOST_CELLS // model.weights.shape[1]), 200)
-    train, train_labels = _sample(model, training, TRAIN, most, classes, seed)
+    fitted, train = _sample(model, training, TRAIN, most, config.seed, engine)
     if scored is training and split == TRAIN:
-        rows, labels = train[:MOST_SCORED], train_labels[:MOST_SCORED]
+        numbers, rows = fitted[:MOST_SCORED], train[:MOST_SCORED]
     else:
-        rows, labels = _sample(model, scored, split, min(most, MOST_SCORED), classes, seed)
+        numbers, rows = _sample(model, scored, split, min(most, MOST_SCORED), config.seed, engine)
+    classes = in_natural_order({*training.classes, *scored.classes})
+    train_labels = indices_in(classes, training.classes)[training.labels_at(fitted)]
+    labels = indices_in(classes, scored.classes)[scored.labels_at(numbers)]
     labelled = (train_labels >= 0).any() and (labels >= 0).any()
     search = Search(model.weights, model.metric)
-    found = compare_baselines(
+    winners = search.find(rows).winners
+    methods = compare_baselines(
         train,
         train_labels if labelled else None,
         rows,
@@ -41,28 +57,36 @@ def baselines(
         model.weights,
         model.grid,
         search.find(train).winners,
-        search.find(rows).winners,
-        seed,
+        winners,
+        config.seed,
     )
-    return {
+    found = {
         "split": SPLIT_NAMES[split],
         "fitted_rows": len(train),
         "scored_rows": len(rows),
-        "methods": [asdict(baseline) for baseline in found],
+        "methods": [asdict(baseline) for baseline in methods],
     }
+    targets = {
+        name: compare_predictions(
+            train,
+            training.array_at(targets_of(training)[name], fitted),
+            rows,
+            scored.array_at(target, numbers),
+            model.regressions[name].predict(rows, winners, model.weights),
+            among_train=split == TRAIN,
+        )
+        for name, target in targets_of(scored).items()
+    }
+    return found | ({"targets": targets} if targets else {})
 
 
 def _sample(
-    model: Model, dataset: Dataset, split: int, most: int, classes: tuple[str, ...], seed: int
+    model: Model, dataset: Dataset, split: int, most: int, seed: int, engine: Engine
 ) -> tuple[np.ndarray, np.ndarray]:
-    encode, total, seen = model.encoder(dataset), int(dataset.split_counts[split]), 0
-    parts, codes = [], []
-    for block in map(dataset.block, range(len(dataset))):
-        (members,) = np.nonzero(block.tags.splits == split)
-        chosen = sample_of(members, seen, most, total, (seed,))
-        parts.append(encode(block, chosen))
-        codes.append(block.tags.labels[chosen])
-        seen += len(members)
-    rows, labels = np.concatenate(parts), class_indices(dataset, classes)[np.concatenate(codes)]
-    order = np.random.default_rng(seed).permutation(np.flatnonzero((rows == rows).any(axis=1)))
-    return rows[order], labels[order]
+    """The numbers of some rows that have a unit, and their scaled values."""
+    numbers = choose_rows(dataset, most, (seed,), (split,))
+    with naming_places(dataset.table):
+        rows = rows_at(engine.passes, dataset, numbers, model.encoder(dataset))
+    if not (placed := ~np.isnan(rows).all(axis=1)).any():
+        raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
+    return numbers[placed], rows[placed]

@@ -34,11 +34,6 @@ _ENDINGS: tuple[tuple[float, float, Decay], ...] = (
 )
 
 
-def with_scale(config: Config) -> Config:
-    scale = config.data.scale or ("none" if config.training.metric == "cosine" else "standard")
-    return config.model_copy(update={"data": config.data.model_copy(update={"scale": scale})})
-
-
 def resolve(config: Config, n_rows: int, n_columns: int) -> Config:
     """`n_rows` counts the rows that the map is trained on."""
     settings = resolve_grid(config.grid, n_rows)

@@ -1,10 +1,12 @@
 """The whole recipe, from rows to results. `som train` and the estimator both follow it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from somcli.analysis.outliers import new_row_distances, outlier_limit
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
@@ -15,16 +17,18 @@ from somcli.dataset.training_set import Sample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.classify import fit_classifier
+from somcli.pipeline.companions import Companions, train_companions
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
-from somcli.pipeline.prepare import Inputs, prepare
-from somcli.pipeline.summary import MOST_LISTED, Summary, summarize
+from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
+from somcli.pipeline.summarize import summarize
+from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import Grouping
+from somcli.pipeline.targets import fit_regressions
 from somcli.pipeline.weights import Learned, train_weights
-from somcli.tables.labels import canonical_label
 from somcli.tables.table import Table
 
-OUTLIER_QUANTILE = 0.99
+_MOST_QUANTILES = 2000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Fitted:
     model: Model
     metrics: Metrics
     summary: Summary
+    companions: Companions
     grouping: Grouping | None
     placements: list[Placement]
     """The main table's, and then that of separate test files."""
@@ -80,7 +85,7 @@ def fit_map(
         config.training.metric,
         training.encoding,
         config.data.missing,
-        tuple(canonical_label(label) for label in config.data.drop_labels),
+        dropped_labels(config.data),
     )
     return Trained(config, inputs, sample, initializer, learned, model)
 
@@ -98,34 +103,57 @@ def fit(
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training = inputs.training
 
-    in_sample = Search(model.weights, model.metric).find(sample.rows)
-    farthest_usual = np.quantile(in_sample.distances, OUTLIER_QUANTILE, method="higher")
-    bounds = training.sum_bounds(training.n_rows)
-    placed = place(model, training.dataset, engine, measure=True, extent=bounds)
-    classifier, placed = fit_classifier(model, training, placed, config.classify, engine)
-    model = replace(model, outlier_distance=float(farthest_usual), classifier=classifier)
-    placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
-    summary = summarize(
-        training,
-        trained.learned,
+    # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
+    distances = _new_row_distances(trained)
+    model = replace(
         model,
-        placements,
-        sample,
-        in_sample.winners,
-        trained.initializer.plane,
-        config.output.rows,
-        engine.passes,
+        outlier_distance=outlier_limit(distances, config.outliers.share),
+        usual_distances=distances[:: -math.ceil(len(distances) / _MOST_QUANTILES)][::-1],
+        regressions=fit_regressions(model, training, sample, engine),
     )
 
+    placed = place(model, training.dataset, engine, measure=True, add_up=True)
+    classifier, placed = fit_classifier(model, training, placed, config.classify, engine)
+    model = replace(model, classifier=classifier)
+    placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
+    plane, with_rows = trained.initializer.plane, config.output.rows
+    summary = summarize(
+        model, trained.learned, inputs, placements, sample, plane, engine, with_rows=with_rows
+    )
+
+    companions = train_companions(sample.rows, model.weights, model.grid, model.metric, config.seed)
     grouping = None
     if config.superclass:
-        grouping = Grouping.find(model, summary.arrays["hits"], config.superclass)
-        model = replace(model, superclasses=grouping.found.labels)
+        grouping = Grouping.find(model, summary.hits, config.superclass, companions)
+        found = grouping.found
+        model = replace(model, superclasses=found.labels, superclass_names=found.names)
         config = config.model_copy(update={"superclass": grouping.resolved})
+
     metrics = {k: v for placement in placements for k, v in score(model, placement, engine).items()}
     samples = _sample_sizes(trained, summary)
     return Fitted(
-        config, inputs, trained.learned, model, metrics, summary, grouping, placements, samples
+        config,
+        inputs,
+        trained.learned,
+        model,
+        metrics,
+        summary,
+        companions,
+        grouping,
+        placements,
+        samples,
+    )
+
+
+def _new_row_distances(trained: Trained) -> np.ndarray:
+    model, rows, training = trained.model, trained.sample.rows, trained.config.training
+    n_rows = trained.inputs.training.rows(training.sample).count
+    winners = Search(model.weights, model.metric).find(rows).winners
+    hits = np.bincount(winners, minlength=model.grid.n_units) * (n_rows / len(rows))
+    radius = trained.learned.history[-1].radius if trained.learned.history else 0
+    neighborhood = training.neighborhood or "gaussian"
+    return new_row_distances(
+        rows, model.weights, hits, model.grid, model.metric, neighborhood, radius
     )
 
 
@@ -135,9 +163,10 @@ def _sample_sizes(trained: Trained, summary: Summary) -> dict[str, int]:
         "training": config.training.sample or n_rows,
         "principal components": len(trained.initializer.plane_rows),
         "restarts, quantiles and the outlier limit": len(trained.sample.rows),
-        "projection figure": len(summary.arrays["projected_rows"]),
+        "projection figure": len(summary.projection.rows),
     }
     if config.classify.refine:
         sizes["refinement"] = refinement_rows(trained.model.weights.shape[1])
     sampled = {step: size for step, size in sizes.items() if size < n_rows}
-    return sampled | ({"rows listed": MOST_LISTED} if summary.meta["total"] > MOST_LISTED else {})
+    listed = len(summary.listing.ids)
+    return sampled | ({"rows listed": listed} if summary.listing.total > listed else {})

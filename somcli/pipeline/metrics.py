@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.classification import (
+    balanced_error_rate,
     classification_report,
     error_rate,
-    in_natural_order,
-    pair_counts,
 )
-from somcli.core.grid import NO_UNIT
-from somcli.dataset.blocks import NO_LABEL
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.model import Classifier, Model
-from somcli.pipeline.classify import class_indices
+from somcli.pipeline.classify import class_counts
 from somcli.pipeline.place import Placement
+from somcli.pipeline.summary import Summary
+from somcli.pipeline.targets import score_targets
 
 Metrics = dict[str, dict[str, Any]]
 
@@ -29,31 +28,44 @@ def score(model: Model, placement: Placement, engine: Engine) -> Metrics:
             model.weights, model.grid, model.metric, engine.threads
         )
         if model.classifier and placement.dataset.table.has_labels:
-            measures |= _class_scores(model.classifier, placement, split)
+            measures |= _class_scores(model.classifier, model.superclasses, placement, split)
             if unseen := measures["classification"]["unseen_classes"]:
                 engine.listener.note(
                     f"no training row has the class {', '.join(unseen[:20])}, so its rows count "
                     "as errors"
                 )
+        if targets := score_targets(model, placement, split):
+            measures["targets"] = targets
         metrics[SPLIT_NAMES[split]] = measures
     return metrics
 
 
-def _class_scores(classifier: Classifier, placement: Placement, split: int) -> dict[str, Any]:
+def with_superclass_ari(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
+    """The stored measures, with the one that depends on the (units,) `superclasses` renewed."""
+    return metrics | {
+        split: metrics[split] | {"superclass_ari": counts.adjusted_rand_index(superclasses)}
+        for split, counts in summary.class_counts.items()
+        if "superclass_ari" in metrics.get(split, {})
+    }
+
+
+def _class_scores(
+    classifier: Classifier, superclasses: np.ndarray | None, placement: Placement, split: int
+) -> dict[str, Any]:
     """The confusion matrix is that of the predictions: the refined ones, if there are any."""
-    known = classifier.classes
-    classes = known + in_natural_order(set(placement.dataset.classes) - set(known))
-    indices, shape = class_indices(placement.dataset, classes), (len(classes), len(classes))
-    plain, refined = np.zeros((2, *shape), np.int64)
-    for tags, winners, _, refined_winners in placement.blocks():
-        true = np.where(
-            (tags.splits == split) & (winners != NO_UNIT), indices[tags.labels], NO_LABEL
-        )
-        plain += pair_counts(true, classifier.of_map.labels[winners], shape)
-        if classifier.of_refined:
-            refined += pair_counts(true, classifier.of_refined.labels[refined_winners], shape)
-    scores: dict[str, Any] = {"error_rate": error_rate(plain)}
+    known, n_units = classifier.classes, len(classifier.of_map.labels)
+    counts = class_counts(placement, split, known, n_units)
+    confusion = counts.confusion(classifier.of_map.labels)
+    scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
+    added = {
+        "balanced_error_rate": balanced_error_rate(confusion),
+        "superclass_ari": None
+        if superclasses is None
+        else counts.adjusted_rand_index(superclasses),
+    }
     if classifier.of_refined:
-        scores["refined_error_rate"] = error_rate(refined)
-    used = refined if classifier.of_refined else plain
-    return scores | {"classification": classification_report(used, classes, len(known))}
+        counts = class_counts(placement, split, known, n_units, refined=True)
+        confusion = counts.confusion(classifier.of_refined.labels)
+        scores["refined_error_rate"] = error_rate(confusion)
+    report = classification_report(confusion, counts.classes, len(known))
+    return scores | added | {"classification": report}

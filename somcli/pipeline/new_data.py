@@ -1,4 +1,4 @@
-"""Rows that a finished map is asked about: opening them, placing them, filling their gaps."""
+"""Rows that a finished map is asked about: opening them, placing them, filling them in."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,27 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.data import Data
-from somcli.config.loading import with_overrides
+from somcli.config.loading import overrides_name, with_overrides
 from somcli.config.schema import Compute
 from somcli.config.validation import validate
-from somcli.core.grid import NO_UNIT
 from somcli.dataset.budget import Job
 from somcli.dataset.engine import Engine, start_engine
+from somcli.dataset.reading import read_dataset
 from somcli.dataset.splitting import TEST
 from somcli.errors import InputError
+from somcli.formats.names import listing
+from somcli.formats.registry import FORMAT_KEYS
 from somcli.listener import Listener
 from somcli.model import Model
-from somcli.pipeline.fit import OUTLIER_QUANTILE
 from somcli.pipeline.place import Placement, place
 from somcli.tables.open import open_table, table_from_memory
+from somcli.tables.rewrite import Fills
 from somcli.tables.table import Table
 
-FORMAT_KEYS = (
-    "header", "separator", "decimal", "skip", "encoding", "sheet", "key", "label_key", "samples",
-)  # fmt: skip
 _SETTABLE = (
-    *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "id", "label", "label_path")),
+    *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "day_first", "id", "label", "label_path")),
     *(f"compute.{key}" for key in Compute.model_fields),
 )
 _SUSPICIOUS_SHARE = 0.25
@@ -47,7 +45,6 @@ def as_paths(data: Any) -> list[Path] | None:
 class NewData:
     model: Model
     table: Table
-    data: Data
     compute: Compute
 
     @classmethod
@@ -62,9 +59,10 @@ class NewData:
                     f"{', '.join(_SETTABLE)}"
                 )
         paths = as_paths(source)
-        given = {"path": paths or "-", "drop_labels": model.drop_labels}
-        config = validate(with_overrides({"data": given}, settings), "--set")
-        data = config.data.model_copy(update={"missing": model.missing + config.data.missing})
+        config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
+        data = config.data
+        if model.missing is not None:
+            data = data.model_copy(update={"missing": model.missing + data.markers})
         layout = model.encoding.layout
         if paths and labels is not None:
             raise InputError("labels go with rows in memory; for a file, set data.label_path")
@@ -72,7 +70,7 @@ class NewData:
             table = open_table(data, layout)
         else:
             table = table_from_memory(source, data, layout, labels)
-        return cls(model, table, data, config.compute)
+        return cls(model, table, config.compute)
 
     @contextmanager
     def placed(
@@ -82,26 +80,25 @@ class NewData:
         n_units, n_columns = self.model.weights.shape
         job = replace(Job.reading(self.table, n_units), n_columns=n_columns)
         with start_engine(self.compute, threads, job, listener) as engine:
-            dataset = engine.read(self.table, self.data, all_in=TEST)
+            dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement, listener)
             self._note_crowding(placement, listener)
             yield placement, engine
 
-    def fills(self, placement: Placement) -> Iterator[np.ndarray]:
+    def fills(self, placement: Placement) -> Fills:
         """Each row's unit in the table's own terms, where a level is the unit's likeliest."""
-        encoding, values = self.model.encoding, self.model.values
-        by_unit = np.full((len(values) + 1, len(encoding.layout.features)), np.nan)
-        for source in np.unique(encoding.sources):
-            name, columns = encoding.layout.features[source], values[:, encoding.sources == source]
-            if levels := encoding.levels(name):
-                known = self.table.levels[name]
-                known += [level for level in levels if level not in known]
-                codes = np.array([known.index(level) for level in levels])
-                by_unit[:NO_UNIT, source] = codes[columns.argmax(axis=1)]
-            else:
-                by_unit[:NO_UNIT, source] = columns[:, 0]
-        return (by_unit[block.winners] for block in placement.blocks())
+        encoding, by_unit = self.model.encoding, self.model.values_by_feature
+        if lost := [encoding.names[at] for at in np.flatnonzero(encoding.irreversible)]:
+            raise InputError(
+                f"missing values cannot be filled in: a step of data.transform cannot be undone, "
+                f"so the map lacks the original units of {listing(lost, 3)}; train without it"
+            )
+        levels = {name: encoding.levels(name) for name in encoding.layout.categorical}
+        for source in np.unique(encoding.sources[encoding.is_level]):
+            by_unit[:, source] = self.model.values[:, encoding.sources == source].argmax(axis=1)
+        by_unit = np.vstack([by_unit, np.full(by_unit.shape[1], np.nan)])  # For NO_UNIT.
+        return Fills((by_unit[block.winners] for block in placement.blocks()), levels)
 
     def _note_crowding(self, placement: Placement, listener: Listener) -> None:
         """Values on too small a scale are no outliers: they all lie near one unit."""
@@ -118,9 +115,11 @@ class NewData:
     def _note_outliers(self, placement: Placement, listener: Listener) -> None:
         limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
         n_far = sum((b.distances[b.tags.splits == TEST] > limit).sum() for b in placement.blocks())
-        if n_far >= max(_SUSPICIOUS_SHARE * n_placed, 3):
+        # Of ordinary rows, `outliers.share` are expected there.
+        usual = 1 - np.nan_to_num(self.model.distance_percentiles(np.array([limit])), nan=100) / 100
+        if n_far >= max((_SUSPICIOUS_SHARE + usual[0]) * n_placed, 3):
             listener.note(
-                f"{n_far:,} of {n_placed:,} rows are outliers, farther from the map than "
-                f"{OUTLIER_QUANTILE:.0%} of the training rows (over {limit:.3g}); they may be in "
-                "other units, or from another population"
+                f"{n_far:,} of {n_placed:,} rows are outliers, farther from the map than ordinary "
+                f"rows are (over {limit:.3g}); they may be in other units, or from another "
+                "population"
             )

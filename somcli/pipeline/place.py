@@ -1,22 +1,26 @@
 """Placing a dataset's rows on a map, block by block, and tallying what that shows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
+from somcli.analysis.regression import Regression
+from somcli.analysis.unit_stats import UnitStats
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
-from somcli.core.unit_sums import SumBounds, UnitSums
 from somcli.dataset.blocks import Block, Dataset, Tags
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
 from somcli.dataset.store import BlockStore
+from somcli.dataset.transforms import naming_places
+from somcli.formats.names import listing
+from somcli.listener import Listener
 from somcli.model import Model
 
 
@@ -25,52 +29,69 @@ class PlacedBlock(NamedTuple):
     winners: np.ndarray
     distances: np.ndarray
     refined_winners: np.ndarray | None
+    estimates: np.ndarray | None
+    """(rows, targets) predicted numbers."""
+    outliers: np.ndarray
+    """Whether each row lies past the outlier limit, or has a level that no training row has."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Placement:
     dataset: Dataset
     winners: BlockStore
     distances: BlockStore
-    refined_winners: BlockStore
-    tallies: dict[int, Tally] = field(default_factory=dict)
+    unseen: BlockStore
+    estimates: BlockStore
+    tallies: Mapping[int, Tally]
     """By split."""
-    sums: UnitSums | None = None
-    """Of the training rows."""
-    n_unplaced: int = 0
+    sums: UnitStats
+    """Of the training rows in original units, if they were added up."""
+    outlier_distance: float
+    refined_winners: BlockStore | None = None
+
+    def block(self, number: int) -> PlacedBlock:
+        distances, unseen, estimates = (
+            store[number] for store in (self.distances, self.unseen, self.estimates)
+        )
+        return PlacedBlock(
+            self.dataset.tags(number),
+            self.winners[number],
+            distances,
+            self.refined_winners[number] if self.refined_winners else None,
+            estimates if estimates.size else None,
+            unseen | (distances > self.outlier_distance),
+        )
 
     def blocks(self) -> Iterator[PlacedBlock]:
-        for number in range(len(self.dataset)):
-            refined = self.refined_winners[number] if len(self.refined_winners) else None
-            tags = self.dataset.tags(number)
-            yield PlacedBlock(tags, self.winners[number], self.distances[number], refined)
+        return map(self.block, range(len(self.dataset)))
 
 
 def place(
-    model: Model,
-    dataset: Dataset,
-    engine: Engine,
-    *,
-    measure: bool,
-    extent: SumBounds | None = None,
+    model: Model, dataset: Dataset, engine: Engine, *, measure: bool, add_up: bool = False
 ) -> Placement:
-    """With `measure`, tally each split; with an `extent`, also add up each unit's training rows."""
-    placement = Placement(
-        dataset, BlockStore(engine.storage), BlockStore(engine.storage), BlockStore(engine.storage)
-    )
-    placer = _Placer(model.encoder(dataset), Search(model.weights, model.metric), measure, extent)
-    with engine.listener.task("Mapping", dataset.n_rows) as advance:
-        for winners, distances, tallies, sums in engine.passes.map(dataset, placer):
-            placement.winners.append(winners)
-            placement.distances.append(distances)
-            placement.n_unplaced += int((winners == NO_UNIT).sum())
-            for split, tally in tallies.items():
-                earlier = placement.tallies.get(split)
-                placement.tallies[split] = earlier.merged(tally) if earlier else tally
+    """With `measure`, tally each split. With `add_up`, also sum each unit's training rows."""
+    stores = [BlockStore(engine.storage) for _ in range(4)]
+    search, regressions = Search(model.weights, model.metric), tuple(model.regressions.values())
+    placer = _Placer(model.encoder(dataset), search, regressions, measure, add_up)
+    tallies: dict[int, Tally] = {}
+
+    def sums_while_placing(advance: Callable[[int], None]) -> Iterator[UnitStats]:
+        for arrays, found, sums in engine.passes.map(dataset, placer):
+            for store, array in zip(stores, arrays, strict=True):
+                store.append(array)
+            for split, tally in found.items():
+                tallies[split] = tallies[split].merged(tally) if split in tallies else tally
+            advance(len(arrays[0]))
             if sums:
-                placement.sums = placement.sums.merged(sums) if placement.sums else sums
-            advance(len(winners))
-    _note_oddities(model, placement, engine)
+                yield sums
+
+    with engine.listener.task("Mapping", dataset.n_rows) as advance, naming_places(dataset.table):
+        sums = UnitStats.total(sums_while_placing(advance), *model.weights.shape)
+    winners, distances, unseen, estimates = stores
+    placement = Placement(
+        dataset, winners, distances, unseen, estimates, tallies, sums, model.outlier_distance
+    )
+    _note_oddities(model, placement, engine.listener)
     if model.classifier and model.classifier.refined_weights is not None:
         return place_on_refined(model, model.classifier.refined_weights, placement, engine)
     return placement
@@ -79,8 +100,7 @@ def place(
 def place_on_refined(
     model: Model, weights: np.ndarray, placement: Placement, engine: Engine
 ) -> Placement:
-    refined = BlockStore(engine.storage)
-    search = Search(weights, Metric("euclidean"))
+    refined, search = BlockStore(engine.storage), Search(weights, Metric("euclidean"))
     work = _RefinedPlacer(model.encoder(placement.dataset), search, model.metric_name)
     with engine.listener.task("Classifying", placement.dataset.n_rows) as advance:
         for winners in engine.passes.map(placement.dataset, work):
@@ -89,19 +109,20 @@ def place_on_refined(
     return replace(placement, refined_winners=refined)
 
 
-def _note_oddities(model: Model, placement: Placement, engine: Engine) -> None:
-    if placement.n_unplaced:
-        engine.listener.note(
-            f"{placement.n_unplaced:,} of {placement.dataset.n_rows:,} rows have no value in any "
-            "feature; they keep their lines, with no unit"
+def _note_oddities(model: Model, placement: Placement, listener: Listener) -> None:
+    dataset = placement.dataset
+    if unplaced := sum((placement.winners[n] == NO_UNIT).sum() for n in range(len(dataset))):
+        value = "value other than 0" if model.metric_name == "cosine" else "value"
+        listener.note(
+            f"{unplaced:,} of {dataset.n_rows:,} rows have no {value} in any feature; they keep "
+            "their lines, with no unit"
         )
-    for feature, levels in placement.dataset.table.levels.items():
+    for feature, levels in dataset.levels.items():
         known = model.encoding.levels(feature)
-        if unseen := [level for level in levels if level not in known]:
-            more = f" and {len(unseen) - 5:,} more" if len(unseen) > 5 else ""
-            engine.listener.note(
-                f"column {feature}: no training row has {', '.join(unseen[:5])}{more}; "
-                "treated as missing"
+        if known and (unseen := [level for level in levels if level not in known]):
+            listener.note(
+                f"column {feature}: no training row has {listing(unseen, 5)}; such rows are "
+                "placed by their other features, and are outliers"
             )
 
 
@@ -109,24 +130,27 @@ def _note_oddities(model: Model, placement: Placement, engine: Engine) -> None:
 class _Placer:
     encoder: Encoder
     search: Search
+    regressions: tuple[Regression, ...]
     measure: bool
-    extent: SumBounds | None
+    add_up: bool
 
-    def __call__(
-        self, block: Block
-    ) -> tuple[np.ndarray, np.ndarray, dict[int, Tally], UnitSums | None]:
+    def __call__(self, block: Block) -> tuple[list[np.ndarray], dict[int, Tally], UnitStats | None]:
         rows = self.encoder(block)
-        found = self.search.find(rows, runners_up=self.measure)
-        tallies, sums = {}, None
+        found, tallies = self.search.find(rows, runners_up=self.measure), {}
         for split in SCORED_SPLITS if self.measure else ():
             if (members := block.tags.splits == split).any():
                 chosen = slice(None) if members.all() else members
-                these, theirs = rows[chosen], Found(*(column[chosen] for column in found))
-                tallies[split] = Tally.of(these, theirs, self.search)
-                if self.extent and split == TRAIN:
-                    sums = UnitSums.empty(len(self.search.weights), self.extent)
-                    sums.add_rows(these, theirs.winners, self.extent)
-        return found.winners.copy(), found.distances, tallies, sums
+                theirs = Found(*(column[chosen] for column in found))
+                tallies[split] = Tally.of(rows[chosen], theirs, self.search)
+        estimates = np.empty((len(rows), len(self.regressions)))
+        for at, regression in enumerate(self.regressions):
+            estimates[:, at] = regression.predict(rows, found.winners, self.search.weights)
+        unseen = self.encoder.has_unseen_level(block)
+        sums = None
+        if self.add_up:
+            units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
+            sums = UnitStats.of(units, self.encoder.original(block))
+        return [found.winners.copy(), found.distances, unseen, estimates], tallies, sums
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,20 @@ from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
 from somcli.core.grid import Grid
-from somcli.dataset.blocks import NO_LABEL, Dataset
+from somcli.dataset.blocks import NO_LEVEL, Dataset
 from somcli.dataset.budget import Job
 from somcli.dataset.encoding import Encoding
 from somcli.dataset.engine import Engine
-from somcli.dataset.scaling import fit_encoding
+from somcli.dataset.holdout import hold_out, split_kind
+from somcli.dataset.reading import read_dataset
 from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
 from somcli.dataset.training_set import TrainingSet
 from somcli.errors import InputError, suggestion
+from somcli.listener import Listener
 from somcli.pipeline import defaults
+from somcli.pipeline.describe import check_described
+from somcli.pipeline.encode import encode
+from somcli.pipeline.transitions import Successions, successions
 from somcli.tables.labels import canonical_label
 from somcli.tables.open import open_table
 from somcli.tables.table import Table
@@ -31,6 +36,8 @@ class Inputs:
     training: TrainingSet
     test: Dataset | None
     """Test rows from files of their own."""
+    successions: tuple[Successions | None, ...]
+    """For each of `datasets`, the order of its rows in time."""
     given_weights: np.ndarray | None
     """Scaled, from `training.init`."""
 
@@ -75,10 +82,8 @@ def open_test_table(data: Data, table: Table) -> Table | None:
             f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
             "rows' own key or sheet in it"
         )
-    if table.has_labels and not test_table.has_labels:
-        test_table.notes.append(no_labels_note(test_table))
-        if data.drop_labels:
-            raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
+    if data.drop_labels and table.has_labels and not test_table.has_labels:
+        raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
     return test_table
 
 
@@ -94,38 +99,60 @@ def first_estimate(config: Config, table: Table) -> Job:
     ):
         raise _needs_batch("the config asks for it")
     _check_labels(config, table)
+    split_kind(config.data)
     grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
     n_units = Grid(**grid.model_dump()).n_units
-    return Job.reading(table, n_units, refines=config.classify.refine)
+    timed = any(extra.role == "time" for extra in table.extras)
+    return Job.reading(table, n_units, refines=config.classify.refine, timed=timed)
 
 
 def prepare(
     config: Config, table: Table, test_table: Table | None, engine: Engine
 ) -> tuple[Config, Inputs]:
     """The config with every setting resolved, and the rows."""
-    config = defaults.with_scale(config)
-    dataset = engine.read(table, config.data)
-    _check_splits(config.data, dataset, engine)
-    test_dataset = engine.read(test_table, config.data, all_in=TEST) if test_table else None
-    encoding, moments = fit_encoding(dataset, config.data, config.training.metric)
-    _note_missing_categories(dataset, engine)
-    n_rows, n_columns = int(dataset.split_counts[TRAIN]), len(encoding.columns)
+    dataset = read_split(table, config.data, engine)
+    check_described(dataset)
+    _note_missing_labels(dataset, engine.listener)
+    test = None
+    if test_table:
+        test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
+        if table.has_labels and not test_table.has_labels:
+            engine.listener.note(no_labels_note(test_table))
+    data, training = encode(config, dataset, engine)
+    config, encoding = (
+        config.model_copy(update={"data": _with_roles(data, table)}),
+        training.encoding,
+    )
+    _note_missing_levels(training, engine.listener)
+    n_rows, n_columns = training.n_rows, len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
         engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
     config = defaults.resolve(config, min(config.training.sample or n_rows, n_rows), n_columns)
     if engine.remote and config.training.algorithm == "online":
         raise _needs_batch(f"algorithm: auto chooses it for up to {defaults.ONLINE_UP_TO:,} rows")
     n_units = Grid(**config.grid.model_dump()).n_units
-    n_classes = len(dataset.classes)
+    group = dataset.find("group")
     engine.plan_for(
-        n_rows=dataset.n_rows, n_columns=n_columns, n_units=n_units, n_classes=n_classes
+        n_rows=dataset.n_rows,
+        n_columns=n_columns,
+        n_units=n_units,
+        n_classes=len(dataset.classes),
+        n_groups=len(dataset.extra_levels[group]) if group else 0,
     )
-    _check_superclass(config, n_units, encoding, moments)
-    given = _given_weights(config, encoding, n_units)
-    config = config.model_copy(update={"data": _with_roles(config.data, table)})
-    dtype = np.dtype(config.training.precision)
-    training = TrainingSet(dataset, encoding, moments, dtype, config.seed)
-    return config, Inputs(training, test_dataset, given)
+    _check_superclass(config, n_units, encoding, training.original_moments)
+    ordered = tuple(successions(d, engine.listener) for d in (dataset, test) if d is not None)
+    return config, Inputs(training, test, ordered, _given_weights(config, encoding, n_units))
+
+
+def dropped_labels(data: Data) -> tuple[str, ...]:
+    return tuple(canonical_label(label) for label in data.drop_labels)
+
+
+def read_split(table: Table, data: Data, engine: Engine) -> Dataset:
+    """The table's rows, each in its split."""
+    dataset = hold_out(read_dataset(table, engine, dropped_labels(data)), data, engine.storage)
+    _check_splits(data, dataset, engine.listener)
+    return dataset
 
 
 def _with_roles(data: Data, table: Table) -> Data:
@@ -155,7 +182,7 @@ def _check_labels(config: Config, table: Table) -> None:
             raise InputError(f"{key} is set, but the rows have no labels; set data.label")
 
 
-def _check_splits(data: Data, dataset: Dataset, engine: Engine) -> None:
+def _check_splits(data: Data, dataset: Dataset, listener: Listener) -> None:
     counts = dataset.split_counts
     for label in data.drop_labels:
         if canonical_label(label) not in dataset.classes:
@@ -164,27 +191,36 @@ def _check_splits(data: Data, dataset: Dataset, engine: Engine) -> None:
             raise InputError(f"data.drop_labels: no row has the class {label}{hint}")
     if not counts[TRAIN]:
         raise InputError(
-            f"{data.path[0]}: none of its {dataset.n_rows:,} rows is left to train on: "
+            f"{dataset.table.name}: none of its {dataset.n_rows:,} rows is left to train on: "
             f"{counts[BLANK]:,} are blank, {counts[DROPPED]:,} dropped and "
             f"{counts[TEST] + counts[VALIDATION]:,} held out; add rows, or hold out fewer"
         )
     for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
         if isinstance(share, float) and share and not counts[split]:
-            engine.listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
+            listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
 
 
-def _note_missing_categories(dataset: Dataset, engine: Engine) -> None:
-    """A level or class such as NA for Namibia reads as missing, which must not pass unseen."""
-    n_rows = dataset.split_counts[TRAIN]
-    gaps = {f"value in {name}": n_rows - n.sum() for name, n in dataset.level_counts.items()}
+def _note_missing_labels(dataset: Dataset, listener: Listener) -> None:
     if dataset.table.has_labels:
         blocks = map(dataset.tags, range(len(dataset)))
-        gaps["label"] = sum(((b.labels == NO_LABEL) & (b.splits == TRAIN)).sum() for b in blocks)
-    for what, count in gaps.items():
-        if count:
-            engine.listener.note(
-                f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
-            )
+        count = sum(((tags.labels == NO_LEVEL) & (tags.splits == TRAIN)).sum() for tags in blocks)
+        _note_missing("label", count, dataset.split_counts[TRAIN], listener)
+
+
+def _note_missing_levels(training: TrainingSet, listener: Listener) -> None:
+    columns = zip(training.encoding.columns, training.moments.count, strict=True)
+    for name, observed in {name: n for (name, level), n in columns if level is not None}.items():
+        _note_missing(
+            f"value in {name}", training.n_rows - int(observed), training.n_rows, listener
+        )
+
+
+def _note_missing(what: str, count: int, n_rows: int, listener: Listener) -> None:
+    """A level or class such as NA for Namibia may read as missing, which must not pass unseen."""
+    if count:
+        listener.note(
+            f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
+        )
 
 
 def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats
 from somcli.analysis.superclass_result import Superclasses
 from somcli.config.schema import Config
 from somcli.core.state import HistoryLine
+from somcli.dataset.encoding import Encoding
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
-from somcli.view import Confusion, Labels, Listing, MapView, Projection
+from somcli.view import Confusion, Labels, MapView
 
 
 def build_view(
@@ -20,50 +20,60 @@ def build_view(
     metrics: Metrics,
     superclasses: Superclasses | None,
 ) -> MapView:
-    arrays, encoding, classifier = summary.arrays, model.encoding, model.classifier
-    labels = None
+    encoding, classifier, features = (
+        model.encoding,
+        model.classifier,
+        summary.features.with_each_count,
+    )
+    labels, confusion, map_confusion = None, _confusion(metrics), None
     if classifier:
-        labels = Labels(classifier.classes, arrays["label_counts"], classifier.of_map.labels)
+        counts = summary.class_counts["train"].counts[:, : len(classifier.classes)]
+        labels = Labels(classifier.classes, counts, classifier.of_map.labels)
+        if confusion and confusion.refined and (own := summary.class_counts.get(confusion.split)):
+            plain = own.confusion(classifier.of_map.labels)
+            map_confusion = Confusion(confusion.split, False, own.classes, plain)
     return MapView(
         name=config.name,
         grid=model.grid,
         metric=model.metric_name,
         scale=str(config.data.scale),
-        columns=ColumnStats(encoding.names, encoding.is_level, *arrays["columns"]),
+        columns=features.stats,
         weights=model.weights,
         values=model.values,
-        initial_weights=arrays["initial_weights"],
-        initial_values=encoding.to_original(arrays["initial_weights"]),
-        hits=arrays["hits"],
-        neighbor_distance=arrays["neighbor_distance"],
-        unit_means=encoding.to_original(arrays["unit_means"]),
-        unit_counts=np.broadcast_to(arrays["unit_counts"], model.weights.shape),
-        unit_quantiles=encoding.to_original(arrays["unit_quantiles"]),
-        history=dict(zip(HistoryLine._fields, arrays["history"].T, strict=True)),
-        projection=Projection(
-            *(arrays[f"projected_{name}"] for name in ("rows", "labels", "units", "percent"))
-        ),
-        listing=_listing(summary),
+        initial_weights=summary.initial_weights,
+        initial_values=encoding.to_original(summary.initial_weights),
+        hits=summary.hits,
+        neighbor_distance=summary.neighbor_distance,
+        unit_means=features.means,
+        unit_counts=features.counts,
+        unit_quantiles=features.quantiles,
+        history=dict(zip(HistoryLine._fields, summary.history.T, strict=True)),
+        projection=summary.projection,
+        listing=summary.listing,
         labels=labels,
-        confusion=_confusion(metrics),
+        confusion=confusion,
         superclasses=superclasses,
-        image=config.data.image if len(encoding.columns) == len(encoding.layout.features) else None,
+        image=config.data.image,
         metrics=metrics,
         config_text=config_text,
+        described=summary.described and summary.described.with_each_count,
+        groups=summary.groups,
+        transitions=summary.transitions,
+        predictions=summary.predictions,
+        map_confusion=map_confusion,
+        pixels=_pixels(encoding, config.data.image),
+        fields=encoding.layout.fields,
+        transformed=tuple(encoding.names[at] for at in np.flatnonzero(encoding.irreversible)),
+        anomalies=any(step.by for step in encoding.steps),
     )
 
 
-def _listing(summary: Summary) -> Listing:
-    meta, splits = summary.meta, summary.arrays["listed_splits"]
-    return Listing(
-        total=meta["total"],
-        named=meta["named"],
-        ids=meta["ids"],
-        units=summary.arrays["listed_units"],
-        labels=meta["labels"],
-        splits=[meta["split_names"][code] for code in splits.tolist()] if splits.any() else None,
-        values=summary.arrays.get("listed_values"),
-    )
+def _pixels(encoding: Encoding, image: tuple[int, int] | None) -> np.ndarray | None:
+    layout = encoding.layout
+    if image and layout.reading.pixels_by_column:
+        return np.arange(len(layout.features)).reshape(image).T.ravel()[encoding.sources]
+    has_blank_cells = (image or layout.fields) and len(encoding.columns) < len(layout.features)
+    return encoding.sources if has_blank_cells else None
 
 
 def _confusion(metrics: Metrics) -> Confusion | None:

@@ -130,7 +130,7 @@ COLUMNS = (
     Column("confidence", lambda rows: rows.predictions[1], lambda table: table.model.classifier),
     Column(
         "outlier",
-        lambda rows: rows.where_placed(rows.placed.distances > rows.model.outlier_distance),
+        lambda rows: rows.where_placed(rows.placed.outliers),
         lambda table: table.new,
     ),
 )

@@ -7,7 +7,6 @@ from typing import Any, BinaryIO
 
 from somcli.config.loading import compute_settings
 from somcli.dataset.engine import start_engine
-from somcli.dataset.splitting import TEST, TRAIN, VALIDATION
 from somcli.errors import InputError, cli_or_python
 from somcli.formats.registry import FORMAT_KEYS
 from somcli.formats.write import SUFFIXES, ColumnBlock
@@ -18,7 +17,7 @@ from somcli.runs import provenance, unit_tables
 from somcli.runs.assignments import Assignments
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
-from somcli.tables.rewrite import Fills, with_input
+from somcli.tables.rewrite import with_input
 from somcli.types import ArrayLike, Rows, Settings
 
 
@@ -83,7 +82,7 @@ def mapped(
         check_rows(placement.dataset.n_rows)
         results = Assignments(new.model, [placement], new=True).blocks()
         if impute:
-            fills = Fills(new.fills(placement), new.table.levels)
+            fills = new.fills(placement)
             yield from with_input(
                 new.table, results if keep or explain else None, fills, typed=typed
             )
@@ -113,11 +112,5 @@ def compare_with_baselines(
     compute = compute.model_copy(update={"scheduler": None})
     job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
     with start_engine(compute, threads, job, listener) as engine:
-        training = engine.read(table, config.data)
-        if apart := (new.table if new else test_table):
-            scored, split = engine.read(apart, config.data, all_in=TEST), TEST
-        else:
-            held = training.split_counts
-            scored, split = training, next(s for s in (TEST, VALIDATION, TRAIN) if held[s])
-        found = baselines(run.model, training, scored, split, config.seed)
+        found = baselines(run.model, config, table, new.table if new else test_table, engine)
     return found | ({"split": "data"} if new else {})

@@ -11,7 +11,7 @@ from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
 from somcli.model import Model
-from somcli.pipeline import superclasses
+from somcli.pipeline import companions, superclasses
 from somcli.pipeline.fit import Fitted
 from somcli.pipeline.superclasses import Grouping
 from somcli.runs import assignments
@@ -23,6 +23,7 @@ from somcli.view import MapView
 def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     """All that a new run holds, but for its figures and report."""
     fitted.summary.save(change / SUMMARY)
+    fitted.companions.save(change / companions.FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
     steps = {"step": view.history["step"].astype(np.int64)}
     write_table(change / "history.csv", view.history | steps)

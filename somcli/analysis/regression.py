@@ -1,0 +1,140 @@
+"""Predicting a number from a map: one ridge regression, and a local one for each unit.
+
+Each unit's model corrects the residuals of the rows nearby on the grid. The penalties and the
+radius are chosen by cross-validation. The arithmetic has a fixed order, so BLAS is not used.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from somcli.analysis.quality import rounded
+from somcli.core.grid import Grid
+from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
+from somcli.core.smoothing import smooth
+
+MOST_DIRECTIONS = 48
+GRAM_CELLS = 2**22
+# In rows' worth of the average direction's variance.
+_PENALTIES = (1e4, 1e3, 1e2, 10.0, 1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-6)
+_LOCAL_PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01, 1e-3)
+_RADII = (3.0, 1.5, 0.75)
+_FOLDS, _ENOUGH_HELD_OUT = 5, 1000
+
+
+@dataclass(frozen=True)
+class Regression:
+    coefficients: np.ndarray
+    """(units, 1 + columns) each unit's intercept, and its slopes in scaled units."""
+    ends: np.ndarray
+    """The least and greatest training value, between which predictions stay."""
+
+    @classmethod
+    def fit(
+        cls,
+        rows: np.ndarray,
+        values: np.ndarray,
+        units: np.ndarray,
+        weights: np.ndarray,
+        grid: Grid,
+    ) -> Self:
+        """`rows` are scaled and in random order, and each has a value and a unit."""
+        rows, folds = _filled(rows, units, weights), []
+        for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(rows)))):
+            held = np.arange(len(rows)) % _FOLDS == fold
+            if held.any() and not held.all():
+                sums = _Sums(rows[~held], values[~held], units[~held], weights, grid)
+                folds.append((sums, sums.design(rows[held]), values[held] - sums.mean, units[held]))
+
+        def error(*settings: float) -> float:
+            return sum(
+                np.square((design * sums.solve(*settings)[at]).sum(axis=1) - truth).sum()
+                for sums, design, truth, at in folds
+            )
+
+        penalty = min(_PENALTIES, key=error)
+        local = [(penalty, radius, cost) for radius in _RADII for cost in _LOCAL_PENALTIES]
+        best = min([(penalty,), *local], key=lambda settings: error(*settings))
+        sums = _Sums(rows, values, units, weights, grid)
+        return cls(sums.in_columns(sums.solve(*best)), np.array([values.min(), values.max()]))
+
+    def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """NaN for a row without a unit."""
+        own = self.coefficients[units]
+        values = own[:, 0] + (own[:, 1:] * _filled(rows, units, weights)).sum(axis=1)
+        return np.where(units < 0, np.nan, np.clip(values, *self.ends))
+
+
+def _filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A missing cell takes its unit's weight."""
+    filled, (at, column) = rows.astype(np.float64), np.nonzero(np.isnan(rows))
+    filled[at, column] = weights[units[at], column]
+    return filled
+
+
+class _Sums:
+    """Each unit's sums of products of 1, the rows' directions and the target."""
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        values: np.ndarray,
+        units: np.ndarray,
+        weights: np.ndarray,
+        grid: Grid,
+    ) -> None:
+        self.grid, self.centre, self.mean = grid, rows.mean(axis=0), values.mean()
+        most = max(min(MOST_DIRECTIONS, math.isqrt(GRAM_CELLS // grid.n_units) - 2), 1)
+        self.basis = None
+        if rows.shape[1] > most:  # Those of partial least squares, where ridge solutions lie.
+            centred = rows - self.centre
+            start = product((values - self.mean)[None], centred)[0]
+            self.basis = krylov_basis(centred, start, most)
+        lines = np.column_stack([self.design(rows), values - self.mean])
+        self.grams = add_grams(lines, units, grid.n_units)
+        self.whole = self.grams.sum(axis=0, keepdims=True)
+        self.variance = max(self.whole[0].diagonal()[1:-1].mean() / len(rows), 1e-300)
+        self.prototypes = self.design(weights)
+        self._nearby: tuple[tuple[float, float], np.ndarray] | None = None
+
+    def design(self, rows: np.ndarray) -> np.ndarray:
+        centred = rows - self.centre
+        directions = centred if self.basis is None else product(centred, self.basis.T)
+        return np.column_stack([np.ones(len(rows)), directions])
+
+    def solve(self, penalty: float, radius: float = 0, local_penalty: float = 0) -> np.ndarray:
+        """(units, 1 + directions) coefficients; without a radius, the global ones for all."""
+        overall = solve_ridges(self.whole, penalty * self.variance)
+        if not radius:
+            return np.broadcast_to(overall, self.prototypes.shape)
+        if not self._nearby or self._nearby[0] != (penalty, radius):
+            self._nearby = (penalty, radius), self._residual_grams(overall[0], radius)
+        return overall + solve_ridges(self._nearby[1], local_penalty * self.variance)
+
+    def _residual_grams(self, overall: np.ndarray, radius: float) -> np.ndarray:
+        flat = smooth(self.grams.reshape(len(self.grams), -1), self.grid, "gaussian", radius)
+        grams = flat.reshape(self.grams.shape).copy()
+        grams[:, -1, :-1] -= (grams[:, :-1, :-1] * overall).sum(axis=2)
+        # One imagined row at the unit, with no residual, keeps a lonely unit to the global fit.
+        grams[:, :-1, :-1] += self.prototypes[:, :, None] * self.prototypes[:, None]
+        return grams
+
+    def in_columns(self, coefficients: np.ndarray) -> np.ndarray:
+        slopes = coefficients[:, 1:]
+        slopes = slopes if self.basis is None else product(slopes, self.basis)
+        intercepts = self.mean + coefficients[:, 0] - (slopes * self.centre).sum(axis=1)
+        return np.column_stack([intercepts, slopes])
+
+
+def target_scores(
+    count: float, squared: float, absolute: float, scatter: float
+) -> dict[str, float | int | None]:
+    """From the sums of errors, and the true values' sum of squares about their mean."""
+    return {
+        "rmse": rounded(math.sqrt(squared / count) if count else None),
+        "mae": rounded(absolute / count if count else None),
+        "r2": rounded(1 - squared / scatter if scatter else None),
+        "rows": int(count),
+    }

@@ -1,0 +1,103 @@
+"""Holding rows out of training: single rows, whole groups, or the latest."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from hashlib import sha256
+
+import numpy as np
+
+from somcli.config.data import Data
+from somcli.dataset.blocks import NO_LEVEL, Dataset
+from somcli.dataset.splitting import BLANK, TEST, TRAIN, VALIDATION, HeldOutShare
+from somcli.dataset.store import BlockStore, Storage
+from somcli.errors import InputError
+
+Shares = dict[int, float]
+"""By split. Validation's share is of the rows that the test split leaves."""
+
+
+def split_kind(data: Data) -> str:
+    if data.split == "auto":
+        return "time" if data.time else "groups" if data.group else "rows"
+    for kind, key in (("time", "time"), ("groups", "group")):
+        if data.split == kind and not getattr(data, key):
+            raise InputError(f"data.split is {kind}, but data.{key} is not set; name its column")
+    return data.split
+
+
+def hold_out(dataset: Dataset, data: Data, storage: Storage) -> Dataset:
+    """The same rows, with `data.test` and `data.validation` taken from the training split."""
+    wanted = ((TEST, data.test), (VALIDATION, data.validation))
+    shares = {split: share for split, share in wanted if isinstance(share, float) and share}
+    choose = _KINDS[split_kind(data)]
+    if not shares or not dataset.split_counts[TRAIN]:
+        return dataset
+    return with_splits(dataset, choose(dataset, shares, data.split_seed), storage)
+
+
+def with_splits(dataset: Dataset, blocks: Iterable[np.ndarray], storage: Storage) -> Dataset:
+    splits = BlockStore(storage)
+    for block in blocks:
+        splits.append(block.astype(np.int8))
+    return replace(dataset, splits=splits)
+
+
+def _single_rows(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    held_out = {split: HeldOutShare(share, (seed, split)) for split, share in shares.items()}
+    for tags in map(dataset.tags, range(len(dataset))):
+        # Blank rows take their turn, so that the choice of features never moves the split.
+        blank = tags.splits == BLANK
+        splits = np.where(blank, TRAIN, tags.splits)
+        for split, share in held_out.items():
+            (free,) = np.nonzero(splits == TRAIN)
+            splits[free[share.choose(tags.labels[free] + 1)]] = split
+        yield np.where(blank, BLANK, splits)
+
+
+def _whole_groups(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    group = dataset.find("group")
+    assert group is not None
+    # Ordered by a hash of the name, so that the order of the rows and files does not matter.
+    names = dataset.extra_levels[group]
+    hashes = [int(sha256(f"{seed} {name}".encode()).hexdigest()[:12], 16) for name in names]
+    keys = np.full(len(names) + 1, np.nan)
+    keys[:NO_LEVEL] = hashes
+    return _highest(dataset, shares, lambda number: keys[dataset.array(group, number)], "groups")
+
+
+def _latest(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    time = dataset.find("time", "number")
+    assert time is not None
+    return _highest(dataset, shares, lambda number: dataset.array(time, number), "times")
+
+
+def _highest(
+    dataset: Dataset, shares: Shares, keys_of: Callable[[int], np.ndarray], called: str
+) -> Iterator[np.ndarray]:
+    """Hold out the rows of the highest keys, as near to each share as whole keys allow.
+
+    A row without a key is trained on.
+    """
+    blocks = range(len(dataset))
+    found = [np.unique(keys_of(n)[dataset.splits[n] == TRAIN], return_counts=True) for n in blocks]
+    each_block, counts = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    known = ~np.isnan(each_block)
+    keys, places = np.unique(each_block[known], return_inverse=True)
+    if len(keys) <= len(shares):
+        raise InputError(
+            f"the rows have {len(keys)} different {called}, too few to hold any out; set "
+            "data.split: rows, or hold nothing out"
+        )
+    rows_below, cuts, top = np.bincount(places, counts[known]).cumsum(), {}, len(keys)
+    for done, (split, share) in enumerate(shares.items()):
+        nearest = int(np.abs(rows_below[: top - 1] / rows_below[top - 1] - (1 - share)).argmin())
+        top = max(nearest + 1, len(shares) - done)
+        cuts[split] = keys[top]
+    for number in blocks:
+        splits, block_keys = dataset.splits[number], keys_of(number)
+        for split, lowest in cuts.items():
+            splits = np.where((splits == TRAIN) & (block_keys >= lowest), split, splits)
+        yield splits
+
+
+_KINDS = {"rows": _single_rows, "groups": _whole_groups, "time": _latest}

@@ -1,0 +1,90 @@
+"""Reading a table, once, into a dataset."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+
+from somcli.core.distances import has_missing
+from somcli.dataset.blocks import NO_LEVEL, Dataset, block_rows, in_blocks, packed
+from somcli.dataset.engine import Engine
+from somcli.dataset.splitting import BLANK, DROPPED, TRAIN
+from somcli.dataset.store import BlockStore
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.layout import Extra
+from somcli.formats.limits import MAX_LEVELS
+from somcli.tables.table import Chunk, Table
+
+MAX_CLASSES = 1000
+MAX_GROUPS = 10_000
+# By role: the most levels, what they are called, and the remedy.
+_LEVEL_LIMITS = {
+    "label": (
+        MAX_CLASSES,
+        "classes",
+        "data.label is for known classes, data.target for numbers and data.id for row names",
+    ),
+    "describe": (MAX_LEVELS, "levels", "take it out of data.describe, or make it data.group"),
+    "group": (MAX_GROUPS, "groups", "data.group is for what rows share, data.id for row names"),
+    "by": (MAX_GROUPS, "groups", "subtract the means of a column with fewer values"),
+}
+
+
+def read_dataset(
+    table: Table, engine: Engine, drop_labels: Collection[str], split: int = TRAIN
+) -> Dataset:
+    """Every row goes in `split`, unless it is blank or has one of the canonical `drop_labels`."""
+    storage, local = engine.storage, not engine.remote
+    # Training reads its scaled copy more often, so that has the first claim on memory.
+    cell_bytes = local * (table.dtype.itemsize + 4 * (split == TRAIN))
+    row_bytes = len(table.layout.features) * cell_bytes + 8 * len(table.extras) + 16
+    storage.check_room(expected := table.estimated_rows * row_bytes)
+    values, extras, splits = (
+        BlockStore(storage, on_disk=expected > storage.allowance) for _ in range(3)
+    )
+    codes: dict[Extra, dict[str, int]] = {e: {} for e in table.extras if e.kind == "level"}
+    chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()), ())
+    with engine.listener.task("Reading", table.estimated_rows) as advance:
+        for chunk in in_blocks(
+            table.chunks(threads=engine.threads.count), block_rows(table.layout)
+        ):
+            fates = np.full(len(chunk.values), split, np.int8)
+            if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
+                fates[np.isnan(chunk.values).all(axis=1)] = BLANK
+            for extra in table.extras:
+                cells = chunk.extras[extra]
+                if extra.kind == "level":
+                    stored, codes[extra] = _level_codes(extra, cells, codes[extra])
+                else:
+                    stored = packed(cells) if extra.kind == "text" else arrow.to_floats(cells)
+                extras.append(stored)
+                if extra.role == "label":
+                    dropped = [codes[extra][name] for name in drop_labels if name in codes[extra]]
+                    fates[np.isin(stored, dropped)] = DROPPED
+            if local:
+                values.append(chunk.values)
+            splits.append(fates)
+            advance(len(fates))
+    for note in chunk.notes:
+        engine.listener.note(note)
+    levels = {extra: tuple(known) for extra, known in codes.items()}
+    return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)
+
+
+def _level_codes(
+    extra: Extra, cells: pa.Array, known: dict[str, int]
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Each cell's code, and the `known` codes with those of any new levels."""
+    encoded, known = cells.dictionary_encode(null_encoding="encode"), dict(known)
+    codes = [
+        NO_LEVEL if name is None else known.setdefault(name, len(known))
+        for name in encoded.dictionary.to_pylist()
+    ]
+    most, called, remedy = _LEVEL_LIMITS.get(extra.role, (np.inf, "", ""))
+    if len(known) > most:
+        raise InputError(
+            f"the {extra.role} column {extra.name!r} holds {len(known):,} or more {called}, past "
+            f"the limit of {most:,}; {remedy}"
+        )
+    return np.array(codes, np.int32)[np.from_dlpack(encoded.indices).astype(np.intp)], known

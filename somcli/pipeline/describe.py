@@ -1,0 +1,147 @@
+"""Columns by unit, in original units: the features, and those that never move the map."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from somcli.analysis.classification import in_natural_order, pair_counts
+from somcli.analysis.columns import ColumnStats, UnitColumns, without_noise
+from somcli.analysis.moments import Moments
+from somcli.analysis.unit_stats import UnitStats, unit_quantiles
+from somcli.core.grid import NO_UNIT
+from somcli.dataset.blocks import NO_LEVEL, Dataset
+from somcli.dataset.column_moments import level_moments
+from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
+from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
+from somcli.errors import InputError
+from somcli.formats.layout import Extra
+from somcli.pipeline.place import Placement
+from somcli.view import Groups
+
+_LARGEST = 1e100
+
+
+def unit_columns(
+    keys: ColumnKeys, moments: Moments, sums: UnitStats, quantiles: np.ndarray
+) -> UnitColumns:
+    def tidy(means: np.ndarray) -> np.ndarray:  # 0.1, 0.2 and -0.3 do not quite cancel.
+        return np.where(np.abs(means) < 1e-14 * moments.deviation, 0, means)
+
+    stats = ColumnStats(
+        column_names(keys),
+        np.array([level is not None for _, level in keys]),
+        tidy(without_noise(moments.mean)),
+        moments.deviation,
+        moments.minimum,
+        moments.maximum,
+        tuple(name for name, _ in keys),
+    )
+    return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles)
+
+
+def described_extras(dataset: Dataset) -> list[Extra]:
+    """Those of `data.describe` and `data.target`, each column once."""
+    return list({e.name: e for e in dataset.extras if e.role in ("describe", "target")}.values())
+
+
+def check_described(dataset: Dataset) -> None:
+    """What would otherwise be refused only after all the training."""
+    for extra in described_extras(dataset):
+        blocks = (dataset.array(extra, n)[dataset.splits[n] == TRAIN] for n in range(len(dataset)))
+        sizes = (np.abs(b) if extra.kind == "number" else b[b != NO_LEVEL] for b in blocks)
+        largest = max(np.fmax.reduce(block, initial=-1) for block in sizes)
+        if largest < 0:
+            raise InputError(
+                f"data.{extra.role}: no training row has a value of {extra.name!r}; give it for "
+                f"some rows, or take it out of data.{extra.role}"
+            )
+        if largest > _LARGEST:
+            raise InputError(
+                f"data.{extra.role}: {extra.name!r} holds {largest:g}, past the limit of "
+                f"{_LARGEST:g}; if it marks a missing value, list it under data.missing"
+            )
+
+
+def describe(
+    placement: Placement, sample: np.ndarray, winners: np.ndarray, n_units: int
+) -> UnitColumns | None:
+    """Of the training rows. Quantiles come from the rows numbered `sample`, on `winners`."""
+    dataset, described = placement.dataset, []
+    blocks = range(len(dataset))
+
+    def units(number: int) -> np.ndarray:
+        return np.where(dataset.splits[number] == TRAIN, placement.winners[number], NO_UNIT)
+
+    numbers = [extra for extra in described_extras(dataset) if extra.kind == "number"]
+    if numbers:
+        moments = []
+
+        def summed(number: int) -> UnitStats:
+            rows = np.stack([dataset.array(extra, number) for extra in numbers], axis=1)
+            moments.append(Moments.of(rows[dataset.splits[number] == TRAIN]))
+            return UnitStats.of(units(number), rows)
+
+        sums = UnitStats.total(map(summed, blocks), n_units, len(numbers))
+        rows = np.stack([dataset.array_at(extra, sample) for extra in numbers], axis=1)
+        keys = tuple((extra.name, None) for extra in numbers)
+        quantiles = unit_quantiles(rows, winners, n_units)
+        described.append(unit_columns(keys, reduce(Moments.merged, moments), sums, quantiles))
+    for extra in described_extras(dataset):
+        if extra.kind == "level":
+            levels = in_natural_order(dataset.extra_levels[extra])
+            counts = level_counts(placement, extra, levels, n_units, (TRAIN,))
+            described.append(_shares(extra.name, levels, counts))
+    return reduce(UnitColumns.joined, described) if described else None
+
+
+def _shares(name: str, levels: Sequence[str], counts: np.ndarray) -> UnitColumns:
+    """A 0/1 column for each level that a training row has. Its quantiles are its share."""
+    (present,) = np.nonzero(counts.any(axis=0))
+    counts, total = counts[:, present], counts.sum()
+    moments = Moments(*np.array([level_moments(n, total) for n in counts.sum(axis=0)]).T)
+    sums = UnitStats(np.arange(len(counts)), counts, counts.sum(axis=1, keepdims=True))
+    keys = tuple((name, levels[at]) for at in present.tolist())
+    return unit_columns(keys, moments, sums, np.stack([sums.means] * 5))
+
+
+def level_counts(
+    placement: Placement,
+    extra: Extra,
+    levels: Sequence[str],
+    n_units: int,
+    splits: Sequence[int],
+    *,
+    refined: bool = False,
+) -> np.ndarray:
+    """(units, levels) the rows of `splits` that have each level of a label, group or the like."""
+    dataset, counts = placement.dataset, np.zeros((n_units, len(levels)), np.int64)
+    indices = indices_in(levels, dataset.extra_levels[extra])
+    winners = (refined and placement.refined_winners) or placement.winners
+    for number in range(len(dataset)):
+        counted = np.isin(dataset.splits[number], splits) & (placement.winners[number] != NO_UNIT)
+        codes = indices[dataset.array(extra, number)[counted]]
+        counts += pair_counts(winners[number][counted], codes, counts.shape)
+    return counts
+
+
+def count_groups(placements: Sequence[Placement], n_units: int) -> Groups | None:
+    found = [(p, group) for p in placements if (group := p.dataset.find("group"))]
+    names = in_natural_order({name for p, group in found for name in p.dataset.extra_levels[group]})
+    if not names:
+        return None
+    counts = sum(level_counts(p, group, names, n_units, SCORED_SPLITS) for p, group in found)
+    return Groups(found[0][1].name, names, np.transpose(counts))
+
+
+def described_rows(dataset: Dataset, columns: ColumnStats, rows: np.ndarray) -> np.ndarray:
+    """(rows, columns) the described values of the rows of these numbers; NaN where missing."""
+    values = np.full((len(rows), len(columns.names)), np.nan)
+    for extra in described_extras(dataset):
+        cells = dataset.array_at(extra, rows)[:, None]
+        own = [at for at, variable in enumerate(columns.variables) if variable == extra.name]
+        if extra.kind == "level":
+            known = indices_in([columns.level(at) for at in own], dataset.extra_levels[extra])
+            cells = np.where(cells < 0, np.nan, known[cells] == np.arange(len(own)))
+        values[:, own] = cells
+    return values

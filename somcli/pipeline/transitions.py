@@ -1,0 +1,74 @@
+"""The order of the rows in time, and the moves that it makes across the map."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from somcli.analysis.sequences import consecutive, count_moves
+from somcli.dataset.blocks import NO_LEVEL, Dataset
+from somcli.dataset.splitting import DROPPED
+from somcli.errors import InputError
+from somcli.listener import Listener
+from somcli.pipeline.place import Placement
+from somcli.view import Transitions
+
+_PARTS_OF_TIME = ("time.year", "time.month")
+
+
+class Successions(NamedTuple):
+    """The numbers of rows, and of the row that comes next after each."""
+
+    earlier: np.ndarray
+    later: np.ndarray
+    within_groups: bool
+
+
+def successions(dataset: Dataset, listener: Listener) -> Successions | None:
+    """None if the rows have no order. Rows that share a group and a time are an error."""
+    time, shown = dataset.find("time", "number"), dataset.find("time", "text")
+    if not time or not shown:
+        return None
+
+    def whole(of_block: Callable[[int], np.ndarray]) -> np.ndarray:
+        return np.concatenate([of_block(number) for number in range(len(dataset))])
+
+    group = dataset.find("group")
+    group = None if group and group.name in _PARTS_OF_TIME else group
+    groups = whole(lambda number: dataset.array(group, number)) if group else 0
+    groups = np.where(whole(dataset.splits.__getitem__) == DROPPED, NO_LEVEL, groups)
+    times = whole(lambda number: dataset.array(time, number))
+    earlier, later = consecutive(groups, times)
+    if not (repeated := times[earlier] == times[later]).any():
+        return Successions(earlier, later, group is not None)
+    first, second = int(earlier[repeated][0]), int(later[repeated][0])
+    number, at = divmod(first, dataset.block_rows)
+    fault = f"the time {dataset.extra(shown, number)[at].as_py()} of column {time.name!r}"
+    if group:
+        raise InputError(
+            f"{dataset.table.place(second)}: {fault} is repeated within the group "
+            f"{dataset.extra_levels[group][groups[first]]!r}, after {dataset.table.place(first)}; "
+            "remove one row, or set data.group or data.time to a column that tells them apart"
+        )
+    listener.note(
+        f"{fault} is repeated, so the rows form no sequence and get no transitions; to follow "
+        "each site, patient or the like through time, set data.group"
+    )
+    return None
+
+
+def count_transitions(
+    placements: Sequence[Placement], found: Sequence[Successions | None], n_units: int
+) -> Transitions | None:
+    """`found` has an item for each placement. Separate test files are sequences of their own."""
+    time = placements[0].dataset.find("time", "number")
+    if not time or not found[0]:
+        return None
+    moves = []
+    for placement, pairs in zip(placements, found, strict=True):
+        if pairs:
+            units = np.concatenate([placement.winners[n] for n in range(len(placement.dataset))])
+            moves.append([units[pairs.earlier], units[pairs.later]])
+    origins, destinations = np.concatenate(moves, axis=1)
+    counted = count_moves(origins, destinations, n_units)
+    return Transitions(time.name, found[0].within_groups, *counted)
