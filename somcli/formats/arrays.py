@@ -10,7 +10,7 @@ import numpy as np
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile
-from somcli.formats.layout import Layout
+from somcli.formats.layout import Layout, Reading
 from somcli.formats.limits import check_columns
 from somcli.formats.npy_idx import StoredArray, idx_array, npy_array, slabs
 from somcli.formats.source import Cells, Source, block_rows, exact_dtype
@@ -27,7 +27,7 @@ def is_vector(shape: Sequence[int]) -> bool:
 
 
 class ArraySource(Source):
-    settings = ("samples",)
+    settings = ("samples", "pixel_order")
     all_numeric = True
 
     def __init__(self, name: str, array: Array, axis: int) -> None:
@@ -120,6 +120,14 @@ def array_table(
     else:
         in_columns = shape[0] < shape[-1] == n_labels
     source = ArraySource(name, array, -1 if in_columns else 0)
+    if source.image is None and data.image:
+        by_column = data.pixel_order == "columns" if data.pixel_order else matlab
+        source.reading = Reading(pixels_by_column=by_column)
+    elif data.pixel_order and layout is None:
+        raise InputError(
+            f"data.pixel_order is for flattened pictures whose size data.image gives, and {name} "
+            f"is {shape_text(shape)}; remove it, or set data.image"
+        )
     if len(shape) > 2:
         sample = shape_text(shape[:-1] if in_columns else shape[1:])
         source.note(

@@ -10,6 +10,7 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.arrays import Arrays
 from somcli.formats.data_file import DataFile
+from somcli.formats.decimal_marks import marks_to_follow
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
 from somcli.formats.source import Source
@@ -38,19 +39,30 @@ class Format:
 
 
 _LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "samples")
-_ARRAY_KEYS = ("samples",)
+_ARRAY_KEYS = ("samples", "pixel_order")
+_SURVEY_KEYS = ("value_labels", "encoding")
 _BUNDLE_KEYS = (*_ARRAY_KEYS, "key", "label_key")
+_AFTER_COMMENTS = rb"(?:\xef\xbb\xbf)?(?:\s|[%#].*)*+"
+_ARFF = _AFTER_COMMENTS + rb"(?i:@relation)\s"
+_LIBSVM = _AFTER_COMMENTS + (
+    rb"(?:[-+\d.]++ *\r?\n)*+"  # A row of zeros has only its label.
+    rb"[-+\d.,eE]++(?:[ \t]+(?:\d+|qid):[-+\d.eE]++)++[ \t\r]*(?:[#\n]|[\d:]*$)"
+)
 _HDF5 = rb"\x89HDF"
 
-TEXT = Format("text", None, (), "text.csv:TextSource", (*_LAYOUT_KEYS, "separator", "encoding"))
+TEXT = Format("text", None, (), "text.csv:text_table", (*_LAYOUT_KEYS, "separator", "encoding"))
 FORMATS = (
     TEXT,
     Format(
-        "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:SheetSource",
+        "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:sheet_table",
         (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml", seeks=True,
     ),
     Format(
         "Parquet", rb"PAR1[\x15\x19]", (".parquet",), "parquet:ParquetSource", ("decimal",),
+        seeks=True,
+    ),
+    Format(
+        "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "feather:FeatherSource", ("decimal",),
         seeks=True,
     ),
     Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:npy_file", _ARRAY_KEYS),
@@ -59,6 +71,37 @@ FORMATS = (
         ".npz", None, (".npz",), "npz_mat:npz_bundle", _BUNDLE_KEYS, member=r".*\.npy", seeks=True
     ),
     Format("MATLAB", rb"MATLAB [57]\.\d MAT", (".mat",), "npz_mat:mat_bundle", _BUNDLE_KEYS),
+    Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",)),
+    Format(
+        "libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm", seeks=True
+    ),
+    Format(
+        "SPSS", rb"\$FL[23]@", (".sav", ".zsav"), "statistics:read_spss", _SURVEY_KEYS,
+        library="pyreadstat", seeks=True,
+    ),
+    Format(
+        "Stata", rb"<stata_dta>|[h-s][\x01\x02]\x01", (".dta",), "statistics:read_stata",
+        _SURVEY_KEYS, library="pyreadstat", seeks=True,
+    ),
+    Format(
+        "SAS", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",), "statistics:read_sas", ("encoding",),
+        library="pyreadstat", seeks=True,
+    ),
+    Format(
+        "SAS transport", rb"HEADER RECORD\*{7}LIB", (".xpt",), "statistics:read_sas_transport",
+        ("encoding",), library="pyreadstat", seeks=True,
+    ),
+    Format(
+        "FCS", rb"FCS\d\.\d    ", (".fcs",), "fcs:FcsSource", ("compensate",), library="flowio",
+        seeks=True,
+    ),
+    Format(
+        "NetCDF", rb"CDF[\x01\x02\x05]|" + _HDF5, (".nc", ".nc4"), "netcdf:NetcdfSource",
+        ("variable", "samples", "area_weights"), library="netCDF4", seeks=True,
+    ),
+    Format("a Feather file of version 1", rb"FEA1(?s:.{0,99})\0", remedy="save it as version 2"),
+    Format("an Arrow stream", rb"\xff{4}(?s:..)\0\0", (".arrows",)),
+    Format("an SPSS portable file", None, (".por",), remedy="save it as .sav"),
     Format(
         "an AnnData (h5ad) file", _HDF5, (".h5ad",),
         remedy="save its table with adata.to_df().to_parquet(...)",
@@ -74,7 +117,7 @@ FORMATS = (
         remedy="convert it to NetCDF, as gdal_translate does, or save its pixels as .npy",
     ),
     Format("a LAS point cloud", rb"LASF(?s:.{20})\x01", (".laz",)),
-    Format("a LAS well log", rb"(?:\s|#.*)*+~[Vv].*\s+(?:#.*\s+)*VERS", (".las",)),
+    Format("a LAS well log", _AFTER_COMMENTS + rb"~[Vv].*\s+(?:#.*\s+)*VERS", (".las",)),
     Format("an R data file", rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", (".rds", ".rdata", ".rda")),
     Format("an SQLite database", rb"SQLite format 3\0"),
     Format("a Python pickle", rb"\x80[\x04\x05]\x95"),
@@ -146,7 +189,12 @@ def open_source(
 def open_sources(
     files: Sequence[DataFile], data: Data, layout: Layout | None, labels: Source | None = None
 ) -> list[Source]:
+    """The files of one table, read alike."""
     sources = [open_source(file, data, layout, labels) for file in files]
+    trained = layout.decimal_mark if layout and not data.decimal else None
+    for index, mark in marks_to_follow(sources, trained).items():
+        marked = data.model_copy(update={"decimal": mark})
+        sources[index] = open_source(files[index], marked, layout, labels)
     return [source.among(sources) for source in sources]
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
-from somcli.formats.layout import Field
+from somcli.formats.layout import Field, Reading
 from somcli.formats.limits import check_columns
 from somcli.formats.numbers import NumberFormat
 
@@ -89,6 +89,7 @@ class Source(ABC):
     text_columns: Collection[int] = ()
     """Columns of categories, though their cells may be digits."""
     fields: tuple[Field, ...] = ()
+    reading = Reading()
     labels: "Source | None" = None
     """A single column of labels that came with the rows."""
 

@@ -219,6 +219,7 @@ def training_roles(
         extras=(*filter(present.get, present), *_passive_extras(names, data, given, categorical)),
         na_levels=tuple(na_levels),
         fields=tuple(_whole_fields(first, features, data)),
+        reading=first.reading,
         decimal_mark=job_mark(sources),
     )
     layout, parts = _locate_all(sources, every, layout, data)

@@ -155,3 +155,27 @@ def test_objects_are_never_unpickled(tmp_path):
     assert "pickled" in refusal(tmp_path / "a.npz")
     assert read(tmp_path / "b.npz").rows == ROWS.tolist()
     assert not (tmp_path / "ran").exists()
+
+
+def test_pictures_that_matlab_flattened_are_marked_and_keep_their_order(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"data": ROWS})
+    savemat(stack := tmp_path / "b.mat", {"data": PICTURES})
+    np.save(plain := tmp_path / "a.npy", ROWS)
+
+    def by_column(path, **settings):
+        found = read(path, image=(3, 3), **settings)
+        assert found.rows == ROWS.tolist()
+        return found.table.layout.reading.pixels_by_column
+
+    assert by_column(path)
+    assert by_column(plain, pixel_order="columns")
+    assert not any([by_column(path, pixel_order="rows"), by_column(stack), by_column(plain)])
+    assert "set data.image" in refusal(plain, pixel_order="columns")
+
+
+def test_the_axes_of_a_stack_are_told(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.zeros((5, 4, 3)))
+
+    assert "5 samples along its first axis, each of 4 × 3 values" in read(path).notes
+    assert "3 samples along its last axis, each of 5 × 4" in read(path, samples="columns").notes
+    assert "must be rows or columns" in refusal(path, samples="time")

@@ -1,4 +1,4 @@
-"""Excel, Parquet, several files, ranges of rows, and the limits."""
+"""Parquet, several files, ranges of rows, and the limits."""
 
 import gc
 import gzip
@@ -15,8 +15,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import xlwt
-from scipy.io import savemat
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -40,17 +38,6 @@ WRITERS = {
     "parquet": lambda frame, path: frame.to_parquet(path, index=False, row_group_size=11),
     "xlsx": lambda frame, path: frame.to_excel(path, index=False),
 }
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -146,38 +133,6 @@ def test_the_index_that_pandas_stores_in_parquet_is_the_id(tmp_path):
     assert (found.features, found.ids) == (["a"], ["5", "3", "9"])
 
 
-def test_a_sheet_with_title_margins_and_numbers_as_text(tmp_path):
-    rows = [[], [None, "Sales"], [None, "id", "a", "when"], [None, "007", "1,5", date(2024, 1, 2)]]
-    rows += [[], [None, 8, 0.1, date(2024, 1, 3)], [None, "Total", 1.6]]
-    found = read(workbook(tmp_path / "a.xlsx", Notes=[["Made by hand"]], Sales=rows))
-
-    assert (found.rows, found.ids) == ([[1.5], [0.1]], ["007", "8"])
-
-
-def test_choosing_a_sheet(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", One=[["a"], [1], [5]], Two=[["a"], [3], [4], [2]])
-
-    assert "set data.sheet to one of One, Two" in refusal(path)
-    assert "did you mean Two?" in refusal(path, sheet="Twoo")
-    assert read(path, sheet="two").rows == read(path, sheet=2).rows == [[3], [4], [2]]
-
-
-def test_an_error_in_a_sheet_is_placed(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", S=[["a", "b"], [1, 2], [], [3, "#DIV/0!"], [5, 6]])
-
-    assert "sheet 'S', row 4, column 'b': '#DIV/0!' is not a number" in refusal(path)
-
-
-def test_old_excel(tmp_path):
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("S")
-    for row, cell in enumerate(["a", 0.1, 7]):
-        sheet.write(row, 0, cell)
-    book.save(tmp_path / "a.xls")
-
-    assert read(tmp_path / "a.xls").rows == [[0.1], [7]]
-
-
 def test_limits(save, tmp_path):
     bomb = gzip.compress(b"a,b\n") + gzip.compress(b"1,2\n" * 1_000_000) * 500
     far = openpyxl.Workbook()
@@ -188,22 +143,6 @@ def test_limits(save, tmp_path):
     assert "line 2 is longer than the limit of 4,000,000" in refusal(save("a\n" + "1" * 5_000_000))
     assert "200,001 columns, and the limit is 100,000" in refusal(save("1," * 200_000 + "1"))
     assert "1,048,576 rows and 16,384 columns" in refusal(tmp_path / "far.xlsx")
-
-
-@pytest.mark.parametrize("suffix", [*WRITERS, "npy", "npz", "mat"][1:])
-def test_a_truncated_file_is_refused(tmp_path, suffix):
-    path = tmp_path / f"a.{suffix}"
-    writers = WRITERS | {
-        "npy": lambda frame, path: np.save(path, frame),
-        "npz": lambda frame, path: np.savez(path, frame),
-        "mat": lambda frame, path: savemat(path, {"rows": frame.to_numpy()}),
-    }
-    writers[suffix](FRAME[["a", "b"]], path)
-    whole = path.read_bytes()
-
-    for size in (3, 20, 140, len(whole) // 2, len(whole) - 5):
-        path.write_bytes(whole[:size])
-        assert "damaged or truncated" in refusal(path)
 
 
 def test_ordinary_reading_and_writing_leave_pandas_unloaded(tmp_path):

@@ -1,0 +1,151 @@
+"""Weka's ARFF, dense or sparse.
+
+SciPy's reader refuses string attributes, sparse rows and accents, and loads the file whole.
+"""
+
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.data_file import DataFile, bytes_consumed
+from somcli.formats.layout import Layout
+from somcli.formats.limits import MAX_LINE, check_columns
+from somcli.formats.source import Cells, Source, block_rows
+from somcli.formats.text.lines import TextFile
+
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_BETWEEN_COMMAS = re.compile(rf"{_QUOTED}|[^\s,][^,]*")
+_BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+")
+_SPARSE_CELL = re.compile(rf"\s*([0-9]+)\s+({_QUOTED}|[^,]+)\s*,?")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+_NUMERIC = ("numeric", "real", "integer")
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    if not cell.startswith(("'", '"')) or cell[-1] != cell[0]:
+        return cell
+    return re.sub(r"\\(.)", lambda found: _ESCAPED.get(found[1], found[1]), cell[1:-1])
+
+
+def _split(line: str) -> list[str]:
+    if "," in line and "'" not in line and '"' not in line:
+        return line.split(",")
+    return list(map(_unquoted, (_BETWEEN_COMMAS if "," in line else _BETWEEN_SPACES).findall(line)))
+
+
+def _column(cells: Sequence[str]) -> pa.Array:
+    column = arrow.trimmed(arrow.texts(cells))
+    return pc.if_else(pc.equal(column, arrow.text("?")), arrow.text(None), column)
+
+
+def _absent(kind: str) -> str:
+    """What a sparse row leaves out: zeros, and a nominal attribute's first value."""
+    if kind.startswith("{"):
+        return next(iter(_split(kind.strip("{}"))), "?")
+    return "0" if kind.lower().startswith(_NUMERIC) else "?"
+
+
+class ArffSource(Source):
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
+        self.file = file
+        self._encoding = TextFile(file, data.encoding).encoding
+        lines = self._lines()
+        attributes = self._read_header(lines)
+        super().__init__(file.name, [name for name, _ in attributes], None)
+        kinds = [kind for _, kind in attributes]
+        self.text_columns = {
+            at for at, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)
+        }
+        self._absent = list(map(_absent, kinds))
+        shares = [share for _, _, share in islice(lines, block_rows(8 * len(kinds)))]
+        self.estimated_rows = round(len(shares) / shares[-1]) if shares else 0
+
+    def _lines(self) -> Iterator[tuple[int, str, float]]:
+        """Each line that says something: its number, its text, and the share of the file read."""
+        with self.file.open() as binary:
+            try:
+                stream = io.TextIOWrapper(binary, self._encoding)
+                number = 0
+                while piece := stream.read(1 << 16):
+                    piece += (rest := stream.readline(MAX_LINE))
+                    self.file.check_unpacking(binary, number)
+                    share = bytes_consumed(binary) / self.file.size
+                    lines = piece.removeprefix("\ufeff").removesuffix("\n").split("\n")
+                    if len(rest) == MAX_LINE:
+                        raise InputError(
+                            f"{self.file.name}, line {number + len(lines)} is longer than the "
+                            f"limit of {MAX_LINE:,} characters; check that the file is ARFF"
+                        )
+                    for line in lines:
+                        number += 1
+                        said = _BEFORE_COMMENT.match(line) if "%" in line else None
+                        if text := (said[0] if said else line).strip():
+                            yield number, text, share
+            except (UnicodeError, LookupError) as error:
+                raise InputError(
+                    f"{self.file.name} cannot be read as {self._encoding} text ({error}); "
+                    "set data.encoding, for example to cp1252"
+                ) from error
+
+    def _read_header(self, lines: Iterator[tuple[int, str, float]]) -> list[tuple[str, str]]:
+        """Each attribute's name and type."""
+        attributes: list[tuple[str, str]] = []
+        for number, line, _ in lines:
+            if line.lower() == "@data" and attributes:
+                return attributes
+            found = _ATTRIBUTE.fullmatch(line)
+            if found and found[2].lower().startswith((*_NUMERIC, "{", "string", "date")):
+                attributes.append((_unquoted(found[1]), found[2]))
+                check_columns(self.file.name, len(attributes))
+            elif not line.lower().startswith("@relation"):
+                raise InputError(
+                    f"{self.file.name}, line {number}: {line[:60]!r} is not a numeric, nominal, "
+                    "string or date attribute of an ARFF header; correct or remove it"
+                )
+        raise self.file.damaged("it has no @data line")
+
+    def _cells(self, number: int, line: str) -> list[str]:
+        width = len(self.names)
+        if line[0] != "{":
+            if len(cells := _split(line)) == width:
+                return cells
+        elif line[-1] == "}" and not _SPARSE_CELL.sub("", line[1:-1]).strip():
+            given = {int(at): _unquoted(cell) for at, cell in _SPARSE_CELL.findall(line[1:-1])}
+            if max(given, default=0) < width:
+                return [given.get(at, absent) for at, absent in enumerate(self._absent)]
+        raise InputError(
+            f"{self.name}, line {number} does not fit the header's {width} attributes: "
+            f"{line[:60]!r}; correct or remove the line"
+        )
+
+    def _place(self, numbers: Sequence[int], row: int) -> str:
+        return f"{self.name}, line {numbers[row]}"
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Cells]:
+        lines = self._lines()
+        self._read_header(lines)
+        first = 0
+        while block := list(islice(lines, block_rows(8 * len(self.names)))):
+            if first + len(block) > start:
+                by_column = list(zip(*(self._cells(n, line) for n, line, _ in block), strict=True))
+                cells = {at: _column(by_column[at]) for at in columns}
+                place = partial(self._place, [number for number, _, _ in block])
+                yield Cells(first, len(block), cells, place)
+            first += len(block)

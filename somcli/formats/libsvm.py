@@ -1,0 +1,78 @@
+"""The sparse text of libsvm and SVMlight, loaded whole. Absent cells are 0."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_svmlight_file
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
+from somcli.formats.limits import check_columns, check_loadable
+from somcli.formats.source import Cells, Source, block_rows
+
+
+class LibsvmSource(Source):
+    """The columns are x1, x2 and so on by the file's indices, and then `label`."""
+
+    all_numeric = True
+
+    def __init__(
+        self, name: str, matrix: Any, labels: np.ndarray, indices: range, named: bool
+    ) -> None:
+        check_columns(name, len(indices) + 1)
+        self._matrix, self._labels, self._indices = matrix, labels, indices
+        names = [f"x{index}" for index in indices]
+        super().__init__(name, [*names, "label"], len(labels), named=named)
+        if (labels == labels.round()).all():
+            self.label_column = len(names)
+        self.not_features = {len(names): "the file's labels; data.target predicts them"}
+
+    def among(self, sources: Sequence[Source]) -> Source:
+        """A file does not say how many columns of zeros follow its last index."""
+        ranges = [source._indices for source in sources if isinstance(source, LibsvmSource)]
+        indices = range(min(r.start for r in ranges), max(r.stop for r in ranges))
+        wider = LibsvmSource(self.name, self._matrix, self._labels, indices, self.named)
+        wider.origin, wider.settings = self.origin, self.settings
+        return wider
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Cells]:
+        step = block_rows(len(self._indices))
+        for first in range(start, self.estimated_rows, step):
+            rows = self._matrix[first : first + step]
+            rows.resize(rows.shape[0], self._indices.stop)
+            cells = rows.toarray()[:, self._indices.start :]
+            labels = {len(self._indices): arrow.from_numpy(self._labels[first : first + step])}
+            yield Cells(first, len(cells), cells, self.row_place(first), labels)
+
+
+def read_libsvm(file: DataFile, data: Data, layout: Layout | None) -> Source:
+    check_loadable(file.name, file.size)
+    with file.open() as stream:
+        try:
+            matrix, labels = load_svmlight_file(stream, zero_based=True)
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f"{file.name} is not in libsvm format throughout ({str(error)[:100]}); each line "
+                "must be one label, then index:value pairs with rising indices"
+            ) from error
+    first, stop = (0 if (matrix.indices == 0).any() else 1), matrix.shape[1]
+    named = layout is None or (
+        layout.named and all(re.fullmatch(r"x[0-9]+", name) for name in layout.features)
+    )
+    if layout and named:
+        trained = [int(name[1:]) for name in layout.features]
+        first, stop = min(first, *trained), max(stop, max(trained) + 1)
+    elif layout:
+        stop = max(stop, first + len(layout.features))
+    return LibsvmSource(file.name, matrix, labels, range(first, stop), named)

@@ -1,0 +1,281 @@
+"""NetCDF 3 and 4 as a table: a row for each time, and a column for each cell of the grid."""
+
+import math
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import pyarrow as pa
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.files import atomic
+from somcli.formats import arrow
+from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Field, Layout, Reading
+from somcli.formats.limits import MAX_COLUMNS, check_packing
+from somcli.formats.names import listing
+from somcli.formats.netcdf_axes import Axis
+from somcli.formats.netcdf_variables import (
+    Variable,
+    choose_samples,
+    choose_variables,
+    least_size,
+    numeric_variables,
+)
+from somcli.formats.source import Cells, Source, block_rows
+
+_LOCK = threading.RLock()
+"""The NetCDF library must never be called from two threads at once."""
+_MOST_CACHE_BYTES = 256 << 20
+_PLANES = (("latitude", "longitude"), ("y", "x"))
+
+
+@contextmanager
+def _opened(file: DataFile) -> Iterator[Any]:
+    with file.explaining(ValueError, IndexError, AttributeError):
+        with _LOCK:
+            dataset = netCDF4.Dataset(file.path)  # Being absolute, it is never taken for a URL.
+        try:
+            yield dataset
+        finally:
+            with _LOCK:
+                dataset.close()
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """The columns that one variable gives."""
+
+    variable: Variable
+    prefix: str
+    axes: tuple[Axis, ...]
+    """From the slowest to the fastest. If `gridded`, the last two are y and x."""
+    gridded: bool
+
+    @classmethod
+    def of(cls, variable: Variable, prefix: str, samples: Sequence[Axis]) -> "_Columns":
+        rest = [axis for axis in variable.axes if axis not in samples]
+        by_kind = {axis.kind: axis for axis in rest}
+        planes = ([by_kind[y], by_kind[x]] for y, x in _PLANES if {y, x} <= by_kind.keys())
+        plane = next(planes, [])
+        axes = [axis for axis in rest if axis not in plane and axis.size > 1] + plane
+        return cls(variable, prefix, tuple(axis.upright() for axis in axes), bool(plane))
+
+    @property
+    def count(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    def names(self, axes: Sequence[Axis]) -> list[str]:
+        labels = [axis.labels() for axis in axes]
+        return ["_".join(parts) for parts in product([self.prefix], *labels)]
+
+    def fields(self, first: int) -> Iterator[Field]:
+        if not self.gridded:
+            return
+        *levels, y, x = self.axes
+        places = [
+            tuple(axis.values.tolist() if axis.values.dtype.kind == "f" else range(axis.size))
+            for axis in (y, x)
+        ]
+        units = str(self.variable.facts.get("units", ""))
+        geographic = y.kind == "latitude" and y.coordinates is not None
+        for number, name in enumerate(self.names(levels)):
+            at = first + number * y.size * x.size
+            yield Field(name, units, at, y.name, x.name, places[0], places[1], geographic)
+
+    def cache_bytes(self, along: Axis) -> int:
+        """Enough for the chunks that a block of rows touches, so that each is unpacked once."""
+        variable = self.variable
+        if variable.chunks is None:
+            return 0
+        lengths = (
+            chunk if axis is along else chunk * math.ceil(axis.size / chunk)
+            for axis, chunk in zip(variable.axes, variable.chunks, strict=True)
+        )
+        return min(_MOST_CACHE_BYTES, math.prod(lengths) * variable.stored.itemsize)
+
+    def read(self, dataset: Any, rows: dict[str, slice]) -> np.ndarray:
+        """(rows, columns), where `rows` has a slice of each sample dimension."""
+        names = [axis.name for axis in self.variable.axes]
+        with _LOCK:
+            stored = dataset[self.variable.name][tuple(rows.get(n, slice(None)) for n in names)]
+        order = [names.index(name) for name in (*rows, *(axis.name for axis in self.axes))]
+        flipped = [names.index(axis.name) for axis in self.axes if axis.flipped]
+        values = np.flip(self.variable.values(stored), flipped)
+        return np.moveaxis(values, order, range(len(order))).reshape(-1, self.count)
+
+
+class NetcdfSource(Source):
+    all_numeric = True
+
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
+        self.file = file
+        trained = layout.reading if layout else Reading()
+        with _LOCK, _opened(file) as dataset:
+            # The library would read zeros in place of what is cut off.
+            if dataset.data_model.startswith("NETCDF3") and least_size(dataset) > file.size:
+                raise file.damaged(f"it needs {least_size(dataset):,} bytes, and has {file.size:,}")
+            found = numeric_variables(dataset)
+        variables = choose_variables(file.name, found, data.variable or trained.variables)
+        given = (data.samples,) if isinstance(data.samples, str) else data.samples
+        usable = set(trained.sample_dimensions) <= {axis.name for axis in variables[0].axes}
+        self._samples = samples = choose_samples(
+            file.name, variables, given or (trained.sample_dimensions if usable else ())
+        )
+        prefixes = [variable.name for variable in variables]
+        if len(trained.variables) == len(prefixes) and set(prefixes).isdisjoint(trained.variables):
+            prefixes = list(trained.variables)  # The same quantities, under other names.
+        self._parts = [
+            _Columns.of(variable, prefix, samples)
+            for variable, prefix in zip(variables, prefixes, strict=True)
+        ]
+        self._width = sum(part.count for part in self._parts)
+        n_rows = math.prod(axis.size for axis in samples)
+        self._check_size(n_rows)
+        self._coordinates = [a for a in samples if a.coordinates is not None or len(samples) > 1]
+        names = [name for part in self._parts for name in part.names(part.axes)]
+        names += [axis.name for axis in self._coordinates]
+        if len(samples) > 1:
+            names.append("_".join(axis.name for axis in samples))
+        super().__init__(file.name, names, n_rows)
+        self.reading = Reading(
+            variables=tuple(prefixes), sample_dimensions=tuple(axis.name for axis in samples)
+        )
+        self._dtype = np.result_type(*(variable.dtype for variable in variables))
+        cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
+        self.bytes_per_column = 200 + cache // self._width
+        self._find_roles()
+        self._find_fields(data, layout)
+        self.note(
+            f"{file.name}: read {listing(list(map(str, variables)))}, with a row for each "
+            f"{' and '.join(axis.name for axis in samples)} (data.variable, data.samples)"
+        )
+
+    def _check_size(self, n_rows: int) -> None:
+        if not 0 < self._width <= MAX_COLUMNS:
+            raise InputError(
+                f"{self.file.name} has {self._width:,} values in each row, and the limit is 1 to "
+                f"{MAX_COLUMNS:,}; cut out a region, coarsen the grid, or check data.samples"
+            )
+        size = sum(n_rows * part.count * part.variable.stored.itemsize for part in self._parts)
+        check_packing(self.file.name, self.file.size, size, n_rows, self._width)
+
+    def _find_roles(self) -> None:
+        beside = range(self._width, len(self.names))
+        self.not_features = dict.fromkeys(beside, "a coordinate")
+        self.index_column = beside[-1] if beside else None
+        for column, axis in zip(beside, self._coordinates, strict=False):
+            if axis.kind == "time":
+                self.calendar = axis.calendar
+                self.time_column = column if len(self._samples) == 1 else None
+                if axis.time_units is None and axis.values.dtype.kind == "f":
+                    self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
+
+    def _find_fields(self, data: Data, layout: Layout | None) -> None:
+        first = 0
+        for part in self._parts:
+            fields = tuple(part.fields(first))
+            if data.area_weights and not (fields and fields[0].geographic):
+                raise InputError(
+                    f"data.area_weights needs each row to be a grid of latitudes and longitudes, "
+                    f"and in {self.name} {part.variable} is not; remove it"
+                )
+            self.fields += fields
+            first += part.count
+        sides = [axis.size for axis in self._parts[0].axes]
+        if len(self._parts) == 1 and len(sides) == 2:
+            self.image = (sides[0], sides[1])
+        trained = {field.variable: field.units for field in layout.fields} if layout else {}
+        for field in self.fields:
+            if field.units and trained.get(field.variable, "") not in ("", field.units):
+                self.note(
+                    f"{self.name}: {field.variable} is in {field.units}, but the map was trained "
+                    f"on {trained[field.variable]}; check that these are the same unit"
+                )
+
+    def dtype(self, column: int) -> np.dtype:
+        return self._dtype if column < self._width else np.dtype(np.float64)
+
+    def _beside(self, rows: dict[str, slice], count: int) -> dict[int, pa.Array]:
+        columns = [axis.texts(rows[axis.name]) for axis in self._coordinates]
+        columns = [texts * (count // len(texts)) for texts in columns]
+        if len(self._samples) > 1:
+            columns.append([" ".join(parts) for parts in zip(*columns, strict=True)])
+        return dict(enumerate(map(arrow.texts, columns), self._width))
+
+    def blocks(
+        self,
+        columns: Sequence[int],
+        start: int = 0,
+        numeric: Collection[int] = (),
+        threads: int = 1,
+    ) -> Iterator[Cells]:
+        *outer, inner = self._samples
+        step = block_rows(self._width)
+        with _opened(self.file) as dataset:
+            with _LOCK:
+                dataset.set_auto_maskandscale(False)
+                for part in self._parts:
+                    if size := part.cache_bytes(inner):
+                        dataset[part.variable.name].set_var_chunk_cache(size, 10_007)
+            while start < self.estimated_rows:
+                *at, first = map(int, np.unravel_index(start, [a.size for a in self._samples]))
+                count = min(step, inner.size - first)
+                rows = {axis.name: slice(i, i + 1) for axis, i in zip(outer, at, strict=True)}
+                rows[inner.name] = slice(first, first + count)
+                parts = [part.read(dataset, rows) for part in self._parts]
+                cells = parts[0] if len(parts) == 1 else np.hstack(parts)
+                beside = self._beside(rows, count) if max(columns) >= self._width else {}
+                yield Cells(start, count, cells, self.row_place(start), beside)
+                start += count
+
+
+def write_prototypes(
+    path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
+) -> None:
+    """Each unit's fields, from (units, features) `values` with NaN for blank cells.
+
+    `shape` is the map's rows and columns. NetCDF 3 has the same bytes from any library version.
+    """
+    units = np.arange(len(values), dtype=np.int32)
+    with (
+        atomic(path) as partial,
+        _LOCK,
+        netCDF4.Dataset(partial.absolute(), "w", format="NETCDF3_64BIT_OFFSET") as dataset,
+    ):
+
+        def add(name: str, dimensions: tuple[str, ...], content: np.ndarray, **facts: str) -> None:
+            blank = np.nan if len(dimensions) > 1 else None
+            variable = dataset.createVariable(name, content.dtype, dimensions, fill_value=blank)
+            variable.setncatts({key: fact for key, fact in facts.items() if fact})
+            variable[:] = content
+
+        dataset.setncatts({"Conventions": "CF-1.8", "title": "Prototypes of a self-organizing map"})
+        dataset.createDimension("unit", len(units))
+        add("unit", ("unit",), units)
+        add("unit_row", ("unit",), units // shape[1])
+        add("unit_col", ("unit",), units % shape[1])
+        for field in fields:
+            for name, places, degrees in (
+                (field.y_name, field.y, "degrees_north"),
+                (field.x_name, field.x, "degrees_east"),
+            ):
+                if name not in dataset.dimensions:
+                    dataset.createDimension(name, len(places))
+                    unit = degrees if field.geographic else ""
+                    add(name, (name,), np.array(places, float), units=unit)
+            cells = values[:, field.first_feature :][:, : len(field.y) * len(field.x)]
+            add(
+                field.variable.replace("/", "_"),
+                ("unit", field.y_name, field.x_name),
+                cells.reshape(len(units), len(field.y), len(field.x)),
+                units=field.units,
+                coordinates="unit_row unit_col",
+            )

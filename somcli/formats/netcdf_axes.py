@@ -1,0 +1,114 @@
+"""The dimensions of a NetCDF variable: what each stands for, and its coordinates as text."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+import netCDF4
+import numpy as np
+
+_SIGNS = {
+    "time": r"units:\w+ since .*|axis:t|(standard_)?name:(valid_|x)?(time|date)s?",
+    "latitude": r"units:degrees?_?n(orth)?|(standard_)?name:(r|grid_)?lat(itude)?s?",
+    "longitude": r"units:degrees?_?e(ast)?|(standard_)?name:(r|grid_)?lon(gitude)?s?",
+    "vertical": r"axis:z|positive:.*|units:(h?pa|mb|millibars?)"
+    r"|name:(z|p?lev|(\w+_)?level|depth|height|altitude|bottom_top)s?",
+    "y": r"axis:y|name:(y|n?j|nlat|south_north|northing)",
+    "x": r"axis:x|name:(x|n?i|nlon|west_east|easting)",
+}
+"""By the CF conventions' attributes, or by the usual names. The first kind that fits holds."""
+
+
+def attributes(variable: Any) -> dict[str, Any]:
+    return {name: variable.getncattr(name) for name in variable.ncattrs()}
+
+
+def _is_monotonic(values: np.ndarray, sign: int) -> bool:
+    return values.dtype.kind == "f" and len(values) > 1 and bool((sign * np.diff(values) > 0).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    kind: str | None
+    size: int
+    coordinates: np.ndarray | None = None
+    """As float64 or text, in the order in which the cells are handed out."""
+    time_units: str | None = None
+    """Such as "days since 1970-01-01", if the coordinates can be read as dates."""
+    calendar: str = "standard"
+    flipped: bool = False
+
+    @property
+    def values(self) -> np.ndarray:
+        if self.coordinates is not None:
+            return self.coordinates
+        return np.arange(self.size, dtype=np.float64)[:: -1 if self.flipped else 1]
+
+    def upright(self) -> "Axis":
+        """From north to south, or from west to east, whichever way the file runs."""
+        backwards = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
+        if backwards and _is_monotonic(self.values, backwards):
+            return replace(self, coordinates=self.values[::-1], flipped=True)
+        return self
+
+    def texts(self, part: slice = slice(None)) -> list[str]:
+        values = self.values[part]
+        if self.time_units:
+            return self._dates(values)
+        if values.dtype.kind != "f":
+            return values.tolist()
+        return [f"{value:.15g}" for value in values.tolist()]
+
+    def _dates(self, values: np.ndarray) -> list[str]:
+        # Fractions of a day are seldom exact, so round to the second unless the step is shorter.
+        first = netCDF4.num2date(self.values[:2], self.time_units, self.calendar)
+        fine = timedelta(0) < abs(first[-1] - first[0]) < timedelta(seconds=0.9)
+        half, precision = (0.0, "microseconds") if fine else (0.5, "seconds")
+        dates = netCDF4.num2date(values, self.time_units, self.calendar) + timedelta(seconds=half)
+        return [date.isoformat(" ", precision) for date in dates]
+
+    def labels(self) -> list[str]:
+        """For the names of columns: 22.5S, 175E, level500. 20W is 340E, as other files have it."""
+        spellings = []
+        if self.values.dtype.kind == "f" and self.kind == "latitude":
+            spellings.append([f"{abs(y):.7g}{'S' if y < 0 else 'N'}" for y in self.values.round(4)])
+        if self.values.dtype.kind == "f" and self.kind == "longitude":
+            spellings.append([f"{x:.7g}E" for x in self.values.round(4) % 360])
+        spellings.append([f"{self.name}{text}" for text in self.texts()])
+        spellings.append([f"{self.name}{index}" for index in range(self.size)])
+        return next(labels for labels in spellings if len(set(labels)) == self.size)
+
+
+def _coordinates(variable: Any, is_time: bool) -> np.ndarray:
+    values = np.asarray(variable[:])
+    if values.dtype.kind == "S" and values.ndim == 2:
+        values = netCDF4.chartostring(values)
+    if values.dtype.kind not in "iuf":
+        return values.astype(str)
+    if values.dtype == np.float32 and not is_time:
+        values = values.astype(str)  # So that 0.1 is the same place in single and double precision.
+    return values.astype(np.float64)
+
+
+def read_axis(dimension: Any) -> Axis:
+    variable = dimension.group().variables.get(dimension.name)
+    if variable is not None and variable.dimensions[:1] != (dimension.name,):
+        variable = None
+    facts = {} if variable is None else attributes(variable)
+    signs = [f"{key}:{value}".lower().strip() for key, value in facts.items()]
+    signs.append(f"name:{dimension.name.lower()}")
+    fitting = (kind for kind, sign in _SIGNS.items() if any(re.fullmatch(sign, s) for s in signs))
+    axis = Axis(dimension.name, next(fitting, None), len(dimension))
+    if variable is None or (values := _coordinates(variable, axis.kind == "time")).ndim != 1:
+        return axis
+    axis = replace(axis, coordinates=values)
+    if axis.kind == "time" and values.dtype.kind == "f" and np.isfinite(values).all():
+        units, calendar = str(facts.get("units")), str(facts.get("calendar", "standard")).lower()
+        calendar = {"360": "360_day", "365": "noleap"}.get(calendar, calendar)
+        with suppress(ValueError, OverflowError):  # As for months, which have no fixed length.
+            netCDF4.num2date([values.min(), values.max()], units, calendar)
+            axis = replace(axis, time_units=units, calendar=calendar)
+    return axis
