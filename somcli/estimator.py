@@ -118,7 +118,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             "training.epochs": self.epochs,
             "training.metric": self.metric,
         }
-        return named | {"superclass": False} | others
+        return named | {"superclass": False, "data.missing": []} | others
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -57,7 +57,7 @@ def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(..., shares, columns) of the observed cells of (..., rows, columns); NaN without any."""
     ordered = np.sort(rows, axis=-2)
     last = np.maximum(rows.shape[-2] - np.isnan(ordered).sum(axis=-2, keepdims=True) - 1, 0)
-    at = last * shares[:, None]
+    at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
     low, high = (np.take_along_axis(ordered, f(at).astype(int), -2) for f in (np.floor, np.ceil))
     return low + (high - low.astype(np.float64)) * (at - np.floor(at))
 

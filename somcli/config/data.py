@@ -81,7 +81,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """How columns are made comparable. Default: standard, or none with the cosine metric."""
     feature_weights: dict[Text, Weight] = {}
     """A factor for each named feature, applied after scaling."""
-    missing: Texts = ()
+    missing: Texts | None = None
     """Markers of a missing value, besides blanks and NA. Even [] settles that -9999 is real."""
     header: Flag | None = None
     """Whether the first row names the columns."""

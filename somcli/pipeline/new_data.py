@@ -22,6 +22,7 @@ from somcli.formats.registry import FORMAT_KEYS
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.place import Placement, place
+from somcli.tables.labels import lookalike_notes
 from somcli.tables.open import open_table, table_from_memory
 from somcli.tables.rewrite import Fills
 from somcli.tables.table import Table
@@ -81,6 +82,10 @@ class NewData:
         job = replace(Job.reading(self.table, n_units), n_columns=n_columns)
         with start_engine(self.compute, threads, job, listener) as engine:
             dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
+            known = self.model.classifier.classes if self.model.classifier else ()
+            if set(dataset.classes) - set(known):
+                for note in lookalike_notes((*known, *dataset.classes), "the classes"):
+                    listener.note(note)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement, listener)
             self._note_crowding(placement, listener)

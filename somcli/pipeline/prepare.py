@@ -23,8 +23,8 @@ from somcli.pipeline import defaults
 from somcli.pipeline.describe import check_described
 from somcli.pipeline.encode import encode
 from somcli.pipeline.transitions import Successions, successions
-from somcli.tables.labels import canonical_label
-from somcli.tables.open import open_table
+from somcli.tables.labels import canonical_label, lookalike_notes
+from somcli.tables.open import open_table, with_roles
 from somcli.tables.table import Table
 from somcli.tables.weights import read_weights
 
@@ -113,6 +113,7 @@ def prepare(
     dataset = read_split(table, config.data, engine)
     check_described(dataset)
     _note_missing_labels(dataset, engine.listener)
+    _note_lookalikes(dataset, engine.listener)
     test = None
     if test_table:
         test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
@@ -120,7 +121,7 @@ def prepare(
             engine.listener.note(no_labels_note(test_table))
     data, training = encode(config, dataset, engine)
     config, encoding = (
-        config.model_copy(update={"data": _with_roles(data, table)}),
+        config.model_copy(update={"data": with_roles(data, table)}),
         training.encoding,
     )
     _note_missing_levels(training, engine.listener)
@@ -153,15 +154,6 @@ def read_split(table: Table, data: Data, engine: Engine) -> Dataset:
     dataset = hold_out(read_dataset(table, engine, dropped_labels(data)), data, engine.storage)
     _check_splits(data, dataset, engine.listener)
     return dataset
-
-
-def _with_roles(data: Data, table: Table) -> Data:
-    """The roles that were found, as settings."""
-    layout = table.layout
-    found = {"image": table.image}
-    if layout.named and data.features is None:
-        return data.model_copy(update=found | {"features": layout.features})
-    return data.model_copy(update=found)
 
 
 def _needs_batch(why: str) -> InputError:
@@ -198,6 +190,16 @@ def _check_splits(data: Data, dataset: Dataset, listener: Listener) -> None:
     for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
         if isinstance(share, float) and share and not counts[split]:
             listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
+
+
+def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
+    named = {f"the levels of {name}": levels for name, levels in dataset.levels.items()} | {
+        "the classes" if extra.role == "label" else f"the levels of {extra.name}": levels
+        for extra, levels in dataset.extra_levels.items()
+    }
+    for what, levels in named.items():
+        for note in lookalike_notes(levels, what):
+            listener.note(note)
 
 
 def _note_missing_labels(dataset: Dataset, listener: Listener) -> None:
