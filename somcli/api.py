@@ -11,6 +11,7 @@ from somcli.errors import InputError, cli_or_python
 from somcli.experiments.compare import Comparison, compare_runs
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.sweep import Sweep, run_sweep
+from somcli.figures.kinds import kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.pipeline.prepare import open_test_table
@@ -35,6 +36,7 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
         InputError: With each mistake's key and remedy.
     """
     config, run = loading.load_config(Path(path), settings), StoredRun(Path(path).parent)
+    _check_figures(config, str(path))
     of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
     if of_run and "data.path" not in loading.flattened(settings or {}):
         return in_trained_order(config, run)
@@ -153,6 +155,8 @@ def sweep(
     >>> best = train(swept.path / "best.yaml")
     """
     plan = SweepPlan.load(Path(config), settings or {})
+    for each in plan.configs:
+        _check_figures(each, str(config))
     return run_sweep(plan, None if out is None else Path(out), jobs, listener)
 
 
@@ -191,15 +195,26 @@ def _inputs(
 ) -> tuple[Config, Tables | None]:
     """The config, and for rows in memory their tables."""
     paths = as_paths(source)
-    if not paths and not isinstance(source, Config):
-        config = in_memory_config(settings)
-        table = table_from_memory(source, config.data, labels=labels)
-        return config, (table, open_test_table(config.data, table))
-    if labels is not None:
+    if labels is not None and (paths or isinstance(source, Config)):
         raise InputError("labels go with rows in memory; in a config, set data.label")
-    if isinstance(source, Config):
-        tree = loading.with_overrides(source.model_dump(), settings or {})
-        return validate(tree, "settings") if settings else source, None
-    if paths and len(paths) == 1:
+    if paths and len(paths) > 1:
+        raise InputError("train takes one config; call it once for each")
+    if paths:
         return load_config(paths[0], settings), None
-    raise InputError("train takes one config; call it once for each")
+    if isinstance(source, Config):
+        if settings:
+            source = validate(loading.with_overrides(source.model_dump(), settings), "settings")
+        _check_figures(source, "settings")
+        return source, None
+    _check_figures(config := in_memory_config(settings), "settings")
+    table = table_from_memory(source, config.data, labels=labels)
+    return config, (table, open_test_table(config.data, table))
+
+
+def _check_figures(config: Config, place: str) -> None:
+    """The schema lies below the figures, and so does not know their kinds."""
+    for kind in () if isinstance(config.output.figures, bool) else config.output.figures:
+        try:
+            kind_named(kind)
+        except InputError as error:
+            raise InputError(f"{place}: output.figures: {error}") from None

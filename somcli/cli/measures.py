@@ -25,9 +25,15 @@ def _with_scored_rows(measures: dict[str, Any]) -> dict[str, float | None]:
 def say_baselines(compared: dict[str, Any]) -> None:
     heading = "Baselines on {scored_rows:,} rows ({split}), fitted on {fitted_rows:,}"
     say("\n" + heading.format(**compared))
-    methods = compared["methods"]
+    _say_methods("", compared["methods"])
+    for target, methods in compared.get("targets", {}).items():
+        say()
+        _say_methods(target, methods)
+
+
+def _say_methods(title: str, methods: list[dict[str, Any]]) -> None:
     names = [name for name in methods[0] if any(method[name] is not None for method in methods)]
-    say_table(["", *names[1:]], ([method[name] for name in names] for method in methods))
+    say_table([title, *names[1:]], ([method[name] for name in names] for method in methods))
 
 
 def say_classification(metrics: dict[str, dict[str, Any]]) -> None:

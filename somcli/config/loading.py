@@ -122,6 +122,8 @@ def config_text(config: Config, folder: Path) -> str:
     tree = config.model_dump(mode="json", exclude={"sweep"})
     if len(config.data.path) == 1:
         (tree["data"]["path"],) = tree["data"]["path"]
+    if isinstance(steps := config.data.transform, tuple):
+        tree["data"]["transform"] = [s.model_dump(mode="json", exclude_none=True) for s in steps]
     if config.output.dir.is_absolute():
         del tree["output"]["dir"]
     return plain_yaml.dump(with_paths(tree, lambda path: relative_path(path, folder)))

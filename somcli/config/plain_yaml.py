@@ -112,7 +112,12 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def inline_list(self, items: list[Any]) -> yaml.Node:
-        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
+        """On one line; or if it is a list of sections, a line for each."""
+        node = self.represent_sequence("tag:yaml.org,2002:seq", items)
+        node.flow_style = not all(isinstance(item, dict) for item in items)
+        for item in node.value:
+            item.flow_style = True
+        return node
 
 
 _Dumper.add_representer(list, _Dumper.inline_list)

@@ -12,6 +12,7 @@ from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.formats import arrow
+from somcli.formats.layout import SOURCE_FILE, Extra
 from somcli.formats.write import ColumnBlock
 from somcli.model import Model
 from somcli.pipeline.place import PlacedBlock, Placement
@@ -19,6 +20,8 @@ from somcli.runs.record import ColumnRoles
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")
+
+_SHOWN = ("source_file", "group", "time")
 
 Cells = np.ndarray | pa.Array
 
@@ -31,6 +34,8 @@ class Assignments:
     placements: Sequence[Placement]
     new: bool = False
     """True for `map`, and False for the rows of the run itself."""
+    reasons: Iterator[pa.Array] | None = None
+    """Those of each block in turn, for `map --explain`."""
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -40,11 +45,18 @@ class Assignments:
     def n_rows(self) -> int:
         return sum(dataset.n_rows for dataset in self.datasets)
 
+    @cached_property
+    def extras(self) -> dict[str, Extra]:
+        """The file, group and time of the rows, by their headings."""
+        every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.extras)
+        shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
+        return {_heading(extra): extra for extra in shown}
+
     def blocks(self) -> Iterator[ColumnBlock]:
         wanted = [column for column in COLUMNS if column.when(self)]
         for placement in self.placements:
             for number, placed in enumerate(placement.blocks()):
-                rows = _Rows(self, placement.dataset, number, placed)
+                rows = _Rows(self, placement.dataset, number, placed, self.reasons and next(self.reasons))
                 columns: ColumnBlock = {}
                 for column in wanted:
                     if isinstance(cells := column.how(rows), dict):
@@ -62,6 +74,7 @@ class _Rows:
     dataset: Dataset
     number: int
     placed: PlacedBlock
+    reasons: pa.Array | None
 
     @property
     def model(self) -> Model:
@@ -109,6 +122,48 @@ def _superclasses(model: Model, winners: np.ndarray) -> np.ndarray:
     return np.ma.array(model.superclasses[winners].astype(np.int32), mask=winners == NO_UNIT)
 
 
+def _superclass_names(model: Model, winners: np.ndarray) -> pa.Array:
+    names = arrow.texts(model.superclass_names)
+    return names.take(arrow.from_numpy(_superclasses(model, winners) - 1))
+
+
+def _outliers(rows: _Rows) -> np.ndarray:
+    """A row with nothing but an unseen level has no unit, and is an outlier all the same."""
+    outliers = rows.placed.outliers
+    return np.ma.array(outliers, mask=(rows.placed.winners == NO_UNIT) & ~outliers)
+
+
+def _heading(extra: Extra) -> str:
+    """A group or time column keeps its own name, unless this table has another use for it."""
+    taken = any(extra.name == column.name for column in COLUMNS)
+    return f"{extra.role}_{extra.name}" if taken else extra.name
+
+
+def _extras(rows: _Rows) -> ColumnBlock:
+    """Test files may lack what the training files have, or be one file beside several."""
+
+    def cells(extra: Extra) -> pa.Array:
+        if extra in rows.dataset.extras:
+            return rows.dataset.extra(extra, rows.number)
+        files = rows.dataset.table.files
+        only = files[0].name if extra == SOURCE_FILE and files else None
+        return pa.repeat(arrow.text(only), len(rows.placed.winners))
+
+    return {heading: cells(extra) for heading, extra in rows.table.extras.items()}
+
+
+def _estimates(rows: _Rows) -> ColumnBlock:
+    assert rows.placed.estimates is not None
+    return dict(zip(rows.model.targets, rows.placed.estimates.T, strict=True))
+
+
+def _class_shares(rows: _Rows) -> ColumnBlock:
+    classifier, shares = rows.model.classifier, rows.model.class_shares
+    assert classifier and shares is not None
+    by_class = zip(classifier.classes, shares.T, strict=True)
+    return {name: rows.where_placed(of_units[rows.placed.winners]) for name, of_units in by_class}
+
+
 COLUMNS = (
     Column("id", _ids),
     Column("unit", lambda rows: rows.where_placed(rows.placed.winners)),
@@ -128,10 +183,24 @@ COLUMNS = (
     ),
     Column("predicted", lambda rows: rows.predictions[0], lambda table: table.model.classifier),
     Column("confidence", lambda rows: rows.predictions[1], lambda table: table.model.classifier),
+    Column("outlier", _outliers, lambda table: table.new),
+    Column("{}", _extras),
+    Column("predicted_{}", _estimates, lambda table: table.model.targets),
     Column(
-        "outlier",
-        lambda rows: rows.where_placed(rows.placed.outliers),
-        lambda table: table.new,
+        "superclass_name",
+        lambda rows: _superclass_names(rows.model, rows.placed.winners),
+        lambda table: table.model.superclass_names,
+    ),
+    Column(
+        "distance_percentile",
+        lambda rows: rows.where_placed(rows.model.distance_percentiles(rows.placed.distances)),
+        lambda table: table.reasons,
+    ),
+    Column("reason", lambda rows: rows.reasons, lambda table: table.reasons),
+    Column(
+        "share_{}",
+        _class_shares,
+        lambda table: table.reasons and table.model.class_shares is not None,
     ),
 )
 
@@ -148,8 +217,10 @@ def regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
     winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
     columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):
-        if name != "superclass":
+        if name not in ("superclass", "superclass_name"):
             columns[name] = cells
         if name == ("split" if "split" in block.schema.names else "distance"):
             columns["superclass"] = _superclasses(model, winners)
+    if model.superclass_names:
+        columns["superclass_name"] = _superclass_names(model, winners)
     return columns

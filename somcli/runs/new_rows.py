@@ -11,6 +11,7 @@ from somcli.errors import InputError, cli_or_python
 from somcli.formats.registry import FORMAT_KEYS
 from somcli.formats.write import SUFFIXES, ColumnBlock
 from somcli.listener import Listener
+from somcli.pipeline.explain import reasons
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.prepare import first_estimate, open_tables
 from somcli.runs import provenance, unit_tables
@@ -78,14 +79,13 @@ def mapped(
 ) -> Iterator[ColumnBlock]:
     """The blocks that `som map` writes. With `typed`, input columns of numbers are numbers."""
     check_rows(new.table.n_rows or 0)
-    with new.placed(threads, listener, measure=False) as (placement, _):
+    with new.placed(threads, listener, measure=False) as (placement, engine):
         check_rows(placement.dataset.n_rows)
-        results = Assignments(new.model, [placement], new=True).blocks()
+        why = reasons(new.model, placement.dataset, engine.passes) if explain else None
+        results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if impute:
-            fills = new.fills(placement)
-            yield from with_input(
-                new.table, results if keep or explain else None, fills, typed=typed
-            )
+            beside = results if keep or explain else None
+            yield from with_input(new.table, beside, new.fills(placement), typed=typed)
         else:
             yield from with_input(new.table, results, typed=typed) if keep else results
 

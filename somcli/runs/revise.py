@@ -16,6 +16,7 @@ from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
 from somcli.listener import Listener
 from somcli.pipeline import superclasses
+from somcli.pipeline.metrics import with_superclass_ari
 from somcli.pipeline.superclasses import Grouping, scree_of
 from somcli.runs import assignments, outputs
 from somcli.runs.folder import CONFIG, REPORT, Change, locked
@@ -48,8 +49,9 @@ def regroup(
 
         tree = plain_yaml.parse(run.config_text, CONFIG)
         text = plain_yaml.dump(tree | {"superclass": grouping.resolved.model_dump(mode="json")})
-        model = replace(run.model, superclasses=found.labels)
-        view = replace(run.view, superclasses=found, config_text=text)
+        model = replace(run.model, superclasses=found.labels, superclass_names=found.names)
+        metrics = with_superclass_ari(run.metrics, run.summary, found.labels)
+        view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
         blocks = (assignments.regrouped(block, model) for block in run.assignments())
         outputs.write_assignments(change, run.assignments_file.name, blocks)

@@ -86,6 +86,13 @@ def test_a_bad_config_stops_all_before_any_work():
     assert not Path("outputs").exists()
 
 
+def test_an_unknown_figure_is_refused_before_any_work():
+    message = refusal("train", write_config(IRIS, {"output.figures": ["umatrx"]}))
+
+    assert "output.figures: unknown figure kind 'umatrx'; did you mean umatrix?" in message
+    assert not Path("outputs").exists()
+
+
 def test_training_never_overwrites():
     run = train(IRIS)
     before = results(run)

@@ -44,7 +44,6 @@ def load(text, *assignments, encoding="utf-8"):
         ("training: {init: pac}", "'pca', 'pca_sample'"),
         ("superclass: {k: some}", "superclass.k is 'some'"),
         ("superclass: {distance: manhattan}", "euclidean distance only"),
-        ("output: {figures: [umatrx]}", "'umatrix'"),
         ("compute: {memory: lots}", "such as 2GB"),
         ("name: ../x", "plain folder name"),
         ("seed: 1\nseed: 2", "line 3: seed is already set on line 2"),

@@ -1,0 +1,129 @@
+"""`map --explain`: the features that put each row far from its unit, in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somcli.analysis.columns import without_noise
+from somcli.core.grid import NO_UNIT
+from somcli.core.search import Search
+from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.encoding import Encoder
+from somcli.dataset.passes import Passes
+from somcli.formats import arrow
+from somcli.model import Model
+
+MOST_NAMED = 3
+LEAST_PART = 0.1
+"""Of the largest part of the distance, for a further feature to be named."""
+_NO_COLUMN = -1
+
+
+def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
+    """For each block, a text per row; null where a row is blank, or equals its unit."""
+    work = _FarthestFeatures(model.encoder(dataset), Search(model.weights, model.metric))
+    wording = _Wording.of(model, dataset)
+    for winners, columns, values in passes.map(dataset, work):
+        text, *further = map(partial(wording.clauses, winners), columns.T, values.T)
+        for clauses in further:
+            text = pc.coalesce(_joined(text, "; ", clauses), text)
+        yield text
+
+
+@dataclass(frozen=True)
+class _FarthestFeatures:
+    encoder: Encoder
+    search: Search
+
+    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's unit, and (rows, MOST_NAMED) features' first columns with the row's values."""
+        encoding, rows = self.encoder.encoding, self.encoder(block)
+        winners = self.search.find(rows).winners.copy()
+        parts = _parts_of_distance(rows, self.search.weights[winners], self.search.metric.name)
+        features, starts = np.unique(encoding.sources, return_index=True)
+        parts = np.add.reduceat(parts, starts, axis=1)
+        least = LEAST_PART * parts.max(axis=1)
+        values = block.values[:, features].astype(np.float64)
+        unseen = encoding.is_level[starts] & np.isnan(rows[:, starts]) & ~np.isnan(values)
+        parts[unseen] = np.inf
+        if (lost := encoding.irreversible[starts]).any():
+            values[:, lost] = self.encoder.transformed(block)[:, starts[lost]]
+
+        each, columns, named = np.arange(len(rows)), [], []
+        for _ in range(MOST_NAMED):
+            at = parts.argmax(axis=1)
+            counts = (parts[each, at] > 0) & (parts[each, at] >= least)
+            columns.append(np.where(counts, starts[at], _NO_COLUMN))
+            named.append(values[each, at])
+            parts[each, at] = 0
+        return winners, np.column_stack(columns), np.column_stack(named)
+
+
+def _parts_of_distance(rows: np.ndarray, units: np.ndarray, metric: str) -> np.ndarray:
+    """(rows, columns) what each cell adds to its row's distance, or to the square of that."""
+    missing = np.isnan(rows)
+    rows, units = (np.where(missing, 0, each.astype(np.float64)) for each in (rows, units))
+    if metric == "cosine":
+        for each in (rows, units):
+            lengths = np.sqrt(np.square(each).sum(axis=1, keepdims=True))
+            each /= np.where(lengths > 0, lengths, 1)
+    return np.abs(rows - units) if metric == "manhattan" else np.square(rows - units)
+
+
+@dataclass(frozen=True)
+class _Wording:
+    unit_values: np.ndarray
+    names: pa.Array
+    levels: dict[int, pa.Array]
+    """By a categorical feature's first column, the text of each of the dataset's codes."""
+    unit_levels: dict[int, pa.Array]
+    """Likewise, the text of each unit's commonest level."""
+
+    @classmethod
+    def of(cls, model: Model, dataset: Dataset) -> "_Wording":
+        encoding, levels, unit_levels = model.encoding, {}, {}
+        for name, found in dataset.levels.items():
+            if known := encoding.levels(name):
+                first = encoding.columns.index((name, known[0]))
+                shares = model.values[:, first : first + len(known)]
+                levels[first] = arrow.texts(
+                    level if level in known else f"{level} (in no training row)" for level in found
+                )
+                unit_levels[first] = arrow.texts(
+                    f"{known[unit.argmax()]} for {100 * unit.max():.0f} %" for unit in shares
+                )
+        names = (
+            f"{name} (transformed)" if lost else name
+            for (name, _), lost in zip(encoding.columns, encoding.irreversible, strict=True)
+        )
+        return cls(model.values, arrow.texts(names), levels, unit_levels)
+
+    def clauses(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
+        """Such as `area: 2501, unit has 788.3`, for one feature of each row."""
+        units = self.unit_values[winners, columns]
+        # Enough digits to tell the two apart, also far from 0.
+        shared = (np.frexp(units)[1] - np.frexp(values - units)[1]).clip(0, 40) * 3 // 10
+        ours, theirs = (
+            arrow.as_text(arrow.from_numpy(without_noise(numbers, digits + shared) + 0.0))
+            for numbers, digits in ((values, 7), (units, 4))
+        )
+        for first in self.levels.keys() & set(np.unique(columns).tolist()):
+            ours = pc.coalesce(_take(self.levels[first], values, columns == first), ours)
+            theirs = pc.coalesce(_take(self.unit_levels[first], winners.clip(0), columns == first), theirs)
+        clauses = _joined(_take(self.names, columns, columns != _NO_COLUMN), ": ", ours)
+        placed = pc.if_else(arrow.from_numpy(winners != NO_UNIT), theirs, arrow.text(None))
+        return pc.coalesce(_joined(clauses, ", unit has ", placed), clauses)
+
+
+def _take(texts: pa.Array, indices: np.ndarray, wanted: np.ndarray) -> pa.Array:
+    indices = np.ma.array(np.where(wanted, indices, 0).astype(np.int32), mask=~wanted)
+    return texts.take(arrow.from_numpy(indices))
+
+
+def _joined(first: pa.Array, separator: str, second: pa.Array) -> pa.Array:
+    """Null where either is."""
+    return pc.binary_join_element_wise(first, second, arrow.text(separator))
