@@ -201,7 +201,8 @@ def widening() -> Iterator[list[str]]:
 def comparing() -> Iterator[list[str]]:
     write_csv(customers(20_000, 8).filter(regex=r"^s\d"), Path("rows.csv"))
     Path("many.yaml").write_text(
-        "data: {path: rows.csv}\ngrid: {rows: 6, cols: 6}\noutput: {figures: false, report: false}\n"
+        "data: {path: rows.csv}\ngrid: {rows: 6, cols: 6}\n"
+        "output: {figures: false, report: false}\n"
         f"training: {{algorithm: batch, epochs: 5}}\nsweep: {{seed: {list(range(40))}}}"
     )
     measure([SOM, "sweep", "many.yaml", "--out", "many"])

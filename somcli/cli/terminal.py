@@ -121,6 +121,8 @@ class _Meter:
             if (now := time.monotonic()) < self._due or not self._done:
                 return
             share = min(self._done / self._total, 1)
+            if share < 0.01 and now < self._started + _SECONDS_BETWEEN_LINES:
+                return  # The first steps wait for kernels to load, and would forecast hours.
             left = round((now - self._started) * (1 / share - 1))
             time_left = f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} left"
             if self._on_terminal:

@@ -113,7 +113,9 @@ class _Wording:
         )
         for first in self.levels.keys() & set(np.unique(columns).tolist()):
             ours = pc.coalesce(_take(self.levels[first], values, columns == first), ours)
-            theirs = pc.coalesce(_take(self.unit_levels[first], winners.clip(0), columns == first), theirs)
+            theirs = pc.coalesce(
+                _take(self.unit_levels[first], winners.clip(0), columns == first), theirs
+            )
         clauses = _joined(_take(self.names, columns, columns != _NO_COLUMN), ": ", ours)
         placed = pc.if_else(arrow.from_numpy(winners != NO_UNIT), theirs, arrow.text(None))
         return pc.coalesce(_joined(clauses, ", unit has ", placed), clauses)

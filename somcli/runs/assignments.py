@@ -56,7 +56,9 @@ class Assignments:
         wanted = [column for column in COLUMNS if column.when(self)]
         for placement in self.placements:
             for number, placed in enumerate(placement.blocks()):
-                rows = _Rows(self, placement.dataset, number, placed, self.reasons and next(self.reasons))
+                rows = _Rows(
+                    self, placement.dataset, number, placed, self.reasons and next(self.reasons)
+                )
                 columns: ColumnBlock = {}
                 for column in wanted:
                     if isinstance(cells := column.how(rows), dict):
