@@ -21,7 +21,7 @@ from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
-from somcli.dataset.blocks import Block, Dataset, Tags, block_rows, in_blocks
+from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
 from somcli.dataset.store import RowStore
 from somcli.errors import InputError, RunError
@@ -203,7 +203,7 @@ class _Part:
         """Bare arrays, whose size Dask can see when it decides what to move or spill."""
         start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
         chunks = self.table.chunks(start, stop, levels=self.levels)
-        blocks = [block.values for block in in_blocks(chunks, block_rows(self.table.layout))]
+        blocks = [block.values for block in in_blocks(chunks, len(self.tags[0].splits))]
         if sum(map(len, blocks)) != stop - start:
             raise InputError(
                 f"a worker sees other rows in {self.table.files[0]} than this machine does; "
