@@ -159,6 +159,10 @@ def _estimates(rows: _Rows) -> ColumnBlock:
     return dict(zip(rows.model.targets, rows.placed.estimates.T, strict=True))
 
 
+def _percentiles(rows: _Rows) -> np.ndarray:
+    return rows.where_placed(rows.model.distance_percentiles(rows.placed.distances).round(2))
+
+
 def _class_shares(rows: _Rows) -> ColumnBlock:
     classifier, shares = rows.model.classifier, rows.model.class_shares
     assert classifier and shares is not None
@@ -193,11 +197,7 @@ COLUMNS = (
         lambda rows: _superclass_names(rows.model, rows.placed.winners),
         lambda table: table.model.superclass_names,
     ),
-    Column(
-        "distance_percentile",
-        lambda rows: rows.where_placed(rows.model.distance_percentiles(rows.placed.distances)),
-        lambda table: table.reasons,
-    ),
+    Column("distance_percentile", _percentiles, lambda table: table.reasons),
     Column("reason", lambda rows: rows.reasons, lambda table: table.reasons),
     Column(
         "share_{}",

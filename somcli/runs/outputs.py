@@ -25,6 +25,11 @@ def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     fitted.summary.save(change / SUMMARY)
     fitted.companions.save(change / companions.FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
+    if fields := fitted.model.encoding.layout.fields:
+        from somcli.formats.netcdf import write_prototypes
+
+        shape = view.grid.rows, view.grid.cols
+        write_prototypes(change / "weights.nc", fields, fitted.model.values_by_feature, shape)
     steps = {"step": view.history["step"].astype(np.int64)}
     write_table(change / "history.csv", view.history | steps)
     write_grouped(change, fitted.model, fitted.grouping, view)

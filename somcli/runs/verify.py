@@ -14,15 +14,16 @@ from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Compute, Config, Output
 from somcli.config.training import InitFile
 from somcli.errors import InputError, cli_or_python
-from somcli.runs import assignments, provenance
-from somcli.runs.folder import METRICS, MODEL
+from somcli.pipeline import companions, superclasses
+from somcli.runs import provenance
+from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.record import Versions
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
-from somcli.runs.unit_tables import TABLES
 from somcli.version import ALGORITHM_VERSION
 
-_RESULTS = (MODEL, METRICS, "weights.csv", "history.csv", *TABLES, *assignments.FILE_NAMES)
+_NOT_COMPARED = (CONFIG, SUMMARY, superclasses.FILE, companions.FILE)
+"""They hold paths, settings of the output, or what only leads to the other files."""
 _Files = TypeVar("_Files", Data, TestFiles)
 
 
@@ -112,7 +113,8 @@ def _version_changes(then: Versions, now: Versions) -> list[str]:
 
 
 def _changed_files(run: StoredRun, again: StoredRun) -> Iterator[str]:
-    if names := [name for name in _RESULTS if not _same_content(run, again, name)]:
+    results = sorted({*run.record.files, *again.record.files}.difference(_NOT_COMPARED))
+    if names := [name for name in results if not _same_content(run, again, name)]:
         yield f"these files come out differently: {', '.join(names)}"
 
 

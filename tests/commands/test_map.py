@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support import IRIS, USARRESTS, blobs, refusal, save, som, table, train, write_csv
+from support import IRIS, USARRESTS, blobs, refusal, save, som, table, train, train_from, write_csv
 
 LABELLED = {"data.label": "Species", "superclass.k": 3}
 
@@ -134,18 +134,18 @@ def test_rows_in_other_units_are_marked_and_noted():
     assert "1,000 of 1,000 rows are outliers" in other.stderr
 
 
-def test_an_ambiguous_file_is_settled_by_set_or_by_being_the_training_file():
-    Path("rows.csv").write_text("a;b\n1,234;2,500\n3,100;4,750\n")
-    Path("new.csv").write_text("a;b\n1,234;2,500\n")
-    run = train("rows.csv", {"data.decimal": ","})
+def test_reading_settings_come_from_set_or_from_being_the_training_file():
+    Path("rows.csv").write_text("a;b\n1,234;2,500\n3,100;4,750\n9,000;9,000\n")
+    Path("new.csv").write_text("a;b\n1,234;2,500\n9,000;9,000\n")
+    run = train("rows.csv", {"data.decimal": ",", "data.skip_footer": 1})
     stored = table(run / "assignments.csv")["distance"]
 
-    assert table(som("map", run, "rows.csv").stdout)["distance"] == stored
-    assert "data.decimal" in refusal("map", run, "new.csv")
-    assert (
-        table(som("map", run, "new.csv", "--set", "data.decimal=,").stdout)["distance"]
-        == stored[:1]
-    )
+    def distances(*arguments):
+        return table(som("map", run, *arguments).stdout)["distance"]
+
+    assert distances("rows.csv") == stored
+    assert len(distances("new.csv")) == 2
+    assert distances("new.csv", "--set", "data.skip_footer=1") == stored[:1]
     assert "cannot be set" in refusal("map", run, "new.csv", "--set", "data.scale=none")
 
 
@@ -157,3 +157,87 @@ def test_markers_given_by_set_add_to_those_of_training():
     placed = table(som("map", run, "new.csv", "--set", "data.missing=?").stdout)
 
     assert placed["distance"] == table(run / "assignments.csv")["distance"][1:2] * 2
+
+
+def test_keep_writes_the_input_as_typed_and_then_the_results():
+    run = train_from("a,b\n0,0\n10,10\n", "a,b\n0,0\n10,10\n")
+    Path("new.csv").write_text("unit,b,a,code\nkg,1.0,0,007\nm,,1e1,=x\n")
+
+    kept = table(som("map", run, "new.csv", "--keep").stdout)
+    filled = table(som("map", run, "new.csv", "--keep", "--impute").stdout)
+
+    assert list(kept)[:6] == ["unit", "b", "a", "code", "id", "som_unit"]
+    assert (kept["b"], kept["a"], kept["code"]) == (["1.0", ""], ["0", "1e1"], ["007", "'=x"])
+    assert kept["som_unit"] == ["0", "1"]
+    assert filled == kept | {"b": ["1.0", "10"]}
+
+
+def test_a_workbook_holds_the_rows_and_the_named_profiles():
+    run = train(IRIS, LABELLED)
+    som("superclass", run, "--name", "1==Small")
+
+    som("map", run, IRIS, "--keep", "--out", "placed.xlsx")
+
+    rows, profiles = pd.read_excel("placed.xlsx", sheet_name=None).values()
+    assert rows["Sepal.Length"].tolist() == pd.read_csv(IRIS)["Sepal.Length"].tolist()
+    assert profiles["name"][0] == "=Small"
+    assert (rows["superclass_name"] == "=Small").sum() == profiles["rows"][0]
+
+
+@pytest.mark.parametrize(
+    ("metric", "row", "reason"),
+    [
+        ("euclidean", "4,30,300.5,4000", "b: 30, unit has 20; a: 4, unit has 10"),
+        ("euclidean", "11,30,,4000", "b: 30, unit has 20"),
+        ("manhattan", "12,30,,4000", "b: 30, unit has 20; a: 12, unit has 10"),
+        (
+            "euclidean",
+            "14,25,306,4007",
+            "d: 4007, unit has 4000; c: 306, unit has 300; b: 25, unit has 20",
+        ),
+        ("cosine", "20,140,600,8000", "b: 140, unit has 20"),
+        ("euclidean", "10,20,300,4000", ""),
+        ("euclidean", ",,,", ""),
+    ],
+)
+def test_a_reason_names_the_largest_parts_of_the_distance(metric, row, reason):
+    rows = "a,b,c,d\n10,20,300,4000\n-10,-20,-300,-4000\n"
+    run = train_from(rows, rows, {"training.metric": metric})
+    Path("new.csv").write_text(f"a,b,c,d\n{row}\n10,20,300,4001\n")
+
+    assert table(som("map", run, "new.csv", "--explain").stdout)["reason"][0] == reason
+
+
+def test_explain_speaks_in_original_units_and_levels_with_percentiles_and_class_shares():
+    sizes = np.random.default_rng(0).lognormal(5, 0.1, 90).round(1)
+    pets = {"size": sizes, "pet": ["cat"] * 80 + ["dog"] * 10, "kind": list("aab") * 30}
+    settings = {
+        "data.features": ["size", "pet"],
+        "data.label": "kind",
+        "grid.rows": 1,
+        "grid.cols": 1,
+    }
+    run = train(write_csv("rows.csv", pets), settings | {"data.transform": [{"apply": "log"}]})
+    new = write_csv("new.csv", {"size": [9000, 150, 9000], "pet": ["cat", "dog", "fish"]})
+
+    explained = table(som("map", run, new, "--explain").stdout)
+
+    size = f"size: 9000, unit has {np.exp(np.log(sizes).mean()):.4g}"
+    assert list(explained)[-5:] == [
+        "outlier",
+        "distance_percentile",
+        "reason",
+        "share_a",
+        "share_b",
+    ]
+    assert explained["reason"] == [
+        size,
+        "pet: dog, unit has cat for 89 %",
+        f"pet: fish (in no training row), unit has cat for 89 %; {size}",
+    ]
+    assert (
+        float(explained["distance_percentile"][0])
+        == 100
+        > float(explained["distance_percentile"][1])
+    )
+    assert float(explained["share_a"][0]) == pytest.approx(2 / 3)
