@@ -1,6 +1,5 @@
 """`som init` and `som schema`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from somcli.cli import options
 from somcli.cli.terminal import say
+from somcli.files import shell_quoted
 
 
 def init(
@@ -15,7 +15,7 @@ def init(
         str,
         typer.Argument(
             metavar="EXAMPLE|DATA",
-            help="iris, usarrests, colors, mnist, mnist-classic, or a data file of your own.",
+            help="An example, such as iris, usarrests or mnist, or a data file of your own.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where configs/ and data/ go.")] = Path(),
@@ -30,9 +30,11 @@ def init(
     """
     from somcli.cli.scaffold import start
 
-    path = start(source, out, options.settings_from(assignments))
+    path, *credits = start(source, out, options.settings_from(assignments))
     command = "sweep" if "\nsweep:" in path.read_text(encoding="utf-8") else "train"
-    say(f"Wrote {path}. Next: som {command} {shlex.quote(str(path))}")
+    for file in credits:
+        say(f"The data's credit and licence are in {file}.")
+    say(f"Wrote {path}. Next: som {command} {shell_quoted(path)}")
 
 
 def schema() -> None:

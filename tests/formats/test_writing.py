@@ -144,7 +144,7 @@ def test_the_template_keeps_hostile_names_as_data(tmp_path):
     columns = {name: np.array([1.5, 0.5]) for name in names}
     write_table(tmp_path / "a.parquet", columns | {"z\ngrid: 1": np.array(["u\nv: 1", "w"])})
     table = read(tmp_path / "a.parquet").table
-    config = yaml.safe_load(config_template(table, "null", "my #data.csv"))
+    config = yaml.safe_load(config_template(table, "null", {"path": "my #data.csv"}))
 
     assert config == {
         "name": "null",
