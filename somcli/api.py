@@ -14,14 +14,13 @@ from somcli.experiments.sweep import Sweep, run_sweep
 from somcli.figures.kinds import kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
-from somcli.pipeline.prepare import open_test_table
 from somcli.runs.folder import CONFIG
 from somcli.runs.provenance import Tables, in_trained_order
 from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
-from somcli.tables.open import table_from_memory
+from somcli.tables.open import open_test_table, table_from_memory
 from somcli.types import ArrayLike, DataFrame, FilePath, Settings
 
 

@@ -11,6 +11,7 @@ from somcli.config.loading import with_overrides, with_paths
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError, suggestion
+from somcli.figures.kinds import KINDS
 from somcli.files import atomic, relative_path
 
 SCHEMA_FILE = "som.schema.json"
@@ -27,7 +28,10 @@ def example_names() -> list[str]:
 
 
 def schema_text() -> str:
-    return json.dumps(Config.model_json_schema(), indent=2, ensure_ascii=False) + "\n"
+    schema = Config.model_json_schema()
+    # The config lies below the figures, and so cannot name their kinds itself.
+    schema["$defs"]["Output"]["properties"]["figures"]["anyOf"][1]["items"]["enum"] = list(KINDS)
+    return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
 
 
 def start(source: str, out: Path, overrides: Mapping[str, Any]) -> list[Path]:

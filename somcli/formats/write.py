@@ -20,7 +20,7 @@ SUFFIXES = (".csv", ".parquet", ".xlsx")
 
 GUARDED_STARTS = "=+-@\t\r'"
 _SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 23
 
 
 def _suffix(target: Path | BinaryIO) -> str:
@@ -73,7 +73,8 @@ class CsvWriter:
             self._put((self._separator.join(names) + "\n").encode())
             self._has_header = True
         arrays = [arrow.as_array(column) for column in columns.values()]
-        step = max(1, _CELLS_AT_ONCE // len(arrays))
+        row_bytes = sum(array.nbytes for array in arrays) // max(1, len(arrays[0]))
+        step = max(1, min(_CELLS_AT_ONCE // len(arrays), _BYTES_AT_ONCE // max(1, row_bytes)))
         # A lone empty cell would make an empty line, which readers skip.
         empty = '""' if len(arrays) == 1 else ""
         for start in range(0, len(arrays[0]), step):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.analysis.moments import Moments
-from somcli.config.data import Data, TestFiles
+from somcli.config.data import Data
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
 from somcli.core.grid import Grid
@@ -24,9 +24,8 @@ from somcli.pipeline.describe import check_described
 from somcli.pipeline.encode import encode
 from somcli.pipeline.transitions import Successions, successions
 from somcli.tables.labels import canonical_label, lookalike_notes
-from somcli.tables.open import open_table, with_roles
+from somcli.tables.open import no_labels_note, read_weights, with_roles
 from somcli.tables.table import Table
-from somcli.tables.weights import read_weights
 
 
 @dataclass(frozen=True)
@@ -54,42 +53,6 @@ class Inputs:
         return self.training.dataset.table.left_out | dict.fromkeys(
             blank, "blank in every training row"
         )
-
-
-def open_tables(data: Data) -> tuple[Table, Table | None]:
-    """The main table, and that of separate test files."""
-    table = open_table(data)
-    return table, open_test_table(data, table)
-
-
-def open_test_table(data: Data, table: Table) -> Table | None:
-    if not isinstance(data.test, TestFiles):
-        return None
-    own = {key: value for key, value in data.test if value is not None}
-    if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
-        own.setdefault("label_key", None)
-    roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
-    label = data.label if data.test.label_path else None
-    settings = data.model_copy(
-        update={"label_path": None, "label": label} | roles_from_layout | own
-    )
-    test_table = open_table(settings, table.layout)
-    shared = [
-        file for file in test_table.files[:1] for other in table.files if file.samefile(other)
-    ]
-    if shared and (settings.key, settings.sheet) == (data.key, data.sheet):
-        raise InputError(
-            f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
-            "rows' own key or sheet in it"
-        )
-    if data.drop_labels and table.has_labels and not test_table.has_labels:
-        raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
-    return test_table
-
-
-def no_labels_note(table: Table) -> str:
-    name = table.files[0].name if table.files else "the data"
-    return f"{name} has no labels, in a column or a label file, so its rows get no error rate"
 
 
 def first_estimate(config: Config, table: Table) -> Job:

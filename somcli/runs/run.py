@@ -19,13 +19,13 @@ from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.new_data import as_paths
-from somcli.pipeline.prepare import no_labels_note
 from somcli.runs import new_rows, revise, unit_tables
 from somcli.runs.display import data_frame, run_html
 from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
+from somcli.tables.open import no_labels_note
 from somcli.tables.rewrite import free_names
 from somcli.types import ArrayLike, FilePath, Rows, Settings
 from somcli.view import MapView

@@ -15,13 +15,14 @@ from somcli.files import check_unused, sha256, write_text
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
-from somcli.pipeline.prepare import first_estimate, open_tables, prepare
+from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.view import build_view
 from somcli.runs import outputs, provenance
 from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
 from somcli.runs.provenance import Tables
 from somcli.runs.record import InputFile, Seconds, TrainingOutcome, Usage
 from somcli.runs.stored import StoredRun
+from somcli.tables.open import open_tables
 from somcli.types import Settings
 from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.data import Data
+from somcli.config.data import Data, TestFiles
 from somcli.errors import InputError
 from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
@@ -33,6 +33,42 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
     if layout is None or data.test is None:  # Test files inherit the training files' keys.
         check_settings(data, sources, labels)
     return _table(sources, labels, data, layout, [file.path for file in files + label_files])
+
+
+def open_tables(data: Data) -> tuple[Table, Table | None]:
+    """The main table, and that of separate test files."""
+    table = open_table(data)
+    return table, open_test_table(data, table)
+
+
+def open_test_table(data: Data, table: Table) -> Table | None:
+    if not isinstance(data.test, TestFiles):
+        return None
+    own = {key: value for key, value in data.test if value is not None}
+    if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
+        own.setdefault("label_key", None)
+    roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
+    label = data.label if data.test.label_path else None
+    settings = data.model_copy(
+        update={"label_path": None, "label": label} | roles_from_layout | own
+    )
+    test_table = open_table(settings, table.layout)
+    shared = [
+        file for file in test_table.files[:1] for other in table.files if file.samefile(other)
+    ]
+    if shared and (settings.key, settings.sheet) == (data.key, data.sheet):
+        raise InputError(
+            f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
+            "rows' own key or sheet in it"
+        )
+    if data.drop_labels and table.has_labels and not test_table.has_labels:
+        raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
+    return test_table
+
+
+def no_labels_note(table: Table) -> str:
+    name = table.files[0].name if table.files else "the data"
+    return f"{name} has no labels, in a column or a label file, so its rows get no error rate"
 
 
 def table_from_memory(
@@ -91,3 +127,15 @@ def with_roles(data: Data, table: Table) -> Data:
         return data.model_copy(update=found)
     label = data.label or layout.label_column
     return data.model_copy(update=found | {"features": layout.features, "label": label})
+
+
+def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:
+    """(units, names) from a table such as weights.csv, matched by name like any new data."""
+    table = open_table(
+        Data(path=(path,), missing=()), Layout(features=tuple(names), columns=tuple(names))
+    )
+    weights = np.concatenate([chunk.values for chunk in table.chunks()], dtype=np.float64)
+    if np.isnan(weights).any():
+        unit, feature = np.argwhere(np.isnan(weights))[0]
+        raise InputError(f"{path}: unit {unit} has no weight for {names[feature]!r}; fill it in")
+    return weights

@@ -36,11 +36,6 @@ class Chunk:
     notes: tuple[str, ...] = ()
     """What the reader has so far decided or passed over, for the user."""
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.extras, Mapping):  # Until dataset/ passes extras.
-            pairs = ((ID, self.extras), (LABEL, self.levels))
-            object.__setattr__(self, "extras", {k: v for k, v in pairs if v is not None})
-
     @property
     def ids(self) -> pa.Array | None:
         return self.extras.get(ID)

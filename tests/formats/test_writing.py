@@ -13,7 +13,7 @@ from somcli.cli.template import config_template
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.write import table_writer, write_table
-from somcli.tables.weights import read_weights
+from somcli.tables.open import read_weights
 from table_reading import read
 
 BLOCK = {
