@@ -101,16 +101,16 @@ def _say_training(config: "Config") -> None:
     grid, training = config.grid, config.training
     shape = f"{grid.topology} torus" if grid.toroidal else grid.topology
     _say_lines("Grid", f"{grid.rows} rows × {grid.cols} columns, {shape}")
-    steps, init = training.steps, training.init
-    how = [
-        training.algorithm,
-        f"{training.epochs:,} epochs" if steps is None else f"{steps:,} steps",
-        training.metric,
-        f"init {init if isinstance(init, str) else init.path.name}",
-    ]
-    if training.restarts != 1:
+    init = training.init if isinstance(training.init, str) else training.init.path.name
+    how = [training.algorithm, training.metric, f"init {init}"]
+    if (training.restarts or 1) > 1:
         how.append(f"best of {training.restarts}")
-    schedules = f"{training.neighborhood}, radius {_schedule(training.radius)}"
+    if training.algorithm == "auto":
+        schedules = "batch updates, narrowing the radius while the map stays in order"
+    else:
+        steps = training.steps
+        how.insert(1, f"{training.epochs:,} epochs" if steps is None else f"{steps:,} steps")
+        schedules = f"{training.neighborhood}, radius {_schedule(training.radius)}"
     if training.learning_rate:
         schedules += f"; rate {_schedule(training.learning_rate)}"
     _say_lines("Training", ", ".join(how), schedules)
