@@ -1,7 +1,9 @@
 """The quality measures as the report shows them: a name, a plain sentence, a figure per split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from somcli.report.limits import MAX_TARGETS, clipped
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ MEASURES = {
     "rows": Measure("Rows", "{:,}", "How many rows were scored."),
     "explained_variance_percent": Measure(
         "Explained variance",
-        "{:.1f}%",
+        "{:z.1f}%",
         "How much of the data's spread is kept when each row is replaced by its unit. "
         "Higher is better.",
     ),
@@ -49,22 +51,56 @@ MEASURES = {
     "error_rate": Measure(
         "Error rate", "{:.1%}", "The share of labelled rows whose unit carries another label."
     ),
+    "balanced_error_rate": Measure(
+        "Balanced error rate",
+        "{:.1%}",
+        "The mean of the classes' own error rates, so that a rare class counts like a common one.",
+    ),
     "refined_error_rate": Measure(
         "Refined error rate",
         "{:.1%}",
         "The share of labelled rows that the supervised copy of the weights gets wrong.",
     ),
+    "superclass_ari": Measure(
+        "Superclasses against labels",
+        "{:z.2f}",
+        "Their agreement, as the adjusted Rand index: 1 is perfect, and 0 is chance.",
+    ),
+}
+TARGET_MEASURES = {
+    "r2": Measure("R²", "{:z.3f}", "The share of its variance that is predicted. 1 is perfect."),
+    "rmse": Measure("RMSE", "{:.4g}", "The root of the mean squared error, in its own units."),
+    "mae": Measure("MAE", "{:.4g}", "The mean size of an error, in its own units."),
 }
 
 
 def measure_table(metrics: dict[str, dict[str, Any]]) -> list[tuple[Measure, list[str]]]:
     """Each measure that the run has, with its text for every split."""
+    splits = list(metrics.values())
+    table = _lines(MEASURES, splits, "")
+    targets = dict.fromkeys(name for split in splits for name in split.get("targets", ()))
+    for name in list(targets)[:MAX_TARGETS]:
+        scores = [split.get("targets", {}).get(name) or {} for split in splits]
+        table += _lines(TARGET_MEASURES, scores, f" of {clipped(name)}")
+    return table
+
+
+def _lines(
+    measures: dict[str, Measure], splits: list[dict[str, Any]], suffix: str
+) -> list[tuple[Measure, list[str]]]:
     return [
-        (measure, [_text(measure, split.get(key)) for split in metrics.values()])
-        for key, measure in MEASURES.items()
-        if any(key in split for split in metrics.values())
+        (
+            replace(measure, title=measure.title + suffix),
+            [_text(measure, split.get(key)) for split in splits],
+        )
+        for key, measure in measures.items()
+        if any(key in split for split in splits)
     ]
 
 
 def _text(measure: Measure, value: float | None) -> str:
-    return "n/a" if value is None else measure.pattern.format(value)
+    if value is None:
+        return "n/a"
+    # Thousands read better whole than with an exponent.
+    is_large = measure.pattern.endswith("g}") and 9_999 < value < 1e12
+    return f"{value:,.0f}" if is_large else measure.pattern.format(value).replace("%", " %")

@@ -2,52 +2,86 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
+from somcli.report.answer import answer_of
+from somcli.report.bundle import asset, bundled
+from somcli.report.columns import telling_columns
 from somcli.report.explorer import explorer_data
-from somcli.report.groups import profile_section
-from somcli.report.measures import measure_table
+from somcli.report.markup import (
+    answer_html,
+    each,
+    gallery_html,
+    html,
+    joined,
+    matrix_html,
+    measures_html,
+)
+from somcli.report.matrices import confusion_matrices, superclass_matrices
+from somcli.report.packing import as_json
+from somcli.report.settings import shown_config
 from somcli.version import __version__
 from somcli.view import MapView
+
+_SCRIPTS = '<script type="application/json" id="data">{}</script><script type="module">{}</script>'
+_HEADINGS = {
+    "comparison": "Superclasses side by side",
+    "measures": "Measures",
+    "figures": "Figures",
+    "config": "Config",
+    "left-out": "Left out to keep this page small",
+}
+_LINKS = {
+    "explorer": [("explorer", "Map"), ("columns", "Columns"), ("rows", "Rows")],
+    "comparison": [("comparison", "Side by side")],
+    "measures": [("measures", "Measures")],
+    "figures": [("figures", "Figures")],
+    "config": [("config", "Config")],
+    "left-out": [("left-out", "Left out")],
+}
 
 
 def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
     """The page for a run and its PNG figures by kind. It says what it left out to stay small."""
     left_out: list[str] = []
-    explorer = explorer_data(view, left_out)
-    data = limits.as_json(explorer)
-    groups = profile_section(view, left_out)
-    pictures = _pictures(figures, limits.DATA_AND_FIGURE_BYTES - len(data), left_out)
-    if len(view.config_text) > limits.CONFIG_LENGTH:
-        left_out.append("The end of the config. All of it is in config.yaml.")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(_asset("report.html")).render(
-        view=view,
+    telling = telling_columns(view)
+    answer = answer_of(view, left_out)
+    explorer = explorer_data(view, telling, left_out)
+    data = as_json(explorer)
+    comparisons = superclass_matrices(view, answer.cards if answer else [], telling, left_out)
+    pictures = _figures(figures, limits.DATA_AND_FIGURE_BYTES - len(data.encode()), left_out)
+    config = shown_config(view.config_text, left_out)
+    contents = {
+        "superclasses": answer and answer_html(answer, view, interactive=bool(explorer)),
+        "explorer": explorer and Markup(asset("explorer.html")),
+        "comparison": joined(map(matrix_html, comparisons)),
+        "measures": joined([measures_html(view), *map(matrix_html, confusion_matrices(view))]),
+        "figures": pictures and gallery_html(pictures),
+        "config": html("<pre>{}</pre>", config),
+        "left-out": left_out and html("<ul>{}</ul>", each("<li>{}</li>", zip(left_out))),
+    }
+    sections = [
+        (key, html("<h2>{}</h2>", _HEADINGS[key]) if key in _HEADINGS else "", content)
+        for key, content in contents.items()
+        if content
+    ]
+    links = (link for key, *_ in sections for link in _LINKS.get(key, ()))
+    page = html(
+        asset("report.html"),
+        name=view.name,
         version=__version__,
-        measures=measure_table(view.metrics),
-        explorer=explorer,
-        groups=groups,
-        pictures=pictures,
-        config=limits.clipped(view.config_text, limits.CONFIG_LENGTH),
-        left_out=left_out,
-        data=data,
-        style=Markup(_asset("report.css")),
-        script=Markup(_asset("map.js") + _asset("report.js")),
+        style=Markup(asset("report.css")),
+        links=each('<a href="#{}">{}</a>', links),
+        sections=each('<section id="{}" tabindex="-1">{}\n{}</section>', sections),
+        scripts=html(_SCRIPTS, Markup(data), Markup(bundled())) if explorer else "",
     )
+    return str(page)
 
 
-def _asset(name: str) -> str:
-    return files("somcli.report").joinpath(name).read_text(encoding="utf-8")
-
-
-def _pictures(
+def _figures(
     figures: Mapping[str, bytes], budget: int, left_out: list[str]
 ) -> list[tuple[str, str, Markup]]:
     """(kind, description, base64) of each figure that still fits, in the order given."""

@@ -1,0 +1,127 @@
+"""What the page opens with: how many groups, how far to trust them, and what sets each apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somcli.analysis.profiles import Profile
+from somcli.analysis.superclass_result import Superclasses
+from somcli.figures.palette import superclass_colors
+from somcli.report import limits
+from somcli.report.columns import has_pictures
+from somcli.report.limits import clipped
+from somcli.view import MapView
+
+CARDS_AT_FIRST = 12
+_CLASSES_PER_CARD = 3
+# Hennig's (2007) reading of the mean Jaccard index.
+_STABILITY = {0.75: "stable", 0.6: "uncertain", 0.0: "unstable"}
+_VERDICTS = {
+    "distinct": ("The rows fall into {k} distinct groups", "Few rows lie between them."),
+    "overlapping": (
+        "The rows fall into {k} overlapping groups",
+        "They shade into one another, so a row near a border could belong to either side.",
+    ),
+    "only a division of the map": (
+        "The map is divided into {k} groups",
+        "The rows do not fall apart along these borders: this is only a division of the map, "
+        "useful for describing it.",
+    ),
+    None: ("The map is divided into {k} groups", ""),
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    profile: Profile
+    title: str
+    color: str
+    share: float
+    standouts: list[tuple[str, str]]
+    """Each variable, and what is unusual in it."""
+    labels: str
+    stability: tuple[str, float] | None
+    patches: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    headline: str
+    trust: str
+    cards: list[Card]
+    """By number; or the largest first, if some are folded away."""
+
+
+def answer_of(view: MapView, left_out: list[str]) -> Answer | None:
+    found = view.superclasses
+    if found is None:
+        return None
+    if found.k == 1:
+        advice = "To divide the map all the same, run som superclass with --k."
+        return Answer("All rows are in one group", advice, [])
+    profiles = view.profiles
+    if len(profiles) > CARDS_AT_FIRST:
+        profiles = sorted(profiles, key=lambda profile: -profile.rows)[: limits.MAX_PROFILES]
+    if len(profiles) < found.k:
+        left_out.append(
+            f"Only the {len(profiles)} largest of {found.k:,} superclasses have a profile. "
+            "All are in superclasses.csv."
+        )
+    headline, meaning = _VERDICTS[found.verdict]
+    runner_up = f"The next best number of groups is {found.runner_up}." if found.runner_up else ""
+    colors = superclass_colors(found.k)
+    return Answer(
+        headline.format(k=f"{found.k:,}"),
+        " ".join(filter(None, [meaning, _stability_text(found.stability), runner_up])),
+        [_card(view, found, profile, colors[profile.superclass - 1]) for profile in profiles],
+    )
+
+
+def _stability_word(stability: float) -> str:
+    return next(word for least, word in _STABILITY.items() if round(stability, 2) >= least)
+
+
+def _stability_text(stability: np.ndarray | None) -> str:
+    if stability is None:
+        return "This run did not measure how stable they are."
+    stable = sum(_stability_word(each) == "stable" for each in np.nan_to_num(stability).tolist())
+    found = {
+        1: "one of them is",
+        0: "none of them is",
+        len(stability): "both are" if len(stability) == 2 else "all of them are",
+    }.get(stable, f"{stable} of them are")
+    return f"When the map is trained anew on other draws of the rows, {found} reliably found again."
+
+
+def _card(view: MapView, found: Superclasses, profile: Profile, color: str) -> Card:
+    n = profile.superclass
+    stability = np.nan if found.stability is None else float(found.stability[n - 1])
+    # A picture says more than its three most unusual pixels.
+    first_told = len(view.columns.names) if has_pictures(view) else 0
+    return Card(
+        profile=profile,
+        title=found.title(n) if found.names and found.names[n - 1] else f"Superclass {n}",
+        color=color,
+        share=profile.rows / view.hits.sum(),
+        standouts=[
+            (clipped(each.variable), clipped(each.detail, 2 * limits.NAME_LENGTH))
+            for each in profile.standouts
+            if each.column >= first_told
+        ],
+        labels=_label_mix(view.labels.classes, profile.label_counts) if view.labels else "",
+        stability=None if np.isnan(stability) else (_stability_word(stability), stability),
+        patches=1 if found.patches is None else int(found.patches[n - 1]),
+    )
+
+
+def _label_mix(classes: tuple[str, ...], counts: np.ndarray | None) -> str:
+    """The shares are in brackets, as a class may be a number."""
+    if counts is None or not counts.any():
+        return ""
+    shares = 100 * counts / counts.sum()
+    commonest = np.argsort(-counts, kind="stable")[:_CLASSES_PER_CARD]
+    return ", ".join(
+        f"{clipped(classes[at], 40)} ({shares[at]:.0f}\N{NO-BREAK SPACE}%)"
+        for at in commonest
+        if shares[at] >= 1
+    )

@@ -1,0 +1,65 @@
+"""Data in the forms that script/data.js reads."""
+
+import json
+import math
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+
+from somcli.figures.clipping import color_range
+
+PACKED_BYTES = 4 * 4 / 3
+"""Of one number: a float32, in base64."""
+
+
+def as_json(content: Any) -> str:
+    """Safe inside a script element."""
+    text = json.dumps(content, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    return text.replace("<", "\\u003c")
+
+
+def size_of(content: Any) -> int:
+    return len(as_json(content).encode())
+
+
+def in_base64(array: np.ndarray) -> str:
+    return b64encode(array.tobytes()).decode()
+
+
+def packed(matrix: np.ndarray) -> dict[str, Any]:
+    """Each column as float32 shares of its span, which keep the digits in which values differ."""
+    by_column = np.ascontiguousarray(matrix.T, dtype=np.float64)
+    lows = np.nan_to_num(np.fmin.reduce(by_column, axis=1, initial=np.nan))
+    by_column = by_column - lows[:, None]
+    # A power of two leaves whole numbers, such as counts, exact.
+    _, bits = np.frexp(np.fmax.reduce(by_column, axis=1, initial=0))
+    spans = np.ldexp(1.0, bits)
+    shares = (by_column / spans[:, None]).astype("<f4")
+    return {"lows": lows.tolist(), "spans": spans.tolist(), "shares": in_base64(shares)}
+
+
+def indices(values: Any) -> dict[str, Any]:
+    """Whole numbers from -1 up, in as few bits as they need."""
+    array = np.asarray(values, np.int64)
+    dtype = np.min_scalar_type(-1 - int(array.max(initial=0))).newbyteorder("<")
+    return {"bits": 8 * dtype.itemsize, "bytes": in_base64(array.astype(dtype))}
+
+
+def decimals(spread: float, digits: int = 3) -> int:
+    """Places that resolve `digits` digits of a spread, however far from zero its values lie."""
+    return max(0, digits - 1 - math.floor(math.log10(spread))) if spread > 0 else digits + 1
+
+
+def rounded(values: np.ndarray, spread: float, digits: int) -> list[float | None]:
+    """With None for NaN."""
+    short = np.round(values.astype(np.float64), min(decimals(spread, digits), 100))
+    return np.where(np.isfinite(short), short, np.array(None)).tolist()
+
+
+def color_scale(values: np.ndarray, ramp: str, *, clip: bool = True) -> dict[str, Any]:
+    """The colours run from `low` to `high`, and the values from `least` to `most`."""
+    known = values[np.isfinite(values)]
+    least, most = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+    low, high = color_range(values) if clip else (least, most)
+    return {"ramp": ramp, "low": low, "high": high, "least": least, "most": most}

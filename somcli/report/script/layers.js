@@ -1,0 +1,165 @@
+// What the map can be coloured by.
+//
+// A layer has a `title`, a `caption`, and each unit's `color` and `text`. Its key is a `scale` or
+// `swatches`. It may have numbers as `values`, `lines` to write on cells, or a `picture`.
+
+import { BLANK, colorOn, paled } from "./colors.js";
+import {
+  columns,
+  hits,
+  labels,
+  neighborDistance,
+  pictures,
+  rows,
+  superclasses,
+  unitColors,
+  units,
+} from "./data.js";
+import { count, number, percent, short, whole } from "./format.js";
+import { superclassColor, superclassNumbers, superclassTitle } from "./names.js";
+import { state } from "./state.js";
+
+const MOST_WRITTEN_ROWS = 300;
+
+/** `scale` is { ramp, low, high, least, most }: it may be clipped within the least and the most. */
+function numeric(title, caption, values, scale, write, writeShort = write) {
+  return {
+    title,
+    caption,
+    values,
+    write,
+    writeShort,
+    scale,
+    color: (unit) => colorOn(scale, values[unit]),
+    text: (unit) => `${title} ${write(values[unit])}`,
+    lines: (unit) => (Number.isNaN(values[unit]) ? [] : [writeShort(values[unit])]),
+  };
+}
+
+export const columnTitle = ({ variable, level }) =>
+  level === null ? variable : `${variable}: ${level}`;
+
+function ofColumn(column) {
+  const { level, scale, role, transformed, plane } = column;
+  const what = level === null ? "value" : "share";
+  const caption = role === "feature"
+    ? `Each unit's typical ${what}, its weight${transformed ? ", in transformed units" : ""}.`
+    : `The mean ${what} in each unit's training rows. The map was not trained on this column.` +
+      (column.pooled ? " A unit of one row shows the mean with its neighbours." : "");
+  const writers = [number, short].map((write) => (value) =>
+    level === null ? write(value, column.spread) : percent(value)
+  );
+  const title = columnTitle(column);
+  return { ...numeric(title, caption, plane, scale, writers[0], writers[1]), column };
+}
+
+function ofSuperclasses() {
+  const of = superclasses.ofUnits;
+  return {
+    title: "Superclasses",
+    caption: "Each colour is one group of similar units.",
+    badges: true,
+    color: (unit) => superclassColor(of[unit]),
+    text: (unit) => superclassTitle(of[unit]),
+    swatches: () =>
+      superclassNumbers.slice(0, superclasses.colors.length).map((n) => (
+        { kind: "superclass", key: String(n), title: superclassTitle(n), color: superclassColor(n) }
+      )),
+  };
+}
+
+function ofLabels() {
+  const of = (unit) => labels.classes[labels.ofUnits[unit]];
+  return {
+    title: "Labels",
+    caption: "The class that each unit stands for. Labels did not shape the map.",
+    color: (unit) => (hits[unit] ? of(unit).color : BLANK),
+    text: (unit) => of(unit).name,
+    lines: (unit) => (hits[unit] ? [of(unit).name] : []),
+    swatches: () =>
+      labels.classes.map(({ name, color }) => ({ kind: "class", key: name, title: name, color })),
+  };
+}
+
+function ofRowNames() {
+  const ids = units.map(() => []);
+  rows.units.forEach((unit, row) => ids[unit].push(rows.ids[row]));
+  const regions = superclasses && ofSuperclasses();
+  return {
+    title: "Row names",
+    caption: "Each row in its unit.",
+    color: (unit) => (regions ? paled(regions.color(unit)) : BLANK),
+    text: (unit) => ids[unit].join(", ") || "no rows",
+    lines: (unit) => ids[unit],
+    swatches: () =>
+      regions?.swatches().map((each) => ({ ...each, color: paled(each.color) })) ?? [],
+  };
+}
+
+function ofPicture(picture) {
+  const { title, caption, scale } = picture;
+  return {
+    title,
+    caption,
+    picture,
+    scale,
+    writeShort: (value) => short(value, (scale.high - scale.low) / 4),
+    color: () => "#ffffff",
+    text: (
+      unit,
+    ) => (labels && hits[unit] ? `label ${labels.classes[labels.ofUnits[unit]].name}` : ""),
+  };
+}
+
+function ofColors() {
+  return {
+    title: "Colours",
+    caption: "Each unit in its own colour.",
+    color: (unit) => unitColors[unit],
+    text: (unit) => unitColors[unit],
+  };
+}
+
+function umatrix() {
+  const { values, scale } = neighborDistance;
+  const write = (value) => number(value, (scale.high - scale.low) * 2);
+  const caption = "The U-matrix is how far each unit lies from its neighbours. " +
+    "Pale areas hold similar rows, and dark ridges divide groups.";
+  return {
+    ...numeric("U-matrix", caption, values.map((value) => value ?? NaN), scale, write),
+    text: (unit) => `distance to neighbours ${write(values[unit] ?? NaN)}`,
+    lines: undefined,
+  };
+}
+
+function ofHits() {
+  const most = Math.max(...hits);
+  const scale = { ramp: "viridis", low: 0, high: most, least: 0, most };
+  return {
+    ...numeric("Rows per unit", "The training rows on each unit, its hits.", hits, scale, whole),
+    color: (unit) => colorOn(scale, hits[unit] || NaN),
+    text: (unit) => count(hits[unit], "training row"),
+    lines: (unit) => (hits[unit] ? [whole(hits[unit])] : []),
+  };
+}
+
+/** By key. The first is shown when the page opens. @type {Map<string, any>} */
+export const layers = new Map();
+pictures.forEach((picture, at) => layers.set(`picture-${at}`, ofPicture(picture)));
+if (unitColors) layers.set("colors", ofColors());
+if (superclassNumbers.length > 1) layers.set("superclasses", ofSuperclasses());
+layers.set("umatrix", umatrix());
+layers.set("hits", ofHits());
+if (labels) layers.set("labels", ofLabels());
+if (rows.named && rows.total <= MOST_WRITTEN_ROWS) layers.set("names", ofRowNames());
+columns.forEach((column, at) => layers.set(`column-${at}`, ofColumn(column)));
+for (const [key, layer] of layers) layer.key = key;
+
+export const shownLayer = () => layers.get(state.layer) ?? layers.values().next().value;
+
+/** The words at the two ends of a layer's colour bar, which say where it is clipped. */
+export function endsOf({ scale: { low, high, least, most }, writeShort }) {
+  const end = (value, sign, extreme) =>
+    (writeShort(extreme) === writeShort(value) ? "" : sign) + writeShort(value);
+  return [end(low, "≤ ", least), end(high, "≥ ", most)];
+}

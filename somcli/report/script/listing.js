@@ -1,0 +1,94 @@
+// The table's columns, and the rows that pass the selection, the search and the filters.
+
+import { cell, rowColumn, rows, superclasses } from "./data.js";
+import { nameOf, superclassTitle } from "./names.js";
+import { EXACT, matches } from "./search.js";
+import { maskOf, selected } from "./selection.js";
+import { derived, state } from "./state.js";
+
+const everyRow = Uint32Array.from(rows.ids.keys());
+const superclassOf = (row) => superclasses.ofUnits[rows.units[row]];
+
+/** Each has a `key`, a `title` and a row's `value`; and may have other `text` to show for it. */
+export const tableColumns = [
+  { role: "id", title: rows.named ? "Id" : "Row", value: (row) => rows.ids[row] },
+  { role: "unit", title: "Unit", value: (row) => rows.units[row], isNumber: true },
+  superclasses && {
+    role: "superclass",
+    title: "Superclass",
+    value: superclassOf,
+    text: (n) => (nameOf(n) ? superclassTitle(n) : String(n)),
+  },
+  ...rows.columns.map((column) => (
+    { ...column, isNumber: !column.names, value: (row) => cell(column, row) }
+  )),
+].filter(Boolean).map((column, at) => ({ ...column, key: String(at) }));
+
+/** By key, whether each row passes. Only those that some row does. */
+export const filters = new Map(
+  rows.filters.map(([key, passing]) => [key, maskOf(passing, everyRow.length)]),
+);
+
+function sortedBy({ role, value, isNumber }, sign) {
+  const numeric = isNumber || role === "superclass" || (role === "id" && !rows.named);
+  const values = Array.from(everyRow, value);
+  let ranks = values.map((each) => (each === null ? null : Number(each)));
+  if (role === "time") ranks = Array.from(rows.timeRanks, (rank) => (rank < 0 ? null : rank));
+  else if (!numeric) {
+    const texts = [...new Set(values)].filter((text) => text !== null);
+    texts.sort(new Intl.Collator("en", { numeric: true }).compare);
+    const places = new Map(texts.map((text, place) => [text, place]));
+    ranks = values.map((text) => places.get(text) ?? null);
+  }
+  // Blanks go last either way.
+  const keys = Float64Array.from(ranks, (rank) => (rank === null ? Infinity : sign * rank));
+  return everyRow.slice().sort((a, b) => keys[a] - keys[b] || a - b);
+}
+
+const order = derived(["sort"], () => {
+  const column = tableColumns.find(({ key }) => key === state.sort.replace("-", ""));
+  return column ? sortedBy(column, state.sort.startsWith("-") ? -1 : 1) : everyRow;
+});
+
+export const FOUND_BY = ["query", "filters", "sort"];
+export const LISTED_BY = [...FOUND_BY, "selection"];
+
+/** The rows that pass the search and the filters, in order; or null if neither is in use. */
+export const found = derived(FOUND_BY, () => {
+  const masks = [matches(), ...state.filters.map((key) => filters.get(key))].filter(Boolean);
+  if (!masks.length) return null;
+  const passing = order().filter((row) => masks.every((mask) => mask[row]));
+  if (state.sort || !matches()) return passing;
+  return passing.sort((a, b) => matches()[b] - matches()[a] || a - b);
+});
+
+/** A plain loop, as `filter` takes several times as long on 100,000 rows. */
+export function rowsOf({ has }, among = everyRow) {
+  const kept = new Uint32Array(among.length);
+  let n = 0;
+  for (let i = 0; i < among.length; i++) if (has(among[i])) kept[n++] = among[i];
+  return kept.subarray(0, n);
+}
+
+export const listed = derived(LISTED_BY, () => {
+  const passing = found() ?? order();
+  return selected() ? rowsOf(selected(), passing) : passing;
+});
+
+/** The row on show: the one that was opened, or the only one that the search can mean. */
+export const openRow = derived([...LISTED_BY, "row"], () => {
+  if (state.row !== null || !matches()) return state.row;
+  const meant = listed().length > 1 ? listed().filter((row) => matches()[row] === EXACT) : listed();
+  return meant.length === 1 ? meant[0] : null;
+});
+
+/** The rows of each chosen group in the order of time, if the run has both. */
+export const paths = derived(["selection"], () => {
+  if (!rows.paths || state.selection?.kind !== "group") return [];
+  const group = rowColumn("group");
+  const timed = rowsOf(selected()).filter((row) => rows.timeRanks[row] >= 0);
+  timed.sort((a, b) => rows.timeRanks[a] - rows.timeRanks[b]);
+  return state.selection.keys
+    .map((name) => ({ name, rows: [...timed].filter((row) => cell(group, row) === name) }))
+    .filter((path) => path.rows.length);
+});

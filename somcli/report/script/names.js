@@ -1,0 +1,33 @@
+// What superclasses are called, and the command that gives the run the reader's names.
+
+import { superclasses } from "./data.js";
+import { state } from "./state.js";
+
+export const superclassNumbers = superclasses?.names.map((_, at) => at + 1) ?? [];
+
+export const superclassColor = (n) => superclasses.colors[(n - 1) % superclasses.colors.length];
+
+/** On one line, as a line break would end a pasted command. */
+export const nameOf = (n) =>
+  (state.names[n] ?? superclasses.names[n - 1]).replace(/[\p{Cc}\s]+/gu, " ").trim();
+
+export const superclassTitle = (n) => (nameOf(n) ? `${n} ${nameOf(n)}` : `Superclass ${n}`);
+
+const QUOTING = {
+  posix: (word) => `'${word.replaceAll("'", "'\\''")}'`,
+  // PowerShell takes curly quotes for straight ones.
+  powershell: (word) => `'${word.replace(/['‘’‚‛]/g, "$&$&")}'`,
+  // cmd expands % and ! even inside quotes, and backslashes count only before a quote.
+  cmd: (word) =>
+    `"${
+      word.replace(/(\\+)(?=["%!]|$)/g, "$1$1").replaceAll('"', '""').replace(/[%!]/g, '"^$&"')
+    }"`,
+};
+
+/** The command for the names that differ from the run's, or "" if none does. */
+export function namingCommand(shell) {
+  const options = superclassNumbers
+    .filter((n) => n in state.names && nameOf(n) !== superclasses.names[n - 1])
+    .map((n) => `--name ${QUOTING[shell](`${n}=${nameOf(n)}`)}`);
+  return options.length ? `som superclass . ${options.join(" ")}` : "";
+}

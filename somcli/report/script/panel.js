@@ -1,0 +1,208 @@
+// The panel beside the map: the open row, the selection, the search, or the unit under the pointer.
+
+import { clear, select } from "./actions.js";
+import {
+  columns,
+  hits,
+  pictures,
+  rowColumn,
+  rowName,
+  rows,
+  sampled,
+  sum,
+  superclasses,
+  trainingRows,
+} from "./data.js";
+import { byId, element, fill, goTo, goToMap, isolated, link, quiet, swatch } from "./dom.js";
+import { count, exact, number, percent, whole } from "./format.js";
+import { placeOf } from "./grid.js";
+import { columnTitle } from "./layers.js";
+import { found, listed, LISTED_BY, openRow, rowsOf, tableColumns } from "./listing.js";
+import { foundUnits } from "./marks.js";
+import { averaged, painted } from "./pictures.js";
+import { isEstimated, labelMix, profileOf, superclassMix } from "./profile.js";
+import { ofUnits, resolved, selected, titleOf } from "./selection.js";
+import { follow, state, update } from "./state.js";
+
+const [MOST_LINES, MOST_PARTS, MOST_ROWS] = [10, 4, 8];
+const FULL_BAR_DEVIATIONS = 2.5;
+
+const heading = (text) => element("h4", {}, text);
+const numberCell = (text, tag = "td.number") => element(tag, {}, text);
+const line = (title, ...cells) =>
+  element("tr", {}, element("th", { scope: "row" }, isolated(title)), cells);
+const table = (titles, lines) =>
+  element(
+    "table",
+    {},
+    element("thead", {}, element("tr", {}, titles.map((text) => numberCell(text, "th.number")))),
+    element("tbody", {}, lines),
+  );
+
+let showsAll = false;
+
+function mix(title, parts) {
+  if (!parts.length) return [];
+  const pieces = parts.map(({ color, share }) =>
+    element("i", { style: `background: ${color}; width: ${100 * share}%` })
+  );
+  const named = parts.slice(0, state.printing ? undefined : MOST_PARTS).map((part) =>
+    element("span", {}, swatch(part.color), isolated(part.title), ` (${percent(part.share)})`)
+  );
+  const more = parts.length > named.length && `and ${parts.length - named.length} more`;
+  const bar = parts.length > 1 && element("div.mix", {}, pieces);
+  return [heading(title), bar, element("div.legend", {}, named, more)];
+}
+
+function profile(selection) {
+  const all = profileOf(selection).filter(({ column }) =>
+    !pictures.length || column.role !== "feature"
+  );
+  const lines = all.slice(0, showsAll || state.printing ? undefined : MOST_LINES).map((each) => {
+    const { column, mean, deviations } = each;
+    const write = (value) =>
+      column.level === null ? number(value, column.deviation) : percent(value);
+    const reach = Math.min(1, Math.abs(deviations) / FULL_BAR_DEVIATIONS);
+    const bar = element(deviations > 0 ? "span.above" : "span.below", {
+      style: `--reach: ${reach}`,
+    });
+    const title = `${number(deviations, 1)} standard deviations from all rows`;
+    const cells = [numberCell(write(mean)), numberCell(write(column.mean), "td.number quiet")];
+    return line(columnTitle(column), ...cells, element("td.departure", { title }, bar));
+  });
+  function showAll() {
+    showsAll = true;
+    show();
+    byId("panel-title").focus({ preventScroll: true });
+  }
+  return [
+    ...pictures.map((picture) => comparedPictures(picture, selection)),
+    lines.length > 0 && table(["", "Here", "All rows", ""], lines),
+    lines.length < all.length && link(`Show all ${whole(all.length)}`, showAll),
+    isEstimated(selection) && quiet("Estimated from these rows' units."),
+  ];
+}
+
+const overallPictures = new Map(pictures.map((picture) => [picture, averaged(picture, hits)]));
+
+function comparedPictures(picture, { units, weights }) {
+  const used = sum(weights) ? weights : hits.map((_, unit) => Number(units.includes(unit)));
+  const figure = (caption, levels) =>
+    element("figure", {}, painted(picture, levels), element("figcaption.quiet", {}, caption));
+  const here = figure(pictures.length > 1 ? picture.title : "Here", averaged(picture, used));
+  return element("div.pictures", {}, here, figure("All rows", overallPictures.get(picture)));
+}
+
+function rowLinks(chosen, title = "Rows", listAll = () => goTo(byId("rows"))) {
+  function open(row) {
+    update({ row });
+    byId("panel-title").focus({ preventScroll: true });
+  }
+  const links = [...chosen.slice(0, MOST_ROWS)].map((row) => link(rowName(row), () => open(row)));
+
+  const more = chosen.length > links.length && link("List all", listAll);
+  return links.length ? [heading(title), element("div.links", {}, links, more)] : [];
+}
+
+function sizeOf({ kind, units, weights, wholeUnits }) {
+  const n = sum(weights);
+  if (!wholeUnits) {
+    const share = n / rows.ids.length;
+    const size = `${sampled ? "About " : ""}${count(share * rows.total, "row")}`;
+    return `${size} (${percent(share)}) on ${count(units.length, "unit")}`;
+  }
+  const size = n
+    ? `${count(n, "training row")} (${percent(n / trainingRows)})`
+    : "No training rows";
+  if (kind !== "units") return `${size} on ${count(units.length, "unit")}`;
+  const [row, col] = placeOf(units[0]);
+  return units.length === 1 ? `${size}, at map row ${row}, column ${col}` : size;
+}
+
+function ofSelection(selection, chosen) {
+  const { kind, units } = selection;
+  return {
+    title: titleOf(selection),
+    summary: sizeOf(selection),
+    body: !units.length ? [] : [
+      profile(selection),
+      superclasses && kind !== "superclass" ? mix("Superclass", superclassMix(selection)) : [],
+      rowColumn("label") && kind !== "class" ? mix("Labels", labelMix(selection)) : [],
+      rowLinks(chosen),
+    ],
+  };
+}
+
+function ofRow(row) {
+  const unit = rows.units[row];
+  const text = ({ value, text: write, isNumber }) =>
+    value(row) === null ? "" : (write ?? (isNumber ? exact : String))(value(row));
+  const known = tableColumns.slice(1).filter((column) => column.value(row) !== null);
+  const facts = known.filter(({ role }) => role !== "feature")
+    .map((column) => line(column.title, element("td.fact", {}, isolated(text(column)))));
+  const own = known.filter(({ role }) => role === "feature").map((each) => {
+    const column = columns.find(({ variable, level }) => variable === each.title && level === null);
+    const typical = column && !column.transformed ? number(column.plane[unit], column.spread) : "";
+    return line(each.title, numberCell(text(each)), numberCell(typical, "td.number quiet"));
+  });
+  const itsUnit = resolved(ofUnits([unit]));
+  function listUnit() {
+    select(ofUnits([unit]), false, { query: "", filters: [] });
+    goTo(byId("rows"));
+  }
+  return {
+    title: rowName(row),
+    summary: `On unit ${unit}, which has ${count(hits[unit], "training row")}`,
+    body: [
+      element("table", {}, facts.slice(1)),
+      own.length
+        ? table(["", "This row", "Its unit"], own)
+        : [heading("Its unit"), ...profile(itsUnit)],
+      rowLinks(rowsOf(itsUnit).filter((other) => other !== row), "Also on its unit", listUnit),
+      state.query && listed().length > 1 ? rowLinks(listed(), "Found") : [],
+      link("Show on the map", goToMap),
+    ],
+  };
+}
+
+function ofFound() {
+  const among = sampled ? `, in this page's sample of ${whole(rows.ids.length)}` : "";
+  const n = listed().length;
+  return {
+    title: n ? `${count(n, "row")} found` : "No row matches",
+    summary: n ? `On ${count(foundUnits().length, "unit")}${among}` : `Nothing was found${among}.`,
+    body: [rowLinks(listed())],
+  };
+}
+
+function content() {
+  if (openRow() !== null) return ofRow(openRow());
+  if (selected()) return ofSelection(selected(), listed());
+  if (found()) return ofFound();
+  if (state.pointed === null) return null;
+  const pointed = resolved(ofUnits([state.pointed]));
+  return ofSelection(pointed, rowsOf(pointed));
+}
+
+const isActive = () => Boolean(state.row !== null || selected() || found());
+
+function show() {
+  const shown = content();
+  byId("panel").classList.toggle("active", isActive());
+  byId("hint").hidden = Boolean(shown);
+  byId("clear").hidden = !isActive();
+  fill(byId("panel-title"), isolated(shown?.title ?? "Nothing is selected"));
+  byId("panel-summary").textContent = shown?.summary ?? "";
+  fill(byId("panel-body"), ...(shown?.body ?? []));
+  byId("announced").textContent = isActive() ? `${shown.title}. ${shown.summary}` : "";
+}
+
+follow([...LISTED_BY, "row", "names", "printing"], show);
+follow(["pointed"], () => isActive() || show());
+
+byId("clear").onclick = () => {
+  // An open row closes alone, back to what it was opened from.
+  if (state.row === null) clear();
+  else update({ row: null });
+  byId("panel-title").focus({ preventScroll: true });
+};

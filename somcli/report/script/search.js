@@ -1,0 +1,47 @@
+// Finding rows by their id, or by any other text that the table shows.
+
+import { rows } from "./data.js";
+import { derived, state } from "./state.js";
+
+// Letters that Unicode does not split into a plain one and an accent.
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", "’": "'" };
+const UNUSUAL = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+const ROW_NUMBER = /^(?:row)? ?#?(\d+|\d{1,3}(?:[,.' ]\d{3})+)$/;
+
+function folded(text) {
+  const bare = text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "");
+  return bare.replace(UNUSUAL, (letter) => PLAIN[letter]).replace(/\s+/g, " ").trim();
+}
+
+const foldedIds = derived([], () => (rows.named ? rows.ids.map(folded) : rows.ids));
+const textColumns = derived(
+  [],
+  () =>
+    rows.columns.filter(({ names }) => names).map(({ names, cells }) => (
+      { names: names.map(folded), cells }
+    )),
+);
+
+export const PARTIAL = 1;
+export const EXACT = 2;
+
+/** For each row, 0, PARTIAL or EXACT; or null if nothing is typed. */
+export function matchesOf(typed) {
+  const query = folded(typed);
+  if (!query) return null;
+  const digits = query.match(ROW_NUMBER)?.[1].replace(/\D/g, "");
+  const matches = new Uint8Array(rows.ids.length);
+  foldedIds().forEach((id, row) => {
+    if (id === query || id === digits) matches[row] = EXACT;
+    // Part of a name is worth finding; part of a row number is not.
+    else if (rows.named && id.includes(query)) matches[row] = PARTIAL;
+  });
+  if (digits && matches.includes(EXACT)) return matches;
+  for (const { names, cells } of textColumns()) {
+    const found = names.map((name) => name.includes(query));
+    cells.forEach((code, row) => found[code] && (matches[row] ||= PARTIAL));
+  }
+  return matches;
+}
+
+export const matches = derived(["query"], () => matchesOf(state.query));

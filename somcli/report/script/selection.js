@@ -1,0 +1,100 @@
+// What a selection { kind, keys } stands for. Most kinds choose units; some choose rows.
+
+import { hits, rowColumn, rows, superclasses, units } from "./data.js";
+import { count } from "./format.js";
+import { layers } from "./layers.js";
+import { superclassNumbers, superclassTitle } from "./names.js";
+import { derived, state } from "./state.js";
+
+const MOST_TITLED = 3;
+
+const listed = (titles) =>
+  titles.slice(0, MOST_TITLED).join(", ") +
+  (titles.length > MOST_TITLED ? ` and ${titles.length - MOST_TITLED} more` : "");
+
+/** Whether each of `length` places is among `chosen`. */
+export function maskOf(chosen, length) {
+  const mask = new Uint8Array(length);
+  for (const at of chosen) mask[at] = 1;
+  return mask;
+}
+
+function byName(role) {
+  const column = rowColumn(role);
+  const names = new Set(column?.names);
+  return {
+    column,
+    isValid: (keys) => keys.every((key) => names.has(key)),
+    title: (keys) => listed(keys),
+  };
+}
+
+const KINDS = {
+  units: {
+    isValid: (keys) => keys.every((key) => String(units[key]) === key),
+    title: (keys) => (keys.length === 1 ? `Unit ${keys[0]}` : count(keys.length, "unit")),
+    units: (keys) => keys.map(Number),
+  },
+  superclass: {
+    isValid: (keys) => keys.every((key) => superclassNumbers.includes(Number(key))),
+    title: (keys) => listed(keys.map(superclassTitle)),
+    units: (keys) => units.filter((unit) => keys.includes(String(superclasses.ofUnits[unit]))),
+  },
+  /** The keys are a layer's key, and the two ends. An end that is "" is open. */
+  range: {
+    isValid: ([layer, ...ends]) =>
+      layers.get(layer)?.values && ends.length === 2 && !ends.map(Number).includes(NaN),
+    title([key, from, to]) {
+      const { title, write } = layers.get(key);
+      const [low, high] = [from, to].map((end) => write(Number(end)));
+      if (!from) return to ? `${title} up to ${high}` : `Any ${title}`;
+      return to ? `${title} from ${low} to ${high}` : `${title} from ${low} up`;
+    },
+    units([key, from, to]) {
+      const { values } = layers.get(key);
+      const [low, high] = [Number(from || -Infinity), Number(to || Infinity)];
+      return units.filter((unit) => values[unit] >= low && values[unit] <= high);
+    },
+  },
+  class: byName("label"),
+  group: byName("group"),
+};
+
+export const isValid = ({ kind, keys }) =>
+  Object.hasOwn(KINDS, kind) && keys.length > 0 && Boolean(KINDS[kind].isValid(keys));
+
+export const titleOf = ({ kind, keys }) => KINDS[kind].title(keys);
+
+/**
+ * A selection's `units`, and whether it `has` a row. `weights` are its rows on each unit: all the
+ * training rows if it takes `wholeUnits`, and otherwise its own rows among those in the page.
+ */
+export function resolved({ kind, keys }) {
+  const { column, units: unitsOf } = KINDS[kind];
+  if (unitsOf) {
+    const chosen = unitsOf(keys);
+    const mask = maskOf(chosen, units.length);
+    const weights = hits.map((n, unit) => n * mask[unit]);
+    const has = (row) => mask[rows.units[row]] === 1;
+    return { kind, keys, units: chosen, wholeUnits: true, weights, has };
+  }
+  // A blank cell is -1, so the mask starts one place earlier.
+  const mask = Uint8Array.from([null, ...column.names], (name) => Number(keys.includes(name)));
+  const has = (row) => mask[column.cells[row] + 1] === 1;
+  const weights = hits.map(() => 0);
+  for (let row = 0; row < rows.units.length; row++) if (has(row)) weights[rows.units[row]]++;
+  const chosen = units.filter((unit) => weights[unit]);
+  return { kind, keys, units: chosen, wholeUnits: false, weights, has };
+}
+
+export const ofUnits = (chosen) => ({ kind: "units", keys: chosen.map(String) });
+
+export const selected = derived(["selection"], () => state.selection && resolved(state.selection));
+
+/** Whether the selection is of this kind, and has this key. */
+export const isSelected = (kind, key) =>
+  state.selection?.kind === kind && state.selection.keys.includes(key);
+
+/** The selected unit, if there is just one. */
+export const soleUnit = () =>
+  selected()?.wholeUnits && selected().units.length === 1 ? selected().units[0] : undefined;

@@ -1,0 +1,52 @@
+// The one state of the page. Views change it with `update`, and `follow` the parts that they show.
+
+/** What the address keeps. */
+export const KEPT = {
+  layer: "",
+  /** { kind, keys }, where the kinds are those of selection.js. */
+  selection: null,
+  /** The row that the reader has opened. */
+  row: null,
+  query: "",
+  filters: [],
+  /** A table column's key, after "-" if the order is falling. */
+  sort: "",
+  planeOrder: "",
+  borders: true,
+  /** The reader's names, by superclass number. */
+  names: {},
+};
+
+export const state = {
+  ...KEPT,
+  pointed: null,
+  lasso: null,
+  several: false,
+  printing: false,
+  /** Whether the last change went on with a gesture, so that Back undoes both at once. */
+  amended: false,
+};
+
+const followers = [];
+
+const valuesOf = (keys) => keys.map((key) => state[key]);
+const differ = (now, before) => !before || now.some((value, i) => value !== before[i]);
+
+/** A function whose result is made again only when these parts of the state have changed. */
+export function derived(keys, make) {
+  let seen, result;
+  return () => {
+    const now = valuesOf(keys);
+    if (differ(now, seen)) [seen, result] = [now, make()];
+    return result;
+  };
+}
+
+export function follow(keys, show) {
+  followers.push(derived(keys, show));
+}
+
+export function update(changes, amended = false) {
+  Object.assign(state, changes, { amended });
+  for (const follower of followers) follower();
+}
