@@ -85,7 +85,10 @@ class Model:
     @cached_property
     def values(self) -> np.ndarray:
         """The weights in original units, but for the encoding's `irreversible` columns."""
-        return self.encoding.to_original(self.weights)
+        values = self.encoding.to_original(self.weights)
+        # A level's share of 0 or 1 comes back from float32 as -4.9e-09 or 0.9999999.
+        whole = np.rint(values) + 0.0
+        return np.where(self.encoding.is_level & (np.abs(values - whole) < 1e-6), whole, values)
 
     @property
     def values_by_feature(self) -> np.ndarray:

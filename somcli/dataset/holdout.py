@@ -11,25 +11,27 @@ from somcli.dataset.blocks import NO_LEVEL, Dataset
 from somcli.dataset.splitting import BLANK, TEST, TRAIN, VALIDATION, HeldOutShare
 from somcli.dataset.store import BlockStore, Storage
 from somcli.errors import InputError
+from somcli.tables.table import Table
 
 Shares = dict[int, float]
 """By split. Validation's share is of the rows that the test split leaves."""
 
 
-def split_kind(data: Data) -> str:
-    if data.split == "auto":
-        return "time" if data.time else "groups" if data.group else "rows"
-    for kind, key in (("time", "time"), ("groups", "group")):
-        if data.split == kind and not getattr(data, key):
-            raise InputError(f"data.split is {kind}, but data.{key} is not set; name its column")
-    return data.split
+def split_kind(split: str, table: Table) -> str:
+    """By the table's roles, as a NetCDF file has a time without being told."""
+    roles = {extra.role for extra in table.extras}
+    if split == "auto":
+        return "time" if "time" in roles else "groups" if "group" in roles else "rows"
+    if (role := split.removesuffix("s")) != "row" and role not in roles:
+        raise InputError(f"data.split is {split}, but data.{role} is not set; name its column")
+    return split
 
 
 def hold_out(dataset: Dataset, data: Data, storage: Storage) -> Dataset:
     """The same rows, with `data.test` and `data.validation` taken from the training split."""
     wanted = ((TEST, data.test), (VALIDATION, data.validation))
     shares = {split: share for split, share in wanted if isinstance(share, float) and share}
-    choose = _KINDS[split_kind(data)]
+    choose = _KINDS[split_kind(data.split, dataset.table)]
     if not shares or not dataset.split_counts[TRAIN]:
         return dataset
     return with_splits(dataset, choose(dataset, shares, data.split_seed), storage)

@@ -62,7 +62,7 @@ def first_estimate(config: Config, table: Table) -> Job:
     ):
         raise _needs_batch("the config asks for it")
     _check_labels(config, table)
-    split_kind(config.data)
+    split_kind(config.data.split, table)
     grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
     n_units = Grid(**grid.model_dump()).n_units
     timed = any(extra.role == "time" for extra in table.extras)
