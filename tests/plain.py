@@ -42,6 +42,8 @@ def grid_distances(grid):
 def influence(g, neighborhood, radius):
     if radius <= 0:
         return (g == 0) * 1.0
+    if neighborhood == "epanechnikov":
+        return np.where(g < radius - 1e-9, 1 - (g / radius) ** 2, 0)
     inside, bell = g <= radius + 1e-9, np.exp(-(g**2) / (2 * radius**2))
     return {"bubble": inside * 1.0, "gaussian": bell, "truncated_gaussian": bell * inside}[
         neighborhood

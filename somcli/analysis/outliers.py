@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from somcli.analysis.quality import are_apart
 from somcli.core.distances import COSINE, Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Search
@@ -38,7 +37,7 @@ def new_row_distances(
     beside = smooth(np.array([[1.0], [0.0]]), Grid(1, 2), neighborhood, radius)[1, 0]
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = np.array([1 / pulls[winners], beside / pulls[runners_up]])
-        shares[1, are_apart(grid, winners, runners_up) | (beside == 0)] = 0
+        shares[1, grid.are_apart(winners, runners_up) | (beside == 0)] = 0
         kept = np.maximum(1 - shares, 0)
         moved = np.array([distances, second]) / (kept * kept if metric.code == COSINE else kept)
     nearest = np.fmin(*moved)

@@ -69,7 +69,7 @@ class Tally:
         if len(self.pairs):
             pairs = np.column_stack(np.divmod(self.pairs, grid.n_units))
             routes = route_costs(pairs, hop_costs(weights, grid, metric), grid, threads)
-            topographic = self.pair_counts[are_apart(grid, *pairs.T)].sum() / n_rows
+            topographic = self.pair_counts[grid.are_apart(*pairs.T)].sum() / n_rows
             kaski_lagus = distance + (routes * self.pair_counts).sum() / n_rows
         explained = 100 * (1 - squared_euclidean / variance) if variance > 0 else None
         return {
@@ -81,10 +81,6 @@ class Tally:
             "kaski_lagus_error": rounded(kaski_lagus),
             "empty_units": int((self.hits == 0).sum()),
         }
-
-
-def are_apart(grid: Grid, units: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return ~(grid.neighbors[units] == others[:, None]).any(axis=1)
 
 
 def rounded(value: float | None) -> float | None:
@@ -103,4 +99,4 @@ def balanced_error(quantization_error: float, topographic_error: float | None) -
 def score_map(rows: np.ndarray, weights: np.ndarray, grid: Grid, metric: Metric) -> float:
     """The balanced error of `rows`, none of which is wholly blank."""
     winners, distances, runners_up = Search(weights, metric).find(rows, runners_up=True)
-    return balanced_error(distances.mean(), are_apart(grid, winners, runners_up).mean())
+    return balanced_error(distances.mean(), grid.are_apart(winners, runners_up).mean())

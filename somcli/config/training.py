@@ -16,6 +16,7 @@ MetricName = Literal["euclidean", "manhattan", "cosine"]
 Neighborhood = Literal["gaussian", "truncated_gaussian", "bubble"]
 Decay = Literal["linear", "exponential", "inverse"]
 ONLINE_ONLY_KEYS = ("learning_rate", "steps", "sampling")
+SCHEDULE_KEYS = ("epochs", "neighborhood", "radius", "tolerance", *ONLINE_ONLY_KEYS)
 
 
 class GridSettings(Section, frozen=True):
@@ -89,7 +90,7 @@ class Training(Section, frozen=True):
     """How the weights are learned."""
 
     algorithm: Literal["auto", "online", "batch"] = "auto"
-    """Row by row, or all rows at once; auto chooses from the table's shape."""
+    """Row by row, or all rows at once; auto narrows the radius while the map stays in order."""
     epochs: Annotated[int, Field(strict=True, ge=0, le=1_000_000), WHOLE] | None = None
     """Whole passes over the rows; 0 keeps the initial weights."""
     steps: Whole | None = None
@@ -129,3 +130,39 @@ class Training(Section, frozen=True):
                 "remove the setting (or set it to null), or use algorithm: online"
             )
         return self
+
+
+class FullSchedule(ScheduleSettings, frozen=True):
+    start: float
+    end: float
+    decay: Decay
+
+
+class FullRate(FullSchedule, RateSettings, frozen=True):
+    pass
+
+
+class AutoTraining(Training, frozen=True):
+    """This and the next two are `Training` with all that its algorithm needs filled in."""
+
+    restarts: int
+
+
+class BatchTraining(Training, frozen=True):
+    epochs: int
+    neighborhood: Neighborhood
+    radius: FullSchedule
+    restarts: int
+
+
+class OnlineTraining(Training, frozen=True):
+    neighborhood: Neighborhood
+    learning_rate: FullRate
+    radius: FullSchedule
+    restarts: int
+
+    def n_steps(self, n_rows: int) -> int:
+        return self.steps or (self.epochs or 0) * n_rows
+
+
+ResolvedTraining = AutoTraining | BatchTraining | OnlineTraining

@@ -18,26 +18,38 @@ class BatchPlan:
     neighborhood: str
     radius: Schedule
     tolerance: float | None
-    extent: SumBounds
+    bounds: SumBounds
 
 
 def train_batch(
-    attempt: TrainingState, sum_rows: Callable[[np.ndarray], UnitSums], plan: BatchPlan
+    state: TrainingState, sum_rows: Callable[[np.ndarray], UnitSums], plan: BatchPlan
 ) -> Iterator[TrainingState]:
-    """Go on from `attempt`, yielding after each epoch. `sum_rows` passes over all the rows."""
-    extent = plan.extent
-    for radius in plan.radius.values(attempt.step // extent.n_rows, plan.radius.length):
-        if attempt.converged:
+    """Go on from `state`, yielding after each epoch. `sum_rows` passes over all the rows."""
+    bounds = plan.bounds
+    for radius in plan.radius.values(state.step // bounds.n_rows, plan.radius.length):
+        if state.converged:
             return
-        sums = sum_rows(attempt.weights)
-        smoothed = smooth(sums.totals(extent), plan.grid, plan.neighborhood, radius)
-        attempt = replace(
-            attempt,
-            weights=weighted_means(smoothed, attempt.weights),
-            step=attempt.step + extent.n_rows,
-            error_sum=sums.distance / extent.distance_factor(attempt.weights),
-        ).record_history(extent.n_rows, np.nan, radius, plan.tolerance)
-        yield attempt
+        sums = sum_rows(state.weights)
+        state = updated(state, sums, bounds, plan.grid, plan.neighborhood, radius)
+        yield (state := state.record_history(bounds.n_rows, np.nan, radius, plan.tolerance))
+
+
+def updated(
+    state: TrainingState,
+    sums: UnitSums,
+    bounds: SumBounds,
+    grid: Grid,
+    neighborhood: str,
+    radius: float,
+) -> TrainingState:
+    """Each unit moves to the h-weighted mean of the rows that were added up."""
+    smoothed = smooth(sums.totals(bounds), grid, neighborhood, radius)
+    return replace(
+        state,
+        weights=weighted_means(smoothed, state.weights),
+        step=state.step + sums.n_rows,
+        error_sum=sums.distance / bounds.distance_factor(state.weights),
+    )
 
 
 def weighted_means(totals: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ GROUP = 6
 
 FOLD = 4 * LANES
 
-PRODUCTS, PROJECTED, ABSOLUTE, ANGLES_WITH_GAPS = range(4)
+PRODUCTS, PROJECTED, ABSOLUTE, MASKED_ANGLES = range(4)
 _SAFE_SIZE = 1e30
 _UNDERFLOW = 1e-30
 _WIDE_ROUNDING = 1e-10
@@ -68,7 +68,7 @@ class Scratch(NamedTuple):
     floors: np.ndarray
 
 
-def bounds_for(weights: np.ndarray, metric: int, *, gaps: bool, directions: int = 0) -> Bounds:
+def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: int = 0) -> Bounds:
     """With `directions`, for complete rows only, each vector is cut down to that many and the
     length of its rest. That is looser, but far cheaper if the weights nearly lie in them."""
     n_features = weights.shape[1]
@@ -78,19 +78,19 @@ def bounds_for(weights: np.ndarray, metric: int, *, gaps: bool, directions: int 
     if metric == COSINE:
         lengths = np.sqrt(np.einsum("uf,uf->u", vectors, vectors))
         vectors /= np.where(lengths > 0, lengths, 1)[:, None]
-    # Angles within some of the columns need the origin, and Manhattan gaps gain nothing.
-    stays = metric == MANHATTAN or (metric == COSINE and gaps)
+    # Angles within some of the columns need the origin, and Manhattan distances gain nothing.
+    stays = metric == MANHATTAN or (metric == COSINE and missing)
     centre = np.zeros(n_features) if stays else vectors[:: len(vectors) // 64 | 1].mean(axis=0)
     vectors -= centre
     sizes = np.einsum("uf,uf->u", vectors, vectors)
     if sizes.max() > _SAFE_SIZE:  # float32 would overflow, so rule nothing out.
-        return bounds_for(np.zeros_like(weights), metric, gaps=gaps)._replace(
+        return bounds_for(np.zeros_like(weights), metric, missing=missing)._replace(
             bias=padded_with_infinity(np.full(len(weights), -np.inf), np.float32)
         )
     if metric == MANHATTAN:
         method, terms, bias = ABSOLUTE, vectors, -rounding * np.abs(vectors).sum(axis=1)
-    elif gaps:
-        method, kept = (ANGLES_WITH_GAPS, 1.0) if metric == COSINE else (method, 1 - 2 * rounding)
+    elif missing:
+        method, kept = (MASKED_ANGLES, 1.0) if metric == COSINE else (method, 1 - 2 * rounding)
         terms, bias = np.hstack([-2 * vectors, kept * vectors**2]), np.zeros(len(weights))
     else:
         if directions:
@@ -103,7 +103,7 @@ def bounds_for(weights: np.ndarray, metric: int, *, gaps: bool, directions: int 
         terms, bias = -2 * vectors, (1 - 2 * rounding) * sizes
     return Bounds(
         constant(method),
-        gaps and metric != MANHATTAN,
+        missing and metric != MANHATTAN,
         to_tiles(terms, np.float32),
         padded_with_infinity(bias, np.float32),
         to_tiles(basis, np.float32),
@@ -150,12 +150,12 @@ def score_group(
         row = min(first + slot, len(rows) - 1)
         floors[slot] = _probe(rows, row, metric, bounds, probes, slot)
     if len(method) == ABSOLUTE:
-        _absolute_gaps(probes, tiles, bias, scores)
+        _absolute_deltas(probes, tiles, bias, scores)
     elif len(method) == PROJECTED:
         _products(probes, start, n_features, bounds.basis, bias[:0], projections)
         _append_rest(projections, floors, bounds.rounding)
         _products(projections, start, tiles.shape[1], tiles, bias, scores)
-    elif len(method) == ANGLES_WITH_GAPS:
+    elif len(method) == MASKED_ANGLES:
         _products(probes, start, n_features, tiles, bias, scores)
         _products(probes, n_features, 2 * n_features, tiles, bias[:0], lengths)
         _divide_by_lengths(scores, lengths, bounds.rounding)
@@ -232,7 +232,7 @@ def _products(
 
 
 @tight_kernel
-def _absolute_gaps(
+def _absolute_deltas(
     probes: np.ndarray, tiles: np.ndarray, bias: np.ndarray, scores: np.ndarray
 ) -> None:
     """Three rows at a time, which leaves registers for the longer sum."""
@@ -242,16 +242,16 @@ def _absolute_gaps(
             a = b = c = load(bias, tile * LANES)
             for term in range(tiles.shape[1]):
                 w = load(tiles, (tile * tiles.shape[1] + term) * LANES)
-                a += _absolute_gap(item(probes, term + slot * step), w)
-                b += _absolute_gap(item(probes, term + (slot + 1) * step), w)
-                c += _absolute_gap(item(probes, term + (slot + 2) * step), w)
+                a += _absolute_delta(item(probes, term + slot * step), w)
+                b += _absolute_delta(item(probes, term + (slot + 1) * step), w)
+                c += _absolute_delta(item(probes, term + (slot + 2) * step), w)
             _store_three(scores, tile * LANES + slot * width, width, a, b, c)
 
 
 @inlined
-def _absolute_gap(cell: float, weights: Any) -> Any:
-    gap, zero = absolute(splat(cell, weights) - weights), splat(0, weights)
-    return if_below(zero, gap, gap, zero)
+def _absolute_delta(cell: float, weights: Any) -> Any:
+    delta, zero = absolute(splat(cell, weights) - weights), splat(0, weights)
+    return if_below(zero, delta, delta, zero)
 
 
 @inlined
@@ -275,7 +275,7 @@ def _append_rest(projections: np.ndarray, sizes: np.ndarray, rounding: float) ->
 
 @inlined
 def _divide_by_lengths(scores: np.ndarray, squared_lengths: np.ndarray, rounding: float) -> None:
-    """With gaps, a unit's length depends on the row: it is taken over the observed columns."""
+    """A unit's length is taken over each row's observed columns."""
     for at in range(0, scores.size, LANES):
         score, squares = load(scores, at), load(squared_lengths, at)
         bound = score / root(squares) + splat(1 - 4 * rounding, score)

@@ -1,7 +1,7 @@
 """The three metrics in float64: the definition that every faster path must agree with.
 
-A *key* orders units as their distance does, at less cost: the sum of squared or absolute gaps
-over a row's observed cells, or one minus the cosine.
+A *key* orders units as their distance does, at less cost: the sum of squared or absolute
+differences over a row's observed cells, or one minus the cosine.
 """
 
 from dataclasses import dataclass
@@ -40,12 +40,12 @@ class Metric:
     def code(self) -> int:
         return CODES[self.name]
 
-    def distances(self, keys: np.ndarray, rows_with_gaps: np.ndarray | None) -> np.ndarray:
+    def distances(self, keys: np.ndarray, incomplete_rows: np.ndarray | None) -> np.ndarray:
         """Keys as distances. A row with m of its p variables has its sum multiplied by p/m."""
-        if rows_with_gaps is not None and self.code != COSINE:
-            shares = np.ones(rows_with_gaps.shape[1]) if self.shares is None else self.shares
+        if incomplete_rows is not None and self.code != COSINE:
+            shares = np.ones(incomplete_rows.shape[1]) if self.shares is None else self.shares
             with np.errstate(divide="ignore", invalid="ignore"):
-                keys = keys * (shares.sum() / _observed_shares(rows_with_gaps, shares))
+                keys = keys * (shares.sum() / _observed_shares(incomplete_rows, shares))
         return np.sqrt(keys) if self.code == EUCLIDEAN else keys
 
     def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -129,8 +129,8 @@ def key_of(
             row_norm += cell * cell
             unit_norm += weight * weight
         else:
-            gap = cell - weight
-            summed += gap * gap if metric == EUCLIDEAN else abs(gap)
+            delta = cell - weight
+            summed += delta * delta if metric == EUCLIDEAN else abs(delta)
     if metric != COSINE:
         return summed
     lengths = np.sqrt(row_norm * unit_norm)

@@ -39,14 +39,14 @@ class Grid:
         return np.column_stack([col + shift, row * self.row_spacing])
 
     @cached_property
-    def squared_row_gaps(self) -> np.ndarray:
-        """(2 rows - 1,) squared vertical gap, at index `row - from_row + rows - 1`. Exact."""
-        gaps = self._wrapped(np.arange(1 - self.rows, self.rows), self.rows)
-        return gaps**2 * (0.75 if self.hexagonal else 1.0)
+    def squared_row_offsets(self) -> np.ndarray:
+        """(2 rows - 1,) squared vertical offset, at index `row - from_row + rows - 1`. Exact."""
+        offsets = self._wrapped(np.arange(1 - self.rows, self.rows), self.rows)
+        return offsets**2 * (0.75 if self.hexagonal else 1.0)
 
     @cached_property
-    def squared_col_gaps(self) -> np.ndarray:
-        """(3, 2 cols - 1) squared horizontal gap. Exact.
+    def squared_col_offsets(self) -> np.ndarray:
+        """(3, 2 cols - 1) squared horizontal offset. Exact.
 
         The index is `[1 + from_row % 2 - row % 2, col - from_col + cols - 1]`: the first
         part says whether the row is shifted left of, level with or right of `from_row`.
@@ -58,8 +58,10 @@ class Grid:
         """(units,) squared grid distance from `unit`."""
         from_row, from_col = divmod(unit, self.cols)
         row, col = np.divmod(np.arange(self.n_units), self.cols)
-        down = self.squared_row_gaps[row - from_row + self.rows - 1]
-        across = self.squared_col_gaps[1 + from_row % 2 - row % 2, col - from_col + self.cols - 1]
+        down = self.squared_row_offsets[row - from_row + self.rows - 1]
+        across = self.squared_col_offsets[
+            1 + from_row % 2 - row % 2, col - from_col + self.cols - 1
+        ]
         return np.maximum(down, across) if self.distance == "chebyshev" else down + across
 
     @cached_property
@@ -80,6 +82,10 @@ class Grid:
         found[:, 1:][found[:, 1:] == found[:, :-1]] = NO_UNIT
         return found
 
+    def are_apart(self, units: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Whether each pair are not neighbours."""
+        return ~(self.neighbors[units] == others[:, None]).any(axis=1)
+
     @cached_property
     def edges(self) -> np.ndarray:
         """(pairs, 2) every pair of neighbours once, lower unit first."""
@@ -87,5 +93,5 @@ class Grid:
         return np.column_stack([unit, self.neighbors[unit, slot]])
 
     def _wrapped(self, offsets: np.ndarray, period: int) -> np.ndarray:
-        gaps = np.abs(offsets).astype(np.float64)
-        return np.minimum(gaps, period - gaps) if self.toroidal else gaps
+        offsets = np.abs(offsets).astype(np.float64)
+        return np.minimum(offsets, period - offsets) if self.toroidal else offsets

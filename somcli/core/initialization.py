@@ -47,7 +47,7 @@ class Initializer:
             weights = self.sample[random.choice(len(self.sample), grid.n_units, replace=too_few)]
         else:
             weights = self._on_plane(method, grid, random if turned else None)
-        # A row with gaps can start a unit, but a unit needs every weight.
+        # An incomplete row can start a unit, but a unit needs every weight.
         return np.where(np.isnan(weights), self.mean, weights).astype(self.sample.dtype)
 
     def _on_plane(self, method: str, grid: Grid, random: np.random.Generator | None) -> np.ndarray:

@@ -7,7 +7,7 @@ from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.online_steps import OnlineMap
 from somcli.core.schedules import Schedule
-from somcli.core.shuffling import Rows, epoch_loads
+from somcli.core.shuffling import StoredRows, epoch_loads
 from somcli.core.state import TrainingState
 
 _FEWEST_LINES = 25
@@ -23,33 +23,33 @@ class OnlinePlan:
     radius: Schedule
     with_replacement: bool
     tolerance: float | None
-    gaps: bool = False
+    missing: bool = False
 
 
 def train_online(
-    attempt: TrainingState, rows: Rows, plan: OnlinePlan, seed: tuple[int, ...]
+    state: TrainingState, rows: StoredRows, plan: OnlinePlan, seed: tuple[int, ...]
 ) -> Iterator[TrainingState]:
-    """Go on from `attempt`, yielding after each stretch of at most some tenths of a second."""
-    n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, attempt.weights.shape
+    """Go on from `state`, yielding after each stretch of at most some tenths of a second."""
+    n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, state.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
-    som = OnlineMap(attempt.weights, plan.grid, plan.metric, plan.neighborhood, gaps=plan.gaps)
-    while attempt.step < n_steps and not attempt.converged:
-        epoch, met = divmod(attempt.step, n_rows)
+    som = OnlineMap(state.weights, plan.grid, plan.metric, plan.neighborhood, missing=plan.missing)
+    while state.step < n_steps and not state.converged:
+        epoch, met = divmod(state.step, n_rows)
         for load, order in epoch_loads(
             rows, n_features, plan.with_replacement, (*seed, epoch), met
         ):
-            while len(order) and attempt.step < n_steps:
-                start, line_end = attempt.step, _next_line(attempt.step, n_rows, n_steps)
+            while len(order) and state.step < n_steps:
+                start, line_end = state.step, _next_line(state.step, n_rows, n_steps)
                 stop = min(start + longest, start + len(order), line_end)
                 rates, radii = plan.rate.values(start, stop), plan.radius.values(start, stop)
                 distances = som.present(load, order[: stop - start], rates, radii)
-                error_sum = attempt.error_sum + float(distances.sum())
-                attempt = replace(attempt, weights=som.weights, step=stop, error_sum=error_sum)
+                error_sum = state.error_sum + float(distances.sum())
+                state = replace(state, weights=som.weights, step=stop, error_sum=error_sum)
                 if stop == line_end:
-                    attempt = attempt.record_history(n_rows, rates[-1], radii[-1], plan.tolerance)
+                    state = state.record_history(n_rows, rates[-1], radii[-1], plan.tolerance)
                 order = order[stop - start :]
-                yield attempt
-            if attempt.step == n_steps:
+                yield state
+            if state.step == n_steps:
                 return
 
 

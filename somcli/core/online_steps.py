@@ -39,8 +39,8 @@ class _Lattice(NamedTuple):
     rows: int
     cols: int
     chebyshev: bool
-    row_gaps: np.ndarray
-    col_gaps: np.ndarray
+    row_offsets: np.ndarray
+    col_offsets: np.ndarray
     past_last_col: np.ndarray
     past_last_unit: np.ndarray
     exp_series: np.ndarray
@@ -60,10 +60,10 @@ class OnlineMap:
         metric: Metric,
         neighborhood: str,
         *,
-        gaps: bool = True,
+        missing: bool = True,
     ) -> None:
-        """`gaps` is False if no row will have any, which saves looking."""
-        self._gaps = gaps
+        """`missing` is False if no cell will be, which saves looking."""
+        self._missing = missing
         dtype, single = weights.dtype, weights.dtype == np.float32
         self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
         self._negligible = 20 if single else 40  # Far below the precision's last digit.
@@ -72,8 +72,8 @@ class OnlineMap:
             grid.rows,
             grid.cols,
             grid.distance == "chebyshev",
-            np.pad(grid.squared_row_gaps, (0, LANES)).astype(dtype),
-            np.pad(grid.squared_col_gaps, ((0, 0), (0, LANES))).astype(dtype),
+            np.pad(grid.squared_row_offsets, (0, LANES)).astype(dtype),
+            np.pad(grid.squared_col_offsets, ((0, 0), (0, LANES))).astype(dtype),
             padded_with_infinity(np.zeros(grid.cols), dtype),
             padded_with_infinity(np.zeros(grid.n_units), dtype),
             np.array([1 / math.factorial(k) for k in range(6 if single else 14, -1, -1)], dtype),
@@ -91,14 +91,14 @@ class OnlineMap:
         self, rows: np.ndarray, order: np.ndarray, rates: np.ndarray, radii: np.ndarray
     ) -> np.ndarray:
         """Take a step for each of `rows[order]`; return their distances as they were met."""
-        if gaps := self._gaps:
+        if missing := self._missing:
             rows, order = rows[order], np.arange(len(order))
-            gaps = has_missing(rows)
+            missing = has_missing(rows)
         keys = np.empty(len(order))
         _take_steps(
             self._tiles,
-            np.nan_to_num(rows) if gaps else rows,
-            (rows == rows).astype(rows.dtype) if gaps else None,
+            np.nan_to_num(rows) if missing else rows,
+            (~np.isnan(rows)).astype(rows.dtype) if missing else None,
             order,
             rates,
             neighborhoods.reach(self._neighborhood, radii, self._negligible),
@@ -108,7 +108,7 @@ class OnlineMap:
             self._lattice,
             keys,
         )
-        return self._metric.distances(keys, rows if gaps else None)
+        return self._metric.distances(keys, rows if missing else None)
 
 
 @tight_kernel
@@ -147,8 +147,8 @@ def _take_steps(
                 store(pulls, tile * LANES, zero)
                 for feature in range(n_features):
                     weights = load(tiles, tile_at + feature * LANES)
-                    gap = _gap(rows, observed, last_at + feature, weights)
-                    store(tiles, tile_at + feature * LANES, weights + pull * gap)
+                    delta = _delta(rows, observed, last_at + feature, weights)
+                    store(tiles, tile_at + feature * LANES, weights + pull * delta)
             bias = load(lattice.past_last_unit, tile * LANES)
             key = _tile_keys(tiles, tile_at, n_features, bias, rows, observed, at, metric)
             if backwards:  # Either way, a tie goes to the lower tile.
@@ -165,11 +165,11 @@ def _take_steps(
 
 
 @inlined
-def _gap(rows: np.ndarray, observed: np.ndarray | None, at: int, weights: Any) -> Any:
-    gap = splat(item(rows, at), weights) - weights
+def _delta(rows: np.ndarray, observed: np.ndarray | None, at: int, weights: Any) -> Any:
+    delta = splat(item(rows, at), weights) - weights
     if observed is not None:
-        gap *= splat(item(observed, at), weights)
-    return gap
+        delta *= splat(item(observed, at), weights)
+    return delta
 
 
 @inlined
@@ -214,8 +214,8 @@ def _term(
     feature: int,
     metric: int,
 ) -> Any:
-    gap = _gap(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
-    return gap * gap if metric == EUCLIDEAN else absolute(gap)
+    delta = _delta(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
+    return delta * delta if metric == EUCLIDEAN else absolute(delta)
 
 
 @inlined
@@ -239,17 +239,17 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
     from_col = winner - from_row * cols
     width, zero = lattice.across.shape[1], splat(0, pulls)
     for parity in range(2):
-        at = (1 + (from_row & 1) - parity) * lattice.col_gaps.shape[1] + cols - 1 - from_col
+        at = (1 + (from_row & 1) - parity) * lattice.col_offsets.shape[1] + cols - 1 - from_col
         for col in range(0, width, LANES):
-            gaps = load(lattice.col_gaps, at + col)
-            gains = splat(rate, pulls) * _bell(gaps, fade, lattice.exp_series)
-            store(lattice.across, parity * width + col, gaps + load(lattice.past_last_col, col))
+            offsets = load(lattice.col_offsets, at + col)
+            gains = splat(rate, pulls) * _bell(offsets, fade, lattice.exp_series)
+            store(lattice.across, parity * width + col, offsets + load(lattice.past_last_col, col))
             store(lattice.col_gains, parity * width + col, gains)
     for row in range(0, rows, LANES):
-        gaps = load(lattice.row_gaps, rows - 1 - from_row + row)
-        store(lattice.row_gains, row, _bell(gaps, fade, lattice.exp_series))
+        offsets = load(lattice.row_offsets, rows - 1 - from_row + row)
+        store(lattice.row_gains, row, _bell(offsets, fade, lattice.exp_series))
     for row in range(rows):
-        down = item(lattice.row_gaps, rows - 1 - from_row + row)
+        down = item(lattice.row_offsets, rows - 1 - from_row + row)
         if down > reach:
             continue
         limit = splat(reach if lattice.chebyshev else reach - down, pulls)
@@ -267,11 +267,11 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
 
 
 @inlined
-def _bell(squared_gaps: Any, fade: float, series: np.ndarray) -> Any:
+def _bell(squared_offsets: Any, fade: float, series: np.ndarray) -> Any:
     """exp(-fade * g²) as a short series of a small fraction, squared back up."""
-    result = splat(1, squared_gaps)
+    result = splat(1, squared_offsets)
     if fade > 0:
-        x, floor = squared_gaps * splat(-fade / 2**_HALVINGS, result), splat(-0.625, result)
+        x, floor = squared_offsets * splat(-fade / 2**_HALVINGS, result), splat(-0.625, result)
         x, result = if_below(x, floor, floor, x), splat(0, result)
         for term in range(len(series)):
             result = result * x + splat(item(series, term), result)

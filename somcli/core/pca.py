@@ -9,6 +9,7 @@ import numpy as np
 
 from somcli.core.compiling import tight_kernel
 from somcli.core.lanes import LANES, load, padded, splat, store, total
+from somcli.core.linear import orthogonal
 
 _MOST_DIRECTIONS = 24
 _SQUARINGS = 40
@@ -22,7 +23,7 @@ class Plane:
     explained_percent: np.ndarray
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, 2), with gaps counting as the column's mean."""
+        """(rows, 2), with missing cells counting as the column's mean."""
         centred = _centred(rows, self.mean)
         return np.column_stack([_dots(centred, component) for component in self.components])
 
@@ -30,7 +31,7 @@ class Plane:
 def principal_plane(rows: np.ndarray) -> Plane:
     """Lanczos iteration, exact up to 24 features and converged to many digits beyond."""
     n_features = rows.shape[1]
-    observed = np.maximum((rows == rows).sum(axis=0), 1)
+    observed = np.maximum((~np.isnan(rows)).sum(axis=0), 1)
     mean = np.nansum(rows, axis=0, dtype=np.float64) / observed
     centred = _centred(rows, mean)
     centred /= max(np.abs(centred).max(), 1e-300)
@@ -38,9 +39,9 @@ def principal_plane(rows: np.ndarray) -> Plane:
     basis = np.zeros((min(n_features, _MOST_DIRECTIONS), n_features))
     images = np.zeros_like(basis)
     for index in range(len(basis)):
-        direction = _orthogonal(images[index - 1], basis)
+        direction = orthogonal(images[index - 1], basis)
         if direction is None:  # The directions so far span all that they lead to.
-            direction = _orthogonal(fresh.uniform(-0.5, 0.5, (n_features,)), basis)
+            direction = orthogonal(fresh.uniform(-0.5, 0.5, (n_features,)), basis)
         assert direction is not None
         basis[index] = direction
         images[index] = _scatter_times(centred, direction)
@@ -60,16 +61,8 @@ def principal_plane(rows: np.ndarray) -> Plane:
 
 def _centred(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
     centred = np.zeros((len(rows), padded(len(mean))))
-    np.subtract(rows, mean, out=centred[:, : len(mean)], where=rows == rows)
+    np.subtract(rows, mean, out=centred[:, : len(mean)], where=~np.isnan(rows))
     return centred
-
-
-def _orthogonal(vector: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
-    length = np.sqrt((vector * vector).sum())
-    for _ in range(2):  # The second pass removes what rounding left of the first.
-        vector = vector - ((basis * vector).sum(axis=1)[:, None] * basis).sum(axis=0)
-    left = np.sqrt((vector * vector).sum())
-    return vector / left if left > 1e-9 * length else None
 
 
 def _leading_eigenvector(matrix: np.ndarray) -> np.ndarray:

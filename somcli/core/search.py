@@ -34,6 +34,7 @@ _RECHECK_COST = 16
 _DIRECTIONS = (16, 32, 64)
 _TRIAL_ROWS = 36
 _WORK_PER_CALL = 200_000_000
+_MOST_CELLS_PER_READ = 2**19
 
 
 class Found(NamedTuple):
@@ -47,23 +48,25 @@ class Found(NamedTuple):
 class Search:
     """Finds what a plain float64 loop would, ties going to the lowest unit. Safe in threads."""
 
-    def __init__(self, weights: np.ndarray, metric: Metric, *, gaps: bool = True) -> None:
-        """`gaps` is False if no row will have any, which saves looking."""
-        self._gaps = gaps
-        self.weights = np.ascontiguousarray(weights)
+    def __init__(self, weights: np.ndarray, metric: Metric, *, missing: bool = True) -> None:
+        """`missing` is False if no cell will be, which saves looking."""
+        self.missing = missing
+        self.weights = np.require(weights, requirements=["C", "W"])  # One type to compile for.
         self.metric = metric
         n_units, n_features = weights.shape
         self.rows_per_call = max(_WORK_PER_CALL // (n_units * (n_features + 4)) // GROUP, 1) * GROUP
         """Rows that take some milliseconds, so that threads share evenly and stop promptly."""
+        self.rows_per_part = min(self.rows_per_call, max(_MOST_CELLS_PER_READ // n_features, 1))
+        """No more than that, and few enough to read at once."""
         self._bounds: dict[tuple[bool, int], Bounds] = {}
         # The ways to bound complete rows, cheapest first: (multiplications a row, directions).
         projected = [(count * (n_features + n_units), count) for count in _DIRECTIONS]
         worthwhile = [way for way in projected if 2 * way[0] < weights.size]
-        self._ways = worthwhile * (metric.code != MANHATTAN) + [(weights.size, 0)]
+        self._ways = [*([] if metric.code == MANHATTAN else worthwhile), (weights.size, 0)]
         self._trials_left = len(self._ways) - 1
 
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:
-        """`rows` is (rows, features) of the weights' dtype, with NaN for gaps."""
+        """`rows` is (rows, features) of the weights' dtype, with NaN for missing cells."""
         rows = np.ascontiguousarray(rows)
         units = np.full((2, len(rows)), NO_UNIT, np.int32)
         distances = np.empty(len(rows))
@@ -83,8 +86,8 @@ class Search:
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
     ) -> np.ndarray:
-        gaps, ways, keys = self._gaps and has_missing(rows), self._ways, np.empty(len(rows))
-        bounds = self._bounds_for(gaps, 0 if gaps else ways[0][1])
+        missing, ways, keys = self.missing and has_missing(rows), self._ways, np.empty(len(rows))
+        bounds = self._bounds_for(missing, 0 if missing else ways[0][1])
         scratch = scratch_for(bounds, rows.shape[1])
         rechecks = _nearest_units(
             rows,
@@ -99,17 +102,19 @@ class Search:
             keys,
         )
         wasted = (rechecks / len(rows) - 1 - two) * _RECHECK_COST * rows.shape[1]
-        if not gaps and len(ways) > 1 and wasted > 1.5 * (ways[1][0] - ways[0][0]):
+        if not missing and len(ways) > 1 and wasted > 1.5 * (ways[1][0] - ways[0][0]):
             self._ways = ways[1:]  # These bounds are too loose for these weights.
-        if gaps:
+        if missing:
             keys[winners == NO_UNIT] = np.nan
-        return self.metric.distances(keys, rows if gaps else None)
+        return self.metric.distances(keys, rows if missing else None)
 
-    def _bounds_for(self, gaps: bool, directions: int) -> Bounds:
-        if (gaps, directions) not in self._bounds:
-            bounds = bounds_for(self.weights, self.metric.code, gaps=gaps, directions=directions)
-            self._bounds[gaps, directions] = bounds
-        return self._bounds[gaps, directions]
+    def _bounds_for(self, missing: bool, directions: int) -> Bounds:
+        if (missing, directions) not in self._bounds:
+            bounds = bounds_for(
+                self.weights, self.metric.code, missing=missing, directions=directions
+            )
+            self._bounds[missing, directions] = bounds
+        return self._bounds[missing, directions]
 
 
 @tight_kernel

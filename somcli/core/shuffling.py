@@ -18,13 +18,15 @@ class Rows(Protocol):
 
     def read(self, start: int, stop: int) -> np.ndarray: ...
 
+
+class StoredRows(Rows, Protocol):
     def take_runs(self, runs: np.ndarray, length: int) -> np.ndarray:
         """The `length` rows from each `run * length`, in turn; the table's last may be short."""
         ...
 
 
 def epoch_loads(
-    rows: Rows, n_features: int, replace: bool, seed: tuple[int, ...], skip: int
+    rows: StoredRows, n_features: int, replace: bool, seed: tuple[int, ...], skip: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """One epoch less its first `skip` steps, as pairs of some rows and the order to take them in.
 

@@ -22,10 +22,12 @@ def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> 
     reach = neighborhoods.reach(neighborhood, radii, _NEGLIGIBLE)[0]
     if reach < 1:
         return totals
-    down, across = grid.squared_row_gaps, grid.squared_col_gaps
-    gaps = np.minimum(np.concatenate([down, across.ravel()]), reach)
-    gains = portable_exp(-neighborhoods.fade(neighborhood, radii) * gaps)
-    row_gains, col_gains = gains[: len(down)], gains[len(down) :].reshape(across.shape)
+    down, across = grid.squared_row_offsets, grid.squared_col_offsets
+    if neighborhood == neighborhoods.EPANECHNIKOV:
+        row_gains, col_gains = 1 - down / (radius * radius), 1 - across / (radius * radius)
+    else:
+        fade = neighborhoods.fade(neighborhood, radii)
+        row_gains, col_gains = (portable_exp(-fade * np.minimum(g, reach)) for g in (down, across))
     in_reach = down <= reach
     result = np.zeros_like(totals)
 
@@ -49,12 +51,15 @@ def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> 
             result.reshape(grid.rows, -1),
         )
 
-    if grid.distance == "euclidean":
-        spread(across, col_gains, reach - down, row_gains)
-    else:
-        # The larger of the two gaps decides: the row's within a square, the column's beyond it.
+    if grid.distance == "chebyshev":
+        # The larger of the two offsets decides: the row's within a square, the column's beyond it.
         spread(across, np.ones_like(across), down, row_gains)
         spread(np.where(across <= reach, -across, np.inf), col_gains, -down - 1, np.ones_like(down))
+    elif neighborhood == neighborhoods.EPANECHNIKOV:  # A sum of two such products.
+        spread(across, col_gains, reach - down, np.ones_like(down))
+        spread(across, np.ones_like(across), reach - down, row_gains - 1)
+    else:
+        spread(across, col_gains, reach - down, row_gains)
     return result
 
 

@@ -1,4 +1,4 @@
-"""A training attempt between two stretches of work: all that is needed to go on from there."""
+"""Training between two stretches of work: all that is needed to go on from there."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self

@@ -7,14 +7,13 @@ blocks, threads, files and workers, and in whatever order the parts arrive.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
-from somcli.core.distances import Metric
 from somcli.core.pruning import Bunch
 from somcli.core.search import Search
 from somcli.core.shuffling import Rows
@@ -23,7 +22,6 @@ from somcli.core.threads import Threads
 # Adding this to a float under 2**51 leaves its nearest integer in the low bits, and vectorises.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
-_MOST_CELLS_PER_READ = 2**19
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,8 @@ class SumBounds:
     n_rows: int
     largest: np.ndarray
     """(features,) at least each column's largest magnitude."""
-    gaps: bool
+    missing: bool
+    """Whether any cell is."""
 
     @cached_property
     def column_factors(self) -> np.ndarray:
@@ -53,52 +52,58 @@ class SumBounds:
 @dataclass
 class UnitSums:
     cells: np.ndarray
-    """(units, features + counts) int64: sums, then one count, or with gaps a count per feature."""
+    """(units, features + counts) int64: sums, then a count; one per feature if any miss."""
     distance: int = 0
+    n_rows: int = 0
 
     @classmethod
-    def empty(cls, n_units: int, extent: SumBounds) -> Self:
-        n_features = len(extent.largest)
-        return cls(np.zeros((n_units, n_features + (n_features if extent.gaps else 1)), np.int64))
+    def empty(cls, n_units: int, bounds: SumBounds) -> Self:
+        n_features = len(bounds.largest)
+        return cls(
+            np.zeros((n_units, n_features + (n_features if bounds.missing else 1)), np.int64)
+        )
 
-    def add_rows(self, rows: np.ndarray, winners: np.ndarray, extent: SumBounds) -> None:
-        _add_rows(rows, winners, extent.column_factors, extent.gaps, self.cells)
+    def add_rows(self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds) -> None:
+        _add_rows(rows, winners, bounds.column_factors, bounds.missing, self.cells)
+        self.n_rows += len(rows)
 
     def merged(self, other: Self) -> Self:
         """The two together; `other` is left as it was."""
-        return type(self)(self.cells + other.cells, self.distance + other.distance)
+        return type(self)(
+            self.cells + other.cells, self.distance + other.distance, self.n_rows + other.n_rows
+        )
 
-    def totals(self, extent: SumBounds) -> np.ndarray:
+    def totals(self, bounds: SumBounds) -> np.ndarray:
         """`cells` as float64, with the sums back in scaled units."""
         totals = self.cells.astype(np.float64)
-        totals[:, : len(extent.largest)] /= extent.column_factors
+        totals[:, : len(bounds.largest)] /= bounds.column_factors
         return totals
 
 
 def sum_by_winner(
     rows: Rows,
-    weights: np.ndarray,
-    metric: Metric,
-    extent: SumBounds,
+    search: Search,
+    bounds: SumBounds,
     threads: Threads,
     bunches: Sequence[Bunch] = (),
     advance: Callable[[int], None] = lambda _: None,
 ) -> UnitSums:
     """The pass over the rows that a batch epoch makes. `advance` hears of each few rows done."""
-    search_among = partial(Search, metric=metric, gaps=extent.gaps)
-    everywhere, distance_factor = search_among(weights), extent.distance_factor(weights)
-    most = min(everywhere.rows_per_call, max(_MOST_CELLS_PER_READ // weights.shape[1], 1))
+    weights, metric = search.weights, search.metric
+    distance_factor = bounds.distance_factor(weights)
     # Sharing out less than this would cost more than it saves.
-    n_threads = threads.count if len(rows) * 32 > everywhere.rows_per_call else 1
-    parts = [part for b in bunches or [Bunch(0, len(rows))] for part in _cut(b, most, n_threads)]
+    n_threads = threads.count if len(rows) * 32 > search.rows_per_call else 1
+    bunches = bunches or [Bunch(0, len(rows))]
+    parts = [part for bunch in bunches for part in _cut(bunch, search.rows_per_part, n_threads)]
 
     def add_parts(numbers: Iterator[int]) -> UnitSums:
-        sums = UnitSums.empty(len(weights), extent)
+        sums = UnitSums.empty(len(weights), bounds)
         for part in map(parts.__getitem__, numbers):
             values, units = rows.read(part.start, part.stop), part.possible_winners(weights, metric)
-            found = (everywhere if units is None else search_among(weights[units])).find(values)
+            among = search if units is None else Search(weights[units], metric, missing=False)
+            found = among.find(values)
             winners = found.winners if units is None else units.astype(np.int32)[found.winners]
-            sums.add_rows(values, winners, extent)
+            sums.add_rows(values, winners, bounds)
             sums.distance += int((found.distances * distance_factor).astype(np.int64).sum())
             advance(len(values))
         return sums
@@ -117,7 +122,7 @@ def _cut(bunch: Bunch, most: int, n_threads: int) -> Iterator[Bunch]:
 
 @tight_kernel
 def _add_rows(
-    rows: np.ndarray, winners: np.ndarray, factors: np.ndarray, gaps: bool, cells: np.ndarray
+    rows: np.ndarray, winners: np.ndarray, factors: np.ndarray, missing: bool, cells: np.ndarray
 ) -> None:
     n_features = rows.shape[1]
     for row in range(len(rows)):
@@ -126,7 +131,7 @@ def _add_rows(
             value = values[feature] if values[feature] == values[feature] else 0.0
             rounded = np.float64(value * factors[feature] + _ROUNDER)
             sums[feature] += rounded.view(np.int64) - _ROUNDER_BITS
-        if gaps:
+        if missing:
             counts = sums[n_features:]
             for feature in range(n_features):
                 counts[feature] += values[feature] == values[feature]

@@ -19,6 +19,7 @@ from distributed.comm import CommClosedError
 
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
+from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
@@ -142,7 +143,7 @@ class DaskPasses:
             pending.extend(islice(tasks, 1))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer:
         scaled = [
             self._submit(_scaled, rows, part, n_units, metric) for part in self._parts_of(dataset)
@@ -150,13 +151,13 @@ class DaskPasses:
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
             shared = self._submit(np.asarray, weights)
-            sums = level = [self._submit(_sum, part, shared, metric, extent) for part in scaled]
+            sums = level = [self._submit(_sum, part, shared, metric, bounds) for part in scaled]
             while len(level) > 1:
                 groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
                 level = [self._submit(reduce, UnitSums.merged, group) for group in groups]
             for part in sums:
                 self._wait_for(part)
-                advance(extent.n_rows // len(sums))
+                advance(bounds.n_rows // len(sums))
             return self._result(level[0])
 
         return sum_rows
@@ -222,11 +223,11 @@ def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> 
     return [bunch_up(piece, n_units, metric, Threads()) for piece in pieces]
 
 
-def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, extent: SumBounds) -> UnitSums:
-    weights = weights.copy()  # What arrives from elsewhere is read-only.
+def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, bounds: SumBounds) -> UnitSums:
+    search = Search(weights, metric, missing=bounds.missing)
     with one_blas_thread():
         sums = (
-            sum_by_winner(RowStore.holding(rows), weights, metric, extent, Threads(), bunches)
+            sum_by_winner(RowStore.holding(rows), search, bounds, Threads(), bunches)
             for rows, bunches in pieces
         )
         return reduce(UnitSums.merged, sums)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
+from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset
@@ -43,7 +45,7 @@ class Passes(Protocol):
         ...
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer: ...
 
 
@@ -56,7 +58,7 @@ class LocalPasses:
         return self.threads.map(lambda number: work(dataset.block(number)), range(len(dataset)))
 
     def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, extent: SumBounds
+        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer:
         store = store_rows(self, self.storage, dataset, rows)
         bunches: list[Bunch] = []
@@ -64,7 +66,8 @@ class LocalPasses:
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
             if not bunches:  # Here, so that it counts as training time.
                 bunches.extend(self._bunch_up(store, n_units, metric))
-            return sum_by_winner(store, weights, metric, extent, self.threads, bunches, advance)
+            search = Search(weights, metric, missing=bounds.missing)
+            return sum_by_winner(store, search, bounds, self.threads, bunches, advance)
 
         return sum_rows
 
@@ -85,3 +88,23 @@ def store_rows(passes: Passes, storage: Storage, dataset: Dataset, rows: Trainin
     for part in passes.map(dataset, rows):
         store.append(part)
     return store
+
+
+def sum_once(
+    passes: Passes,
+    dataset: Dataset,
+    rows: TrainingRows,
+    search: Search,
+    bounds: SumBounds,
+    advance: Callable[[int], None],
+) -> UnitSums:
+    """What a `RowSummer` gives, without the scaled and sorted copy that pays over many epochs."""
+    total = UnitSums.empty(len(search.weights), bounds)
+    for sums in passes.map(dataset, partial(_sum_block, rows, search, bounds)):
+        total = total.merged(sums)
+        advance(sums.n_rows)
+    return total
+
+
+def _sum_block(rows: TrainingRows, search: Search, bounds: SumBounds, block: Block) -> UnitSums:
+    return sum_by_winner(RowStore.holding(rows(block)), search, bounds, Threads())

@@ -33,21 +33,21 @@ class Checkpoints:
     def __init__(self, path: Path | None = None) -> None:
         self._path, self._due = path, time.monotonic() + SECONDS_BETWEEN
 
-    def save_if_due(self, standing: RestartProgress) -> None:
+    def save_if_due(self, progress: RestartProgress) -> None:
         if time.monotonic() >= self._due:
-            self.save(standing)
+            self.save(progress)
 
-    def save(self, standing: RestartProgress) -> None:
+    def save(self, progress: RestartProgress) -> None:
         if self._path is None:
             return
         started, arrays, meta = time.monotonic(), {}, {}
-        for name, attempt in (("best", standing.best), ("current", standing.current)):
-            if attempt:
-                weights = (attempt.weights, attempt.weights_at_line, attempt.weights_at_epoch)
+        for name, state in (("best", progress.best), ("current", progress.current)):
+            if state:
+                weights = (state.weights, state.weights_at_line, state.weights_at_epoch)
                 arrays[name] = np.stack(weights)
-                arrays[f"{name}_history"] = np.array(attempt.history, np.float64)
-                meta[name] = (attempt.step, attempt.error_sum, attempt.converged)
-        whole = {"scores": standing.scores, "seconds": standing.seconds, "attempts": meta}
+                arrays[f"{name}_history"] = np.array(state.history, np.float64)
+                meta[name] = (state.step, state.error_sum, state.converged)
+        whole = {"scores": progress.scores, "seconds": progress.seconds, "attempts": meta}
         save_archive(self._path, arrays, whole)
         now = time.monotonic()
         self._due = now + max(SECONDS_BETWEEN, _WAIT_PER_SAVE * (now - started))
@@ -56,15 +56,15 @@ class Checkpoints:
         if self._path is None or not self._path.exists():
             return RestartProgress()
         with open_archive(self._path) as (arrays, meta):
-            attempts = {}
+            states = {}
             for name, (step, error_sum, converged) in meta["attempts"].items():
                 if arrays[name].shape != (3, *shape) or arrays[name].dtype != dtype:
                     raise ValueError("its weights do not fit config.yaml")
                 lines = arrays[f"{name}_history"].tolist()
                 history = tuple(HistoryLine(line[0], int(line[1]), *line[2:]) for line in lines)
                 weights, at_line, at_epoch = arrays[name].copy()
-                attempts[name] = TrainingState(
+                states[name] = TrainingState(
                     weights, at_line, at_epoch, step, error_sum, history, converged
                 )
-            best, current = attempts.get("best"), attempts.get("current")
+            best, current = states.get("best"), states.get("current")
             return RestartProgress(tuple(meta["scores"]), best, current, meta["seconds"])

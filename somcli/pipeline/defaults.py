@@ -1,6 +1,6 @@
 """The settings that were left open, chosen from the config and the table's shape alone.
 
-`benchmarks/defaults.py` measures these choices against R kohonen's.
+`benchmarks/defaults.py` measures these choices against kohonen's and fastersom's.
 """
 
 import math
@@ -9,10 +9,16 @@ import numpy as np
 
 from somcli.config.schema import Config
 from somcli.config.training import (
+    SCHEDULE_KEYS,
+    AutoTraining,
+    BatchTraining,
     Decay,
+    FullRate,
+    FullSchedule,
     GridSettings,
     InitFile,
-    RateSettings,
+    OnlineTraining,
+    ResolvedTraining,
     ScheduleSettings,
     Training,
 )
@@ -20,10 +26,14 @@ from somcli.core.grid import Grid
 from somcli.errors import InputError
 
 MOST_DEFAULT_UNITS = 900
-ONLINE_UP_TO = 50_000
+# Fewer leave too few to hold back for measuring order, and restarts are then cheap.
+_FEWEST_ROWS_FOR_AUTO = 500
+_MOST_ONLINE_ROWS, _MOST_ONLINE_CELLS = 50_000, 500_000
 MOST_DEFAULT_RESTARTS = 16
 _RESTART_WORK = 8e9  # Steps × units × columns: about a second.
-# The Gaussian's last radius and its decay, by the most rows to a unit.
+# A Gaussian's last radius that keeps most maps in order, for `auto` with part of a schedule given.
+_ORDERED_ENDING = 0.65
+# Otherwise its last radius and its decay, by the most rows to a unit: these favour detail.
 _ENDINGS: tuple[tuple[float, float, Decay], ...] = (
     (12, 0.35, "exponential"),
     (30, 0.33, "exponential"),
@@ -49,36 +59,35 @@ def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
     return grid.model_copy(update={"rows": rows, "cols": cols})
 
 
-def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> Training:
-    online = given.algorithm == "online" or (
-        given.algorithm == "auto" and (n_rows <= ONLINE_UP_TO or bool(given.online_keys))
-    )
-    epochs = given.epochs
+def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> ResolvedTraining:
+    auto, from_file = given.algorithm == "auto", isinstance(given.init, InitFile)
+    settings = dict(given) | {"restarts": given.restarts or 1}
+    ordered = auto and n_rows >= _FEWEST_ROWS_FOR_AUTO
+    if ordered and all(getattr(given, key) is None for key in SCHEDULE_KEYS):
+        return AutoTraining(**settings)
+
+    small = n_rows <= _MOST_ONLINE_ROWS and n_rows * n_columns <= _MOST_ONLINE_CELLS
+    online = given.algorithm == "online" or (auto and (small or bool(given.online_keys)))
+    epochs, neighborhood = given.epochs, given.neighborhood or "gaussian"
     if epochs is None and given.steps is None:
         epochs = _epochs(online, n_rows, grid.n_units)
-    neighborhood = given.neighborhood or "gaussian"
-    resolved = {
-        "algorithm": "online" if online else "batch",
-        "epochs": epochs,
-        "neighborhood": neighborhood,
-        "radius": _filled(given.radius, _radius(neighborhood, grid, n_rows)),
-        "restarts": given.restarts or 1,
-    }
-    if online:
-        rate = RateSettings(start=0.4, end=0.005 if n_rows <= 5000 else 0.001, decay="linear")
-        resolved["learning_rate"] = _filled(given.learning_rate, rate)
-        resolved["sampling"] = given.sampling or "shuffle"
-    from_file = isinstance(given.init, InitFile)
+    radius = _filled(given.radius, _radius(neighborhood, grid, n_rows, ordered=ordered))
+    settings |= {"epochs": epochs, "neighborhood": neighborhood, "radius": radius}
     steps = (given.steps or 0) if epochs is None else epochs * n_rows
-    if given.algorithm == "auto" and given.restarts is None and steps and not from_file:
+    if auto and given.restarts is None and steps and not from_file:
         affordable = int(_RESTART_WORK / (steps * (grid.n_units + 64) * (n_columns + 8)))
-        resolved["restarts"] = min(max(affordable, 1), MOST_DEFAULT_RESTARTS)
-    if from_file and not online and (given.restarts or 1) > 1:
+        settings["restarts"] = min(max(affordable, 1), MOST_DEFAULT_RESTARTS)
+    if online:
+        usual = FullRate(start=0.4, end=0.005 if n_rows <= 5000 else 0.001, decay="linear")
+        rate, sampling = _filled(given.learning_rate, usual), given.sampling or "shuffle"
+        settings |= {"algorithm": "online", "learning_rate": rate, "sampling": sampling}
+        return OnlineTraining(**settings)
+    if from_file and (given.restarts or 1) > 1:
         raise InputError(
             f"training.restarts is {given.restarts}, but batch training from given weights always "
             "ends alike; remove restarts, or use algorithm: online"
         )
-    return given.model_copy(update=resolved)
+    return BatchTraining(**settings | {"algorithm": "batch"})
 
 
 def _epochs(online: bool, n_rows: int, n_units: int) -> int:
@@ -87,14 +96,15 @@ def _epochs(online: bool, n_rows: int, n_units: int) -> int:
     return min(100, max(math.ceil(1e8 / n_rows), 20))
 
 
-def _radius(neighborhood: str, grid: Grid, n_rows: int) -> ScheduleSettings:
+def _radius(neighborhood: str, grid: Grid, n_rows: int, *, ordered: bool) -> FullSchedule:
     span = max(_span(grid), 1)
     if neighborhood != "gaussian":
         # Ending under 1 leaves the last stretch to the winner alone.
-        return ScheduleSettings(start=round(0.6 * span + 0.2, 2), end=0.3, decay="linear")
-    # With many rows to a unit, units stay in order with less help from their neighbours.
+        return FullSchedule(start=round(0.6 * span + 0.2, 2), end=0.3, decay="linear")
+    if ordered:
+        return FullSchedule(start=round(0.5 * span, 2), end=_ORDERED_ENDING, decay="exponential")
     _, end, decay = next(ending for ending in _ENDINGS if n_rows <= ending[0] * grid.n_units)
-    return ScheduleSettings(start=round(0.5 * span, 2), end=end, decay=decay)
+    return FullSchedule(start=round(0.5 * span, 2), end=end, decay=decay)
 
 
 def _span(grid: Grid) -> float:
@@ -104,10 +114,9 @@ def _span(grid: Grid) -> float:
     return math.sqrt(math.fsum(thirds) / len(thirds))
 
 
-def _filled(given: ScheduleSettings | None, usual: ScheduleSettings) -> ScheduleSettings:
+def _filled(given: ScheduleSettings | None, usual: FullSchedule) -> FullSchedule:
     """An end that is left open never makes the schedule rise."""
     start, end, decay = (given.start, given.end, given.decay) if given else (None, None, None)
-    assert usual.start is not None and usual.end is not None
     start = max(usual.start, end or 0) if start is None else start
     end = min(usual.end, start) if end is None else end
     decay = decay or (usual.decay if min(start, end) >= 1e-12 else "linear")

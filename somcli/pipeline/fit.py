@@ -10,6 +10,7 @@ from somcli.analysis.outliers import new_row_distances, outlier_limit
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
+from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Search
 from somcli.dataset.budget import refinement_rows, summary_rows
 from somcli.dataset.engine import Engine
@@ -151,7 +152,7 @@ def _new_row_distances(trained: Trained) -> np.ndarray:
     winners = Search(model.weights, model.metric).find(rows).winners
     hits = np.bincount(winners, minlength=model.grid.n_units) * (n_rows / len(rows))
     radius = trained.learned.history[-1].radius if trained.learned.history else 0
-    neighborhood = training.neighborhood or "gaussian"
+    neighborhood = training.neighborhood or EPANECHNIKOV
     return new_row_distances(
         rows, model.weights, hits, model.grid, model.metric, neighborhood, radius
     )

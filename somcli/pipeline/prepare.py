@@ -93,7 +93,7 @@ def prepare(
         engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
     config = defaults.resolve(config, min(config.training.sample or n_rows, n_rows), n_columns)
     if engine.remote and config.training.algorithm == "online":
-        raise _needs_batch(f"algorithm: auto chooses it for up to {defaults.ONLINE_UP_TO:,} rows")
+        raise _needs_batch("algorithm: auto chooses it for a table this small")
     n_units = Grid(**config.grid.model_dump()).n_units
     group = dataset.find("group")
     engine.plan_for(

@@ -7,16 +7,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somcli.analysis.quality import score_map
-from somcli.config.training import ScheduleSettings, Training
+from somcli.config.training import (
+    AutoTraining,
+    BatchTraining,
+    FullSchedule,
+    OnlineTraining,
+    ResolvedTraining,
+    Training,
+)
+from somcli.core.auto import AutoPlan, pool_size, train_auto
 from somcli.core.batch import BatchPlan, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
 from somcli.core.online import OnlinePlan, train_online
 from somcli.core.schedules import Schedule
+from somcli.core.search import Search
 from somcli.core.state import HistoryLine, TrainingState
+from somcli.core.unit_sums import UnitSums, sum_by_winner
 from somcli.dataset.engine import Engine
-from somcli.dataset.passes import store_rows
+from somcli.dataset.passes import store_rows, sum_once
 from somcli.dataset.sampling import INIT_STREAM, ORDER_STREAM
 from somcli.dataset.training_set import TrainingSet
 from somcli.errors import RunError
@@ -24,7 +34,7 @@ from somcli.pipeline.checkpoint import Checkpoints, RestartProgress
 
 Advance = Callable[[float], None]
 Restart = Callable[[TrainingState, int, Advance], Iterator[TrainingState]]
-"""Goes on with an attempt of a given restart, telling of the steps that it takes."""
+"""Goes on from a state of a given restart, telling of the steps that it takes."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ def train_weights(
     checkpoints: Checkpoints,
 ) -> Learned:
     """`initializer.sample` also judges the restarts."""
+    assert isinstance(training, ResolvedTraining)
     metric = Metric(training.metric, training_set.encoding.shares)
 
     def initial(restart: int) -> np.ndarray:
@@ -60,74 +71,111 @@ def train_weights(
         random = np.random.default_rng([training_set.seed, INIT_STREAM, restart])
         return initializer.weights(str(training.init), grid, random, turned=restart > 0)
 
-    trainer, n_steps = _trainer(training_set, training, grid, metric, engine)
-    sample, n_restarts = initializer.sample, training.restarts or 1
-    standing = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
-    started, resumed = time.perf_counter(), standing.seconds
-    left = n_steps * (n_restarts - len(standing.scores))
-    left -= standing.current.step if standing.current else 0
+    trainer, n_steps = _TRAINERS[training.algorithm](training, training_set, grid, metric, engine)
+    sample, n_restarts = initializer.sample, training.restarts
+    progress = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
+    started, resumed = time.perf_counter(), progress.seconds
+    left = n_steps * (n_restarts - len(progress.scores))
+    left -= progress.current.step if progress.current else 0
     try:
         with engine.listener.task("Training", left) as advance:
-            for restart in range(len(standing.scores), n_restarts):
-                attempt = standing.current or TrainingState.starting_from(initial(restart))
-                for attempt in trainer(attempt, restart, advance):  # noqa: B020
+            for restart in range(len(progress.scores), n_restarts):
+                state = progress.current or TrainingState.starting_from(initial(restart))
+                for state in trainer(state, restart, advance):  # noqa: B020
                     seconds = resumed + time.perf_counter() - started
-                    standing = replace(standing, current=attempt, seconds=seconds)
-                    checkpoints.save_if_due(standing)
-                advance(n_steps - attempt.step)
+                    progress = replace(progress, current=state, seconds=seconds)
+                    checkpoints.save_if_due(progress)
+                advance(n_steps - state.step)
                 score = 0.0
                 if n_restarts > 1:
-                    score = score_map(sample, attempt.weights, grid, metric)
-                best = attempt if score < min(standing.scores, default=np.inf) else standing.best
-                standing = RestartProgress((*standing.scores, score), best, None, standing.seconds)
+                    score = score_map(sample, state.weights, grid, metric)
+                best = state if score < min(progress.scores, default=np.inf) else progress.best
+                progress = RestartProgress((*progress.scores, score), best, None, progress.seconds)
     except (KeyboardInterrupt, RunError):
-        checkpoints.save(standing)
+        checkpoints.save(progress)
         raise
-    assert standing.best is not None
+    assert progress.best is not None
     return Learned(
-        standing.best.weights,
-        initial(standing.best_restart),
-        standing.best.history,
-        standing.best.converged,
-        standing.scores,
+        progress.best.weights,
+        initial(progress.best_restart),
+        progress.best.history,
+        progress.best.converged,
+        progress.scores,
         resumed + time.perf_counter() - started,
         resumed,
         started,
     )
 
 
-def _trainer(
-    training_set: TrainingSet, training: Training, grid: Grid, metric: Metric, engine: Engine
+def _auto(
+    training: AutoTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
-    """The trainer, and the steps in one attempt."""
-    dataset, neighborhood = training_set.dataset, str(training.neighborhood)
-    rows, epochs = training_set.rows(training.sample), training.epochs or 0
-    n_steps = training.steps or epochs * rows.count
-    extent = training_set.sum_bounds(rows.count)
-    if training.algorithm == "batch":
-        radius = _schedule(training.radius, epochs)
-        batch = BatchPlan(grid, neighborhood, radius, training.tolerance, extent)
-        sum_rows = engine.passes.row_summer(dataset, rows, grid.n_units, metric, extent)
-        return lambda attempt, _, advance: train_batch(
-            attempt, lambda weights: sum_rows(weights, advance), batch
-        ), n_steps
+    dataset, rows = training_set.dataset, training_set.rows(training.sample)
+    pooled = training_set.rows(min(rows.count, pool_size(grid.n_units)))
+    pool = store_rows(engine.passes, engine.storage, dataset, pooled)
+    plan = AutoPlan(grid, metric, training_set.sum_bounds(rows.count), len(pool))
 
-    store = store_rows(engine.passes, engine.storage, dataset, rows)
-    rate, radius = _schedule(training.learning_rate, n_steps), _schedule(training.radius, n_steps)
-    replaces = training.sampling == "replace"
-    online = OnlinePlan(
-        grid, metric, neighborhood, rate, radius, replaces, training.tolerance, extent.gaps
+    def train(state: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
+        def sum_all_rows(search: Search) -> UnitSums:
+            if len(pool) == rows.count:
+                return sum_by_winner(pool, search, plan.bounds, engine.threads, advance=advance)
+            return sum_once(engine.passes, dataset, rows, search, plan.bounds, advance)
+
+        seed = (training_set.seed, ORDER_STREAM, restart)
+        return train_auto(state, pool, sum_all_rows, plan, seed, engine.threads, advance)
+
+    return train, plan.n_steps
+
+
+def _batch(
+    training: BatchTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
+) -> tuple[Restart, int]:
+    rows = training_set.rows(training.sample)
+    bounds, radius = (
+        training_set.sum_bounds(rows.count),
+        _schedule(training.radius, training.epochs),
+    )
+    plan = BatchPlan(grid, training.neighborhood, radius, training.tolerance, bounds)
+    sum_rows = engine.passes.row_summer(training_set.dataset, rows, grid.n_units, metric, bounds)
+
+    def train(state: TrainingState, _: int, advance: Advance) -> Iterator[TrainingState]:
+        return train_batch(state, lambda weights: sum_rows(weights, advance), plan)
+
+    return train, training.epochs * rows.count
+
+
+def _online(
+    training: OnlineTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
+) -> tuple[Restart, int]:
+    rows = training_set.rows(training.sample)
+    store = store_rows(engine.passes, engine.storage, training_set.dataset, rows)
+    n_steps = training.n_steps(rows.count)
+    plan = OnlinePlan(
+        grid,
+        metric,
+        training.neighborhood,
+        _schedule(training.learning_rate, n_steps),
+        _schedule(training.radius, n_steps),
+        training.sampling == "replace",
+        training.tolerance,
+        training_set.sum_bounds(rows.count).missing,
     )
 
-    def train(attempt: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
-        seed = (training_set.seed, ORDER_STREAM, restart)
-        for later in train_online(attempt, store, online, seed):
-            advance(later.step - attempt.step)
-            yield (attempt := later)
+    def train(state: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
+        for later in train_online(state, store, plan, (training_set.seed, ORDER_STREAM, restart)):
+            advance(later.step - state.step)
+            yield (state := later)
 
     return train, n_steps
 
 
-def _schedule(settings: ScheduleSettings | None, length: int) -> Schedule:
-    assert settings is not None
-    return Schedule(**settings.model_dump(), length=length)
+_TRAINERS: dict[str, Callable[..., tuple[Restart, int]]] = {
+    "auto": _auto,
+    "batch": _batch,
+    "online": _online,
+}
+"""Each makes the rows ready, and returns the trainer and the steps in one restart."""
+
+
+def _schedule(settings: FullSchedule, length: int) -> Schedule:
+    return Schedule(settings.start, settings.end, settings.decay, length)

@@ -68,6 +68,17 @@ def test_a_resumed_run_has_the_bytes_of_an_uninterrupted_one(settings, after, mo
     assert "already finished" in som("train", "--resume", run).stderr
 
 
+@pytest.mark.parametrize("after", [3, 20, 34])
+def test_auto_resumes_in_any_stage(after, monkeypatch):
+    data = save("rows.npy", blobs(600)[0])
+    settings = {"training.algorithm": "auto", "training.epochs": None, "training.restarts": 2}
+    run = interrupted(write_config(data, settings), after, monkeypatch)
+
+    som("train", "--resume", run)
+
+    assert results(run) == results(train(data, settings))
+
+
 def test_changed_data_or_settings_are_refused(monkeypatch):
     run = interrupted(write_config(save("rows.npy", blobs(50)[0])), 2, monkeypatch)
 

@@ -18,6 +18,7 @@ from distributed import Client
 
 from somcli.core import batch
 from somcli.dataset import blocks, dask_passes, engine
+from somcli.pipeline import weights
 from support import (
     ONLINE,
     blobs,
@@ -31,6 +32,7 @@ from support import (
     write_config,
 )
 
+AUTO = {"training.algorithm": "auto", "training.epochs": None}
 MIXED = {
     "data.features": ["a", "b", "c", "pet"],
     "data.id": "name",
@@ -67,7 +69,7 @@ def on_disk(monkeypatch):
     return {"compute.scratch": "scratch"}
 
 
-@pytest.mark.parametrize("how", [{}, ONLINE], ids=["batch", "online"])
+@pytest.mark.parametrize("how", [{}, ONLINE, AUTO], ids=["batch", "online", "auto"])
 def test_threads_files_and_disk_give_the_same_bytes(frame, how, monkeypatch):
     settings = MIXED | how
     expected = results(train("whole.csv", settings, "--threads", 1))
@@ -97,6 +99,7 @@ def test_an_old_processor_gives_the_same_bytes(tmp_path):
     common = {"grid.rows": 16, "grid.cols": 16, "data.label_path": "labels.npy", "superclass": {}}
     configs = [
         write_config("rows.npy", common | {"training.restarts": 2}, "batch"),
+        write_config("rows.npy", common | AUTO, "auto"),
         write_config("rows.npy", common | ONLINE | {"classify.refine": True}, "online"),
         write_config(
             "rows.npy",
@@ -145,6 +148,15 @@ def test_dask_workers_give_the_same_bytes(workers, frame, n_workers, cuts, suffi
     for command in ("map", "evaluate"):
         remote = som(command, here, "whole.csv", "--scheduler", address).stdout
         assert remote == som(command, here, "whole.csv").stdout
+
+
+@ON_ONE_CLUSTER
+def test_auto_gives_the_same_bytes_on_dask(workers, frame, monkeypatch):
+    monkeypatch.setattr(weights, "pool_size", lambda _: 1000)
+
+    there = train("whole.csv", MIXED | AUTO | {"compute.scheduler": workers.scheduler.address})
+
+    assert results(there) == results(train("whole.csv", MIXED | AUTO))
 
 
 @ON_ONE_CLUSTER

@@ -9,24 +9,25 @@ from somcli.core.batch import BatchPlan, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.pruning import bunch_up
+from somcli.core.search import Search
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.store import RowStore
 
 
-def extent_of(rows):
+def bounds_of(rows):
     largest = np.abs(np.nan_to_num(rows)).max(axis=0).astype(float)
     return SumBounds(len(rows), largest, bool(np.isnan(rows).any()))
 
 
 def trained(start, rows, radii, grid, neighborhood, metric="euclidean"):
-    extent, store = extent_of(rows), RowStore.holding(rows)
+    bounds, store = bounds_of(rows), RowStore.holding(rows)
     schedule = SimpleNamespace(length=len(radii), values=lambda first, stop: radii[first:stop])
     *_, last = train_batch(
         TrainingState.starting_from(start),
-        lambda weights: sum_by_winner(store, weights, Metric(metric), extent, Threads()),
-        BatchPlan(grid, neighborhood, schedule, None, extent),
+        lambda weights: sum_by_winner(store, Search(weights, Metric(metric)), bounds, Threads()),
+        BatchPlan(grid, neighborhood, schedule, None, bounds),
     )
     return last
 
@@ -46,7 +47,9 @@ def test_kohonens_epochs_are_replayed(case):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
-@pytest.mark.parametrize("neighborhood", ["gaussian", "truncated_gaussian", "bubble"])
+@pytest.mark.parametrize(
+    "neighborhood", ["gaussian", "truncated_gaussian", "bubble", "epanechnikov"]
+)
 def test_an_epoch_is_that_of_the_plain_statement(neighborhood, metric):
     for seed in range(40):
         random = np.random.default_rng(seed)
@@ -80,10 +83,12 @@ def test_far_empty_units_stay_within_the_rows_range(radius):
 def test_sums_do_not_depend_on_how_rows_are_divided_or_ordered():
     random = np.random.default_rng(0)
     rows = plain.with_gaps(random.lognormal(0, 3, (30_000, 5)).astype(np.float32), random)
-    weights, extent = np.nan_to_num(rows[:200]), extent_of(rows)
+    weights, bounds = np.nan_to_num(rows[:200]), bounds_of(rows)
 
     def summed(part, n_threads):
-        return sum_by_winner(RowStore.holding(part), weights, Metric(), extent, Threads(n_threads))
+        return sum_by_winner(
+            RowStore.holding(part), Search(weights, Metric()), bounds, Threads(n_threads)
+        )
 
     whole = summed(rows, 1)
     parts = np.split(random.permutation(rows), [1, 7777, 7777])
@@ -100,7 +105,7 @@ def test_bunched_rows_give_the_sums_of_the_unpruned_search(kind, metric):
     rows = random.choice(random.normal(0, 9, (6, 5)), 70_000) + random.normal(size=(70_000, 5))
     rows = np.float32({"clusters": rows, "lattice": rows.round(), "far": rows + 3000}[kind])
     rows[:9] *= kind == "far"
-    picked, extent = rows[-400:], extent_of(rows)
+    picked, bounds = rows[-400:], bounds_of(rows)
 
     ordered, bunches = bunch_up(rows, 400, metric, Threads(2))
 
@@ -109,9 +114,9 @@ def test_bunched_rows_give_the_sums_of_the_unpruned_search(kind, metric):
         or kind == "far"
     )
     for weights in (picked, np.tile(picked[:50], (8, 1)), picked / 1000, rows[:400]):
-        whole = sum_by_winner(RowStore.holding(rows), weights, metric, extent, Threads(2))
+        whole = sum_by_winner(RowStore.holding(rows), Search(weights, metric), bounds, Threads(2))
         pruned = sum_by_winner(
-            RowStore.holding(ordered), weights, metric, extent, Threads(2), bunches
+            RowStore.holding(ordered), Search(weights, metric), bounds, Threads(2), bunches
         )
         assert np.array_equal(pruned.cells, whole.cells)
         assert pruned.distance == whole.distance

@@ -1,0 +1,151 @@
+"""`algorithm: auto`: batch updates on samples, with a radius that keeps the map in order.
+
+The radius first shrinks on a schedule. Then it follows the topographic error of some rows that
+are held back: it narrows while that is under a target, and widens while it is over. The last
+updates take in every row.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from somcli.core.batch import updated, weighted_means
+from somcli.core.distances import Metric, has_missing
+from somcli.core.grid import Grid
+from somcli.core.neighborhoods import EPANECHNIKOV
+from somcli.core.search import Search
+from somcli.core.shuffling import Rows, StoredRows
+from somcli.core.smoothing import smooth
+from somcli.core.state import TrainingState
+from somcli.core.threads import Threads
+from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
+
+_ORDERED_RADIUS = 2.0
+# Any narrower, and neighbours part company. Any wider, and the error no longer falls.
+_RADIUS_RANGE = (1.05, 3.0)
+_GAIN, _LARGEST_CHANGE = 1.5, 0.1
+_MOST_HELD_BACK = 3000
+_ORDERING_ROWS_PER_UNIT, _TUNING_ROWS_PER_UNIT = 3, 12
+# Rows × units × columns that take about a millisecond. No sample is cut smaller.
+_LEAST_WORK = 2**25
+# Past this many weights an update costs more than its search, so there are half as many.
+_MANY_WEIGHTS = 2**17
+
+
+def pool_size(n_units: int) -> int:
+    """How many rows the samples are drawn from, if there are more."""
+    return max(64 * n_units, 2**15)
+
+
+@dataclass(frozen=True)
+class AutoPlan:
+    grid: Grid
+    metric: Metric
+    bounds: SumBounds
+    n_pooled: int
+
+    @property
+    def n_held_back(self) -> int:
+        return min(self.n_pooled // 5, _MOST_HELD_BACK)
+
+    @property
+    def target(self) -> float:
+        """The topographic error to aim for: 0.14, less about two standard errors of measuring."""
+        return 0.14 - min(0.6 / math.sqrt(self.n_held_back), 0.04)
+
+    @cached_property
+    def ordering_radii(self) -> list[float]:
+        """From across the whole grid, so that every unit starts as a mean of rows."""
+        radii, shrink = [_ORDERED_RADIUS], 0.75 if self._hurried else 0.87
+        while radii[-1] * radii[-1] < self.grid.rows**2 + self.grid.cols**2:
+            radii.append(round(radii[-1] / shrink, 2))
+        return radii[::-1]
+
+    @cached_property
+    def sample_sizes(self) -> list[int]:
+        """The rows of each update before the last two."""
+        n_units, n_features = self.grid.n_units, len(self.bounds.largest)
+        least = _LEAST_WORK // (n_units * (n_features + 16))
+        per_unit = [_ORDERING_ROWS_PER_UNIT] * len(self.ordering_radii)
+        per_unit += [_TUNING_ROWS_PER_UNIT] * (8 if self._hurried else 20)
+        return [min(max(n * n_units, least), self.n_pooled - self.n_held_back) for n in per_unit]
+
+    @property
+    def n_steps(self) -> int:
+        return sum(self.sample_sizes) + self.n_pooled + self.bounds.n_rows
+
+    @property
+    def _hurried(self) -> bool:
+        return self.grid.n_units * len(self.bounds.largest) > _MANY_WEIGHTS
+
+
+def train_auto(
+    state: TrainingState,
+    pool: StoredRows,
+    sum_all_rows: Callable[[Search], UnitSums],
+    plan: AutoPlan,
+    seed: tuple[int, ...],
+    threads: Threads,
+    advance: Callable[[int], None] = lambda _: None,
+) -> Iterator[TrainingState]:
+    """Go on from `state`, yielding after each update. `pool` is all the rows, or a sample."""
+    shuffled = np.random.default_rng(seed).permutation(len(pool))
+    held_back, supply = _Chosen(pool, shuffled[: plan.n_held_back]), shuffled[plan.n_held_back :]
+    sizes, radii, bounds = plan.sample_sizes, plan.ordering_radii, plan.bounds
+    for update in range(len(state.history), len(sizes) + 2):
+        search = Search(state.weights, plan.metric, missing=bounds.missing)
+        radius = radii[update] if update < len(radii) else state.history[-1].radius
+        if len(radii) <= update <= len(sizes):
+            excess = _topographic_error(held_back, search, plan.grid, threads) - plan.target
+            radius *= 1 + np.clip(_GAIN * excess, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+            radius = round(float(np.clip(radius, *_RADIUS_RANGE)), 3)
+        if update < len(sizes):
+            in_turn = supply.take(np.arange(state.step, state.step + sizes[update]), mode="wrap")
+            sums = sum_by_winner(_Chosen(pool, in_turn), search, bounds, threads, advance=advance)
+        elif update == len(sizes):
+            sums = sum_by_winner(pool, search, bounds, threads, advance=advance)
+        else:
+            sums = sum_all_rows(search)
+        state = updated(state, sums, bounds, plan.grid, EPANECHNIKOV, radius)
+        yield (state := state.record_history(bounds.n_rows, np.nan, radius, None))
+
+
+def _topographic_error(rows: Rows, search: Search, grid: Grid, threads: Threads) -> float:
+    length = min(math.ceil(len(rows) / threads.count), search.rows_per_part)
+
+    def count_apart(starts: Iterator[int]) -> int:
+        found = (search.find(rows.read(at, at + length), runners_up=True) for at in starts)
+        return sum(int(grid.are_apart(part.winners, part.runners_up).sum()) for part in found)
+
+    return sum(threads.share(count_apart, range(0, len(rows), length))) / len(rows)
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Some of a store's rows, fetched only when they are read."""
+
+    rows: StoredRows
+    numbers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.rows.take_runs(self.numbers[start:stop], 1)
+
+
+def quick_map(
+    rows: np.ndarray, start: np.ndarray, radii: Iterable[float], grid: Grid, metric: Metric
+) -> np.ndarray:
+    """The weights after one update on all of `rows` at each radius, from those at `start`."""
+    largest = np.fmax.reduce(np.abs(rows), axis=0, initial=0).astype(np.float64)
+    bounds, weights = SumBounds(len(rows), largest, has_missing(rows)), start
+    for radius in radii:
+        sums = UnitSums.empty(len(weights), bounds)
+        winners = Search(weights, metric, missing=bounds.missing).find(rows).winners
+        sums.add_rows(rows, winners, bounds)
+        weights = weighted_means(smooth(sums.totals(bounds), grid, EPANECHNIKOV, radius), weights)
+    return weights
