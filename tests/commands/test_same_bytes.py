@@ -16,6 +16,7 @@ import psutil
 import pytest
 from distributed import Client
 
+import support
 from somcli.core import batch
 from somcli.dataset import blocks, dask_passes, engine
 from somcli.pipeline import weights
@@ -24,10 +25,10 @@ from support import (
     blobs,
     read_json,
     refusal,
-    results,
     save,
     som,
     start,
+    table,
     train,
     write_config,
 )
@@ -54,6 +55,13 @@ def frame(monkeypatch):
     frame = frame.assign(pet=pets, kind=which, name=[f"r{row}" for row in range(5000)])
     frame.to_csv("whole.csv", index=False)
     return frame
+
+
+def results(run):
+    """Less the one column that tells how the rows were divided into files."""
+    found = support.results(run)
+    found["assignments.csv"] = table(run / "assignments.csv") | {"source_file": None}
+    return found
 
 
 def in_files(frame, cuts, suffix):
