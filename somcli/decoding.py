@@ -1,15 +1,17 @@
 """The encoding of configs and tables."""
 
-import chardet
-
 # With more code pages to choose from, the few accents of a table are often taken for Cyrillic
 # or Central European ones.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(content: bytes) -> str:
-    """The name of a Python codec. It is utf-8 for ASCII, and for what is no text at all."""
+    """The name of a Python codec: utf-8 also for what is no text at all."""
+    if content.isascii() and b"\0" not in content:  # Saves the 80 ms that chardet takes to load.
+        return "utf-8"
+    import chardet
+
     found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found)
+        content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"

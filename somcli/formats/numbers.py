@@ -41,21 +41,23 @@ def _with_symbols(digits: str) -> str:
     return rf"{_SIGN}{amount}|{before}(?:{_SIGN}{digits}|\({digits}\))|\({amount}\)"
 
 
-def _pattern(decimal: str) -> str:
+def _digits(decimal: str) -> str:
     other = _OTHER_MARK[decimal]
     grouped = f"[1-9][0-9]{{0,2}}(?:[{other}{_SPACERS}][0-9]{{3}})+"
     if other == ",":
         grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # As in India: 12,34,567.
-    digits = f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    plain = f"{_SIGN}(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
-    return f"^(?:{plain}|{_with_symbols(digits)})$"
+    return f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
 
 
-_NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
+def _plain(digits: str) -> str:
+    return f"{_SIGN}(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+
+
+_NUMBER = {mark: f"^(?:{_plain(_digits(mark))}|{_with_symbols(_digits(mark))})$" for mark in ".,"}
+_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*|" + "|".join(_plain(_digits(mark)) for mark in ".,"))
+"""The usual case comes first, for speed."""
 _TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" for mark in ".,"}
 """Like 1,234, where the mark may set off decimals or thousands."""
-_USUAL = re.compile(r"-?[0-9]+[.,]?[0-9]*(?:[eE][-+]?[0-9]+)?")
-_HAS_DIGITS = re.compile(r"[^0-9A-Za-z]*(?:[A-Z]{1,2}\W+)?(?:[0-9]|(?i:inf))")
 _SYMBOL = re.compile(f"[({_SYMBOLS}]")
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
 
@@ -66,10 +68,9 @@ def is_missing(cell: str, markers: Sequence[str] = ()) -> bool:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
-    if _USUAL.fullmatch(cell):
+    if _PLAIN.fullmatch(cell):
         return True
-    # The full patterns take long to compile, and most tables never need them.
-    return bool(_HAS_DIGITS.match(cell)) and any(re.match(p, cell) for p in _NUMBER.values())
+    return has_symbol(cell) and any(re.match(pattern, cell) for pattern in _NUMBER.values())
 
 
 def has_symbol(cell: str) -> bool:
@@ -180,24 +181,23 @@ class NumberFormat:
             return NumberFormat().read(arrow.as_text(cells), markers)
         cells = arrow.as_text(cells)
         # Three tries, from the quickest to the most tolerant.
-        plain = not arrow.holds_any(cells, self.doubtful.replace(",", ""))
         with suppress(ValueError):
-            if plain:
-                self._cast(cells[:100])  # A cast that fails on every cell is slow.
-                return blank_markers(self._cast(cells), markers)
+            return blank_markers(self._cast_plain(cells), markers)
         cells = blank_missing(cells, markers)
         with suppress(ValueError):
-            if plain:
-                self._cast(cells[:100])
-                return blank_markers(self._cast(cells), markers)
+            return blank_markers(self._cast_plain(cells), markers)
         return self._read_checked(cells, markers)
 
     def _cast(self, cells: pa.Array) -> np.ndarray:
         if self.decimal == ",":
-            if arrow.holds_any(cells, "."):
-                raise ValueError("a point that is not the decimal mark")
             cells = pc.replace_substring(cells, ",", ".")
         return arrow.to_floats(cells)
+
+    def _cast_plain(self, cells: pa.Array) -> np.ndarray:
+        if "." in (_OTHER_MARK[self.decimal], *self.doubtful) and arrow.holds_any(cells, "."):
+            raise ValueError("a point that may not be the decimal mark")
+        self._cast(cells[:100])  # A cast that fails on every cell is slow.
+        return self._cast(cells)
 
     def _read_checked(self, cells: pa.Array, markers: Sequence[str]) -> np.ndarray:
         valid = pc.match_substring_regex(cells, _NUMBER[self.decimal])
@@ -243,13 +243,17 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
     cells = pa.concat_arrays(columns)
     if not arrow.holds_any(cells, ",."):
         return {".": 0, ",": 0}, ""
+    if not arrow.holds_any(cells, ","):  # Then the first cells may do.
+        tops = [column[: 1 + 500 // len(columns)] for column in columns]
+        if len(tops[0]) < len(columns[0]) and (found := _survey(tops))[0]["."]:
+            return found
     encoded = blank_missing(cells, ()).dictionary_encode(null_encoding="encode")
     distinct, indices = encoded.dictionary, np.from_dlpack(encoded.indices)
 
     def spread(flags: np.ndarray) -> np.ndarray:
         return flags[indices].reshape(len(columns), -1)
 
-    point, comma = (spread(_matching(distinct, pattern)) for pattern in _NUMBER.values())
+    point, comma = (spread(_matching(distinct, _NUMBER[mark])) for mark in ".,")
     numbers, present = point | comma, spread(arrow.to_flags(distinct.is_valid()))
     numbers &= 2 * numbers.sum(axis=1, keepdims=True) > present.sum(axis=1, keepdims=True)
     proofs = {".": int((numbers & ~comma).sum()), ",": int((numbers & ~point).sum())}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product, takewhile
 
-import numpy as np
 import pyarrow as pa
 
 from somcli.config.data import Data
@@ -115,25 +114,21 @@ class BodyFinder:
         return rows
 
     def _find_totals(
-        self, last: Sequence[Row], sums: Sums, footer_from: Callable[[int], int]
+        self, last_rows: Sequence[Row], sums: Sums, footer_from: Callable[[int], int]
     ) -> tuple[Sequence[Row], Sequence[Row]]:
         """The most rows at the top and the bottom that sum up the rest."""
-        totals, first = self._totals, self._top[:-1]
-        first_values, last_values = totals.values(first), totals.values(last)
+        first, last = map(self._totals.candidates, (self._top[:-1], last_rows))
         followed = None
         choices = product(range(len(first) + 1), range(len(last) + 1))
-        for n_top, n_bottom in sorted(choices, key=sum, reverse=True):
-            cut = len(last) - n_bottom
-            top, bottom = first[:n_top], last[cut:]
+        for n_top, n_bottom in sorted(choices, key=sum, reverse=True)[:-1]:
+            top, bottom = self._top[:n_top], last_rows[len(last) - n_bottom :]
             if top and bottom and self._top[n_top].line >= bottom[0].line:
                 continue
-            rows = [*top, *bottom]
-            values = np.vstack([first_values[:n_top], last_values[cut:]])
-            verdicts = totals.are_totals(rows, values, sums)
-            named = [is_statistic(row) for row in rows]
-            if any(verdicts) and all(map(max, verdicts, named)):
+            verdicts = self._totals.are_totals(first[:n_top] + last[len(last) - n_bottom :], sums)
+            pairs = zip(verdicts, [*top, *bottom], strict=True)
+            if any(verdicts) and all(is_total or is_statistic(row) for is_total, row in pairs):
                 return top, bottom
-            if bottom and not top and verdicts[0]:
+            if not top and verdicts[0]:
                 followed = bottom[0]
         if followed:
             raise InputError(
@@ -141,10 +136,10 @@ class BodyFinder:
                 f"follow; set data.skip_footer to {footer_from(followed.line)} to pass over them "
                 "all, or to 0 to keep them"
             )
-        if totals.outweighs_others(last[-1], sums):
+        if self._totals.outweighs_others(row := last_rows[-1], sums):
             raise InputError(
-                f"{self._place} {last[-1].line} is called a total, but is not the sum of the rows "
+                f"{self._place} {row.line} is called a total, but is not the sum of the rows "
                 f"above; delete any subtotals, and set data.skip_footer to "
-                f"{footer_from(last[-1].line)} to pass over it, or to 0 to keep it"
+                f"{footer_from(row.line)} to pass over it, or to 0 to keep it"
             )
         return [], []

@@ -153,6 +153,7 @@ def find_dialect(text: str, name: str) -> Dialect:
         del scores[comma]
     best = max(scores, key=scores.__getitem__)
     regular = scores[best].regular_rows >= 0.9 * len(split[best])
+    least_digits = 1
     if best.separator == "\t" and "\t" in text:  # Runs of tabs may only align the columns.
         runs = Dialect("\t", _BETWEEN_TABS)
         rows = runs.first_rows(text, 1, name) if "\t\t" in text else []
@@ -160,10 +161,11 @@ def find_dialect(text: str, name: str) -> Dialect:
             return runs
         if regular:
             return best
+        least_digits = scores[best].digits + 1
     elif scores[best].has_header and (regular or scores[best].digits):
         return best
     for cell in (BETWEEN_SPACES, _BETWEEN_WIDE_SPACES) if " " in text or "\t" in text else ():
         rows = Dialect("\t", cell).first_rows(text, 1, name)
-        if not _cuts_through_cells(rows) and (score := _score(rows)).digits:
+        if not _cuts_through_cells(rows) and (score := _score(rows)).digits >= least_digits:
             scores[Dialect("\t", cell)] = score
     return max(scores, key=scores.__getitem__)

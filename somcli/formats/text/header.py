@@ -16,7 +16,7 @@ from somcli.formats.text.number_names import judge_first_row
 from somcli.formats.text.rows import Row, usual_width
 
 _UNIT_OR_TYPE = re.compile(
-    r"[(\[<].*[)\]>]|%|‰|°[CF]?|(?i:deg ?[CF]?)|pp[mb]|USD|EUR|GBP|[$€£]|min|sec|h|days?|years?"
+    r"[(\[<].*[)\]>]|%|‰|°[CF]?|(?i:deg ?[CF]?)|pp[mb]|USD|EUR|GBP|[$€£]|min|sec|hr?|days?|years?"
     r"|units?|K|N|rpm|psi|[kcmµμndhMG]?(m|g|s|[lL]|Pa|Hz|Wh?|V|A|J|mol|bar)\^?[23²³]?(/[\w^]+)?"
     r"|[cdt]|(?i:continuous|discrete|numeric|double|real|(float|int)\d*|integer)"
 )
@@ -118,12 +118,7 @@ class _Finder:
         elif known := self._with_known_names(above):
             return known
         if wordy:
-            best = self._best_of(wordy)
-            # Rows such as "Country,Peru" may stand above a header of years.
-            last = above[-1]
-            if self._merit(last) > self._merit(best) and self._judge(last) == "names":
-                return last
-            return best
+            return self._words_or_numbers(self._best_of(wordy), above[-1])
         top = next((row for row in above if not self._is_sparse(row)), above[-1])
         before = above[: above.index(top)]
         verdict = "names" if self.data.header else self._judge(top)
@@ -132,20 +127,35 @@ class _Finder:
         if short and verdict == "data" and not before[-1].cells[0].startswith("#"):
             return before[-1]
         if verdict == "unsure":
-            raise InputError(
-                f"{self.place} {top.line}: {', '.join(top.filled[:5])[:80]} could be column names "
-                "or data; set data.header to true or false"
-            )
+            raise InputError(f"{self._could_be_names(top)}; set data.header to true or false")
         return top if verdict == "names" else None
 
-    def _judge(self, top: Row) -> str:
+    def _shown(self, row: Row) -> str:
+        return f"{self.place} {row.line}: {', '.join(row.filled[:5])[:80]}"
+
+    def _could_be_names(self, row: Row) -> str:
+        return f"{self._shown(row)} could be column names or data"
+
+    def _words_or_numbers(self, words: Row, record: Row) -> Row:
+        """A row such as "Unit,Percent,Source,Census" may stand above a header of years."""
+        if record is words or self._judge(record, below_words=True) != "names":
+            return words
+        if record.is_apart_from(words) or self._merit(record) > self._merit(words):
+            return record
+        raise InputError(
+            f"{self._could_be_names(record)}; set data.skip to {record.line - 1} for names, or to "
+            f"{words.line - 1} for data"
+        )
+
+    def _judge(self, top: Row, *, below_words: bool = False) -> str:
         """Whether a row that holds numbers is `names` or `data`; else `unsure`."""
         below = [row for row in self.body if row.line > top.line]
         cells = self.aligned(top, below)
         if len(cells) != self.width:
             return "data"
         table = [[row[at] for at in self.used] for row in (cells, *(row.cells for row in below))]
-        return judge_first_row(table, word_over_numbers=bool(self._over_numbers(top)[1]))
+        has_word = bool(self._over_numbers(top)[1])
+        return judge_first_row(table, word_over_numbers=has_word, below_words=below_words)
 
     def _best_of(self, wordy: Sequence[Row]) -> Row:
         best = max(wordy, key=self._merit)
@@ -163,8 +173,8 @@ class _Finder:
     def _is_units(self, row: Row) -> bool:
         numbers, words = self._over_numbers(row)
         # Dashes count only if they fill the row; beside an id they may mark missing values.
-        if not "".join(row.cells).strip("-=: "):
-            return bool(words)
+        if re.fullmatch("[-=+:]{2,}", "".join(row.cells)):
+            return True
         words = [word for word in words if word != "-"]
         return numbers == 0 and 2 * sum(map(bool, map(_UNIT_OR_TYPE.fullmatch, words))) > len(words)
 
@@ -176,15 +186,14 @@ class _Finder:
             if numbers or self.data.samples == "columns":
                 break
             roles = found and set(row.filled) <= {"class", "meta", "ignore"}  # As Orange has them.
-            names = len(set(words)) == len(words) == len(self.numeric) > 1
+            names = len(words) == len(self.numeric) and len(set(words)) > 1
             if self._is_units(row) or roles or (words and found) or (names and self.data.header):
                 found.append(row)
             elif names:
-                raise InputError(
-                    f"{self.place} {row.line} has words above the numbers, as {header.line} has: "
-                    f"{', '.join(row.filled[:5])[:80]}. If it names the columns, set data.skip to "
-                    f"{row.line - 1}; if it only describes them, set data.header to true"
-                )
+                remedy = "if they only describe the columns, set data.header to true"
+                if len(set(words)) == len(words):
+                    remedy += f", and if they name them, set data.skip to {row.line - 1}"
+                raise InputError(f"{self._shown(row)} are words below the header; {remedy}")
             else:
                 break
         return found

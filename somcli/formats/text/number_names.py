@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from somcli.formats.numbers import is_missing, plain_values
+from somcli.formats.numbers import is_missing, is_number, plain_values
 
 _MOST_COLUMNS = 50
 
@@ -33,6 +33,9 @@ def _even_steps(rows: np.ndarray) -> np.ndarray:
     return enough & np.isclose(steps, steps[:, :1], atol=0).all(axis=1) & _in_order(rows)
 
 
+_AXES = (_years, _positions, _even_steps)
+
+
 def _far_outside(first: np.ndarray, others: np.ndarray) -> bool:
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
     beyond = np.fmax(low - first, first - high) > high - low
@@ -48,25 +51,30 @@ def _only_first(flags: Sequence[bool] | np.ndarray, share: float = 0) -> bool:
 
 
 def judge_first_row(
-    rows: Sequence[Sequence[str]], *, word_over_numbers: bool = False
+    rows: Sequence[Sequence[str]], *, word_over_numbers: bool = False, below_words: bool = False
 ) -> Literal["names", "data", "unsure"]:
-    """Names differ from all the rows below in two ways, and stand beside a word or a blank."""
+    """Names differ from all the rows below in two ways, and stand beside a word or a blank.
+
+    `below_words`, which may well be the header, more is asked of them.
+    """
     first = rows[0]
     values = {at: _value(cell) for at, cell in enumerate(first[:_MOST_COLUMNS])}
     columns = [at for at, value in values.items() if np.isfinite(value)]
-    if len(rows) < 2 or len({values[at] for at in columns}) < max(2, len(columns)):
-        return "unsure" if word_over_numbers else "data"  # Names are never repeated.
-    numbers = np.array([[_value(row[at]) for at in columns] for row in rows])
-    numbers[np.isinf(numbers)] = np.nan
-    present = ~np.isnan(numbers).all(axis=1)
-    if present.sum() < 2:
-        return "unsure" if word_over_numbers else "data"
-    whole = [all(row[at].lstrip("-").isdigit() for at in columns) for row in rows]
     words = [
         at
         for at, cell in enumerate(first)
-        if np.isnan(_value(cell)) and not (is_missing(cell) and (cell or at))
+        if not is_number(cell) and not (is_missing(cell) and (cell or at))
     ]
+    top = np.array([[values[at] for at in columns]])
+    distinct = len(set(top[0])) == len(columns) >= 2  # Names are never repeated.
+    if below_words and not (distinct and words and any(trait(top)[0] for trait in _AXES)):
+        return "data"
+    numbers = np.array([[_value(row[at]) for at in columns] for row in rows])
+    numbers[np.isinf(numbers)] = np.nan
+    present = ~np.isnan(numbers).all(axis=1)
+    if not distinct or present.sum() < 2:
+        return "unsure" if word_over_numbers else "data"
+    whole = [all(row[at].lstrip("-").isdigit() for at in columns) for row in rows]
 
     def is_rare(trait: Callable[[np.ndarray], np.ndarray]) -> bool:
         return _only_first(trait(numbers[present]), share=0.1)
@@ -83,6 +91,9 @@ def judge_first_row(
         ),
     ]
     signs = sum(strong) + sum(weak)
+    if below_words:
+        clear = (signs >= 2 and is_rare(_years)) or (signs >= 3 and any(strong[1:]))
+        return "names" if clear else "data"
     if words and signs >= 2:
         return "names"
     telling = len(columns) >= (3 if len(rows) > 10 else 8)

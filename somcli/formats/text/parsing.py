@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.numbers import NumberFormat
+from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.text.dialect import Dialect
 from somcli.formats.text.header import Header
 from somcli.formats.text.lines import Piece, TextFile
@@ -133,8 +133,8 @@ class Parser:
             remedy = "set data.separator to space, for which a run of tabs counts as one"
         else:
             remedy = "put quotes around cells that hold the separator, or set data.separator"
-            if row.line == self.header.first_line:
-                remedy += " or data.skip"
+        if row.line < self.header.first_line + 10 and not any(map(is_number, row.cells[:1])):
+            remedy += f". If the table begins below it, set data.skip to {row.last_line}"
         if below is not None and not any(len(other.cells) == width for other in below[3:]):
             remedy += (
                 f". If it begins a footer, set data.skip_footer to {self.footer_from(row.line)}"

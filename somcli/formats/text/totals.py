@@ -48,8 +48,20 @@ class Sums:
     def of(cls, values: np.ndarray) -> "Sums":
         return cls(np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0))
 
+    @property
+    def means(self) -> np.ndarray:
+        return self.total / np.maximum(self.count, 1)
+
     def plus(self, other: "Sums", sign: int = 1) -> "Sums":
         return Sums(self.total + sign * other.total, self.count + sign * other.count)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    row: Row
+    values: np.ndarray
+    digits: np.ndarray
+    """The worth of each number's last digit, be it a zero."""
 
 
 class Totals:
@@ -68,6 +80,8 @@ class Totals:
         self._lines = np.array([row.line for row in head])
         self._kinds = np.array([_kind(row.cells[first_column]) for row in head])
         self._sample = self.values(head)
+        some = self._sample[:6].T.tolist()
+        self._finest_digits = np.array([min(map(_last_digit, cells), default=1) for cells in some])
 
     def _numbers(self, cells: pa.Array) -> np.ndarray:
         values = self._format.read(cells, self._markers).astype(np.float64)
@@ -85,8 +99,8 @@ class Totals:
             sums = sums.plus(Sums.of(values.T))
         return sums
 
-    def _others(self, rows: Sequence[Row]) -> np.ndarray:
-        return ~np.isin(self._lines, [row.line for row in rows])
+    def _others(self, lines: Sequence[int]) -> np.ndarray:
+        return np.all(self._lines[:, None] != lines, axis=1)
 
     def _is_marked(self, row: Row, others: np.ndarray) -> bool:
         """Called a total, or unlike all others in its first cell, as by having none."""
@@ -95,54 +109,61 @@ class Totals:
 
     def stands_out(self, row: Row) -> bool:
         """Whether it is worth adding up a long file for this row."""
-        others = self._others([row])
+        others = self._others([row.line])
         sample, (values,) = self._sample[others], self.values([row])
-        deviations = np.nan_to_num(sample - _means(Sums.of(sample)))
-        spread = np.sqrt(np.sum(deviations**2, axis=0) / max(1, len(sample)))
-        distance = np.abs(values - _means(Sums.of(sample)))
+        centre = Sums.of(sample).means
+        spread, distance = np.sqrt(Sums.of((sample - centre) ** 2).means), np.abs(values - centre)
         far, near = distance > 10 * spread, distance < 0.15 * spread
         telling = np.count_nonzero(~np.isnan(values) & (spread > 0))
         odd = np.count_nonzero((far | near) & (spread > 0))
         return self._is_marked(row, others) or 4 * odd > 3 * telling
 
-    def are_totals(self, rows: Sequence[Row], values: np.ndarray, whole: Sums) -> list[bool]:
-        """For each of `rows`, whether it holds the sums or means of the table without them."""
-        others, sums = self._others(rows), whole.plus(Sums.of(values), -1)
-        pairs = zip(rows, values, strict=True)
-        return [self._adds_up(row, numbers, others, sums) for row, numbers in pairs]
-
-    def _adds_up(self, row: Row, values: np.ndarray, others: np.ndarray, sums: Sums) -> bool:
-        sample, count = self._sample[others], np.maximum(sums.count, 1)
-        digit = self._digits(row, values)
-        # The sum may have been taken before the other cells were rounded.
-        finest = [min(map(_last_digit, column), default=1) for column in sample[:5].T.tolist()]
-        slack = np.minimum(count / 2, np.sqrt(count)) * finest
-        allowed = digit / 2 + 1e-9 * np.abs(values)
-        off_sum, off_mean = np.abs(values - sums.total), np.abs(values - _means(sums))
-        is_sum = (off_sum <= allowed + slack) & (count >= 2)
-        matches = is_sum | ((off_mean <= allowed + slack / count) & (count >= 4))
-        # A zero, or a value that many rows hold, proves nothing.
-        telling = (values != 0) & (4 * np.sum(sample == values, axis=0) <= len(sample))
-        if not (matches & telling).any():
-            return False
-        marked, n_numbers = self._is_marked(row, others), np.count_nonzero(~np.isnan(values))
-        if marked and matches.sum() == n_numbers:
-            return True
-        if len(sample) < 4 or not (marked or 2 * matches.sum() >= n_numbers):
-            return False
-        precision = np.maximum(digit, 2 * np.where(is_sum, off_sum, off_mean))
-        centre, used = _means(Sums.of(sample)), matches & telling
-        spread = np.nan_to_num(sample - centre) / np.sqrt(len(sample))
-        return _odds((np.vstack([spread, values - centre]) / precision)[:, used]) > _LONG_ODDS
+    def candidates(self, rows: Sequence[Row]) -> list[Candidate]:
+        pairs = zip(rows, self.values(rows), strict=True)
+        return [Candidate(row, values, self._digits(row, values)) for row, values in pairs]
 
     def _digits(self, row: Row, values: np.ndarray) -> np.ndarray:
-        """The worth of each number's last digit, be it a zero."""
-        shown = (
-            re.search(rf"[{self._format.decimal}](\d+)$", row.cells[at]) for at in self.columns
-        )
-        written = [10.0 ** -min(30, len(decimals[1])) if decimals else 1.0 for decimals in shown]
+        decimals = re.compile(rf"[{self._format.decimal}](\d{{1,30}})$")
+        shown = (decimals.search(row.cells[at]) for at in self.columns)
+        written = [10.0 ** -len(match[1]) if match else 1.0 for match in shown]
         digits = np.minimum(written, list(map(_last_digit, values.tolist())))
         return np.maximum(digits, 1e-12 * np.abs(np.nan_to_num(values)) + 1e-30)
+
+    def are_totals(self, rows: Sequence[Candidate], whole: Sums) -> list[bool]:
+        """For each of `rows`, whether it holds the sums or means of the table without them."""
+        values, digits = np.array([r.values for r in rows]), np.array([r.digits for r in rows])
+        sums = whole.plus(Sums.of(values), -1)
+        count = np.maximum(sums.count, 1)
+        off_sum, off_mean = np.abs(values - sums.total), np.abs(values - sums.means)
+        rounding = digits / 2 + 1e-9 * np.abs(values)
+        # The sum may have been taken before the other cells were rounded.
+        slack = np.minimum(count / 2, np.sqrt(count)) * self._finest_digits
+        is_sum = (off_sum <= rounding + slack) & (count >= 2)
+        matches = is_sum | ((off_mean <= rounding + slack / count) & (count >= 4))
+        precision = np.maximum(digits, 2 * np.where(is_sum, off_sum, off_mean))
+        lines = [candidate.row.line for candidate in rows]
+        return [
+            bool(matching.any()) and self._is_no_accident(candidate, matching, close, lines)
+            for candidate, matching, close in zip(rows, matches, precision, strict=True)
+        ]
+
+    def _is_no_accident(
+        self, candidate: Candidate, matches: np.ndarray, precision: np.ndarray, aside: list[int]
+    ) -> bool:
+        values, others = candidate.values, self._others(aside)
+        marked, n_numbers = self._is_marked(candidate.row, others), np.sum(~np.isnan(values))
+        if not marked and 2 * matches.sum() < n_numbers:
+            return False
+        sample = self._sample[others]
+        # A zero, or a value that many rows hold, proves nothing.
+        telling = matches & (values != 0) & (4 * np.sum(sample == values, axis=0) <= len(sample))
+        if marked and matches.sum() == n_numbers:
+            return bool(telling.any())
+        if len(sample) < 4:
+            return False
+        centre = Sums.of(sample).means
+        spread = np.nan_to_num(sample - centre) / np.sqrt(len(sample))
+        return _odds((np.vstack([spread, values - centre]) / precision)[:, telling]) > _LONG_ODDS
 
     def outweighs_others(self, row: Row, whole: Sums) -> bool:
         """Called a total, and as large as one would be with subtotals or with rows left out."""
@@ -156,10 +177,6 @@ class Totals:
 def is_statistic(row: Row) -> bool:
     """By its name only, which is enough next to a row of sums or means."""
     return _is_called(row, _TOTAL, _MEAN, _OTHER)
-
-
-def _means(sums: Sums) -> np.ndarray:
-    return sums.total / np.maximum(sums.count, 1)
 
 
 def _odds(deviations: np.ndarray) -> float:
