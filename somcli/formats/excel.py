@@ -1,123 +1,22 @@
-"""Excel workbooks, loaded whole."""
+"""The table in a sheet of a workbook."""
 
-import re
-import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
-from typing import IO, Any
+from typing import Any
 
 from somcli.config.data import Data
-from somcli.errors import InputError, suggestion
+from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
-from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
-from somcli.formats.names import Names, listing
-from somcli.formats.numbers import NumberFormat, is_number
+from somcli.formats.names import listing
+from somcli.formats.numbers import NumberFormat
+from somcli.formats.sheets import as_typed, load_sheet
 from somcli.formats.source import Cells, LoadedColumns, Source
 from somcli.formats.text.body import BodyFinder
 from somcli.formats.text.checks import check_numbers
 from somcli.formats.text.header import find_header
 from somcli.formats.text.rows import TAIL_ROWS, Row, head_rows
 from somcli.formats.text.transposing import with_samples_in_rows
-
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
-
-
-def _extent(sheet: IO[bytes]) -> tuple[int, int]:
-    """The last row and column in use, by the addresses in a sheet's XML."""
-    rows, letters, tail = 0, {b"A"}, b""
-    while piece := sheet.read(1 << 20):
-        if cells := _FILLED_CELL.findall(tail + piece):
-            columns, numbers = zip(*cells, strict=True)
-            rows = max(rows, *map(int, set(numbers)))
-            letters.update(columns)
-        tail = piece[-200:]
-    last = max(letters, key=lambda name: (len(name), name))
-    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
-
-
-def _check_size(file: DataFile) -> None:
-    """Before loading, as calamine allocates the whole rectangle that a sheet's cells span."""
-    with zipfile.ZipFile(file.path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_packing(file.name, file.size, unpacked)
-        if unpacked > MAX_WORKBOOK_BYTES:
-            raise InputError(
-                f"{file.name} unpacks to {unpacked:,} bytes, and the limit for a workbook is "
-                f"{MAX_WORKBOOK_BYTES:,}; save the sheet as CSV"
-            )
-        for member in archive.namelist():
-            with archive.open(member) as sheet:
-                rows, columns = _extent(sheet)
-            if rows * columns > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"{file.name} has a sheet of {rows:,} rows and {columns:,} columns, and the "
-                    f"limit is {MAX_SHEET_CELLS:,} cells; clear stray cells, or save it as CSV"
-                )
-
-
-def _as_typed(cell: Any, decimal: str = ".") -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
-    return str(getattr(cell, "value", cell))  # An error such as #DIV/0! has a value.
-
-
-def _numbers_in(sheet: Any) -> int:
-    """Roughly; 0 unless two rows hold some."""
-    rows = sheet.to_python(nrows=100)
-    counts = [sum(is_number(_as_typed(cell).strip()) for cell in row) for row in rows]
-    return sum(counts) * sheet.height // len(rows) if len(counts) - counts.count(0) > 1 else 0
-
-
-def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[Any, list[str]]:
-    """The sheet to read, and the other ones with a table."""
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
-    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
-    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets]
-    if wanted is not None:
-        index = Names(file.name, names).find(wanted)
-        if index is None and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-            index = int(wanted) - 1
-        if index is None:
-            hint = suggestion(wanted, names) or f"; set data.sheet to one of {listing(names)}"
-            raise InputError(f"{file.name} has no sheet {wanted!r}{hint}")
-        return load(names[index]), []
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-    if not visible:
-        raise InputError(f"{file.name} has no worksheet; give a workbook with a table")
-    if len(visible) == 1:
-        return load(visible[0]), []
-    sizes = {name: _numbers_in(load(name)) for name in visible}
-    first, *others = [name for name in visible if sizes[name]] or visible[:1]
-    if any(sizes[other] > sizes[first] for other in others):
-        raise InputError(
-            f"{file.name} has several sheets with numbers; "
-            f"set data.sheet to one of {listing([first, *others])}"
-        )
-    return load(first), others
-
-
-def _load(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
-
-    try:
-        with file.open() as stream:
-            if stream.read(2) == b"PK":
-                _check_size(file)
-            stream.seek(0)
-            sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(stream), file, wanted)
-            return sheet.name, sheet.to_python(skip_empty_area=False, preserve_errors=True), others
-    except PasswordError as error:
-        raise InputError(f"{file.name} has a password; save a copy without one") from error
-    except CalamineError as error:
-        raise file.damaged(error) from error
 
 
 def _is_filled(cells: list[Any]) -> bool:
@@ -132,7 +31,7 @@ class SheetSource(LoadedColumns):
     """Cells become text, so that a sheet follows the same rules as its CSV export."""
 
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        sheet, grid, other_sheets = _load(file, data.sheet)
+        sheet, grid, other_sheets = load_sheet(file, data.sheet)
         name = f"{file.name}, sheet {sheet!r}"
         filled = [number for number, cells in enumerate(grid, 1) if _is_filled(cells)]
         last_filled = filled[-1] if filled else 0
@@ -140,9 +39,7 @@ class SheetSource(LoadedColumns):
         filled = [number for number in filled if (data.skip or 0) < number <= end]
 
         def rows(numbers: list[int], decimal: str = ".") -> list[Row]:
-            return [
-                Row(n, n, [_as_typed(c, decimal).strip() for c in grid[n - 1]]) for n in numbers
-            ]
+            return [Row(n, n, [as_typed(c, decimal).strip() for c in grid[n - 1]]) for n in numbers]
 
         first = filled[: head_rows(len(grid[0]) if grid else 1)]
         header = find_header(rows(first), name, "row", data, layout)
@@ -150,7 +47,7 @@ class SheetSource(LoadedColumns):
         number_format = _number_format(below, header.kept, data)
         mark = number_format.decimal
         columns = {
-            index: arrow.texts(_as_typed(cells[index], mark) or None for cells in below)
+            index: arrow.texts(as_typed(cells[index], mark) or None for cells in below)
             for index in header.kept
         }
         body = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format).find(
@@ -162,9 +59,9 @@ class SheetSource(LoadedColumns):
         for number in range(body.first_line, body.last_line + 1):
             cells = grid[number - 1]
             for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
-                if _as_typed(stray).strip():
+                if as_typed(stray).strip():
                     raise InputError(
-                        f"{name}, row {number}: {_as_typed(stray)[:60]!r} stands outside the "
+                        f"{name}, row {number}: {as_typed(stray)[:60]!r} stands outside the "
                         "table; remove it, or give that column a name"
                     )
         kept = slice(body.first_line - header.first_line, body.last_line - header.first_line + 1)
@@ -193,8 +90,6 @@ class SheetSource(LoadedColumns):
 
 def _number_format(rows: list[list[Any]], kept: range, data: Data) -> NumberFormat:
     """Of the numbers stored as text. The others have no decimal mark."""
-    columns = [
-        arrow.texts(cells[index] if isinstance(cells[index], str) else None for cells in rows)
-        for index in kept
-    ]
-    return NumberFormat.found(columns, data.decimal)
+    columns = ([c if isinstance(c := cells[at], str) else "" for cells in rows] for at in kept)
+    texts = [arrow.texts(cells) for cells in columns if any(cells)]
+    return NumberFormat.found(texts or [arrow.texts([])], data.decimal)

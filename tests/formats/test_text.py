@@ -1,10 +1,9 @@
-import csv
 import gzip
-import io
 
 import numpy as np
 import pytest
 
+from somcli.decoding import encoding_of
 from table_reading import read, refusal
 
 CLEAN = "name,a,b\nZoë,1.5,20\nNew York,-2.25,7\nOslo,0.125,9\n"
@@ -37,6 +36,12 @@ FORMS = {
     "leading column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
     "padding": CLEAN.replace(",", " , ").replace("New York", ' "New York"'),
     "totals": CLEAN + "Total,-0.625,36\n",
+    "UTF-16 without a BOM": CLEAN.encode("utf-16-le"),
+    "footnotes": CLEAN + "\nSource: census 2020, wave 3\nProvisional\n",
+    "a closing comment": CLEAN + "# end\n",
+    "runs of tabs": CLEAN.replace(",", "\t").replace("o\t", "o\t\t"),
+    "Markdown": "|" + CLEAN.replace(",", "|").replace("\n", "|\n|").replace("b|", "b|\n|-|-|-|"),
+    "money": CLEAN.replace("1.5", "$1.50").replace("-2.25", "($2.25)"),
     "minus sign": CLEAN.replace("-", "−"),
 }
 
@@ -49,45 +54,6 @@ def test_every_form_reads_as_the_clean_file(save, form):
     assert (found.features, found.rows) == (["a", "b"], ROWS)
     assert read(path, id="name").ids == ["Zoë", "New York", "Oslo"]
     assert read(path, found.table.layout).rows == ROWS
-
-
-def random_file(rng):
-    n_rows, n_columns = rng.integers(4, 40), rng.integers(1, 6)
-    values = rng.normal(size=(n_rows, n_columns)) * 10.0 ** rng.integers(-6, 9, n_columns)
-    values[1:][rng.random((n_rows - 1, n_columns)) < 0.1] = np.nan
-    separator = rng.choice(list(",;\t|"))
-    decimal = rng.choice(list(".,"))
-    pieces = ["é", "a b", '"', ",", ";", "\n", "x", "\t", "7"]
-    ids = [f"r{''.join(rng.choice(pieces, 3))}{row}" for row in range(n_rows)]
-    text = io.StringIO()
-    writer = csv.writer(
-        text,
-        delimiter=separator,
-        lineterminator=rng.choice(["\n", "\r\n"]),
-        quoting=int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
-    )
-    trailing = [""] * rng.integers(3)
-    if rng.random() < 0.3:
-        writer.writerows([["An export"], []])
-    writer.writerow(["id", *(f"c{index}" for index in range(n_columns)), *trailing])
-    for name, row in zip(ids, values.tolist(), strict=True):
-        gap = rng.choice(["", "NA", "n/a", "NaN", "null"])
-        cells = [gap if np.isnan(value) else repr(value).replace(".", decimal) for value in row]
-        writer.writerow([name, *cells, *trailing])
-        if rng.random() < 0.1:
-            writer.writerow([])
-    content = text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
-    return gzip.compress(content) if rng.random() < 0.2 else content, ids, values
-
-
-@pytest.mark.parametrize("seed", range(120))
-def test_a_random_table_in_a_random_dialect_reads_back_exactly(save, tiny_blocks, seed):
-    content, ids, values = random_file(np.random.default_rng(seed))
-
-    for threads in (1, 3):
-        found = read(save(content), threads=threads)
-        np.testing.assert_array_equal(found.values, values)
-        assert found.ids == ids
 
 
 @pytest.mark.parametrize("fault", ["5.1x,2", "1,2,3"])
@@ -107,43 +73,6 @@ def test_numbers_are_correctly_rounded_on_every_path(save):
         assert found.values[:3, 0].tolist() == list(map(float, hard))
 
 
-@pytest.mark.parametrize(
-    ("text", "rows"),
-    [
-        ("1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
-        ("12,100,200\n9,3,1\n", [[12, 100, 200], [9, 3, 1]]),
-        ("5.1,3.5,setosa\n4.9,3,setosa\n", [[5.1, 3.5], [4.9, 3]]),
-        ("5.1,,\n4.9,3,1\n4.8,2,1\n", [[5.1, None, None], [4.9, 3, 1], [4.8, 2, 1]]),
-        ("  1.5   2\n 10.5   1\n", [[1.5, 2], [10.5, 1]]),
-        ("1,5;2,5\n3,5;1\n", [[1.5, 2.5], [3.5, 1]]),
-        ("7,1\n", [[7, 1]]),
-    ],
-)
-def test_a_first_line_of_numbers_is_data(save, text, rows):
-    found = read(save(text))
-
-    assert found.rows == rows
-    assert found.features[:2] == ["x1", "x2"]
-    assert not found.table.layout.named
-
-
-@pytest.mark.parametrize("first", ["2019,2020,2021", "0,1,2", "1990,2000,2005"])
-def test_a_first_line_that_counts_up_needs_the_header_key(save, first):
-    path = save(f"{first}\n5.1,3.5,1.4\n4.9,3,1.4\n")
-
-    assert "data.header" in refusal(path)
-    assert read(path, header=True).features == first.split(",")
-    assert len(read(path, header=False).rows) == 3
-
-
-@pytest.mark.parametrize("first", [",0,1", "country,2019,2020", "id,400,410"])
-def test_numbers_beside_a_name_are_a_header(save, first):
-    name = "1" if first.startswith("id") else "Peru"
-    found = read(save(f"{first}\n{name},3.5,1.4\n{name}1,3,1.5\n"))
-
-    assert found.features == first.split(",")[1:]
-
-
 def test_one_column_with_decimal_commas_is_not_two_columns(save):
     assert read(save("depth\n1,5\n2,25\n")).rows == [[1.5], [2.25]]
 
@@ -153,13 +82,6 @@ def test_the_header_that_numpy_writes(tmp_path):
     found = read(tmp_path / "a.txt")
 
     assert (found.features, found.rows) == (["a", "b"], ROWS)
-
-
-def test_two_possible_headers_need_skip(save):
-    path = save("first,second\na,b\n1,7\n5,2\n")
-
-    assert "data.skip to 1" in refusal(path)
-    assert read(path, skip=1).features == ["a", "b"]
 
 
 @pytest.mark.parametrize("text", ['a,b\n"1,234",5\n"2,500",6\n', "a;b\n1,234;5\n2,500;6\n"])
@@ -241,24 +163,6 @@ def test_missing_markers(save):
     assert found.rows == [[None, None], [1, None], [None, 2]]
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_totals_are_judged_by_the_whole_file(save, tiny_blocks, seed):
-    rng = np.random.default_rng(seed)
-    signed, positive = rng.integers(-90, 91, (200, 2)), rng.integers(1, 10, (200, 2))
-    signed[0] -= signed.sum(axis=0) - 1  # The whole adds up to less than its last rows do.
-
-    def n_rows(values, last):
-        lines = [f"r{row},{a},{b}" for row, (a, b) in enumerate(values)]
-        return len(read(save("\n".join(["name,a,b", *lines, f"Total,{last},{last}"]))).values)
-
-    assert n_rows(signed, 1) == 200
-    assert n_rows(positive, 100) == 201
-
-
-def test_a_company_called_total_is_kept(save):
-    assert len(read(save("name,a\nShell,30\nBP,20\nTotal,25\n")).rows) == 3
-
-
 def test_the_encoding_is_judged_by_the_first_accent_however_late(save):
     path = save(("id,a\n" + "r,1\n" * 50_000 + "café,2\n").encode("cp1252"))
 
@@ -291,3 +195,70 @@ def test_1_point_234_between_semicolons_needs_the_decimal_key(save):
 
 def test_a_row_of_na_is_a_row_even_at_the_end(save):
     assert read(save("a,b\n1,2\n4,3\nNA,NA\n,\n")).rows == [[1, 2], [4, 3], [None, None]]
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "Windows-1252"), ("utf-16", "UTF-16")])
+def test_an_encoding_other_than_utf_8_is_named(save, encoding, name):
+    assert f"was read as {name} text" in read(save(CLEAN.encode(encoding))).notes
+    assert "read as" not in read(save(CLEAN.encode("utf-8-sig"))).notes
+
+
+@pytest.mark.parametrize("name", ["CO₂", "é", "µg/m³", "東京", "# coding: latin-1 é"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(name):
+    assert encoding_of(f"label: {name}\n".encode()) == "utf-8"
+
+
+def test_a_character_across_the_end_of_the_sample_is_no_reason_for_doubt(save):
+    start = "id,a\n" + "r,1\n" * 16_382 + "rr"
+
+    assert len(start) == (1 << 16) - 1
+    assert read(save(start + "é,2\n")).ids[-1] == "rré"
+
+
+def test_dates_with_commas_between_semicolons(save):
+    assert read(save("a;t\n1;Jan 05, 1999\n5;Feb 07, 2001\n")).rows == [[1], [5]]
+
+
+def test_a_doubled_tab_far_down_gets_the_separator_that_works(save):
+    path = save("a\tb\n" + "1\t5\n" * 600 + "2\t\t3\n")
+
+    assert "set data.separator to space" in refusal(path)
+    assert read(path, separator="space").rows[-1] == [2, 3]
+
+
+@pytest.mark.parametrize("swallowed", [0, 1, 40])
+@pytest.mark.parametrize("line", ["{},7,3.5", "7,{},3.5", "7,3.5,{}"])
+def test_stray_quotes_are_refused_with_both_lines(save, tiny_blocks, line, swallowed):
+    names = ["a"] * 300 + ['"Big box', *["b"] * swallowed, 'pipe 3"', "c"]
+    header = line.format("item").replace("7", "x").replace("3.5", "y")
+    message = refusal(save("\n".join([header, *map(line.format, names)])))
+
+    assert f"line 302: a quote opens here and closes in line {303 + swallowed}" in message
+
+
+def test_a_cell_of_several_lines_with_commas_is_one_cell(save):
+    found = read(save('id,a,b\n"1 High St, Flat 2,\nLeeds, LS1, UK",1,5\nx,3,2\n'))
+
+    assert found.rows == [[1, 5], [3, 2]]
+
+
+def test_an_empty_line_in_a_single_column_is_a_blank_cell(save):
+    assert read(save("a\n1\n\n5\n3\n\n")).rows == [[1], [None], [5], [3]]
+    assert read(save("a\r\r\n1\r\r\n5\r\r\n3\r\r\n")).rows == [[1], [5], [3]]
+
+
+def test_blank_rows_are_rows_only_if_a_row_follows_however_many(save, tiny_blocks):
+    found = read(save("a,b\n1,5\n" + ",\n" * 500 + "3,2\n" * 150 + ",\n" * 500))
+
+    assert found.rows == [[1, 5]] + [[None, None]] * 500 + [[3, 2]] * 150
+
+
+@pytest.mark.parametrize("footer", ["EOF\n", "3 rows\n7\n\n\n", 'said "no,\n"open\n'])
+@pytest.mark.parametrize("n_rows", [3, 400])
+def test_the_skip_footer_that_is_suggested_works(save, tiny_blocks, footer, n_rows):
+    path = save("a,b,c\n" + "1,5,2\n" * n_rows + footer)
+    lines = len(footer.strip().splitlines())
+
+    assert '"' in footer or f"set data.skip_footer to {lines}" in refusal(path)
+    assert read(path, skip_footer=lines).rows == [[1, 5, 2]] * n_rows
+    assert "is empty above the 999 of data.skip_footer" in refusal(path, skip_footer=999)

@@ -77,8 +77,7 @@ class BodyFinder:
         if not bottom:
             kept = [*kept, *self._rows_without_numbers(records[-1], footnotes, footer_from)]
         if passed := tail[len(kept) + len(bottom) :]:
-            text = " ".join(passed[0].filled)[:60]
-            notes.append(f"{self._place} {passed[0].line} and below were passed over: {text!r}")
+            notes.append(f"{self._place} {passed[0].line} begins footnotes, which were passed over")
         if top:
             first_line = self._top[len(top)].line
         return Body(first_line, kept[-1].last_line if kept else bottom[0].line - 1, notes)

@@ -1,5 +1,6 @@
 """CSV, TSV and columns of text, compressed or not."""
 
+import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
@@ -59,8 +60,9 @@ class TextSource(Source):
             self.index_column = found.index_column
         self.label_column, self.not_features = found.label_column, found.not_features
         self._declared_rows = found.n_rows
-        if not data.encoding and not self._text.encoding.startswith("utf-8"):
-            self.note(f"{self.name} was read as {self._text.encoding} text (data.encoding)")
+        if not (codec := codecs.lookup(self._text.encoding).name).startswith("utf-8"):
+            usual_name = codec.upper().replace("CP125", "Windows-125")
+            self.note(f"{self.name} was read as {usual_name} text (data.encoding: {codec})")
         self.notes += header.notes
         self._parser = Parser(self._text, self.dialect, header, head)
         self._start = self._text.mark(header.first_line)

@@ -118,7 +118,7 @@ class _Finder:
         elif known := self._with_known_names(above):
             return known
         if wordy:
-            return self._words_or_numbers(self._best_of(wordy), above[-1])
+            return self._words_or_numbers(self._best_of(wordy), above)
         top = next((row for row in above if not self._is_sparse(row)), above[-1])
         before = above[: above.index(top)]
         verdict = "names" if self.data.header else self._judge(top)
@@ -136,9 +136,11 @@ class _Finder:
     def _could_be_names(self, row: Row) -> str:
         return f"{self._shown(row)} could be column names or data"
 
-    def _words_or_numbers(self, words: Row, record: Row) -> Row:
+    def _words_or_numbers(self, words: Row, above: Sequence[Row]) -> Row:
         """A row such as "Unit,Percent,Source,Census" may stand above a header of years."""
-        if record is words or self._judge(record, below_words=True) != "names":
+        later = (row for row in above if row.line > words.line and not self._is_sparse(row))
+        record = next(filter(self._is_record, later), None)
+        if record is None or self._judge(record, below_words=True) != "names":
             return words
         if record.is_apart_from(words) or self._merit(record) > self._merit(words):
             return record
@@ -239,9 +241,8 @@ def find_header(
     header = finder.header_row()
     top = header or finder.first_record()
     notes = []
-    if top is not rows[0]:
-        title = " ".join(rows[0].filled)[:60]
-        notes.append(f"{name}: passed over the text above {unit} {top.line}: {title!r}")
+    if top is not rows[0]:  # Notes are stored with the run, so they quote no cell.
+        notes.append(f"{name}: passed over the text above {unit} {top.line}")
     first_line = header.last_line + 1 if header else top.line
     if header and (described := finder.descriptions(header)):
         later = (row.line for row in rows if row.line > described[-1].line)

@@ -5,13 +5,19 @@ from typing import Literal
 
 import numpy as np
 
-from somcli.formats.numbers import is_missing, is_number, plain_values
+from somcli.formats import arrow
+from somcli.formats.numbers import NumberFormat, is_missing, is_number
 
 _MOST_COLUMNS = 50
 
 
-def _value(cell: str) -> float:
-    return next(iter(plain_values([cell])), np.nan)
+def _values(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    """With either decimal mark, and NaN for whatever is no number."""
+    cells = arrow.texts(cell for row in rows for cell in row[:_MOST_COLUMNS])
+    values = NumberFormat.given(".").read(cells, ())
+    if arrow.holds_any(cells, ","):
+        values = np.where(np.isinf(values), NumberFormat.given(",").read(cells, ()), values)
+    return np.where(np.abs(values) < 1e100, values, np.nan).reshape(len(rows), -1)
 
 
 def _in_order(rows: np.ndarray) -> np.ndarray:
@@ -58,19 +64,18 @@ def judge_first_row(
     `below_words`, which may well be the header, more is asked of them.
     """
     first = rows[0]
-    values = {at: _value(cell) for at, cell in enumerate(first[:_MOST_COLUMNS])}
-    columns = [at for at, value in values.items() if np.isfinite(value)]
+    top = _values([first])
+    columns = np.flatnonzero(~np.isnan(top[0])).tolist()
+    top = top[:, columns]
     words = [
         at
         for at, cell in enumerate(first)
         if not is_number(cell) and not (is_missing(cell) and (cell or at))
     ]
-    top = np.array([[values[at] for at in columns]])
     distinct = len(set(top[0])) == len(columns) >= 2  # Names are never repeated.
     if below_words and not (distinct and words and any(trait(top)[0] for trait in _AXES)):
         return "data"
-    numbers = np.array([[_value(row[at]) for at in columns] for row in rows])
-    numbers[np.isinf(numbers)] = np.nan
+    numbers = _values(rows)[:, columns]
     present = ~np.isnan(numbers).all(axis=1)
     if not distinct or present.sum() < 2:
         return "unsure" if word_over_numbers else "data"

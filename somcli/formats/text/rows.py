@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from somcli.formats.numbers import is_number
 
-TAIL_ROWS = 30
+TAIL_ROWS = 100
 """How many of the last rows may be totals and footnotes."""
 
 
