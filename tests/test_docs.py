@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,6 +16,7 @@ from somcli.config.validation import known_keys
 from support import ROOT, som
 
 DOCS = ROOT / "docs"
+FILE_SUFFIXES = (".csv", ".png", ".py", ".yaml")
 
 
 def page(name):
@@ -66,8 +68,18 @@ def test_the_python_examples_run():
 
 def test_every_command_and_setting_is_documented():
     assert [name for name in COMMANDS if f"`som {name}`" not in page("commands")] == []
-    named = set(re.findall(r"(?:`|## |\{)(\w+)", page("config")))
-    assert [key for key in known_keys() if key.rpartition(".")[2] not in named] == []
+    named = set(re.findall(r"(?:`|## )([\w.]+)", page("config")))
+    assert [key for key in known_keys() if key not in named] == []
+
+
+@pytest.mark.parametrize("path", sorted(DOCS.glob("*.md")), ids=lambda p: p.stem)
+def test_every_dotted_key_that_a_page_names_exists(path):
+    keys = set(known_keys())
+    sections = "|".join({key.partition(".")[0] for key in keys if "." in key})
+
+    named = re.findall(rf"`((?:{sections})\.[\w.]+)[`:=]", path.read_text("utf-8"))
+
+    assert [key for key in named if key not in keys and Path(key).suffix not in FILE_SUFFIXES] == []
 
 
 @pytest.mark.parametrize(
