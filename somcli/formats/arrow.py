@@ -5,11 +5,14 @@ than reading most tables.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+_CELLS_PER_CALL = 1 << 15
 
 
 def _bits(flags: np.ndarray) -> pa.Buffer:
@@ -65,6 +68,23 @@ def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_floating(column.type):
         return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
     return column
+
+
+def joined_runs(columns: Sequence[pa.Array]) -> Iterator[tuple[range, pa.Array]]:
+    """Neighbouring short columns of one type end to end, each run with its positions.
+
+    A wide table would otherwise spend its time between calls to Arrow.
+    """
+    step = max(1, _CELLS_PER_CALL // max(1, len(columns[0]))) if columns else 1
+
+    def run_of(at: int) -> object:
+        kind = columns[at].type
+        return at if pa.types.is_dictionary(kind) else (at // step, kind)
+
+    for _, positions in groupby(range(len(columns)), run_of):
+        first, *others = positions
+        run = range(first, first + 1 + len(others))
+        yield run, pa.concat_arrays(columns[first : run.stop]) if others else columns[first]
 
 
 def without_dictionary(cells: pa.Array) -> pa.Array:

@@ -78,7 +78,10 @@ class CsvWriter:
         # A lone empty cell would make an empty line, which readers skip.
         empty = '""' if len(arrays) == 1 else ""
         for start in range(0, len(arrays[0]), step):
-            cells = [self._cells(array.slice(start, step)) for array in arrays]
+            cells = []
+            for run, joined in arrow.joined_runs([array.slice(start, step) for array in arrays]):
+                texts, length = self._cells(joined), len(joined) // len(run)
+                cells += [texts.slice(at * length, length) for at in range(len(run))]
             lines = pc.binary_join_element_wise(
                 *cells, arrow.text(self._separator), null_handling="replace", null_replacement=empty
             )

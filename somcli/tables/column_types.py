@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse, pairwise
+from itertools import filterfalse, pairwise, takewhile
 
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ Positions = Sequence[int | None]
 """Where each of the first file's columns lies in some file; None if it is not there."""
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} [A-Za-z]{3,9} \d{4}")
+_ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
 
@@ -38,6 +39,8 @@ class Sample:
     @cached_property
     def is_numeric(self) -> bool:
         """True in spite of a few slips, which are then errors rather than reasons to drop it."""
+        if _ALL_PLAIN.fullmatch("\0".join(self.cells)):  # One call for the usual column.
+            return not self.declared_text
         others = list(filterfalse(is_number, self.cells))
         if self.declared_text or len(others) == len(self.cells):
             return False
@@ -65,10 +68,10 @@ class Sample:
     @property
     def is_running(self) -> bool:
         """Whole numbers that go up, mostly by one. Rows may have been deleted, or files joined."""
-        whole = [_WHOLE.fullmatch(cell) for cell in self.cells[:100]]
+        whole = list(takewhile(bool, map(_WHOLE.fullmatch, self.cells[:100])))
         steps = [b - a for a, b in pairwise(int(match[1]) for match in whole if match)]
         drops = sum(step <= 0 for step in steps)
-        return all(whole) and 2 * steps.count(1) > len(steps) > 10 * drops
+        return len(whole) == len(self.cells[:100]) and 2 * steps.count(1) > len(steps) > 10 * drops
 
     def has_few_values(self, most: int) -> bool:
         return 0 < len(self.distinct) <= min(most, len(self.cells) // 2)

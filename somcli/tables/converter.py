@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +17,6 @@ from somcli.tables.labels import Spelling
 from somcli.tables.parts import TIME_PARTS, Part
 
 Levels = Mapping[str, tuple[str, ...]]
-_CELLS_PER_CALL = 1 << 15
-"""Short columns are parsed together, or a wide table would spend its time between calls."""
 
 
 class Converter:
@@ -120,13 +117,10 @@ class Converter:
         by_column = np.empty((len(self.part.features), block.n_rows), dtype)
         if len(self._numeric) + len(self._categorical) < len(by_column):
             by_column[:] = np.nan
-        numeric = [(position, block.column(index)) for position, index in self._numeric.items()]
-        step = max(1, _CELLS_PER_CALL // block.n_rows)
-        for _, run in groupby(numeric, key=lambda item: (item[0] // step, item[1].type)):
-            positions, columns = zip(*run, strict=True)
-            cells = pa.concat_arrays(columns) if len(columns) > 1 else columns[0]
+        positions = np.array(list(self._numeric), np.intp)
+        for run, cells in arrow.joined_runs(list(map(block.column, self._numeric.values()))):
             numbers = self.source.number_format.read(cells, self._markers)
-            by_column[list(positions)] = numbers.reshape(len(columns), -1)
+            by_column[positions[run.start : run.stop]] = numbers.reshape(len(run), -1)
         return np.ascontiguousarray(by_column.T)
 
     def _spelling(self, name: str, is_class: bool) -> Spelling:

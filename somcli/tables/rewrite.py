@@ -42,20 +42,25 @@ def _blocks(source: Source) -> Iterator[Cells]:
 
 
 def _type_of(cells: pa.Array, source: Source, kind: str, markers: Sequence[str]) -> pa.DataType:
-    """The narrowest that keeps what these cells say. `kind` is as for an extra, or blank."""
-    if cells.type != pa.string() or (kind != "number" and "header" not in source.settings):
+    """The narrowest that keeps what these cells say. `kind` is number, level, or blank if unknown."""
+    if kind == "number" and cells.type == pa.string():
+        numbers = np.nan_to_num(source.number_format.read(cells, markers))
+        whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
+        return pa.int64() if whole.all() else pa.float64()
+    if cells.type != pa.string() or "header" not in source.settings:
         return cells.type  # Only text files and sheets leave a column's type open.
-    is_name = kind in ("text", "level")
-    present = (arrow.trimmed(cells) if is_name else blank_missing(cells, markers)).drop_null()
+    present = (
+        arrow.trimmed(cells) if kind == "level" else blank_missing(cells, markers)
+    ).drop_null()
 
     def matching(pattern: str) -> np.ndarray:
         return arrow.to_flags(pc.match_substring_regex(present, pattern))
 
-    if kind != "number" and matching(_CODE).any():
+    if matching(_CODE).any():
         return pa.string()
     if matching(_WHOLE).all():
         return pa.int64()
-    if is_name or np.isinf(source.number_format.read(present, ())).any():
+    if kind == "level" or np.isinf(source.number_format.read(present, ())).any():
         return pa.string()
     return pa.float64()
 
@@ -71,8 +76,10 @@ def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) ->
         indices = list(map(part.names.find, names))
         for block in _blocks(part.source):
             for types, index in zip(found, indices, strict=True):
-                if index is not None and pa.string() not in types:
-                    kind = kinds.get(index, "")
+                kind = kinds.get(index, "") if index is not None else ""
+                # Reading has shown that features are numbers, so one fraction settles their type.
+                settled = pa.string() in types or (kind == "number" and pa.float64() in types)
+                if index is not None and not settled:
                     types.add(_type_of(block.column(index), part.source, kind, markers))
 
     def common(types: set[pa.DataType]) -> pa.DataType:
