@@ -15,7 +15,7 @@ from somcli.figures.kinds import kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG
-from somcli.runs.provenance import Tables, in_trained_order
+from somcli.runs.provenance import Tables, as_trained
 from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
@@ -38,7 +38,7 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
     _check_figures(config, str(path))
     of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
     if of_run and "data.path" not in loading.flattened(settings or {}):
-        return in_trained_order(config, run)
+        return as_trained(config, run)
     return config
 
 

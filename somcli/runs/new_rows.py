@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from somcli.config.loading import compute_settings
 from somcli.dataset.engine import start_engine
 from somcli.errors import InputError, cli_or_python
-from somcli.formats.registry import FORMAT_KEYS
+from somcli.files import sha256
 from somcli.formats.write import SUFFIXES, ColumnBlock
 from somcli.listener import Listener
 from somcli.pipeline.explain import reasons
@@ -34,11 +34,11 @@ def _known_format(run: StoredRun, data: Rows) -> Settings:
     paths = [path for path in as_paths(data) or () if path.is_file()]
     if not paths or not run.has(CONFIG):
         return {}
-    needed = {f"data.{k}": v for k, v in run.config.data if k in FORMAT_KEYS and v is not None}
-    if not needed:
-        return {}
-    given = provenance.fingerprints(provenance.files_at(paths), run.path)
-    return needed if {f.sha256 for f in given} <= {f.sha256 for f in run.record.data} else {}
+    files = provenance.files_at(paths)
+    keys = provenance.keys_followed(files)
+    needed = {f"data.{k}": v for k, v in run.config.data if k in keys and v is not None}
+    digests = {file.sha256 for file in run.record.data}
+    return needed if needed and all(sha256(file.path) in digests for file in files) else {}
 
 
 def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
@@ -103,7 +103,7 @@ def compare_with_baselines(
 
     if not run.record.data:
         raise InputError("baselines read the training rows again, but those were in memory")
-    config = provenance.in_trained_order(run.config, run)
+    config = provenance.as_trained(run.config, run)
     if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
         raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
     table, test_table = open_tables(config.data)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from somcli.config.data import TestFiles
+from somcli.config.data import Data, TestFiles
 from somcli.config.loading import files_named
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
@@ -19,6 +19,7 @@ from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError, RunError
 from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
+from somcli.formats.registry import FORMAT_KEYS, _identify
 from somcli.pipeline.prepare import Inputs
 from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
@@ -64,8 +65,21 @@ def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
     return fingerprints(files_at(files_named(config)), folder)
 
 
-def in_trained_order(config: Config, run: StoredRun) -> Config:
-    """With the files in the order that `run` had, however a glob or a shell sorts them."""
+def as_trained(config: Config, run: StoredRun) -> Config:
+    """A stored run's config, such that the files are read as they were for the run."""
+    data = _in_trained_order(config.data, run) if len(run.record.data) > 1 else config.data
+    if run.record.format_version == 1:  # It passed over the keys that did not apply.
+        idle = set(FORMAT_KEYS) - keys_followed(files_at(files_named(config)))
+        data = data.model_copy(update=dict.fromkeys(idle))
+    return config.model_copy(update={"data": data})
+
+
+def keys_followed(files: Iterable[DataFile]) -> set[str]:
+    return {key for file in files for key in _identify(file)[0].settings}
+
+
+def _in_trained_order(data: Data, run: StoredRun) -> Data:
+    """However a glob or a shell sorts them today."""
     recorded = [(run.path / file.path).resolve() for file in run.record.data]
     by_path = {path: at for at, path in enumerate(recorded)}
     by_name = {path.name: at for at, path in enumerate(recorded)}  # For data that has moved.
@@ -75,12 +89,9 @@ def in_trained_order(config: Config, run: StoredRun) -> Config:
         trained = sorted(files, key=lambda f: by_path.get(f.resolve(), by_name.get(f.name, np.inf)))
         return {"path": patterns if trained == files else tuple(trained)}
 
-    if len(recorded) < 2:
-        return config
-    data = config.data.model_copy(update=ordered(config.data.path))
     if isinstance(test := data.test, TestFiles):
         data = data.model_copy(update={"test": test.model_copy(update=ordered(test.path))})
-    return config.model_copy(update={"data": data})
+    return data.model_copy(update=ordered(data.path))
 
 
 def usage(inputs: Inputs, engine: Engine) -> Usage:

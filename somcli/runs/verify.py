@@ -55,7 +55,7 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
     if earlier:  # Only the map is compared.
         config = config.model_copy(update={"superclass": False})
     try:
-        config = provenance.in_trained_order(config, run)
+        config = provenance.as_trained(config, run)
         files = provenance.current_data(config, run.path)
     except (InputError, OSError) as error:
         data = cli_or_python("--data", "data=")

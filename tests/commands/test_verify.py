@@ -138,6 +138,16 @@ def test_an_earlier_run_whose_data_was_misread_fails_with_the_cause(today, cause
     assert cause in som("verify", run, status=1).stdout
 
 
+def test_a_key_that_format_1_passed_over_stops_no_command(run):
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace("sheet: null", "sheet: First"))
+    as_if_written_so(run, config.name)
+    rewrite_record(run, lambda record: record.update(format_version=1))
+
+    for command in (["verify", run], ["map", run, "mine.csv"], ["train", config]):
+        som(*command)
+
+
 def test_a_stored_run_keeps_the_order_of_files_that_it_was_trained_in():
     Path("data").mkdir()
     for number in (1, 2, 10):
