@@ -54,10 +54,11 @@ class Requirement:
 
 def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
     """Each single number under SPLIT.MEASURE, or SPLIT.targets.NAME.SCORE."""
-    flat = {}
-    for split, measures in metrics.items():
-        flat |= {f"{split}.{name}": value for name, value in split_measures(measures).items()}
-    return flat
+    return {
+        f"{split}.{name}": value
+        for split, measures in metrics.items()
+        for name, value in split_measures(measures).items()
+    }
 
 
 def split_measures(measures: dict[str, Any]) -> dict[str, float | None]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +43,8 @@ def with_data(config: Config, place: str) -> Config:
 
 def files_named(config: Config) -> list[Path]:
     """The files and globs that a run reads, in the order in which it records them."""
-    values = (
-        reduce(lambda part, name: getattr(part, name, None), key.split("."), config)
-        for key in _INPUT_KEYS
-    )
-    return [path for value in values for path in as_list(value)]
+    settings = flattened(config.model_dump(include={"data", "training"}))
+    return [path for key in _INPUT_KEYS for path in as_list(settings.get(key))]
 
 
 def overrides_name() -> str:

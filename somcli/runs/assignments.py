@@ -23,8 +23,6 @@ FILE_NAMES = ("assignments.csv", "assignments.parquet")
 
 _SHOWN = ("source_file", "group", "time")
 
-Cells = np.ndarray | pa.Array
-
 
 @dataclass(frozen=True)
 class Assignments:
@@ -99,11 +97,11 @@ class _Rows:
 class Column(NamedTuple):
     name: str
     """With {} for a family of columns, whose `how` gives the cells of each under its own word."""
-    how: Callable[[_Rows], Cells | ColumnBlock]
+    how: Callable[[_Rows], np.ndarray | pa.Array | ColumnBlock]
     when: Callable[[Assignments], object] = lambda _: True
 
 
-def _ids(rows: _Rows) -> Cells:
+def _ids(rows: _Rows) -> np.ndarray | pa.Array:
     ids = rows.dataset.ids(rows.number)
     as_text = any(dataset.table.layout.id_column is not None for dataset in rows.table.datasets)
     return ids.astype(str) if as_text and isinstance(ids, np.ndarray) else ids

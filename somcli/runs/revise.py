@@ -63,7 +63,7 @@ def regroup(
             else:
                 figures[name] = options
         if run.config.output.figures is True:
-            figures.setdefault("superclasses.png", Options())
+            figures.setdefault("superclasses.png", Options.of())
         outputs.write_figures(change, view, figures, listener)
         change.commit(_with_edits(_report(change, run, view, figures), run, change))
     return found

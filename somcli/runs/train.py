@@ -120,7 +120,7 @@ class Trainer:
             usage = provenance.usage(fitted.inputs, engine)
         del fitted, engine  # Frees the rows before the figures are drawn.
         kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
-        figures = {f"{kind}.png": Options() for kind in kinds}
+        figures = {f"{kind}.png": Options.of() for kind in kinds}
         outputs.write_figures(change, view, figures, self.listener)
         if config.output.report:
             outputs.write_report(change, view, figures)
