@@ -12,7 +12,7 @@ def color_range(values: np.ndarray) -> tuple[float, float]:
     ordered = np.sort(values[np.isfinite(values)], axis=None)
     if not len(ordered):
         return 0.0, 0.0
-    lower, upper = np.quantile(ordered, [0.25, 0.75])
+    lower, upper = np.interp([0.25, 0.75], np.linspace(0, 1, len(ordered)), ordered)
     reach, few = _FAR * (upper - lower), int(np.ceil(_MOST_CLIPPED * (len(ordered) - 1)))
     first = min(int(np.searchsorted(ordered, lower - reach)), few)
     last = max(int(np.searchsorted(ordered, upper + reach, "right")), len(ordered) - few) - 1

@@ -144,14 +144,14 @@ def _reach(panel: Panel) -> tuple[float, float, float, float]:
     above, below = (x.depth, 0.05) if x.side == "top" else (0.05, x.depth)
     # A level name is centred on its place, and a slanted one starts there.
     beyond = math.cos(math.radians(x.angle)) if x.angle else 0.5
-    ends = x.along(width, x.places) + [beyond * width_of(name, x.size) for name in x.names]
-    right = max([width, *ends])
+    names = zip(x.along(width, x.places), x.names, strict=False)
+    right = max([width, *(at + beyond * width_of(name, x.size) for at, name in names)])
     if panel.scale:
         right = width + 0.1 + BAR_WIDTH + bar_axis(panel.scale).depth
         height = max(height, _bar_height(panel))
     if panel.heading:
         right = max(right, min(width_of(panel.heading, BODY_SIZE), 1.6))
-        above += 0.18
+        above += 0.2
     return panel.y.depth, above, right, height + below
 
 

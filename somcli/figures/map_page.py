@@ -19,10 +19,10 @@ from somcli.figures.style import BLANK, INK, MUTED, POINTS_PER_INCH, TINY_SIZE, 
 from somcli.figures.text import width_of
 from somcli.view import MapView
 
-_MAX_SIDE = 14.0
+_MAX_SIDE = 12.0
 """Inches that a map may take, however many units it has. Several maps share that area."""
 _MAX_COLORED_SUPERCLASSES = 12
-_SHAPELESS_POINTS = 2.5
+_SHAPELESS_POINTS = 3
 """A cell smaller than this shows neither its shape nor a mark."""
 _TINT = 0.3
 

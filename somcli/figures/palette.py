@@ -6,8 +6,11 @@ import numpy as np
 
 # Okabe and Ito's set for colour-blind readers, less its black.
 _CLASSES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
-# Softer, and in another order of hues, so that superclass 1 is never taken for the first class.
-_SUPERCLASSES = ("#9b87d9", "#a9d17a", "#f2877a", "#8ee3e0", "#a68a56", "#f7cfe6", "#4f8f9c")
+# Chosen to differ from those and from each other, so that no superclass is taken for a class.
+_SUPERCLASSES = (
+    "#9b87d9", "#a9d17a", "#f2877a", "#8ee3e0", "#ab8f03",
+    "#9d3b73", "#038f9d", "#eaa4ff", "#427303", "#0ac0b2",
+)  # fmt: skip
 _DISTINCT = 128
 
 # Linear RGB as seen with full colour vision, protanopia, deuteranopia and tritanopia

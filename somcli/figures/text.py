@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import bidirectional
 
 import numpy as np
@@ -74,7 +74,8 @@ def families_for(text: str) -> tuple[str, ...]:
 @cache
 def font_of(families: tuple[str, ...], size: float, bold: bool = False) -> FontProperties:
     weight = "bold" if bold and len(families) == 1 else "normal"  # Others may have no bold face.
-    return FontProperties(list(families), "normal", "normal", weight, "normal", size)
+    upright: dict[str, Any] = dict.fromkeys(("style", "variant", "stretch"), "normal")
+    return FontProperties(family=list(families), weight=weight, size=size, **upright)
 
 
 def width_of(text: str, size: float = SMALL_SIZE) -> float:

@@ -7,10 +7,10 @@ import pytest
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
-from figure_reading import colors_at, drawn_texts, words
+from figure_reading import centres_of, colors_at, draw, looks_like, unit_under, words
 from somcli.figures.geometry import on_circle
-from somcli.figures.kinds import draw
-from somcli.figures.palette import class_colors
+from somcli.figures.palette import class_colors, superclass_colors
+from somcli.figures.style import BLANK
 from somcli.view import Confusion, Labels
 from views import make_view
 
@@ -20,17 +20,8 @@ ASIDE = np.array([0.25, 0])
 """Inside a cell, clear of the mark in its middle."""
 
 
-def looks_like(seen, expected):
-    return np.allclose(seen, expected, atol=0.02)
-
-
-def centres_of(figure, wanted):
-    return [(box[:2] + box[2:]) / 2 for text, box in drawn_texts(figure) if text == wanted]
-
-
-def unit_under(figure, view, pixel, panel=0):
-    place = figure.axes[panel].transData.inverted().transform(pixel)
-    return np.linalg.norm(view.grid.positions - place, axis=1).argmin()
+def paths_of(axes, collection):
+    return [path.vertices for path in axes.collections[collection].get_paths()]
 
 
 @pytest.mark.parametrize("topology", ["hexagonal", "rectangular"])
@@ -152,7 +143,7 @@ def test_borders_overlay_a_map_unless_turned_off():
 
 
 def test_every_patch_of_a_superclass_is_numbered_and_coloured():
-    view = make_view(1, 5, k=2)
+    view = make_view(1, 5, k=2, hits=np.ones(5, dtype=int))
     view = replace(view, superclasses=replace(view.superclasses, labels=np.array([1, 2, 2, 2, 1])))
     figure = draw("superclasses", view)
 
@@ -165,7 +156,8 @@ def test_every_patch_of_a_superclass_is_numbered_and_coloured():
 
     assert [badges.get(0), badges.get(4), len(badges)] == ["1", "1", 3]
     seen = colors_at(figure, view.grid.positions + np.array([0, 0.35]))
-    assert looks_like(seen, [BLUE, ORANGE, ORANGE, ORANGE, BLUE])
+    first, second = map(to_rgb, superclass_colors(2))
+    assert looks_like(seen, [first, second, second, second, first])
 
 
 def test_rows_are_named_in_their_units_and_a_crowd_becomes_dots():
@@ -175,8 +167,8 @@ def test_rows_are_named_in_their_units_and_a_crowd_becomes_dots():
 
     assert [unit_under(figure, view, *centres_of(figure, f"row {n}")) for n in (1, 2)] == [2, 0]
     assert "row 3" not in words(figure)
-    dots = [c.get_offsets() for c in figure.axes[0].collections if len(c.get_offsets()) > 1]
-    assert (np.linalg.norm(dots[0] - view.grid.positions[1], axis=1) < 0.5).sum() == 30
+    dots = max((marks.get_offsets() for marks in figure.axes[0].collections), key=len)
+    assert (np.linalg.norm(dots - view.grid.positions[1], axis=1) < 0.5).sum() == 30
 
 
 def test_mapping_says_when_it_thins_or_samples_the_rows():
@@ -205,7 +197,8 @@ def test_confusion_has_true_classes_as_rows():
     figure = draw("confusion", make_view(confusion=found))
 
     (cats_taken_for_dogs,) = centres_of(figure, "3")
-    cat_row, dog_column = centres_of(figure, "cat")[0], centres_of(figure, "dog")[1]
+    cat_row = min(centres_of(figure, "cat"), key=lambda centre: centre[0])
+    dog_column = max(centres_of(figure, "dog"), key=lambda centre: centre[1])
 
     assert cats_taken_for_dogs == pytest.approx((dog_column[0], cat_row[1]), abs=4)
     assert "3 of 21 rows are wrong (14.3 %), as predicted by the refined" in words(figure)
@@ -221,15 +214,15 @@ def test_confusion_has_true_classes_as_rows():
 def test_training_plots_each_column_of_the_history(history, curves):
     view = make_view(history=history)
 
-    plotted = [axes.lines[0].get_ydata().tolist() for axes in draw("training", view).axes]
+    plotted = [paths_of(axes, -1)[0][:, 1].tolist() for axes in draw("training", view).axes]
 
     assert plotted == [view.history[name].tolist() for name in curves]
 
 
 def test_the_dendrogram_is_cut_across_k_branches():
     (axes,) = draw("dendrogram", make_view(k=4)).axes
-    cut = axes.lines[0].get_ydata()[0]
-    heights = np.array(axes.collections[0].get_segments())[..., 1]
+    cut = paths_of(axes, -1)[0][0, 1]
+    heights = np.array(paths_of(axes, 1))[..., 1]
 
     assert ((heights[:, [0, 3]] < cut) & (heights[:, [1, 2]] > cut)).sum() == 4
 
@@ -238,7 +231,8 @@ def test_the_silhouette_has_a_bar_for_each_unit_of_each_superclass():
     view = make_view()
     found = view.superclasses
 
-    bars = [patch.get_data().values.tolist() for patch in draw("silhouette", view).axes[0].patches]
+    (axes,) = draw("silhouette", view).axes
+    bars = [paths_of(axes, n)[0][1:-1:2, 0].tolist() for n in range(3)]
 
     assert bars == [sorted(found.silhouettes[found.labels == n], reverse=True) for n in (1, 2, 3)]
 
@@ -246,6 +240,126 @@ def test_the_silhouette_has_a_bar_for_each_unit_of_each_superclass():
 def test_the_projection_links_neighbours_but_not_across_the_seam():
     view = make_view(4, 5, topology="rectangular", toroidal=True)
 
-    _, mesh, _ = draw("projection", view).axes[0].collections
+    assert len(paths_of(draw("projection", view).axes[0], 1)) == 4 * 4 + 3 * 5
 
-    assert len(mesh.get_segments()) == 4 * 4 + 3 * 5
+
+def test_the_area_of_a_pie_is_in_proportion_to_its_rows():
+    labels = Labels(("a",), np.array([[36], [4]]), np.array([0, 0]))
+    view = make_view(1, 2, topology="rectangular", k=0, labels=labels)
+    places = [(unit + x, 0.01) for unit in (0, 1) for x in np.linspace(-0.49, 0.49, 200)]
+
+    is_blue = np.abs(colors_at(draw("labels", view), places) - BLUE).max(axis=1) < 0.2
+
+    large, small = is_blue.reshape(2, -1).sum(axis=1)
+    assert (large / small) ** 2 == pytest.approx(9, rel=0.1)
+
+
+@pytest.mark.parametrize("topology", ["hexagonal", "rectangular"])
+def test_a_cell_between_two_units_shows_their_distance(topology):
+    weights = np.array([[0.0], [1], [5]])
+    view = make_view(
+        1,
+        3,
+        topology=topology,
+        features=1,
+        k=0,
+        weights=weights,
+        neighbor_distance=np.array([1, 2.5, 4]),
+    )
+    middles = (view.grid.positions[1:] + view.grid.positions[:-1]) / 2
+
+    seen = colors_at(draw("umatrix", view, between=True), middles)
+
+    assert looks_like(seen, colormaps["YlGnBu"]([0.0, 1.0])[:, :3])
+
+
+def test_the_cells_of_a_huge_map_keep_their_places():
+    view = make_view(4, 400, features=1, k=0, n_rows=10)
+    values = np.zeros((1600, 1))
+    values[[2 * 400 + 7, 400 + 300]] = 1
+
+    seen = colors_at(draw("components", replace(view, values=values)), view.grid.positions)
+
+    assert np.flatnonzero(seen[:, 0] > 0.9).tolist() == [700, 807]
+
+
+def test_a_described_column_gets_a_plane_of_its_rows_means():
+    view = make_view(1, 3, features=20, k=0, described=["churn=no", "churn=yes"])
+    stats = replace(view.described.stats, mean=np.array([0.8, 0.2]))
+    rates = np.array([[0.5, 0.5], [1, 0], [np.nan, np.nan]])
+    figure = draw(
+        "components", replace(view, described=replace(view.described, stats=stats, means=rates))
+    )
+
+    seen = colors_at(figure, view.grid.positions + ASIDE, panel=12)
+
+    assert looks_like(seen, [*colormaps["magma"]([1.0, 0.0])[:, :3], to_rgb(BLANK)])
+    assert "churn=yes" in words(figure) and "churn=no" not in words(figure)
+
+
+def test_transformed_units_are_named_as_such_even_without_a_caption():
+    view = make_view(features=["a", "b"], transformed=("b",))
+
+    assert "a b (transformed)" in words(draw("components", view, bare=True))
+    assert "(transformed units)" in words(draw("norm", view, bare=True))
+
+
+def test_the_bar_of_norm_is_in_the_units_of_the_data():
+    view = make_view(1, 2, features=2, k=0, values=np.array([[30.0, 40], [6, 8]]))
+
+    seen = words(draw("norm", view))
+
+    assert "10 20 30 40 50" in seen and "nm" not in seen
+
+
+def test_profiles_have_each_superclass_s_mean_at_its_row_and_column():
+    view = make_view(1, 2, features=["age", "pet=cat", "pet=dog"], k=2, names=["Savers"])
+    columns = replace(
+        view.columns, mean=np.array([40, 0.6, 0.4]), deviation=np.array([10, 0.5, 0.5])
+    )
+    means = np.array([[25, 0.9, 0.1], [55, 0.3, 0.7]])
+    figure = draw("profiles", replace(view, columns=columns, unit_means=means))
+
+    (cell,) = centres_of(figure, "10 %")
+    (row,) = centres_of(figure, f"1 Savers ({view.hits[0]} rows)")
+    low, high = colors_at(figure, [(0.4, 0.4), (0.4, 1.4)])
+
+    assert cell[1] == pytest.approx(row[1], abs=3)
+    assert [name.get_text() for name in figure.axes[0].get_xticklabels()] == ["age", "pet=dog"]
+    assert "25 10 % 55 70 % 40 40 %" in words(figure)
+    assert low[2] > low[0] and high[0] > high[2]
+
+
+def test_scree_shows_the_score_that_chose_k_and_the_runner_up():
+    view = make_view(k=3)
+
+    figure = draw("scree", view)
+
+    scores = paths_of(figure.axes[0], 1)[0].tolist()
+    assert scores == [[row.k, row.score] for row in view.superclasses.scree]
+    assert "Chosen: k = 3 Runner-up: k = 4" in words(figure)
+
+
+def test_predictions_are_plotted_against_the_truth():
+    view = make_view(targets=["price", "weight"])
+
+    figure = draw("predictions", view, features="weight")
+
+    expected = view.predictions[1]
+    dots = figure.axes[0].collections[0].get_offsets()
+    assert dots.T.tolist() == [expected.true.tolist(), expected.predicted.tolist()]
+    assert f"R² {view.metrics['train']['targets']['weight']['r2']:.3f}" in words(figure)
+
+
+def test_a_badge_spares_the_mark_of_an_empty_unit():
+    view = make_view(1, 2, k=2, hits=np.array([0, 5]))
+
+    badges = [text.get_position() for text in draw("superclasses", view).axes[0].texts]
+
+    assert len(badges) == 2 and np.linalg.norm(badges - view.grid.positions[0], axis=1).min() > 0.25
+
+
+def test_each_of_fifty_superclasses_is_numbered_on_the_map():
+    (axes,) = draw("superclasses", make_view(20, 20, k=50)).axes
+
+    assert {text.get_text() for text in axes.texts} == {str(n) for n in range(1, 51)}

@@ -1,15 +1,14 @@
 import subprocess
 import sys
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
 
-from figure_reading import drawn_texts, words
-from somcli.config.schema import FigureKind
+from figure_reading import draw, drawn_texts, words
 from somcli.errors import InputError
-from somcli.figures.kinds import KINDS, draw, usual_kinds
+from somcli.figures.kinds import KINDS, files, options_by_kind, usual_kinds
+from somcli.figures.options import Options
 from somcli.figures.selection import select
 from views import make_view
 
@@ -20,10 +19,6 @@ def with_ranges(view, low, high):
     count = len(view.columns.names)
     columns = replace(view.columns, minimum=np.full(count, low), maximum=np.full(count, high))
     return replace(view, columns=columns)
-
-
-def test_the_kinds_are_those_that_a_config_accepts():
-    assert tuple(KINDS) == get_args(FigureKind)
 
 
 def test_listing_kinds_and_colours_loads_no_matplotlib():
@@ -47,10 +42,14 @@ def test_an_unknown_kind_lists_the_valid_ones():
         ("labels", {"classes": 0}, "data.label"),
         ("confusion", {"classes": 0}, "data.label"),
         ("images", {}, "data.image"),
-        ("superclasses", {"k": 0}, "som superclass"),
-        ("scree", {"k": 0}, "som superclass"),
-        ("dendrogram", {"k": 0}, "--method ward"),
-        ("silhouette", {"k": 1}, "--k 2"),
+        ("superclasses", {"k": 0}, r"superclass\(k=.auto.\)"),
+        ("profiles", {"k": 0}, "superclasses"),
+        ("dendrogram", {"k": 0}, r"superclass\(method=.ward.\)"),
+        ("silhouette", {"k": 1}, r"superclass\(k=2\)"),
+        ("groups", {"timed": True}, "data.group"),
+        ("paths", {"groups": 2}, "data.time"),
+        ("transitions", {}, "data.time"),
+        ("predictions", {"described": 1}, "data.target"),
         ("radar", {"rows": 150, "cols": 150, "k": 0}, "at most 20,000 units"),
     ],
 )
@@ -77,6 +76,9 @@ def test_the_usual_set_suits_the_data():
     assert usual_kinds(rgb) == ["training", "umatrix", "hits", "colors", "superclasses"]
     assert "components" in usual_kinds(make_view(20, 20))
     assert {"images", "confusion"} <= set(usual_kinds(make_view(image=(4, 4))))
+    everything = usual_kinds(make_view(targets=1, groups=2, timed=True))
+    added = set(everything) - set(usual_kinds(make_view()))
+    assert added == {"components", "profiles", "predictions", "groups", "paths", "transitions"}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,8 @@ def test_features_come_once_each_in_the_order_given():
 
 
 @pytest.mark.parametrize(
-    ("typed", "remedy"), [("agee", r"did you mean age\?"), ("zzz", "it has age, pet, petrol$")]
+    ("typed", "remedy"),
+    [("agee", r"did you mean age\?"), ("zzz", "it has age, pet, petrol, pet=cat")],
 )
 def test_an_unknown_feature_gets_a_remedy(typed, remedy):
     with pytest.raises(InputError, match=f"no feature '{typed}'; {remedy}"):
@@ -109,13 +112,64 @@ def test_features_are_not_ignored_in_silence():
 
 
 def test_of_too_many_features_those_that_the_map_ignores_go_first():
-    view = make_view(features=10, constant=True)
-    view.values[:, 2] = view.columns.mean[2]
+    view = make_view(features=10, constant=True, k=0)
+    view.unit_means[:, 2] = view.columns.mean[2]
 
     seen = words(draw("circular", view))
 
-    assert "the 8 of 10 features" in seen
+    assert "the 8 of 10 variables that the map explains best" in seen
     assert [n for n in range(1, 11) if f"feature {n}:" not in seen] == [3, 10]
+
+
+def test_the_variables_that_set_superclasses_apart_come_first():
+    view = make_view(1, 4, features=["within", "between"], k=2, n_rows=400)
+    found = replace(view.superclasses, labels=np.array([1, 1, 2, 2]))
+    means = view.columns.mean + view.columns.deviation * [
+        [1, 0.5],
+        [-1, 0.5],
+        [1, -0.5],
+        [-1, -0.5],
+    ]
+
+    grouped = replace(view, unit_means=means, superclasses=found)
+
+    assert select(grouped, (), room=1).names == ["between"]
+    assert select(replace(grouped, superclasses=None), (), room=1).names == ["within"]
+
+
+def test_a_variable_with_many_levels_crowds_out_no_other():
+    view = make_view(features=["age", *(f"job={n}" for n in range(20)), "sex=f", "sex=m", "pay"])
+
+    names = select(view, (), room=6).names
+
+    assert sorted(name.partition("=")[0] for name in names) == ["age", *["job"] * 3, "pay", "sex"]
+
+
+def test_features_may_be_globs():
+    assert select(make_view(features=["s1", "t", "s2"]), ["s*"], room=1).names == ["s1", "s2"]
+
+
+@pytest.mark.parametrize("kind", ["components", "bars", "profiles", "groups", "paths"])
+def test_advice_goes_to_the_terminal_and_not_into_the_picture(kind):
+    view, advice = make_view(features=30, groups=30, timed=True), []
+
+    dict(files(view, {f"{kind}.png": Options(dpi=20)}, advice.append))
+
+    assert len(advice) == 1 and "choose others with" in advice[0]
+    seen = words(draw(kind, view))
+    assert "Shown: the" in seen and "hoose" not in seen and "--" not in seen
+
+
+def test_of_several_kinds_each_gets_the_options_that_it_takes():
+    asked = Options.of(features="a", colormap="magma", title="T")
+
+    given = options_by_kind(["hits", "umatrix", "components"], asked)
+
+    assert [list(options.stored) for options in given.values()] == [
+        ["title"],
+        ["title", "colormap"],
+        ["features", "title", "colormap"],
+    ]
 
 
 def test_features_override_the_choice():

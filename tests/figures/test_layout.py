@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 import pytest
 from matplotlib import font_manager
+from matplotlib.text import Text
 
-from figure_reading import drawn_texts, layout_faults, words
-from somcli.figures.kinds import KINDS, draw
+from figure_reading import draw, drawn_texts, layout_faults, words
+from somcli.figures.kinds import KINDS
 from somcli.figures.style import house_style
 from somcli.figures.text import fitted, numbers, width_of
 from views import make_view
@@ -26,17 +27,29 @@ ODD = [
     "pet=cat",
     "\U00010300",
 ]
-NAMING = ["components", "circular", "mapping", "labels", "projection", "confusion"]
+NAMING = (
+    "components circular mapping labels confusion profiles groups paths transitions predictions"
+)
+EXTRAS = {"targets": 1, "groups": 2, "timed": True}
+
+
+def named(names):
+    return {"names": names, "groups": names[:3], "targets": [f"{names[0]}!"], "timed": True}
+
+
 CASES = {
-    "1x1": ({"rows": 1, "cols": 1, "image": (1, 1), "classes": 2}, KINDS),
-    "1x20": ({"rows": 1, "cols": 20, "features": 2, "history": "batch", "n_rows": 30}, KINDS),
+    "1x1": ({"rows": 1, "cols": 1, "image": (1, 1), "classes": 2, **EXTRAS}, KINDS),
+    "1x20": (
+        {"rows": 1, "cols": 20, "features": 2, "history": "batch", "n_rows": 30, **EXTRAS},
+        KINDS,
+    ),
     "20x1": (
         {"rows": 20, "cols": 1, "topology": "rectangular", "classes": 0, "k": 1, "ids": False},
         ["umatrix", "hits", "components", "boxes", "mapping", "colors", "scree", "dendrogram"],
     ),
     "blanks": (
         {"rows": 4, "toroidal": True, "blanks": 0.5, "constant": True, "n_rows": 30},
-        ["components", "circular", "radar", "bars", "lines", "boxes", "colors", "projection"],
+        ["components", "circular", "radar", "bars", "lines", "boxes", "colors", "profiles"],
     ),
     "60x60": (
         {"rows": 60, "cols": 60, "n_rows": 1000, "features": 2},
@@ -47,10 +60,20 @@ CASES = {
         ["lines", "labels", "superclasses", "dendrogram", "silhouette", "images", "confusion"],
     ),
     "long": (
-        {"features": LONG, "classes": LONG, "ids": LONG, "name": LONG[0], "n_rows": 20},
-        NAMING,
+        {"features": LONG, "classes": LONG, "ids": LONG, "name": LONG[0], "n_rows": 20}
+        | named(LONG),
+        NAMING.split(),
     ),
-    "odd": ({"features": ODD, "classes": ODD, "ids": ODD, "name": "$地図$", "n_rows": 24}, NAMING),
+    "odd": (
+        {"features": ODD, "classes": ODD, "ids": ODD, "name": "$地図$", "n_rows": 24} | named(ODD),
+        NAMING.split(),
+    ),
+    "fifty": (
+        {"rows": 20, "cols": 20, "k": 50, "timed": True, "names": ["Savers", "Young renters"]},
+        ["superclasses", "profiles", "transitions", "scree", "umatrix"],
+    ),
+    "fields": ({"rows": 2, "cols": 3, "image": (6, 9), "gridded": 2}, ["images"]),
+    "many fields": ({"rows": 11, "cols": 11, "image": (6, 9), "gridded": 1}, ["images"]),
 }
 
 
@@ -70,6 +93,15 @@ def view_of(case):
 )
 def test_text_is_whole_and_apart(case, kind):
     assert layout_faults(draw(kind, view_of(case))) == []
+
+
+@pytest.mark.parametrize("size", [(3.5, 3), (12, 4)])
+@pytest.mark.parametrize("kind", ["training", "components", "labels", "profiles"])
+def test_a_page_of_a_given_size_holds_it_all(kind, size):
+    figure = draw(kind, make_view(names=["Savers"]), size=size)
+
+    assert tuple(figure.get_size_inches()) == size
+    assert layout_faults(figure) == []
 
 
 def test_the_check_finds_clipped_and_overlapping_text():
@@ -94,7 +126,7 @@ def test_an_installed_font_supplies_what_the_usual_one_lacks():
     circled_a = "\N{CIRCLED LATIN CAPITAL LETTER A}"  # Matplotlib's own STIX font has it.
     figure = draw("labels", make_view(classes=[circled_a, "b"]))
 
-    (text,) = (text for text in figure.texts if text.get_text() == circled_a)
+    (text,) = (text for text in figure.findobj(Text) if text.get_text() == circled_a)
     files = [
         font_manager.findfont(font_manager.FontProperties(family=[f]))
         for f in text.get_fontfamily()
@@ -117,6 +149,7 @@ def test_long_names_keep_both_ends():
         ([-1.2345, 337.4], ["−1.23", "337"]),
         ([1e9, 1e9 + 0.5], ["1,000,000,000", "1,000,000,000.5"]),
         ([0, 25_000], ["0", "25,000"]),
+        ([1990, 2022], ["1990", "2022"]),
         ([2e-9, 3e-8], ["2e−09", "3e−08"]),
         ([-1.2e-8, 1], ["0", "1"]),
     ],

@@ -1,10 +1,14 @@
+import subprocess
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter, minimum_filter
 
-from somcli.figures.kinds import draw
-from somcli.figures.render import render
+from figure_reading import content, draw, picture_of, pixels
 from views import make_view
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -16,7 +20,7 @@ VIEW = make_view(2, 3, classes=["価格 \U0001e900", "--></svg>\x00&"], image=(2
     ("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
 )
 def test_bytes_depend_on_neither_the_date_nor_the_users_settings(format, start, monkeypatch):
-    first = render(draw("images", VIEW), format)
+    first = content(f"images.{format}", VIEW)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     theirs = {
         "font.size": 30,
@@ -28,18 +32,46 @@ def test_bytes_depend_on_neither_the_date_nor_the_users_settings(format, start, 
     }
     with matplotlib.rc_context(theirs):
         before = matplotlib.rcParams.copy()
-        second = render(draw("images", VIEW), format)
+        second = content(f"images.{format}", VIEW)
         assert matplotlib.rcParams.copy() == before
 
     assert first.startswith(start)
     assert first == second
 
 
+@pytest.mark.parametrize(
+    "kind", ["training", "components", "mapping", "profiles", "dendrogram", "images", "paths"]
+)
+def test_a_png_shows_what_matplotlibs_figure_shows(kind):
+    view = make_view(2, 3, n_rows=20, image=(2, 2), timed=True, names=["Доход"])
+    view.values[0, 0] = 1e4
+
+    painted, drawn = pixels(content(f"{kind}.png", view)), picture_of(draw(kind, view))
+
+    height, width, _ = np.minimum(painted.shape, drawn.shape)
+    painted, drawn = painted[-height:, :width], drawn[-height:, :width]
+    for one, other in ((painted, drawn), (drawn, painted)):
+        low, high = minimum_filter(other, (7, 7, 1)), maximum_filter(other, (7, 7, 1))
+        assert ((one < low - 0.4) | (one > high + 0.4)).any(axis=2).sum() < 20
+
+
+def test_a_png_is_painted_without_importing_matplotlibs_figures():
+    code = (
+        "import sys, views; from somcli.figures import kinds, options\n"
+        "dict(kinds.files(views.make_view(), {'umatrix.png': options.Options()}, print))\n"
+        "print(*sys.modules)"
+    )
+    tests = Path(__file__).parent.parent
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tests).split()
+
+    assert "matplotlib" in loaded and "matplotlib.figure" not in loaded
+
+
 def test_a_pdf_of_plain_text_embeds_truetype():
-    pdf = render(draw("hits", make_view(1, 1)), "pdf")
+    pdf = content("hits.pdf", make_view(1, 1))
 
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
 
 def test_names_cannot_break_an_svg():
-    assert ElementTree.fromstring(render(draw("labels", VIEW), "svg")).tag.endswith("svg")
+    assert ElementTree.fromstring(content("labels.svg", VIEW)).tag.endswith("svg")
