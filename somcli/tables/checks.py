@@ -18,7 +18,7 @@ _NINES = [
     for sign in "+-"
     for whole in range(2, 10)
     for decimals in range(4)
-    if sign == "-" or whole > 2
+    if (sign == "-" or whole > 2) and (whole + decimals <= 7 or not decimals)
 ]
 _FILL_VALUES = (
     32767, 32768, 2147483647, 2147483648, 9.99e8, 9.99e20, 9.999e20, 9.99e33, 9.96921e36,
@@ -52,11 +52,12 @@ class _MissingCodes:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._n_rows = 0
+        self._dtype = np.dtype(np.float64)
         self._others, self._codes = np.full((2, 2, len(names)), np.nan)
         """Each column's least and greatest value, and the same of its codes."""
 
     def see(self, values: np.ndarray) -> None:
-        self._n_rows += len(values)
+        self._n_rows, self._dtype = self._n_rows + len(values), values.dtype
         codes = MISSING_CODES.astype(values.dtype)
         ranges = np.stack(_extremes(values))
         # A code that lies between other values is not far from them.
@@ -71,20 +72,23 @@ class _MissingCodes:
         self._others = _widened(self._others, ranges)
 
     def finish(self, place: str) -> None:
-        low, high = self._others
-        for codes in self._codes:
-            distance = np.maximum(low - codes, codes - high)
-            far = (distance > 3 * (high - low)) & (distance > np.abs(codes) / 2)
-            alone_below_zero = (codes < 0) & ~(low < 0)
-            doubtful = alone_below_zero | (far & ((codes < 0) | (self._n_rows >= _ENOUGH_ROWS)))
-            for at in np.flatnonzero(doubtful):
-                code = f"{codes[at]:.17g}" if abs(codes[at]) > 1e15 else f"{codes[at]:.10g}"
-                others = "" if np.isnan(low[at]) else f" ({low[at]:g} to {high[at]:g})"
-                raise InputError(
-                    f"{place}, column {self._names[at]!r}: {code} lies far from any other "
-                    f"values{others}, as a code for a missing value would; set data.missing to "
-                    f"[{code}] if it is one, or to [] if it is real"
-                )
+        (low, high), codes = self._others, self._codes
+        distance = np.maximum(low - codes, codes - high)
+        far = (distance > 3 * (high - low)) & (distance > np.abs(codes) / 2)
+        # In a few rows, a real 999 is easily far from the rest.
+        far &= (codes < 0) | (self._n_rows >= _ENOUGH_ROWS)
+        doubtful = far | ((codes < 0) & ~(low < 0))
+        if not doubtful.any():
+            return
+        at = int(doubtful.any(axis=0).argmax())
+        found = np.append(codes[:, at][doubtful[:, at]], np.unique(codes[doubtful]))
+        shown = list(dict.fromkeys(str(c).removesuffix(".0") for c in found.astype(self._dtype)))
+        others = "" if np.isnan(low[at]) else f" ({low[at]:g} to {high[at]:g})"
+        raise InputError(
+            f"{place}, column {self._names[at]!r}: {shown[0]} lies far from any other "
+            f"values{others}, as a code for a missing value would; set data.missing to "
+            f"[{', '.join(shown)}] if it is one, or to [] if it is real"
+        )
 
 
 def _widened(ranges: np.ndarray, more: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -135,16 +139,16 @@ class ColumnChecks:
         self._numbers = {extra: _MissingCodes([extra.name]) for extra in numbers}
         self._words = [_LateNumbers(name, markers) for name in few_words]
 
-    def see(
-        self, names: Names, block: Cells, values: np.ndarray, extras: Mapping[Extra, pa.Array]
-    ) -> None:
+    def see_cells(self, names: Names, block: Cells) -> None:
+        for words in self._words:
+            if (column := names.find(words.name)) is not None:
+                words.see(block, column)
+
+    def see_numbers(self, values: np.ndarray, extras: Mapping[Extra, pa.Array]) -> None:
         if self._features:
             self._features.see(values)
         for extra, codes in self._numbers.items():
             codes.see(arrow.to_floats(extras[extra])[:, None])
-        for words in self._words:
-            if (column := names.find(words.name)) is not None:
-                words.see(block, column)
 
     def finish(self, place: str) -> None:
         for words in self._words:

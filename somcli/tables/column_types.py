@@ -25,6 +25,8 @@ class Sample:
     """The first cells of a column that are not missing, trimmed."""
 
     cells: list[str]
+    n_rows: int
+    """Those looked at first, with their missing cells."""
     declared_text: bool = False
     """The file says that they are categories, though they may be digits."""
 
@@ -100,7 +102,7 @@ def sample_columns(
 ) -> dict[int, Sample]:
     """The same samples however the rows are divided into files and blocks."""
     found: dict[int, list[str]] = {column: [] for column in columns}
-    rows_left = max(20, min(1000, 50_000 // max(1, len(columns))))
+    rows_left = most = max(20, min(1000, 50_000 // max(1, len(columns))))
     for n_rows, cells in _scan(sources, columns):
         count = min(n_rows, rows_left)
         joined = pa.concat_arrays([arrow.as_text(array[:count]) for array in cells.values()])
@@ -119,7 +121,8 @@ def sample_columns(
         if all(len(found[column]) == enough for column in blank):
             break
     declared = set(sources[0][0].text_columns)
-    return {column: Sample(cells, column in declared) for column, cells in found.items()}
+    n_seen = most - max(rows_left, 0)
+    return {column: Sample(cells, n_seen, column in declared) for column, cells in found.items()}
 
 
 def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> Sample:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from somcli.formats.layout import ID, SOURCE_FILE, Extra, Layout
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
 from somcli.formats.numbers import blank_markers, blank_missing
 from somcli.formats.source import Cells
-from somcli.tables.labels import Spelling
+from somcli.tables.labels import Spelling, label_markers
 from somcli.tables.parts import TIME_PARTS, Part
 
 Levels = Mapping[str, tuple[str, ...]]
@@ -45,18 +46,18 @@ class Converter:
         """All that are read."""
         self.number_columns = self.columns - as_text
         """Those whose text is not needed."""
-        self._leading = part.features == list(range(len(part.features)))
+        features = part.features
+        leading = features == list(range(len(features)))
+        self._selection: Any = slice(len(features)) if leading else features
         self._last_feature = (
-            math.inf if None in part.features else max(filter(None, part.features), default=0)
+            math.inf if None in features else max(filter(None, features), default=0)
         )
 
     def values(self, block: Cells, dtype: np.dtype, levels: Levels) -> tuple[np.ndarray, Levels]:
         """The block's features as in `Chunk.values`, and `levels` with any new ones added."""
         if isinstance(block.cells, np.ndarray) and self._last_feature < block.cells.shape[1]:
-            chosen = block.cells[
-                :, slice(len(self.part.features)) if self._leading else self.part.features
-            ]
-            values = blank_markers(np.array(chosen, dtype=dtype, order="C"), self._markers)
+            chosen = np.array(block.cells[:, self._selection], dtype=dtype, order="C")
+            values = blank_markers(chosen, self._markers)
         else:
             values = self._parsed(block, dtype)
         levels = dict(levels)
@@ -86,9 +87,11 @@ class Converter:
             return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
         if extra.kind == "text":
             return pc.coalesce(arrow.trimmed(cells), arrow.text(""))
+        measured = extra.role in ("describe", "target")
+        markers = self._markers if measured else label_markers(self._markers)
         if extra.kind == "level":
-            return self._spelling(extra.name, extra.role != "describe").canonical(cells)
-        numbers = self.source.number_format.read(cells, self._markers)
+            return self._spelling(extra.name, markers).canonical(cells)
+        numbers = self.source.number_format.read(cells, markers)
         if (refused := np.isinf(numbers)).any():
             raise self._bad_number(block, int(refused.argmax()), column)
         return arrow.from_numpy(numbers.astype(np.float64, copy=False))
@@ -123,14 +126,14 @@ class Converter:
             by_column[positions[run.start : run.stop]] = numbers.reshape(len(run), -1)
         return np.ascontiguousarray(by_column.T)
 
-    def _spelling(self, name: str, is_class: bool) -> Spelling:
+    def _spelling(self, name: str, markers: Sequence[str]) -> Spelling:
         decimal, keeps_na = self.source.number_format.decimal, name in self._layout.na_levels
-        return Spelling.of(self._markers, decimal, keeps_na=keeps_na, is_class=is_class)
+        return Spelling.of(markers, decimal, keeps_na=keeps_na)
 
     def _codes(
         self, block: Cells, column: int, name: str, known: tuple[str, ...]
     ) -> tuple[np.ndarray, tuple[str, ...]]:
-        codes, levels = self._spelling(name, False).codes(block.column(column), known)
+        codes, levels = self._spelling(name, self._markers).codes(block.column(column), known)
         limit = MAX_LEVELS if self._for_training else MAX_LEVELS_IN_NEW_DATA
         if (beyond := codes >= limit).any():
             remedy = "make it data.id, or move it from data.features to data.exclude"

@@ -71,7 +71,7 @@ class DateFormat:
     def read(self, cells: pa.Array) -> Dates:
         """`cells` are trimmed text, with null where missing."""
         encoded = cells.dictionary_encode(null_encoding="encode")
-        indices = np.from_dlpack(encoded.indices)
+        indices = np.from_dlpack(encoded.indices).astype(np.intp)
         return Dates(*(part.take(indices) for part in self._read_distinct(encoded.dictionary)))
 
     def _read_distinct(self, cells: pa.Array) -> Dates:

@@ -49,10 +49,13 @@ def find_id(names: Sequence[str], samples: Mapping[int, Sample]) -> int | None:
         unique = sample.is_distinct or folded(name) == "id"
         if _is_id(name, sample) and (unique or sample.is_running):
             return index
-    first = samples.get(0)
-    if first and first.is_text and first.is_distinct and not any(map(_EMAIL.search, first.cells)):
-        return 0
-    return None
+    return 0 if 0 in samples and _holds_names(samples[0]) else None
+
+
+def _holds_names(sample: Sample) -> bool:
+    filled = 10 * len(sample.cells) >= 9 * sample.n_rows  # A remark here and there is no id.
+    private = any(map(_EMAIL.search, sample.cells))
+    return sample.is_text and sample.is_distinct and filled and not private
 
 
 def may_be_label(name: str) -> bool:
@@ -61,6 +64,10 @@ def may_be_label(name: str) -> bool:
 
 def holds_classes(sample: Sample) -> bool:
     return sample.has_few_values(100) and (sample.is_text or not sample.has_fractions)
+
+
+def is_describable(sample: Sample) -> bool:
+    return len(sample.distinct) > 1 and sample.has_few_values(20)
 
 
 def is_continuous(sample: Sample, n_rows: int) -> bool:
@@ -91,7 +98,7 @@ def _is_code(name: str, sample: Sample) -> bool:
     if not sample.is_whole:
         return False
     widths = {len(cell) for cell in sample.distinct}
-    if _NUMBERED.fullmatch(name) and (max(widths) > 2 and (len(widths) == 1 or sample.is_distinct)):
+    if _NUMBERED.fullmatch(name) and max(widths) > 2 and (len(widths) == 1 or sample.is_distinct):
         return True
     return bool(_CODE.fullmatch(name)) or any(map(_LEADING_ZERO.match, sample.distinct))
 

@@ -15,7 +15,7 @@ from somcli.formats.source import Source
 from somcli.tables.column_types import sample_column
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id
-from somcli.tables.labels import Spelling
+from somcli.tables.labels import Spelling, label_markers
 from somcli.tables.parts import Roles
 
 LabelColumn = tuple[Source, int]
@@ -101,7 +101,7 @@ class LabelsApart:
     def blocks(self, start: int = 0) -> Iterator[pa.Array]:
         for source, column in self.columns:
             decimal = source.number_format.decimal
-            spelling = Spelling.of(self.markers, decimal, keeps_na=self.keeps_na, is_class=True)
+            spelling = Spelling.of(label_markers(self.markers), decimal, keeps_na=self.keeps_na)
             if source.n_rows is None or source.n_rows > start:
                 for block in source.blocks([column], start):
                     cells = block.column(column)[max(0, start - block.start) :]

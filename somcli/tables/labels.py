@@ -49,6 +49,11 @@ def lookalike_notes(names: Iterable[str], what: str) -> list[str]:
     ]
 
 
+def label_markers(markers: Sequence[str]) -> list[str]:
+    """Those that hold for labels, groups and times. A number such as 0 is meant for features."""
+    return [marker for marker in markers if np.isin(plain_values([marker]), MISSING_CODES).all()]
+
+
 @dataclass(frozen=True)
 class Spelling:
     """How one column's cells become levels or classes."""
@@ -57,12 +62,7 @@ class Spelling:
     decimal: str
 
     @classmethod
-    def of(
-        cls, markers: Sequence[str], decimal: str, *, keeps_na: bool = False, is_class: bool = False
-    ) -> Self:
-        """Numbers among the `markers` are meant for features: 0 may be a class, but not -999."""
-        if is_class:
-            markers = [m for m in markers if np.isin(plain_values([m]), MISSING_CODES).all()]
+    def of(cls, markers: Sequence[str], decimal: str, *, keeps_na: bool) -> Self:
         usual = _MISSING - {"NA"} if keeps_na else _MISSING
         return cls(usual.union(map(canonical_label, markers)), decimal)
 
@@ -86,4 +86,4 @@ class Spelling:
         levels = tuple(dict.fromkeys([*known, *(name for name in names if name is not None)]))
         index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
         codes = np.array([index.get(name, np.nan) for name in names])
-        return codes.take(np.from_dlpack(indices)), levels
+        return codes.take(np.from_dlpack(indices).astype(np.intp)), levels

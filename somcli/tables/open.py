@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from somcli.config.data import Data, TestFiles
 from somcli.errors import InputError
@@ -72,7 +73,7 @@ def no_labels_note(table: Table) -> str:
 
 
 def table_from_memory(
-    rows: Any, data: Data, layout: Layout | None = None, labels: Sequence[Any] | None = None
+    rows: Any, data: Data, layout: Layout | None = None, labels: ArrayLike | None = None
 ) -> Table:
     """A data frame or an array, under the same rules as a file. `data.path` is not used."""
     if labels is not None and data.label is not None:

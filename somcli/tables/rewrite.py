@@ -42,16 +42,15 @@ def _blocks(source: Source) -> Iterator[Cells]:
 
 
 def _type_of(cells: pa.Array, source: Source, kind: str, markers: Sequence[str]) -> pa.DataType:
-    """The narrowest that keeps what these cells say. `kind` is number, level, or blank if unknown."""
+    """The narrowest that keeps what the cells say. `kind` is number, level, or blank if unused."""
     if kind == "number" and cells.type == pa.string():
         numbers = np.nan_to_num(source.number_format.read(cells, markers))
         whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
         return pa.int64() if whole.all() else pa.float64()
     if cells.type != pa.string() or "header" not in source.settings:
         return cells.type  # Only text files and sheets leave a column's type open.
-    present = (
-        arrow.trimmed(cells) if kind == "level" else blank_missing(cells, markers)
-    ).drop_null()
+    present = arrow.trimmed(cells) if kind == "level" else blank_missing(cells, markers)
+    present = present.drop_null()
 
     def matching(pattern: str) -> np.ndarray:
         return arrow.to_flags(pc.match_substring_regex(present, pattern))

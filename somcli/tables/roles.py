@@ -19,7 +19,6 @@ Given = Mapping[str, list[int]]
 """Each role's columns."""
 Located = Sequence[tuple[Source, Positions]]
 _FEW_WORDS = 5
-_DESCRIBABLE_LEVELS = 20
 
 
 def _names_like(source: Source, first: Source, names: Names) -> Names:
@@ -31,7 +30,7 @@ def _names_like(source: Source, first: Source, names: Names) -> Names:
     return Names(source.name, names.names)
 
 
-def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> Given:
+def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> dict[str, list[int]]:
     """With the id, time and label that the file itself marks, where the config leaves them open."""
     marked = {
         "id": (source.index_column, ("features", "categorical", "label")),
@@ -62,10 +61,15 @@ def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict
     return sample_columns(located, sorted(columns), markers)
 
 
-def _named_labels(located: Located, undecided: Sequence[int]) -> dict[int, Sample]:
-    """The columns called class, label or target, sampled at length however wide the table is."""
+def _sample_labels(
+    located: Located, data: Data, given: Given, undecided: Sequence[int]
+) -> dict[int, Sample]:
+    """The label, or else the columns that look like one; at length, however wide the table is."""
+    if given["label"] or data.features is not None:
+        return sample_columns(located, given["label"], ())
     names = located[0][0].names
-    return sample_columns(located, [i for i in undecided if guesses.may_be_label(names[i])], ())
+    named = sample_columns(located, [i for i in undecided if guesses.may_be_label(names[i])], ())
+    return {index: sample for index, sample in named.items() if guesses.holds_classes(sample)}
 
 
 def _reasons_to_leave(
@@ -104,13 +108,22 @@ def _passive_extras(
         yield Extra("time", names.names[index], "text")
 
 
-def _check_classes(name: str, labels: Sample, n_rows: int) -> None:
-    if guesses.is_continuous(labels, n_rows):
-        raise InputError(
-            f"{name} holds {len(labels.distinct):,} or more different numbers, but labels are "
-            "classes; to predict a number, name its column under data.target in place of "
-            "data.label, or list it under data.categorical too if each number is a class"
+def _check_classes(
+    labels: Sample, source: Source, column: int, sources: Sequence[Source], *, apart: bool
+) -> None:
+    if not guesses.is_continuous(labels, sum(rows.estimated_rows for rows in sources)):
+        return
+    place, remedy = source.name, "make them a column of the table, and name it under data.target"
+    if not apart:
+        place += f", column {source.names[column]!r}"
+        remedy = (
+            "name the column under data.target in place of data.label (if each number is a "
+            "class, list it under data.categorical too)"
         )
+    raise InputError(
+        f"{place}: the labels are {len(labels.distinct):,} or more different numbers, too many "
+        f"for classes; to predict such numbers, {remedy}"
+    )
 
 
 def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterator[Field]:
@@ -160,55 +173,22 @@ def _locate_all(
     return layout, parts
 
 
-def training_roles(
-    sources: Sequence[Source], data: Data, labels_apart: tuple[Source, int] | None
-) -> Roles:
-    """`labels_apart` is a column of labels that lies outside the sources."""
-    first = sources[0]
-    names = Names(first.name, first.names)
-    every = [names, *(_names_like(source, first, names) for source in sources[1:])]
-    located = list(zip(sources, positions_in(every), strict=True))
-    given = {**_with_marked_roles(given_roles(names, data), first, labels_apart=bool(labels_apart))}
-    features = _listed_features(names, data, given)
-    settled = set(features).union(*given.values())
-    undecided = [index for index in range(len(first.names)) if index not in settled]
-    judged = {*undecided, *features, *given["describe"], *given["target"], *given["group"]}
-    samples = _sample(located, judged.union(given["by"]), data.markers)
-    unlisted = {index: samples[index] for index in undecided if index in samples}
-    if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
-        given["id"] = [found]
-
-    reasons = _reasons_to_leave(first, undecided, samples)
-    if data.features is None and not given["label"]:
-        named = _named_labels(located, undecided)
-        classes = [index for index, sample in named.items() if guesses.holds_classes(sample)]
-        reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
-        given["label"] = [] if labels_apart else classes[:1]
-    if data.features is None:
-        features = sorted({*undecided, *features} - {*reasons, *given["id"]})
-    else:
-        reasons = dict.fromkeys(undecided, "not under data.features") | reasons
-    reasons |= dict.fromkeys(given["exclude"], "under data.exclude")
-    unused = sorted(reasons.keys() - {*given["id"], *given["label"]})
-    left_out = {first.names[index]: reasons[index] for index in unused}
-    for other in every[1:]:
-        left_out |= {n: f"not in {first.name}" for n in other.names if names.find(n) is None}
-    if not features:
-        raise _no_features(first, left_out)
-
-    text = {index: sample for index, sample in samples.items() if sample.is_text}
+def _layout(
+    sources: Sequence[Source],
+    names: Names,
+    data: Data,
+    given: Given,
+    text: Mapping[int, Sample],
+    labels: Sample | None,
+) -> Layout:
+    """`given` holds the settled roles, and `text` the samples of the columns of text."""
+    first, features = sources[0], given["features"]
     categorical = {*text, *given["categorical"]}
-    na_levels = [
-        first.names[index] for index in text if index in settled and guesses.keeps_na(text[index])
-    ]
-    if labels_apart or given["label"]:
-        source, column = labels_apart or (first, given["label"][0])
-        labels = sample_column(source, column)
-        if labels_apart or column not in given["categorical"]:
-            n_rows = sum(source.estimated_rows for source in sources)
-            _check_classes(f"{source.name}, column {source.names[column]!r},", labels, n_rows)
-        na_levels += [LABEL.name] if guesses.keeps_na(labels) else []
-    present = {ID: given["id"], LABEL: labels_apart or given["label"]}
+    used = sorted(text.keys() & {*features, *given["describe"], *given["group"], *given["by"]})
+    na_levels = [first.names[index] for index in used if guesses.keeps_na(text[index])]
+    if labels and guesses.keeps_na(labels):
+        na_levels.append(LABEL.name)
+    present = {ID: given["id"], LABEL: labels}
     layout = Layout(
         features=tuple(first.names[index] for index in features),
         categorical=tuple(first.names[index] for index in features if index in categorical),
@@ -222,21 +202,69 @@ def training_roles(
         reading=first.reading,
         decimal_mark=job_mark(sources),
     )
-    layout, parts = _locate_all(sources, every, layout, data)
+    return replace(layout, layers=layer_features(layout, data))
 
-    watched = {*given["describe"], *(features if data.features else judged)} & text.keys()
-    watched -= {*given["categorical"], *given["group"], *given["by"], *first.text_columns}
+
+def _few_words(first: Source, data: Data, given: Given, text: Mapping[int, Sample]) -> list[str]:
+    """The columns of text that would be read otherwise if they went on in numbers."""
+    matter = set(text) if data.features is None else {*given["features"], *given["describe"]}
+    matter -= {*given["categorical"], *given["group"], *given["by"], *first.text_columns}
+    return [first.names[i] for i in text if i in matter and len(text[i].distinct) <= _FEW_WORDS]
+
+
+def training_roles(
+    sources: Sequence[Source], data: Data, labels_apart: tuple[Source, int] | None
+) -> Roles:
+    """`labels_apart` is a column of labels that lies outside the sources."""
+    first = sources[0]
+    names = Names(first.name, first.names)
+    every = [names, *(_names_like(source, first, names) for source in sources[1:])]
+    located = list(zip(sources, positions_in(every), strict=True))
+
+    # The config decides first, then the file's own marks, then the columns' names and cells.
+    given = _with_marked_roles(given_roles(names, data), first, labels_apart=bool(labels_apart))
+    given["features"] = _listed_features(names, data, given)
+    settled = {index for columns in given.values() for index in columns}
+    undecided = [index for index in range(len(first.names)) if index not in settled]
+    typed = (given[role] for role in ("features", "describe", "target", "group", "by"))
+    samples = _sample(located, set(undecided).union(*typed), data.markers)
+    unlisted = {index: samples[index] for index in undecided if index in samples}
+    if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
+        given["id"] = [found]
+    classes = _sample_labels(located, data, given, undecided)
+    given["label"] = [] if labels_apart else list(classes)[:1]
+
+    reasons = _reasons_to_leave(first, undecided, samples)
+    reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
+    if data.features is None:
+        given["features"] = sorted({*undecided, *given["features"]} - {*reasons, *given["id"]})
+    else:
+        reasons = dict.fromkeys(undecided, "not under data.features") | reasons
+    reasons |= dict.fromkeys(given["exclude"], "under data.exclude")
+    unused = sorted(reasons.keys() - {*given["id"], *given["label"]})
+    left_out = {first.names[index]: reasons[index] for index in unused}
+    for other in every[1:]:
+        left_out |= {n: f"not in {first.name}" for n in other.names if names.find(n) is None}
+    if not given["features"]:
+        raise _no_features(first, left_out)
+
+    labels = None
+    if labels_apart:
+        _check_classes(labels := sample_column(*labels_apart), *labels_apart, sources, apart=True)
+    for index in given["label"]:
+        labels = classes[index]
+        if index not in given["categorical"]:
+            _check_classes(labels, first, index, sources, apart=False)
+    text = {index: sample for index, sample in samples.items() if sample.is_text}
+    layout = _layout(sources, names, data, given, text, labels)
+    layout, parts = _locate_all(sources, every, layout, data)
     return Roles(
-        replace(layout, layers=layer_features(layout, data)),
+        layout,
         parts,
         left_out,
-        notes=list(_doubts(first, {i: unlisted[i] for i in features if i in unlisted})),
-        few_words=[first.names[i] for i in sorted(watched) if len(text[i].distinct) <= _FEW_WORDS],
+        notes=list(_doubts(first, {i: unlisted[i] for i in given["features"] if i in unlisted})),
+        few_words=_few_words(first, data, given, text),
         describable=[
-            first.names[index]
-            for index in unused
-            if index in unlisted
-            and len(unlisted[index].distinct) > 1
-            and unlisted[index].has_few_values(_DESCRIBABLE_LEVELS)
+            first.names[i] for i in unused if i in unlisted and guesses.is_describable(unlisted[i])
         ],
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -31,18 +31,10 @@ class Chunk:
     extras: Mapping[Extra, pa.Array]
     """Each of `Table.extras`. Text is strings as typed, without nulls; levels are strings, the
     same for 1, 1.0 and "1"; numbers are float64. The last two are null where missing."""
-    levels: Levels = field(default_factory=dict)
+    levels: Levels
     """Each categorical feature's levels so far, in order of first appearance."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
     """What the reader has so far decided or passed over, for the user."""
-
-    @property
-    def ids(self) -> pa.Array | None:
-        return self.extras.get(ID)
-
-    @property
-    def labels(self) -> pa.Array | None:
-        return self.extras.get(LABEL)
 
     def __getitem__(self, rows: slice) -> Self:
         extras = {extra: cells[rows] for extra, cells in self.extras.items()}
@@ -79,9 +71,8 @@ class Table:
         self.has_labels = LABEL in self.extras
         self.left_out = roles.left_out
         """Each unused column, with a reason that quotes none of its cells."""
-        self.notes = [*roles.notes, *self._source_notes()]
+        self.notes = (*roles.notes, *dict.fromkeys(note for s in sources for note in s.notes))
         """Those known before reading; `Chunk.notes` has all."""
-        self.levels: dict[str, list[str]] = {name: [] for name in self.layout.categorical}
         self.name = sources[0].name + (" with the other files" if sources[1:] else "")
         self._counts = [source.n_rows for source in sources]
         """Also those learnt by reading, so that a later read can skip whole files."""
@@ -97,6 +88,7 @@ class Table:
         self.separator = sources[0].separator
         """The one to write the table again with."""
         self.describable = roles.describable
+        """The unused columns that would suit `data.describe`."""
         self._labels, self._few_words = labels, roles.few_words
         self._asks_about_codes = data.missing is None
         file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
@@ -131,9 +123,6 @@ class Table:
             )
         return data.image
 
-    def _source_notes(self) -> list[str]:
-        return list(dict.fromkeys(note for part in self.parts for note in part.source.notes))
-
     def chunks(
         self,
         start: int = 0,
@@ -144,24 +133,24 @@ class Table:
         """Rows `start` to `stop`, counted across all files. Known `levels` keep their indices."""
         if stop is not None and stop <= start:
             return
-        levels = self.levels if levels is None else levels
-        known: Levels = {name: tuple(levels.get(name, ())) for name in self.layout.categorical}
+        known: Levels = {
+            name: tuple((levels or {}).get(name, ())) for name in self.layout.categorical
+        }
         notes = dict.fromkeys(self.notes)
         apart = self._labels.reader(start, self._count_rows) if self._labels else None
         # Only a read of all the rows can judge whole columns.
         checks = self._checks() if (start, stop) == (0, None) else ColumnChecks()
         for converter, block, first in self._blocks(start, threads, checks.text_columns):
+            checks.see_cells(converter.part.names, block)
             values, known = converter.values(block, self.dtype, known)
             extras = converter.extras(block, self.extras)
-            checks.see(converter.part.names, block, values, extras)
+            checks.see_numbers(values, extras)
             notes |= dict.fromkeys(converter.source.notes)
             last = block.n_rows if stop is None else min(block.n_rows, stop - first)
             chunk = Chunk(values, extras, known, tuple(notes))[max(0, start - first) : last]
             if apart:
-                labelled = {**chunk.extras, LABEL: apart.take(len(chunk.values), chunk.ids)}
-                chunk = Chunk(chunk.values, labelled, chunk.levels, chunk.notes)
-            self.levels.update({name: list(found) for name, found in known.items()})
-            self.notes = list(notes)
+                labels = apart.take(len(chunk.values), chunk.extras.get(ID))
+                chunk = replace(chunk, extras={**chunk.extras, LABEL: labels})
             yield chunk
             if first + last == stop:
                 return

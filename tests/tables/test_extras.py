@@ -68,6 +68,8 @@ def test_known_levels_keep_their_indices_and_the_table_is_unchanged(save):
 
     assert chunk.levels == {"kind": ("b", "a")}
     np.testing.assert_equal(chunk.values[:, 0], [1, np.nan, 0])
+    assert next(table.chunks()).levels == {"kind": ("a", "b")}
+    assert table.place(2).endswith("line 4")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_zones_quarters_and_plain_numbers(save):
         == [seconds(2024, 3, 1)] * 2
     )
     assert times(save, ["2024Q1", "2024-Q3"]) == [seconds(2024, 1, 1), seconds(2024, 7, 1)]
-    assert times(save, [1952, 1957.5]) == [1952, 1957.5]
+    assert times(save, [0, 1957.5], missing=[0]) == [0, 1957.5]
     with pytest.raises(ValueError, match="line 3, column 't': '2023-02-29' cannot be read"):
         times(save, ["2023-02-28", "2023-02-29"])
 

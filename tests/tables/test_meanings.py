@@ -36,6 +36,7 @@ class TestIds:
 
         assert read(table({"Country": names})).ids == names
         assert read(table({"Country": names[:10]})).ids is None
+        assert read(table({"remark": ["call back", "ill"] + [""] * 28})).ids is None
         assert read(table({"b": [1, 5], "Country": names})).ids is None
         assert read(table({"Country": names, "id": range(30)})).ids[:2] == ["0", "1"]
 
@@ -86,9 +87,10 @@ class TestCodes:
         assert read(table({name: cells})).features == [name, "a"]
 
     def test_numbers_after_a_long_run_of_one_word(self, table):
-        path = table({"score": ["pending"] * 1100 + list(range(0, 600, 7))})
+        path = table({"score": ["pending"] * 1100 + list(range(0, 600, 5))})
 
         assert "line 2, column 'score': 'pending' is not a number" in refusal(path)
+        assert "'pending' is not a number" in refusal(path, features=["score"])
         assert read(path, missing="pending").rows[-1][0] == 595
         assert read(path, exclude="score").features == ["a"]
         assert read(table({"state": ["open"] * 1100 + ["shut", "0"]})).features == ["a"]

@@ -77,12 +77,12 @@ def test_listed_text_and_booleans_are_categorical(save):
     found = read(save(PETS), features=["kind", "size", "tame"])
 
     assert found.table.layout.categorical == ("kind", "tame")
-    assert found.table.levels == {"kind": ["dog", "cat", "fish"], "tame": ["true", "false"]}
+    assert found.levels == {"kind": ["dog", "cat", "fish"], "tame": ["true", "false"]}
     assert found.rows == [[0, 3, 0], [1, 2, 0], [2, 1, 1], [None, 2, 1]]
 
 
 def test_numbers_are_categorical_on_request(save):
-    assert read(save(PETS), categorical="size").table.levels == {"size": ["3", "2", "1"]}
+    assert read(save(PETS), categorical="size").levels == {"size": ["3", "2", "1"]}
 
 
 def test_a_slip_does_not_make_a_listed_column_categorical(save):
