@@ -1,6 +1,7 @@
 """Dates as people write them, read as seconds since 1970."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,10 +19,11 @@ _CLOCK = (
     r" ?(?P<noon>[AaPp][Mm])? ?(?:Z|UTC|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _COMPACT = r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)?"
+_YEAR_FIRST = f"{_YEAR}[-/.]{_MONTH}(?:[-/.]{_DAY})?"
 _DAY_FIRST = f"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
 _MONTH_FIRST = f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"
 _FORMS = (
-    f"{_YEAR}[-/.]{_MONTH}(?:[-/.]{_DAY})?",
+    _YEAR_FIRST,
     _DAY_FIRST,
     _MONTH_FIRST,
     f"{_MONTH}[-/]{_YEAR}",
@@ -59,6 +61,12 @@ def _days_since_1970(months: np.ndarray, calendar: str) -> np.ndarray:
     return months // 12 * starts[-1] + starts[months % 12]
 
 
+def _read_iso(cells: pa.Array) -> Dates:
+    """Ten times as fast as a pattern, for whole seconds without a time zone."""
+    times = pc.cast(cells, pa.timestamp("s"))
+    return Dates(*map(arrow.to_floats, (times.cast(pa.int64()), pc.year(times), pc.month(times))))
+
+
 @dataclass(frozen=True)
 class DateFormat:
     form: str
@@ -70,6 +78,10 @@ class DateFormat:
 
     def read(self, cells: pa.Array) -> Dates:
         """`cells` are trimmed text, with null where missing."""
+        if self.form == _YEAR_FIRST and self.calendar not in _MODEL_CALENDARS:
+            with suppress(pa.ArrowInvalid):
+                _read_iso(cells[:100])  # A cast that fails on every cell is slow.
+                return _read_iso(cells)
         encoded = cells.dictionary_encode(null_encoding="encode")
         indices = np.from_dlpack(encoded.indices).astype(np.intp)
         return Dates(*(part.take(indices) for part in self._read_distinct(encoded.dictionary)))
