@@ -158,7 +158,7 @@ def test_a_run_is_never_hidden_inside_another():
 
 
 def test_rows_without_labels_are_never_passed_over_in_silence():
-    Path("rows.csv").write_text("x,region\n1,EU\n2,NA\n3,AS\n4,EU\n")
+    Path("rows.csv").write_text("x,region\n1,EU\n2,\n3,AS\n4,EU\n")
     Path("new.csv").write_text("x,place\n1,EU\n")
     labelled = {"data.label": "region", "data.test.path": "new.csv"}
 
@@ -184,7 +184,7 @@ def test_baselines_never_let_a_row_vote_for_itself_in_any_order():
     )
 
     assert stored == reversed_
-    assert stored[-1] == pytest.approx(8 / 150)
+    assert stored[-2:] == pytest.approx([8 / 150, 2 / 3])
 
 
 def test_the_training_rows_are_refused_as_test_rows():

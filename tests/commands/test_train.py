@@ -39,7 +39,7 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
     assert {path.name for path in run.glob("[!.]*")} == {
         "config.yaml", "model.npz", "weights.csv", "units.csv", "assignments.csv", "history.csv",
         "metrics.json", "summary.npz", "run.json", "figures", "report.html", "superclasses.csv",
-        "superclasses.npz",
+        "superclasses.npz", "companions.npz",
     }  # fmt: skip
     assert {"training.png", "umatrix.png"} <= {path.name for path in (run / "figures").iterdir()}
     assert ",".join(table(run / "units.csv")) == (
@@ -116,7 +116,7 @@ def test_a_dry_run_resolves_settings_and_writes_nothing():
         ("a,b\n1,2\n3,inf\n", {}, ["line 3", "inf"]),
         ("a,b\n", {}, ["no rows"]),
         ("a,b\n1,2\n3,4\n", {"data.label": "c"}, ["data.label", "c"]),
-        ("a,b\n1,2\n3,4\n", {"data.feature_weights": {"c": 2}}, ["c is not a feature"]),
+        ("a,b\n1,2\n3,4\n", {"data.feature_weights": {"c": 2}}, ["'c'", "data.feature_weights"]),
         ("a,b\n1,2\n3,4\n", {"classify.refine": True}, ["no labels"]),
         ("a,b\n1,x\n3,y\n", {"data.label": "b", "data.drop_labels": ["z"]}, ["class z"]),
         ("a,b\n1,x\n3,x\n", {"data.label": "b", "data.drop_labels": ["x"]}, ["2 dropped"]),
