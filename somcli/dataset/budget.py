@@ -17,6 +17,7 @@ from somcli.tables.table import Table
 
 _PROGRAM_BYTES = 300_000_000
 _READER_BYTES = 130_000_000  # Also covers sorting a piece of the rows, which comes later.
+_TEXT_COPIES = 5  # Of a block's ids, on their way in or out.
 _SMALLEST_DEFAULT = 500_000_000
 
 
@@ -70,6 +71,8 @@ class Job:
     n_groups: int = 0
     n_targets: int = 0
     n_extras: int = 0
+    text_bytes: int = 0
+    """The ids of one block."""
     timed: bool = False
     refines: bool = False
     reader_bytes: int = _READER_BYTES
@@ -92,32 +95,45 @@ class Job:
 
     def working_memory(self, n_threads: int) -> int:
         """Bytes needed besides the rows, which stay in memory only as far as there is room."""
+        return _PROGRAM_BYTES + self.other_bytes + sum(self._needs(n_threads).values())
+
+    def _needs(self, n_threads: int) -> dict[str, int]:
+        """Bytes, by what would lower them."""
         cells = self.n_rows * self.n_columns
         sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
         sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
-        per_unit = self.n_columns * (120 + 40 * n_threads) + 1000
-        per_unit += 80 * (self.n_classes + self.n_groups + self.n_extras)
-        per_unit += 16 * self.n_columns * self.n_targets
+        per_unit = self.n_columns * (120 + 40 * n_threads) + 80 * self.n_extras + 1400
         grams = min(self.n_units * min(self.n_columns + 2, MOST_DIRECTIONS) ** 2, GRAM_CELLS)
-        return (
-            _PROGRAM_BYTES
-            + self.other_bytes
-            + min(self.reader_bytes, 20 * cells)
-            + sampled * self.n_columns
-            + per_unit * self.n_units
-            + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
-            + (80 * grams if self.n_targets else 0)
-            + (80 * self.n_rows if self.timed else 0)  # Transitions sort all rows by time.
-            + 200 * self.n_classes**2  # The confusion matrices, as JSON.
-            + self.n_rows // 8  # The order of the runs that online training shuffles.
-        )
+        return {
+            "use a smaller grid or fewer features": (
+                min(self.reader_bytes, 20 * cells)
+                + sampled * self.n_columns
+                + per_unit * self.n_units
+                + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
+                + self.n_rows // 8  # The order of the runs that online training shuffles.
+            ),
+            # Confusion matrices are written as JSON.
+            f"use fewer than its {self.n_classes:,} classes": (
+                self.n_classes * (80 * self.n_units + 200 * self.n_classes)
+            ),
+            f"use a smaller grid, or fewer than its {self.n_groups:,} groups": (
+                40 * self.n_groups * self.n_units
+            ),
+            "predict fewer targets": (
+                16 * self.n_units * self.n_columns * self.n_targets
+                + 80 * grams * bool(self.n_targets)
+            ),
+            "do without data.time, by which all rows are sorted": 80 * self.n_rows * self.timed,
+            "use shorter ids": _TEXT_COPIES * self.text_bytes,
+        }
 
     def threads_within(self, limit: int, wanted: int) -> int:
         """As many of the `wanted` threads as fit, or a refusal if not even one does."""
         if (needed := self.working_memory(1)) > limit:
+            needs = self._needs(1)
             raise InputError(
                 f"a map of {self.n_units:,} units and {self.n_columns:,} columns needs about "
                 f"{size_text(needed)} of memory, but the limit is {size_text(limit)}; raise "
-                "compute.memory, or use a smaller grid or fewer features"
+                f"compute.memory, or {max(needs, key=needs.__getitem__)}"
             )
         return next(n for n in range(wanted, 0, -1) if self.working_memory(n) <= limit)

@@ -34,8 +34,8 @@ class Engine:
         return not isinstance(self.passes, LocalPasses)
 
     def plan_for(self, **shape: Any) -> None:
-        """Take the job's true shape into account, once the rows have been read."""
-        job = replace(self.job, **shape)
+        """Take the job's true shape into account, as reading shows it."""
+        self.job = job = replace(self.job, **shape)
         job.threads_within(self.limit, 1)
         needed = job.working_memory(self.threads.count)
         self.storage.allowance = max(self.storage.allowance + self.working_memory - needed, 0)

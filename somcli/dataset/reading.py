@@ -1,6 +1,6 @@
 """Reading a table, once, into a dataset."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -46,9 +46,7 @@ def read_dataset(
     codes: dict[Extra, dict[str, int]] = {e: {} for e in table.extras if e.kind == "level"}
     chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()), ())
     with engine.listener.task("Reading", table.estimated_rows) as advance:
-        for chunk in in_blocks(
-            table.chunks(threads=engine.threads.count), block_rows(table.layout)
-        ):
+        for chunk in in_blocks(_within_memory(table, engine), block_rows(table.layout)):
             fates = np.full(len(chunk.values), split, np.int8)
             if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
                 fates[np.isnan(chunk.values).all(axis=1)] = BLANK
@@ -70,6 +68,16 @@ def read_dataset(
         engine.listener.note(note)
     levels = {extra: tuple(known) for extra, known in codes.items()}
     return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)
+
+
+def _within_memory(table: Table, engine: Engine) -> Iterator[Chunk]:
+    """The table's chunks. Only they show how long the ids are."""
+    n_rows = min(block_rows(table.layout), table.estimated_rows)
+    for chunk in table.chunks(threads=engine.threads.count):
+        text = sum(cells.nbytes for extra, cells in chunk.extras.items() if extra.kind == "text")
+        if (in_a_block := text * n_rows // max(len(chunk.values), 1)) > engine.job.text_bytes:
+            engine.plan_for(text_bytes=in_a_block)
+        yield chunk
 
 
 def _level_codes(

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from somcli.dataset.budget import cgroup_limits
+from support import refusal, write_config
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,18 @@ def test_the_limits_of_nested_control_groups_are_found(line, folder, name):
 
     assert cgroup_limits(Path.cwd()) == [2_000_000_000]
     assert cgroup_limits(Path.cwd() / "no such system") == []
+
+
+@pytest.mark.parametrize(
+    "role, cell, remedy",
+    [
+        ("id", "{row:02000}", "use shorter ids"),
+        ("label", "c{thousand}", "fewer than its 1,000 classes"),
+    ],
+)
+def test_a_job_that_cannot_fit_is_refused_with_its_largest_need(role, cell, remedy):
+    cells = (cell.format(row=row, thousand=row % 1000) for row in range(25_000))
+    Path("rows.csv").write_text("a,b\n" + "".join(f"{at % 7},{c}\n" for at, c in enumerate(cells)))
+    settings = {f"data.{role}": "b", "compute.memory": "500MB"}
+
+    assert remedy in refusal("train", write_config("rows.csv", settings))
