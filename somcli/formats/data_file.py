@@ -26,6 +26,8 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     ".xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
+# RuntimeError is how zipfile reports a password or an unknown compression.
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _JOB_MARKER = re.compile(r"_(SUCCESS$|metadata$|common_metadata$|started_|committed_)")
 
 
@@ -108,10 +110,7 @@ class DataFile:
             if error.errno is None or error.errno < 0:  # A library's own, and not the system's.
                 raise self.damaged(error.strerror or error) from error
             raise InputError(f"{self.name} cannot be read: {error.strerror}") from error
-        # RuntimeError is how zipfile reports a password or an unknown compression.
-        except (
-            EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, *damage
-        ) as error:  # fmt: skip
+        except _UNPACKING_ERRORS + damage as error:
             raise self.damaged(error) from error
 
     def _check_unchanged(self) -> None:

@@ -107,7 +107,7 @@ class _Columns:
         with _LOCK:
             stored = dataset[self.variable.name][tuple(rows.get(n, slice(None)) for n in names)]
         order = [names.index(name) for name in (*rows, *(axis.name for axis in self.axes))]
-        flipped = [names.index(axis.name) for axis in self.axes if axis.flipped]
+        flipped = tuple(names.index(axis.name) for axis in self.axes if axis.flipped)
         values = np.flip(self.variable.values(stored), flipped)
         return np.moveaxis(values, order, range(len(order))).reshape(-1, self.count)
 

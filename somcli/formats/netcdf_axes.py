@@ -57,17 +57,20 @@ class Axis:
     def texts(self, part: slice = slice(None)) -> list[str]:
         values = self.values[part]
         if self.time_units:
-            return self._dates(values)
+            return self._date_texts(values)
         if values.dtype.kind != "f":
             return values.tolist()
         return [f"{value:.15g}" for value in values.tolist()]
 
-    def _dates(self, values: np.ndarray) -> list[str]:
+    def _as_dates(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(netCDF4.num2date(values, str(self.time_units), self.calendar))
+
+    def _date_texts(self, values: np.ndarray) -> list[str]:
         # Fractions of a day are seldom exact, so round to the second unless the step is shorter.
-        first = netCDF4.num2date(self.values[:2], self.time_units, self.calendar)
+        first = self._as_dates(self.values[:2])
         fine = timedelta(0) < abs(first[-1] - first[0]) < timedelta(seconds=0.9)
         half, precision = (0.0, "microseconds") if fine else (0.5, "seconds")
-        dates = netCDF4.num2date(values, self.time_units, self.calendar) + timedelta(seconds=half)
+        dates = self._as_dates(values) + timedelta(seconds=half)
         return [date.isoformat(" ", precision) for date in dates]
 
     def labels(self) -> list[str]:
