@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,6 +29,7 @@ _BETWEEN_COMMAS = re.compile(rf"{_QUOTED}|[^\s,][^,]*")
 _BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+")
 _SPARSE_CELL = re.compile(rf"\s*([0-9]+)\s+({_QUOTED}|[^,]+)\s*,?")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+_SEPARATOR = "\x1f"
 _NUMERIC = ("numeric", "real", "integer")
 
 
@@ -39,14 +41,15 @@ def _unquoted(cell: str) -> str:
 
 
 def _split(line: str) -> list[str]:
-    if "," in line and "'" not in line and '"' not in line:
-        return line.split(",")
     return list(map(_unquoted, (_BETWEEN_COMMAS if "," in line else _BETWEEN_SPACES).findall(line)))
 
 
-def _column(cells: Sequence[str]) -> pa.Array:
-    column = arrow.trimmed(arrow.texts(cells))
-    return pc.if_else(pc.equal(column, arrow.text("?")), arrow.text(None), column)
+def _columns(rows: Sequence[str], wanted: Sequence[int]) -> dict[int, pa.Array]:
+    cells = pc.split_pattern(arrow.texts(rows), _SEPARATOR).flatten()
+    cells = arrow.trimmed(cells)
+    cells = pc.if_else(pc.equal(cells, arrow.text("?")), arrow.text(None), cells)
+    starts = np.arange(0, len(cells), len(cells) // len(rows))
+    return {at: cells.take(arrow.from_numpy(starts + at)) for at in wanted}
 
 
 def _absent(kind: str) -> str:
@@ -115,15 +118,18 @@ class ArffSource(Source):
                 )
         raise self.file.damaged("it has no @data line")
 
-    def _cells(self, number: int, line: str) -> list[str]:
-        width = len(self.names)
+    def _row(self, number: int, line: str) -> str:
+        """A cell for each attribute, unquoted, and joined by `_SEPARATOR`."""
+        width, row = len(self.names), None
         if line[0] != "{":
-            if len(cells := _split(line)) == width:
-                return cells
+            plain = "," in line and "'" not in line and '"' not in line
+            row = line.replace(",", _SEPARATOR) if plain else _SEPARATOR.join(_split(line))
         elif line[-1] == "}" and not _SPARSE_CELL.sub("", line[1:-1]).strip():
             given = {int(at): _unquoted(cell) for at, cell in _SPARSE_CELL.findall(line[1:-1])}
             if max(given, default=0) < width:
-                return [given.get(at, absent) for at, absent in enumerate(self._absent)]
+                row = _SEPARATOR.join(given.get(at, cell) for at, cell in enumerate(self._absent))
+        if row is not None and row.count(_SEPARATOR) == width - 1:
+            return row
         raise InputError(
             f"{self.name}, line {number} does not fit the header's {width} attributes: "
             f"{line[:60]!r}; correct or remove the line"
@@ -144,8 +150,7 @@ class ArffSource(Source):
         first = 0
         while block := list(islice(lines, block_rows(8 * len(self.names)))):
             if first + len(block) > start:
-                by_column = list(zip(*(self._cells(n, line) for n, line, _ in block), strict=True))
-                cells = {at: _column(by_column[at]) for at in columns}
+                cells = _columns([self._row(number, line) for number, line, _ in block], columns)
                 place = partial(self._place, [number for number, _, _ in block])
                 yield Cells(first, len(block), cells, place)
             first += len(block)

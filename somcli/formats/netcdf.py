@@ -12,6 +12,7 @@ from typing import Any
 import netCDF4
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -175,7 +176,7 @@ class NetcdfSource(Source):
             if axis.kind == "time":
                 self.calendar = axis.calendar
                 self.time_column = column if len(self._samples) == 1 else None
-                if axis.time_units is None and axis.values.dtype.kind == "f":
+                if not axis.time_units and axis.values.dtype.kind == "f":
                     self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
 
     def _find_fields(self, data: Data, layout: Layout | None) -> None:
@@ -204,11 +205,15 @@ class NetcdfSource(Source):
         return self._dtype if column < self._width else np.dtype(np.float64)
 
     def _beside(self, rows: dict[str, slice], count: int) -> dict[int, pa.Array]:
-        columns = [axis.texts(rows[axis.name]) for axis in self._coordinates]
-        columns = [texts * (count // len(texts)) for texts in columns]
+        columns = [axis.column(rows[axis.name]) for axis in self._coordinates]
+        columns = [
+            cells if len(cells) == count else pa.repeat(cells[0], count) for cells in columns
+        ]
         if len(self._samples) > 1:
-            columns.append([" ".join(parts) for parts in zip(*columns, strict=True)])
-        return dict(enumerate(map(arrow.texts, columns), self._width))
+            columns.append(
+                pc.binary_join_element_wise(*map(arrow.as_text, columns), arrow.text(" "))
+            )
+        return dict(enumerate(columns, self._width))
 
     def blocks(
         self,

@@ -3,11 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 import netCDF4
 import numpy as np
+import pyarrow as pa
+
+from somcli.formats import arrow
 
 _SIGNS = {
     "time": r"units:\w+ since .*|axis:t|(standard_)?name:(valid_|x)?(time|date)s?",
@@ -19,6 +21,7 @@ _SIGNS = {
     "x": r"axis:x|name:(x|n?i|nlon|west_east|easting)",
 }
 """By the CF conventions' attributes, or by the usual names. The first kind that fits holds."""
+_GREGORIAN = ("standard", "gregorian", "proleptic_gregorian")
 
 
 def attributes(variable: Any) -> dict[str, Any]:
@@ -36,7 +39,7 @@ class Axis:
     size: int
     coordinates: np.ndarray | None = None
     """As float64 or text, in the order in which the cells are handed out."""
-    time_units: str | None = None
+    time_units: str = ""
     """Such as "days since 1970-01-01", if the coordinates can be read as dates."""
     calendar: str = "standard"
     flipped: bool = False
@@ -54,24 +57,29 @@ class Axis:
             return replace(self, coordinates=self.values[::-1], flipped=True)
         return self
 
-    def texts(self, part: slice = slice(None)) -> list[str]:
+    def column(self, part: slice = slice(None)) -> pa.Array:
         values = self.values[part]
         if self.time_units:
-            return self._date_texts(values)
-        if values.dtype.kind != "f":
-            return values.tolist()
-        return [f"{value:.15g}" for value in values.tolist()]
+            return self._dates(values)
+        numeric = values.dtype.kind == "f"
+        return arrow.texts(f"{value:.15g}" if numeric else value for value in values.tolist())
 
-    def _as_dates(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(netCDF4.num2date(values, str(self.time_units), self.calendar))
-
-    def _date_texts(self, values: np.ndarray) -> list[str]:
+    def _dates(self, values: np.ndarray) -> pa.Array:
+        first = self.values[0]
+        origin, later = np.asarray(
+            netCDF4.num2date([first, first + 1], self.time_units, self.calendar)
+        )
+        unit = (later - origin).total_seconds()
         # Fractions of a day are seldom exact, so round to the second unless the step is shorter.
-        first = self._as_dates(self.values[:2])
-        fine = timedelta(0) < abs(first[-1] - first[0]) < timedelta(seconds=0.9)
-        half, precision = (0.0, "microseconds") if fine else (0.5, "seconds")
-        dates = self._as_dates(values) + timedelta(seconds=half)
-        return [date.isoformat(" ", precision) for date in dates]
+        fine = self.size > 1 and 0 < abs(self.values[1] - first) * unit < 0.9
+        seconds = (values - first) * unit + origin.microsecond / 1e6
+        steps = np.rint(seconds * (1e6 if fine else 1)).astype("m8[us]" if fine else "m8[s]")
+        origin = origin.replace(microsecond=0)
+        if self.calendar in _GREGORIAN and origin.year > 1582 and not fine:
+            ticks = (np.datetime64(origin.isoformat()) + steps).view(np.int64)
+            return arrow.from_numpy(ticks).view(pa.timestamp("s"))
+        precision = "microseconds" if fine else "seconds"
+        return arrow.texts((origin + step).isoformat(" ", precision) for step in steps.tolist())
 
     def labels(self) -> list[str]:
         """For the names of columns: 22.5S, 175E, level500. 20W is 340E, as other files have it."""
@@ -80,7 +88,9 @@ class Axis:
             spellings.append([f"{abs(y):.7g}{'S' if y < 0 else 'N'}" for y in self.values.round(4)])
         if self.values.dtype.kind == "f" and self.kind == "longitude":
             spellings.append([f"{x:.7g}E" for x in self.values.round(4) % 360])
-        spellings.append([f"{self.name}{text}" for text in self.texts()])
+        spellings.append(
+            [f"{self.name}{text}" for text in arrow.as_text(self.column()).to_pylist()]
+        )
         spellings.append([f"{self.name}{index}" for index in range(self.size)])
         return next(labels for labels in spellings if len(set(labels)) == self.size)
 

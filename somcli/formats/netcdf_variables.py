@@ -68,7 +68,7 @@ class Variable:
             values *= scale
         for offset in self._numbers("add_offset"):
             values += offset
-        np.copyto(values, np.nan, where=missing)
+        values[missing] = np.nan
         return values
 
 

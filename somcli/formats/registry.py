@@ -136,7 +136,7 @@ _NOT_A_TABLE = re.compile(
 )
 
 
-def _identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, DataFile]:
+def identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, DataFile]:
     """The format, and the file in that format: the same one, or the table that it packs."""
     with file.open() as stream:
         start = stream.read(1 << 16)
@@ -157,11 +157,11 @@ def _identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, Data
             f"{file.name} is a zip archive that holds {listing(tables) or 'no table'}, and only "
             "one with a single table can be read; unpack it, and name the files"
         )
-    return _identify(file.within(tables[0]), in_archive=True)
+    return identify(file.within(tables[0]), in_archive=True)
 
 
 def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, Source | Arrays]:
-    kind, file = _identify(file)
+    kind, file = identify(file)
     if kind.reader is None:
         raise InputError(f"{file.name} is {kind.name}, which cannot be read; {kind.remedy}")
     if kind.library:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyreadstat
@@ -31,7 +30,7 @@ def _load(read: Callable[..., Any], file: DataFile, encoding: str | None) -> tup
         with file.explaining(pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError):
             try:
                 with file.open() as stream:
-                    return read(stream, output_format="dict", **options)
+                    return read(stream, **options)
             except (UnicodeError, pyreadstat.ReadstatError) as error:
                 if isinstance(error, UnicodeError) or "encoding" in str(error):
                     raise InputError(
@@ -47,10 +46,11 @@ def _load(read: Callable[..., Any], file: DataFile, encoding: str | None) -> tup
     return load()
 
 
-def _column(values: Sequence[Any]) -> pa.Array:
-    if not isinstance(next((value for value in values if value is not None), 0), int | float):
-        return arrow.texts(None if value in (None, "") else str(value) for value in values)
-    return arrow.from_numpy(np.array(values, np.float64))
+def _column(values: Any) -> pa.Array:
+    if values.dtype.kind in "iuf":
+        return arrow.from_numpy(values.to_numpy())
+    pairs = zip(values.tolist(), values.isna(), strict=True)
+    return arrow.texts(None if missing else str(value) or None for value, missing in pairs)
 
 
 def _labelled(codes: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
@@ -67,9 +67,9 @@ class StatisticsSource(LoadedColumns):
     def __init__(
         self, read: Callable[..., Any], file: DataFile, data: Data, layout: Layout | None
     ) -> None:
-        values, meta = _load(read, file, data.encoding)
-        names = list(values)
-        super().__init__(file.name, names, [_column(values.pop(name)) for name in names])
+        frame, meta = _load(read, file, data.encoding)
+        names = list(frame)
+        super().__init__(file.name, names, [_column(frame[name]) for name in names])
         self._codes = dict(zip(names, self.columns, strict=True))
         self._labels = {} if data.value_labels is False else meta.variable_value_labels
         self._trained = layout.reading.labelled if layout else None

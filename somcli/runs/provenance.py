@@ -19,7 +19,7 @@ from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError, RunError
 from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
-from somcli.formats.registry import FORMAT_KEYS, _identify
+from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
 from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
@@ -75,7 +75,7 @@ def as_trained(config: Config, run: StoredRun) -> Config:
 
 
 def keys_followed(files: Iterable[DataFile]) -> set[str]:
-    return {key for file in files for key in _identify(file)[0].settings}
+    return {key for file in files for key in identify(file)[0].settings}
 
 
 def _in_trained_order(data: Data, run: StoredRun) -> Data:

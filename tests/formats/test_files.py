@@ -49,9 +49,9 @@ def test_the_format_and_the_division_into_files_change_nothing(tmp_path, tiny_bl
     found = read(tmp_path / "part*", **ROLES)
 
     assert (found.rows, found.ids, found.labels) == (expected.rows, expected.ids, expected.labels)
-    assert (found.table.layout, found.table.levels) == (
+    assert (found.table.layout, found.levels) == (
         expected.table.layout,
-        expected.table.levels,
+        expected.levels,
     )
     for start, stop in [(0, 1), (1, 35), (7, 8), (20, 50), (34, None), (59, 99)]:
         some = contents(pickle.loads(pickle.dumps(found.table)), start, stop)
@@ -151,11 +151,12 @@ import sys
 from pathlib import Path
 from somcli.config.data import Data
 from somcli.tables.open import open_table
+from somcli.formats.layout import LABEL
 from somcli.formats.write import write_table
 data, out = map(Path, sys.argv[1:])
 next(open_table(Data(path=data / "mnist5k.npz")).chunks())
 chunk = next(open_table(Data(path=data / "iris.csv", label="Species")).chunks())
-write_table(out / "a.csv", {"a": chunk.values[:, 0], "label": chunk.labels})
+write_table(out / "a.csv", {"a": chunk.values[:, 0], "label": chunk.extras[LABEL]})
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script, DATA, tmp_path]).returncode == 0

@@ -209,7 +209,7 @@ def test_a_glob_is_read_in_natural_order(save, tmp_path):
 
 def test_a_folder_of_parquet_files_with_its_partitions(tmp_path):
     folder = tmp_path / "sales"
-    FRAME.assign(year=[999] * 30 + [2020] * 30, city=["a/b"] * 45 + [None] * 15).to_parquet(
+    FRAME.assign(year=[950] * 30 + [2020] * 30, city=["a/b"] * 45 + [None] * 15).to_parquet(
         folder, partition_cols=["year", "city"]
     )
     for name in ("_SUCCESS", ".part-0.parquet.crc"):
@@ -219,7 +219,7 @@ def test_a_folder_of_parquet_files_with_its_partitions(tmp_path):
     assert sorted(found.rows) == sorted(VALUES.tolist())
     assert list(found.table.left_out) == ["year", "city"]
     assert read(folder / "**" / "*").rows == found.rows
-    assert read(folder, features="year").rows == [[999]] * 30 + [[2020]] * 30
+    assert read(folder, features="year").rows == [[950]] * 30 + [[2020]] * 30
     assert set(read(folder, label="city").labels) == {"a/b", None}
     (folder / "notes.csv").touch()
     assert "notes.csv in it is not a Parquet file" in refusal(folder)
