@@ -82,7 +82,7 @@ class TextSource(Source):
         self.number_format = NumberFormat.found(
             self._parser.sample(first), data.decimal, self.dialect.separator, whole=first.is_last
         )
-        if self.number_format.decimal == "," and not data.decimal:
+        if self.number_format.decimal == ",":
             self.note(f"{self.name} has decimal commas (data.decimal)")
         self.estimated_rows = round(first.n_lines / first.share_read)
         place = f"{self.name}, line"

@@ -15,6 +15,7 @@ from somcli.formats.numbers import is_number
 from somcli.formats.text.rows import Row, head_rows, usual_width
 
 SEPARATORS = ",;\t|"
+_SCORED_CELLS = 200
 _IN_QUOTES = r'[^"]*(?:""[^"]*)*'
 BETWEEN_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+'
 _BETWEEN_TABS = rf'"{_IN_QUOTES}"|[^\t]+'
@@ -121,13 +122,15 @@ def _score(rows: list[Row]) -> _Score:
         return _Score(0, False, False, 0)
     width = usual_width(rows)
     # A line such as 12 345 is two numbers, though as a cell it would be one.
-    split = [row.cells for row in rows if len(row.cells) == width]
+    split = [row.cells[:_SCORED_CELLS] for row in rows if len(row.cells) == width]
     numbers = [
         "".join(filter(is_number, cells)) if width > 1 or " " not in cells[0] else ""
         for cells in split
     ]
     digits = sum(map("".join(numbers).count, "0123456789"))
-    splits_words = any(len(row.cells) > 1 and not any(map(is_number, row.cells)) for row in rows)
+    splits_words = any(
+        len(row.cells) > 1 and not any(map(is_number, row.cells[:_SCORED_CELLS])) for row in rows
+    )
     return _Score(digits, width > 1 and not numbers[0], width > 1 and splits_words, len(numbers))
 
 

@@ -6,6 +6,7 @@ Our tables are mostly numbers, so the header is the row with words above the num
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -45,6 +46,7 @@ class _Finder:
         lower_half = self.body[len(self.body) // 2 :]
         self.columns = list(zip(*(row.cells for row in lower_half), strict=True))
         self.used = [index for index, cells in enumerate(self.columns) if any(cells)]
+        self._over_numbers = cache(self._tally_row)
         self.numeric = [index for index in self.used if self._is_numeric(self.columns[index])]
 
     def _tally(self, cells: Sequence[str]) -> tuple[int, list[str]]:
@@ -58,7 +60,8 @@ class _Finder:
         numbers, words = self._tally(cells)
         return numbers >= max(1, len(set(words)))
 
-    def _over_numbers(self, row: Row) -> tuple[int, list[str]]:
+    def _tally_row(self, row: Row) -> tuple[int, list[str]]:
+        """Of its cells in the numeric columns."""
         cells = {at: row.cells[at] for at in self.numeric if at < len(row.cells)}
         # Above plain numbers, 25% and (1) are names.
         names = [

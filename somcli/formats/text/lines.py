@@ -222,6 +222,11 @@ class TextFile:
                     share = bytes_consumed(stream.buffer) / self.file.size
                     yield Piece(content, line, Mark(next_line, stream.tell(), carried), share)
                 width = content.count(dialect.separator.encode(), 0, content.find(b"\n")) + 1
-                # Each column costs a little in each piece, so long lines get larger pieces.
-                wide = min(4, 1 + len(content) // max(1, next_line - line) // 1000)
-                line, size = next_line, min(2 * size, _PIECE_CHARACTERS) * wide
+                size = _next_size(size, len(content) // max(1, next_line - line))
+                line = next_line
+
+
+def _next_size(size: int, line_length: int) -> int:
+    """Each column costs a little in each piece, so long lines get larger pieces."""
+    usual = min(2 * size, _PIECE_CHARACTERS) * min(4, 1 + line_length // 1000)
+    return max(usual, min(50 * line_length, 2 * MAX_LINE) if line_length > 10_000 else 0)

@@ -88,7 +88,7 @@ def judge_first_row(
     weak = [
         is_rare(_in_order) and len(columns) >= 6,
         _only_first(whole) or _only_first((numbers % 5 == 0).all(axis=1)),
-        _far_outside(numbers[0], numbers[1:]),
+        (whole[0] or is_rare(_in_order)) and _far_outside(numbers[0], numbers[1:]),
         not word_over_numbers
         and any(
             _only_first([_spelling(row[at]) == _spelling(first[at]) for row in rows])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from somcli.formats.numbers import is_number
 
@@ -10,7 +11,7 @@ TAIL_ROWS = 100
 """How many of the last rows may be totals and footnotes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     line: int
     """Counted from 1. A quoted cell may carry the row on to `last_line`."""
@@ -18,7 +19,7 @@ class Row:
     cells: list[str]
     """Trimmed."""
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 

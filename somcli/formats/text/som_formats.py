@@ -54,10 +54,10 @@ class _SomPakDialect(Dialect):
         return self.separator.join(values)
 
 
-def _is_vector(line: str, dimension: int) -> bool:
-    """As many numbers as declared, and no more: a label may be a whole number, but no fraction."""
+def _is_vector(line: str, dimension: int, *, declared: bool) -> bool:
+    """As many numbers as there should be. Only a declared dimension makes a whole one a label."""
     values, labels = _split(line, dimension)
-    more = any(is_number(label) and "." in label for label in labels[:1])
+    more = any(is_number(label) and ("." in label or not declared) for label in labels[:1])
     numbers = all(is_number(value) or is_missing(value) for value in values)
     return len(values) == dimension and numbers and not more
 
@@ -72,7 +72,8 @@ def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) ->
     rows = rows[1:] if declared else rows
     if dimension < (1 if names else 2) or any(map(is_number, names if not declared else ())):
         return None
-    if 2 * sum(_is_vector(line, dimension) for _, line in rows) <= len(rows):
+    vectors = sum(_is_vector(line, dimension, declared=bool(declared)) for _, line in rows)
+    if 2 * vectors <= len(rows):
         return None
     if names and len(names) != dimension:
         raise InputError(

@@ -163,7 +163,8 @@ class Totals:
             return False
         centre = Sums.of(sample).means
         spread = np.nan_to_num(sample - centre) / np.sqrt(len(sample))
-        return _odds((np.vstack([spread, values - centre]) / precision)[:, telling]) > _LONG_ODDS
+        deviations = np.vstack([spread, values - centre]) / precision
+        return _odds(deviations[:, telling]) > _LONG_ODDS
 
     def outweighs_others(self, row: Row, whole: Sums) -> bool:
         """Called a total, and as large as one would be with subtotals or with rows left out."""
@@ -180,12 +181,13 @@ def is_statistic(row: Row) -> bool:
 
 
 def _odds(deviations: np.ndarray) -> float:
-    """Against an ordinary row's coming so close by chance.
+    """Against an ordinary row's coming so close by chance. The last row is the one in question.
 
-    That is the volume of the rows' normal distribution, in units of the precision of the match.
-    Columns that move together count once. Five are enough, and with more, a wide row of rough
-    values could pass.
+    That is the volume of the rows' normal distribution, in units of the precision of the match,
+    so columns that move together count once. Five are enough; with more, a wide row of rough
+    values could pass. The odds are longer where few rows lie, as out at a sum.
     """
     widest = deviations[:, np.argsort(-np.sum(deviations**2, axis=0))[:5]]
-    spreads = np.linalg.svd(widest, compute_uv=False)
-    return float(np.prod(np.sqrt(1 + 2 * np.pi * np.minimum(spreads, _LONG_ODDS) ** 2)))
+    spreads = np.minimum(np.linalg.svd(widest, compute_uv=False), _LONG_ODDS)
+    remoteness = np.linalg.norm(widest[-1]) / (1 + np.linalg.norm(widest[:-1]))
+    return float(np.prod(np.sqrt(1 + 2 * np.pi * spreads**2)) * max(1, remoteness))

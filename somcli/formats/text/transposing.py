@@ -9,9 +9,9 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.limits import check_columns, check_loadable
-from somcli.formats.names import listing
+from somcli.formats.names import Names, listing
 from somcli.formats.numbers import is_missing, is_number
-from somcli.formats.source import ROW_NAMES, LoadedColumns, Source
+from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
 from somcli.formats.text.number_names import judge_first_row
 
 _LOOKED_AT = 50
@@ -48,8 +48,8 @@ def _begins_with_names(source: Source, first: Sequence[Sequence[str]]) -> bool:
     )
     if verdict == "unsure":
         raise InputError(
-            f"{source.name}: the first column could name the variables or be a sample; clear its "
-            "heading if it names them, or else put a column of names before it"
+            f"{source.name}: the first column could name the variables or be a sample; set data.id "
+            f"to {source.names[0]!r} if it names them, or else put a column of names before it"
         )
     return verdict == "names"
 
@@ -61,7 +61,8 @@ def with_samples_in_rows(source: Source, data: Data) -> Source:
     if data.samples != "columns" or not (columns := _load(source)):
         return source
     first = [[cell or "" for cell in arrow.trimmed(c[:_LOOKED_AT]).to_pylist()] for c in columns]
-    named = _begins_with_names(source, first[:_LOOKED_AT])
+    told = Names(source.name, source.names).find(data.id) == 0
+    named = told or _begins_with_names(source, first[:_LOOKED_AT])
     others = range(1 if named else 0, len(columns))
     samples = [index for index in others if not _is_text(first[index])]
     if not samples:
@@ -74,9 +75,9 @@ def with_samples_in_rows(source: Source, data: Data) -> Source:
     if named:
         headings = [name or "" for name in arrow.trimmed(columns[0]).to_pylist()]
     else:
-        headings = [f"x{number}" for number in range(1, height + 1)]
+        headings = numbered_names(height)
     if source.named:
-        headings.insert(0, ROW_NAMES)
+        headings.insert(0, source.names[0] if told else ROW_NAMES)
         turned.insert(0, arrow.texts(source.names[index] for index in samples))
     table = _Transposed(source.name, headings, turned, named=named)
     table.index_column = 0 if source.named else None
