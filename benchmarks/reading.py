@@ -2,7 +2,7 @@
 
 Run: python benchmarks/reading.py [ROWS...]
 
-Each reading runs in a fresh process. Times are the best of nine, on all cores, without imports.
+Each reading runs in a fresh process. Times are the best of five, on all cores, without imports.
 """
 
 import gzip
@@ -19,7 +19,7 @@ import numpy as np
 from harness import THREADS, markdown_table
 
 COLUMNS = 10
-REPEATS = 9
+REPEATS = 5
 
 
 def write_files(folder: Path, rows: int) -> None:
@@ -37,6 +37,8 @@ def write_files(folder: Path, rows: int) -> None:
     write_table(folder / "text-columns.csv", texts | dict(list(columns.items())[:4]))
     pixels = np.random.default_rng(0).integers(0, 256, (784, rows // 50))
     write_table(folder / "wide.csv", {f"p{index}": column for index, column in enumerate(pixels)})
+    vectors = np.random.default_rng(0).normal(size=(640, rows * 16 // 1000)).round(5)
+    write_table(folder / "embeddings.csv", {f"e{at}": column for at, column in enumerate(vectors)})
     with (folder / "table.csv").open("rb") as plain:
         with gzip.open(folder / "table.csv.gz", "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)

@@ -251,7 +251,7 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
     distinct, indices = encoded.dictionary, np.from_dlpack(encoded.indices)
 
     def spread(flags: np.ndarray) -> np.ndarray:
-        return flags[indices].reshape(len(columns), -1)
+        return flags.take(indices.astype(int)).reshape(len(columns), -1)
 
     point, comma = (spread(_matching(distinct, _NUMBER[mark])) for mark in ".,")
     numbers, present = point | comma, spread(arrow.to_flags(distinct.is_valid()))

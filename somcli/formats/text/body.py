@@ -62,14 +62,13 @@ class BodyFinder:
         records = tail[: len(tail) - len(footnotes)]
         if not records or not self._header.numeric or self._data.skip_footer == 0:
             return Body(first_line, tail[-1].last_line if tail else first_line - 1)
-        bottom = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
+        last = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
         top: Sequence[Row] = []
-        suspects = [*self._top[:1], *bottom[-1:], *filter(is_statistic, bottom)]
-        if bottom and (is_short or any(map(self._totals.stands_out, suspects))):
+        bottom: Sequence[Row] = []
+        suspects = [*self._top[:1], *last[-1:], *filter(is_statistic, last)]
+        if last and (is_short or any(map(self._totals.stands_out, suspects))):
             sums = self._totals.add_up(read(self._totals.columns, records[-1].last_line))
-            top, bottom = self._find_totals(bottom, sums, footer_from)
-        else:
-            bottom = []
+            top, bottom = self._find_totals(last, sums, footer_from)
         notes = [
             f"{self._place} {r.line} holds totals and was passed over" for r in (*top, *bottom)
         ]

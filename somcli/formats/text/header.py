@@ -19,7 +19,7 @@ from somcli.formats.text.rows import Row, usual_width
 _UNIT_OR_TYPE = re.compile(
     r"[(\[<].*[)\]>]|%|‰|°[CF]?|(?i:deg ?[CF]?)|pp[mb]|USD|EUR|GBP|[$€£]|min|sec|hr?|days?|years?"
     r"|units?|K|N|rpm|psi|[kcmµμndhMG]?(m|g|s|[lL]|Pa|Hz|Wh?|V|A|J|mol|bar)\^?[23²³]?(/[\w^]+)?"
-    r"|[cdt]|(?i:continuous|discrete|numeric|double|real|(float|int)\d*|integer)"
+    r"|[cdt]|(?i:continuous|discrete|num(eric|ber)|double|real|(float|int)\d*|integer)"
 )
 
 
@@ -133,11 +133,9 @@ class _Finder:
             raise InputError(f"{self._could_be_names(top)}; set data.header to true or false")
         return top if verdict == "names" else None
 
-    def _shown(self, row: Row) -> str:
-        return f"{self.place} {row.line}: {', '.join(row.filled[:5])[:80]}"
-
     def _could_be_names(self, row: Row) -> str:
-        return f"{self._shown(row)} could be column names or data"
+        cells = ", ".join(row.filled[:5])[:80]
+        return f"{self.place} {row.line}: {cells} could be column names or data"
 
     def _words_or_numbers(self, words: Row, above: Sequence[Row]) -> Row:
         """A row such as "Unit,Percent,Source,Census" may stand above a header of years."""
@@ -145,7 +143,7 @@ class _Finder:
         record = next(filter(self._is_record, later), None)
         if record is None or self._judge(record, below_words=True) != "names":
             return words
-        if record.is_apart_from(words) or self._merit(record) > self._merit(words):
+        if record.is_apart_from(words) or len(set(words.filled)) + 1 < len(record.filled):
             return record
         raise InputError(
             f"{self._could_be_names(record)}; set data.skip to {record.line - 1} for names, or to "
@@ -186,22 +184,30 @@ class _Finder:
     def descriptions(self, header: Row) -> list[Row]:
         """The rows of units, types and the like, between the header and the first numbers."""
         found: list[Row] = []
-        for row in self.rows[self.rows.index(header) + 1 :]:
+        below = self.rows[self.rows.index(header) + 1 :]
+        for row in below if self.data.samples != "columns" else ():
             numbers, words = self._over_numbers(row)
-            if numbers or self.data.samples == "columns":
+            roles = set(row.filled) <= {"class", "meta", "ignore"}  # As Orange has them.
+            if numbers:
                 break
-            roles = found and set(row.filled) <= {"class", "meta", "ignore"}  # As Orange has them.
-            names = len(words) == len(self.numeric) and len(set(words)) > 1
-            if self._is_units(row) or roles or (words and found) or (names and self.data.header):
-                found.append(row)
-            elif names:
-                remedy = "if they only describe the columns, set data.header to true"
-                if len(set(words)) == len(words):
-                    remedy += f", and if they name them, set data.skip to {row.line - 1}"
-                raise InputError(f"{self._shown(row)} are words below the header; {remedy}")
-            else:
-                break
+            if not (self._is_units(row) or (found and (words or roles))):
+                # A word that comes again further down marks missing values.
+                again = {"-", *(cell for cells in self.columns for cell in cells[1:])}
+                if 2 * len(words) <= max(2, len(self.numeric)) or again.issuperset(words):
+                    break
+                if not self.data.header:
+                    raise self._words_below(header, row, words)
+            found.append(row)
         return found
+
+    def _words_below(self, header: Row, row: Row, words: Sequence[str]) -> InputError:
+        column = dict(zip(row.cells, header.cells, strict=False)).get(words[0], "")
+        remedy = "correct it, or set data.header to true if the row only describes the columns"
+        if len(set(words)) == len(self.numeric):
+            remedy += f", or data.skip to {row.line - 1} if it is the header"
+        return InputError(
+            f"{self.place} {row.line}, column {column!r}: {words[0]!r} is not a number; {remedy}"
+        )
 
     def first_record(self) -> Row:
         """Where a table without a header begins: below any titles."""

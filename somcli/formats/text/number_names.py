@@ -22,7 +22,7 @@ def _values(rows: Sequence[Sequence[str]]) -> np.ndarray:
 
 def _in_order(rows: np.ndarray) -> np.ndarray:
     steps = np.diff(rows)
-    return (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    return np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
 
 
 def _years(rows: np.ndarray) -> np.ndarray:
@@ -88,7 +88,7 @@ def judge_first_row(
     weak = [
         is_rare(_in_order) and len(columns) >= 6,
         _only_first(whole) or _only_first((numbers % 5 == 0).all(axis=1)),
-        (whole[0] or is_rare(_in_order)) and _far_outside(numbers[0], numbers[1:]),
+        (whole[0] or _in_order(top)[0]) and _far_outside(numbers[0], numbers[1:]),
         not word_over_numbers
         and any(
             _only_first([_spelling(row[at]) == _spelling(first[at]) for row in rows])

@@ -116,7 +116,7 @@ class Totals:
         far, near = distance > 10 * spread, distance < 0.15 * spread
         telling = np.count_nonzero(~np.isnan(values) & (spread > 0))
         odd = np.count_nonzero((far | near) & (spread > 0))
-        return self._is_marked(row, others) or 4 * odd > 3 * telling
+        return self._is_marked(row, others) or bool(4 * odd > 3 * telling)
 
     def candidates(self, rows: Sequence[Row]) -> list[Candidate]:
         pairs = zip(rows, self.values(rows), strict=True)
