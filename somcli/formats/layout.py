@@ -1,8 +1,10 @@
 """The columns that a map was trained on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from somcli.formats.names import Names
 from somcli.formats.numbers import DecimalMark
 
 
@@ -74,3 +76,11 @@ class Layout:
     fields: tuple[Field, ...] = ()
     reading: Reading = Reading()
     decimal_mark: DecimalMark = field(default_factory=DecimalMark)
+
+    @cached_property
+    def column_names(self) -> Names:
+        return Names("the data", self.columns)
+
+    @cached_property
+    def feature_positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.features)}

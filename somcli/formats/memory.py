@@ -28,6 +28,8 @@ def _plain(column: pa.Array | pa.ChunkedArray, field: pa.Field | None = None) ->
         column = column.combine_chunks()
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
+    if column.type == pa.large_list(pa.string_view()):
+        return column.cast(pa.large_list(pa.large_string()))
     if pa.types.is_dictionary(column.type):
         indices = column.indices.cast(pa.int32())
         return pa.DictionaryArray.from_arrays(indices, _plain(column.dictionary))

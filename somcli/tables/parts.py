@@ -187,7 +187,7 @@ def new_data_roles(
     if id_index is None and not first.all_numeric:
         positions = positions_in(every)
         # A first column that training did not take for the id is none here either.
-        new_first = Names("", layout.columns).find(names.names[0]) is None
+        new_first = layout.column_names.find(names.names[0]) is None
         likely = [
             index
             for index in spare

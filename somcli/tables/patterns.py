@@ -21,7 +21,7 @@ _CONFLICTS = {
     "time": ("exclude",),
     "by": ("exclude",),
 }
-"""The roles that a column cannot have at once. Between two globs, the one in brackets wins."""
+"""The roles that a column cannot have at once. Between two globs, the listed role wins."""
 
 
 def role_patterns(data: Data) -> dict[str, Patterns]:
@@ -51,7 +51,7 @@ def derived_names(names: Names, data: Data, role: str) -> list[str]:
 
 def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
     for index, count in Counter(names.spelt_out(patterns)).items():
-        if count > 1 and role not in ("exclude", "by"):
+        if count > 1 and role in ("features", "categorical", "describe", "target"):
             raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
     found = list(dict.fromkeys(names.expand(patterns, f"{_key(role)} names")))
     if role in ("id", "label", "group", "time", "by") and len(found) > len(patterns):
@@ -84,8 +84,7 @@ def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
 
     Globs and ranges pass over the columns that are no features.
     """
-    names = Names("the data", layout.columns)
-    position = {name: at for at, name in enumerate(layout.features)}
+    names, position = layout.column_names, layout.feature_positions
     chosen: list[int] = []
     for pattern in patterns:
         matched = [names.names[index] for index in names.expand([pattern], f"{key} names")]
