@@ -110,7 +110,7 @@ def _add_legend(axes: Axes, page: Page, *, below: bool) -> None:
     root = axes.get_figure(root=True)
     if root and not root.get_layout_engine():  # Then nothing else keeps it off the next axes.
         left, bottom, width, height = axes.get_position(original=True).bounds
-        wide, tall = legend.get_window_extent().size / axes.figure.bbox.size
+        wide, tall = np.divide(legend.get_window_extent().size, axes.figure.bbox.size)
         wide, tall = (0, min(tall, height / 2)) if below else (min(wide, width / 2), 0)
         axes.set_position((left, bottom + tall, width - wide, height - tall))
         axes.set_in_layout(True)

@@ -75,7 +75,8 @@ def tradeoff(
         room = _MAX_NAMED // len(shown)
         for setting in worthy[_spaced_out(points[worthy] / inch, ranks[worthy], room)]:
             named.append(setting)
-            panel.write(*points[setting] + _NUMBER_OFFSET * inch, str(len(named)), align="left")
+            across, up = points[setting] + _NUMBER_OFFSET * inch
+            panel.write(across, up, str(len(named)), align="left")
 
     if scored.any():
         page.key("", [_RANKS[rank] for rank in np.unique(ranks[scored])])

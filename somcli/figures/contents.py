@@ -120,4 +120,4 @@ def _write_names(
         distances = np.linalg.norm(probes[:, None] - page.grid.positions, axis=2)
         on_the_map = distances.min(axis=1).max() <= np.linalg.norm(geometry.corners(page.grid)[0])
         if name and on_the_map and (found.labels[distances.argmin(axis=1)] == number).all():
-            panel.write(*middle, name, color=inks[number - 1])
+            panel.write(middle[0], middle[1], name, color=inks[number - 1])

@@ -102,10 +102,8 @@ def field_shape(field: Field) -> float:
 
 
 def extent_text(field: Field) -> str:
-    (west, east), (north, south) = (
-        _coordinate_names(field, side, np.sort(_coordinates(field, side))[ends])
-        for side, ends in (("bottom", [0, -1]), ("left", [-1, 0]))
-    )
+    west, east = _coordinate_names(field, "bottom", _coordinates(field, "bottom")[[0, -1]])
+    north, south = _coordinate_names(field, "left", _coordinates(field, "left")[[0, -1]])
     return (
         f"In each, {fitted(field.x_name, 2)} runs from {west} at the left to {east}, and "
         f"{fitted(field.y_name, 2)} from {south} at the bottom to {north}."

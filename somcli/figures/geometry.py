@@ -4,6 +4,8 @@ import numpy as np
 
 from somcli.core.grid import NO_UNIT, Grid
 
+SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+
 
 def on_circle(turns: np.ndarray) -> np.ndarray:
     """(..., 2) points at radius 1, clockwise from the top."""

@@ -166,7 +166,7 @@ def draw(
             return artists.figure_of(sheet_of(describe, options))
         figure = ax.get_figure(root=True)
         assert figure
-        page = page_for_axes(describe, options, ax.bbox.size / figure.dpi)
+        page = page_for_axes(describe, options, np.divide(ax.bbox.size, figure.dpi))
         if len(page.panels) > 1:
             choices = [f"{n}=" for n in ("features", "groups") if n in KINDS[kind].takes]
             remedy = f"choose one with {choices[0]}, or " if choices else ""

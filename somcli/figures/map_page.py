@@ -121,6 +121,15 @@ class MapPage(Page):
         for (x, y), text, ink in zip(self.grid.positions[units], texts, inks, strict=True):
             panel.write(x, y, text, size, color=ink)
 
+    def highlight(self, panel: Panel, colors: Any) -> None:
+        """A box behind each text that the panel has."""
+        sizes = [
+            (width_of(text, size) / self.pitch + 0.02, 1.2 * size / self.points)
+            for _, _, text, size, *_ in panel.labels
+        ]
+        middles = np.reshape([label[:2] for label in panel.labels], (-1, 1, 2))
+        panel.shapes(middles + np.reshape(sizes, (-1, 1, 2)) * geometry.SQUARE, colors)
+
     def outline(self, labels: np.ndarray) -> Entry:
         """Draw the borders between `labels`."""
         paths = geometry.borders(self.grid, labels)

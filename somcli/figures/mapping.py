@@ -9,7 +9,7 @@ from somcli.figures.page import Frame, Page, class_entries
 from somcli.figures.palette import class_colors
 from somcli.figures.panel import Panel
 from somcli.figures.style import BLANK, MUTED, TINY_SIZE, tint
-from somcli.figures.text import fitted, recognisable, width_of
+from somcli.figures.text import fitted, recognisable
 from somcli.view import MapView
 
 _MAX_NAMES = 600
@@ -17,7 +17,6 @@ _MAX_DOTS = 30_000
 _NAME_CELL = 1.0
 _NAME_ROOM = 0.9
 _NAME_LINE = 1.35 * TINY_SIZE
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _GOLDEN_TURN = (3 - 5**0.5) / 2
 
 
@@ -64,7 +63,7 @@ def _write_names(
     listing, grid = page.view.listing, page.grid
     line = _NAME_LINE / page.points
     named = np.zeros(grid.n_units, dtype=bool)
-    boxes = {}
+    written = []
     for unit in np.unique(listing.units):
         members = rows[listing.units[rows] == unit]
         if len(members) * line > 0.9:
@@ -79,12 +78,11 @@ def _write_names(
         if not named[unit]:
             continue
         x, y = grid.positions[unit]
-        for row, name, offset in zip(members, names, offsets, strict=True):
+        written += members.tolist()
+        for name, offset in zip(names, offsets, strict=True):
             panel.write(x, y + offset, name, TINY_SIZE)
-            reach = (width_of(name, TINY_SIZE) / page.pitch / 2 + 0.01, 0.45 * line)
-            boxes[row] = (x, y + offset) + _SQUARE * reach
     if highlights is not None:
-        panel.shapes(list(boxes.values()), highlights[list(boxes)])
+        page.highlight(panel, highlights[written])
     return named
 
 

@@ -90,7 +90,7 @@ class Stamps:
         if isinstance(self.shape, str):
             path, transform = _marker(self.shape), Affine2D().scale(shrink * self.size) + points
         else:
-            path, transform = Path(self.shape), AffineDeltaTransform(places)  # type: ignore[assignment]
+            path, transform = Path(self.shape), AffineDeltaTransform(places)  # type: ignore[arg-type]
         look = {"facecolors": self.colors, "linewidths": 0, "transform": transform}
         return _collection(
             [path], len(self.places), offsets=self.places, offset_transform=places, **look

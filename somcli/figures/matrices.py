@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from somcli.analysis.columns import ColumnStats
+from somcli.figures.geometry import SQUARE
 from somcli.figures.page import ROWS_OF, Frame, Page, describe, superclass_titles
 from somcli.figures.panel import Axis
 from somcli.figures.scale import DIVERGING, Scale
@@ -20,7 +21,6 @@ _MAX_WRITTEN_CELLS = 1500
 _USUAL_COLUMNS = 16
 _STRONG_DEVIATION = 2.5
 _NAME_ROOM = 1.8
-_CELL = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
 def add_matrix(
@@ -48,7 +48,7 @@ def add_matrix(
     )
     panel = page.panel((cell[0] * n_columns, cell[1] * n_rows), x, y)
     places = np.argwhere(np.ones(texts.shape))[:, ::-1]
-    panel.stamps(places, colors.reshape(-1, 4), _CELL * (1 - 0.015 / np.array([width, height])))
+    panel.stamps(places, colors.reshape(-1, 4), SQUARE * (1 - 0.015 / np.array([width, height])))
 
     written = texts != ""
     room = 0.88 * width / max(widest(set(texts[written]), 1), 1e-6)

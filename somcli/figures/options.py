@@ -32,19 +32,19 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
-    features: Names = Field((), description="a list of column names")
-    groups: Names = Field((), description="a list of values of data.group")
-    borders: bool = Field(True, description="true or false")
-    between: bool = Field(False, description="true or false")
-    title: str | None = Field(None, description="text")
-    bare: bool = Field(False, description="true or false")
+    features: Names = Field(default=(), description="a list of column names")
+    groups: Names = Field(default=(), description="a list of values of data.group")
+    borders: bool = Field(default=True, description="true or false")
+    between: bool = Field(default=False, description="true or false")
+    title: str | None = Field(default=None, description="text")
+    bare: bool = Field(default=False, description="true or false")
     size: Annotated[tuple[Inches, Inches] | None, BeforeValidator(_pair)] = Field(
-        None, description="a width and a height of 1 to 50 inches, such as 8x6"
+        default=None, description="a width and a height of 1 to 50 inches, such as 8x6"
     )
-    dpi: int = Field(150, ge=10, le=2400, description="a whole number from 10 to 2400")
-    colormap: str | None = Field(None, description="the name of a Matplotlib colormap")
+    dpi: int = Field(default=150, ge=10, le=2400, description="a whole number from 10 to 2400")
+    colormap: str | None = Field(default=None, description="the name of a Matplotlib colormap")
     range: Annotated[tuple[float, float] | None, BeforeValidator(_pair)] = Field(
-        None, description="a low number and a higher one, such as 0,10"
+        default=None, description="a low number and a higher one, such as 0,10"
     )
 
     @field_validator("range")

@@ -5,6 +5,7 @@ Importing and building Matplotlib's figures, axes and ticks would take most of a
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -70,7 +71,7 @@ def _paint_picture(renderer: RendererAgg, picture: Picture, to_pixels: Affine2D)
         for count, length in zip((high - low).clip(1), picture.pixels.shape[1::-1], strict=True)
     )
     resized = picture.pixels.take(rows[::-1], axis=0).take(columns, axis=1)
-    renderer.draw_image(renderer.new_gc(), *low, resized)
+    renderer.draw_image(renderer.new_gc(), low[0], low[1], resized)
 
 
 def _write(renderer: RendererAgg, label: Label, x: float, y: float) -> None:
@@ -123,7 +124,7 @@ def _add_axis(overlay: Panel, axis: Axis, box: Box) -> None:
         ticks = [[place(along, 0), place(along, TICK_LENGTH)] for along in alongs]
         overlay.lines([[place(0, 0), place(length, 0)], *ticks], MUTED, RULE_WIDTH)
     away = axis.names_from + (0.5 * axis.size / POINTS_PER_INCH if axis.align == "center" else 0)
-    look = {"color": axis.color, "align": axis.align, "angle": axis.angle}
+    look: dict[str, Any] = {"color": axis.color, "align": axis.align, "angle": axis.angle}
     for along, name in zip(alongs, axis.names, strict=False):
         overlay.write(*place(along, away), name, axis.size, **look)
     if axis.title:

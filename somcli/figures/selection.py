@@ -105,10 +105,8 @@ def _most_telling(view: MapView, variables: Mapping[str, list[int]], room: int) 
     else:
         means = np.array([profile.means for profile in view.profiles])
         rows = np.array([profile.rows for profile in view.profiles])
-    turns = []
-    for rank, name in enumerate(best):
-        columns = np.array(variables[name])
-        spread = rows @ np.nan_to_num(means[:, columns] - profiled.stats.mean[columns]) ** 2
-        ordered = columns[np.argsort(-spread, kind="stable")].tolist()
-        turns += [(turn, rank, column) for turn, column in enumerate(ordered)]
-    return sorted(column for *_, column in sorted(turns)[:room])
+    spread = rows @ np.nan_to_num(means - profiled.stats.mean) ** 2
+    firsts = [max(variables[name], key=lambda column: spread[column]) for name in best]
+    others = [column for name in best for column in variables[name] if column not in firsts]
+    others.sort(key=lambda column: -spread[column])
+    return sorted([*firsts, *others][:room])

@@ -1,24 +1,26 @@
 """Groups of rows on the map, and how rows move over it in time."""
 
 import numpy as np
-from matplotlib.colors import to_hex, to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 
 from somcli.figures import geometry
 from somcli.figures.clipping import color_range
 from somcli.figures.map_page import MapPage
+from somcli.figures.marks import Label
 from somcli.figures.matrices import MAX_CLASSES, add_counts
 from somcli.figures.page import Entry, Frame, Page, describe, line_entry, superclass_titles
 from somcli.figures.palette import class_colors
-from somcli.figures.panel import Panel
 from somcli.figures.scale import Scale
 from somcli.figures.selection import MAX_CHOSEN, by_position, choose_others, first_only, named
 from somcli.figures.style import BODY_SIZE, INK, LEAST_SIZE, TINY_SIZE, ink_on
-from somcli.figures.text import counted, fitted, width_of
+from somcli.figures.text import counted, fitted, widest
 from somcli.view import MapView
 
 _USUAL_GROUPS = 12
 _ALL_GROUPS_UP_TO = 24
 _USUAL_PATHS = 4
+_ALL = "All rows"
+_PALE = LinearSegmentedColormap.from_list("pale", ["#fffaf0", "#fbc77f", "#f08a4b"])
 _MAX_MOVES = 40
 """Of one path, or among the units: more arrows than this cannot be followed."""
 
@@ -45,7 +47,8 @@ def groups(view: MapView, frame: Frame) -> Page:
     scale = Scale(shares, "YlOrRd", page.options, ends=(0, color_range(shares)[1]))
     size = min(BODY_SIZE, page.points / 3.5)
     for group, plane in zip(chosen, shares, strict=True):
-        name = fitted(found.names[group], 0.6 * side, BODY_SIZE)
+        name = found.names[group]
+        name = fitted(f"{found.column} {name}" if name.isdecimal() else name, 0.6 * side, BODY_SIZE)
         panel, colors = page.map(f"{name} ({counted(sizes[group], 'row')})"), scale.colors(plane)
         page.paint(panel, colors)
         if size >= LEAST_SIZE and len(units := np.flatnonzero(plane >= 0.5)):
@@ -67,7 +70,8 @@ def paths(view: MapView, frame: Frame) -> Page:
     units, times = view.listing.units, view.listing.times or []
     if any(len(stops) > _MAX_MOVES + 1 for stops in routes.values()):
         page.notes.append(f"Of a longer path, the last {_MAX_MOVES} moves are shown.")
-    width, entries, stamps = min(1.6 / page.points, 0.2), [], {}
+    width, entries = min(1.6 / page.points, 0.2), []
+    arrivals: dict[int, Label] = {}
     palette = to_rgba_array(class_colors(len(routes)))
     for place, (name, color) in enumerate(zip(routes, palette, strict=True)):
         stops = routes[name][-_MAX_MOVES - 1 :]
@@ -77,12 +81,15 @@ def paths(view: MapView, frame: Frame) -> Page:
         panel.shapes(geometry.arrows(points[:-1], points[1:], width, 4 * width), color)
         panel.rings(points[:1], color, 6, 1.4)
         entries.append(line_entry(fitted(name, 2), color, 1.6))
-        for row in (*stops[[0, -1]], *stops):
-            stamps.setdefault(
-                units[row], (fitted(times[row], 2, TINY_SIZE), to_hex(0.7 * color[:3]))
-            )
-    _write_times(page, panel, stamps)
-    page.key(fitted(view.groups.column, 2) if view.groups else "", entries)
+        for row in (*stops[[0, -1]], *stops):  # A unit has room for one time, so the ends go first.
+            (x, y), text = view.grid.positions[units[row]], fitted(times[row], 2, TINY_SIZE)
+            arrival = Label(x, y + 0.36, text, TINY_SIZE, to_hex(0.7 * color[:3]))
+            arrivals.setdefault(units[row], arrival)
+    if widest((label.text for label in arrivals.values()), TINY_SIZE) <= page.pitch:
+        panel.labels += arrivals.values()
+        page.highlight(panel, "#ffffffc0")
+        page.notes.append("A unit shows when a path reached it.")
+    page.key(fitted(view.groups.column, 2) if view.groups and _ALL not in routes else "", entries)
     page.key("", [Entry("Start", INK, "o", 6, hollow=True)])
     if len(view.listing.ids) < view.listing.total:
         sample = f"{len(view.listing.ids):,} of {view.listing.total:,}"
@@ -94,7 +101,8 @@ def _chosen_routes(page: MapPage) -> dict[str, np.ndarray]:
     """For each group to show, the listed rows with which it arrives in a unit, in time's order."""
     view, listing, wanted = page.view, page.view.listing, page.options.groups
     assert view.transitions and listing.time_ranks is not None
-    names, group = ("All rows",), np.zeros(len(listing.units), dtype=int)
+    names: tuple[str, ...] = (_ALL,)
+    group = np.zeros(len(listing.units), dtype=int)
     if view.groups and listing.groups is not None and (wanted or view.transitions.within_groups):
         names, group = view.groups.names, listing.groups
     rows = np.lexsort((listing.time_ranks, group))
@@ -118,20 +126,11 @@ def _chosen_routes(page: MapPage) -> dict[str, np.ndarray]:
     return {names[index]: routes[index] for index in chosen[:MAX_CHOSEN]}
 
 
-def _write_times(page: MapPage, panel: Panel, times: dict[int, tuple[str, str]]) -> None:
-    """Each unit's time, in a colour, under its middle, if there is room."""
-    if max(width_of(text, TINY_SIZE) for text, _ in times.values()) <= page.pitch:
-        for unit, (text, color) in times.items():
-            x, y = page.grid.positions[unit]
-            panel.write(x, y + 0.32, text, TINY_SIZE, color=color)
-        page.notes.append("A unit shows when a path reached it.")
-
-
 def transitions(view: MapView, frame: Frame) -> Page:
     """Between superclasses or, without those, between units."""
     moves, found = view.transitions, view.superclasses
     assert moves
-    title = f"Moves from one {fitted(moves.column, 2)} to the next"
+    title = f"Moves between consecutive rows, by {fitted(moves.column, 2)}"
     if not (found and 1 < found.k <= MAX_CLASSES and frame.options.borders):
         return _unit_transitions(MapPage(view, frame, title, side=5, cell=(0.12, 1.2)))
     page, counts = Page(frame, title, describe(view)), moves.between(found.labels)
@@ -149,24 +148,25 @@ def _unit_transitions(page: MapPage) -> Page:
     leaving = np.bincount(moves.origins, moves.counts, grid.n_units)
     staying = np.bincount(moves.origins[stays], moves.counts[stays], grid.n_units)
     shares = 100 * staying / np.where(leaving > 0, leaving, np.nan)
-    scale = Scale(shares, "YlOrBr", page.options, ends=(0, 100))
+    scale = Scale(shares, _PALE, page.options, ends=(0, 100))
     panel = page.map()
     page.fill(panel, scale.colors(shares))
     page.key("Rows whose next\nrow stays (%)", scale)
 
     (others,) = np.nonzero(~stays)
-    shown = others[np.argsort(-moves.counts[others], kind="stable")[:_MAX_MOVES]]
+    shown = others[np.argsort(-moves.counts[others], kind="stable")]
+    shown = shown[: min(_MAX_MOVES, 2 * grid.n_units)]
     if len(shown):
         counts = moves.counts[shown]
         start, end = grid.positions[moves.origins[shown]], grid.positions[moves.destinations[shown]]
         along = (end - start) / np.linalg.norm(end - start, axis=1, keepdims=True)
         # Arrows stop short of the middles, and keep right so that both directions show.
-        aside, widest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / page.points, 0.15)
+        aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / page.points, 0.15)
         start, end = start + 0.22 * along + aside, end - 0.22 * along + aside
-        outlines = geometry.arrows(start, end, widest * counts / counts[0], widest)
+        outlines = geometry.arrows(start, end, boldest * counts / counts[0], boldest)
         panel.shapes(outlines, to_rgba_array(INK, 0.8))
         examples = dict.fromkeys(counts[[0, -1]].tolist())
-        widths = {count: widest * page.points * count / counts[0] for count in examples}
+        widths = {count: boldest * page.points * count / counts[0] for count in examples}
         page.key("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
     if len(shown) < len(others):
         page.notes.append(

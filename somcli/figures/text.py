@@ -89,7 +89,7 @@ def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
 
 def fitted(name: str, room: float, size: float = SMALL_SIZE) -> str:
     """A user's text on one line. If too long it loses its middle: names differ at their ends."""
-    name = "".join(c if c.isprintable() or c in _JOINERS else " " for c in name)
+    name = "".join(c if c.isprintable() or c in _JOINERS + _LEFT_TO_RIGHT else " " for c in name)
     # Without these marks, a right-to-left name would reverse the words and numbers beside it.
     guard = _LEFT_TO_RIGHT if any(bidirectional(c) in ("R", "AL") for c in name) else ""
     kept = min(len(name), _LONGEST)
@@ -110,12 +110,16 @@ def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
 
 def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:
     lines: list[str] = []
-    for word in (fitted(word, room, size) for word in text.split()):
-        if lines and width_of(f"{lines[-1]} {word}", size) <= room:
+    left = 0.0
+    for word in text.split():
+        width = width_of(f" {word}", size)
+        if lines and width <= left:
             lines[-1] += f" {word}"
+            left -= width
         else:
             lines.append(word)
-    return lines
+            left = room - width_of(word, size)
+    return [fitted(line, room, size) for line in lines]
 
 
 def numbers(values: Iterable[float]) -> list[str]:
