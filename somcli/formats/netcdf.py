@@ -204,6 +204,10 @@ class NetcdfSource(Source):
     def dtype(self, column: int) -> np.dtype:
         return self._dtype if column < self._width else np.dtype(np.float64)
 
+    def _read(self, dataset: Any, rows: dict[str, slice]) -> np.ndarray:
+        parts = [part.read(dataset, rows) for part in self._parts]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
     def _beside(self, rows: dict[str, slice], count: int) -> dict[int, pa.Array]:
         columns = [axis.column(rows[axis.name]) for axis in self._coordinates]
         columns = [
@@ -235,8 +239,7 @@ class NetcdfSource(Source):
                 count = min(step, inner.size - first)
                 rows = {axis.name: slice(i, i + 1) for axis, i in zip(outer, at, strict=True)}
                 rows[inner.name] = slice(first, first + count)
-                parts = [part.read(dataset, rows) for part in self._parts]
-                cells = parts[0] if len(parts) == 1 else np.hstack(parts)
+                cells: Any = self._read(dataset, rows) if min(columns) < self._width else {}
                 beside = self._beside(rows, count) if max(columns) >= self._width else {}
                 yield Cells(start, count, cells, self.row_place(start), beside)
                 start += count

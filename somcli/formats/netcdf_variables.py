@@ -63,9 +63,10 @@ class Variable:
         for bounds, beyond in ((low, np.less), (high, np.greater)):
             if bounds and bounds[0].dtype.kind == stored.dtype.kind:
                 missing |= beyond(stored, bounds[0])
-        values = stored.astype(self.dtype, copy=False)
-        for scale in self._numbers("scale_factor"):
-            values *= scale
+        if scales := self._numbers("scale_factor"):
+            values = np.multiply(stored, scales[0], dtype=self.dtype)
+        else:
+            values = stored.astype(self.dtype, copy=False)
         for offset in self._numbers("add_offset"):
             values += offset
         values[missing] = np.nan
