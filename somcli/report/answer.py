@@ -1,5 +1,6 @@
 """What the page opens with: how many groups, how far to trust them, and what sets each apart."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,12 @@ from somcli.figures.palette import superclass_colors
 from somcli.report import limits
 from somcli.report.columns import has_pictures
 from somcli.report.limits import clipped
+from somcli.report.numbers import mean_text
 from somcli.view import MapView
 
 CARDS_AT_FIRST = 12
-_CLASSES_PER_CARD = 3
+_DESCRIBED_PER_CARD = 3
+_LEVELS_PER_LINE = 3
 # Hennig's (2007) reading of the mean Jaccard index.
 _STABILITY = {0.75: "stable", 0.6: "uncertain", 0.0: "unstable"}
 _VERDICTS = {
@@ -37,9 +40,8 @@ class Card:
     title: str
     color: str
     share: float
-    standouts: list[tuple[str, str]]
-    """Each variable, and what is unusual in it."""
-    labels: str
+    lines: list[tuple[str, str]]
+    """A variable and what to say of it: the unusual ones, then described ones and the labels."""
     stability: tuple[str, float] | None
     patches: int
 
@@ -98,30 +100,43 @@ def _card(view: MapView, found: Superclasses, profile: Profile, color: str) -> C
     stability = np.nan if found.stability is None else float(found.stability[n - 1])
     # A picture says more than its three most unusual pixels.
     first_told = len(view.columns.names) if has_pictures(view) else 0
+    lines = {each.variable: each.detail for each in profile.standouts if each.column >= first_told}
+    lines |= {name: text for name, text in _described(view, profile) if name not in lines}
+    if view.labels and profile.label_counts is not None and profile.label_counts.any():
+        lines["Labels"] = _mix(
+            view.labels.classes, profile.label_counts / profile.label_counts.sum()
+        )
     return Card(
         profile=profile,
         title=found.title(n) if found.names and found.names[n - 1] else f"Superclass {n}",
         color=color,
         share=profile.rows / view.hits.sum(),
-        standouts=[
-            (clipped(each.variable), clipped(each.detail, 2 * limits.NAME_LENGTH))
-            for each in profile.standouts
-            if each.column >= first_told
-        ],
-        labels=_label_mix(view.labels.classes, profile.label_counts) if view.labels else "",
+        lines=[(clipped(name), _unbroken(text)) for name, text in lines.items()],
         stability=None if np.isnan(stability) else (_stability_word(stability), stability),
         patches=1 if found.patches is None else int(found.patches[n - 1]),
     )
 
 
-def _label_mix(classes: tuple[str, ...], counts: np.ndarray | None) -> str:
-    """The shares are in brackets, as a class may be a number."""
-    if counts is None or not counts.any():
-        return ""
-    shares = 100 * counts / counts.sum()
-    commonest = np.argsort(-counts, kind="stable")[:_CLASSES_PER_CARD]
-    return ", ".join(
-        f"{clipped(classes[at], 40)} ({shares[at]:.0f}\N{NO-BREAK SPACE}%)"
-        for at in commonest
-        if shares[at] >= 1
-    )
+def _unbroken(text: str) -> str:
+    return clipped(text, 2 * limits.NAME_LENGTH).replace(" %", "\N{NO-BREAK SPACE}%")
+
+
+def _described(view: MapView, profile: Profile) -> Iterator[tuple[str, str]]:
+    """The first described variables, which every card tells, as they are why users look."""
+    stats = view.profiled.stats
+    variables = np.array(stats.variables[len(view.columns.names) :], object)
+    for name in list(dict.fromkeys(variables))[:_DESCRIBED_PER_CARD]:
+        places = len(view.columns.names) + np.flatnonzero(variables == name)
+        if np.isnan(profile.means[places]).any():
+            continue
+        if stats.is_level[places[0]]:
+            yield name, _mix([stats.level(at) for at in places], profile.means[places])
+        else:
+            yield name, f"{mean_text(profile.means, stats, places[0])} on average"
+
+
+def _mix(levels: Sequence[str], shares: np.ndarray) -> str:
+    """The shares are in brackets, as a level may be a number."""
+    first, *others = np.argsort(-shares, kind="stable")[:_LEVELS_PER_LINE]
+    told = [first, *(at for at in others if shares[at] >= 0.01)]
+    return ", ".join(f"{clipped(levels[at], 40)} ({100 * shares[at]:.0f} %)" for at in told)

@@ -9,13 +9,10 @@ from somcli.report.answer import CARDS_AT_FIRST, Answer, Card
 from somcli.report.bundle import asset
 from somcli.report.matrices import Matrix
 from somcli.report.measures import measure_table
+from somcli.report.numbers import counted
 from somcli.view import MapView
 
 _PRINTED_COLUMNS = 11
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def html(template: str, *values: Any, **named: Any) -> Markup:
@@ -61,7 +58,6 @@ def _card(card: Card, interactive: bool) -> Markup:
         facts.append(html('<span class="{0}">{0} ({1:.2f})</span>', *card.stability))
     if card.patches > 1:
         facts.append(f"in {card.patches:,} pieces")
-    lines = [*card.standouts, ("Labels", card.labels)] if card.labels else card.standouts
     return html(
         '<article class="card" data-superclass="{n}" style="--color:{color}">'
         '<h3><bdi>{title}</bdi></h3><p class="quiet">{facts}</p><ul>{lines}</ul>{button}</article>',
@@ -69,7 +65,7 @@ def _card(card: Card, interactive: bool) -> Markup:
         color=card.color,
         title=card.title,
         facts=Markup(" · ").join(facts),
-        lines=each("<li><b><bdi>{}</bdi>:</b> {}</li>", lines),
+        lines=each("<li><b><bdi>{}</bdi>:</b> {}</li>", card.lines),
         button=html('<button class="link">Show on the map</button>') if interactive else "",
     )
 

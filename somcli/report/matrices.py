@@ -10,7 +10,7 @@ from somcli.report import limits
 from somcli.report.answer import Card
 from somcli.report.columns import has_pictures
 from somcli.report.limits import clipped
-from somcli.report.packing import decimals
+from somcli.report.numbers import mean_text
 from somcli.view import Confusion, MapView
 
 _FULL_SHADE_DEVIATIONS = 2.5
@@ -92,18 +92,5 @@ def _column_title(stats: ColumnStats, at: int) -> str:
 def _means(cards: list[Card], stats: ColumnStats, at: int) -> list[tuple[str, int]]:
     deviations = np.array([card.profile.deviations[at] for card in cards])
     shades = np.rint(4 * deviations / _FULL_SHADE_DEVIATIONS).clip(-4, 4).astype(int).tolist()
-    texts = [_mean(card.profile.means, stats, at) for card in cards]
-    return [*zip(texts, shades, strict=True), (_mean(stats.mean, stats, at), 0)]
-
-
-def _mean(means: np.ndarray, stats: ColumnStats, at: int) -> str:
-    mean = float(means[at])
-    if np.isnan(mean):
-        return "n/a"
-    if stats.is_level[at]:
-        return f"{100 * mean:z.0f} %"
-    places = decimals(stats.deviation[at], 2 if stats.deviation[at] < 1 else 3)
-    if places > 6 or abs(mean) >= 1e15:
-        return f"{mean:z.7g}"
-    # Four digits take no comma, as they may be a year.
-    return f"{mean:z{',' if abs(mean) >= 10_000 else ''}.{places}f}"
+    texts = [mean_text(card.profile.means, stats, at) for card in cards]
+    return [*zip(texts, shades, strict=True), (mean_text(stats.mean, stats, at), 0)]

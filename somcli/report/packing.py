@@ -1,13 +1,13 @@
 """Data in the forms that script/data.js reads."""
 
 import json
-import math
 from base64 import b64encode
 from typing import Any
 
 import numpy as np
 
 from somcli.figures.clipping import color_range
+from somcli.report.numbers import decimals
 
 PACKED_BYTES = 4 * 4 / 3
 """Of one number: a float32, in base64."""
@@ -44,11 +44,6 @@ def indices(values: Any) -> dict[str, Any]:
     array = np.asarray(values, np.int64)
     dtype = np.min_scalar_type(-1 - int(array.max(initial=0))).newbyteorder("<")
     return {"bits": 8 * dtype.itemsize, "bytes": in_base64(array.astype(dtype))}
-
-
-def decimals(spread: float, digits: int = 3) -> int:
-    """Places that resolve `digits` digits of a spread, however far from zero its values lie."""
-    return max(0, digits - 1 - math.floor(math.log10(spread))) if spread > 0 else digits + 1
 
 
 def rounded(values: np.ndarray, spread: float, digits: int) -> list[float | None]:

@@ -32,21 +32,14 @@ def row_data(view: MapView, left_out: list[str]) -> dict[str, Any]:
     own, with_values = _own_values(view, step)
     if listing.values is not None and with_values < listed:
         left_out.append(f"Only the first {with_values:,} listed rows show their own values.")
-    targets = [each.target for each in view.predictions[: limits.MAX_TARGETS]]
-    if len(targets) < len(view.predictions):
-        left_out.append(f"The page scores and lists the first {len(targets)} targets.")
-    # A target's true value stands beside its prediction.
-    estimates = [each for each in rows["columns"] if each["role"] == "estimate"]
-    true = {each["name"]: each for each in own if each["role"] == "described"}
-    paired = [
-        column
-        for target, estimate in zip(targets, estimates, strict=False)
-        for column in (true.get(target), estimate)
-        if column
-    ]
-    facts = [each for each in rows["columns"] if each["role"] != "estimate"]
-    others = [each for each in own if each["name"] not in targets]
-    return rows | {"columns": facts + paired + others}
+    if len(view.predictions) > limits.MAX_TARGETS:
+        left_out.append(f"The page scores and lists the first {limits.MAX_TARGETS} targets.")
+    columns = []
+    for column in rows["columns"]:
+        if column["role"] == "estimate" and column["name"] in own:
+            columns.append(own.pop(column["name"]))  # The true value, beside its prediction.
+        columns.append(column)
+    return rows | {"columns": [*columns, *own.values()]}
 
 
 def _every(view: MapView, step: int) -> dict[str, Any]:
@@ -116,15 +109,19 @@ def _estimates(view: MapView, step: int) -> Iterator[dict[str, Any]]:
         return
     for each, values in zip(view.predictions[: limits.MAX_TARGETS], estimates.T, strict=False):
         spread = float(np.nan_to_num(each.true).std()) if len(each.true) else 0.0
-        title = f"Predicted {clipped(each.target)}"
-        yield {"role": "estimate", "title": title, "cells": rounded(values[::step], spread, 3)}
+        yield {
+            "role": "estimate",
+            "name": each.target,
+            "title": f"Predicted {clipped(each.target)}",
+            "cells": rounded(values[::step], spread, 3),
+        }
 
 
-def _own_values(view: MapView, step: int) -> tuple[list[dict[str, Any]], int]:
-    """The columns of `output.rows`, and how many of the first rows they hold."""
+def _own_values(view: MapView, step: int) -> tuple[dict[str, Any], int]:
+    """The columns of `output.rows` by name, and how many of the first rows they hold."""
     listing = view.listing
     if listing.values is None:
-        return [], 0
+        return {}, 0
     sources = [("feature", view.columns, listing.values[::step])]
     if view.described and listing.described is not None:
         sources.insert(0, ("described", view.described.stats, listing.described[::step]))
@@ -137,9 +134,9 @@ def _own_values(view: MapView, step: int) -> tuple[list[dict[str, Any]], int]:
             for column in _variables(role, stats, values[:count])
         }
         if (size := size_of(list(columns.values()))) <= limits.ROW_VALUE_BYTES:
-            return list(columns.values()), count
+            return columns, count
         count = int(0.95 * count * limits.ROW_VALUE_BYTES / size)
-    return [], 0
+    return {}, 0
 
 
 def _variables(role: str, stats: ColumnStats, values: np.ndarray) -> Iterator[dict[str, Any]]:

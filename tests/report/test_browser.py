@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
@@ -245,7 +246,7 @@ def test_the_table_filters_sorts_and_copies_every_listed_row(read):
     reader.press("Predicted price")
     reader.press("Copy")
     head, *lines = (line.split("\t") for line in reader.clipboard().splitlines())
-    assert "Label Predicted Split Outlier price Predicted price" in " ".join(head)
+    assert "Predicted Split Outlier price Predicted price Error in price" in " ".join(head)
     copied = [float(line[head.index("Predicted price")]) for line in lines]
     assert copied == pytest.approx(sorted(listing.estimates[1::2, 0], reverse=True), abs=0.5)
 
@@ -356,30 +357,28 @@ def test_users_text_stays_text(read):
     assert reader.listed()[0]["Id"] == f"'{text}"
 
 
-def test_print_cuts_no_list_key_or_column(read):
-    view = make_view(features=40, k=14, n_rows=900, row_values=True)
+def test_print_cuts_no_map_key_list_or_column(read):
+    view = make_view(features=38, k=14, n_rows=500, row_values=True)
     reader = read(view)
-    page = reader.page
-    page.select_option("[name=superclass]", "2")
-    page.set_viewport_size({"width": 720, "height": 800})
-    page.emulate_media(media="print")
-    try:
-        expect(page.locator(".plane")).to_have_count(40)
-        members = ids_where(view, view.superclasses.labels[view.listing.units] == 2)
-        tables = page.locator("#table table").count()
-        assert len(members) > 15
-        assert reader.shown_ids() == members * tables
-        assert set(view.columns.names) <= {*page.locator("#table th").all_inner_texts()}
-        assert set(view.columns.names) <= set(reader.profile())
-        assert page.locator(".card:visible").count() == page.locator("#key :visible.swatch").count()
-        assert reader.color(0, board=".plane:last-child .board") != "#000000"
-        cut = "nodes => nodes.filter(n => n.scrollWidth > n.clientWidth + 1).length"
-        assert page.locator("html, .scroll, pre, #panel").evaluate_all(cut) == 0
-        expect(page.locator("#key .swatch").first).to_have_css("print-color-adjust", "exact")
-    finally:
-        page.emulate_media(media="screen")
-        page.set_viewport_size(DEVICES["desk"]["viewport"])
-    expect(page.locator(".plane")).to_have_count(36)
+    reader.page.select_option("[name=superclass]", "2")
+    sheets = list(pypdfium2.PdfDocument(reader.page.pdf(format="A4")))
+    texts = [sheet.get_textpage().get_text_range() for sheet in sheets]
+    text = " ".join(" ".join(texts).split())
+
+    members = ids_where(view, view.superclasses.labels[view.listing.units] == 2)
+    assert len(members) > 15
+    table = text[text.index(" rows in Superclass 2") : text.index("Superclasses side by side")]
+    assert set(re.findall(r"row \d+", table)) == set(members)
+    for part in (text[text.index("Columns side by side") : text.index(table)], table):
+        assert set(re.findall(r"feature \d+", part)) == set(view.columns.names)
+    assert len(re.findall(r"rows \(\d+\.\d %\)", text)) == 14
+
+    with_map = next(at for at, each in enumerate(texts) if "Each colour is one group" in each)
+    pixels = np.array(sheets[with_map].render().to_pil().convert("RGB"))
+    areas = [(pixels == [*bytes.fromhex(c[1:])]).all(axis=2).sum() for c in superclass_colors(14)]
+    assert min(areas) > 20  # The key's swatch,
+    assert areas[1] > 2_000  # and the selected cells.
+    expect(reader.page.locator(".plane")).to_have_count(36)
 
 
 def test_a_tap_is_answered_on_the_screen_and_targets_are_large(read):

@@ -22,7 +22,7 @@ export function paintCells(pen, layer, detailed) {
   // Text would be lost under a path and its times.
   const written = layer.lines && !paths().length && writeLines(pen, layer);
   markEmptyUnits(pen, written || layer.picture ? 0.37 : 0);
-  if (layer.badges) drawBadges(pen);
+  if (layer.badges && !paths().length) drawBadges(pen);
 }
 
 function colorCells(pen, layer, detailed) {
@@ -48,10 +48,10 @@ function drawPictures(pen, picture) {
   const width = 0.94 *
     Math.min(aspect * INNER_SQUARE, 1, INNER_SQUARE * Math.max(1, aspect ** 0.6));
   const height = width / aspect;
-  const scratch = element("canvas");
+  const tile = element("canvas");
   centres.forEach(([x, y], unit) => {
-    painted(picture, ofUnit(picture, unit), scratch);
-    pen.context.drawImage(scratch, x - width / 2, y - height / 2, width, height);
+    painted(picture, ofUnit(picture, unit), tile);
+    pen.context.drawImage(tile, x - width / 2, y - height / 2, width, height);
   });
 }
 

@@ -55,7 +55,8 @@ for (const [kind, column] of [["class", rowColumn("label")], ["group", rowColumn
   addPicker(kind, column.title, () => names.map((name) => [name, name]));
 }
 
-byId("search").placeholder = `Find a row by ${rows.named ? "name" : "number"}`;
+const searchedBy = [rows.named ? "name" : "number", rowColumn("group")?.title];
+byId("search").placeholder = `Find a row by ${searchedBy.filter(Boolean).join(" or ")}`;
 byId("search").oninput = ({ target }) => search(target.value);
 follow(["query"], () => (byId("search").value = state.query));
 

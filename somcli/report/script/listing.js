@@ -9,6 +9,18 @@ import { derived, state } from "./state.js";
 const everyRow = Uint32Array.from(rows.ids.keys());
 const superclassOf = (row) => superclasses.ofUnits[rows.units[row]];
 
+/** The size of a target's errors, if the page holds its true values. */
+function errorOf(estimate) {
+  const truth = rows.columns.find(({ role, name }) =>
+    role === "described" && name === estimate.name
+  );
+  function value(row) {
+    const [said, actual] = [cell(estimate, row), cell(truth, row)];
+    return said === null || actual === null ? null : Number(Math.abs(said - actual).toPrecision(4));
+  }
+  return truth && { role: "error", title: `Error in ${truth.title}`, isNumber: true, value };
+}
+
 /** Each has a `key`, a `title` and a row's `value`; and may have other `text` to show for it. */
 export const tableColumns = [
   { role: "id", title: rows.named ? "Id" : "Row", value: (row) => rows.ids[row] },
@@ -19,9 +31,10 @@ export const tableColumns = [
     value: superclassOf,
     text: (n) => (nameOf(n) ? superclassTitle(n) : String(n)),
   },
-  ...rows.columns.map((column) => (
-    { ...column, isNumber: !column.names, value: (row) => cell(column, row) }
-  )),
+  ...rows.columns.flatMap((column) => [
+    { ...column, isNumber: !column.names, value: (row) => cell(column, row) },
+    column.role === "estimate" && errorOf(column),
+  ]),
 ].filter(Boolean).map((column, at) => ({ ...column, key: String(at) }));
 
 /** By key, whether each row passes. Only those that some row does. */

@@ -3,7 +3,7 @@
 import { adds, clear, pick, select } from "./actions.js";
 import { colorBar, rangeOn } from "./bar.js";
 import { Board, DRAWN_BY } from "./board.js";
-import { grid, hits, rows } from "./data.js";
+import { grid, hits, pictures, rows } from "./data.js";
 import { byId, element, fill, isolated, swatch } from "./dom.js";
 import { HEIGHT, moved, WIDTH } from "./grid.js";
 import { shownLayer } from "./layers.js";
@@ -12,7 +12,7 @@ import { foundUnits, MARKED_BY, pathColor } from "./marks.js";
 import { isSelected, ofUnits, selected, soleUnit } from "./selection.js";
 import { follow, state } from "./state.js";
 
-const LARGEST_STEP = 110;
+const LARGEST_STEP = pictures.length ? 220 : 110;
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 const board = new Board(byId("map"), true);

@@ -2,6 +2,7 @@
 
 import { clear, select } from "./actions.js";
 import {
+  cell,
   columns,
   hits,
   pictures,
@@ -14,7 +15,7 @@ import {
   trainingRows,
 } from "./data.js";
 import { byId, element, fill, goTo, goToMap, isolated, link, quiet, swatch } from "./dom.js";
-import { count, exact, number, percent, whole } from "./format.js";
+import { count, exact, number, percent, short, whole } from "./format.js";
 import { placeOf } from "./grid.js";
 import { columnTitle } from "./layers.js";
 import { found, listed, LISTED_BY, openRow, rowsOf, tableColumns } from "./listing.js";
@@ -61,7 +62,7 @@ function profile(selection) {
   const lines = all.slice(0, showsAll || state.printing ? undefined : MOST_LINES).map((each) => {
     const { column, mean, deviations } = each;
     const write = (value) =>
-      column.level === null ? number(value, column.deviation) : percent(value);
+      column.level === null ? short(value, column.deviation) : percent(value);
     const reach = Math.min(1, Math.abs(deviations) / FULL_BAR_DEVIATIONS);
     const bar = element(deviations > 0 ? "span.above" : "span.below", {
       style: `--reach: ${reach}`,
@@ -93,12 +94,20 @@ function comparedPictures(picture, { units, weights }) {
   return element("div.pictures", {}, here, figure("All rows", overallPictures.get(picture)));
 }
 
+/** A row without a name is better known by its group and time than by its number. */
+function knownAs(row) {
+  const [group, time] = ["group", "time"].map(rowColumn).map((column) =>
+    column && cell(column, row)
+  );
+  return !rows.named && time ? [group, time].filter(Boolean).join(" ") : rowName(row);
+}
+
 function rowLinks(chosen, title = "Rows", listAll = () => goTo(byId("rows"))) {
   function open(row) {
     update({ row });
     byId("panel-title").focus({ preventScroll: true });
   }
-  const links = [...chosen.slice(0, MOST_ROWS)].map((row) => link(rowName(row), () => open(row)));
+  const links = [...chosen.slice(0, MOST_ROWS)].map((row) => link(knownAs(row), () => open(row)));
 
   const more = chosen.length > links.length && link("List all", listAll);
   return links.length ? [heading(title), element("div.links", {}, links, more)] : [];
@@ -137,7 +146,10 @@ function ofRow(row) {
   const unit = rows.units[row];
   const text = ({ value, text: write, isNumber }) =>
     value(row) === null ? "" : (write ?? (isNumber ? exact : String))(value(row));
-  const known = tableColumns.slice(1).filter((column) => column.value(row) !== null);
+  const inHeading = ["unit", knownAs(row) === rowName(row) && "id"];
+  const known = tableColumns.filter(({ role, value }) =>
+    !inHeading.includes(role) && value(row) !== null
+  );
   const facts = known.filter(({ role }) => role !== "feature")
     .map((column) => line(column.title, element("td.fact", {}, isolated(text(column)))));
   const own = known.filter(({ role }) => role === "feature").map((each) => {
@@ -151,10 +163,10 @@ function ofRow(row) {
     goTo(byId("rows"));
   }
   return {
-    title: rowName(row),
+    title: knownAs(row),
     summary: `On unit ${unit}, which has ${count(hits[unit], "training row")}`,
     body: [
-      element("table", {}, facts.slice(1)),
+      element("table", {}, facts),
       own.length
         ? table(["", "This row", "Its unit"], own)
         : [heading("Its unit"), ...profile(itsUnit)],

@@ -9,14 +9,12 @@ export class Pen {
   constructor(canvas, step, density) {
     const scale = step * density;
     const [width, height] = [WIDTH, HEIGHT].map((steps) => Math.max(1, Math.round(steps * scale)));
-    if (canvas.width !== width || canvas.height !== height) {
-      Object.assign(canvas, { width, height });
-    }
+    // This clears it. `clearRect` would print as white, over the canvas beneath.
+    Object.assign(canvas, { width, height });
     this.canvas = canvas;
     this.step = step;
     this.context = canvas.getContext("2d");
     this.context.setTransform(width / WIDTH, 0, 0, height / HEIGHT, 0, 0);
-    this.context.clearRect(0, 0, WIDTH, HEIGHT);
     this.context.lineCap = this.context.lineJoin = "round";
   }
 

@@ -23,7 +23,7 @@ import { follow, state, update } from "./state.js";
 
 const [AT_FIRST, AT_A_TIME] = [15, 100];
 const MOST_COLUMNS = 60;
-const PRINTED = { chosenRows: 5000, anyRows: 200, columns: 6 };
+const PRINTED = { chosenRows: 5000, anyRows: 200, columns: 8 };
 
 let wanted = AT_FIRST;
 
