@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import cdist, pdist, squareform
 
 from somcli.analysis.pam import partition_around_medoids
+from somcli.core.distances import Metric
 from somcli.core.grid import Grid
+from somcli.core.search import Search
 
 LARGE_MAP = 2500
 """Above this many units, nothing holds the distance between every two of them."""
 CENTRES = 400
 LLOYD_ROUNDS = 5
-BLOCK_UNITS = 2048
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def uses_centres(grid: Grid, method: str) -> bool:
 def partition(
     points: np.ndarray, grid: Grid, method: str, distance: str, ks: Sequence[int]
 ) -> Partitions:
-    """Exactly k classes of the (units, columns) float64 `points`, for each k."""
+    """Exactly k classes of the (units, columns) `points`, for each k."""
     leaves = np.arange(len(points))
     if uses_centres(grid, method):
         points, leaves = _centres(points)
@@ -42,32 +41,44 @@ def partition(
     if len(points) == 1:
         labels = {1: leaves}
     elif method == "kmeans":
-        labels = _kmeans(points, ks)
+        labels = _kmeans(points.astype(np.float64), ks)
     elif method == "pam":
-        labels = partition_around_medoids(squareform(_distances(points, distance)), ks)
+        labels = partition_around_medoids(distances_among(points, distance), ks)
     else:
         if method == "contiguous":
-            tree = _contiguous_tree(points, grid)
+            tree = _contiguous_tree(points.astype(np.float64), grid)
         else:
-            tree = linkage(_distances(points, distance), method)
+            tree = _tree(distances_among(points, distance), method)
         labels = {k: _cut(tree, k) for k in ks}
-    return Partitions({k: _by_lowest_unit(labels[k][leaves]) for k in ks}, tree, leaves)
+    return Partitions({k: by_lowest_unit(labels[k][leaves]) for k in ks}, tree, leaves)
 
 
-def nearest_of(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Each point's nearest target. `cdist` uses no BLAS, so every processor agrees."""
-    blocks = np.split(points, range(BLOCK_UNITS, len(points), BLOCK_UNITS))
-    return np.concatenate([cdist(block, targets, "sqeuclidean").argmin(axis=1) for block in blocks])
+def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """(units,) each unit itself or, if it is empty, the nearest unit that has rows."""
+    units, occupied = np.arange(len(hits)), np.flatnonzero(hits)
+    units[hits == 0] = occupied[_nearest_of(weights[hits == 0], weights[occupied])]
+    return units
 
 
-def class_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(classes, columns), for labels from 0 that all occur."""
-    return np.array([points[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarray:
+    """(points, points). SciPy's `pdist` would round otherwise on Arm."""
+    if distance != "braycurtis":
+        return Metric(distance).between_all(points, points)
+    totals = points.sum(axis=1, dtype=np.float64)
+    found, both = distances_among(points, "manhattan"), totals[:, None] + totals
+    return np.divide(found, both, out=found, where=both > 0)
 
 
-def _distances(points: np.ndarray, distance: str) -> np.ndarray:
-    # Bray-Curtis is 0/0 between two units of zeros.
-    return np.nan_to_num(pdist(points, "cityblock" if distance == "manhattan" else distance))
+def _nearest_of(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    if not len(points):
+        return np.empty(0, np.intp)
+    return Search(targets, Metric(), missing=False).find(points).winners
+
+
+def _tree(distances: np.ndarray, method: str) -> np.ndarray:
+    from scipy.cluster.hierarchy import linkage
+
+    return linkage(distances[~np.tri(len(distances), dtype=bool)], method)
 
 
 def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,9 +86,9 @@ def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
     centres = points[seeds]
     for _ in range(LLOYD_ROUNDS):
-        leaves = nearest_of(points, centres)
+        leaves = _nearest_of(points, centres)
         leaves[seeds] = np.arange(CENTRES)  # So no centre is left without units.
-        centres = class_means(points, leaves)
+        centres = np.array([points[leaves == leaf].mean(axis=0) for leaf in range(CENTRES)])
     return centres, leaves
 
 
@@ -122,6 +133,6 @@ def _cut(tree: np.ndarray, k: int) -> np.ndarray:
     return parent[:n_leaves]
 
 
-def _by_lowest_unit(labels: np.ndarray) -> np.ndarray:
+def by_lowest_unit(labels: np.ndarray) -> np.ndarray:
     _, lowest, dense = np.unique(labels, return_index=True, return_inverse=True)
     return lowest.argsort().argsort()[dense] + 1

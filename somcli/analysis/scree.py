@@ -1,9 +1,8 @@
 """Scoring a division of the units. Always Euclidean and in scaled units, so methods compare."""
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
-from somcli.analysis.partitions import LARGE_MAP, class_means
+from somcli.analysis.partitions import LARGE_MAP, distances_among
 from somcli.analysis.superclass_result import ScreeRow
 
 
@@ -11,21 +10,24 @@ class Scorer:
     """Scores labels, (units,) counted from 1. Distances are among a sample on a large map."""
 
     def __init__(self, weights: np.ndarray) -> None:
-        self.weights = weights
+        self.weights = weights.astype(np.float64)
         self.sample = np.sort(np.random.default_rng(0).permutation(len(weights))[:LARGE_MAP])
-        self.distances = squareform(pdist(weights[self.sample]))
+        self.distances = distances_among(weights[self.sample])
+        # The cuts of a tree share most of their classes, so each class is summed once.
+        self._squares_of: dict[bytes, float] = {}
+        self._sums_of: dict[bytes, np.ndarray] = {}
         self.total_squares = self._squares(np.ones(len(weights), dtype=int))
+        # Of identical units, one class explains all there is.
+        self.varied = np.ptp(weights, axis=0).any()
 
     def scree_row(self, labels: np.ndarray) -> ScreeRow:
         """As R's aweSOM and cluster define them: every unit counts once."""
         k = int(labels.max())
         classes, sizes, sums = self._class_sums(labels, np.ones(len(labels)))
         own = sums[classes, np.arange(len(classes))]
-        # Of identical units, one class explains all there is.
-        varied = np.ptp(self.weights, axis=0).any()
         return ScreeRow(
             k,
-            100 * self._squares(labels) / self.total_squares if varied else 0.0,
+            100 * self._squares(labels) / self.total_squares if self.varied else 0.0,
             float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None,
             float(np.mean(np.bincount(classes, own) / sizes**2)),
         )
@@ -44,9 +46,14 @@ class Scorer:
         return float((each * counts).sum() / max(counts.sum(), 1))
 
     def _squares(self, labels: np.ndarray) -> float:
-        return float(
-            np.square(self.weights - class_means(self.weights, labels - 1)[labels - 1]).sum()
-        )
+        total = 0.0
+        for label in range(1, labels.max() + 1):
+            members = np.flatnonzero(labels == label)
+            if (key := members.tobytes()) not in self._squares_of:
+                weights = self.weights[members]
+                self._squares_of[key] = float(np.square(weights - weights.mean(axis=0)).sum())
+            total += self._squares_of[key]
+        return total
 
     def _class_sums(
         self, labels: np.ndarray, counts: np.ndarray
@@ -54,9 +61,14 @@ class Scorer:
         """The sample's classes from 0, their sizes, and (classes, sample) summed distances."""
         _, classes = np.unique(labels[self.sample], return_inverse=True)
         counts = counts[self.sample]
-        sums = np.zeros((classes.max() + 1, len(classes)))
-        for unit in np.flatnonzero(counts):
-            sums[classes[unit]] += counts[unit] * self.distances[unit]
+        sums = np.empty((classes.max() + 1, len(classes)))
+        for label in range(len(sums)):
+            members = np.flatnonzero((classes == label) & (counts > 0))
+            if (key := members.tobytes() + counts[members].tobytes()) not in self._sums_of:
+                lines = self.distances[members]
+                lines *= counts[members, None]
+                self._sums_of[key] = lines.sum(axis=0)
+            sums[label] = self._sums_of[key]
         return classes, np.bincount(classes, counts), sums
 
 

@@ -1,4 +1,4 @@
-"""What clustering the units yields, apart from the methods: opening a run needs no SciPy."""
+"""What clustering the units yields, apart from the methods: opening a run compiles nothing."""
 
 from dataclasses import dataclass
 
@@ -43,6 +43,9 @@ class Superclasses:
     """The next best k."""
     verdict: str | None = None
     """distinct, overlapping, or only a division of the map."""
+
+    fill_empty: bool = False
+    """Whether each empty unit was clustered as a copy of the nearest unit with rows."""
 
     def title(self, superclass: int) -> str:
         """Its number, and its name if it has one."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def say_run(run: "Run") -> None:
-    from somcli.pipeline.superclasses import summary_lines
+    from somcli.pipeline.superclass_tables import summary_lines
 
     config, record = run.config, run.record
     _say_data(config, record)

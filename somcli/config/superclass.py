@@ -1,6 +1,7 @@
 """The `superclass` section."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -14,7 +15,7 @@ from pydantic import (
 
 from somcli.config.fields import WHOLE, Count, Flag, Section, Text, as_list
 
-SuperclassMethod = Literal["ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
+SuperclassMethod = Literal["auto", "ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
 SuperclassDistance = Literal["euclidean", "manhattan", "braycurtis"]
 EUCLIDEAN_ONLY_METHODS = ("auto", "ward", "kmeans", "contiguous")
 LONGEST_NAME = 100
@@ -36,8 +37,8 @@ def _as_lists(value: Any) -> Any:
 class Superclass(Section, frozen=True):
     """How units are grouped after training."""
 
-    method: SuperclassMethod = "ward"
-    """The clustering method."""
+    method: SuperclassMethod = "auto"
+    """auto follows the links between neighbouring rows; the others cluster the weights."""
     k: Count | Literal["auto"] = "auto"
     """The number of superclasses, before any are merged."""
     distance: SuperclassDistance = "euclidean"
@@ -80,7 +81,7 @@ class Superclass(Section, frozen=True):
         return self
 
 
-def check_merges(merges: tuple[tuple[int, ...], ...], k: int) -> None:
+def check_merges(merges: Sequence[Sequence[int]], k: int) -> None:
     numbers = [number for merge in merges for number in merge]
     _check_numbers("merge", numbers, k)
     if any(len(merge) < 2 for merge in merges):

@@ -27,6 +27,7 @@ CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
 WIDE = np.zeros(1)
 """Stands for float64 where a kernel names a number type."""
+_PAIRS_AT_ONCE = 2**15
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -55,6 +56,17 @@ class Metric:
 
     def between_units(self, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
+
+    def between_all(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(rows, units) for complete rows."""
+        found, units = np.empty((len(rows), len(weights))), np.arange(len(weights))
+        rows, weights = np.ascontiguousarray(rows), np.ascontiguousarray(weights)
+        length = max(_PAIRS_AT_ONCE // len(units), 1)
+        for start in range(0, len(rows), length):
+            at = np.arange(start, min(start + length, len(rows)))
+            keys = self._keys(rows, at.repeat(len(units)), weights, np.tile(units, len(at)))
+            found[at] = self.distances(keys, None).reshape(len(at), -1)
+        return found
 
     def _keys(
         self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray

@@ -40,6 +40,19 @@ def krylov_basis(centred: np.ndarray, start: np.ndarray, count: int) -> np.ndarr
     return basis
 
 
+def leading_directions(centred: np.ndarray, count: int) -> np.ndarray:
+    """(count, columns) orthonormal directions that hold about the most of the rows' spread."""
+    mixes = np.random.default_rng(0).uniform(-1, 1, (count, len(centred)))
+    by_column = np.ascontiguousarray(centred.T)
+    for _ in range(3):
+        basis = np.zeros((count, centred.shape[1]))
+        for index, vector in enumerate(product(mixes, centred)):
+            if (direction := orthogonal(vector, basis[:index])) is not None:
+                basis[index] = direction
+        mixes = product(basis, by_column)
+    return basis
+
+
 def orthogonal(vector: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
     """The direction of what the `basis` leaves of `vector`, if it leaves any."""
     length = np.sqrt((vector * vector).sum())

@@ -101,7 +101,8 @@ def dendrogram(view: MapView, frame: Frame) -> Page:
     heights = np.append(0, found.linkage[:, 2])
     feet = [places[node] for node in shown]
     x = Axis("bottom", (0, len(shown)), [x for x, _ in feet], names, size=TINY_SIZE, angle=90)
-    y = Axis.spanning("left", f"Distance of the join ({units})", heights)
+    measure = "Weakness of the links" if found.method == "auto" else f"Distance ({units})"
+    y = Axis.spanning("left", measure, heights)
     panel = page.chart((max(4.5, 0.125 * len(shown)), 3.2), x, y)
     palette = np.array([MUTED, *superclass_colors(found.k)])
     panel.lines(links, palette[owner[joins]], 1.4)
@@ -109,8 +110,9 @@ def dendrogram(view: MapView, frame: Frame) -> Page:
     page.superclass_key(view, list(palette[1:]))
 
     within, between = np.split(heights, [n_leaves - found.k + 1])
-    # Joins limited to grid neighbours need not rise, and then no level cut gives the classes.
-    if len(between) and within.max() < between.min():
+    # No level cut gives merged classes, nor those of joins that need not rise.
+    cut_apart = np.count_nonzero(owner == 0) == found.k - 1 and not owner[1 - found.k :].any()
+    if len(between) and within.max() < between.min() and cut_apart:
         panel.level((within.max() + between.min()) / 2, INK, _GUIDE_WIDTH, dashed=True)
         page.key("", [line_entry(f"Cut at k = {found.k}", INK, _GUIDE_WIDTH, dashed=True)])
     page.notes.append("A leaf shows its unit's number.")

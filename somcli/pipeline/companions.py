@@ -1,34 +1,82 @@
-"""What training stores so that superclasses can be found and judged without the data."""
+"""Linking a sample of the training rows, and training maps anew on halves of it."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
-from somcli.archives import open_archive, save_archive
-from somcli.core.distances import Metric
-from somcli.core.grid import Grid
+from somcli.analysis.companions import Companions, Draw
+from somcli.analysis.link_tree import LinkTree
+from somcli.analysis.links import FOLDS, NearRows
+from somcli.analysis.single_cloud import is_single_cloud
+from somcli.core.auto import quick_map
+from somcli.core.distances import COSINE, at_length_one
+from somcli.core.linear import leading_directions, product
+from somcli.core.pca import principal_plane
 from somcli.core.search import Search
+from somcli.core.threads import Threads
+from somcli.model import Model
 
 FILE = "companions.npz"
+LINKED_ROWS = 5000
+_DIRECTIONS = 64
+_KEPT_NEIGHBOURS = 5
+# Two pairs of halves. A row's half follows from one bit of its fold.
+_HALVES = ((1, 0), (1, 1), (2, 0), (2, 2))
+# The first radius is wide enough to forget where the run's own map put its borders.
+_RADII = (3.0, 1.8, 1.3)
+_MORE_ROWS_PER_UNIT = 3
 
 
-@dataclass(frozen=True)
-class Companions:
-    units: np.ndarray
+def train_companions(sample: np.ndarray, model: Model, threads: Threads) -> Companions:
+    """`sample` holds scaled training rows in random order."""
+    rows, more = sample[:LINKED_ROWS], sample[LINKED_ROWS:]
+    units = Search(model.weights, model.metric).find(rows).winners
+    points = _as_points(np.where(np.isnan(rows), model.weights[units], rows), model)
+    distinct, firsts, places, copies = _distinct(points)
+    near = NearRows.among(distinct)
 
-    def save(self, path: Path) -> None:
-        save_archive(path, vars(self), {})
+    def tree_of(chosen: np.ndarray) -> LinkTree:
+        tree = LinkTree.grown(near.links(chosen, copies), distinct[chosen])
+        return replace(tree, leaves=tree.leaves[(chosen.cumsum() - 1)[places[chosen[places]]]])
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        with open_archive(path) as (arrays, _):
-            return cls(arrays["units"])
+    def draw(number: int) -> Draw:
+        bit, value = _HALVES[number]
+        chosen = np.arange(len(distinct)) % FOLDS & bit == value
+        (drawn,) = np.nonzero(chosen[places])
+        others = more[number :: len(_HALVES)][: _MORE_ROWS_PER_UNIT * model.grid.n_units]
+        trained_on = np.concatenate([rows[drawn], others])
+        weights = quick_map(trained_on, model.weights, _RADII, model.grid, model.metric)
+        winners = Search(weights, model.metric).find(rows[drawn]).winners
+        return Draw(drawn, winners, weights, tree_of(chosen))
+
+    return Companions(
+        units,
+        units[firsts[near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]]],
+        tree_of(np.ones(len(distinct), bool)),
+        is_single_cloud(principal_plane(points).scores(points)),
+        tuple(threads.map(draw, range(len(_HALVES) if len(distinct) > 2 else 0))),
+    )
 
 
-def train_companions(
-    rows: np.ndarray, weights: np.ndarray, grid: Grid, metric: Metric, seed: int
-) -> Companions:
-    """`rows` are scaled training rows: all, or a random sample."""
-    return Companions(Search(weights, metric).find(rows).winners)
+def _as_points(rows: np.ndarray, model: Model) -> np.ndarray:
+    """Complete rows as points that Euclidean distances suit, in few enough directions."""
+    weights = model.weights
+    if model.metric.code == COSINE:
+        rows, weights = at_length_one(rows), at_length_one(weights)
+    if rows.shape[1] <= _DIRECTIONS:
+        return rows
+    centre = weights.mean(axis=0, dtype=np.float64)
+    directions = leading_directions(weights - centre, _DIRECTIONS // 2)
+    return product(rows - centre, directions.T).astype(rows.dtype)
+
+
+def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct points, each one's first row, each row's point, and the points' counts.
+
+    Their order is random, but follows neither the seed nor the order of the rows.
+    """
+    distinct, firsts, places, copies = np.unique(
+        points, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.random.default_rng(0).permutation(len(distinct))
+    return distinct[order], firsts[order], order.argsort()[places.ravel()], copies[order]

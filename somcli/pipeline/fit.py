@@ -18,13 +18,14 @@ from somcli.dataset.training_set import Sample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.classify import fit_classifier
-from somcli.pipeline.companions import Companions, train_companions
+from somcli.analysis.companions import Companions
+from somcli.pipeline.companions import LINKED_ROWS, train_companions
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summarize import summarize
 from somcli.pipeline.summary import Summary
-from somcli.pipeline.superclasses import Grouping
+from somcli.pipeline.superclasses import Grouper, Grouping
 from somcli.pipeline.targets import fit_regressions
 from somcli.pipeline.weights import Learned, train_weights
 from somcli.tables.table import Table
@@ -122,10 +123,10 @@ def fit(
         model, trained.learned, inputs, placements, sample, plane, engine, with_rows=with_rows
     )
 
-    companions = train_companions(sample.rows, model.weights, model.grid, model.metric, config.seed)
+    companions = train_companions(sample.rows, model, engine.threads)
     grouping = None
     if config.superclass:
-        grouping = Grouping.find(model, summary.hits, config.superclass, companions)
+        grouping = Grouper(model, summary.hits, companions).find(config.superclass)
         found = grouping.found
         model = replace(model, superclasses=found.labels, superclass_names=found.names)
         config = config.model_copy(update={"superclass": grouping.resolved})
@@ -164,6 +165,7 @@ def _sample_sizes(trained: Trained, summary: Summary) -> dict[str, int]:
         "training": config.training.sample or n_rows,
         "principal components": len(trained.initializer.plane_rows),
         "restarts, quantiles and the outlier limit": len(trained.sample.rows),
+        "superclasses": min(len(trained.sample.rows), LINKED_ROWS),
         "projection figure": len(summary.projection.rows),
     }
     if config.classify.refine:

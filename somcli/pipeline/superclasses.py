@@ -1,22 +1,28 @@
-"""A run's superclasses: finding, naming and merging them, and the files that follow."""
+"""A run's superclasses: finding, judging, naming and merging them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile, superclass_medians
+from somcli.analysis import stability
+from somcli.analysis.auto_superclasses import LinkedMap
+from somcli.analysis.companions import Companions
+from somcli.analysis.partitions import by_lowest_unit, partition, stand_ins
+from somcli.analysis.scree import Scorer
 from somcli.analysis.superclass_result import ScreeRow, Superclasses
+from somcli.analysis.superclasses import find_superclasses, points_for
 from somcli.archives import open_archive, save_archive
-from somcli.config.superclass import Superclass
+from somcli.config.superclass import Superclass, check_merges, check_names
+from somcli.errors import InputError
 from somcli.model import Model
-from somcli.pipeline.companions import Companions
-from somcli.view import MapView
 
 FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
+Merges = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -24,54 +30,15 @@ class Grouping:
     asked: Superclass
     found: Superclasses
 
-    @classmethod
-    def find(
-        cls, model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None = None
-    ) -> Self:
-        """`companions` is None for a run from before they were stored."""
-        from somcli.analysis.superclasses import find_superclasses
-
-        found = find_superclasses(
-            model.weights,
-            model.values,
-            hits,
-            model.grid,
-            method=asked.method,
-            distance=asked.distance,
-            k=asked.k,
-            max_k=asked.largest_k,
-        )
-        plain = cls(asked.model_copy(update={"merge": (), "names": {}}), found)
-        return plain.revised({}, asked.merge, model, companions).revised(
-            asked.names, (), model, companions
-        )
-
     @property
     def resolved(self) -> Superclass:
         """The settings that give these superclasses again, for the run's config."""
+        return self.pinned.model_copy(update={"max_k": self.asked.largest_k})
+
+    @property
+    def pinned(self) -> Superclass:
         k = self.found.k if self.asked.k == "auto" else self.asked.k
-        return self.asked.model_copy(update={"k": k, "max_k": self.asked.largest_k})
-
-    def regrouped(
-        self, model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None
-    ) -> Self:
-        """Found with other settings. Names and merges stay if they mean what they did."""
-        return self.find(model, hits, asked, companions)
-
-    def revised(
-        self,
-        names: Mapping[int, str],
-        merges: Sequence[Sequence[int]],
-        model: Model,
-        companions: Companions | None,
-    ) -> Self:
-        """Named, and then merged. All numbers are today's, and an empty name removes one."""
-        if not names and not merges:
-            return self
-        named = dict(sorted({**self.asked.names, **names}.items()))
-        named = {number: name.strip() for number, name in named.items() if name.strip()}
-        found = replace(self.found, names=tuple(named.get(n + 1) for n in range(self.found.k)))
-        return type(self)(self.resolved.model_copy(update={"names": named}), found)
+        return self.asked.model_copy(update={"k": k, "fill_empty": self.found.fill_empty})
 
     def save(self, path: Path) -> None:
         found = asdict(replace(self.found, scree=()))
@@ -88,47 +55,126 @@ class Grouping:
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
 
 
-def summary_lines(view: MapView) -> list[str]:
-    """The answer in a few lines: how many groups, how large, and how far to trust them."""
-    found = view.superclasses
-    assert found
-    sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
-    return [f"{found.k} by {found.method}, of {sizes} rows", found.reason]
+@dataclass(frozen=True)
+class Grouper:
+    """Finds, names and merges the superclasses of one map."""
+
+    model: Model
+    hits: np.ndarray
+    companions: Companions | None
+    """None for a run of format 1."""
+
+    def find(self, asked: Superclass) -> Grouping:
+        plain = asked.model_copy(update={"merge": (), "names": {}})
+        grouping = self._judged(Grouping(plain, self._clustered(plain)))
+        return self.revised(self.revised(grouping, {}, asked.merge), asked.names, ())
+
+    def regrouped(self, before: Grouping, asked: Superclass) -> Grouping:
+        """Found with other settings. Names and merges stay if they mean what they did."""
+        grouping, old = self.find(asked), before.pinned
+        if not (old.names or old.merge):
+            return grouping
+        if grouping.found.k == old.k:
+            again = self.revised(grouping, {}, old.merge)
+            if np.array_equal(again.found.labels, before.found.labels):
+                return self.revised(again, old.names, ())
+        notes = (*grouping.found.notes, "The superclasses changed, so their names and merges went.")
+        return replace(grouping, found=replace(grouping.found, notes=notes))
+
+    def revised(self, grouping: Grouping, names: Mapping[int, str], merges: Merges) -> Grouping:
+        """Named, and then merged. All numbers are today's, and an empty name removes one."""
+        if not names and not merges:
+            return grouping
+        asked, found = grouping.pinned, grouping.found
+        named = {n: name.strip() for n, name in {**asked.names, **names}.items() if name.strip()}
+        try:
+            check_merges(merges, found.k)
+            check_names({n: named.get(n, f"#{n}") for n in {*named, *names}}, found.k)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if merges:
+            into = _renumbering(merges, found.k)
+            # Of several names, that of the lowest number stays.
+            named = {int(into[n - 1]): named[n] for n in sorted(named, reverse=True)}
+            overall = into[_renumbering(asked.merge, int(asked.k)) - 1]
+            sets = ((np.flatnonzero(overall == n) + 1).tolist() for n in range(1, into.max() + 1))
+            asked = asked.model_copy(update={"merge": tuple(tuple(s) for s in sets if len(s) > 1)})
+            found = self._judged(self._merged(Grouping(asked, found), into)).found
+        titles = tuple(named.get(n + 1) for n in range(found.k)) if named else ()
+        asked = asked.model_copy(update={"names": dict(sorted(named.items()))})
+        return Grouping(asked, replace(found, names=titles))
+
+    def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:
+        return self._clustered(asked.model_copy(update={"k": 1})).scree
+
+    @cached_property
+    def _linked(self) -> LinkedMap:
+        if self.companions is None:
+            raise InputError(
+                "method auto needs the links between rows, which this run is too old to hold; "
+                "name another method, such as ward, or train again"
+            )
+        return LinkedMap(self.model.weights, self.hits, self.model.grid, self.companions)
+
+    def _clustered(self, asked: Superclass) -> Superclasses:
+        if asked.method == "auto":
+            return self._linked.superclasses(asked.k, asked.largest_k)
+        return find_superclasses(
+            self.model.weights,
+            self.model.values,
+            self.hits,
+            self.model.grid,
+            method=asked.method,
+            distance=asked.distance,
+            k=asked.k,
+            max_k=asked.largest_k,
+            fill_empty=asked.fill_empty,
+        )
+
+    def _merged(self, grouping: Grouping, into: np.ndarray) -> Grouping:
+        labels, k = into[grouping.found.labels - 1], int(into.max())
+        found = replace(
+            grouping.found,
+            k=k,
+            labels=labels,
+            silhouettes=Scorer(self.model.weights).unit_silhouettes(labels),
+            reason=f"{grouping.asked.k} superclasses were merged into {k}.",
+            runner_up=None,
+        )
+        return replace(grouping, found=found)
+
+    def _judged(self, grouping: Grouping) -> Grouping:
+        """With patches, and stability and a verdict if the run holds what they take."""
+        labels, companions = grouping.found.labels, self.companions
+        found = replace(grouping.found, patches=stability.patches(labels, self.model.grid))
+        if companions:
+            again = self._found_again(grouping.pinned, companions)
+            if grouping.asked.merge:
+                merged = np.bincount(_renumbering(grouping.asked.merge, int(grouping.asked.k))) > 1
+                again = stability.merged_alike(labels, merged, companions, again)
+            stable = stability.stability(labels, companions, again).round(3)
+            verdict = stability.verdict(labels, stable, companions, self._linked.clear)
+            found = replace(found, stability=stable, verdict=verdict if found.k > 1 else None)
+        return replace(grouping, found=found)
+
+    def _found_again(self, asked: Superclass, companions: Companions) -> list[np.ndarray]:
+        k, grid, again = int(asked.k), self.model.grid, []
+        if k == 1:
+            return [np.ones(grid.n_units, np.intp) for _ in companions.draws]
+        if asked.method == "auto":
+            return self._linked.found_again(k)
+        for draw in companions.draws:
+            values = np.maximum(replace(self.model, weights=draw.weights).values, 0)
+            points = points_for(draw.weights, values, asked.distance)
+            if asked.fill_empty:
+                points = points[stand_ins(draw.weights, draw.hits)]
+            again.append(partition(points, grid, asked.method, asked.distance, [k]).labels[k])
+        return again
 
 
-def standouts_text(profile: Profile) -> str:
-    return "; ".join(standout.text for standout in profile.standouts)
-
-
-def profile_table(view: MapView) -> dict[str, Any]:
-    """The columns of superclasses.csv."""
-    found, profiles, stats = view.superclasses, view.profiles, view.profiled.stats
-    assert found
-    table: dict[str, Any] = {
-        name: np.array([getattr(profile, name) for profile in profiles])
-        for name in ("superclass", "units", "rows")
-    }
-    table["stands_out"] = np.array([standouts_text(profile) for profile in profiles], object)
-    if view.labels:
-        table["labels"] = np.array([view.label_mix(profile) for profile in profiles], object)
-    means = dict(zip(stats.names, np.array([each.means for each in profiles]).T, strict=True))
-    table |= {f"mean_{name}": means[name] for name in view.columns.names}
-    if view.described:
-        for name, is_level in zip(
-            view.described.stats.names, view.described.stats.is_level, strict=True
-        ):
-            table[f"{'share' if is_level else 'mean'}_{name}"] = means[name]
-    table["name"] = np.array(found.names or [None] * found.k, object)
-    medians = superclass_medians(found.labels, view.profiled)
-    for at in np.flatnonzero(~stats.is_level):
-        table[f"median_{stats.names[at]}"] = medians[:, at]
-    unknown = np.full(found.k, np.nan)
-    table["patches"] = unknown if found.patches is None else found.patches
-    table["stability"] = unknown if found.stability is None else found.stability
-    return table
-
-
-def scree_of(
-    model: Model, hits: np.ndarray, asked: Superclass, companions: Companions | None
-) -> tuple[ScreeRow, ...]:
-    return Grouping.find(model, hits, asked.model_copy(update={"k": 1}), companions).found.scree
+def _renumbering(merges: Merges, k: int) -> np.ndarray:
+    """(k,) each superclass's number after the merges."""
+    lowest = np.arange(k)
+    for merge in merges:
+        lowest[np.array(merge) - 1] = min(merge) - 1
+    return by_lowest_unit(lowest)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.analysis.profiles import Profile
+from somcli.analysis.stability import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 from somcli.analysis.superclass_result import Superclasses
 from somcli.figures.palette import superclass_colors
 from somcli.report import limits
@@ -17,15 +18,14 @@ from somcli.view import MapView
 CARDS_AT_FIRST = 12
 _DESCRIBED_PER_CARD = 3
 _LEVELS_PER_LINE = 3
-# Hennig's (2007) reading of the mean Jaccard index.
-_STABILITY = {0.75: "stable", 0.6: "uncertain", 0.0: "unstable"}
+_STABILITY = {STABLE: "stable", DISSOLVED: "uncertain", 0.0: "unstable"}
 _VERDICTS = {
-    "distinct": ("The rows fall into {k} distinct groups", "Few rows lie between them."),
-    "overlapping": (
+    DISTINCT: ("The rows fall into {k} distinct groups", "Few rows lie between them."),
+    OVERLAPPING: (
         "The rows fall into {k} overlapping groups",
         "They shade into one another, so a row near a border could belong to either side.",
     ),
-    "only a division of the map": (
+    DIVISION: (
         "The map is divided into {k} groups",
         "The rows do not fall apart along these borders: this is only a division of the map, "
         "useful for describing it.",

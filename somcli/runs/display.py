@@ -10,7 +10,7 @@ import pyarrow as pa
 from somcli.analysis.requirements import split_measures
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
-from somcli.pipeline.superclasses import summary_lines
+from somcli.pipeline.superclass_tables import summary_lines
 from somcli.runs import unit_tables
 from somcli.runs.folder import SUMMARY
 from somcli.runs.stored import StoredRun

@@ -17,7 +17,7 @@ from somcli.figures.options import FORMATS, Options
 from somcli.listener import Listener
 from somcli.pipeline import superclasses
 from somcli.pipeline.metrics import with_superclass_ari
-from somcli.pipeline.superclasses import Grouping, scree_of
+from somcli.pipeline.superclasses import Grouper
 from somcli.runs import assignments, outputs
 from somcli.runs.folder import CONFIG, REPORT, Change, locked
 from somcli.runs.record import Record
@@ -39,12 +39,12 @@ def regroup(
     merges: Any = [merge] if any(isinstance(each, Integral) for each in merge) else merge
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
-        grouping, hits = run.grouping, run.view.hits
+        grouping, grouper = run.grouping, Grouper(run.model, run.view.hits, run.companions)
         if grouping is None:
-            grouping = Grouping.find(run.model, hits, _settings(run, changes), run.companions)
+            grouping = grouper.find(_settings(run, changes))
         elif any(value is not None for value in changes.values()) or not (names or merges):
-            grouping = grouping.regrouped(run.model, hits, _settings(run, changes), run.companions)
-        grouping = grouping.revised(names, merges, run.model, run.companions)
+            grouping = grouper.regrouped(grouping, _settings(run, changes))
+        grouping = grouper.revised(grouping, names, merges)
         found = grouping.found
 
         tree = plain_yaml.parse(run.config_text, CONFIG)
@@ -73,7 +73,9 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
     """The last settings asked for, with `changes` that are not None."""
     given = {key: value for key, value in changes.items() if value is not None}
     asked = run.grouping.asked if run.grouping else Superclass()
-    before = asked.model_dump(exclude={"names", "merge", "fill_empty"})
+    before = asked.model_dump(exclude={"names", "merge"})
+    if given.get("method") == "auto":
+        before.pop("fill_empty", None)
     if not run.grouping and not run.companions:  # A run of format 1 lacks what auto needs.
         before["method"] = "ward"
     if given.get("method") in EUCLIDEAN_ONLY_METHODS:
@@ -139,10 +141,8 @@ def compare_methods(
             method, _, distance = name.partition(":")
             changes = {"method": method, "distance": distance or "euclidean", "max_k": max_k}
             asked[name] = _settings(run, changes)
-        curves = {
-            name: scree_of(run.model, run.view.hits, settings, run.companions)
-            for name, settings in asked.items()
-        }
+        grouper = Grouper(run.model, run.view.hits, run.companions)
+        curves = {name: grouper.scree(settings) for name, settings in asked.items()}
         (change / COMPARISON).write_bytes(render(scree_comparison(curves, run.view.name), "png"))
         change.commit(run.record)
     return curves

@@ -24,7 +24,7 @@ from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
 from somcli.model import Model
 from somcli.pipeline import companions, superclasses
-from somcli.pipeline.companions import Companions
+from somcli.analysis.companions import Companions
 from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import Grouping

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
-from somcli.pipeline.superclasses import profile_table
+from somcli.pipeline.superclass_tables import profile_table
 from somcli.view import MapView
 
 

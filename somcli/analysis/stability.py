@@ -1,0 +1,74 @@
+"""How far superclasses can be trusted: their stability, their patches, and a verdict."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from somcli.analysis.companions import Companions
+from somcli.core.grid import Grid
+
+DISTINCT, OVERLAPPING, DIVISION = "distinct", "overlapping", "only a division of the map"
+STABLE, DISSOLVED = 0.75, 0.6
+"""Hennig's (2007) readings of the mean Jaccard index."""
+_MOST_CROSSING = 0.02
+
+
+def stability(
+    labels: np.ndarray, companions: Companions, found_again: Sequence[np.ndarray]
+) -> np.ndarray:
+    """(k,) each superclass's best Jaccard index on a draw, averaged over the draws.
+
+    `labels` and those `found_again` on each draw's map are (units,), from 1. A superclass
+    without rows gets 0.
+    """
+    sums, counts = np.zeros((2, labels.max()))
+    for draw, again in zip(companions.draws, found_again, strict=True):
+        shared = _overlaps(labels[companions.units[draw.rows]], again[draw.units], labels.max())
+        sizes = shared.sum(axis=1, keepdims=True)
+        sums += (shared / np.maximum(sizes + shared.sum(axis=0) - shared, 1)).max(axis=1)
+        counts += sizes[:, 0] > 0
+    return sums / np.maximum(counts, 1)
+
+
+def merged_alike(
+    labels: np.ndarray, merged: np.ndarray, companions: Companions, again: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Each draw's groups, with those united that lie mostly in the same merged superclass.
+
+    `merged` (1 + k,) says which superclasses came of a merge.
+    """
+    united = []
+    for draw, theirs in zip(companions.draws, again, strict=True):
+        shared = _overlaps(labels[companions.units[draw.rows]], theirs[draw.units], labels.max())
+        homes = np.resize(shared.argmax(axis=0) + 1, theirs.max())[theirs - 1]
+        united.append(np.where(merged[homes], theirs.max() + homes, theirs))
+    return united
+
+
+def _overlaps(ours: np.ndarray, theirs: np.ndarray, k: int) -> np.ndarray:
+    """(k, their groups) the rows that each two groups share."""
+    width = theirs.max()
+    return np.bincount((ours - 1) * width + theirs - 1, minlength=k * width).reshape(k, width)
+
+
+def patches(labels: np.ndarray, grid: Grid) -> np.ndarray:
+    """(k,) each superclass's separate pieces on the grid."""
+    one, other = grid.edges[labels[grid.edges[:, 0]] == labels[grid.edges[:, 1]]].T
+    lowest = np.arange(grid.n_units)
+    while (lowest[one] != lowest[other]).any():
+        ends = lowest[one], lowest[other]
+        np.minimum.at(lowest, np.maximum(*ends), np.minimum(*ends))
+        while (lowest[lowest] != lowest).any():
+            lowest = lowest[lowest]
+    return np.bincount(labels[np.unique(lowest)] - 1)
+
+
+def verdict(labels: np.ndarray, stabilities: np.ndarray, companions: Companions, clear: bool) -> str:
+    """`clear` is whether the rows' links show groups at all."""
+    own = labels[companions.units]
+    if not clear or stabilities[own - 1].mean() < STABLE:
+        return DIVISION
+    crossing = (labels[companions.neighbour_units] != own[:, None]).mean(axis=1)
+    shares = np.bincount(own - 1, crossing) / np.maximum(np.bincount(own - 1), 1)
+    distinct = shares.max() <= _MOST_CROSSING and stabilities.min() >= DISSOLVED
+    return DISTINCT if distinct else OVERLAPPING
