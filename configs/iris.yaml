@@ -17,6 +17,6 @@ training:
   neighborhood: truncated_gaussian
   learning_rate: {start: 0.5, end: 0.02, decay: exponential}
   radius: {start: 4, end: 0.7, decay: exponential}   # under 1, only the winner moves
-superclass: {method: ward, k: 3}
+superclass: {k: 3}          # left to choose, it finds two: setosa and the rest
 output:
   figures: [training, umatrix, labels, norm, superclasses]   # `som plot --list` names the rest

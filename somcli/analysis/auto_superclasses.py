@@ -1,133 +1,138 @@
 """`method: auto`: superclasses that follow the links between rows, and the choice of how many."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from somcli.analysis.bisection import bisect
 from somcli.analysis.companions import Companions
 from somcli.analysis.link_tree import Divisions, LinkTree
-from somcli.analysis.partitions import Partitions, by_lowest_unit, partition, stand_ins
+from somcli.analysis.partitions import Partitions, by_lowest_unit, stand_ins
 from somcli.analysis.scree import Scorer
-from somcli.analysis.stability import stability
+from somcli.analysis.stability import crossing, stability
 from somcli.analysis.superclass_result import Superclasses
 from somcli.analysis.superclasses import best_first, checked_ks, described
 from somcli.core.grid import Grid
 
-CLEAR = 1.15
-"""A score that chance rarely gives to rows without groups."""
-_STRONG_SILHOUETTE = 0.7
+# The evidence at which links are worth following, and the one that a single cloud rarely reaches.
+_TELLING, _BEYOND_CHANCE = 1.15, 1.6
+_STRONG_SILHOUETTE = 0.7  # As Kaufman and Rousseeuw (1990) read it.
 _MOST_K = 50
 # A superclass needs this many rows or this share of all, and some rows in the sample.
 _ENOUGH_ROWS, _ENOUGH_SHARE, _FEWEST_SAMPLED = 20, 0.005, 5
+# A compact division makes no sliver, which the silhouette would favour.
 _SMALLEST_PIECE = 0.03
-_WARD_NOTE = "The links between rows offer no {} groups, so Ward's method divided the map."
 
 
 class LinkedMap:
-    """A map's units, divided as the links between its rows suggest."""
+    """A map's units, divided along the gaps between its rows, or compactly if there are none."""
 
     def __init__(
         self, weights: np.ndarray, hits: np.ndarray, grid: Grid, companions: Companions
     ) -> None:
         self.weights, self.hits, self.grid, self.companions = weights, hits, grid, companions
-        self.divisions = self._divided(companions.tree, companions.units, weights)
-        self._draws = [self._divided(d.tree, d.units, d.weights) for d in companions.draws]
-
-    @cached_property
-    def scores(self) -> dict[int, float]:
-        """For each k from 2, the mean stability times the fourth root of the gap.
-
-        The gap is how many times stronger the next join to undo is than those that are undone.
-        """
-        strengths = np.append(self.divisions.strengths, self.divisions.next_strength)
-        gaps = strengths[1:] / (strengths.cumsum() / np.arange(1, len(strengths) + 1))[:-1]
-        return {
-            k: float(self._mean_stability(k) * np.sqrt(np.sqrt(gap)))
-            for k, gap in enumerate(gaps, 2)
-        }
-
-    @cached_property
-    def clear(self) -> bool:
-        """Whether the rows fall into groups."""
-        return any(score >= CLEAR for k, score in self.scores.items() if k <= _MOST_K) or (
-            max(self._silhouettes.values(), default=0) >= _STRONG_SILHOUETTE
+        # A stray row can be joined to any small group that it touches, so its neighbours vote too.
+        leaves = companions.tree.leaves
+        tree = replace(
+            companions.tree, leaves=np.column_stack([leaves, leaves[companions.neighbours]])
         )
+        self._linked, gaps = self._along(tree, companions.units, weights)
+        self._draws = [self._along(d.tree, d.units, d.weights)[0] for d in companions.draws]
+        self.scores, best = {}, 0.0
+        for k, gap in enumerate(np.sqrt(gaps).tolist(), 2):
+            labels = self._linked.labels[k - 1] + 1
+            evidence = gap * float(stability(labels, companions, self._cuts_of_draws(k)).mean())
+            best = max(best, evidence if k <= _MOST_K else 0)
+            # Parting one group from all the rest is easy and says little. But a clean cut stands,
+            # even if a thin group falls to pieces on half its rows.
+            together = float(np.square(np.bincount(labels, hits) / hits.sum()).sum())
+            clean = not crossing(labels, companions).any()
+            self.scores[k] = gap if clean else evidence * (1 - together / 3)
+        self._has_gaps = best >= (_BEYOND_CHANCE if companions.single_cloud else _TELLING)
+
+    @property
+    def has_groups(self) -> bool:
+        return self._has_gaps or max(self._silhouettes.values()) >= _STRONG_SILHOUETTE
 
     def superclasses(self, k: int | Literal["auto"], max_k: int) -> Superclasses:
-        ks = checked_ks(self.grid, "ward", k, max_k)
-        scores, reason = self._choice(max_k)
-        chosen = best_first(scores)[0] if k == "auto" else k
-        if self._follows_links(chosen):
-            cuts = dict(enumerate(map(by_lowest_unit, self.divisions.labels), 1))
-            linkage = self.divisions.linkage() if len(cuts) > 1 else None
-            found, notes = Partitions(cuts, linkage, self.divisions.labels[-1]), []
+        ks = checked_ks(self.grid, "auto", k, max_k)
+        scores, why = self._choice(max_k)
+        chosen, reason = (best_first(scores)[0], why) if k == "auto" else (k, None)
+        along_links, most = self._follows_links(chosen), max(ks[-1], chosen)
+        if along_links or most <= len(self._compact.labels):
+            divisions = self._linked if along_links else self._compact
         else:
-            found = self._by_ward(self.weights, self.hits, [*ks, chosen])
-            notes = [_WARD_NOTE.format(chosen)] if chosen > 1 else []
-        reason = reason if k == "auto" else f"k = {k} was asked for."
-        ks = [each for each in ks if each in found.labels]
-        return described("auto", "euclidean", found, chosen, ks, self._scorer, scores, reason, notes)
+            divisions = self._bisected(self.weights, self.hits, most)
+        cuts = dict(enumerate(map(by_lowest_unit, divisions.labels), 1))
+        linkage = divisions.linkage() if len(cuts) > 1 else None
+        notes = []
+        if self._has_gaps and not along_links:
+            notes.append(f"The links offer no {chosen} groups, so the map was divided compactly.")
+        found, ks = Partitions(cuts, linkage, divisions.labels[-1]), ks[: len(cuts)]
+        return described(
+            "auto", "euclidean", found, chosen, ks, self._scorer, scores, reason, notes
+        )
 
     def found_again(self, k: int) -> list[np.ndarray]:
         """The superclasses of each draw's map."""
         if self._follows_links(k):
             return self._cuts_of_draws(k)
-        return [self._by_ward(d.weights, d.hits, [k]).labels[k] for d in self.companions.draws]
+        return [self._bisected(d.weights, d.hits, k).labels[-1] + 1 for d in self.companions.draws]
 
     def _choice(self, max_k: int) -> tuple[dict[int, float], str]:
-        """The score that chooses k, and why its best k is the best."""
-        linked = {k: score for k, score in self.scores.items() if k <= max_k}
-        if max(linked.values(), default=0) >= CLEAR:
-            k = best_first(linked)[0]
-            return linked, (
-                f"k = {k} has the best score ({linked[k]:.2f}): its groups come back on other "
-                "draws of the rows, and few near neighbours lie across their borders."
-            )
-        compact = {k: score for k, score in self._silhouettes.items() if k <= max_k}
-        if compact and not self._single_cloud:
-            k = best_first(compact)[0]
-            return compact, (
-                f"The links between rows single out no k, so k = {k} is the one with the "
-                f"highest silhouette ({compact[k]:.2f})."
-            )
-        return {1: CLEAR} | linked, "k = 1, as the rows show no groups."
+        """The scores that choose k, and why the best is the best."""
+        if self._has_gaps:
+            scores = {1: 0.0} | self.scores
+            why = "has the best score, for stable groups with few near neighbours between them"
+        elif self.has_groups or not self.companions.single_cloud:
+            scores = self._silhouettes
+            why = "has the highest silhouette, as no gaps between the rows single out a k"
+        else:
+            return {1: _BEYOND_CHANCE} | self.scores, "k = 1, as the rows form a single cloud."
+        scores = {k: score for k, score in scores.items() if k <= max_k}
+        k = best_first(scores)[0]
+        return scores, f"k = {k} {why}." if k > 1 else f"k = 1, as no k up to {max_k} finds groups."
 
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self.weights)
 
     @cached_property
+    def _compact(self) -> Divisions:
+        return self._bisected(self.weights, self.hits, min(_MOST_K, self.grid.n_units))
+
+    @cached_property
     def _silhouettes(self) -> dict[int, float]:
-        """Of the divisions without a sliver, which a silhouette would favour."""
         return {
-            k: self._scorer.row_silhouette(labels + 1, self.hits)
-            for k, labels in enumerate(self.divisions.labels[1:], 2)
-            if np.bincount(labels, self.hits).min() >= _SMALLEST_PIECE * self.hits.sum()
+            k: self._scorer.blurred_silhouette(labels + 1, self.hits, self.companions.spread)
+            for k, labels in enumerate(self._compact.labels, 1)
+            if np.bincount(labels, self.hits).min() >= self._smallest_piece(self.hits)
         }
 
-    @property
-    def _single_cloud(self) -> bool:
-        return self.companions.single_cloud and not self.clear
-
     def _follows_links(self, k: int) -> bool:
-        return k <= len(self.divisions.labels) > 1 and not self._single_cloud
-
-    def _by_ward(self, weights: np.ndarray, hits: np.ndarray, ks: list[int]) -> Partitions:
-        return partition(weights[stand_ins(weights, hits)], self.grid, "ward", "euclidean", ks)
+        return self._has_gaps and k <= len(self._linked.labels)
 
     def _cuts_of_draws(self, k: int) -> list[np.ndarray]:
         return [draw.labels[:k][-1] + 1 for draw in self._draws]
 
-    def _mean_stability(self, k: int) -> float:
-        labels = self.divisions.labels[k - 1] + 1
-        return stability(labels, self.companions, self._cuts_of_draws(k)).mean()
-
-    def _divided(self, tree: LinkTree, units: np.ndarray, weights: np.ndarray) -> Divisions:
-        """A unit without sampled rows goes with the nearest unit that has some."""
-        n_sampled = len(self.companions.units)
+    @property
+    def _least_share(self) -> float:
         share = min(_ENOUGH_ROWS / self.hits.sum(), _ENOUGH_SHARE)
-        share = max(share, min(_FEWEST_SAMPLED / n_sampled, 1 / 8))
+        return max(share, min(_FEWEST_SAMPLED / len(self.companions.units), 1 / 6)) * (1 - 1e-9)
+
+    def _smallest_piece(self, hits: np.ndarray) -> float:
+        return max(self._least_share, _SMALLEST_PIECE) * hits.sum()
+
+    def _bisected(self, weights: np.ndarray, hits: np.ndarray, k: int) -> Divisions:
+        return bisect(weights, hits, k, self._smallest_piece(hits))
+
+    def _along(
+        self, tree: LinkTree, units: np.ndarray, weights: np.ndarray
+    ) -> tuple[Divisions, np.ndarray]:
+        """A unit without sampled rows goes with the nearest unit that has some."""
         hits = np.bincount(units, minlength=len(weights))
         places = (np.cumsum(hits > 0) - 1)[stand_ins(weights, hits)]
-        return tree.divisions(places[units], share * len(units) - 1e-9).of(places)
+        divisions, gaps = tree.divisions(places[units], self._least_share * len(units))
+        return divisions.of(places), gaps

@@ -32,18 +32,21 @@ class Draw:
 class Companions:
     units: np.ndarray
     """(rows,) the sample's units on the run's own map."""
-    neighbour_units: np.ndarray
-    """(rows, a few) those of each row's nearest rows."""
+    neighbours: np.ndarray
+    """(rows, a few) each row's nearest rows."""
     tree: LinkTree
     single_cloud: bool
+    spread: float
+    """The root of the mean squared distance from a row to its unit."""
     draws: tuple[Draw, ...]
 
     def save(self, path: Path) -> None:
-        arrays = {"units": self.units, "neighbour_units": self.neighbour_units, **vars(self.tree)}
+        arrays = {"units": self.units, "neighbours": self.neighbours, **vars(self.tree)}
         for number, draw in enumerate(self.draws):
             own = {"rows": draw.rows, "units": draw.units, "weights": draw.weights}
             arrays |= {f"{name}_{number}": each for name, each in (own | vars(draw.tree)).items()}
-        save_archive(path, arrays, {"single_cloud": self.single_cloud, "draws": len(self.draws)})
+        meta = {"single_cloud": self.single_cloud, "spread": self.spread, "draws": len(self.draws)}
+        save_archive(path, arrays, meta)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -53,9 +56,16 @@ class Companions:
                 return LinkTree(*(arrays[n + suffix] for n in ("leaves", "joins", "strengths")))
 
             draws = tuple(
-                Draw(arrays[f"rows_{n}"], arrays[f"units_{n}"], arrays[f"weights_{n}"], tree(f"_{n}"))
+                Draw(
+                    arrays[f"rows_{n}"], arrays[f"units_{n}"], arrays[f"weights_{n}"], tree(f"_{n}")
+                )
                 for n in range(meta["draws"])
             )
             return cls(
-                arrays["units"], arrays["neighbour_units"], tree(""), meta["single_cloud"], draws
+                arrays["units"],
+                arrays["neighbours"],
+                tree(""),
+                meta["single_cloud"],
+                meta["spread"],
+                draws,
             )

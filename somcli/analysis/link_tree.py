@@ -20,7 +20,7 @@ _DOUBT = 0.5
 @dataclass(frozen=True)
 class LinkTree:
     leaves: np.ndarray
-    """(rows,) each row's leaf."""
+    """(rows,) each row's leaf; or (rows, votes), with those of its neighbours too."""
     joins: np.ndarray
     """(leaves - 1, 2) the nodes that each join unites. Join j makes node `leaves + j`."""
     strengths: np.ndarray
@@ -32,27 +32,29 @@ class LinkTree:
         volumes = volumes + np.bincount(links.second, links.weights, len(rows))
         doubt = _DOUBT * volumes.mean()
         leaves, links, volumes = _join_in_rounds(links, volumes)
-        means = np.column_stack([np.bincount(leaves, column) for column in rows.T])
-        means /= np.bincount(leaves)[:, None]
+        sums = np.column_stack([np.bincount(leaves, column) for column in rows.T])
+        means = sums / np.bincount(leaves)[:, None]
         squares = np.square(means[:, None] - means).sum(axis=2)
         between = 1e-15 * volumes[:, None] * volumes / (1e-3 + squares / (squares.mean() or 1))
         between[links.first, links.second] += links.weights
         between[links.second, links.first] += links.weights
         return cls(leaves, *_join_one_by_one(between, volumes, doubt))
 
-    def divisions(self, units: np.ndarray, least: float) -> "Divisions":
+    def divisions(self, units: np.ndarray, least: float) -> tuple["Divisions", np.ndarray]:
         """Split the units as the tree splits their rows, from its root down.
 
         `units` (rows,) count from 0 and all occur. A unit follows most of its rows, and a split
-        that would leave either side under `least` rows is passed over.
+        that would leave either side under `least` rows is passed over. Also returns the gap of each
+        division from two groups on: how many times stronger the next join is than the mean of
+        those that were undone.
         """
         n_leaves, hits = len(self.joins) + 1, np.bincount(units)
         below = np.zeros((2 * n_leaves - 1, len(hits)), np.int32)
-        np.add.at(below, (self.leaves, units), 1)
+        np.add.at(below, (self.leaves.T, units), 1)
         for node, (left, right) in enumerate(self.joins.tolist(), n_leaves):
             below[node] = below[left] + below[right]
         at = np.full(len(hits), len(below) - 1)
-        labels, parents, strengths = [np.zeros(len(hits), np.intp)], [], []
+        labels, parents, undone = [np.zeros(len(hits), np.intp)], [], []
         for join in reversed(range(n_leaves - 1)):
             (left, right), (here,) = self.joins[join], np.nonzero(at == n_leaves + join)
             rightwards = below[right, here] > below[left, here]
@@ -62,12 +64,13 @@ class LinkTree:
                 continue
             at[here] = np.where(rightwards, right, left)
             parents.append(labels[-1][here[0]])
-            strengths.append(self.strengths[join])
+            undone.append(join)
             labels.append(labels[-1].copy())
             labels[-1][here[rightwards]] = len(parents)
-            last = join
-        beyond = self.strengths[max(last - 1, 0)] if parents else np.nan
-        return Divisions(np.array(labels), np.array(parents, np.intp), np.array(strengths), beyond)
+        strengths = self.strengths[[*undone, max(min(undone, default=0) - 1, 0)][: n_leaves - 1]]
+        gaps = strengths[1:] / (strengths.cumsum() / np.arange(1, len(strengths) + 1))[:-1]
+        heights = 1 / np.sqrt(self.strengths[undone])
+        return Divisions(np.array(labels), np.array(parents, np.intp), heights), gaps
 
 
 @dataclass(frozen=True)
@@ -78,18 +81,17 @@ class Divisions:
     """(divisions, units) from 0. Line i has i + 1 groups, the last of them new."""
     parents: np.ndarray
     """(divisions - 1,) the group that each new one was split from."""
-    strengths: np.ndarray
-    next_strength: float
-    """That of the join below the last one that was undone."""
+    heights: np.ndarray
+    """(divisions - 1,) how far apart each split's parts are."""
 
     def of(self, places: np.ndarray) -> Self:
         return replace(self, labels=self.labels[:, places])
 
     def linkage(self) -> np.ndarray:
-        """As SciPy lays it out, over the finest groups. A join is the higher, the weaker it is."""
+        """As SciPy lays it out, over the finest groups."""
         n_leaves = len(self.labels)
         nodes, sizes, lines = list(range(n_leaves)), [1] * n_leaves, []
-        heights = np.maximum.accumulate(1 / np.sqrt(self.strengths[::-1]))
+        heights = np.maximum.accumulate(self.heights[::-1])
         for group, height in zip(range(n_leaves - 1, 0, -1), heights, strict=True):
             parent = self.parents[group - 1]
             sizes[parent] += sizes[group]

@@ -11,7 +11,7 @@ from somcli.core.search import Search
 FOLDS = 32
 NEIGHBOURS = 20
 # A row on the fringe of a group names neighbours that do not name it back.
-_ONE_SIDED = 0.2
+_ONE_SIDED = 0.3
 
 
 @dataclass(frozen=True)

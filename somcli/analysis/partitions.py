@@ -26,8 +26,8 @@ class Partitions:
 
 
 def uses_centres(grid: Grid, method: str) -> bool:
-    """`contiguous` compares only neighbours, so it needs no shortcut."""
-    return grid.n_units > LARGE_MAP and method != "contiguous"
+    """`auto` and `contiguous` compare only neighbours, so they need no shortcut."""
+    return grid.n_units > LARGE_MAP and method not in ("auto", "contiguous")
 
 
 def partition(

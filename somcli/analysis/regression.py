@@ -20,7 +20,7 @@ GRAM_CELLS = 2**22
 # In rows' worth of the average direction's variance.
 _PENALTIES = (1e4, 1e3, 1e2, 10.0, 1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-6)
 _LOCAL_PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.01, 1e-3)
-_RADII = (3.0, 1.5, 0.75)
+_RADII = (3.0, 1.5, 0.75, 0.45)
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000
 
 

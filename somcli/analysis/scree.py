@@ -45,6 +45,13 @@ class Scorer:
         each = _silhouettes(*self._class_sums(labels, hits), counts)
         return float((each * counts).sum() / max(counts.sum(), 1))
 
+    def blurred_silhouette(self, labels: np.ndarray, hits: np.ndarray, spread: float) -> float:
+        """The same for rows that lie `spread` from their units, so a lone unit can be a group."""
+        classes, sizes, sums = self._class_sums(labels, hits)
+        counts, blur = hits[self.sample], 2 * spread * spread * np.square(sizes)[:, None]
+        each = _silhouettes(classes, sizes, np.sqrt(sums * sums + blur), 0)
+        return float((each * counts).sum() / max(counts.sum(), 1))
+
     def _squares(self, labels: np.ndarray) -> float:
         total = 0.0
         for label in range(1, labels.max() + 1):

@@ -2,20 +2,31 @@
 
 import numpy as np
 
+from somcli.core.pca import principal_plane
+
 # Chi-squared with 4 degrees of freedom passes this once in 1,000 times.
 _MOST_SKEW = 18.5
-# In standard errors. Some thousands of places are tried, so chance alone reaches 4.
-_DEEPEST_VALLEY = 5.0
+# In standard errors. Some thousands of places are tried for a valley, so chance alone reaches 4.
+_MOST_COLUMN_SKEW, _DEEPEST_VALLEY = 4.0, 5.0
 _WINDOWS = (1.2, 0.8, 0.5, 0.3)  # In standard deviations.
 _REACH = 4
 
 
-def is_single_cloud(scores: np.ndarray) -> bool:
-    """`scores` (rows, 2) lie on the rows' two leading principal components."""
-    x, y = ((column - column.mean()) / (column.std() or 1) for column in scores.T)
+def is_single_cloud(rows: np.ndarray) -> bool:
+    """Judged by each column's skew, and on the plane of the two leading principal components."""
+    columns = _standardised(rows.astype(np.float64))
+    skews = (columns * columns * columns).mean(axis=0) * np.sqrt(len(rows) / 6)
+    if np.abs(skews).max() > _MOST_COLUMN_SKEW:
+        return False
+    x, y = _standardised(principal_plane(rows).scores(rows)).T
     return _skew(x, y) < _MOST_SKEW and all(
         _deepest_valley(x, y, window) < _DEEPEST_VALLEY for window in _WINDOWS
     )
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    deviations = columns.std(axis=0)
+    return (columns - columns.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
 
 
 def _skew(x: np.ndarray, y: np.ndarray) -> float:

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from somcli.analysis.companions import Companions
+from somcli.analysis.superclass_result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 from somcli.core.grid import Grid
 
-DISTINCT, OVERLAPPING, DIVISION = "distinct", "overlapping", "only a division of the map"
-STABLE, DISSOLVED = 0.75, 0.6
-"""Hennig's (2007) readings of the mean Jaccard index."""
-_MOST_CROSSING = 0.02
+_MOST_CROSSING = 0.01
 
 
 def stability(
@@ -63,12 +61,19 @@ def patches(labels: np.ndarray, grid: Grid) -> np.ndarray:
     return np.bincount(labels[np.unique(lowest)] - 1)
 
 
-def verdict(labels: np.ndarray, stabilities: np.ndarray, companions: Companions, clear: bool) -> str:
-    """`clear` is whether the rows' links show groups at all."""
+def crossing(labels: np.ndarray, companions: Companions) -> np.ndarray:
+    """(k,) the share of each superclass's nearest neighbours that lie in another."""
     own = labels[companions.units]
-    if not clear or stabilities[own - 1].mean() < STABLE:
+    across = (own[companions.neighbours] != own[:, None]).sum(axis=1)
+    neighbours = np.bincount(own - 1) * companions.neighbours.shape[1]
+    return np.bincount(own - 1, across) / np.maximum(neighbours, 1)
+
+
+def verdict(labels: np.ndarray, stabilities: np.ndarray, companions: Companions) -> str:
+    """For rows that do fall into groups, though perhaps not into these."""
+    most, sampled = crossing(labels, companions).max(), labels[companions.units]
+    if not most and len(np.unique(sampled)) == labels.max():
+        return DISTINCT
+    if stabilities[sampled - 1].mean() < STABLE:
         return DIVISION
-    crossing = (labels[companions.neighbour_units] != own[:, None]).mean(axis=1)
-    shares = np.bincount(own - 1, crossing) / np.maximum(np.bincount(own - 1), 1)
-    distinct = shares.max() <= _MOST_CROSSING and stabilities.min() >= DISSOLVED
-    return DISTINCT if distinct else OVERLAPPING
+    return DISTINCT if most <= _MOST_CROSSING and stabilities.min() >= DISSOLVED else OVERLAPPING

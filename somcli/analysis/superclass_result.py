@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+DISTINCT, OVERLAPPING, DIVISION = "distinct", "overlapping", "only a division of the map"
+STABLE, DISSOLVED = 0.75, 0.6
+"""Hennig's (2007) readings of the mean Jaccard index."""
+
 
 @dataclass(frozen=True)
 class ScreeRow:

@@ -62,7 +62,7 @@ def find_superclasses(
             (found, scores), fill_empty = retried, True
     notes = [_CENTRES_NOTE] if uses_centres(grid, method) else []
     notes += [EMPTY_UNITS_NOTE] if fill_empty else []
-    k, reason = _choose_k(scores) if k == "auto" else (k, f"k = {k} was asked for.")
+    k, reason = _choose_k(scores) if k == "auto" else (k, None)
     result = described(method, distance, found, k, ks, scorer, scores, reason, notes)
     return replace(result, fill_empty=fill_empty)
 
@@ -75,7 +75,7 @@ def described(
     ks: Sequence[int],
     scorer: Scorer,
     scores: Mapping[int, float],
-    reason: str,
+    reason: str | None,
     notes: Sequence[str],
 ) -> Superclasses:
     """The division into k, with a scree table of `ks`. `scores` are what chooses k."""
@@ -91,12 +91,12 @@ def described(
         k=k,
         labels=found.labels[k],
         scree=tuple(replace(scorer.scree_row(found.labels[n]), score=scores.get(n)) for n in ks),
-        reason=reason,
+        reason=reason or f"k = {k} was asked for.",
         silhouettes=scorer.unit_silhouettes(found.labels[k]),
         linkage=found.linkage,
         leaves=found.leaves,
         notes=tuple(notes),
-        runner_up=next((each for each in best_first(scores) if each not in (1, k)), None),
+        runner_up=next((each for each in best_first(scores) if each not in (1, k) and k > 1), None),
     )
 
 

@@ -41,7 +41,7 @@ def superclass(
     ] = None,
     merges: Annotated[
         list[str] | None,
-        typer.Option("--merge", metavar="N,M", help="Make these superclasses one. May be repeated."),
+        typer.Option("--merge", metavar="N,M", help="Unite superclasses. May be repeated."),
     ] = None,
     compare: Annotated[
         str | None,
@@ -82,7 +82,14 @@ def superclass(
             _say_scree(curve)
         say(str(figure))
         return
-    found = opened.superclass(k=k, method=method, distance=distance, max_k=max_k, names=dict(map(_name, names or ())), merge=list(map(_merge, merges or ())))
+    found = opened.superclass(
+        k=k,
+        method=method,
+        distance=distance,
+        max_k=max_k,
+        names=dict(map(_name, names or ())),
+        merge=list(map(_merge, merges or ())),
+    )
     for note in found.notes:
         listener.note(note)
     if as_json:
@@ -106,7 +113,7 @@ def _name(text: str) -> tuple[int, str]:
 
 def _merge(text: str) -> list[int]:
     if not all(number.strip().isdecimal() for number in text.split(",")):
-        raise InputError(f"--merge takes the numbers of superclasses, such as 2,3, but got {text!r}")
+        raise InputError(f"--merge takes superclasses' numbers, such as 2,3, but got {text!r}")
     return [int(number) for number in text.split(",")]
 
 

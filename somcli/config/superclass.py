@@ -15,7 +15,9 @@ from pydantic import (
 
 from somcli.config.fields import WHOLE, Count, Flag, Section, Text, as_list
 
-SuperclassMethod = Literal["auto", "ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
+SuperclassMethod = Literal[
+    "auto", "ward", "complete", "average", "single", "pam", "kmeans", "contiguous"
+]
 SuperclassDistance = Literal["euclidean", "manhattan", "braycurtis"]
 EUCLIDEAN_ONLY_METHODS = ("auto", "ward", "kmeans", "contiguous")
 LONGEST_NAME = 100

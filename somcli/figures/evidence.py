@@ -101,7 +101,7 @@ def dendrogram(view: MapView, frame: Frame) -> Page:
     heights = np.append(0, found.linkage[:, 2])
     feet = [places[node] for node in shown]
     x = Axis("bottom", (0, len(shown)), [x for x, _ in feet], names, size=TINY_SIZE, angle=90)
-    measure = "Weakness of the links" if found.method == "auto" else f"Distance ({units})"
+    measure = "Separation of the parts" if found.method == "auto" else f"Distance ({units})"
     y = Axis.spanning("left", measure, heights)
     panel = page.chart((max(4.5, 0.125 * len(shown)), 3.2), x, y)
     palette = np.array([MUTED, *superclass_colors(found.k)])

@@ -9,9 +9,8 @@ from somcli.analysis.link_tree import LinkTree
 from somcli.analysis.links import FOLDS, NearRows
 from somcli.analysis.single_cloud import is_single_cloud
 from somcli.core.auto import quick_map
-from somcli.core.distances import COSINE, at_length_one
+from somcli.core.distances import COSINE, Metric, at_length_one
 from somcli.core.linear import leading_directions, product
-from somcli.core.pca import principal_plane
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.model import Model
@@ -51,9 +50,10 @@ def train_companions(sample: np.ndarray, model: Model, threads: Threads) -> Comp
 
     return Companions(
         units,
-        units[firsts[near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]]],
+        firsts[near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]],
         tree_of(np.ones(len(distinct), bool)),
-        is_single_cloud(principal_plane(points).scores(points)),
+        is_single_cloud(points),
+        float(np.sqrt(np.square(Metric().to_units(rows, model.weights, units)).mean())),
         tuple(threads.map(draw, range(len(_HALVES) if len(distinct) > 2 else 0))),
     )
 

@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
 
 def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> ResolvedTraining:
     auto, from_file = given.algorithm == "auto", isinstance(given.init, InitFile)
-    settings = dict(given) | {"restarts": given.restarts or 1}
+    settings: dict[str, Any] = dict(given) | {"restarts": given.restarts or 1}
     ordered = auto and n_rows >= _FEWEST_ROWS_FOR_AUTO
     if ordered and all(getattr(given, key) is None for key in SCHEDULE_KEYS):
         return AutoTraining(**settings)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from somcli.analysis.companions import Companions
 from somcli.analysis.outliers import new_row_distances, outlier_limit
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
@@ -18,7 +19,6 @@ from somcli.dataset.training_set import Sample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.classify import fit_classifier
-from somcli.analysis.companions import Companions
 from somcli.pipeline.companions import LINKED_ROWS, train_companions
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.profiles import Profile, superclass_medians
-from somcli.analysis.stability import DIVISION
+from somcli.analysis.superclass_result import DIVISION
 from somcli.view import MapView
 
 

@@ -13,7 +13,7 @@ from somcli.analysis.auto_superclasses import LinkedMap
 from somcli.analysis.companions import Companions
 from somcli.analysis.partitions import by_lowest_unit, partition, stand_ins
 from somcli.analysis.scree import Scorer
-from somcli.analysis.superclass_result import ScreeRow, Superclasses
+from somcli.analysis.superclass_result import DIVISION, ScreeRow, Superclasses
 from somcli.analysis.superclasses import find_superclasses, points_for
 from somcli.archives import open_archive, save_archive
 from somcli.config.superclass import Superclass, check_merges, check_names
@@ -153,7 +153,9 @@ class Grouper:
                 merged = np.bincount(_renumbering(grouping.asked.merge, int(grouping.asked.k))) > 1
                 again = stability.merged_alike(labels, merged, companions, again)
             stable = stability.stability(labels, companions, again).round(3)
-            verdict = stability.verdict(labels, stable, companions, self._linked.clear)
+            verdict = DIVISION
+            if self._linked.has_groups:
+                verdict = stability.verdict(labels, stable, companions)
             found = replace(found, stability=stable, verdict=verdict if found.k > 1 else None)
         return replace(grouping, found=found)
 

@@ -6,8 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.analysis.profiles import Profile
-from somcli.analysis.stability import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
-from somcli.analysis.superclass_result import Superclasses
+from somcli.analysis.superclass_result import (
+    DISSOLVED,
+    DISTINCT,
+    DIVISION,
+    OVERLAPPING,
+    STABLE,
+    Superclasses,
+)
 from somcli.figures.palette import superclass_colors
 from somcli.report import limits
 from somcli.report.columns import has_pictures
@@ -130,7 +136,7 @@ def _described(view: MapView, profile: Profile) -> Iterator[tuple[str, str]]:
         if np.isnan(profile.means[places]).any():
             continue
         if stats.is_level[places[0]]:
-            yield name, _mix([stats.level(at) for at in places], profile.means[places])
+            yield name, _mix([stats.level(at) for at in places.tolist()], profile.means[places])
         else:
             yield name, f"{mean_text(profile.means, stats, places[0])} on average"
 

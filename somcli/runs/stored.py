@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
 
+from somcli.analysis.companions import Companions
 from somcli.archives import check_format
 from somcli.config.loading import read_tree
 from somcli.config.schema import Config
@@ -24,7 +25,6 @@ from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
 from somcli.model import Model
 from somcli.pipeline import companions, superclasses
-from somcli.analysis.companions import Companions
 from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
 from somcli.pipeline.superclasses import Grouping

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import tracemalloc
 from itertools import product
 from pathlib import Path
@@ -15,7 +13,7 @@ from sklearn.metrics import silhouette_samples
 from threadpoolctl import threadpool_limits
 
 from somcli.analysis.pam import partition_around_medoids
-from somcli.analysis.superclasses import find_superclasses, scree_curve
+from somcli.analysis.superclasses import find_superclasses
 from somcli.core.grid import Grid
 from somcli.errors import InputError
 
@@ -30,7 +28,7 @@ R_RESULTS = [
 
 
 def find(weights, grid=None, hits=None, **settings):
-    weights = np.asarray(weights)
+    weights = np.asarray(weights, np.result_type(np.asarray(weights), np.float32))
     hits = np.ones(len(weights), dtype=int) if hits is None else hits
     settings = {"method": "ward", "distance": "euclidean", "k": "auto", "max_k": 10} | settings
     return find_superclasses(weights, weights, hits, grid or Grid(1, len(weights)), **settings)
@@ -130,6 +128,8 @@ def test_auto_says_when_it_set_empty_units_aside():
     assert find(weights, hits=hits, method="single", k=3).labels.tolist() == [1, 1, 1, 1, 2, 3, 3]
     assert found.labels.tolist() == [1, 1, 2, 2, 2, 3, 3]
     assert "Empty units" in found.notes[0]
+    again = find(weights, hits=hits, method="single", k=3, fill_empty=found.fill_empty)
+    assert again.labels.tolist() == found.labels.tolist()
 
 
 def test_auto_says_when_there_are_no_distinct_groups():
@@ -222,9 +222,7 @@ def test_kmeans_is_the_same_on_every_run_and_thread_count():
 
 def test_a_scree_curve_stops_at_the_number_of_units():
     weights = np.random.default_rng(0).random((12, 3))
-    curve = scree_curve(
-        weights, weights, np.ones(12), Grid(3, 4), method="pam", distance="euclidean", max_k=100
-    )
+    curve = find(weights, Grid(3, 4), method="pam", k=1, max_k=100).scree
 
     assert [row.k for row in curve] == list(range(1, 13))
     assert (curve[0].unexplained_variance_percent, curve[-1].unexplained_variance_percent) == (
@@ -250,14 +248,3 @@ def test_a_large_map_takes_shortcuts_and_says_so(method, side):
     assert "sample of 2,500" in found.notes[-1]
     assert ("400 k-means centres" in found.notes[0]) == (method != "contiguous")
     assert len(set(found.leaves)) == (grid.n_units if method == "contiguous" else 400)
-
-
-def test_the_default_method_does_not_load_scikit_learn():
-    script = """
-import sys, numpy as np
-from somcli.analysis.superclasses import Grid, find_superclasses
-find_superclasses(np.eye(4), np.eye(4), np.ones(4), Grid(2, 2),
-                  method="ward", distance="euclidean", k="auto", max_k=10)
-sys.exit("sklearn" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

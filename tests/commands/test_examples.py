@@ -18,7 +18,9 @@ def medians(config, n_seeds, settings=None, split="train"):
         somcli.train(config, BARE | {"seed": seed} | (settings or {})).metrics[split]
         for seed in range(n_seeds)
     ]
-    return {n: np.median([run[n] for run in runs]) for n in runs[0] if n != "classification"}
+    return {
+        n: np.median([run[n] for run in runs]) for n in runs[0] if isinstance(runs[0][n], float)
+    }
 
 
 def test_iris():

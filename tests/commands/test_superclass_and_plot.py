@@ -19,7 +19,7 @@ from support import (
     write_csv,
 )
 
-METHODS = ["ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
+METHODS = ["auto", "ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
 
 
 def snapshot(run):
@@ -107,7 +107,7 @@ def test_a_failure_midway_leaves_the_run_as_it_was(monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(assignments, "with_new_superclasses", disk_full)
+    monkeypatch.setattr(assignments, "regrouped", disk_full)
 
     assert "No space left" in som("superclass", run, "--k", 3, status=3).stderr
     assert snapshot(run) == before
@@ -136,7 +136,7 @@ def test_plot_all_draws_every_kind_that_applies():
     drawn = {Path(line).stem for line in som("plot", run, "all", "--format", "pdf").stdout.split()}
 
     listed = {line.split()[0] for line in som("plot", "--list").stdout.splitlines()[1:]}
-    assert listed - drawn == {"images"}
+    assert listed - drawn == {"images", "groups", "paths", "transitions", "predictions"}
     assert drawn == {path.stem for path in (run / "figures").glob("*.pdf")}
 
 

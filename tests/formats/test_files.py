@@ -40,6 +40,11 @@ WRITERS = {
 }
 
 
+def by_name(found):
+    """Each reading numbers the levels as it meets them."""
+    return [(a, found.levels["kind"][int(kind)], b) for a, kind, b in found.rows]
+
+
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_the_format_and_the_division_into_files_change_nothing(tmp_path, tiny_blocks, suffix):
     FRAME.to_csv(tmp_path / "whole.csv", index=False)
@@ -55,7 +60,10 @@ def test_the_format_and_the_division_into_files_change_nothing(tmp_path, tiny_bl
     )
     for start, stop in [(0, 1), (1, 35), (7, 8), (20, 50), (34, None), (59, 99)]:
         some = contents(pickle.loads(pickle.dumps(found.table)), start, stop)
-        assert (some.rows, some.ids) == (expected.rows[start:stop], expected.ids[start:stop])
+        assert (by_name(some), some.ids) == (
+            by_name(expected)[start:stop],
+            expected.ids[start:stop],
+        )
 
 
 def test_a_range_of_arrays_with_their_labels(tmp_path, tiny_blocks):

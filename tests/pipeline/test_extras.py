@@ -1,6 +1,5 @@
 """Described columns, targets, groups and time: what pandas would give from the assignments."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

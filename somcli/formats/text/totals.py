@@ -140,6 +140,10 @@ class Totals:
         slack = np.minimum(count / 2, np.sqrt(count)) * self._finest_digits
         is_sum = (off_sum <= rounding + slack) & (count >= 2)
         matches = is_sum | ((off_mean <= rounding + slack / count) & (count >= 4))
+        # An ordinary row often comes near in one column, so that takes an exact sum, or a name.
+        unnamed = np.array([not _is_called(candidate.row, _TOTAL, _MEAN) for candidate in rows])
+        lone = unnamed & (matches.sum(axis=1) == 1)
+        matches[lone] &= (off_sum <= rounding)[lone]
         precision = np.maximum(digits, 2 * np.where(is_sum, off_sum, off_mean))
         lines = [candidate.row.line for candidate in rows]
         return [
@@ -152,7 +156,7 @@ class Totals:
     ) -> bool:
         values, others = candidate.values, self._others(aside)
         marked, n_numbers = self._is_marked(candidate.row, others), np.sum(~np.isnan(values))
-        if not marked and 2 * matches.sum() < n_numbers:
+        if not marked and 2 * matches.sum() <= n_numbers:
             return False
         sample = self._sample[others]
         # A zero, or a value that many rows hold, proves nothing.
