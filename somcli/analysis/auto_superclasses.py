@@ -12,7 +12,7 @@ from somcli.analysis.link_tree import Divisions, LinkTree
 from somcli.analysis.partitions import Partitions, by_lowest_unit, stand_ins
 from somcli.analysis.scree import Scorer
 from somcli.analysis.stability import crossing, stability
-from somcli.analysis.superclass_result import Superclasses
+from somcli.analysis.superclass_result import DISSOLVED, Superclasses
 from somcli.analysis.superclasses import best_first, checked_ks, described
 from somcli.core.grid import Grid
 
@@ -43,13 +43,14 @@ class LinkedMap:
         self.scores, best = {}, 0.0
         for k, gap in enumerate(np.sqrt(gaps).tolist(), 2):
             labels = self._linked.labels[k - 1] + 1
-            evidence = gap * float(stability(labels, companions, self._cuts_of_draws(k)).mean())
+            stable = float(stability(labels, companions, self._cuts_of_draws(k)).mean())
+            evidence = stable * gap if stable >= DISSOLVED else stable
             best = max(best, evidence if k <= _MOST_K else 0)
-            # Parting one group from all the rest is easy and says little. But a clean cut stands,
-            # even if a thin group falls to pieces on half its rows.
+            # A clean cut stands, even if a thin group falls to pieces on half its rows.
+            evidence = evidence if crossing(labels, companions).any() else gap
+            # Parting one group from all the rest is easy, and says little.
             together = float(np.square(np.bincount(labels, hits) / hits.sum()).sum())
-            clean = not crossing(labels, companions).any()
-            self.scores[k] = gap if clean else evidence * (1 - together / 3)
+            self.scores[k] = evidence * (1 - together / 3)
         self._has_gaps = best >= (_BEYOND_CHANCE if companions.single_cloud else _TELLING)
 
     @property
