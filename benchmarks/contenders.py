@@ -25,7 +25,7 @@ ENVIRONMENTS = {
         "numpy<2 setuptools wheel pyflowsom==0.1.16 minisom==2.3.6 xpysom==1.0.7",
         "--no-build-isolation --no-cache-dir numpy<2 somoclu==1.7.6",
     ],
-    "torch": ["torch==2.13.0", "fastersom==0.5.0"],
+    "torch": ["torch==2.13.0", "fastersom==0.5.0 pandas"],
 }
 
 
@@ -44,7 +44,10 @@ def launcher(peer: str) -> list[object]:
         if not shutil.which("Rscript"):
             sys.exit("Rscript is missing; install Debian's r-cran-kohonen")
         return ["Rscript", HERE / "run_peer.R"]
-    name = "torch" if peer == "fastersom" else "numpy1"
+    return [python_of("torch" if peer == "fastersom" else "numpy1"), HERE / "run_peer.py"]
+
+
+def python_of(name: str) -> Path:
     python, done = WORK / name / "bin" / "python", WORK / name / "installed.txt"
     if not done.exists() or done.read_text().splitlines() != ENVIRONMENTS[name]:
         progress(f"Installing peers in {WORK / name}")
@@ -58,7 +61,7 @@ def launcher(peer: str) -> list[object]:
                 check=True,
             )
         done.write_text("\n".join(ENVIRONMENTS[name]))
-    return [python, HERE / "run_peer.py"]
+    return python
 
 
 def starting_weights(work: Work) -> np.ndarray:

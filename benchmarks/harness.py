@@ -91,7 +91,7 @@ def train(
 
 
 def data_file(kind: str, n_rows: int, n_features: int) -> Path:
-    """A float32 .npy file of colors, fashion, clusters or noise, made on first use."""
+    """A float32 .npy file of a kind that `_rows` makes, written on first use."""
     path = WORK / "data" / f"{kind}-{n_rows}x{n_features}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -109,6 +109,10 @@ def _rows(kind: str, n_rows: int, n_features: int) -> np.ndarray:
         images = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
         return np.frombuffer(images, np.uint8, offset=16).reshape(-1, n_features)[:n_rows] / 255
     rng = np.random.default_rng(0)
+    if kind == "correlated":  # Clusters whose noise has a few strong directions, as real data's has.
+        mixing = rng.normal(size=(n_features, n_features)) / np.arange(1, n_features + 1)[:, None]
+        noise = rng.normal(size=(n_rows, n_features))
+        return rng.choice(rng.normal(size=(12, n_features)), n_rows) + noise @ mixing + 0.3 * noise
     centres = {"clusters": rng.normal(0, 3, (24, n_features)), "noise": np.zeros((1, n_features))}
     return rng.choice(centres[kind], n_rows) + rng.normal(size=(n_rows, n_features))
 

@@ -53,7 +53,8 @@ def minisom() -> Training:
 def fastersom() -> Training:
     from fastersom import SOM
 
-    som = SOM(side, side, epochs, radius_start, radius_end, init=start, device="cpu")
+    batch = 2**22 // max(side * side, rows.shape[1])  # Its best on a CPU.
+    som = SOM(side, side, epochs, radius_start, radius_end, start, device="cpu", batch_size=batch)
     return lambda: som.fit(rows).weights_
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ def overrides_name() -> str:
 def read_tree(path: Path) -> Tree:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            # In pieces, as one read would reserve the whole limit.
+            content = b"".join(islice(iter(lambda: file.read(10**6), b""), MAX_BYTES // 10**6 + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML config") from None
     advice = "a config starts with `data:`, and `som init DATA` writes one for a data file"
