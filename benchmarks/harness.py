@@ -1,6 +1,7 @@
 """What the benchmarks share: their data, running and measuring a process, and tables."""
 
 import atexit
+import compileall
 import gzip
 import json
 import os
@@ -25,6 +26,8 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 SOM = Path(sys.executable).with_name("som")
 THREADS = len(os.sched_getaffinity(0))
 TRAINING_ONLY = {"superclass": False, "output.figures": False, "output.report": False}
+
+compileall.compile_dir(ROOT / "somcli", quiet=1)  # As pip does for every other library.
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 _STOPWATCH = """
@@ -109,7 +112,7 @@ def _rows(kind: str, n_rows: int, n_features: int) -> np.ndarray:
         images = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
         return np.frombuffer(images, np.uint8, offset=16).reshape(-1, n_features)[:n_rows] / 255
     rng = np.random.default_rng(0)
-    if kind == "correlated":  # Clusters whose noise has a few strong directions, as real data's has.
+    if kind == "correlated":  # Clusters whose noise has a few strong directions, as in real data.
         mixing = rng.normal(size=(n_features, n_features)) / np.arange(1, n_features + 1)[:, None]
         noise = rng.normal(size=(n_rows, n_features))
         return rng.choice(rng.normal(size=(12, n_features)), n_rows) + noise @ mixing + 0.3 * noise

@@ -1,16 +1,19 @@
 """The map as a scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.metrics import pairwise_distances
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somcli.api import in_memory_config
 from somcli.config.loading import flattened
-from somcli.core.search import Search
+from somcli.core.search import Found, Search
+from somcli.core.threads import Threads, one_blas_thread
+from somcli.dataset.budget import machine_threads
 from somcli.dataset.engine import start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
@@ -59,19 +62,19 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         config = in_memory_config(self._settings())
         table = table_from_memory(X, config.data)
-        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
-        with start_engine(config.compute, threads, first_estimate(config, table), SILENT) as engine:
+        job = first_estimate(config, table)
+        with start_engine(config.compute, self._n_threads(), job, SILENT) as engine:
             self.model_ = fit_map(config, table, None, engine, Checkpoints()).model
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
         self.weights_[:, self._columns()[self.model_.encoding.sources]] = self.model_.values
         self.positions_ = self.model_.grid.positions
         self._n_features_out = self.model_.grid.n_units
-        self.labels_ = self._search(self._encode(X))[0]
+        self.labels_ = self._search(X).winners
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's unit, or -1 if the row is wholly missing."""
-        return self._search(self._encode(self._checked(X)))[0]
+        return self._search(self._checked(X)).winners
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).labels_
@@ -79,17 +82,17 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def transform(self, X: Any) -> np.ndarray:
         """(rows, units) the distance to every unit, as `KMeans.transform` gives for centres."""
         X = self._checked(X)
-        rows, model = self._encode(X), self.model_
-        distances = np.empty((len(rows), model.grid.n_units), X.dtype)
-        for unit in range(model.grid.n_units):
-            distances[:, unit] = model.metric.to_units(
-                rows, model.weights, np.full(len(rows), unit)
-            )
-        return distances
+        rows, model = self._encoder()(X), self.model_
+        (incomplete,) = np.nonzero(np.isnan(rows).any(axis=1))
+        exact = model.metric.between_all(rows[incomplete], model.weights)
+        rows[incomplete] = 0
+        distances = pairwise_distances(rows, model.weights, model.metric.name)
+        distances[incomplete] = exact
+        return distances.astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the quantization error."""
-        return -float(np.nanmean(self._search(self._encode(self._checked(X)))[1]))
+        return -float(np.nanmean(self._search(self._checked(X)).distances))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -126,8 +129,14 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             self, X, reset=False, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
         )
 
-    def _encode(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.encoder().encode(X[:, self._columns()])
+    def _n_threads(self) -> int:
+        return self.n_jobs if self.n_jobs and self.n_jobs > 0 else machine_threads()
+
+    def _encoder(self) -> Callable[[np.ndarray], np.ndarray]:
+        encoder, columns = self.model_.encoder(), self._columns()
+        if len(columns) == self.n_features_in_:
+            return encoder.encode
+        return lambda X: encoder.encode(X[:, columns])
 
     def _columns(self) -> np.ndarray:
         """The features' places in X: a wholly missing column is none."""
@@ -135,6 +144,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         places = {name: at for at, name in enumerate(layout.columns)}
         return np.array([places[name] for name in layout.features])
 
-    def _search(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = Search(self.model_.weights, self.model_.metric).find(rows)
-        return found.winners.astype(np.intp), found.distances
+    def _search(self, X: np.ndarray) -> Found:
+        search, encode = Search(self.model_.weights, self.model_.metric), self._encoder()
+        parts = np.split(X, range(search.rows_per_part, len(X), search.rows_per_part))
+        with one_blas_thread():
+            found = list(Threads(self._n_threads()).map(lambda X: search.find(encode(X)), parts))
+        winners, distances, runners_up = map(np.concatenate, zip(*found, strict=True))
+        return Found(winners.astype(np.intp), distances, runners_up)

@@ -1,63 +1,108 @@
 """Partitioning around medoids (Kaufman and Rousseeuw, 1990), as R's `cluster::pam` does it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+
+from somcli.core.compiling import inlined, tight_kernel
 
 
 def partition_around_medoids(distances: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:
     """For each k, every point's class from 0, given the (points, points) distances."""
-    start = _build(distances, max(ks))
-    return {k: _swap(distances, start[:k]) for k in ks}
+    count = len(distances)
+    nowhere, lost = np.full((2, count), np.inf), np.zeros((max(ks), count))
+    built = _Medoids(np.arange(0), np.zeros(count, np.intp), nowhere, distances.sum(axis=0), lost)
+    found = {}
+    for k in range(1, max(ks) + 1):
+        costs = built.kept.copy()
+        costs[built.points] = np.inf
+        best = np.argmax(costs <= costs.min() + _margin(distances))
+        built = built.moved_to(np.append(built.points, best), distances)
+        if k in ks:
+            own = built._replace(kept=built.kept.copy(), lost=built.lost[:k].copy())
+            found[k] = _swap(distances, own).labels
+    return found
 
 
-def _build(distances: np.ndarray, k: int) -> np.ndarray:
-    """Add the medoid that lowers the summed distance most, k times."""
-    medoids: list[int] = []
-    nearest = np.full(len(distances), np.inf)
-    for _ in range(k):
-        costs = np.minimum(distances, nearest).sum(axis=1)
-        costs[medoids] = np.inf
-        medoids.append(int(costs.argmin()))
-        nearest = np.minimum(nearest, distances[medoids[-1]])
-    return np.array(medoids)
+class _Medoids(NamedTuple):
+    points: np.ndarray
+    labels: np.ndarray
+    gaps: np.ndarray
+    """(2, points) each point's distance to its own medoid and to the next."""
+    kept: np.ndarray
+    """(points,) what all points would cost with this one as a further medoid."""
+    lost: np.ndarray
+    """(classes, points) what a class's points would cost besides, if their own medoid went."""
+
+    def moved_to(self, points: np.ndarray, distances: np.ndarray) -> "_Medoids":
+        """A new medoid disturbs few points, and only their costs are mended, in place."""
+        labels, gaps = np.zeros_like(self.labels), np.full_like(self.gaps, np.inf)
+        _find_two_nearest(distances, points, labels, gaps)
+        labels[points] = np.arange(len(points))  # Equal medoids each keep a class.
+        (disturbed,) = np.nonzero((labels != self.labels) | (gaps != self.gaps).any(axis=0))
+        moved = _Medoids(points, labels, gaps, self.kept, self.lost)
+        _mend_costs(distances, disturbed, self, moved)
+        return moved
 
 
-def _swap(distances: np.ndarray, medoids: np.ndarray) -> np.ndarray:
-    """Make the best exchange of a medoid for another point until none helps.
+def _margin(distances: np.ndarray) -> float:
+    """Rounding must neither choose among equally good medoids nor trade them for ever."""
+    return 1e-11 * distances[0].sum()
 
-    For each class and candidate, `kept` is what the class's points cost once the candidate is
-    a medoid too, and `lost` is what they cost besides if their own medoid goes. An exchange
-    disturbs few classes, and only their lines are summed again.
-    """
-    kept, lost = np.zeros((2, len(medoids), len(distances)))
-    labels, gaps = _assign(distances, medoids)
-    stale = np.arange(len(medoids))
+
+def _swap(distances: np.ndarray, medoids: _Medoids) -> _Medoids:
+    """Make the best exchange of a medoid for another point until none helps."""
+    margin, lost = _margin(distances), medoids.lost
     while True:
-        for label in stale:
-            members = labels == label
-            reach = distances[members]
-            kept[label] = np.minimum(reach, gaps[0, members, None]).sum(axis=0)
-            lost[label] = np.minimum(reach, gaps[1, members, None]).sum(axis=0) - kept[label]
-        costs = lost + kept.sum(axis=0)
-        costs[:, medoids] = np.inf
-        leaving, entering = np.unravel_index(costs.argmin(), costs.shape)
-        # The margin keeps rounding from trading equally good medoids for ever.
-        if costs[leaving, entering] >= gaps[0].sum() * (1 - 1e-12):
-            return labels
-        medoids = np.where(np.arange(len(medoids)) == leaving, entering, medoids)
-        old_labels, old_gaps = labels, gaps
-        labels, gaps = _assign(distances, medoids)
-        disturbed = (labels != old_labels) | (gaps != old_gaps).any(axis=0)
-        stale = np.union1d(labels[disturbed], old_labels[disturbed])
+        costs = lost.min(axis=0) + medoids.kept
+        costs[medoids.points] = np.inf
+        if costs.min() >= medoids.gaps[0].sum() - 2 * margin:
+            return medoids
+        (best,) = np.nonzero(costs <= costs.min() + margin)
+        leaving, at = np.argwhere(lost[:, best] + medoids.kept[best] <= costs.min() + margin)[0]
+        points = np.where(np.arange(len(lost)) == leaving, best[at], medoids.points)
+        medoids = medoids.moved_to(points, distances)
 
 
-def _assign(distances: np.ndarray, medoids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's class, and (2, points) its distance to its own and to the next medoid."""
-    reach = distances[medoids]
-    labels = reach.argmin(axis=0)
-    labels[medoids] = np.arange(len(medoids))  # Equal medoids each keep a class.
-    own = labels, np.arange(len(labels))
-    nearest = reach[own]
-    reach[own] = np.inf
-    return labels, np.array([nearest, reach.min(axis=0)])
+@tight_kernel
+def _find_two_nearest(
+    distances: np.ndarray, medoids: np.ndarray, labels: np.ndarray, gaps: np.ndarray
+) -> None:
+    nearest, second = gaps[0], gaps[1]
+    for label in range(len(medoids)):
+        reach = distances[medoids[label]]
+        for point in range(len(reach)):
+            distance, best, other = reach[point], nearest[point], second[point]
+            labels[point] = label if distance < best else labels[point]
+            second[point] = best if distance < best else distance if distance < other else other
+            nearest[point] = distance if distance < best else best
+
+
+@tight_kernel
+def _mend_costs(distances: np.ndarray, points: np.ndarray, old: _Medoids, new: _Medoids) -> None:
+    kept = new.kept
+    for point in points:
+        reach, left, joined = (
+            distances[point],
+            new.lost[old.labels[point]],
+            new.lost[new.labels[point]],
+        )
+        was, was_next = old.gaps[0, point], old.gaps[1, point]
+        now, now_next = new.gaps[0, point], new.gaps[1, point]
+        if was == now and old.labels[point] == new.labels[point]:
+            _add_change(joined, reach, was_next, now_next)
+        else:
+            _add_change(kept, reach, was, now)
+            _add_change(left, reach, was_next, was)
+            _add_change(joined, reach, now, now_next)
+
+
+@inlined
+def _add_change(costs: np.ndarray, reach: np.ndarray, before: float, after: float) -> None:
+    """That of a point's cost with each candidate, when its other choice moves."""
+    for at in range(len(reach)):
+        distance = reach[at]
+        costs[at] += (distance if distance < after else after) - (
+            distance if distance < before else before
+        )

@@ -42,12 +42,12 @@ class Metric:
         return CODES[self.name]
 
     def distances(self, keys: np.ndarray, incomplete_rows: np.ndarray | None) -> np.ndarray:
-        """Keys as distances. A row with m of its p variables has its sum multiplied by p/m."""
+        """Keys as distances, in place. With m of its p variables, a row's sum counts p/m times."""
         if incomplete_rows is not None and self.code != COSINE:
             shares = np.ones(incomplete_rows.shape[1]) if self.shares is None else self.shares
             with np.errstate(divide="ignore", invalid="ignore"):
                 keys = keys * (shares.sum() / _observed_shares(incomplete_rows, shares))
-        return np.sqrt(keys) if self.code == EUCLIDEAN else keys
+        return np.sqrt(keys, out=keys) if self.code == EUCLIDEAN else keys
 
     def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """(rows,) the distance from each row to the unit given for it."""
@@ -58,15 +58,15 @@ class Metric:
         return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
 
     def between_all(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(rows, units) for complete rows."""
+        """(rows, units)."""
         found, units = np.empty((len(rows), len(weights))), np.arange(len(weights))
         rows, weights = np.ascontiguousarray(rows), np.ascontiguousarray(weights)
         length = max(_PAIRS_AT_ONCE // len(units), 1)
         for start in range(0, len(rows), length):
             at = np.arange(start, min(start + length, len(rows)))
             keys = self._keys(rows, at.repeat(len(units)), weights, np.tile(units, len(at)))
-            found[at] = self.distances(keys, None).reshape(len(at), -1)
-        return found
+            found[at] = keys.reshape(len(at), -1)
+        return self.distances(found.T, rows if has_missing(rows) else None).T
 
     def _keys(
         self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.online_steps import OnlineMap
@@ -11,6 +13,7 @@ from somcli.core.shuffling import StoredRows, epoch_loads
 from somcli.core.state import TrainingState
 
 _FEWEST_LINES = 25
+_GLIMPSE = 500
 _WORK_PER_STRETCH = 2_000_000_000
 
 
@@ -32,7 +35,15 @@ def train_online(
     """Go on from `state`, yielding after each stretch of at most some tenths of a second."""
     n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, state.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
-    som = OnlineMap(state.weights, plan.grid, plan.metric, plan.neighborhood, missing=plan.missing)
+    sparse = _is_sparse(rows.read(0, min(n_rows, _GLIMPSE)))
+    som = OnlineMap(
+        state.weights,
+        plan.grid,
+        plan.metric,
+        plan.neighborhood,
+        missing=plan.missing,
+        sparse=sparse,
+    )
     while state.step < n_steps and not state.converged:
         epoch, met = divmod(state.step, n_rows)
         for load, order in epoch_loads(
@@ -51,6 +62,11 @@ def train_online(
                 yield state
             if state.step == n_steps:
                 return
+
+
+def _is_sparse(rows: np.ndarray) -> bool:
+    """Whether some column has many zeros, among values that dwarf the least weight."""
+    return bool((rows == 0).mean(axis=0).max() > 0.25 and (np.abs(rows) > 1e-6).any())
 
 
 def _next_line(step: int, n_rows: int, n_steps: int) -> int:

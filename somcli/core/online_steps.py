@@ -28,6 +28,8 @@ from somcli.core.lanes import (
     to_tiles,
 )
 
+LEAST_WEIGHT = 2.0**-60
+"""Its square is still a normal float32."""
 _HALVINGS = 6
 # With so few features a loop over them costs more than its body, so it is compiled away.
 _UNROLLED_UP_TO = 6
@@ -61,12 +63,15 @@ class OnlineMap:
         neighborhood: str,
         *,
         missing: bool = True,
+        sparse: bool = False,
     ) -> None:
-        """`missing` is False if no cell will be, which saves looking."""
+        """`missing` is False if no cell will be, which saves looking. `sparse` rows pull weights
+        ever nearer to 0, where processors are many times slower, so the least become 0."""
         self._missing = missing
         dtype, single = weights.dtype, weights.dtype == np.float32
         self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
         self._negligible = 20 if single else 40  # Far below the precision's last digit.
+        self._least_weight = (LEAST_WEIGHT if single else 1e-140) if sparse else None
         self._tiles = to_tiles(weights, dtype)
         self._lattice = _Lattice(
             grid.rows,
@@ -106,6 +111,7 @@ class OnlineMap:
             constant(self._metric.code),
             constant(rows.shape[1] if rows.shape[1] <= _UNROLLED_UP_TO else 0),
             self._lattice,
+            self._least_weight,
             keys,
         )
         return self._metric.distances(keys, rows if missing else None)
@@ -123,6 +129,7 @@ def _take_steps(
     metric_code: Constant,
     unrolled: Constant,
     lattice: _Lattice,
+    least_weight: float | None,
     keys: np.ndarray,
 ) -> None:
     """Fast because one sweep does the last step's update and this step's distances, so each tile
@@ -147,8 +154,11 @@ def _take_steps(
                 store(pulls, tile * LANES, zero)
                 for feature in range(n_features):
                     weights = load(tiles, tile_at + feature * LANES)
-                    delta = _delta(rows, observed, last_at + feature, weights)
-                    store(tiles, tile_at + feature * LANES, weights + pull * delta)
+                    weights += pull * _delta(rows, observed, last_at + feature, weights)
+                    if least_weight is not None:
+                        tiny = splat(least_weight, tiles)
+                        weights = if_below(absolute(weights), tiny, zero, weights)
+                    store(tiles, tile_at + feature * LANES, weights)
             bias = load(lattice.past_last_unit, tile * LANES)
             key = _tile_keys(tiles, tile_at, n_features, bias, rows, observed, at, metric)
             if backwards:  # Either way, a tie goes to the lower tile.

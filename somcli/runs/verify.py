@@ -160,7 +160,8 @@ def _the_map(run: StoredRun) -> dict[str, np.ndarray]:
         splits = (split for block in run.assignments(["split"]) for split in block[0].to_pylist())
         measured &= np.fromiter((split == "train" for split in splits), bool)
     return {
-        "the weights": run.model.weights,
+        # Sparse rows once left weights at 1e-40 where they now leave 0.
+        "the weights": np.where(np.abs(run.model.weights) < 1e-8, 0, run.model.weights),
         "the scaling": np.stack([run.model.encoding.offset, run.model.encoding.scale]),
         "the rows' units": units[~np.isnan(units)],
         "the rows' distances": distances[measured],

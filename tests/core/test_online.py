@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import plain
+import somcli
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.online import OnlinePlan, train_online
@@ -125,3 +126,14 @@ def test_drawing_with_replacement_misses_about_a_third_of_the_rows(n_rows):
 
     assert len(met) == n_rows
     assert len(set(met)) / n_rows == pytest.approx(1 - np.exp(-1), abs=0.02)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sparse_rows_leave_zeros_and_no_denormal_weights(metric):
+    random = np.random.default_rng(0)
+    rows = random.random((600, 12)) * (np.arange(12) // 4 == random.integers(3, size=(600, 1)))
+    som = somcli.SelfOrganizingMap(4, 4, scale="minmax", algorithm="online", metric=metric)
+
+    sizes = np.abs(som.fit(rows).model_.weights)
+
+    assert (sizes == 0).any() and sizes[sizes > 0].min() > 1e-19
