@@ -47,6 +47,7 @@ def starting_up() -> Lines:
     yield ["The same against importing NumPy, pandas, numba and pyplot", f"{warm / base:.2f}×"]
     cold = measure(["env", "NUMBA_CACHE_DIR=cold", SOM, "train", IRIS]).seconds
     yield ["Compiling, on the first run of Iris", f"{cold - warm:.1f} s"]
+    yield ["That first run against the same imports", f"{cold / base:.1f}×"]
 
 
 def sweeping() -> Lines:

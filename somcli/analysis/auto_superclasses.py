@@ -1,5 +1,6 @@
 """`method: auto`: superclasses that follow the links between rows, and the choice of how many."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -38,20 +39,26 @@ class LinkedMap:
         tree = replace(
             companions.tree, leaves=np.column_stack([leaves, leaves[companions.neighbours]])
         )
-        self._linked, gaps = self._along(tree, companions.units, weights)
+        self._linked, self._gaps = self._along(tree, companions.units, weights)
         self._draws = [self._along(d.tree, d.units, d.weights)[0] for d in companions.draws]
-        self.scores, best = {}, 0.0
-        for k, gap in enumerate(np.sqrt(gaps).tolist(), 2):
+        self._evidence = self._evidence_for(range(2, _MOST_K + 1))
+        least = _BEYOND_CHANCE if companions.single_cloud else _TELLING
+        self._has_gaps = max(self._evidence.values(), default=0) >= least
+
+    def scores(self, max_k: int) -> dict[int, float]:
+        """For each k from 2 that the links offer."""
+        scores = {}
+        for k, evidence in (
+            self._evidence | self._evidence_for(range(_MOST_K + 1, max_k + 1))
+        ).items():
             labels = self._linked.labels[k - 1] + 1
-            stable = float(stability(labels, companions, self._cuts_of_draws(k)).mean())
-            evidence = stable * gap if stable >= DISSOLVED else stable
-            best = max(best, evidence if k <= _MOST_K else 0)
             # A clean cut stands, even if a thin group falls to pieces on half its rows.
-            evidence = evidence if crossing(labels, companions).any() else gap
+            if not crossing(labels, self.companions).any():
+                evidence = math.sqrt(self._gaps[k - 2])
             # Parting one group from all the rest is easy, and says little.
-            together = float(np.square(np.bincount(labels, hits) / hits.sum()).sum())
-            self.scores[k] = evidence * (1 - together / 3)
-        self._has_gaps = best >= (_BEYOND_CHANCE if companions.single_cloud else _TELLING)
+            together = float(np.square(np.bincount(labels, self.hits) / self.hits.sum()).sum())
+            scores[k] = evidence * (1 - together / 3)
+        return scores
 
     @property
     def has_groups(self) -> bool:
@@ -85,13 +92,15 @@ class LinkedMap:
     def _choice(self, max_k: int) -> tuple[dict[int, float], str]:
         """The scores that choose k, and why the best is the best."""
         if self._has_gaps:
-            scores = {1: 0.0} | self.scores
+            scores = {1: 0.0} | self.scores(max_k)
             why = "has the best score, for stable groups with few near neighbours between them"
         elif self.has_groups or not self.companions.single_cloud:
             scores = self._silhouettes
             why = "has the highest silhouette, as no gaps between the rows single out a k"
         else:
-            return {1: _BEYOND_CHANCE} | self.scores, "k = 1, as the rows form a single cloud."
+            return {1: _BEYOND_CHANCE} | self.scores(
+                max_k
+            ), "k = 1, as the rows form a single cloud."
         scores = {k: score for k, score in scores.items() if k <= max_k}
         k = best_first(scores)[0]
         return scores, f"k = {k} {why}." if k > 1 else f"k = 1, as no k up to {max_k} finds groups."
@@ -114,6 +123,15 @@ class LinkedMap:
 
     def _follows_links(self, k: int) -> bool:
         return self._has_gaps and k <= len(self._linked.labels)
+
+    def _evidence_for(self, ks: range) -> dict[int, float]:
+        """The mean stability, times the root of the gap unless the groups dissolve."""
+        found = {}
+        for k, gap in zip(ks, self._gaps[ks.start - 2 :], strict=False):
+            labels = self._linked.labels[k - 1] + 1
+            stable = float(stability(labels, self.companions, self._cuts_of_draws(k)).mean())
+            found[k] = stable * math.sqrt(gap) if stable >= DISSOLVED else stable
+        return found
 
     def _cuts_of_draws(self, k: int) -> list[np.ndarray]:
         return [draw.labels[:k][-1] + 1 for draw in self._draws]

@@ -70,8 +70,6 @@ def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarr
 
 
 def _nearest_of(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    if not len(points):
-        return np.empty(0, np.intp)
     return Search(targets, Metric(), missing=False).find(points).winners
 
 

@@ -82,7 +82,7 @@ def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
         end, middle = (counts + 3) / 8, (counts - 1) / 4
         rows = np.where(np.isnan(values), 0, [end, middle, middle, middle, end])
         values, rows = (each.reshape(-1, each.shape[2]).T for each in (values, rows))
-        order = values.argsort(axis=1)
+        order = np.ascontiguousarray(values).argsort(axis=1)
         reached = np.take_along_axis(rows, order, 1).cumsum(axis=1)
         half, column = reached[:, -1:] / 2, np.arange(len(values))
         lower = values[column, order[column, (reached >= half).argmax(axis=1)]]

@@ -18,7 +18,6 @@ from somcli.core.grid import Grid
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Search
 from somcli.core.shuffling import Rows, StoredRows
-from somcli.core.smoothing import smooth
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
@@ -28,7 +27,7 @@ _ORDERED_RADIUS = 2.0
 _RADIUS_RANGE = (1.05, 3.0)
 _GAIN, _LARGEST_CHANGE = 1.5, 0.1
 _MOST_HELD_BACK = 3000
-_ORDERING_ROWS_PER_UNIT, _TUNING_ROWS_PER_UNIT = 3, 12
+_ORDERING_ROWS_PER_UNIT, _TUNING_ROWS_PER_UNIT = 3, 10
 # Rows × units × columns that take about a millisecond. No sample is cut smaller.
 _LEAST_WORK = 2**25
 # Past this many weights an update costs more than its search, so there are half as many.
@@ -109,7 +108,7 @@ def train_auto(
             sums = sum_by_winner(pool, search, bounds, threads, advance=advance)
         else:
             sums = sum_all_rows(search)
-        state = updated(state, sums, bounds, plan.grid, EPANECHNIKOV, radius)
+        state = updated(state, sums, bounds, plan.grid, EPANECHNIKOV, radius, threads)
         yield (state := state.record_history(bounds.n_rows, np.nan, radius, None))
 
 
@@ -147,5 +146,5 @@ def quick_map(
         sums = UnitSums.empty(len(weights), bounds)
         winners = Search(weights, metric, missing=bounds.missing).find(rows).winners
         sums.add_rows(rows, winners, bounds)
-        weights = weighted_means(smooth(sums.totals(bounds), grid, EPANECHNIKOV, radius), weights)
+        weights = weighted_means(sums, bounds, weights, grid, EPANECHNIKOV, radius, Threads())
     return weights

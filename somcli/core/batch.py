@@ -9,7 +9,10 @@ from somcli.core.grid import Grid
 from somcli.core.schedules import Schedule
 from somcli.core.smoothing import smooth
 from somcli.core.state import TrainingState
+from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums
+
+_COLUMNS_AT_ONCE = 111  # Few enough to stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,10 @@ class BatchPlan:
 
 
 def train_batch(
-    state: TrainingState, sum_rows: Callable[[np.ndarray], UnitSums], plan: BatchPlan
+    state: TrainingState,
+    sum_rows: Callable[[np.ndarray], UnitSums],
+    plan: BatchPlan,
+    threads: Threads,
 ) -> Iterator[TrainingState]:
     """Go on from `state`, yielding after each epoch. `sum_rows` passes over all the rows."""
     bounds = plan.bounds
@@ -30,7 +36,7 @@ def train_batch(
         if state.converged:
             return
         sums = sum_rows(state.weights)
-        state = updated(state, sums, bounds, plan.grid, plan.neighborhood, radius)
+        state = updated(state, sums, bounds, plan.grid, plan.neighborhood, radius, threads)
         yield (state := state.record_history(bounds.n_rows, np.nan, radius, plan.tolerance))
 
 
@@ -41,18 +47,34 @@ def updated(
     grid: Grid,
     neighborhood: str,
     radius: float,
+    threads: Threads,
 ) -> TrainingState:
-    """Each unit moves to the h-weighted mean of the rows that were added up."""
-    smoothed = smooth(sums.totals(bounds), grid, neighborhood, radius)
     return replace(
         state,
-        weights=weighted_means(smoothed, state.weights),
+        weights=weighted_means(sums, bounds, state.weights, grid, neighborhood, radius, threads),
         step=state.step + sums.n_rows,
         error_sum=sums.distance / bounds.distance_factor(state.weights),
     )
 
 
-def weighted_means(totals: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    """Sums over counts, laid out as in `UnitSums`; `otherwise` where nothing was counted."""
-    sums, counts = np.hsplit(totals, [otherwise.shape[1]])
-    return np.divide(sums, counts, out=otherwise.copy(), where=counts > 0, casting="same_kind")
+def weighted_means(
+    sums: UnitSums,
+    bounds: SumBounds,
+    otherwise: np.ndarray,
+    grid: Grid,
+    neighborhood: str,
+    radius: float,
+    threads: Threads,
+) -> np.ndarray:
+    """Each unit's h-weighted mean of the rows that were added up; `otherwise` without any."""
+    means, n_features = otherwise.copy(), otherwise.shape[1]
+
+    def fill(starts: Iterator[int]) -> None:
+        for start in starts:
+            columns = slice(start, min(start + _COLUMNS_AT_ONCE, n_features))
+            smoothed = smooth(sums.totals(bounds, columns), grid, neighborhood, radius)
+            totals, counts = np.hsplit(smoothed, [columns.stop - start])
+            np.divide(totals, counts, out=means[:, columns], where=counts > 0, casting="same_kind")
+
+    threads.share(fill, range(0, n_features, _COLUMNS_AT_ONCE))
+    return means

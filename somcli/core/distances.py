@@ -59,6 +59,10 @@ class Metric:
 
     def between_all(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(rows, units)."""
+        keys = self.keys_between(rows, weights)
+        return self.distances(keys.T, rows if has_missing(rows) else None).T
+
+    def keys_between(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         found, units = np.empty((len(rows), len(weights))), np.arange(len(weights))
         rows, weights = np.ascontiguousarray(rows), np.ascontiguousarray(weights)
         length = max(_PAIRS_AT_ONCE // len(units), 1)
@@ -66,7 +70,7 @@ class Metric:
             at = np.arange(start, min(start + length, len(rows)))
             keys = self._keys(rows, at.repeat(len(units)), weights, np.tile(units, len(at)))
             found[at] = keys.reshape(len(at), -1)
-        return self.distances(found.T, rows if has_missing(rows) else None).T
+        return found
 
     def _keys(
         self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray

@@ -29,6 +29,8 @@ from somcli.core.lanes import (
     store,
 )
 
+FEW_PAIRS = 2**15
+"""Of a row and a unit. Up to this many are all measured, if rows are shorter than a vector."""
 # One exact key costs about as much as the plain bounds for this many units.
 _RECHECK_COST = 16
 _DIRECTIONS = (16, 32, 64)
@@ -71,6 +73,8 @@ class Search:
         units = np.full((2, len(rows)), NO_UNIT, np.int32)
         distances = np.empty(len(rows))
         two = runners_up and len(self.weights) > 1
+        if len(rows) * len(self.weights) <= FEW_PAIRS and rows.shape[1] < LANES:
+            return self._find_plainly(rows, two)
         # A few rows at a time first, while they show which way to bound suits these weights.
         trials = range(0, min(len(rows), _TRIAL_ROWS * self._trials_left), _TRIAL_ROWS)
         edges = [
@@ -82,6 +86,18 @@ class Search:
         for part in map(slice, edges, edges[1:]):
             distances[part] = self._find(rows[part], two, units[0, part], units[1, part])
         return Found(units[0], distances, units[1])
+
+    def _find_plainly(self, rows: np.ndarray, two: bool) -> Found:
+        """Spares a small run the seconds that compiling the bounds would take."""
+        keys, at = self.metric.keys_between(rows, self.weights), np.arange(len(rows))
+        blank, winners = np.isnan(rows).all(axis=1), keys.argmin(axis=1)
+        nearest = np.where(blank, np.nan, keys[at, winners])
+        keys[at, winners] = np.inf
+        return Found(
+            np.where(blank, NO_UNIT, winners).astype(np.int32),
+            self.metric.distances(nearest, rows if has_missing(rows) else None),
+            np.where(blank | (not two), NO_UNIT, keys.argmin(axis=1)).astype(np.int32),
+        )
 
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray

@@ -35,6 +35,10 @@ class Threads:
         finally:
             deque(supply, maxlen=0)  # After Ctrl-C, leave the others nothing more to start.
 
+    def beside(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
+        """Start `work` on one of the threads. Calling what is returned waits for its result."""
+        return self._pool.submit(work, *arguments).result
+
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with only a few in memory at a time."""
         pending: deque[Future[Result]] = deque()

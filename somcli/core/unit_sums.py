@@ -73,11 +73,11 @@ class UnitSums:
             self.cells + other.cells, self.distance + other.distance, self.n_rows + other.n_rows
         )
 
-    def totals(self, bounds: SumBounds) -> np.ndarray:
-        """`cells` as float64, with the sums back in scaled units."""
-        totals = self.cells.astype(np.float64)
-        totals[:, : len(bounds.largest)] /= bounds.column_factors
-        return totals
+    def totals(self, bounds: SumBounds, columns: slice) -> np.ndarray:
+        """float64: the sums of these columns back in scaled units, and then their counts."""
+        sums, counts = np.hsplit(self.cells, [len(bounds.largest)])
+        counts = counts[:, columns] if bounds.missing else counts
+        return np.hstack([sums[:, columns] / bounds.column_factors[columns], counts])
 
 
 def sum_by_winner(

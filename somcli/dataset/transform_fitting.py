@@ -1,5 +1,6 @@
 """Choosing the steps of `transform: auto`, and fitting any steps to the training rows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +36,9 @@ def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
     """An arcsinh for each column with a long tail that points away from 0."""
     by_cofactor = defaultdict(list)
-    for at in np.flatnonzero(~encoding.is_level & (np.abs(_skewness(sample)) > MOST_SKEWNESS)):
+    blocks = np.array_split(sample, math.ceil(sample.shape[1] / 32), axis=1)  # Each fits the cache.
+    skewness = np.concatenate(list(map(_skewness, blocks)))
+    for at in np.flatnonzero(~encoding.is_level & (np.abs(skewness) > MOST_SKEWNESS)):
         if cofactor := _cofactor(sample[:, at].astype(np.float64)):
             by_cofactor[cofactor].append(encoding.names[at])
     return tuple(

@@ -12,7 +12,6 @@ from somcli.core.auto import quick_map
 from somcli.core.distances import COSINE, Metric, at_length_one
 from somcli.core.linear import leading_directions, product
 from somcli.core.search import Search
-from somcli.core.threads import Threads
 from somcli.model import Model
 
 FILE = "companions.npz"
@@ -26,7 +25,7 @@ _RADII = (3.0, 1.8, 1.3)
 _MORE_ROWS_PER_UNIT = 3
 
 
-def train_companions(sample: np.ndarray, model: Model, threads: Threads) -> Companions:
+def train_companions(sample: np.ndarray, model: Model) -> Companions:
     """`sample` holds scaled training rows in random order."""
     rows, more = sample[:LINKED_ROWS], sample[LINKED_ROWS:]
     units = Search(model.weights, model.metric).find(rows).winners
@@ -54,7 +53,7 @@ def train_companions(sample: np.ndarray, model: Model, threads: Threads) -> Comp
         tree_of(np.ones(len(distinct), bool)),
         is_single_cloud(points),
         float(np.sqrt(np.square(Metric().to_units(rows, model.weights, units)).mean())),
-        tuple(threads.map(draw, range(len(_HALVES) if len(distinct) > 2 else 0))),
+        tuple(map(draw, range(len(_HALVES) if len(distinct) > 2 else 0))),
     )
 
 

@@ -105,6 +105,9 @@ def fit(
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training = inputs.training
 
+    # Much of what follows keeps only one thread busy, so this runs beside it.
+    companions = engine.threads.beside(train_companions, sample.rows, model)
+
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     distances = _new_row_distances(trained)
     model = replace(
@@ -123,10 +126,9 @@ def fit(
         model, trained.learned, inputs, placements, sample, plane, engine, with_rows=with_rows
     )
 
-    companions = train_companions(sample.rows, model, engine.threads)
     grouping = None
     if config.superclass:
-        grouping = Grouper(model, summary.hits, companions).find(config.superclass)
+        grouping = Grouper(model, summary.hits, companions()).find(config.superclass)
         found = grouping.found
         model = replace(model, superclasses=found.labels, superclass_names=found.names)
         config = config.model_copy(update={"superclass": grouping.resolved})
@@ -140,7 +142,7 @@ def fit(
         model,
         metrics,
         summary,
-        companions,
+        companions(),
         grouping,
         placements,
         samples,

@@ -139,7 +139,7 @@ def _batch(
     sum_rows = engine.passes.row_summer(training_set.dataset, rows, grid.n_units, metric, bounds)
 
     def train(state: TrainingState, _: int, advance: Advance) -> Iterator[TrainingState]:
-        return train_batch(state, lambda weights: sum_rows(weights, advance), plan)
+        return train_batch(state, lambda weights: sum_rows(weights, advance), plan, engine.threads)
 
     return train, training.epochs * rows.count
 

@@ -28,6 +28,7 @@ def trained(start, rows, radii, grid, neighborhood, metric="euclidean"):
         TrainingState.starting_from(start),
         lambda weights: sum_by_winner(store, Search(weights, Metric(metric)), bounds, Threads()),
         BatchPlan(grid, neighborhood, schedule, None, bounds),
+        Threads(2),
     )
     return last
 

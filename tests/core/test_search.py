@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import plain
+from somcli.core import search
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
@@ -89,3 +90,8 @@ def test_gaps_are_treated_as_kohonen_does(case):
 
     assert found.winners[mapped].tolist() == np.array(expected["bmu"])[mapped].tolist()
     assert np.allclose(distances[mapped], np.array(expected["distances"], float)[mapped])
+
+
+@pytest.fixture(autouse=True, params=[0, search.FEW_PAIRS], ids=["bounded", "usual"])
+def few_pairs(request, monkeypatch):
+    monkeypatch.setattr(search, "FEW_PAIRS", request.param)
