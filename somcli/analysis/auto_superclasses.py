@@ -20,6 +20,7 @@ from somcli.core.grid import Grid
 # The evidence at which links are worth following, and the one that a single cloud rarely reaches.
 _TELLING, _BEYOND_CHANCE = 1.15, 1.6
 _STRONG_SILHOUETTE = 0.7  # As Kaufman and Rousseeuw (1990) read it.
+_ACCIDENT = 0.5
 _MOST_K = 50
 # A superclass needs this many rows or this share of all, and some rows in the sample.
 _ENOUGH_ROWS, _ENOUGH_SHARE, _FEWEST_SAMPLED = 20, 0.005, 5
@@ -60,9 +61,11 @@ class LinkedMap:
             scores[k] = evidence * (1 - together / 3)
         return scores
 
-    @property
-    def has_groups(self) -> bool:
-        return self._has_gaps or max(self._silhouettes.values()) >= _STRONG_SILHOUETTE
+    def has_groups(self, k: int | None = None) -> bool:
+        """Whether the rows fall into groups at all, or with `k` into the k of this method."""
+        if self._has_gaps:
+            return k is None or self._follows_links(k)
+        return max(self._silhouettes.values()) >= _STRONG_SILHOUETTE
 
     def superclasses(self, k: int | Literal["auto"], max_k: int) -> Superclasses:
         ks = checked_ks(self.grid, "auto", k, max_k)
@@ -77,7 +80,9 @@ class LinkedMap:
         linkage = divisions.linkage() if len(cuts) > 1 else None
         notes = []
         if self._has_gaps and not along_links:
-            notes.append(f"The links offer no {chosen} groups, so the map was divided compactly.")
+            notes.append(
+                f"The rows have no {chosen} stable groups, so the map is divided compactly."
+            )
         found, ks = Partitions(cuts, linkage, divisions.labels[-1]), ks[: len(cuts)]
         return described(
             "auto", "euclidean", found, chosen, ks, self._scorer, scores, reason, notes
@@ -94,7 +99,7 @@ class LinkedMap:
         if self._has_gaps:
             scores = {1: 0.0} | self.scores(max_k)
             why = "has the best score, for stable groups with few near neighbours between them"
-        elif self.has_groups or not self.companions.single_cloud:
+        elif self.has_groups() or not self.companions.single_cloud:
             scores = self._silhouettes
             why = "has the highest silhouette, as no gaps between the rows single out a k"
         else:
@@ -122,7 +127,12 @@ class LinkedMap:
         }
 
     def _follows_links(self, k: int) -> bool:
-        return self._has_gaps and k <= len(self._linked.labels)
+        """Not to a k so far past the gaps that most of its groups are accidents of the sample."""
+        if not self._has_gaps or k > len(self._linked.labels):
+            return False
+        labels = self._linked.labels[k - 1] + 1
+        stable = stability(labels, self.companions, self._cuts_of_draws(k))
+        return bool(np.median(stable) >= _ACCIDENT) or not crossing(labels, self.companions).any()
 
     def _evidence_for(self, ks: range) -> dict[int, float]:
         """The mean stability, times the root of the gap unless the groups dissolve."""

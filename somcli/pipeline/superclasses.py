@@ -154,7 +154,7 @@ class Grouper:
                 again = stability.merged_alike(labels, merged, companions, again)
             stable = stability.stability(labels, companions, again).round(3)
             verdict = DIVISION
-            if self._linked.has_groups:
+            if self._linked.has_groups(int(grouping.pinned.k) if found.method == "auto" else None):
                 verdict = stability.verdict(labels, stable, companions)
             found = replace(found, stability=stable, verdict=verdict if found.k > 1 else None)
         return replace(grouping, found=found)

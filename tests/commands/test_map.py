@@ -178,7 +178,7 @@ def test_a_workbook_holds_the_rows_and_the_named_profiles():
 
     som("map", run, IRIS, "--keep", "--out", "placed.xlsx")
 
-    rows, profiles = pd.read_excel("placed.xlsx", sheet_name=None).values()
+    rows, profiles = pd.read_excel("placed.xlsx", sheet_name=None, engine="openpyxl").values()
     assert rows["Sepal.Length"].tolist() == pd.read_csv(IRIS)["Sepal.Length"].tolist()
     assert profiles["name"][0] == "=Small"
     assert (rows["superclass_name"] == "=Small").sum() == profiles["rows"][0]

@@ -34,7 +34,7 @@ def _package():
 
 def start(code):
     env = os.environ | {"PYTHONPATH": os.getcwd(), "NUMBA_CACHE_DIR": "cache"}
-    return subprocess.Popen([sys.executable, "-c", code], env=env, stdout=-1, text=True)
+    return subprocess.Popen([sys.executable, "-B", "-c", code], env=env, stdout=-1, text=True)
 
 
 def output(process):
