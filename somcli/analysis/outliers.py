@@ -11,12 +11,13 @@ import numpy as np
 
 from somcli.core.distances import COSINE, Metric
 from somcli.core.grid import NO_UNIT, Grid
-from somcli.core.search import Search
+from somcli.core.search import Found
 from somcli.core.smoothing import smooth
 
 
 def new_row_distances(
     rows: np.ndarray,
+    found: Found,
     weights: np.ndarray,
     hits: np.ndarray,
     grid: Grid,
@@ -26,10 +27,10 @@ def new_row_distances(
 ) -> np.ndarray:
     """Sorted, the distance of each of `rows` from a map that was trained without it.
 
-    `rows` are scaled training rows: all, or a random sample. `hits` (units,) count all the
-    training rows, and `radius` is the last of the training.
+    `rows` are scaled training rows: all, or a random sample, `found` with their runners-up.
+    `hits` (units,) count all the training rows, and `radius` is the last of the training.
     """
-    winners, distances, runners_up = Search(weights, metric).find(rows, runners_up=True)
+    winners, distances, runners_up = found
     placed = winners != NO_UNIT
     runners_up = np.where(runners_up == NO_UNIT, winners, runners_up)
     second = metric.to_units(rows, weights, np.maximum(runners_up, 0))

@@ -5,7 +5,11 @@ radius are chosen by cross-validation. The arithmetic has a fixed order, so BLAS
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import zip_longest
+from operator import or_
 from typing import Self
 
 import numpy as np
@@ -14,6 +18,7 @@ from somcli.analysis.quality import rounded
 from somcli.core.grid import Grid
 from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
 from somcli.core.smoothing import smooth
+from somcli.core.threads import Threads
 
 MOST_DIRECTIONS = 48
 GRAM_CELLS = 2**22
@@ -39,6 +44,7 @@ class Regression:
         units: np.ndarray,
         weights: np.ndarray,
         grid: Grid,
+        threads: Threads,
     ) -> Self:
         """`rows` are scaled and in random order, and each has a value and a unit."""
         rows, folds = _filled(rows, units, weights), []
@@ -48,16 +54,22 @@ class Regression:
                 sums = _Sums(rows[~held], values[~held], units[~held], weights, grid)
                 folds.append((sums, sums.design(rows[held]), values[held] - sums.mean, units[held]))
 
-        def error(*settings: float) -> float:
+        def error(penalty: float, cost: float = 0, nearby: Sequence[np.ndarray] = ()) -> float:
             return sum(
-                np.square((design * sums.solve(*settings)[at]).sum(axis=1) - truth).sum()
-                for sums, design, truth, at in folds
+                np.square((design * sums.solve(penalty, cost, near)[at]).sum(axis=1) - truth).sum()
+                for (sums, design, truth, at), near in zip_longest(folds, nearby)
             )
 
         penalty = min(_PENALTIES, key=error)
-        local = [(penalty, radius, cost) for radius in _RADII for cost in _LOCAL_PENALTIES]
-        best = min([(penalty,), *local], key=lambda settings: error(*settings))
+
+        def errors_at(radius: float) -> dict[tuple[float, float], float]:
+            nearby = [sums.residual_grams(penalty, radius) for sums, *_ in folds]
+            return {(radius, cost): error(penalty, cost, nearby) for cost in _LOCAL_PENALTIES}
+
+        errors = reduce(or_, threads.map(errors_at, _RADII), {(0.0, 0.0): error(penalty)})
+        radius, cost = min(errors, key=errors.__getitem__)
         sums = _Sums(rows, values, units, weights, grid)
+        best = (penalty, cost, sums.residual_grams(penalty, radius) if radius else None)
         return cls(sums.in_columns(sums.solve(*best)), np.array([values.min(), values.max()]))
 
     def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -97,23 +109,21 @@ class _Sums:
         self.whole = self.grams.sum(axis=0, keepdims=True)
         self.variance = max(self.whole[0].diagonal()[1:-1].mean() / len(rows), 1e-300)
         self.prototypes = self.design(weights)
-        self._nearby: tuple[tuple[float, float], np.ndarray] | None = None
 
     def design(self, rows: np.ndarray) -> np.ndarray:
         centred = rows - self.centre
         directions = centred if self.basis is None else product(centred, self.basis.T)
         return np.column_stack([np.ones(len(rows)), directions])
 
-    def solve(self, penalty: float, radius: float = 0, local_penalty: float = 0) -> np.ndarray:
-        """(units, 1 + directions) coefficients; without a radius, the global ones for all."""
+    def solve(self, penalty: float, local_penalty: float, nearby: np.ndarray | None) -> np.ndarray:
+        """(units, 1 + directions) coefficients; without `nearby` grams, the global ones for all."""
         overall = solve_ridges(self.whole, penalty * self.variance)
-        if not radius:
+        if nearby is None:
             return np.broadcast_to(overall, self.prototypes.shape)
-        if not self._nearby or self._nearby[0] != (penalty, radius):
-            self._nearby = (penalty, radius), self._residual_grams(overall[0], radius)
-        return overall + solve_ridges(self._nearby[1], local_penalty * self.variance)
+        return overall + solve_ridges(nearby, local_penalty * self.variance)
 
-    def _residual_grams(self, overall: np.ndarray, radius: float) -> np.ndarray:
+    def residual_grams(self, penalty: float, radius: float) -> np.ndarray:
+        overall = solve_ridges(self.whole, penalty * self.variance)[0]
         flat = smooth(self.grams.reshape(len(self.grams), -1), self.grid, "gaussian", radius)
         grams = flat.reshape(self.grams.shape).copy()
         grams[:, -1, :-1] -= (grams[:, :-1, :-1] * overall).sum(axis=2)

@@ -121,7 +121,7 @@ class Job:
             ),
             "predict fewer targets": (
                 16 * self.n_units * self.n_columns * self.n_targets
-                + 80 * grams * bool(self.n_targets)
+                + (50 + 40 * min(n_threads, 4)) * grams * bool(self.n_targets)
             ),
             "do without data.time, by which all rows are sorted": 80 * self.n_rows * self.timed,
             "use shorter ids": _TEXT_COPIES * self.text_bytes,

@@ -88,7 +88,8 @@ def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) 
             f"training.restarts is {given.restarts}, but batch training from given weights always "
             "ends alike; remove restarts, or use algorithm: online"
         )
-    return BatchTraining(**settings | {"algorithm": "batch"})
+    settings["algorithm"] = "batch"
+    return BatchTraining(**settings)
 
 
 def _epochs(online: bool, n_rows: int, n_units: int) -> int:

@@ -1,6 +1,6 @@
 """Columns by unit, in original units: the features, and those that never move the map."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -10,6 +10,7 @@ from somcli.analysis.columns import ColumnStats, UnitColumns, without_noise
 from somcli.analysis.moments import Moments
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 from somcli.core.grid import NO_UNIT
+from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, Dataset
 from somcli.dataset.column_moments import level_moments
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
@@ -64,7 +65,7 @@ def check_described(dataset: Dataset) -> None:
 
 
 def describe(
-    placement: Placement, sample: np.ndarray, winners: np.ndarray, n_units: int
+    placement: Placement, sample: np.ndarray, winners: np.ndarray, n_units: int, threads: Threads
 ) -> UnitColumns | None:
     """Of the training rows. Quantiles come from the rows numbered `sample`, on `winners`."""
     dataset, described = placement.dataset, []
@@ -77,12 +78,17 @@ def describe(
     if numbers:
         moments = []
 
-        def summed(number: int) -> UnitStats:
+        def summed(number: int) -> tuple[Moments, UnitStats]:
             rows = np.stack([dataset.array(extra, number) for extra in numbers], axis=1)
-            moments.append(Moments.of(rows[dataset.splits[number] == TRAIN]))
-            return UnitStats.of(units(number), rows)
+            trained_on = dataset.splits[number] == TRAIN
+            return Moments.of(rows[trained_on]), UnitStats.of(units(number), rows)
 
-        sums = UnitStats.total(map(summed, blocks), n_units, len(numbers))
+        def in_order() -> Iterator[UnitStats]:
+            for of_block, part in threads.map(summed, blocks):
+                moments.append(of_block)
+                yield part
+
+        sums = UnitStats.total(in_order(), n_units, len(numbers))
         rows = np.stack([dataset.array_at(extra, sample) for extra in numbers], axis=1)
         keys = tuple((extra.name, None) for extra in numbers)
         quantiles = unit_quantiles(rows, winners, n_units)

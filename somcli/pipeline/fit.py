@@ -12,7 +12,7 @@ from somcli.config.schema import Config
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
 from somcli.core.neighborhoods import EPANECHNIKOV
-from somcli.core.search import Search
+from somcli.core.search import Found, Search
 from somcli.dataset.budget import refinement_rows, summary_rows
 from somcli.dataset.engine import Engine
 from somcli.dataset.training_set import Sample
@@ -109,12 +109,13 @@ def fit(
     companions = engine.threads.beside(train_companions, sample.rows, model)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
-    distances = _new_row_distances(trained)
+    found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
+    distances = _new_row_distances(trained, found)
     model = replace(
         model,
         outlier_distance=outlier_limit(distances, config.outliers.share),
         usual_distances=distances[:: -math.ceil(len(distances) / _MOST_QUANTILES)][::-1],
-        regressions=fit_regressions(model, training, sample, engine),
+        regressions=fit_regressions(model, training, sample, found.winners, engine),
     )
 
     placed = place(model, training.dataset, engine, measure=True, add_up=True)
@@ -129,8 +130,8 @@ def fit(
     grouping = None
     if config.superclass:
         grouping = Grouper(model, summary.hits, companions()).find(config.superclass)
-        found = grouping.found
-        model = replace(model, superclasses=found.labels, superclass_names=found.names)
+        groups = grouping.found
+        model = replace(model, superclasses=groups.labels, superclass_names=groups.names)
         config = config.model_copy(update={"superclass": grouping.resolved})
 
     metrics = {k: v for placement in placements for k, v in score(model, placement, engine).items()}
@@ -149,15 +150,14 @@ def fit(
     )
 
 
-def _new_row_distances(trained: Trained) -> np.ndarray:
+def _new_row_distances(trained: Trained, found: Found) -> np.ndarray:
     model, rows, training = trained.model, trained.sample.rows, trained.config.training
     n_rows = trained.inputs.training.rows(training.sample).count
-    winners = Search(model.weights, model.metric).find(rows).winners
-    hits = np.bincount(winners, minlength=model.grid.n_units) * (n_rows / len(rows))
+    hits = np.bincount(found.winners, minlength=model.grid.n_units) * (n_rows / len(rows))
     radius = trained.learned.history[-1].radius if trained.learned.history else 0
     neighborhood = training.neighborhood or EPANECHNIKOV
     return new_row_distances(
-        rows, model.weights, hits, model.grid, model.metric, neighborhood, radius
+        rows, found, model.weights, hits, model.grid, model.metric, neighborhood, radius
     )
 
 

@@ -50,7 +50,7 @@ def summarize(
         unit_quantiles(originals, winners, n_units),
     )
     del originals
-    described = describe(main, sample.numbers, winners, n_units)
+    described = describe(main, sample.numbers, winners, n_units, engine.threads)
     groups = count_groups(placements, n_units)
     listed = listing.choose_listed(placements, training.seed)
     rows = listing.list_rows(listed, model, groups)

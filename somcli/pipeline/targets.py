@@ -22,10 +22,12 @@ def targets_of(dataset: Dataset) -> dict[str, Extra]:
 
 
 def fit_regressions(
-    model: Model, training: TrainingSet, sample: Sample, engine: Engine
+    model: Model, training: TrainingSet, sample: Sample, winners: np.ndarray, engine: Engine
 ) -> dict[str, Regression]:
+    """`winners` are those of the `sample`."""
+
     def fit_one(target: Extra) -> Regression:
-        dataset, rows = training.dataset, sample.rows
+        dataset, rows, units = training.dataset, sample.rows, winners
         values = dataset.array_at(target, sample.numbers)
         if np.isnan(values).any():  # It may be known for few rows, which all count.
             numbers = choose_rows(
@@ -36,8 +38,8 @@ def fit_regressions(
             )
             rows = rows_at(engine.passes, dataset, numbers, training.encoder)
             values = dataset.array_at(target, numbers)
-        units = Search(model.weights, model.metric).find(rows).winners
-        return Regression.fit(rows, values, units, model.weights, model.grid)
+            units = Search(model.weights, model.metric).find(rows).winners
+        return Regression.fit(rows, values, units, model.weights, model.grid, engine.threads)
 
     return {name: fit_one(target) for name, target in targets_of(training.dataset).items()}
 

@@ -101,13 +101,18 @@ class _LateNumbers:
     def __init__(self, name: str, markers: Sequence[str]) -> None:
         self.name, self._markers = name, markers
         self._seen: dict[str, None] = {}
+        self._spellings: set[str | None] = set()
         self._first_word = ""
 
     def see(self, block: Cells, column: int) -> None:
         if len(self._seen) >= _WORDS_SEEN:
             return
         cells = arrow.as_text(block.column(column))
-        distinct = blank_missing(cells.unique(), self._markers).drop_null().to_pylist()
+        spellings = cells.unique()
+        if self._spellings.issuperset(met := spellings.to_pylist()):
+            return
+        self._spellings.update(met)
+        distinct = blank_missing(spellings, self._markers).drop_null().to_pylist()
         if distinct and not self._seen:
             row = int(arrow.to_flags(blank_missing(cells, self._markers).is_valid()).argmax())
             self._first_word = f"{block.place(row)}, column {self.name!r}: {distinct[0][:60]!r}"
@@ -136,7 +141,8 @@ class ColumnChecks:
     ) -> None:
         self.text_columns = few_words
         self._features = _MissingCodes(features) if features else None
-        self._numbers = {extra: _MissingCodes([extra.name]) for extra in numbers}
+        self._extras = numbers
+        self._numbers = _MissingCodes([extra.name for extra in numbers]) if numbers else None
         self._words = [_LateNumbers(name, markers) for name in few_words]
 
     def see_cells(self, names: Names, block: Cells) -> None:
@@ -147,11 +153,11 @@ class ColumnChecks:
     def see_numbers(self, values: np.ndarray, extras: Mapping[Extra, pa.Array]) -> None:
         if self._features:
             self._features.see(values)
-        for extra, codes in self._numbers.items():
-            codes.see(arrow.to_floats(extras[extra])[:, None])
+        if self._numbers:
+            self._numbers.see(np.column_stack([arrow.to_floats(extras[e]) for e in self._extras]))
 
     def finish(self, place: str) -> None:
         for words in self._words:
             words.finish()
-        for codes in filter(None, (self._features, *self._numbers.values())):
+        for codes in filter(None, (self._features, self._numbers)):
             codes.finish(place)
