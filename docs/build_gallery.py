@@ -19,7 +19,7 @@ KINDS = {
     "colors": "colors",
     "mnist": "images confusion",
 }
-SEGMENTS = ()
+SEGMENTS = ("Young", "Big spenders", "Indebted", "Small loans", "Settled")
 WITHOUT_BORDERS = ("colors", "mnist")
 
 
@@ -66,10 +66,11 @@ def customers(folder: Path) -> None:
 
     som("train", config, "--out", run := folder / "customers", "--quiet")
     som("superclass", run, *(f"--name={n}={name}" for n, name in enumerate(SEGMENTS, 1)))
+    som("plot", run, "profiles", "--features", "Age,Seniority,Income,Debt,Amount,Time,Status=bad")
     keep(run, "profiles", "customers-profiles")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 1400})
+        page = browser.new_page(viewport={"width": 1200, "height": 1900})
         page.goto((run / "report.html").as_uri())
         page.screenshot(path=ROOT / "docs" / "report.png")
 

@@ -81,7 +81,7 @@ class LinkedMap:
         notes = []
         if self._has_gaps and not along_links:
             notes.append(
-                f"The rows have no {chosen} stable groups, so the map is divided compactly."
+                f"Gaps in the rows give no {chosen} groups, so the map is cut compactly."
             )
         found, ks = Partitions(cuts, linkage, divisions.labels[-1]), ks[: len(cuts)]
         return described(

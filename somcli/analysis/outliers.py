@@ -14,6 +14,8 @@ from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Found
 from somcli.core.smoothing import smooth
 
+_MARGIN = 1.5
+
 
 def new_row_distances(
     rows: np.ndarray,
@@ -48,9 +50,12 @@ def new_row_distances(
 def outlier_limit(distances: np.ndarray, share: float) -> float:
     """The distance that a new row passes with a chance of at most `share`.
 
-    It passes the i-th largest of n `distances` with a chance of i / (n + 1).
+    It passes the i-th largest of n `distances` with a chance of i / (n + 1). A few rows also
+    shape which unit the others go to, which leaving one out does not undo; hence the margin.
     """
-    return float(distances[-max(math.floor(share * (len(distances) + 1)), 1)])
+    quantile = distances[-max(math.floor(share * (len(distances) + 1)), 1)]
+    tail = max(quantile - distances[len(distances) // 2], 0)
+    return float(quantile + _MARGIN * tail / math.sqrt(len(distances)))
 
 
 def distance_percentiles(distances: np.ndarray, of: np.ndarray) -> np.ndarray:
