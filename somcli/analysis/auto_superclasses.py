@@ -20,12 +20,13 @@ from somcli.core.grid import Grid
 # The evidence at which links are worth following, and the one that a single cloud rarely reaches.
 _TELLING, _BEYOND_CHANCE = 1.15, 1.6
 _STRONG_SILHOUETTE = 0.7  # As Kaufman and Rousseeuw (1990) read it.
-_ACCIDENT = 0.5
-_MOST_K = 50
+_ACCIDENT = 0.5  # A stability.
+_MOST_COMPACT_K = 50
 # A superclass needs this many rows or this share of all, and some rows in the sample.
 _ENOUGH_ROWS, _ENOUGH_SHARE, _FEWEST_SAMPLED = 20, 0.005, 5
 # A compact division makes no sliver, which the silhouette would favour.
 _SMALLEST_PIECE = 0.03
+_ONE_CLOUD = "k = 1, as the rows form a single cloud."
 
 
 class LinkedMap:
@@ -42,19 +43,17 @@ class LinkedMap:
         )
         self._linked, self._gaps = self._along(tree, companions.units, weights)
         self._draws = [self._along(d.tree, d.units, d.weights)[0] for d in companions.draws]
-        self._evidence = self._evidence_for(range(2, _MOST_K + 1))
+        self._evidence = {k: self._evidence_for(k, gap) for k, gap in enumerate(self._gaps, 2)}
         least = _BEYOND_CHANCE if companions.single_cloud else _TELLING
         self._has_gaps = max(self._evidence.values(), default=0) >= least
 
-    def scores(self, max_k: int) -> dict[int, float]:
+    def scores(self) -> dict[int, float]:
         """For each k from 2 that the links offer."""
         scores = {}
-        for k, evidence in (
-            self._evidence | self._evidence_for(range(_MOST_K + 1, max_k + 1))
-        ).items():
+        for k, evidence in self._evidence.items():
             labels = self._linked.labels[k - 1] + 1
             # A clean cut stands, even if a thin group falls to pieces on half its rows.
-            if not crossing(labels, self.companions).any():
+            if self._is_clean(k):
                 evidence = math.sqrt(self._gaps[k - 2])
             # Parting one group from all the rest is easy, and says little.
             together = float(np.square(np.bincount(labels, self.hits) / self.hits.sum()).sum())
@@ -80,9 +79,7 @@ class LinkedMap:
         linkage = divisions.linkage() if len(cuts) > 1 else None
         notes = []
         if self._has_gaps and not along_links:
-            notes.append(
-                f"Gaps in the rows give no {chosen} groups, so the map is cut compactly."
-            )
+            notes.append(f"Gaps in the rows give no {chosen} groups, so the map is cut compactly.")
         found, ks = Partitions(cuts, linkage, divisions.labels[-1]), ks[: len(cuts)]
         return described(
             "auto", "euclidean", found, chosen, ks, self._scorer, scores, reason, notes
@@ -97,15 +94,14 @@ class LinkedMap:
     def _choice(self, max_k: int) -> tuple[dict[int, float], str]:
         """The scores that choose k, and why the best is the best."""
         if self._has_gaps:
-            scores = {1: 0.0} | self.scores(max_k)
+            scores = {1: 0.0} | self.scores()
             why = "has the best score, for stable groups with few near neighbours between them"
         elif self.has_groups() or not self.companions.single_cloud:
             scores = self._silhouettes
             why = "has the highest silhouette, as no gaps between the rows single out a k"
         else:
-            return {1: _BEYOND_CHANCE} | self.scores(
-                max_k
-            ), "k = 1, as the rows form a single cloud."
+            scores = {1: _BEYOND_CHANCE} | self.scores()
+            return {k: min(score, scores[1]) for k, score in scores.items()}, _ONE_CLOUD
         scores = {k: score for k, score in scores.items() if k <= max_k}
         k = best_first(scores)[0]
         return scores, f"k = {k} {why}." if k > 1 else f"k = 1, as no k up to {max_k} finds groups."
@@ -116,7 +112,7 @@ class LinkedMap:
 
     @cached_property
     def _compact(self) -> Divisions:
-        return self._bisected(self.weights, self.hits, min(_MOST_K, self.grid.n_units))
+        return self._bisected(self.weights, self.hits, min(_MOST_COMPACT_K, self.grid.n_units))
 
     @cached_property
     def _silhouettes(self) -> dict[int, float]:
@@ -130,18 +126,18 @@ class LinkedMap:
         """Not to a k so far past the gaps that most of its groups are accidents of the sample."""
         if not self._has_gaps or k > len(self._linked.labels):
             return False
-        labels = self._linked.labels[k - 1] + 1
-        stable = stability(labels, self.companions, self._cuts_of_draws(k))
-        return bool(np.median(stable) >= _ACCIDENT) or not crossing(labels, self.companions).any()
+        return bool(np.median(self._stability(k)) >= _ACCIDENT) or self._is_clean(k)
 
-    def _evidence_for(self, ks: range) -> dict[int, float]:
+    def _evidence_for(self, k: int, gap: float) -> float:
         """The mean stability, times the root of the gap unless the groups dissolve."""
-        found = {}
-        for k, gap in zip(ks, self._gaps[ks.start - 2 :], strict=False):
-            labels = self._linked.labels[k - 1] + 1
-            stable = float(stability(labels, self.companions, self._cuts_of_draws(k)).mean())
-            found[k] = stable * math.sqrt(gap) if stable >= DISSOLVED else stable
-        return found
+        stable = float(self._stability(k).mean())
+        return stable * math.sqrt(gap) if stable >= DISSOLVED else stable
+
+    def _stability(self, k: int) -> np.ndarray:
+        return stability(self._linked.labels[k - 1] + 1, self.companions, self._cuts_of_draws(k))
+
+    def _is_clean(self, k: int) -> bool:
+        return not crossing(self._linked.labels[k - 1] + 1, self.companions).any()
 
     def _cuts_of_draws(self, k: int) -> list[np.ndarray]:
         return [draw.labels[:k][-1] + 1 for draw in self._draws]
@@ -149,7 +145,9 @@ class LinkedMap:
     @property
     def _least_share(self) -> float:
         share = min(_ENOUGH_ROWS / self.hits.sum(), _ENOUGH_SHARE)
-        return max(share, min(_FEWEST_SAMPLED / len(self.companions.units), 1 / 6)) * (1 - 1e-9)
+        n_sampled = len(self.companions.units)
+        fewest = np.clip(n_sampled / 6, 2, _FEWEST_SAMPLED)  # A toy table has smaller groups.
+        return min(max(share, fewest / n_sampled), 1) * (1 - 1e-9)
 
     def _smallest_piece(self, hits: np.ndarray) -> float:
         return max(self._least_share, _SMALLEST_PIECE) * hits.sum()

@@ -26,10 +26,13 @@ class LinkTree:
     strengths: np.ndarray
 
     @classmethod
-    def grown(cls, links: Links, rows: np.ndarray) -> Self:
+    def grown(cls, links: Links, rows: np.ndarray, copies: np.ndarray) -> Self:
         """The `rows` themselves only order the joins between groups that no link connects."""
         volumes = np.bincount(links.first, links.weights, len(rows))
         volumes = volumes + np.bincount(links.second, links.weights, len(rows))
+        # The copies of a row are linked to each other, as much as a row is to its neighbours.
+        volumes = volumes + (copies - 1) * (volumes.sum() / copies.sum() or 1)
+        volumes = np.maximum(volumes, 1e-9)
         doubt = _DOUBT * volumes.mean()
         leaves, links, volumes = _join_in_rounds(links, volumes)
         sums = np.column_stack([np.bincount(leaves, column) for column in rows.T])

@@ -69,4 +69,4 @@ class NearRows:
         pairs, at, sides = np.unique(pairs, return_inverse=True, return_counts=True)
         first, second = pairs // count, pairs % count
         weights = np.bincount(at, 1 / ranks[source, place]) * np.where(sides == 2, 1, _ONE_SIDED)
-        return Links(first, second, weights * np.sqrt(copies[rows[first]] * copies[rows[second]]))
+        return Links(first, second, weights * np.minimum(copies[rows[first]], copies[rows[second]]))

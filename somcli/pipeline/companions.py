@@ -18,6 +18,7 @@ FILE = "companions.npz"
 LINKED_ROWS = 5000
 _DIRECTIONS = 64
 _KEPT_NEIGHBOURS = 5
+_FEWEST_STEPS = 4  # A column with fewer values holds kinds, not amounts.
 # Two pairs of halves. A row's half follows from one bit of its fold.
 _HALVES = ((1, 0), (1, 1), (2, 0), (2, 2))
 # The first radius is wide enough to forget where the run's own map put its borders.
@@ -29,17 +30,16 @@ def train_companions(sample: np.ndarray, model: Model) -> Companions:
     """`sample` holds scaled training rows in random order."""
     rows, more = sample[:LINKED_ROWS], sample[LINKED_ROWS:]
     units = Search(model.weights, model.metric).find(rows).winners
-    points = _as_points(np.where(np.isnan(rows), model.weights[units], rows), model)
+    complete = np.where(np.isnan(rows), model.weights[units], _unrounded(rows))
+    points = _as_points(complete, model)
     distinct, firsts, places, copies = _distinct(points)
     near = NearRows.among(distinct)
 
     def tree_of(chosen: np.ndarray) -> LinkTree:
-        tree = LinkTree.grown(near.links(chosen, copies), distinct[chosen])
+        tree = LinkTree.grown(near.links(chosen, copies), distinct[chosen], copies[chosen])
         return replace(tree, leaves=tree.leaves[(chosen.cumsum() - 1)[places[chosen[places]]]])
 
-    def draw(number: int) -> Draw:
-        bit, value = _HALVES[number]
-        chosen = np.arange(len(distinct)) % FOLDS & bit == value
+    def draw(number: int, chosen: np.ndarray) -> Draw:
         (drawn,) = np.nonzero(chosen[places])
         others = more[number :: len(_HALVES)][: _MORE_ROWS_PER_UNIT * model.grid.n_units]
         trained_on = np.concatenate([rows[drawn], others])
@@ -47,14 +47,33 @@ def train_companions(sample: np.ndarray, model: Model) -> Companions:
         winners = Search(weights, model.metric).find(rows[drawn]).winners
         return Draw(drawn, winners, weights, tree_of(chosen))
 
+    folds = np.arange(len(distinct)) % FOLDS
+    halves = [folds & bit == value for bit, value in _HALVES]
+    others = near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]
+    is_copy = np.arange(1, 1 + others.shape[1]) < copies[places, None]
     return Companions(
         units,
-        firsts[near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]],
+        firsts[np.where(is_copy, places[:, None], others)],
         tree_of(np.ones(len(distinct), bool)),
         is_single_cloud(points),
-        float(np.sqrt(np.square(Metric().to_units(rows, model.weights, units)).mean())),
-        tuple(map(draw, range(len(_HALVES) if len(distinct) > 2 else 0))),
+        float(np.sqrt(np.square(Metric().to_units(complete, model.weights, units)).mean())),
+        tuple(draw(number, chosen) for number, chosen in enumerate(halves) if chosen.any()),
     )
+
+
+def _unrounded(rows: np.ndarray) -> np.ndarray:
+    """Where most rows are repeats, as answers on a scale are, each is spread over its step.
+
+    Otherwise every step of the scale would be a gap between groups.
+    """
+    if rows.shape[1] > _DIRECTIONS or 2 * len(np.unique(rows, axis=0)) > len(rows):
+        return rows
+    steps = np.zeros(rows.shape[1])
+    for at, column in enumerate(rows.T):
+        if len(levels := np.unique(column[~np.isnan(column)])) >= _FEWEST_STEPS:
+            steps[at] = np.diff(levels).min()
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape) * steps
+    return (rows + noise[np.lexsort(rows.T).argsort()]).astype(rows.dtype)
 
 
 def _as_points(rows: np.ndarray, model: Model) -> np.ndarray:

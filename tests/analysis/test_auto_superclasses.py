@@ -40,6 +40,11 @@ SHAPES = {
     "a rare group": mixture([[0, 0, 0], [9, 0, 9], [3, 14, 4]], [1500, 1500, 25]),
     "wide": mixture(np.random.default_rng(0).normal(size=(6, 200)), [60] * 6),
     "a dozen rows": mixture([[0, 0], [40, 0], [0, 40]], [4] * 3),
+    "repeated zeros": (
+        np.vstack([np.zeros((300, 3)), mixture(9 * np.eye(3), [150] * 3)[0]]),
+        np.repeat(range(4), [300, 150, 150, 150]),
+    ),
+    "two points": (np.repeat([[0.0, 1], [5, 2]], 40, 0), np.repeat([0, 1], 40)),
     "three points": (np.repeat([[0.0, 1], [5, 2], [9, 9]], 50, 0), np.repeat([0, 1, 2], 50)),
 }
 
@@ -61,6 +66,7 @@ def test_answers_on_a_scale_are_not_grouped_by_their_repeats():
     _, found, labels = grouped(np.clip(rows.round(), -1, 4))
 
     assert found.k == 2 and adjusted_rand_score(truth, labels) > 0.9
+    assert grouped(np.clip(rows[:1500].round(), -2, 2))[1].k == 1
 
 
 @pytest.mark.parametrize("n_extreme", [1, 3])

@@ -9,21 +9,35 @@ data:
   label: Species
   label_path: null
   drop_labels: []
+  describe: []
+  target: []
+  group: null
+  time: null
+  day_first: null
+  transform: none
+  layers: {}
   scale: standard
   feature_weights: {}
-  missing: []
+  missing: null
   header: null
   separator: null
   decimal: null
   skip: null
+  skip_footer: null
   encoding: null
   sheet: null
   key: null
   label_key: null
   samples: null
+  variable: null
+  area_weights: null
+  compensate: null
+  value_labels: null
+  pixel_order: null
   image: null
   test: null
   validation: null
+  split: auto
   split_seed: 0
 grid:
   rows: 5
@@ -52,13 +66,15 @@ training:
   precision: float32
   sample: null
 superclass:
-  method: ward
+  method: auto
   k: 3
   distance: euclidean
-  max_k: 10
+  max_k: 50
 classify:
   labeling: majority
   refine: false
+outliers:
+  share: 0.01
 output:
   dir: outputs
   figures: false

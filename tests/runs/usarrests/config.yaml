@@ -9,21 +9,35 @@ data:
   label: null
   label_path: null
   drop_labels: []
+  describe: []
+  target: []
+  group: null
+  time: null
+  day_first: null
+  transform: none
+  layers: {}
   scale: standard
   feature_weights: {}
-  missing: []
+  missing: null
   header: null
   separator: null
   decimal: null
   skip: null
+  skip_footer: null
   encoding: null
   sheet: null
   key: null
   label_key: null
   samples: null
+  variable: null
+  area_weights: null
+  compensate: null
+  value_labels: null
+  pixel_order: null
   image: null
   test: null
   validation: null
+  split: auto
   split_seed: 0
 grid:
   rows: 5
@@ -59,6 +73,8 @@ superclass:
 classify:
   labeling: majority
   refine: false
+outliers:
+  share: 0.01
 output:
   dir: outputs
   figures: false
