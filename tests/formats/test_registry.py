@@ -157,7 +157,7 @@ def test_without_the_extra_the_message_says_how_to_get_it(
         ("a.h5ad", b"\x89HDF\r\n\x1a\n", "h5ad"),
         ("a.h5", b"\x89HDF\r\n\x1a\n", "HDF5"),
         ("a", b"GRIB\0\0\0\2", "GRIB"),
-        ("a.rds", gzip.compress(b"X\n\0\0\0\3"), "R data"),
+        ("a.rds", gzip.compress(b"X\n\0\0\0\3", mtime=0), "R data"),
     ],
 )
 def test_known_formats_that_are_not_read_are_named(save, name, start, called):
