@@ -12,7 +12,7 @@ import numpy as np
 
 from somcli.decoding import encoding_of
 from somcli.errors import InputError
-from somcli.formats.data_file import DataFile, bytes_consumed
+from somcli.formats.data_file import DataFile, Unpacked, bytes_consumed
 from somcli.formats.limits import FREELY_UNPACKED, MAX_LINE
 from somcli.formats.text.dialect import Dialect
 from somcli.formats.text.rows import TAIL_ROWS, Row
@@ -24,13 +24,15 @@ _FIRST_PIECE_CHARACTERS = 1 << 17
 _PIECE_CHARACTERS = 1 << 20
 _TAIL_BYTES = 1 << 16
 """Totals and footnotes are sought in this much, or in `TAIL_ROWS` lines if that is less."""
+_SAMPLED_IF_PACKED = 2_000_000  # Looking further would unpack the file twice.
 
 
 def _sample(file: DataFile) -> bytes:
     """The start of the file and, if that is plain ASCII, the first stretch that is not."""
     with file.open() as stream:
         start = later = stream.read(_SAMPLE_BYTES)
-        while later and later.isascii() and stream.tell() <= FREELY_UNPACKED:
+        most = _SAMPLED_IF_PACKED if isinstance(stream, Unpacked) else FREELY_UNPACKED
+        while later and later.isascii() and stream.tell() <= most:
             later = stream.read(_SAMPLE_BYTES)
         return (start if later is start else start + later) + stream.readline(_SAMPLE_BYTES)
 
