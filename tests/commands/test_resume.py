@@ -102,6 +102,8 @@ def wait_until_training(run, process):
 
 
 def test_real_signals_at_random_moments_change_no_byte():
+    # A background job starts with Ctrl-C ignored, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     settings = {"grid.rows": 30, "grid.cols": 30, "training.epochs": 150, "training.restarts": 2}
     expected = results(train(save("rows.npy", blobs(20_000)[0]), settings | ONLINE))
     run, moments = Path("stopped"), random.Random(0)
