@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from somcli.analysis.companions import Companions
+from somcli.analysis.classification import pair_counts
+from somcli.analysis.companions import Companions, Draw
 from somcli.analysis.superclass_result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 from somcli.core.grid import Grid
 
@@ -21,7 +22,7 @@ def stability(
     """
     sums, counts = np.zeros((2, labels.max()))
     for draw, again in zip(companions.draws, found_again, strict=True):
-        shared = _overlaps(labels[companions.units[draw.rows]], again[draw.units], labels.max())
+        shared = _overlaps(labels, companions, draw, again)
         sizes = shared.sum(axis=1, keepdims=True)
         sums += (shared / np.maximum(sizes + shared.sum(axis=0) - shared, 1)).max(axis=1)
         counts += sizes[:, 0] > 0
@@ -37,16 +38,17 @@ def merged_alike(
     """
     united = []
     for draw, theirs in zip(companions.draws, again, strict=True):
-        shared = _overlaps(labels[companions.units[draw.rows]], theirs[draw.units], labels.max())
-        homes = np.resize(shared.argmax(axis=0) + 1, theirs.max())[theirs - 1]
+        homes = _overlaps(labels, companions, draw, theirs).argmax(axis=0)[theirs - 1] + 1
         united.append(np.where(merged[homes], theirs.max() + homes, theirs))
     return united
 
 
-def _overlaps(ours: np.ndarray, theirs: np.ndarray, k: int) -> np.ndarray:
-    """(k, their groups) the rows that each two groups share."""
-    width = theirs.max()
-    return np.bincount((ours - 1) * width + theirs - 1, minlength=k * width).reshape(k, width)
+def _overlaps(
+    labels: np.ndarray, companions: Companions, draw: Draw, theirs: np.ndarray
+) -> np.ndarray:
+    """(k, the draw's groups) the rows that each two share."""
+    ours = labels[companions.units[draw.rows]]
+    return pair_counts(ours - 1, theirs[draw.units] - 1, (labels.max(), theirs.max()))
 
 
 def patches(labels: np.ndarray, grid: Grid) -> np.ndarray:

@@ -37,8 +37,6 @@ class Unpacked(io.BufferedReader):
     def __init__(self, content: Any, on_disk: IO[bytes]) -> None:
         super().__init__(content)
         self.on_disk = on_disk
-        self.is_slow = isinstance(content, bz2.BZ2File | lzma.LZMAFile)
-        """Whether unpacking takes several times as long as parsing."""
 
 
 def bytes_consumed(stream: IO[bytes]) -> int:

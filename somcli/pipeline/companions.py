@@ -26,10 +26,10 @@ _RADII = (3.0, 1.8, 1.3)
 _MORE_ROWS_PER_UNIT = 3
 
 
-def train_companions(sample: np.ndarray, model: Model) -> Companions:
-    """`sample` holds scaled training rows in random order."""
+def train_companions(sample: np.ndarray, sample_units: np.ndarray, model: Model) -> Companions:
+    """`sample` holds scaled training rows in random order, which lie on `sample_units`."""
     rows, more = sample[:LINKED_ROWS], sample[LINKED_ROWS:]
-    units = Search(model.weights, model.metric).find(rows).winners
+    units = sample_units[:LINKED_ROWS]
     complete = np.where(np.isnan(rows), model.weights[units], _unrounded(rows))
     points = _as_points(complete, model)
     distinct, firsts, places, copies = _distinct(points)
@@ -49,11 +49,11 @@ def train_companions(sample: np.ndarray, model: Model) -> Companions:
 
     folds = np.arange(len(distinct)) % FOLDS
     halves = [folds & bit == value for bit, value in _HALVES]
-    others = near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]
-    is_copy = np.arange(1, 1 + others.shape[1]) < copies[places, None]
+    nearest = near.nearest[places, 1 : 1 + _KEPT_NEIGHBOURS]
+    is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[places, None]
     return Companions(
         units,
-        firsts[np.where(is_copy, places[:, None], others)],
+        firsts[np.where(is_copy, places[:, None], nearest)],
         tree_of(np.ones(len(distinct), bool)),
         is_single_cloud(points),
         float(np.sqrt(np.square(Metric().to_units(complete, model.weights, units)).mean())),

@@ -105,11 +105,11 @@ def fit(
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training = inputs.training
 
+    found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     # Much of what follows keeps only one thread busy, so this runs beside it.
-    companions = engine.threads.beside(train_companions, sample.rows, model)
+    companions = engine.threads.beside(train_companions, sample.rows, found.winners, model)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
-    found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     distances = _new_row_distances(trained, found)
     model = replace(
         model,
