@@ -1,4 +1,4 @@
-# The config behind each format-N folder. Those folders are never trained again.
+# The config behind each format-N folder. That of a released format is never trained again.
 data:
   path: pets.csv
   id: name
