@@ -31,8 +31,13 @@ Tree = dict[str, Any]
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Paths come out relative to the working directory, as those in `overrides` already are."""
+    return config_from(read_tree(path), path, overrides or {})
+
+
+def config_from(tree: Tree, path: Path, overrides: Mapping[str, Any]) -> Config:
+    """Check the settings that were read from `path`, as `overrides` change them."""
     place = f"{path} with {overrides_name()}" if overrides else str(path)
-    return with_data(validate(with_overrides(read_tree(path), overrides or {}), place), place)
+    return with_data(validate(with_overrides(tree, overrides), place), place)
 
 
 def with_data(config: Config, place: str) -> Config:
@@ -88,8 +93,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     """A section among the overrides changes only the keys that it names."""
-    tree = deepcopy(tree)
-    for key, value in as_overrides(overrides).items():
+    tree, overrides = deepcopy(tree), as_overrides(overrides)
+    _make_way_for_typed_numbers(tree.get("superclass"), overrides)
+    for key, value in overrides.items():
         # Below these two, a dot belongs to the name.
         free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
         *sections, name = key.split(".", free.count(".") or -1)
@@ -102,6 +108,16 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     if isinstance(output := tree.get("output"), dict) and isinstance(output.get("dir"), str):
         output["dir"] = os.path.expanduser(output["dir"])
     return with_paths({"data": {}} | tree, os.path.expanduser)
+
+
+def _make_way_for_typed_numbers(section: Any, overrides: Mapping[str, Any]) -> None:
+    """Let typed names or merges replace those of a run, so that they mean what they say."""
+    typed = {key.split(".")[1] for key in overrides if key.startswith("superclass.")}
+    if isinstance(section, dict) and section.get("given_to") and typed & {"names", "merge"}:
+        section.pop("names", None)
+        # Names go by the numbers after a merge, so they stay tied to the run's merge.
+        if "merge" in typed or not section.get("merge"):
+            del section["given_to"]
 
 
 def as_overrides(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -55,6 +55,8 @@ class Superclass(Section, frozen=True):
     """Sets of superclasses that each become one, such as [[2, 3]]. The rest are renumbered."""
     names: dict[Count, Annotated[Text, AfterValidator(_as_name)]] = Field(default={})
     """What to call superclasses, by their numbers after any merge."""
+    given_to: Text | None = None
+    """A fingerprint of the groups that were named or merged. No other groups get those."""
 
     @property
     def largest_k(self) -> int:
@@ -73,6 +75,8 @@ class Superclass(Section, frozen=True):
             )
         if self.fill_empty and self.method == "auto":
             raise ValueError("method auto gives empty units no say, so remove fill_empty")
+        if self.given_to:  # Numbers that do not fit k were given to other groups, and so go.
+            return self
         if self.k != "auto":
             check_merges(self.merge, self.k)
             check_names(self.names, self.k - sum(len(each) - 1 for each in self.merge))

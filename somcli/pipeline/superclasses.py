@@ -1,5 +1,6 @@
 """A run's superclasses: finding, judging, naming and merging them."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property
@@ -22,7 +23,17 @@ from somcli.model import Model
 
 FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
+NAMES_WENT = "The superclasses changed, so their names and merges went."
 Merges = Sequence[Sequence[int]]
+
+
+def fingerprint(model: Model, labels: np.ndarray) -> str:
+    """Identify groups by their units and by where those lie, as another map may be cut alike."""
+    digest = hashlib.sha256()
+    for numbers in (labels, model.weights, model.encoding.offset, model.encoding.scale):
+        # Stored runs hold both -0 and 1e-40 in place of 0.
+        digest.update(np.where(np.abs(numbers) < 1e-8, 0, numbers).astype("<f8").tobytes())
+    return digest.hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -65,21 +76,27 @@ class Grouper:
     """None for a run of format 1."""
 
     def find(self, asked: Superclass) -> Grouping:
-        plain = asked.model_copy(update={"merge": (), "names": {}})
+        """Cluster, merge and name. What was given to other groups goes, with a note."""
+        plain = asked.model_copy(update={"merge": (), "names": {}, "given_to": None})
         grouping = self._judged(Grouping(plain, self._clustered(plain)))
-        return self.revised(self.revised(grouping, {}, asked.merge), asked.names, ())
+        found, merges = grouping.found, asked.merge
+        if asked.given_to:
+            if any(number > found.k for merge in merges for number in merge):
+                merges = ()
+            merged = _renumbering(merges, found.k)[found.labels - 1]
+            if fingerprint(self.model, merged) != asked.given_to:
+                return replace(grouping, found=replace(found, notes=(*found.notes, NAMES_WENT)))
+        return self.revised(self.revised(grouping, {}, merges), asked.names, ())
 
-    def regrouped(self, before: Grouping, asked: Superclass) -> Grouping:
-        """Found with other settings. Names and merges stay if they mean what they did."""
-        grouping, old = self.find(asked), before.pinned
+    def regrouped(self, before: Grouping, asked: Superclass, *, keep_merges: bool) -> Grouping:
+        """Find groups with other settings. Names and merges stay if the groups do."""
+        old = before.asked
         if not (old.names or old.merge):
-            return grouping
-        if grouping.found.k == old.k:
-            again = self.revised(grouping, {}, old.merge)
-            if np.array_equal(again.found.labels, before.found.labels):
-                return self.revised(again, old.names, ())
-        notes = (*grouping.found.notes, "The superclasses changed, so their names and merges went.")
-        return replace(grouping, found=replace(grouping.found, notes=notes))
+            return self.find(asked)
+        given_to = fingerprint(self.model, before.found.labels)
+        merge = old.merge if keep_merges else ()
+        given = {"names": old.names, "merge": merge, "given_to": given_to}
+        return self.find(asked.model_copy(update=given))
 
     def revised(self, grouping: Grouping, names: Mapping[int, str], merges: Merges) -> Grouping:
         """Named, and then merged. All numbers are today's, and an empty name removes one."""
@@ -101,7 +118,10 @@ class Grouper:
             asked = asked.model_copy(update={"merge": tuple(tuple(s) for s in sets if len(s) > 1)})
             found = self._judged(self._merged(Grouping(asked, found), into)).found
         titles = tuple(named.get(n + 1) for n in range(found.k)) if named else ()
-        asked = asked.model_copy(update={"names": dict(sorted(named.items()))})
+        given_to = fingerprint(self.model, found.labels) if named or asked.merge else None
+        asked = asked.model_copy(
+            update={"names": dict(sorted(named.items())), "given_to": given_to}
+        )
         return Grouping(asked, replace(found, names=titles))
 
     def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:

@@ -43,7 +43,9 @@ def regroup(
         if grouping is None:
             grouping = grouper.find(_settings(run, changes))
         elif any(value is not None for value in changes.values()) or not (names or merges):
-            grouping = grouper.regrouped(grouping, _settings(run, changes))
+            # Whoever asks for k groups gets k, so an earlier merge is not repeated.
+            asked, keep_merges = _settings(run, changes), changes.get("k") is None
+            grouping = grouper.regrouped(grouping, asked, keep_merges=keep_merges)
         grouping = grouper.revised(grouping, names, merges)
         found = grouping.found
 
@@ -73,7 +75,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
     """The last settings asked for, with `changes` that are not None."""
     given = {key: value for key, value in changes.items() if value is not None}
     asked = run.grouping.asked if run.grouping else Superclass()
-    before = asked.model_dump(exclude={"names", "merge"})
+    before = asked.model_dump(exclude={"names", "merge", "given_to"})
     if given.get("method") == "auto":
         before.pop("fill_empty", None)
     if not run.grouping and not run.companions:  # A run of format 1 lacks what auto needs.

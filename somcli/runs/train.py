@@ -16,6 +16,7 @@ from somcli.listener import SILENT, Listener
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
+from somcli.pipeline.superclasses import NAMES_WENT
 from somcli.pipeline.view import build_view
 from somcli.runs import outputs, provenance
 from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
@@ -108,6 +109,8 @@ class Trainer:
                 on_resolved=lambda resolved: _begin(folder, resolved, hashing.result()),
             )
             config, learned, samples = fitted.config, fitted.learned, fitted.samples
+            if fitted.grouping and NAMES_WENT in fitted.grouping.found.notes:
+                self.listener.note(NAMES_WENT)
             view = build_view(
                 config,
                 config_text(config, folder),

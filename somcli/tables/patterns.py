@@ -76,6 +76,13 @@ def given_roles(names: Names, data: Data) -> dict[str, list[int]]:
             given[other] = [index for index in given[other] if index not in spelt[role]]
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
+    passive = {*given["describe"], *given["group"], *given["time"]} - spelt["features"]
+    if given["features"] and passive.issuperset(given["features"]):
+        raise InputError(
+            "data.features matches only columns under data.describe, data.group or data.time, "
+            "which a glob or a range passes over; name the features, or narrow those keys"
+        )
+    given["features"] = [index for index in given["features"] if index not in passive]
     return given
 
 
