@@ -15,7 +15,7 @@ from somcli.figures.kinds import kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG
-from somcli.runs.provenance import Tables, as_trained
+from somcli.runs.provenance import Tables, as_trained, read_settings
 from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
@@ -34,7 +34,8 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
     Raises:
         InputError: With each mistake's key and remedy.
     """
-    config, run = loading.load_config(Path(path), settings), StoredRun(Path(path).parent)
+    config = loading.config_from(read_settings(Path(path)), Path(path), settings or {})
+    run = StoredRun(Path(path).parent)
     _check_figures(config, str(path))
     of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
     if of_run and "data.path" not in loading.flattened(settings or {}):

@@ -12,13 +12,13 @@ from somcli.config.loading import (
     config_text,
     flattened,
     overrides_name,
-    read_tree,
     with_data,
     with_overrides,
 )
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError
+from somcli.runs.provenance import read_settings
 
 MAX_RUNS = 10_000
 USUAL_VALIDATION = 0.2
@@ -36,7 +36,7 @@ class SweepPlan:
     @classmethod
     def load(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
         """A key that `overrides` sets is no longer swept."""
-        tree = with_overrides(read_tree(path), overrides)
+        tree = with_overrides(read_settings(path), overrides)
         swept = tree.pop("sweep", None)
         if not swept or not isinstance(swept, dict):
             raise InputError(f"{path} has nothing to sweep; add, say, sweep: {{seed: [0, 1, 2]}}")

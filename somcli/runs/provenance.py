@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from somcli.config.data import Data, TestFiles
-from somcli.config.loading import files_named
+from somcli.config.loading import Tree, files_named, read_tree
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
-from somcli.config.validation import known_keys
+from somcli.config.validation import known_keys, validate
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError, RunError
@@ -21,6 +21,8 @@ from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
 from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
+from somcli.pipeline.superclasses import fingerprint
+from somcli.runs.folder import CONFIG
 from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
 from somcli.tables.table import Table
@@ -63,6 +65,27 @@ def changed_data(run: StoredRun, now: Sequence[InputFile]) -> str | None:
 
 def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
     return fingerprints(files_at(files_named(config)), folder)
+
+
+def read_settings(path: Path) -> Tree:
+    """Read any config. That of an earlier format's run gains what it needs to mean the same."""
+    tree, run = read_tree(path), StoredRun(path.parent)
+    if path.name != CONFIG or run.record.format_version >= 3 or not run.is_finished:
+        return tree
+    if not run.was_edited(CONFIG) and tree["data"].get("features"):
+        # Its globs and ranges did not pass over described, group and time columns.
+        listed, columns = tree["data"]["features"], run.model.encoding.layout.column_names
+        if len(columns.spelt_out(listed)) < len(listed):
+            tree["data"]["features"] = list(run.record.columns.features)
+    section, grouping = tree.get("superclass"), run.grouping
+    if isinstance(section, dict) and grouping and (grouping.asked.names or grouping.asked.merge):
+        section.setdefault("given_to", fingerprint(run.model, grouping.found.labels))
+    return tree
+
+
+def own_config(run: StoredRun) -> Config:
+    """Return the run's config for training again. It has no say in where the work runs."""
+    return validate(read_settings(run.path / CONFIG) | {"compute": {}}, str(run.path / CONFIG))
 
 
 def as_trained(config: Config, run: StoredRun) -> Config:

@@ -19,7 +19,7 @@ from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.new_data import as_paths
-from somcli.runs import new_rows, revise, unit_tables
+from somcli.runs import new_rows, provenance, revise, unit_tables
 from somcli.runs.display import data_frame, run_html
 from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
@@ -89,7 +89,7 @@ class Run:
     @property
     def config(self) -> Config:
         """Every setting as it was resolved, but for `compute`."""
-        return self._stored.config
+        return provenance.own_config(self._stored)
 
     @property
     def metrics(self) -> Metrics:

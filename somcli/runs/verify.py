@@ -51,7 +51,7 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
         raise InputError(f"{run.path} was trained on rows in memory, so it cannot be verified")
     earlier = record.versions.algorithm != ALGORITHM_VERSION
     changes = {"output": Output(figures=False, report=False), "compute": compute}
-    config = _relocated(run.config, places).model_copy(update=changes)
+    config = _relocated(provenance.own_config(run), places).model_copy(update=changes)
     if earlier:  # Only the map is compared.
         config = config.model_copy(update={"superclass": False})
     try:
