@@ -72,11 +72,12 @@ def read_settings(path: Path) -> Tree:
     tree, run = read_tree(path), StoredRun(path.parent)
     if path.name != CONFIG or run.record.format_version >= 3 or not run.is_finished:
         return tree
-    if not run.was_edited(CONFIG) and tree["data"].get("features"):
-        # Its globs and ranges did not pass over described, group and time columns.
-        listed, columns = tree["data"]["features"], run.model.encoding.layout.column_names
-        if len(columns.spelt_out(listed)) < len(listed):
-            tree["data"]["features"] = list(run.record.columns.features)
+    if not run.was_edited(CONFIG):
+        # Globs, ranges and the choice among unnamed columns followed the rules of their day.
+        listed, roles = tree["data"].get("features") or (), run.record.columns
+        spelt = run.model.encoding.layout.column_names.spelt_out(listed)
+        if len(spelt) < len(listed) or (not listed and roles.left_out):
+            tree["data"]["features"] = list(roles.features)
     section, grouping = tree.get("superclass"), run.grouping
     if isinstance(section, dict) and grouping and (grouping.asked.names or grouping.asked.merge):
         section.setdefault("given_to", fingerprint(run.model, grouping.found.labels))
