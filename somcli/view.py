@@ -44,6 +44,8 @@ class Projection:
     """(units, 2)."""
     explained_percent: np.ndarray
     """(2,)."""
+    step: float = 0
+    """What the rows' places are rounded to. Formats 1 and 2 hold them exactly."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class Listing:
     time_ranks: np.ndarray | None = None
     """(rows,) sorting by these puts the rows in the order of time; -1 where a row has none."""
     estimates: np.ndarray | None = None
-    """(rows, targets) predicted numbers, in the order of `MapView.predictions`."""
+    """(rows, targets) predicted numbers, in the order of `MapView.predictions`. They are
+    rounded unless there are `values`."""
     described: np.ndarray | None = None
     """Like `values`, for the columns of `MapView.described`, among which are the targets."""
 
@@ -112,6 +115,8 @@ class Prediction:
     """test, else validation, else train."""
     true: np.ndarray
     predicted: np.ndarray
+    step: float = 0
+    """What both are rounded to. Format 2 holds them exactly."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,7 @@ class MapView:
     unit_counts: np.ndarray
     """(units, columns) the observed cells behind each mean."""
     unit_quantiles: np.ndarray
-    """(5, units, columns) minimum, quartiles and maximum, likewise; from a sample if large."""
+    """(5, units, columns) minimum, quartiles and maximum, rounded; from a sample if large."""
     history: dict[str, np.ndarray]
     """The columns of history.csv. `epoch` may be fractional, `learning_rate` is NaN for batch
     training, and all are empty after 0 epochs."""

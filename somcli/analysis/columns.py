@@ -19,6 +19,7 @@ class ColumnStats:
     deviation: np.ndarray
     minimum: np.ndarray
     maximum: np.ndarray
+    """In a stored run, this and the minimum are rounded outward."""
     variables: tuple[str, ...] = ()
     """The variable that each column belongs to. Default: its name, up to a level's first `=`."""
 

@@ -9,12 +9,14 @@ import math
 
 import numpy as np
 
+from somcli.analysis.rounding import round_step, to_step
 from somcli.core.distances import COSINE, Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Found
 from somcli.core.smoothing import smooth
 
 _MARGIN = 1.5
+_MOST_QUANTILES = 2000
 
 
 def new_row_distances(
@@ -56,6 +58,13 @@ def outlier_limit(distances: np.ndarray, share: float) -> float:
     quantile = distances[-max(math.floor(share * (len(distances) + 1)), 1)]
     tail = max(quantile - distances[len(distances) // 2], 0)
     return float(quantile + _MARGIN * tail / math.sqrt(len(distances)))
+
+
+def usual_distances(distances: np.ndarray) -> np.ndarray:
+    """Return evenly spaced quantiles of sorted distances, rounded so that none is a row's own."""
+    count = len(distances)
+    step = round_step((distances[3 * count // 4] - distances[count // 4]) / 10)
+    return to_step(distances[:: -math.ceil(count / _MOST_QUANTILES)][::-1], step)
 
 
 def distance_percentiles(distances: np.ndarray, of: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from typing import Self
 import numpy as np
 
 from somcli.analysis.quality import rounded
+from somcli.analysis.rounding import round_range, round_step
 from somcli.core.grid import Grid
 from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
 from somcli.core.smoothing import smooth
@@ -34,7 +35,7 @@ class Regression:
     coefficients: np.ndarray
     """(units, 1 + columns) each unit's intercept, and its slopes in scaled units."""
     ends: np.ndarray
-    """The least and greatest training value, between which predictions stay."""
+    """The least and greatest training value, rounded outward, between which predictions stay."""
 
     @classmethod
     def fit(
@@ -70,7 +71,8 @@ class Regression:
         radius, cost = min(errors, key=errors.__getitem__)
         sums = _Sums(rows, values, units, weights, grid)
         best = (penalty, cost, sums.residual_grams(penalty, radius) if radius else None)
-        return cls(sums.in_columns(sums.solve(*best)), np.array([values.min(), values.max()]))
+        ends = round_range(values.min(), values.max(), round_step(values.std()))
+        return cls(sums.in_columns(sums.solve(*best)), ends)
 
     def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """NaN for a row without a unit."""

@@ -60,7 +60,7 @@ def lines(view: MapView, frame: Frame) -> Page:
 
 
 def boxes(view: MapView, frame: Frame) -> Page:
-    reading = "Boxes run from left to right, with the median, quartiles and extremes of the rows"
+    reading = "Boxes run from left to right, with the rows' rounded median, quartiles and extremes"
     return _charts(view, frame, _boxes, 6, "Box plots", reading)
 
 

@@ -6,7 +6,7 @@ from matplotlib.colors import to_rgba_array
 from somcli.figures import geometry
 from somcli.figures.page import ROWS_OF, Entry, Frame, Page, class_entries, describe, line_entry
 from somcli.figures.palette import class_colors
-from somcli.figures.panel import Axis
+from somcli.figures.panel import Axis, Panel
 from somcli.figures.selection import by_position, first_only, named
 from somcli.figures.style import ACCENT, INK, MUTED
 from somcli.figures.text import fitted, numbers
@@ -14,10 +14,19 @@ from somcli.view import MapView
 
 _SIZE = (5.2, 4.2)
 _MAX_TARGETS = 12
+_SMALLEST_DOT, _LARGEST_DOT = 4, 90  # These are areas, in square points.
+_ROUNDED = "Rows are drawn at rounded places, and a larger dot holds more rows."
 
 
-def _dot_size(count: int) -> float:
-    return float(np.clip(4000 / max(count, 1), 4, 22)) ** 0.5
+def _dots(panel: Panel, places: np.ndarray, kinds: np.ndarray, colors: np.ndarray) -> None:
+    """Draw a dot for each place and kind of row, with an area that grows with their count."""
+    dots, counts = np.unique(np.column_stack([places, kinds]), axis=0, return_counts=True)
+    largest = counts.max(initial=1)
+    area = min(np.clip(4000 / max(len(places), 1), 4, 22), _LARGEST_DOT / largest)
+    for count in np.unique(counts)[::-1]:
+        own = dots[counts == count]
+        size = max(area * count, _SMALLEST_DOT) ** 0.5
+        panel.stamps(own[:, :2], colors[own[:, 2].astype(int)], "o", size)
 
 
 def projection(view: MapView, frame: Frame) -> Page:
@@ -36,8 +45,7 @@ def projection(view: MapView, frame: Frame) -> Page:
 
     classes = view.labels.classes if view.labels else ()
     palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
-    colors = to_rgba_array(palette, 0.7)[seen.row_labels]
-    panel.stamps(seen.rows, colors, "o", _dot_size(len(colors)))
+    _dots(panel, seen.rows, seen.row_labels, to_rgba_array(palette, 0.7))
 
     beyond = geometry.across_sides(grid, wrap=False)
     unit, side = np.nonzero(beyond > np.arange(grid.n_units)[:, None])
@@ -54,6 +62,8 @@ def projection(view: MapView, frame: Frame) -> Page:
         entries.insert(1, Entry("Unit with no rows", INK, "o", 4, hollow=True))
     page.key("", entries)
     page.notes.append("The first two principal components of the training rows, as scaled.")
+    if seen.step:
+        page.notes.append(_ROUNDED)
     if len(seen.rows) < view.hits.sum():
         page.notes.append(f"Shown: {len(seen.rows):,} of {view.hits.sum():,} rows.")
     if grid.toroidal:
@@ -77,12 +87,11 @@ def predictions(view: MapView, frame: Frame) -> Page:
             [f"RMSE {numbers([scores['rmse']])[0]}"] if scores.get("rmse") is not None else []
         )
         panel = page.panel((side, side), x, y, heading=", ".join(heading), keeps_shape=True)
-        opacity = 0.7 if len(points) < 1000 else 0.35
-        panel.stamps(points, to_rgba_array(ACCENT, opacity), "o", _dot_size(len(points)))
+        _dots(panel, points, np.zeros(len(points)), to_rgba_array(ACCENT, 0.6))
         panel.lines([np.transpose([x.limits, y.limits])], INK, 0.9, dashed=True)
-    page.notes.append(
-        "Each dot is a row; of many, a sample. On the dashed line a prediction is exact."
-    )
+    page.notes.append("On the dashed line a prediction is right. Of many rows, a sample is shown.")
+    if any(each.step for each in shown):
+        page.notes.append(f"{_ROUNDED} R² and RMSE are of the exact values.")
     if shown[0].split == "train":
         page.notes.append("The map has seen these rows, so new ones will be predicted less well.")
     page.notes += first_only(len(chosen), _MAX_TARGETS, "targets")

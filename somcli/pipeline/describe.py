@@ -1,6 +1,7 @@
 """Columns by unit, in original units: the features, and those that never move the map."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from somcli.analysis.classification import in_natural_order, pair_counts
 from somcli.analysis.columns import ColumnStats, UnitColumns, without_noise
 from somcli.analysis.moments import Moments
+from somcli.analysis.rounding import round_range, round_step, to_step
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 from somcli.core.grid import NO_UNIT
 from somcli.core.threads import Threads
@@ -39,6 +41,25 @@ def unit_columns(
         tuple(name for name, _ in keys),
     )
     return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles)
+
+
+def without_rows(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
+    """Round what could be one row's own number, unless that row is alone on its unit.
+
+    The means and quantiles are rounded in place, as they may be large.
+    """
+    stats, counts = columns.stats, columns.with_each_count.counts
+    steps = np.where(stats.is_level, 0, round_step(stats.deviation))
+    for unit in np.flatnonzero(hits > 1):
+        means, quantiles = columns.means[unit], columns.quantiles[:, unit]
+        # In a column with a long tail, its step would turn all the small values into 0.
+        sizes = np.fmax(np.abs(quantiles).max(axis=0), np.abs(means))
+        own = np.minimum(steps, round_step(sizes / 2))
+        quantiles[:] = to_step(quantiles, own)
+        if (only_cell := counts[unit] == 1).any():
+            means[only_cell] = to_step(means[only_cell], own[only_cell])
+    low, high = round_range(stats.minimum, stats.maximum, steps)
+    return replace(columns, stats=replace(stats, minimum=low, maximum=high))
 
 
 def described_extras(dataset: Dataset) -> list[Extra]:

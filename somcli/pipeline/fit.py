@@ -1,13 +1,12 @@
 """The whole recipe, from rows to results. `som train` and the estimator both follow it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from somcli.analysis.companions import Companions
-from somcli.analysis.outliers import new_row_distances, outlier_limit
+from somcli.analysis.outliers import new_row_distances, outlier_limit, usual_distances
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
@@ -29,8 +28,6 @@ from somcli.pipeline.superclasses import Grouper, Grouping
 from somcli.pipeline.targets import fit_regressions
 from somcli.pipeline.weights import Learned, train_weights
 from somcli.tables.table import Table
-
-_MOST_QUANTILES = 2000
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ def fit(
     model = replace(
         model,
         outlier_distance=outlier_limit(distances, config.outliers.share),
-        usual_distances=distances[:: -math.ceil(len(distances) / _MOST_QUANTILES)][::-1],
+        usual_distances=usual_distances(distances),
         regressions=fit_regressions(model, training, sample, found.winners, engine),
     )
 

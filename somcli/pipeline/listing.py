@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from somcli.analysis.columns import ColumnStats
+from somcli.analysis.rounding import round_step, to_step
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.passes import Passes
@@ -109,8 +110,10 @@ def list_rows(parts: Sequence[ListedRows], model: Model, groups: Groups | None) 
         splits=_named(splits, SPLIT_NAMES) if splits.any() else None,
         values=None,
         outliers=joined("outliers"),
-        estimates=joined("estimates") if model.regressions else None,
     )
+    if model.regressions:  # With few features, an exact prediction would give back its row.
+        estimates = joined("estimates")
+        listing = replace(listing, estimates=to_step(estimates, round_step(estimates.std(axis=0))))
     if datasets[0].table.has_labels:
         classes = sorted({name for dataset in datasets for name in dataset.classes})
         codes = np.concatenate([part.indices("label", classes) for part in parts])
@@ -162,6 +165,9 @@ def with_values(
         listing,
         values=np.concatenate(values, dtype=np.float64),
         described=np.concatenate(others) if others else None,
+        estimates=np.concatenate([part.placed["estimates"] for part in parts])
+        if model.regressions
+        else None,
     )
 
 
@@ -176,5 +182,10 @@ def predictions(parts: Sequence[ListedRows], model: Model) -> tuple[Prediction, 
         split = next((s for s in (TEST, VALIDATION) if (splits == s).any()), TRAIN)
         (rows,) = np.nonzero(splits == split)
         rows = rows[np.argsort(true[rows], kind="stable")][:: len(rows) // MOST_PREDICTIONS + 1]
-        found.append(Prediction(name, SPLIT_NAMES[split], true[rows], predicted[rows]))
+        # An exact prediction would join the true value to the row's name in the assignments.
+        pairs = np.stack([true[rows], predicted[rows]])
+        step = float(round_step(pairs.std())) if len(rows) else 0.0
+        pairs = to_step(pairs, step)
+        true, predicted = pairs[:, np.lexsort(pairs)]
+        found.append(Prediction(name, SPLIT_NAMES[split], true, predicted, step))
     return tuple(found)

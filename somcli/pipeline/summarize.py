@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from somcli.analysis.paths import umatrix
+from somcli.analysis.rounding import round_step, to_step
 from somcli.analysis.unit_stats import unit_quantiles
 from somcli.core.pca import Plane
 from somcli.core.state import HistoryLine
@@ -16,7 +17,7 @@ from somcli.dataset.training_set import Sample
 from somcli.model import Model
 from somcli.pipeline import listing
 from somcli.pipeline.classify import class_counts
-from somcli.pipeline.describe import count_groups, describe, unit_columns
+from somcli.pipeline.describe import count_groups, describe, unit_columns, without_rows
 from somcli.pipeline.place import Placement
 from somcli.pipeline.prepare import Inputs
 from somcli.pipeline.summary import Summary
@@ -57,19 +58,19 @@ def summarize(
     if with_rows:
         stats = described.stats if described else None
         rows = listing.with_values(rows, listed, model, stats, engine.passes)
-    labels = dataset.labels_at(sample.numbers[:MOST_PROJECTED])
+    labels = indices_in(classes, dataset.classes)[
+        dataset.labels_at(sample.numbers[:MOST_PROJECTED])
+    ]
+    hits, initial = main.tallies[TRAIN].hits, learned.initial_weights
+    # Some maps start from rows.
+    initial_step = round_step(initial.std(axis=0, dtype=np.float64))
     return Summary(
-        initial_weights=learned.initial_weights,
+        initial_weights=to_step(initial, initial_step).astype(initial.dtype),
         history=np.array(learned.history, np.float64).reshape(-1, len(HistoryLine._fields)),
-        hits=main.tallies[TRAIN].hits,
+        hits=hits,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
-        features=features,
-        projection=Projection(
-            plane.scores(sample.rows[:MOST_PROJECTED]).astype(np.float32),
-            indices_in(classes, dataset.classes)[labels],
-            plane.scores(model.weights),
-            plane.explained_percent,
-        ),
+        features=without_rows(features, hits),
+        projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
         listing=rows,
         class_counts={
             SPLIT_NAMES[split]: class_counts(placement, split, classes, n_units)
@@ -77,8 +78,20 @@ def summarize(
             for split in sorted(placement.tallies)
             if classes and placement.dataset.table.has_labels
         },
-        described=described,
+        described=described and without_rows(described, hits),
         groups=groups,
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=listing.predictions(listed, model),
     )
+
+
+def _projection(
+    plane: Plane, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> Projection:
+    """Round and sort the rows' places, which with two features would give back the rows."""
+    scores = plane.scores(rows)
+    step = float(round_step(scores[:, 0].std()))
+    places = to_step(scores, step).astype(np.float32)
+    order = np.lexsort((labels, *places.T))
+    units = plane.scores(weights)
+    return Projection(places[order], labels[order], units, plane.explained_percent, step)

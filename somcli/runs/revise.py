@@ -55,8 +55,9 @@ def regroup(
         metrics = with_superclass_ari(run.metrics, run.summary, found.labels)
         view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
-        blocks = (assignments.regrouped(block, model) for block in run.assignments())
-        outputs.write_assignments(change, run.assignments_file.name, blocks)
+        if run.has_assignments:
+            blocks = (assignments.regrouped(block, model) for block in run.assignments())
+            outputs.write_assignments(change, run.assignments_file.name, blocks)
 
         figures = {}
         for name, options in run.figures.items():

@@ -162,6 +162,11 @@ class StoredRun:
         return {name: Options.of(**self.record.figures.get(name, {})) for name in present}
 
     @property
+    def has_assignments(self) -> bool:
+        """A run may be shared without them."""
+        return any(map(self.has, assignments.FILE_NAMES))
+
+    @property
     def assignments_file(self) -> Path:
         for name in assignments.FILE_NAMES:
             if self.has(name):

@@ -347,7 +347,9 @@ def test_predictions_are_plotted_against_the_truth():
 
     expected = view.predictions[1]
     dots = figure.axes[0].collections[0].get_offsets()
-    assert dots.T.tolist() == [expected.true.tolist(), expected.predicted.tolist()]
+    assert sorted(map(tuple, dots.tolist())) == sorted(
+        zip(expected.true, expected.predicted, strict=True)
+    )
     assert f"R² {view.metrics['train']['targets']['weight']['r2']:.3f}" in words(figure)
 
 

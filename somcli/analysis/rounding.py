@@ -1,0 +1,28 @@
+"""Rounding the numbers that a run stores about single rows, so that it can be shared."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from somcli.analysis.columns import without_noise
+
+_STEPS_PER_DEVIATION = 5
+# They are read from text, since the last digit of a power depends on the platform.
+_ROUND_NUMBERS = np.array([0, *(float(f"{n}e{e}") for e in range(-300, 301) for n in (1, 2, 5))])
+
+
+def round_step(deviation: np.ndarray | float) -> np.ndarray:
+    """Return the largest of ..., 0.5, 1, 2, 5, 10, ... within a fifth of `deviation`, or 0."""
+    most = np.nan_to_num(deviation) / _STEPS_PER_DEVIATION
+    return _ROUND_NUMBERS[np.searchsorted(_ROUND_NUMBERS, most, side="right") - 1]
+
+
+def to_step(values: np.ndarray, step: np.ndarray | float, way: Callable = np.rint) -> np.ndarray:
+    """Return multiples of `step`. Where that is 0, the values stay as they are."""
+    steps = without_noise(np.asarray(values, np.float64) / np.where(step, step, 1))
+    return np.where(step, without_noise(way(steps) * step) + 0.0, values)
+
+
+def round_range(low: np.ndarray, high: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Return (2, ...) multiples of `step` that enclose the range."""
+    return np.stack([to_step(low, step, np.floor), to_step(high, step, np.ceil)])
