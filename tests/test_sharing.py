@@ -62,7 +62,7 @@ def test_no_archive_or_page_holds_a_number_of_a_row(people, init):
         tolerance = 1e-7 if array.dtype == np.float32 else 1e-10
         assert (nearest_gaps(secrets, array.ravel()) > tolerance * secrets).all(), name
         if array.shape[1:] == (2,):
-            assert np.abs(array[:, None] - scaled).max(axis=2).min() > 1e-5, name
+            assert not (np.abs(array[:, None] - scaled) < 1e-5).all(axis=2).any(), name
 
 
 def test_dots_only_count_the_rows_in_each_cell(people):
