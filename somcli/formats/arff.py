@@ -28,6 +28,7 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNOREC
 _BETWEEN_COMMAS = re.compile(rf"{_QUOTED}|[^\s,][^,]*")
 _BETWEEN_SPACES = re.compile(rf"{_QUOTED}|\S+")
 _SPARSE_CELL = re.compile(rf"\s*([0-9]+)\s+({_QUOTED}|[^,]+)\s*,?")
+_WEIGHT = re.compile(r".\{\s*[-+.0-9eE]+\s*\}$")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _SEPARATOR = "\x1f"
 _NUMERIC = ("numeric", "real", "integer")
@@ -120,6 +121,11 @@ class ArffSource(Source):
 
     def _row(self, number: int, line: str) -> str:
         """A cell for each attribute, unquoted, and joined by `_SEPARATOR`."""
+        if line[-1] == "}" and (weight := _WEIGHT.search(line)):
+            raise InputError(
+                f"{self.name}, line {number} ends in the instance weight {weight[0][1:]}, which "
+                "cannot be read; remove the weights, or make them an attribute"
+            )
         width, row = len(self.names), None
         if line[0] != "{":
             plain = "," in line and "'" not in line and '"' not in line

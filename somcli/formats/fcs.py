@@ -1,14 +1,16 @@
-"""Flow and mass cytometry files (FCS 2.0 to 3.1): a row for each event.
+"""Flow and mass cytometry files (FCS 2.0 to 3.2): a row for each event.
 
 FlowIO reads the keywords. The events are read here, since it would load them all at once, and
 its powers of ten would differ between processors.
 """
 
-import mmap
+import io
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 import flowio
 import numpy as np
@@ -26,16 +28,46 @@ _BYTE_ORDERS = {"1,2,3,4": "<", "1,2": "<", "4,3,2,1": ">", "2,1": ">"}
 _TYPES = {"I8": "u1", "I16": "u2", "I32": "u4", "I64": "u8", "F32": "f4", "D64": "f8"}
 _BLOCK_BYTES = 1 << 19
 """Small enough to stay in the processor's cache while channels are compensated."""
+_BOOKKEEPING = re.compile(
+    r"(?i)hdr-(t|ce|se|v)|time([ _]?(stamp|[lm]sw))?|t[lm]sw|index"
+    r"|(event|cell)[ _]?(#|count|id|index|no|num|number)"
+)
+"""The names and types (`$PnTYPE`) of an instrument's clocks and counters."""
 
 
-def _keywords(file: DataFile) -> Any:
-    with file.open() as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY) as content:
-        # Instruments write keywords with no value, which FlowIO would join to the next keyword.
-        text = slice(int(content[10:18]), int(content[18:26]) + 1)
-        mark = re.escape(content[text][:1])
-        empty = rb"|\$[^|]+|(?=|[^|])".replace(b"|", mark)
-        content[text] = re.sub(empty, lambda found: b" " * len(found[0]), content[text])
-        return flowio.FlowData(content, only_text=True, nextdata_offset=0, use_header_offsets=True)
+def _offset(written: str | bytes) -> int:
+    """Return 0 for an offset that is blank or no number."""
+    return int(written) if written.strip().isdigit() else 0
+
+
+def _segment(stream: IO[bytes], first: int, last: int) -> bytes:
+    """Return a segment of keywords, closed by its delimiter."""
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(min(first, size))
+    text = stream.read(max(0, min(last, size) + 1 - first)).rstrip(b" \0") if first else b""
+    return text.removesuffix(text[:1]) + text[:1]
+
+
+def _parsed(text: bytes) -> Any:
+    """Hand FlowIO the keywords alone, since it stops at offsets that are blank or wrong."""
+    # Instruments write keywords with no value, which FlowIO would join to the next keyword.
+    unwanted = rb"(?i)/\$[^/]+/ *(?=/[^/])|/\$(BEGIN|END)ANALYSIS/[^/]+"
+    text = re.sub(unwanted.replace(b"/", re.escape(text[:1])), b"", text)
+    header = b"FCS2.0    " + b"%8d" * 6 % (58, 57 + len(text), 0, 0, 0, 0)
+    return flowio.FlowData(io.BytesIO(header + text), only_text=True, nextdata_offset=0)
+
+
+def _keywords(file: DataFile) -> tuple[Any, tuple[int, int]]:
+    """Return the keywords, with the supplemental ones, and the header's offsets of the events."""
+    with file.open() as stream:
+        header = stream.read(42)
+        offsets = [_offset(header[at : at + 8]) for at in range(10, 42, 8)]
+        text = _segment(stream, *offsets[:2])
+        fcs = _parsed(text)
+        more = _segment(stream, *(_offset(fcs.text.get(k, "")) for k in ("beginstext", "endstext")))
+    if more[:1] == text[:1]:  # Some instruments keep other things than keywords there.
+        fcs = _parsed(text + more[1:])
+    return fcs, (offsets[2], offsets[3])
 
 
 def _names(channels: Sequence[dict[str, Any]]) -> list[str]:
@@ -72,24 +104,39 @@ class FcsSource(Source):
         if compensate is None:
             compensate = layout is not None and layout.reading.compensated
         with file.explaining(FlowIOException, ValueError, LookupError, re.error):
-            fcs = _keywords(file)
+            fcs, by_header = _keywords(file)
             text = {key: value.strip() for key, value in fcs.text.items()}
             self._channels = [fcs.channels[n] for n in range(1, fcs.channel_count + 1)]
             super().__init__(file.name, _names(self._channels), fcs.event_count)
             self._event = self._event_type(text)
-            self._offset = self._find_events(fcs.header, text)
+            self._offset = self._find_events(by_header, text)
             detectors = [channel["pnn"].strip() for channel in self._channels]
             clocks = [at for at, name in enumerate(detectors) if name.lower() == "time"]
-            self._time_steps = dict.fromkeys(clocks, float(text.get("timestep") or 1))
+            self._time_steps = dict.fromkeys(clocks, self._time_step(text) if clocks else 1)
             self._unmixing = self._read_spillover(text, detectors) if compensate else None
-        self.not_features = dict.fromkeys(clocks, "the time of the event")
+        self.not_features = {
+            at: "a clock or counter of the instrument"
+            for at, names in enumerate(zip(self.names, detectors, strict=True))
+            if any(map(_BOOKKEEPING.fullmatch, (*names, text.get(f"p{at + 1}type", ""))))
+        } | dict.fromkeys(clocks, "the time of the event")
         self.reading = Reading(compensated=compensate)
         if text.get("nextdata", "").strip("0"):
             self.note(f"{file.name} holds several data sets, of which the first was read")
 
+    def _time_step(self, text: dict[str, str]) -> float:
+        written = text.get("timestep") or "1"
+        with suppress(ValueError):
+            if 0 < (step := float(written.replace(",", "."))) < math.inf:
+                return step
+        self.note(f"{self.name}: times are as stored, since $TIMESTEP is {written[:20]!r}")
+        return 1
+
     def _event_type(self, text: dict[str, str]) -> np.dtype:
         numbers = range(1, len(self.names) + 1)
-        kinds = [f"{text['datatype'].upper()}{text[f'p{n}b'].lstrip('0')}" for n in numbers]
+        kinds = [
+            text.get(f"p{n}datatype", text["datatype"]).upper() + text[f"p{n}b"].lstrip("0")
+            for n in numbers
+        ]
         order, mode = text["byteord"].replace(" ", ""), text.get("mode", "L").upper()
         if mode != "L" or order not in _BYTE_ORDERS or not set(kinds) <= _TYPES.keys():
             raise InputError(
@@ -98,21 +145,20 @@ class FcsSource(Source):
             )
         return np.dtype([("", _BYTE_ORDERS[order] + _TYPES[kind]) for kind in kinds])
 
-    def _find_events(self, header: dict[str, Any], text: dict[str, str]) -> int:
+    def _find_events(self, by_header: tuple[int, int], text: dict[str, str]) -> int:
         """The header and the keywords both say where they lie, and either may be wrong."""
         size = self.estimated_rows * self._event.itemsize
-        claims = [
-            (int(text.get("begindata") or 0), int(text.get("enddata") or 0)),
-            (header["data_start"], header["data_stop"]),
-        ]
+        by_keywords = _offset(text.get("begindata", "")), _offset(text.get("enddata", ""))
         fitting = [
             (first, last)
-            for first, last in claims
-            if first > 0 and first + size <= min(last + 1, self.file.size)
+            for first, last in (by_keywords, by_header)
+            if 0 < first <= self.file.size - size
+            # The end may be blank or a byte short, and is not needed if the events end the file.
+            and (not last or first + size <= last + 2 or first + size == self.file.size)
         ]
         if size and not fitting:
             raise self.file.damaged(f"it has no room for its {self.estimated_rows:,} events")
-        return min(fitting, key=lambda claim: claim[1] - claim[0])[0] if size else 0
+        return min(fitting, key=lambda at: abs(at[1] + 1 - at[0] - size))[0] if size else 0
 
     def _read_spillover(
         self, text: dict[str, str], detectors: list[str]
@@ -122,7 +168,8 @@ class FcsSource(Source):
         written = text.get("spillover") or text.get("spill") or "0"
         count, *items = (item.strip() for item in written.split(","))
         if not (size := int(count)):
-            raise InputError(f"{self.name} has no spillover matrix; {remedy}")
+            other = ", only a $COMP matrix, which names no channels" if "comp" in text else ""
+            raise InputError(f"{self.name} has no spillover matrix{other}; {remedy}")
         known = {str(at + 1): at for at in range(len(detectors))}
         known |= {name: at for names in (self.names, detectors) for at, name in enumerate(names)}
         for name in items[:size]:

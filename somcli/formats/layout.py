@@ -51,6 +51,8 @@ class Reading:
     variables: tuple[str, ...] = ()
     sample_dimensions: tuple[str, ...] = ()
     pixels_by_column: bool = False
+    levels: dict[str, float] = field(default_factory=dict)
+    """The height, depth or pressure of each variable that lies on a single level."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from somcli.formats.source import Cells, Source, block_rows
 
 
 class LibsvmSource(Source):
-    """The columns are x1, x2 and so on by the file's indices, and then `label`."""
+    """The columns are x1, x2 and so on by the file's indices, and then `label`, if it has any."""
 
     all_numeric = True
 
@@ -27,10 +27,11 @@ class LibsvmSource(Source):
         check_columns(name, len(indices) + 1)
         self._matrix, self._labels, self._indices = matrix, labels, indices
         names = [f"x{index}" for index in indices]
-        super().__init__(name, [*names, "label"], len(labels), named=named)
-        if (labels == labels.round()).all():
-            self.label_column = len(names)
-        self.not_features = {len(names): "the file's labels; data.target predicts them"}
+        given = labels[~np.isnan(labels)]
+        super().__init__(name, [*names, "label"] if len(given) else names, len(labels), named=named)
+        if len(given):
+            self.label_column = len(names) if (given == given.round()).all() else None
+            self.not_features = {len(names): "the file's labels; data.target predicts them"}
 
     def among(self, sources: Sequence[Source]) -> Source:
         """A file does not say how many columns of zeros follow its last index."""
@@ -60,12 +61,16 @@ def read_libsvm(file: DataFile, data: Data, layout: Layout | None) -> Source:
     check_loadable(file.name, file.size)
     with file.open() as stream:
         try:
-            matrix, labels = load_svmlight_file(stream, zero_based=True)
+            # Only as several labels may a line have none.
+            matrix, found = load_svmlight_file(stream, zero_based=True, multilabel=True)
+            if max(map(len, found), default=0) > 1:
+                raise ValueError("a line has several labels")
         except (ValueError, OverflowError) as error:
             raise InputError(
                 f"{file.name} is not in libsvm format throughout ({str(error)[:100]}); each line "
-                "must be one label, then index:value pairs with rising indices"
+                "must be at most one label, then index:value pairs with rising indices"
             ) from error
+    labels = np.array([label[0] if label else np.nan for label in found])
     first, stop = (0 if (matrix.indices == 0).any() else 1), matrix.shape[1]
     named = layout is None or (
         layout.named and all(re.fullmatch(r"x[0-9]+", name) for name in layout.features)

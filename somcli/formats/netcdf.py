@@ -1,6 +1,7 @@
 """NetCDF 3 and 4 as a table: a row for each time, and a column for each cell of the grid."""
 
 import math
+import sys
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -35,14 +36,22 @@ from somcli.formats.source import Cells, Source, block_rows
 _LOCK = threading.RLock()
 """The NetCDF library must never be called from two threads at once."""
 _MOST_CACHE_BYTES = 256 << 20
+_PATH_ENCODING = "mbcs" if sys.platform == "win32" else None
+"""On Windows the library takes a path to be in the system's code page, and not in UTF-8."""
 _PLANES = (("latitude", "longitude"), ("y", "x"))
 
 
 @contextmanager
 def _opened(file: DataFile) -> Iterator[Any]:
     with file.explaining(ValueError, IndexError, AttributeError):
-        with _LOCK:
-            dataset = netCDF4.Dataset(file.path)  # Being absolute, it is never taken for a URL.
+        try:
+            with _LOCK:  # Being absolute, the path is never taken for a URL.
+                dataset = netCDF4.Dataset(file.path, encoding=_PATH_ENCODING)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{file.name}: the NetCDF library cannot open a path with "
+                f"{error.object[error.start]!r} on this system; move or rename the file"
+            ) from error
         try:
             yield dataset
         finally:
@@ -81,15 +90,11 @@ class _Columns:
         if not self.gridded:
             return
         *levels, y, x = self.axes
-        places = [
-            tuple(axis.values.tolist() if axis.values.dtype.kind == "f" else range(axis.size))
-            for axis in (y, x)
-        ]
         units = str(self.variable.facts.get("units", ""))
         geographic = y.kind == "latitude" and y.coordinates is not None
         for number, name in enumerate(self.names(levels)):
             at = first + number * y.size * x.size
-            yield Field(name, units, at, y.name, x.name, places[0], places[1], geographic)
+            yield Field(name, units, at, y.name, x.name, y.places(), x.places(), geographic)
 
     def cache_bytes(self, along: Axis) -> int:
         """Enough for the chunks that a block of rows touches, so that each is unpacked once."""
@@ -125,6 +130,8 @@ class NetcdfSource(Source):
                 raise file.damaged(f"it needs {least_size(dataset):,} bytes, and has {file.size:,}")
             found = numeric_variables(dataset)
         variables = choose_variables(file.name, found, data.variable or trained.variables)
+        for variable in variables:
+            variable.check_scale(file.name)
         given = (data.samples,) if isinstance(data.samples, str) else data.samples
         usable = set(trained.sample_dimensions) <= {axis.name for axis in variables[0].axes}
         self._samples = samples = choose_samples(
@@ -147,8 +154,15 @@ class NetcdfSource(Source):
             names.append("_".join(axis.name for axis in samples))
         super().__init__(file.name, names, n_rows)
         self.reading = Reading(
-            variables=tuple(prefixes), sample_dimensions=tuple(axis.name for axis in samples)
+            variables=tuple(prefixes),
+            sample_dimensions=tuple(axis.name for axis in samples),
+            levels={
+                part.prefix: part.variable.level
+                for part in self._parts
+                if part.variable.level is not None and all(a.kind != "vertical" for a in samples)
+            },
         )
+        self._check_levels(trained, "the map was trained on")
         self._dtype = np.result_type(*(variable.dtype for variable in variables))
         cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
         self.bytes_per_column = 200 + cache // self._width
@@ -158,6 +172,18 @@ class NetcdfSource(Source):
             f"{file.name}: read {listing(list(map(str, variables)))}, with a row for each "
             f"{' and '.join(axis.name for axis in samples)} (data.variable, data.samples)"
         )
+
+    def _check_levels(self, other: Reading, whose: str) -> None:
+        for name, level in self.reading.levels.items():
+            if other.levels.get(name, level) != level:
+                raise InputError(
+                    f"{self.name} has {name} at level {level:g}, but {whose} level "
+                    f"{other.levels[name]:g}; give data of one level"
+                )
+
+    def among(self, sources: Sequence[Source]) -> Source:
+        self._check_levels(sources[0].reading, f"{sources[0].name} has")
+        return self
 
     def _check_size(self, n_rows: int) -> None:
         if not 0 < self._width <= MAX_COLUMNS:
@@ -245,6 +271,19 @@ class NetcdfSource(Source):
                 start += count
 
 
+@contextmanager
+def _created(path: Path) -> Iterator[Any]:
+    """Yield a dataset in memory and write it afterwards, as Python can open any path."""
+    with _LOCK:
+        dataset = netCDF4.Dataset("new.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=1)
+        try:
+            yield dataset
+        finally:
+            content = dataset.close()
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
 def write_prototypes(
     path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
 ) -> None:
@@ -253,11 +292,7 @@ def write_prototypes(
     `shape` is the map's rows and columns. NetCDF 3 has the same bytes from any library version.
     """
     units = np.arange(len(values), dtype=np.int32)
-    with (
-        atomic(path) as partial,
-        _LOCK,
-        netCDF4.Dataset(partial.absolute(), "w", format="NETCDF3_64BIT_OFFSET") as dataset,
-    ):
+    with _created(path) as dataset:
 
         def add(name: str, dimensions: tuple[str, ...], content: np.ndarray, **facts: str) -> None:
             blank = np.nan if len(dimensions) > 1 else None

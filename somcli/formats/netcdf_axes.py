@@ -43,6 +43,8 @@ class Axis:
     """Such as "days since 1970-01-01", if the coordinates can be read as dates."""
     calendar: str = "standard"
     flipped: bool = False
+    backwards: bool | None = None
+    """Whether y runs north, or x west, where the latitudes or longitudes of the cells tell."""
 
     @property
     def values(self) -> np.ndarray:
@@ -52,10 +54,18 @@ class Axis:
 
     def upright(self) -> "Axis":
         """From north to south, or from west to east, whichever way the file runs."""
-        backwards = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
-        if backwards and _is_monotonic(self.values, backwards):
+        sign = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
+        by_coordinates = sign and _is_monotonic(self.values, sign)
+        if by_coordinates if self.backwards is None else self.backwards:
             return replace(self, coordinates=self.values[::-1], flipped=True)
         return self
+
+    def places(self) -> tuple[float, ...]:
+        """Return where an upright axis's cells are drawn, with y rising to the north."""
+        sign = -1 if self.kind == "y" else 1
+        if self.backwards is not None and not _is_monotonic(self.values, sign):
+            return tuple(range(self.size)[::sign])
+        return tuple(self.values.tolist() if self.values.dtype.kind == "f" else range(self.size))
 
     def column(self, part: slice = slice(None)) -> pa.Array:
         values = self.values[part]
@@ -106,15 +116,47 @@ def _coordinates(variable: Any, is_time: bool) -> np.ndarray:
     return values.astype(np.float64)
 
 
+def _kind(name: str, facts: dict[str, Any]) -> str | None:
+    signs = [f"{key}:{value}".lower().strip() for key, value in facts.items()]
+    signs.append(f"name:{name.lower()}")
+    fitting = (kind for kind, sign in _SIGNS.items() if any(re.fullmatch(sign, s) for s in signs))
+    return next(fitting, None)
+
+
+def _runs_backwards(dimension: Any, kind: str | None) -> bool | None:
+    """Judge y by the latitudes, and x by the longitudes, along the middle line of the grid."""
+    if kind not in ("y", "x"):
+        return None
+    wanted, sign = ("latitude", 1) if kind == "y" else ("longitude", -1)
+    for name, variable in dimension.group().variables.items():
+        along = [each == dimension.name for each in variable.dimensions]
+        if any(along) and variable.size and _kind(name, attributes(variable)) == wanted:
+            middle = zip(along, variable.shape, strict=True)
+            line = np.asarray(variable[tuple(slice(None) if on else n // 2 for on, n in middle)])
+            if _is_monotonic(line, sign) or _is_monotonic(line, -sign):
+                return _is_monotonic(line, sign)
+    return None
+
+
+def single_level(variable: Any) -> float | None:
+    """Return the height, depth or pressure (in hPa) of a variable that lies on just one."""
+    for name in (*variable.dimensions, *str(attributes(variable).get("coordinates", "")).split()):
+        level = variable.group().variables.get(name)
+        if level is not None and level.size == 1 and np.dtype(level.dtype).kind in "iuf":
+            facts = attributes(level)
+            if _kind(name, facts) == "vertical":
+                in_pascals = str(facts.get("units")).lower() == "pa"
+                return float(f"{level[...].item() / (100 if in_pascals else 1):.6g}")
+    return None
+
+
 def read_axis(dimension: Any) -> Axis:
     variable = dimension.group().variables.get(dimension.name)
     if variable is not None and variable.dimensions[:1] != (dimension.name,):
         variable = None
     facts = {} if variable is None else attributes(variable)
-    signs = [f"{key}:{value}".lower().strip() for key, value in facts.items()]
-    signs.append(f"name:{dimension.name.lower()}")
-    fitting = (kind for kind, sign in _SIGNS.items() if any(re.fullmatch(sign, s) for s in signs))
-    axis = Axis(dimension.name, next(fitting, None), len(dimension))
+    kind = _kind(dimension.name, facts)
+    axis = Axis(dimension.name, kind, len(dimension), backwards=_runs_backwards(dimension, kind))
     if variable is None or (values := _coordinates(variable, axis.kind == "time")).ndim != 1:
         return axis
     axis = replace(axis, coordinates=values)

@@ -10,7 +10,7 @@ import numpy as np
 
 from somcli.errors import InputError
 from somcli.formats.names import listing
-from somcli.formats.netcdf_axes import Axis, attributes, read_axis
+from somcli.formats.netcdf_axes import Axis, attributes, read_axis, single_level
 from somcli.formats.source import exact_dtype
 
 _REFERENCES = (
@@ -30,12 +30,45 @@ class Variable:
     chunks: Sequence[int] | None
     auxiliary: bool
     """Whether it only describes another variable, as the bounds of cells do."""
+    level: float | None
 
     def __str__(self) -> str:
         return f"{self.name} ({', '.join(axis.name for axis in self.axes)})"
 
     def _numbers(self, *keys: str) -> list[Any]:
-        return [value for key in keys for value in np.ravel(self.facts.get(key, []))]
+        """Return the numbers of these attributes, which may be written as text."""
+        numbers: list[Any] = []
+        for key in keys:
+            fact = self.facts.get(key, [])
+            try:
+                if isinstance(fact, str):
+                    fact = np.array(fact.replace(",", " ").split(), np.float64)
+                numbers.extend(np.ravel(fact))
+            except ValueError:
+                pass  # Such as a missing_value of "none". `check_scale` guards the rest.
+        return numbers
+
+    def check_scale(self, file: str) -> None:
+        for key in ("scale_factor", "add_offset"):
+            if key in self.facts and len(self._numbers(key)) != 1:
+                raise InputError(
+                    f"{file}: the {key} of {self.name} is {str(self.facts[key])[:30]!r}, which is "
+                    "not one number; correct it, or choose another data.variable"
+                )
+
+    def _bounds(self, key: str) -> list[Any]:
+        """Return bounds on the stored values, if the stored type holds them exactly."""
+        given = np.array(self._numbers(key))
+        packed = self.stored.kind != "f" and self._numbers("scale_factor", "add_offset")
+        if packed and given.dtype.kind == "f":  # These are in unpacked units.
+            return []
+        with np.errstate(over="ignore", invalid="ignore"):
+            bounds = given.astype(self.stored)
+        return list(self._unsigned(bounds)) if (bounds == given).all() else []
+
+    def _unsigned(self, stored: np.ndarray) -> np.ndarray:
+        marked = str(self.facts.get("_Unsigned")).lower() == "true"
+        return stored.view(stored.dtype.str.replace("i", "u")) if marked else stored
 
     @property
     def dtype(self) -> np.dtype:
@@ -55,13 +88,12 @@ class Variable:
         with np.errstate(over="ignore"):
             for marker in set(markers):
                 missing |= stored == (float(marker) if self.stored.kind == "f" else marker)
-        if str(self.facts.get("_Unsigned")).lower() == "true":
-            stored = stored.view(stored.dtype.str.replace("i", "u"))
-        low, high = self._numbers("valid_min"), self._numbers("valid_max")
-        if len(both := self._numbers("valid_range")) == 2:
+        stored = self._unsigned(stored)
+        low, high = self._bounds("valid_min"), self._bounds("valid_max")
+        if len(both := self._bounds("valid_range")) == 2:
             low, high = both[:1], both[1:]
         for bounds, beyond in ((low, np.less), (high, np.greater)):
-            if bounds and bounds[0].dtype.kind == stored.dtype.kind:
+            if bounds:
                 missing |= beyond(stored, bounds[0])
         if scales := self._numbers("scale_factor"):
             values = np.multiply(stored, scales[0], dtype=self.dtype)
@@ -104,6 +136,7 @@ def numeric_variables(dataset: Any) -> dict[str, Variable]:
                 attributes(variable),
                 chunks if isinstance(chunks, list) else None,
                 variable.name in referred or name.endswith(("_bnds", "_bounds")),
+                single_level(variable),
             )
     return found
 

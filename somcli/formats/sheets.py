@@ -13,10 +13,9 @@ from somcli.formats.numbers import is_number
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 
-_REPEATED_ROWS = re.compile(rb'number-rows-repeated="(\d{1,12})"')
-_CELLS_BEFORE_A_VALUE = re.compile(
-    rb'number-columns-repeated="(\d{1,12})"(?:[^>]*/>\s*<table:table-cell)?[^>]*value-type'
-)
+_REPEATED_ROWS = re.compile(rb"""number-rows-repeated\s*=\s*["']\+?(\d{1,30})""")
+_REPEATED_CELLS = re.compile(rb"""number-columns-repeated\s*=\s*["']\+?(\d{1,30})""")
+_TO_LAST_VALUE = re.compile(rb".*\s(?:office:[a-z-]*value|table:formula)[^>]*", re.DOTALL)
 _BINARY_DIMENSION = re.compile(rb"\x94\x01\x10.{4}(.{4}).{4}(.{4})", re.DOTALL)
 """The record BrtWsDim of an .xlsb sheet: its first and last row, then its first and last column."""
 
@@ -41,13 +40,20 @@ def _xml_extent(sheet: IO[bytes]) -> tuple[int, int]:
 
 
 def _ods_extent(content: IO[bytes]) -> tuple[int, int]:
-    """At least this, for the largest sheet. Blank rows and cells are stored as a count."""
-    extents = [(0, 0)]
-    for sheet in content.read().split(b"<table:table "):
-        filled = sheet[: sheet.rfind(b"value-type") + len(b"value-type")]
-        repeats = [int(count) - 1 for count in _REPEATED_ROWS.findall(filled)]
-        columns = max(map(int, _CELLS_BEFORE_A_VALUE.findall(filled)), default=1)
-        extents.append((filled.count(b"</table:table-row>") + sum(repeats), columns))
+    """Return that of the largest sheet. Equal rows and cells are stored once, with a count."""
+
+    def repeats(pattern: re.Pattern[bytes], xml: bytes) -> int:
+        return sum(max(0, int(count) - 1) for count in pattern.findall(xml))
+
+    extents = []
+    for sheet in re.split(rb"<table:table\s", content.read()):
+        passed = rows = columns = 0
+        for row in re.split(rb"<table:table-row(?!-|s)", sheet)[1:]:
+            passed += 1 + repeats(_REPEATED_ROWS, row)
+            if filled := _TO_LAST_VALUE.match(row.partition(b"</table:table-row>")[0]):
+                cells = sum(map(filled[0].count, (b"<table:table-cell", b"<table:covered-")))
+                rows, columns = passed, max(columns, cells + repeats(_REPEATED_CELLS, filled[0]))
+        extents.append((rows, columns))
     return max(extents, key=math.prod)
 
 

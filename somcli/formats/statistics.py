@@ -1,10 +1,13 @@
 """The files of SPSS, Stata and SAS, loaded whole. User-defined missing values are missing."""
 
 import copy
+import io
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyreadstat
@@ -16,11 +19,35 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
 from somcli.formats.limits import check_columns, check_loadable
 from somcli.formats.names import listing
+from somcli.formats.numbers import is_number
 from somcli.formats.source import LoadedColumns, Source
 
 _BYTES_PER_CELL = 40
 """pyreadstat holds each as a Python object."""
 _TRANSPORT_RECORD = 80
+_TRANSPORT_MEMBER = b"HEADER RECORD*******MEMB"
+
+_Dates = Mapping[str, tuple[str, float]]
+"""For each pattern of display formats: the origin, and a stored step in the origin's last unit."""
+_SPSS_DATES: _Dates = {
+    r"DATETIME|YMDHMS": ("1582-10-14T00:00:00.000000", 1e6),
+    r"[AEJS]?DATE|MOYR|QYR|WKYR": ("1582-10-14", 1 / 86_400),
+}
+_STATA_DATES: _Dates = {
+    r"%-?t[cC]": ("1960-01-01T00:00:00.000", 1),
+    r"%-?t?d": ("1960-01-01", 1),
+    r"%-?tw": ("1960", 1),
+    r"%-?tm": ("1960-01", 1),
+    r"%-?tq": ("1960-01", 3),
+    r"%-?th": ("1960-01", 6),
+}
+_SAS_DATES: _Dates = {
+    r"DATETIME|DATEAMPM|MDYAMPM|DT|NLDATM|(E|B|IS)8601D[NTXZ]": ("1960-01-01T00:00:00.000000", 1e6),
+    r"DATE|DAY|DDMM|DOWNAME|JUL|MMDD|MMYY|MON|NLDATE|QTR|WEEK|WORDDAT|YEAR|YY|(E|B|IS)8601DA": (
+        "1960-01-01",
+        1,
+    ),
+}
 
 
 def _load(read: Callable[..., Any], file: DataFile, encoding: str | None) -> tuple[Any, Any]:
@@ -43,14 +70,37 @@ def _load(read: Callable[..., Any], file: DataFile, encoding: str | None) -> tup
     check_columns(file.name, meta.number_columns)
     n_cells = meta.number_columns * meta.number_rows if meta.number_rows else file.size // 8
     check_loadable(file.name, max(file.size, n_cells * _BYTES_PER_CELL))
-    return load()
+    # pyreadstat knows only some formats of dates, and drops the whole days of a duration.
+    return load(disable_datetime_conversion=True)
 
 
-def _column(values: Any) -> pa.Array:
+def _column(values: Any, stored: str) -> pa.Array:
     if values.dtype.kind in "iuf":
         return arrow.from_numpy(values.to_numpy())
+    if stored != "string":  # Whole numbers come as objects once one of them is missing.
+        return arrow.from_numpy(values.to_numpy(float, na_value=np.nan))
     pairs = zip(values.tolist(), values.isna(), strict=True)
     return arrow.texts(None if missing else str(value) or None for value, missing in pairs)
+
+
+def _dated(numbers: pa.Array, shown_as: str, dates: _Dates) -> pa.Array:
+    """Return dates as text if the display format is one of `dates`, and else the numbers."""
+    found = next((dates[pattern] for pattern in dates if re.match(pattern, shown_as)), None)
+    if found is None or not arrow.is_numeric(numbers.type):
+        return numbers
+    origin, stored = np.datetime64(found[0]), arrow.to_floats(numbers)
+    unit, _ = np.datetime_data(origin.dtype)
+    if shown_as.lstrip("%-").startswith("tw"):  # Stata starts its 52 weeks anew each year.
+        starts = (origin + np.floor(stored / 52).astype("m8[Y]")).astype("M8[D]")
+        return arrow.from_numpy(starts + (stored % 52).astype("m8[W]"))
+    steps = np.floor((stored * found[1]).round(6))
+    return arrow.from_numpy(origin + steps.astype(f"m8[{unit}]"))
+
+
+def _repeat_codes(labels: Mapping[Any, str]) -> bool:
+    """Tell whether the labels are those of a scale, such as "low", "2", "3" and "high"."""
+    digits = {code: int(text) for code, text in labels.items() if re.fullmatch(r"-?[0-9]+", text)}
+    return bool(digits) and all(code == number for code, number in digits.items())
 
 
 def _labelled(codes: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
@@ -62,18 +112,39 @@ def _labelled(codes: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
 
 
 class StatisticsSource(LoadedColumns):
-    """A variable is read as its value labels if every value that occurs has one."""
+    """A variable that is no scale is read as its value labels if all its values have one."""
 
     def __init__(
-        self, read: Callable[..., Any], file: DataFile, data: Data, layout: Layout | None
+        self,
+        read: Callable[..., Any],
+        dates: _Dates,
+        file: DataFile,
+        data: Data,
+        layout: Layout | None,
     ) -> None:
         frame, meta = _load(read, file, data.encoding)
+        self._numeric = set(layout.features) - set(layout.categorical) if layout else set()
         names = list(frame)
-        super().__init__(file.name, names, [_column(frame[name]) for name in names])
+        columns = [
+            _dated(
+                _column(frame[name], meta.readstat_variable_types[name]),
+                meta.original_variable_types[name] or "",
+                {} if name in self._numeric else dates,
+            )
+            for name in names
+        ]
+        super().__init__(file.name, names, columns)
         self._codes = dict(zip(names, self.columns, strict=True))
         self._labels = {} if data.value_labels is False else meta.variable_value_labels
         self._trained = layout.reading.labelled if layout else None
-        self._numeric = set(layout.features) - set(layout.categorical) if layout else set()
+        if not data.value_labels:
+            self._numeric |= {
+                name
+                for name, labels in self._labels.items()
+                if name != data.label
+                and arrow.is_numeric(self._codes[name].type)
+                and (meta.variable_measure.get(name) == "ordinal" or _repeat_codes(labels))
+            }
         self._apply_labels(self._wholly_labelled([self]))
 
     def _occurring(self, name: str) -> set[Any]:
@@ -98,13 +169,18 @@ class StatisticsSource(LoadedColumns):
             _labelled(codes, self._labels.get(name, {})) if name in labelled else codes
             for name, codes in self._codes.items()
         ]
-        self.text_columns = {at for at, name in enumerate(self._codes) if name in labelled}
-        self.reading = Reading(labelled=tuple(labelled))
-        self.notes = []
-        if partly := [
+        worded = [
             name
             for name, labels in self._labels.items()
-            if name not in labelled and self._occurring(name) & labels.keys()
+            if not all(map(is_number, labels.values()))
+        ]
+        as_words = set(labelled).intersection(worded)
+        self.text_columns = {at for at, name in enumerate(self._codes) if name in as_words}
+        self.reading = Reading(labelled=tuple(labelled))
+        if partly := [
+            name
+            for name in worded
+            if name not in labelled and self._occurring(name) & self._labels[name].keys()
         ]:
             self.note(
                 f"{self.name}: {listing(partly)} kept their numbers, not their value labels; "
@@ -116,16 +192,29 @@ class StatisticsSource(LoadedColumns):
         if len(alike) == 1:
             return self
         together = copy.copy(self)
+        together.notes = [note for note in self.notes if "kept their numbers" not in note]
         together._apply_labels(self._wholly_labelled(alike))
         return together
 
 
-read_spss = partial(StatisticsSource, pyreadstat.read_sav)
-read_stata = partial(StatisticsSource, pyreadstat.read_dta)
-read_sas = partial(StatisticsSource, pyreadstat.read_sas7bdat)
+read_spss = partial(StatisticsSource, pyreadstat.read_sav, _SPSS_DATES)
+read_stata = partial(StatisticsSource, pyreadstat.read_dta, _STATA_DATES)
+read_sas = partial(StatisticsSource, pyreadstat.read_sas7bdat, _SAS_DATES)
 
 
 def read_sas_transport(file: DataFile, data: Data, layout: Layout | None) -> Source:
     if file.size % _TRANSPORT_RECORD:  # It has no count of rows that would show a loss.
         raise file.damaged("it ends within a record")
-    return StatisticsSource(pyreadstat.read_xport, file, data, layout)
+    check_loadable(file.name, file.size)
+    with file.open() as stream:
+        # pyreadstat would take the bytes of further data sets for rows of the first.
+        parts = stream.read().split(_TRANSPORT_MEMBER, 2)
+    first = _TRANSPORT_MEMBER.join(parts[:2])
+
+    def read(_: Any, **options: Any) -> Any:
+        return pyreadstat.read_xport(io.BytesIO(first), **options)
+
+    source = StatisticsSource(read, _SAS_DATES, file, data, layout)
+    if len(parts) > 2:
+        source.note(f"{file.name} holds several data sets, of which the first was read")
+    return source

@@ -128,3 +128,77 @@ def test_sas_transport(tmp_path):
     pyreadstat.write_xport(ANSWERS, tmp_path / "a.xpt")
 
     assert read(tmp_path / "a.xpt").rows == ANSWERS.to_numpy().tolist()
+
+
+def test_a_missing_value_leaves_a_stata_variable_labelled(tmp_path):
+    path, region = tmp_path / "a.dta", ["East", "North", None, "East"]
+    ANSWERS.assign(region=pd.Categorical(region)).to_stata(path, write_index=False)
+
+    assert read(path, label="region").labels == region
+    assert read(path, features=["income", "region"]).table.layout.categorical == ("region",)
+
+
+@pytest.mark.parametrize(
+    ("labels", "measure", "expected"),
+    [
+        ({1: "1", 3: "3", 5: "5"}, "nominal", [1, 3, 5, 5]),
+        ({1: "low", 3: "3", 5: "high"}, "nominal", [1, 3, 5, 5]),
+        ({1: "low", 3: "fair", 5: "high"}, "ordinal", [1, 3, 5, 5]),
+        ({1: "10", 3: "2.5", 5: "0"}, "nominal", [10, 2.5, 0, 0]),
+    ],
+)
+def test_labelled_scales_are_numbers(tmp_path, labels, measure, expected):
+    path = tmp_path / "a.sav"
+    facts = {"variable_value_labels": {"mood": labels}, "variable_measure": {"mood": measure}}
+    pyreadstat.write_sav(ANSWERS, path, **facts)
+    found = read(path)
+
+    assert (found.values[:, 2].tolist(), found.table.layout.categorical) == (expected, ())
+    assert read(path, found.table.layout).rows == found.rows
+    assert read(path, label="mood").labels[0] == labels[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown_as", "stored", "expected"),
+    [
+        ("dta", "%tdDD/NN/CCYY", 21916, "2020-01-02"),
+        ("dta", "%tcCCYY-NN-DD_HH:MM", 86_401_000, "1960-01-02 00:00:01"),
+        ("dta", "%tw", 53, "1961-01-08"),
+        ("dta", "%tm", -1, "1959-12-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("sav", "MOYR8", 13_797_216_000, "2020-01-01"),
+        ("sav", "DATETIME20", 13_797_216_061, "2020-01-01 00:01:01"),
+        ("sav", "TIME8", 90_000, "90000"),
+        ("xport", "WORDDATE18.", 21916, "2020-01-02"),
+        ("xport", "DATETIME20.", 61, "1960-01-01 00:01:01"),
+    ],
+)
+def test_dates_in_any_display_format_and_whole_durations(
+    tmp_path, kind, shown_as, stored, expected
+):
+    frame, path = ANSWERS.assign(when=[stored, np.nan, stored, stored]), tmp_path / "a"
+    getattr(pyreadstat, f"write_{kind}")(frame, path, variable_format={"when": shown_as})
+
+    assert read(path, label="when").labels[:2] == [expected, None]
+
+
+def test_only_the_first_data_set_of_a_transport_file_is_read(tmp_path):
+    pyreadstat.write_xport(ANSWERS, path := tmp_path / "a.xpt")
+    path.write_bytes(path.read_bytes() + path.read_bytes()[240:])
+    found = read(path)
+
+    assert found.rows == ANSWERS.to_numpy().tolist()
+    assert "several data sets" in found.notes
+
+
+@pytest.mark.parametrize("row", ["1,2,1,a,émeu {3}", "1,2,1,a,émeu,{0.5}", "{0 1}, {3}"])
+def test_arff_weights_are_named(save, row):
+    assert "line 10 ends in the instance weight {" in refusal(save(ARFF + row, "a.arff"))
+
+
+def test_libsvm_without_labels(save):
+    found = read(save("1:5 2:1\n2:3\n", "a.svm"))
+
+    assert (found.rows, found.labels) == ([[5, 1], [0, 3]], None)
+    assert read(save("1 1:5\n2:3\n", "a.svm")).labels == ["1", None]
+    assert "several labels" in refusal(save("1,2 1:5\n", "a.svm"))

@@ -74,6 +74,7 @@ def test_the_inverse_is_lapacks(seed):
     ("keywords", "message"),
     [
         ({}, "has no spillover matrix"),
+        ({"$COMP": "2,1,0.1,0.03,1"}, "only a $COMP matrix"),
         ({"SPILL": "2,PE-A,FITC-A,1,1,1,1"}, "no inverse"),
         ({"SPILL": "2,PE-A,APC-A,1,0,0,1"}, "lacks the channel 'APC-A'"),
         ({"SPILL": "2,PE-A,FITC-A,1,0,0"}, "damaged"),
@@ -90,7 +91,12 @@ def test_a_matrix_that_cannot_be_used_matters_only_on_request(path, keywords, me
     "fault",
     [
         {"end_shift": 1},
+        {"end_shift": -1},
+        {"end_shift": 900},
         {"header_shift": -500},
+        {"keywords": {"$BEGINDATA": " ", "$ENDDATA": " ", "$NEXTDATA": " "}},
+        {"keywords": {"$BEGINANALYSIS": " ", "$ENDANALYSIS": 99_999}},
+        {"keywords": {"$TIMESTEP": "1/100 s"}},
         {"keywords": {"$BEGINDATA": 4000}},
         {"keywords": {"$NEXTDATA": 9000}},
         {"keywords": {"$COM": "", "$TIMESTEP": " "}},
@@ -109,3 +115,27 @@ def test_a_compressed_file(path, save):
 def test_histograms_and_events_as_text_are_refused(path):
     assert "mode C" in refusal(write_fcs(path, EVENTS, CHANNELS, {"$MODE": "C"}))
     assert "types A32" in refusal(write_fcs(path, EVENTS, CHANNELS, {"$DATATYPE": "A"}))
+
+
+def test_supplemental_keywords_and_a_header_with_blank_offsets(path):
+    more = b"/$P1S/Size/"
+    write_fcs(path, EVENTS, CHANNELS, {"$BEGINSTEXT": 3000, "$ENDSTEXT": 2999 + len(more)})
+    content = bytearray(path.read_bytes())
+    content[3000 : 3000 + len(more)], content[26:58] = more, b" " * 32
+    path.write_bytes(content)
+    found = read(path)
+
+    assert (found.features[0], found.rows) == ("Size", EVENTS[:, :3].tolist())
+
+
+def test_a_channel_may_have_a_type_of_its_own(path):
+    channels = [CHANNELS[0], {"N": "Width", "DATATYPE": "I"}]
+    write_fcs(path, EVENTS[:, :2], channels, types=["<f4", "<u4"])
+
+    assert read(path).rows == EVENTS[:, :2].tolist()
+
+
+def test_clocks_and_counters_are_no_features(path):
+    channels = [{"N": "HDR-T"}, {"N": "HDR-CE"}, {"N": "T1", "TYPE": "Time"}, {"N": "TIM-3"}]
+
+    assert read(write_fcs(path, EVENTS, channels)).features == ["TIM-3"]

@@ -170,3 +170,67 @@ def test_prototypes_are_written_on_the_grid(path, tmp_path):
     np.testing.assert_array_equal(found.values, values)
     with netCDF4.Dataset(tmp_path / "weights.nc") as dataset:
         assert dataset["unit_col"][:].tolist() == [0, 1, 2, 0, 1, 2]
+
+
+@pytest.mark.filterwarnings("ignore:WARNING. valid_")
+@pytest.mark.parametrize(
+    ("values", "facts"),
+    [
+        (VALUES, {"valid_range": np.int32([-40, 40])}),
+        (VALUES.astype("i2"), {"valid_min": -40.0}),
+        (VALUES / 100, {"valid_range": [-0.3, 0.3]}),
+        (
+            VALUES.astype("i1"),
+            {"valid_range": np.int8([0, -9]), "_Unsigned": "true", "_FillValue": -1},
+        ),
+    ],
+)
+def test_a_range_of_another_type_masks_as_in_netcdf4(path, values, facts):
+    with netCDF4.Dataset(write_netcdf(path, gridded(values, LAT, LON, **facts))) as dataset:
+        expected = dataset["slp"][:].reshape(12, -1).tolist()
+
+    assert read(path).rows == expected
+
+
+def test_a_scale_written_as_text(path):
+    def scaled(text):
+        return write_netcdf(path, gridded(VALUES.astype("i2") * 2, LAT, LON, scale_factor=text))
+
+    assert read(scaled("0.5")).rows == ROWS
+    assert "scale_factor of slp is 'half'" in refusal(scaled("half"))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_latitudes_of_cells_put_north_first(path, step):
+    lon, lat = np.meshgrid(np.array(LON, float)[::step], np.array(LAT)[::step])
+    variables = {"time": PLAIN["time"], "lat": ("y x", lat), "lon": ("y x", lon)}
+    variables["slp"] = ("time y x", VALUES[:, ::step, ::step])
+    found = read(write_netcdf(path, variables))
+    (field,) = found.table.layout.fields
+
+    assert found.rows == ROWS
+    assert field.y[0] > field.y[-1] and field.x[0] < field.x[-1]
+
+
+def test_another_level_is_refused(tmp_path):
+    def at(level, units="hPa"):
+        variables = {"slp": ("time level lat lon", VALUES[:, None])}
+        variables["level"] = ("level", [level], {"units": units})
+        return write_netcdf(tmp_path / f"{level}.nc", PLAIN | variables)
+
+    layout = read(at(500)).table.layout
+    scalar = gridded(VALUES, LAT, LON, coordinates="level") | {"level": ("", 700)}
+
+    assert read(at(50_000, "Pa"), layout).rows == ROWS
+    assert "at level 850, but the map was trained on level 500" in refusal(at(850), layout)
+    assert "at level 700" in refusal(write_netcdf(tmp_path / "a.nc", scalar), layout)
+    assert "500.nc has level 500" in refusal([at(500), at(850)])
+
+
+def test_a_path_outside_the_code_page_is_written_and_named_on_reading(path, monkeypatch):
+    fields = read(write_netcdf(path, PLAIN)).table.layout.fields
+    monkeypatch.setattr("somcli.formats.netcdf._PATH_ENCODING", "cp1252")
+    write_prototypes(written := path.with_name("海.nc"), fields, np.array(ROWS), (3, 4))
+
+    assert "a path with '海'" in refusal(written)
+    assert read(written.replace(path)).rows == ROWS

@@ -115,3 +115,20 @@ def test_an_error_in_a_sheet_is_placed(tmp_path):
     path = workbook(tmp_path / "a.xlsx", S=[["a", "b"], [1, 2], [], [3, "#DIV/0!"], [5, 6]])
 
     assert "sheet 'S', row 4, column 'b': '#DIV/0!' is not a number" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        '<table:table-cell office:value="1" table:number-columns-repeated="12"/>',
+        '<table:table-cell table:number-columns-repeated="4" office:value="1"/>' * 3,
+        '<table:table-cell office:value="1"/>' * 12,
+    ],
+)
+def test_repeated_cells_count_towards_the_limit(tmp_path, cells):
+    row = f'<table:table-row table:number-rows-repeated="1000000">{cells}</table:table-row>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("content.xml", f'<table:table table:name="S">{row}</table:table>')
+
+    assert "1,000,000 rows and 12 columns" in refusal(tmp_path / "a.ods")
