@@ -39,6 +39,8 @@ class Field:
     x: tuple[float, ...]
     geographic: bool = False
     """Whether y and x are latitude and longitude, in degrees."""
+    level: float | None = None
+    """The height, depth or pressure, if the variable lies on just one."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,6 @@ class Reading:
     variables: tuple[str, ...] = ()
     sample_dimensions: tuple[str, ...] = ()
     pixels_by_column: bool = False
-    levels: dict[str, float] = field(default_factory=dict)
-    """The height, depth or pressure of each variable that lies on a single level."""
 
 
 @dataclass(frozen=True)

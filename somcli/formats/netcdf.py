@@ -94,7 +94,8 @@ class _Columns:
         geographic = y.kind == "latitude" and y.coordinates is not None
         for number, name in enumerate(self.names(levels)):
             at = first + number * y.size * x.size
-            yield Field(name, units, at, y.name, x.name, y.places(), x.places(), geographic)
+            places = y.places(), x.places()
+            yield Field(name, units, at, y.name, x.name, *places, geographic, self.variable.level)
 
     def cache_bytes(self, along: Axis) -> int:
         """Enough for the chunks that a block of rows touches, so that each is unpacked once."""
@@ -154,15 +155,8 @@ class NetcdfSource(Source):
             names.append("_".join(axis.name for axis in samples))
         super().__init__(file.name, names, n_rows)
         self.reading = Reading(
-            variables=tuple(prefixes),
-            sample_dimensions=tuple(axis.name for axis in samples),
-            levels={
-                part.prefix: part.variable.level
-                for part in self._parts
-                if part.variable.level is not None and all(a.kind != "vertical" for a in samples)
-            },
+            variables=tuple(prefixes), sample_dimensions=tuple(axis.name for axis in samples)
         )
-        self._check_levels(trained, "the map was trained on")
         self._dtype = np.result_type(*(variable.dtype for variable in variables))
         cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
         self.bytes_per_column = 200 + cache // self._width
@@ -173,16 +167,17 @@ class NetcdfSource(Source):
             f"{' and '.join(axis.name for axis in samples)} (data.variable, data.samples)"
         )
 
-    def _check_levels(self, other: Reading, whose: str) -> None:
-        for name, level in self.reading.levels.items():
-            if other.levels.get(name, level) != level:
+    def _check_levels(self, others: Sequence[Field], whose: str) -> None:
+        levels = {field.variable: field.level for field in others if field.level is not None}
+        for field in self.fields:
+            if field.level is not None and levels.get(field.variable, field.level) != field.level:
                 raise InputError(
-                    f"{self.name} has {name} at level {level:g}, but {whose} level "
-                    f"{other.levels[name]:g}; give data of one level"
+                    f"{self.name} has {field.variable} at level {field.level:g}, but {whose} "
+                    f"level {levels[field.variable]:g}; give data of one level"
                 )
 
     def among(self, sources: Sequence[Source]) -> Source:
-        self._check_levels(sources[0].reading, f"{sources[0].name} has")
+        self._check_levels(sources[0].fields, f"{sources[0].name} has")
         return self
 
     def _check_size(self, n_rows: int) -> None:
@@ -219,6 +214,7 @@ class NetcdfSource(Source):
         sides = [axis.size for axis in self._parts[0].axes]
         if len(self._parts) == 1 and len(sides) == 2:
             self.image = (sides[0], sides[1])
+        self._check_levels(layout.fields if layout else (), "the map was trained on")
         trained = {field.variable: field.units for field in layout.fields} if layout else {}
         for field in self.fields:
             if field.units and trained.get(field.variable, "") not in ("", field.units):

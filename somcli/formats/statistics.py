@@ -26,6 +26,8 @@ _BYTES_PER_CELL = 40
 """pyreadstat holds each as a Python object."""
 _TRANSPORT_RECORD = 80
 _TRANSPORT_MEMBER = b"HEADER RECORD*******MEMB"
+_CLOCK = re.compile(r"TIME|TOD|HHMM|(E|B|IS)8601TM")
+"""The display formats that SPSS and SAS use both for durations and for times of day."""
 
 _Dates = Mapping[str, tuple[str, float]]
 """For each pattern of display formats: the origin, and a stored step in the origin's last unit."""
@@ -135,13 +137,20 @@ class StatisticsSource(LoadedColumns):
         ]
         super().__init__(file.name, names, columns)
         self._codes = dict(zip(names, self.columns, strict=True))
+        self.not_features = {
+            at: "times of day"
+            for at, name in enumerate(names)
+            if _CLOCK.match(meta.original_variable_types[name] or "")
+            and not (frame[name] >= 86_400).any()
+        }
+        self._all_as_words = data.value_labels
         self._labels = {} if data.value_labels is False else meta.variable_value_labels
         self._trained = layout.reading.labelled if layout else None
         if not data.value_labels:
             self._numeric |= {
                 name
                 for name, labels in self._labels.items()
-                if name != data.label
+                if name not in (data.label, data.id, *data.categorical)
                 and arrow.is_numeric(self._codes[name].type)
                 and (meta.variable_measure.get(name) == "ordinal" or _repeat_codes(labels))
             }
@@ -174,7 +183,7 @@ class StatisticsSource(LoadedColumns):
             for name, labels in self._labels.items()
             if not all(map(is_number, labels.values()))
         ]
-        as_words = set(labelled).intersection(worded)
+        as_words = set(labelled).intersection(labelled if self._all_as_words else worded)
         self.text_columns = {at for at, name in enumerate(self._codes) if name in as_words}
         self.reading = Reading(labelled=tuple(labelled))
         if partly := [

@@ -156,6 +156,7 @@ def test_labelled_scales_are_numbers(tmp_path, labels, measure, expected):
     assert (found.values[:, 2].tolist(), found.table.layout.categorical) == (expected, ())
     assert read(path, found.table.layout).rows == found.rows
     assert read(path, label="mood").labels[0] == labels[1]
+    assert read(path, value_labels=True).table.left_out["mood"] == "text"
 
 
 @pytest.mark.parametrize(
@@ -180,6 +181,13 @@ def test_dates_in_any_display_format_and_whole_durations(
     getattr(pyreadstat, f"write_{kind}")(frame, path, variable_format={"when": shown_as})
 
     assert read(path, label="when").labels[:2] == [expected, None]
+
+
+def test_durations_are_features_and_times_of_day_are_not(tmp_path):
+    frame = pd.DataFrame({"stay": [3600.0, 90_000.0], "woke": [3600.0, 7200.0]})
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_format=dict.fromkeys(frame, "TIME8"))
+
+    assert read(tmp_path / "a.sav").rows == [[3600], [90_000]]
 
 
 def test_only_the_first_data_set_of_a_transport_file_is_read(tmp_path):
