@@ -1,7 +1,11 @@
 """The table in a sheet of a workbook."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -50,13 +54,25 @@ class SheetSource(LoadedColumns):
             index: arrow.texts(as_typed(cells[index], mark) or None for cells in below)
             for index in header.kept
         }
-        body = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format).find(
+        finder = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format)
+        every = (rows([number], mark)[0] for number in filled if number >= header.first_line)
+        subtotals, notes = finder.subtotals(every)
+        filled = [number for number in filled if number not in subtotals]
+
+        def between(top: int, bottom: int) -> np.ndarray:
+            return np.setdiff1d(np.arange(top, bottom + 1), np.array(list(subtotals), int))
+
+        def cells_at(numbers: np.ndarray, some: Sequence[int]) -> list[pa.Array]:
+            return [columns[at].take(arrow.from_numpy(numbers - header.first_line)) for at in some]
+
+        body = finder.find(
             rows([number for number in filled[-TAIL_ROWS:] if number >= header.first_line], mark),
-            lambda some, last: [[columns[at][: last - header.first_line + 1] for at in some]],
+            lambda some, last: [cells_at(between(header.first_line, last), some)],
             lambda number: last_filled - number + 1,
             is_short=True,
         )
-        for number in range(body.first_line, body.last_line + 1):
+        self._row_numbers = between(body.first_line, body.last_line)
+        for number in self._row_numbers.tolist():
             cells = grid[number - 1]
             for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
                 if as_typed(stray).strip():
@@ -64,16 +80,16 @@ class SheetSource(LoadedColumns):
                         f"{name}, row {number}: {as_typed(stray)[:60]!r} stands outside the "
                         "table; remove it, or give that column a name"
                     )
-        kept = slice(body.first_line - header.first_line, body.last_line - header.first_line + 1)
-        within = [cells[kept] for cells in columns.values()]
+        within = cells_at(self._row_numbers, header.kept)
         super().__init__(name, header.headings, within, named=header.named)
-        self.number_format, self._first_row = number_format, body.first_line
-        self.notes += [*header.notes, *body.notes]
+        self.number_format = number_format
+        self.label_column, self.not_features = header.label_column, header.not_features
+        self.notes += [*header.notes, *notes, *body.notes]
         if other_sheets:
             self.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
 
     def row_place(self, start: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, row {self._first_row + start + row}"
+        return lambda row: f"{self.name}, row {self._row_numbers[start + row]}"
 
     def blocks(
         self,
@@ -92,4 +108,5 @@ def _number_format(rows: list[list[Any]], kept: range, data: Data) -> NumberForm
     """Of the numbers stored as text. The others have no decimal mark."""
     columns = ([c if isinstance(c := cells[at], str) else "" for cells in rows] for at in kept)
     texts = [arrow.texts(cells) for cells in columns if any(cells)]
-    return NumberFormat.found(texts or [arrow.texts([])], data.decimal)
+    found = NumberFormat.found(texts or [arrow.texts([])], data.decimal)
+    return replace(found, flagged=bool(data.flags))

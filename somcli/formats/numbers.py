@@ -59,6 +59,8 @@ _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*|" + "|".join(_plain(_digits(mark)) for m
 _TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" for mark in ".,"}
 """Like 1,234, where the mark may set off decimals or thousands."""
 _SYMBOL = re.compile(f"[({_SYMBOLS}]")
+_FLAGGED = r"^\s*(.*[0-9]|:) +[a-z]{1,3}\s*$"
+"""As Eurostat marks a provisional value, 56.0 p, or a confidential one, : c."""
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
 
 
@@ -146,6 +148,8 @@ class NumberFormat:
     """Without proof, the marks in cells like 1,234. Empty if later rows may yet hold some."""
     customary: str | None = None
     """The mark that goes with the file's separator."""
+    flagged: bool = False
+    """Whether letters after a number are passed over."""
 
     @classmethod
     def given(cls, decimal: str | None) -> "NumberFormat":
@@ -183,6 +187,8 @@ class NumberFormat:
         # Three tries, from the quickest to the most tolerant.
         with suppress(ValueError):
             return blank_markers(self._cast_plain(cells), markers)
+        if self.flagged:
+            cells = pc.replace_substring_regex(blank_missing(cells, markers), _FLAGGED, r"\1")
         cells = blank_missing(cells, markers)
         with suppress(ValueError):
             return blank_markers(self._cast_plain(cells), markers)
@@ -218,6 +224,13 @@ class NumberFormat:
     def complaint(self, cell: str) -> str:
         """Why `read` refused this cell, and what to do."""
         shown = repr(cell if len(cell) <= 60 else f"{cell[:60]}…")
+        if (flagged := re.match(_FLAGGED, cell)) and (is_number(flagged[1]) or flagged[1] == ":"):
+            if self.flagged:
+                return self.complaint(flagged[1])
+            return (
+                f"{shown} is not a number; correct it or, if such letters are only flags, set "
+                "data.flags to true to read the numbers without them"
+            )
         if not is_number(cell):
             return f"{shown} is not a number; correct it, or list it under data.missing"
         for mark in self.doubtful:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product, takewhile
+from itertools import islice, pairwise, product, takewhile
 
+import numpy as np
 import pyarrow as pa
 
 from somcli.config.data import Data
@@ -11,10 +12,12 @@ from somcli.errors import InputError
 from somcli.formats.numbers import NumberFormat, is_missing, is_number, resembles_number
 from somcli.formats.text.header import Header
 from somcli.formats.text.rows import Row
-from somcli.formats.text.totals import Sums, Totals, is_statistic
+from somcli.formats.text.totals import Totals, is_statistic
 
 _TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
 """The most rows of totals at either end."""
+_SEARCHED_CELLS = 10_000
+"""Unless the config says to drop them, subtotals are sought in this many of the first cells."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,34 @@ class BodyFinder:
     ) -> None:
         """`place` names a row when its number is added."""
         self._header, self._place, self._data = header, place, data
-        rows = [r for r in head if r.line >= header.first_line and len(r.cells) == header.width]
-        self._top = rows[: _TOP_TOTALS + 1]
-        self._totals = Totals(rows, header.numeric, header.kept.start, number_format, data.markers)
+        self._head = [row for row in head if row.line >= header.first_line and self._fits(row)]
+        self._top = self._head[: _TOP_TOTALS + 1]
+        self._totals = Totals(self._head, header.numeric, number_format, data.markers)
+        self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not header.numeric
+
+    def subtotals(self, rows: Iterable[Row]) -> tuple[set[int], list[str]]:
+        """Return the lines to leave out, and a note. `rows` are those below the header."""
+        if self._keeps_all:
+            return set(), []
+        most = None if self._data.totals else max(200, _SEARCHED_CELLS // self._header.width)
+        rows = list(filter(self._fits, islice(rows, most)))
+        found = self._totals.subtotals(rows) if rows else []
+        if not found or (len(found) == 1 and found[0] in (rows[0], *rows[-_BOTTOM_TOTALS:])):
+            return set(), []  # A lone total at either end is left to `find`.
+        numbers = ", ".join(str(row.line) for row in found[:6]) + (", …" if found[6:] else "")
+        if not self._data.totals:
+            raise InputError(
+                f"{self._place} {numbers}: totals or subtotals of the rows beside them; set "
+                "data.totals to drop to leave out all such rows, or to keep if they are data"
+            )
+        self._top = [row for row in self._head if row not in found][: _TOP_TOTALS + 1]
+        lines = {line for row in found for line in range(row.line, row.last_line + 1)}
+        return lines, [f"{self._place} {numbers}: passed over {len(found):,} rows of totals"]
 
     def may_begin_with_totals(self) -> bool:
-        return bool(self._header.numeric) and any(map(self._totals.stands_out, self._top[:1]))
+        if self._keeps_all or not self._top:
+            return False
+        return self._totals.may_be_total(self._top[0], [], np.inf)
 
     def find(
         self,
@@ -55,7 +80,7 @@ class BodyFinder:
         """`tail` holds the last filled rows, and `read` gives some columns down to some line.
 
         `footer_from` tells the `data.skip_footer` that would cut at a line. A table that is not
-        short is read only if a row at one of its ends stands out.
+        short is read only if a row at one of its ends may be a total.
         """
         first_line = self._header.first_line
         footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
@@ -65,8 +90,12 @@ class BodyFinder:
         last = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
         top: Sequence[Row] = []
         bottom: Sequence[Row] = []
-        suspects = [*self._top[:1], *last[-1:], *filter(is_statistic, last)]
-        if last and (is_short or any(map(self._totals.stands_out, suspects))):
+        others = list(filter(self._fits, records[:-_BOTTOM_TOTALS]))
+        suspects = (
+            self._totals.may_be_total(row, others, records[-1].line)
+            for row in (*self._top[:1], *last)
+        )
+        if last and not self._keeps_all and (is_short or any(suspects)):
             sums = self._totals.add_up(read(self._totals.columns, records[-1].last_line))
             top, bottom = self._find_totals(last, sums, footer_from)
         notes = [
@@ -102,27 +131,29 @@ class BodyFinder:
         for above, row in pairwise([last_record, *footnotes]):
             if row.is_apart_from(above) or row.cells[0].startswith("#"):
                 break
-            lone = self._fits(row) and len(row.filled) == 1 < len(self._header.kept)
-            if lone and row.cells.index(row.filled[0]) in self._header.numeric:
-                raise InputError(
-                    f"{self._place} {row.line}: {row.filled[0][:60]!r} is not a number; correct "
-                    f"it or, if it begins a footer, set data.skip_footer to {footer_from(row.line)}"
-                )
+            cells = [row.cells[at] for at in self._header.numeric] if self._fits(row) else []
+            if word := next(filter(self._is_word, cells), None):
+                lone = len(row.filled) == 1 < len(self._header.kept)
+                if lone or not row.cells[self._header.kept.start]:
+                    raise InputError(
+                        f"{self._place} {row.line}: {word[:60]!r} is not a number; correct it or, "
+                        "if it belongs to a footer, set data.skip_footer to "
+                        f"{footer_from(footnotes[0].line)}"
+                    )
             rows.append(row)
         return rows
 
     def _find_totals(
-        self, last_rows: Sequence[Row], sums: Sums, footer_from: Callable[[int], int]
+        self, last_rows: Sequence[Row], sums: np.ndarray, footer_from: Callable[[int], int]
     ) -> tuple[Sequence[Row], Sequence[Row]]:
         """The most rows at the top and the bottom that sum up the rest."""
-        first, last = map(self._totals.candidates, (self._top[:-1], last_rows))
         followed = None
-        choices = product(range(len(first) + 1), range(len(last) + 1))
+        choices = product(range(max(1, len(self._top))), range(len(last_rows) + 1))
         for n_top, n_bottom in sorted(choices, key=sum, reverse=True)[:-1]:
-            top, bottom = self._top[:n_top], last_rows[len(last) - n_bottom :]
+            top, bottom = self._top[:n_top], last_rows[len(last_rows) - n_bottom :]
             if top and bottom and self._top[n_top].line >= bottom[0].line:
                 continue
-            verdicts = self._totals.are_totals(first[:n_top] + last[len(last) - n_bottom :], sums)
+            verdicts = self._totals.are_totals([*top, *bottom], sums)
             pairs = zip(verdicts, [*top, *bottom], strict=True)
             if any(verdicts) and all(is_total or is_statistic(row) for is_total, row in pairs):
                 return top, bottom
@@ -137,7 +168,7 @@ class BodyFinder:
         if self._totals.outweighs_others(row := last_rows[-1], sums):
             raise InputError(
                 f"{self._place} {row.line} is called a total, but is not the sum of the rows "
-                f"above; delete any subtotals, and set data.skip_footer to "
+                f"above; set data.skip_footer to "
                 f"{footer_from(row.line)} to pass over it, or to 0 to keep it"
             )
         return [], []

@@ -3,7 +3,8 @@
 import codecs
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from somcli.config.data import Data
 from somcli.core.threads import Threads
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
+from somcli.formats.limits import check_loadable
 from somcli.formats.numbers import NumberFormat
 from somcli.formats.source import Cells, Source
 from somcli.formats.text.body import Body, BodyFinder
@@ -58,7 +60,7 @@ class TextSource(Source):
         self.separator = "," if self.dialect.cell else self.dialect.separator
         if found.index_column is not None:
             self.index_column = found.index_column
-        self.label_column, self.not_features = found.label_column, found.not_features
+        self.label_column, self.not_features = header.label_column, header.not_features
         self._declared_rows = found.n_rows
         if not (codec := codecs.lookup(self._text.encoding).name).startswith("utf-8"):
             usual_name = codec.upper().replace("CP125", "Windows-125")
@@ -68,38 +70,53 @@ class TextSource(Source):
         self._start = self._text.mark(header.first_line)
         self._marks = [(0, self._start)]
         """Row numbers and where those rows begin, as far as the file has been read."""
+        self._subtotals: set[int] = set()
         self._body_finder: BodyFinder | None = None
         """Kept until the end of the table has been seen."""
         if first := next(self._pieces(self._start), None):
             self._survey(first, head, data)
 
     def _pieces(self, mark: Mark) -> Iterator[Piece]:
-        small_first = mark == self._marks[0][1]
-        return self._text.pieces(self.dialect, mark, self._last_line, small_first=small_first)
+        return self._pieces_to(self._last_line, mark, small_first=mark == self._marks[0][1])
+
+    def _pieces_to(self, line: int | None, mark: Mark, *, small_first: bool) -> Iterator[Piece]:
+        for piece in self._text.pieces(self.dialect, mark, line, small_first=small_first):
+            yield piece.without(self._subtotals) if self._subtotals else piece
+
+    def _rows(self, pieces: Iterable[Piece]) -> Iterator[Row]:
+        size = 0
+        for piece in pieces:
+            size += 20 * len(piece.content)  # About what the text takes as Python's strings.
+            check_loadable(self.name, size)
+            yield from self.dialect.rows(piece.content.decode(), piece.line)
 
     def _survey(self, first: Piece, head: list[Row], data: Data) -> None:
         """Settles the number format and the first row, and estimates the rows."""
-        self.number_format = NumberFormat.found(
+        found = NumberFormat.found(
             self._parser.sample(first), data.decimal, self.dialect.separator, whole=first.is_last
         )
+        self.number_format = replace(found, flagged=bool(data.flags))
         if self.number_format.decimal == ",":
             self.note(f"{self.name} has decimal commas (data.decimal)")
         self.estimated_rows = round(first.n_lines / first.share_read)
         place = f"{self.name}, line"
         finder = BodyFinder(head, self._parser.header, place, data, self.number_format)
         self._body_finder = finder
+        searched = self._pieces(self._start) if data.totals else [first]
+        self._subtotals, notes = finder.subtotals(self._rows(searched))
+        self.notes += notes
         if first.is_last or finder.may_begin_with_totals():
-            pieces = [first] if first.is_last else self._pieces(self._start)
+            pieces = [first] if first.is_last and not notes else self._pieces(self._start)
             last = next(piece for piece in pieces if piece.is_last)
             body = self._find_body(finder, last, is_short=first.is_last)
             if body.first_line != self._start.line:
                 self._marks = [(0, self._text.mark(body.first_line))]
-            self.estimated_rows = max(0, body.last_line - body.first_line + 1)
+            self.estimated_rows = max(0, body.last_line - body.first_line + 1 - len(self._subtotals))
 
     def _find_body(self, finder: BodyFinder, last: Piece, *, is_short: bool) -> Body:
         def read(columns: Sequence[int], last_line: int) -> Iterator[list[pa.Array]]:
             kept = self._parser.header.kept
-            for piece in self._text.pieces(self.dialect, self._start, last_line, small_first=False):
+            for piece in self._pieces_to(last_line, self._start, small_first=False):
                 parsed = self._parser.parse(piece, self.number_format)
                 yield [parsed[kept.index(column)] for column in columns]
 

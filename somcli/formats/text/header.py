@@ -4,8 +4,8 @@ Our tables are mostly numbers, so the header is the row with words above the num
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from somcli.config.data import Data
@@ -21,6 +21,7 @@ _UNIT_OR_TYPE = re.compile(
     r"|units?|K|N|rpm|psi|[kcmµμndhMG]?(m|g|s|[lL]|Pa|Hz|Wh?|V|A|J|mol|bar)\^?[23²³]?(/[\w^]+)?"
     r"|[cdt]|(?i:continuous|discrete|num(eric|ber)|double|real|(float|int)\d*|integer)"
 )
+_ORANGE_ROLES = {"class", "meta", "ignore", "weight"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Header:
     numeric: Sequence[int] = ()
     """The columns whose first cells are mostly numbers."""
     notes: Sequence[str] = ()
+    label_column: int | None = None
+    not_features: Mapping[int, str] = field(default_factory=dict)
+    """As in `Source`, where the file marks its columns."""
 
 
 class _Finder:
@@ -187,7 +191,7 @@ class _Finder:
         below = self.rows[self.rows.index(header) + 1 :]
         for row in below if self.data.samples != "columns" else ():
             numbers, words = self._over_numbers(row)
-            roles = set(row.filled) <= {"class", "meta", "ignore"}  # As Orange has them.
+            roles = set(row.filled) <= _ORANGE_ROLES
             if numbers:
                 break
             if not (self._is_units(row) or (found and (words or roles))):
@@ -253,7 +257,8 @@ def find_header(
     if top is not rows[0]:  # Notes are stored with the run, so they quote no cell.
         notes.append(f"{name}: passed over the text above {unit} {top.line}")
     first_line = header.last_line + 1 if header else top.line
-    if header and (described := finder.descriptions(header)):
+    described = finder.descriptions(header) if header else []
+    if described:
         later = (row.line for row in rows if row.line > described[-1].line)
         first_line = next(later, described[-1].last_line + 1)
         notes += [f"{name}: passed over the units or types in {unit} {r.line}" for r in described]
@@ -271,4 +276,16 @@ def find_header(
         kept = range(filled[0], filled[-1] + 1)
     numeric = [index for index in finder.numeric if index in kept]
     headings = [cells[index] for index in kept]
-    return Header(headings, header is not None, len(cells), kept, first_line, numeric, notes)
+    found = Header(headings, header is not None, len(cells), kept, first_line, numeric, notes)
+    return _with_orange_roles(found, *described) if len(described) == 2 else found
+
+
+def _with_orange_roles(header: Header, types: Row, roles: Row) -> Header:
+    """Follow the marks in Orange's third row. A class that is continuous is no label."""
+    marks = dict(enumerate(roles.cells[header.kept.start : header.kept.stop]))
+    kinds = dict(enumerate(types.cells[header.kept.start :]))
+    classes = (
+        at for at in marks if marks[at] == "class" and kinds.get(at) not in ("c", "continuous")
+    )
+    marked = {at: f"marked as {mark}" for at, mark in marks.items() if mark in _ORANGE_ROLES}
+    return replace(header, label_column=next(classes, None), not_features=marked)

@@ -1,7 +1,7 @@
 """A text file as decoded lines, and as pieces that hold whole rows."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +24,7 @@ _FIRST_PIECE_CHARACTERS = 1 << 17
 _PIECE_CHARACTERS = 1 << 20
 _TAIL_BYTES = 1 << 16
 """Totals and footnotes are sought in this much, or in `TAIL_ROWS` lines if that is less."""
+_USUAL_ENCODINGS = ("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5")
 _SAMPLED_IF_PACKED = 2_000_000  # Looking further would unpack the file twice.
 
 
@@ -70,6 +71,12 @@ class Piece:
             self, content=content if surplus < self.n_lines else b"", following=following
         )
 
+    def without(self, lines: Collection[int]) -> "Piece":
+        """Empty these lines, so that the others keep their numbers."""
+        numbered = enumerate(self.content.split(b"\n"), self.line)
+        kept = (b"" if number in lines else line for number, line in numbered)
+        return replace(self, content=b"\n".join(kept))
+
     def filled(self, dialect: Dialect) -> bytes:
         """The content without blank rows at its end, and perhaps with its last cells cut off."""
         return self.content.rstrip(f' \t\n"{dialect.separator}'.encode())
@@ -110,9 +117,10 @@ class TextFile:
             try:
                 yield stream
             except UnicodeError as error:
+                others = [name for name in _USUAL_ENCODINGS if name != self.encoding]
                 raise InputError(
                     f"{self.file.name} is not all {self.encoding} text ({error}), nor in another "
-                    "known format; if it is text, set data.encoding, as to cp1252 or shift_jis"
+                    f"known format; if it is text, set data.encoding, as to {', '.join(others)}"
                 ) from error
 
     def _line(self, stream: IO[str], number: int) -> str:

@@ -131,11 +131,14 @@ class Parser:
         below = list(islice(rows, TAIL_ROWS)) if piece.is_last else None
         if separator == "\t" and count > width == len(line.split()):
             remedy = "set data.separator to space, for which a run of tabs counts as one"
+        elif self._dialect.cell:
+            remedy = "put quotes around cells that hold spaces, or save fixed-width text as CSV"
         else:
             remedy = "put quotes around cells that hold the separator, or set data.separator"
         if row.line < self.header.first_line + 10 and not any(map(is_number, row.cells[:1])):
             remedy += f". If the table begins below it, set data.skip to {row.last_line}"
-        if below is not None and not any(len(other.cells) == width for other in below[3:]):
+        ends_table = below is not None and all(len(other.cells) != width for other in below[3:])
+        if ends_table and row.line > self.header.first_line:
             remedy += (
                 f". If it begins a footer, set data.skip_footer to {self.footer_from(row.line)}"
             )

@@ -1,8 +1,8 @@
 """The short headers of the field's own formats: SOM_PAK, SOM Toolbox and ESOM's .lrn."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 
 from somcli.errors import InputError
@@ -26,8 +26,6 @@ class Declared:
     dialect: Dialect
     header: Header
     index_column: int | None = None
-    label_column: int | None = None
-    not_features: Mapping[int, str] = field(default_factory=dict)
     n_rows: int | None = None
 
 
@@ -93,12 +91,20 @@ def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) ->
     notes = [f"{name}: weight= and fixed= are not followed"] if qualified else []
     labels = [label for _, line in rows for label in _split(line, dimension)[1][:1]]
     are_ids = len(set(labels)) == len(rows) > 1
-    return Declared(
-        _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels),
-        Header(headings, bool(names), width, range(width), rows[0][0], notes=notes),
-        index_column=dimension if are_ids else None,
+    header = Header(
+        headings,
+        bool(names),
+        width,
+        range(width),
+        rows[0][0],
+        notes=notes,
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
+    )
+    return Declared(
+        _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels),
+        header,
+        index_column=dimension if are_ids else None,
     )
 
 
@@ -126,14 +132,16 @@ def _lrn(lines: Lines, name: str) -> Declared | None:
             "names; correct the lines that begin with %"
         )
     first_line = lines[len(top) - 1][0] + 1
-    return Declared(
-        Dialect("\t", BETWEEN_SPACES),
-        Header(names, any(names), len(types), range(len(types)), first_line),
-        index_column=key,
+    header = Header(
+        names,
+        any(names),
+        len(types),
+        range(len(types)),
+        first_line,
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
-        n_rows=n_rows,
     )
+    return Declared(Dialect("\t", BETWEEN_SPACES), header, index_column=key, n_rows=n_rows)
 
 
 def declared_layout(
@@ -142,4 +150,11 @@ def declared_layout(
     """None unless the first lines are those of one of these formats."""
     numbered = enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
+    for number, line in lines:
+        if line == "NODE_COORD_SECTION":
+            footer = sum(text.strip() == "EOF" for text in all_lines())
+            raise InputError(
+                f"{name} is a TSPLIB file; to read its points, set data.skip to {number}, "
+                f"data.skip_footer to {footer} and data.id to x1"
+            )
     return _lrn(lines, name) or _som_pak(lines, name, all_lines)

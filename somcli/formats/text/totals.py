@@ -1,8 +1,7 @@
-"""Rows that hold the sums or the means of the other rows."""
+"""Rows that hold the sums or the means of other rows."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
@@ -13,13 +12,12 @@ from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.text.rows import Row
 
 _TOTAL = (
-    r"(grand |sub)?tota(ls?|al|le|lt)|sum(me|ma|a)?|som(a|me)?|(ins)?gesamt\w*|razem|celkem|toplam"
-    r"|yhteensä|итого|всего|合[計计]|[總総总][計计]|합계"
+    r"(grand |sub-?)?tota(ls?|al|le|lt)|sum(me|ma|a)?|som(a|me)?|(ins)?gesamt\w*|razem|celkem"
+    r"|toplam|yhteensä|итого|всего|[合小][計计]|[總総总][計计]|합계"
 )
 _MEAN = r"mean|average|avg|mittel\w*|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|среднее|平均"
 _OTHER = r"min(imum)?|max(imum)?|median|sd|sem?|std?[. ]*dev\w*|std|standard \w+|var\w*|count|n"
-_MOST_COLUMNS = 50
-_LONG_ODDS = 1e4
+_MOST_COLUMNS = 20
 
 
 def _is_called(row: Row, *names: str) -> bool:
@@ -27,171 +25,136 @@ def _is_called(row: Row, *names: str) -> bool:
     return re.match(rf"\W*({'|'.join(names)})\b", next(words, ""), re.IGNORECASE) is not None
 
 
-def _kind(cell: str) -> str:
-    return "number" if is_number(cell) else "word" if cell else "blank"
+def is_statistic(row: Row) -> bool:
+    """Judge by its name only, which is enough next to a row of sums or means."""
+    return _is_called(row, _TOTAL, _MEAN, _OTHER)
 
 
 def _last_digit(value: float) -> float:
-    """The worth of its last digit: 0.01 for 2.25, and 1 for 300."""
+    """Return the worth of its last digit: 0.01 for 2.25, and 1 for 300."""
     exponent = Decimal(repr(value)).normalize().as_tuple().exponent
     return 10.0 ** min(0, exponent) if isinstance(exponent, int) else 1.0
 
 
-@dataclass(frozen=True)
-class Sums:
-    """By column, of the cells that hold a number."""
-
-    total: np.ndarray
-    count: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "Sums":
-        return cls(np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0))
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.total / np.maximum(self.count, 1)
-
-    def plus(self, other: "Sums", sign: int = 1) -> "Sums":
-        return Sums(self.total + sign * other.total, self.count + sign * other.count)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    row: Row
-    values: np.ndarray
-    digits: np.ndarray
-    """The worth of each number's last digit, be it a zero."""
+def _sums(values: np.ndarray) -> np.ndarray:
+    """Return each column's sum, and its count of numbers."""
+    return np.stack([np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0)])
 
 
 class Totals:
-    """Judges rows against a sample of a table's first rows, and against its sums."""
+    """Judges rows against a table's first rows, and against its sums."""
 
     def __init__(
         self,
         head: Sequence[Row],
         numeric: Sequence[int],
-        first_column: int,
         number_format: NumberFormat,
         markers: Sequence[str],
     ) -> None:
         self.columns = list(numeric[:: len(numeric) // _MOST_COLUMNS + 1])
-        self._first_column, self._format, self._markers = first_column, number_format, markers
+        self._format, self._markers = number_format, markers
         self._lines = np.array([row.line for row in head])
-        self._kinds = np.array([_kind(row.cells[first_column]) for row in head])
-        self._sample = self.values(head)
-        some = self._sample[:6].T.tolist()
-        self._finest_digits = np.array([min(map(_last_digit, cells), default=1) for cells in some])
+        self._head = self._values(head)
+        some = self._head[:6].T.tolist()
+        self._digits = np.array([min(map(_last_digit, cells), default=1) for cells in some])
 
     def _numbers(self, cells: pa.Array) -> np.ndarray:
         values = self._format.read(cells, self._markers).astype(np.float64)
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
-    def values(self, rows: Sequence[Row]) -> np.ndarray:
+    def _values(self, rows: Sequence[Row]) -> np.ndarray:
         cells = arrow.texts(row.cells[at] for row in rows for at in self.columns)
         return self._numbers(cells).reshape(len(rows), len(self.columns))
 
-    def add_up(self, blocks: Iterable[Sequence[pa.Array]]) -> Sums:
-        """`blocks` hold `columns`."""
-        sums = Sums.of(self._sample[:0])
+    def _head_without(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.nan_to_num(self._head[~np.isin(self._lines, [row.line for row in rows])])
+
+    def _slack(self, count: np.ndarray) -> np.ndarray:
+        """Allow for a sum that was taken before its `count` terms were rounded."""
+        return np.minimum(count / 2, np.sqrt(count)) * self._digits
+
+    def add_up(self, blocks: Iterable[Sequence[pa.Array]]) -> np.ndarray:
+        """Return the sums and the counts of `blocks`, which hold `columns`."""
+        sums = _sums(self._head[:0])
         for block in blocks:
-            values = self._numbers(pa.concat_arrays(block)).reshape(len(block), -1)
-            sums = sums.plus(Sums.of(values.T))
+            sums += _sums(self._numbers(pa.concat_arrays(block)).reshape(len(block), -1).T)
         return sums
 
-    def _others(self, lines: Sequence[int]) -> np.ndarray:
-        return np.all(self._lines[:, None] != lines, axis=1)
+    def may_be_total(self, row: Row, tail: Sequence[Row], n_rows: float) -> bool:
+        """Tell whether to add up a long file: the row has a total's name, or its size."""
+        head, (values,) = self._head_without([row]), self._values([row])
+        if _is_called(row, _TOTAL, _MEAN) or not len(head):
+            return True
+        seen = np.vstack([head, np.nan_to_num(self._values(tail))])
+        large = np.abs(values) > np.maximum(np.abs(seen).max(axis=0), np.abs(seen.sum(axis=0)))
+        possible = np.abs(values) / n_rows <= np.abs(seen).max(axis=0)
+        return bool(2 * np.sum(large & possible) > np.sum(~np.isnan(values)))
 
-    def _is_marked(self, row: Row, others: np.ndarray) -> bool:
-        """Called a total, or unlike all others in its first cell, as by having none."""
-        unlike = _kind(row.cells[self._first_column]) not in self._kinds[others]
-        return unlike or _is_called(row, _TOTAL, _MEAN)
+    def are_totals(self, rows: Sequence[Row], whole: np.ndarray) -> list[bool]:
+        """Tell for each row whether it sums up the table without `rows`."""
+        all_values = self._values(rows)
+        total, count = whole - _sums(all_values)
+        count = np.maximum(count, 1)
+        largest = np.abs(self._head_without(rows)).max(axis=0, initial=0)
+        verdicts = []
+        for row, values in zip(rows, all_values, strict=True):
+            size, off = np.abs(values), np.abs(values - total)
+            rounding = np.array(list(map(_last_digit, values.tolist()))) / 2 + 1e-9 * size
+            is_sum = (off <= rounding + self._slack(count)) & (10 * off <= size) & (count >= 2)
+            is_mean = np.abs(values - total / count) <= rounding + self._slack(count) / count
+            half = np.sum(~np.isnan(values)) / 2
+            # Zeros, and the sums of signed columns, often agree by chance.
+            beyond_all = np.any(is_sum & (size > largest))
+            if _is_called(row, _TOTAL, _MEAN):
+                verdicts.append(beyond_all or np.sum(is_sum | (is_mean & (count >= 4))) > half)
+            else:
+                verdicts.append(beyond_all and np.sum(is_sum & (count >= 4)) > half)
+        return list(map(bool, verdicts))
 
-    def stands_out(self, row: Row) -> bool:
-        """Whether it is worth adding up a long file for this row."""
-        others = self._others([row.line])
-        sample, (values,) = self._sample[others], self.values([row])
-        centre = Sums.of(sample).means
-        spread, distance = np.sqrt(Sums.of((sample - centre) ** 2).means), np.abs(values - centre)
-        far, near = distance > 10 * spread, distance < 0.15 * spread
-        telling = np.count_nonzero(~np.isnan(values) & (spread > 0))
-        odd = np.count_nonzero((far | near) & (spread > 0))
-        return self._is_marked(row, others) or bool(4 * odd > 3 * telling)
-
-    def candidates(self, rows: Sequence[Row]) -> list[Candidate]:
-        pairs = zip(rows, self.values(rows), strict=True)
-        return [Candidate(row, values, self._digits(row, values)) for row, values in pairs]
-
-    def _digits(self, row: Row, values: np.ndarray) -> np.ndarray:
-        decimals = re.compile(rf"[{self._format.decimal}](\d{{1,30}})$")
-        shown = (decimals.search(row.cells[at]) for at in self.columns)
-        written = [10.0 ** -len(match[1]) if match else 1.0 for match in shown]
-        digits = np.minimum(written, list(map(_last_digit, values.tolist())))
-        return np.maximum(digits, 1e-12 * np.abs(np.nan_to_num(values)) + 1e-30)
-
-    def are_totals(self, rows: Sequence[Candidate], whole: Sums) -> list[bool]:
-        """For each of `rows`, whether it holds the sums or means of the table without them."""
-        values, digits = np.array([r.values for r in rows]), np.array([r.digits for r in rows])
-        sums = whole.plus(Sums.of(values), -1)
-        count = np.maximum(sums.count, 1)
-        off_sum, off_mean = np.abs(values - sums.total), np.abs(values - sums.means)
-        rounding = digits / 2 + 1e-9 * np.abs(values)
-        # The sum may have been taken before the other cells were rounded.
-        slack = np.minimum(count / 2, np.sqrt(count)) * self._finest_digits
-        is_sum = (off_sum <= rounding + slack) & (count >= 2)
-        matches = is_sum | ((off_mean <= rounding + slack / count) & (count >= 4))
-        # An ordinary row often comes near in one column, so that takes an exact sum, or a name.
-        unnamed = np.array([not _is_called(candidate.row, _TOTAL, _MEAN) for candidate in rows])
-        lone = unnamed & (matches.sum(axis=1) == 1)
-        matches[lone] &= (off_sum <= rounding)[lone]
-        precision = np.maximum(digits, 2 * np.where(is_sum, off_sum, off_mean))
-        lines = [candidate.row.line for candidate in rows]
-        return [
-            bool(matching.any()) and self._is_no_accident(candidate, matching, close, lines)
-            for candidate, matching, close in zip(rows, matches, precision, strict=True)
-        ]
-
-    def _is_no_accident(
-        self, candidate: Candidate, matches: np.ndarray, precision: np.ndarray, aside: list[int]
-    ) -> bool:
-        values, others = candidate.values, self._others(aside)
-        marked, n_numbers = self._is_marked(candidate.row, others), np.sum(~np.isnan(values))
-        if not marked and 2 * matches.sum() <= n_numbers:
-            return False
-        sample = self._sample[others]
-        # A zero, or a value that many rows hold, proves nothing.
-        telling = matches & (values != 0) & (4 * np.sum(sample == values, axis=0) <= len(sample))
-        if marked and matches.sum() == n_numbers:
-            return bool(telling.any())
-        if len(sample) < 4:
-            return False
-        centre = Sums.of(sample).means
-        spread = np.nan_to_num(sample - centre) / np.sqrt(len(sample))
-        deviations = np.vstack([spread, values - centre]) / precision
-        return _odds(deviations[:, telling]) > _LONG_ODDS
-
-    def outweighs_others(self, row: Row, whole: Sums) -> bool:
-        """Called a total, and as large as one would be with subtotals or with rows left out."""
-        values = self.values([row])
-        sums = whole.plus(Sums.of(values), -1)
-        positive = ~np.any(self._sample < 0, axis=0)
-        large = positive & (values[0] > 0.49 * sums.total) & (sums.count >= 10)
+    def outweighs_others(self, row: Row, whole: np.ndarray) -> bool:
+        """Tell whether it is called a total, and is as large as one with rows left out."""
+        values = self._values([row])
+        total, count = whole - _sums(values)
+        large = ~np.any(self._head < 0, axis=0) & (values[0] > 0.49 * total) & (count >= 10)
         return _is_called(row, _TOTAL) and 2 * large.sum() > np.count_nonzero(~np.isnan(values))
 
+    def subtotals(self, rows: Sequence[Row]) -> list[Row]:
+        """Return the rows that sum up a run of their neighbours, level by level."""
+        values = np.nan_to_num(self._values(rows))
+        left, found = np.arange(len(rows)), list[int]()
+        while True:
+            level = []
+            for order in (left, left[::-1]):
+                runs = self._runs(values[order])
+                long = [length for length in runs.values() if length > 1]
+                # One row may match by chance, but not one after another through the table.
+                covering = 3 * (sum(long) + len(long)) >= 2 * len(order)
+                if covering and len(long) >= (1 if found else 2):
+                    level = [order[at] for at in runs]
+                    break
+                level += [order[at] for at in runs if _is_called(rows[order[at]], _TOTAL)]
+            if not level:
+                return [rows[at] for at in sorted(set(found))]
+            found += level
+            left = np.setdiff1d(left, level)
 
-def is_statistic(row: Row) -> bool:
-    """By its name only, which is enough next to a row of sums or means."""
-    return _is_called(row, _TOTAL, _MEAN, _OTHER)
-
-
-def _odds(deviations: np.ndarray) -> float:
-    """Against an ordinary row's coming so close by chance. The last row is the one in question.
-
-    That is the volume of the rows' normal distribution, in units of the precision of the match,
-    so columns that move together count once. Five are enough; with more, a wide row of rough
-    values could pass. The odds are longer where few rows lie, as out at a sum.
-    """
-    widest = deviations[:, np.argsort(-np.sum(deviations**2, axis=0))[:5]]
-    spreads = np.minimum(np.linalg.svd(widest, compute_uv=False), _LONG_ODDS)
-    remoteness = np.linalg.norm(widest[-1]) / (1 + np.linalg.norm(widest[:-1]))
-    return float(np.prod(np.sqrt(1 + 2 * np.pi * spreads**2)) * max(1, remoteness))
+    def _runs(self, values: np.ndarray) -> dict[int, int]:
+        """Return the rows that are the sum of those that follow, with the number of those."""
+        running, rows = np.cumsum(values, axis=0), np.arange(len(values))
+        wanted, size = running + values, np.abs(values)
+        lengths = np.zeros(len(values), int)
+        for column in np.flatnonzero(np.all(values >= 0, axis=0))[:5]:
+            midway = (running[:-1, column] + running[1:, column]) / 2
+            ends = np.searchsorted(midway, wanted[:, column]).clip(rows)
+            off = np.abs(running[ends] - wanted)
+            close = off <= self._slack((ends - rows + 1)[:, None]) + 1e-9 * size
+            # Small whole numbers prove nothing.
+            agreeing = np.sum(close & (size >= np.maximum(50 * off, 10 * self._digits)), axis=1)
+            fits = (agreeing >= 2) & (2 * agreeing >= np.count_nonzero(values, axis=1))
+            lengths = np.where(fits, np.maximum(lengths, ends - rows), lengths)
+        runs, free = {}, 0
+        for row in np.flatnonzero(lengths).tolist():
+            if row >= free:
+                runs[row] = int(lengths[row])
+                free = row + runs[row] + 1
+        return runs
