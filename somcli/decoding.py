@@ -1,9 +1,9 @@
 """The encoding of configs and tables."""
 
 # With more code pages to choose from, the few accents of a table are often taken for Cyrillic,
-# Central European or Big5 characters.
+# Central European, Korean or Big5 characters.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-_ENCODINGS = (*_UNICODE, "cp1252", "gb18030", "cp932", "cp949")
+_ENCODINGS = (*_UNICODE, "cp1252", "gb18030", "cp932")
 
 
 def encoding_of(content: bytes) -> str:

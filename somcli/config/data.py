@@ -93,8 +93,12 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """Lines above the header, or above the first row."""
     skip_footer: Whole | None = None
     """Lines to pass over at the end."""
+    totals: Literal["drop", "keep"] | None = None
+    """What becomes of totals and subtotals, wherever they stand."""
+    flags: Flag | None = None
+    """Whether letters after a number, as in `56.0 p`, are passed over. Default: false."""
     encoding: str | None = None
-    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    """The text encoding, if it is not found by itself."""
     sheet: Text | None = None
     """The sheet of a workbook."""
     key: Text | None = None

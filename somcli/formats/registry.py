@@ -38,7 +38,7 @@ class Format:
     """For a format with no reader."""
 
 
-_LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "samples")
+_LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "totals", "flags", "samples")
 _ARRAY_KEYS = ("samples", "pixel_order")
 _SURVEY_KEYS = ("value_labels", "encoding")
 _BUNDLE_KEYS = (*_ARRAY_KEYS, "key", "label_key")
@@ -118,6 +118,14 @@ FORMATS = (
     ),
     Format("a LAS point cloud", rb"LASF(?s:.{20})\x01", (".laz",)),
     Format("a LAS well log", _AFTER_COMMENTS + rb"~[Vv].*\s+(?:#.*\s+)*VERS", (".las",)),
+    Format(
+        "a MatrixMarket file", rb"%%MatrixMarket\s",
+        remedy="save scipy.io.mmread(...) as a dense array in .npy",
+    ),
+    Format(
+        "a .ts file of time series", _AFTER_COMMENTS + rb"(?i:@problemName|@timeStamps)\s",
+        remedy="save it as CSV, with one series in each row",
+    ),
     Format("an R data file", rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]", (".rds", ".rdata", ".rda")),
     Format("an SQLite database", rb"SQLite format 3\0"),
     Format("a Python pickle", rb"\x80[\x04\x05]\x95"),

@@ -25,7 +25,9 @@ _FILL_VALUES = (
     9.969209968386869e36, 3.4e38, 3.40282e38, 3.402823e38, 3.4028235e38, 3.4028234663852886e38,
     *(float(f"1e{power}") for power in range(20, 39)),
 )  # fmt: skip
-MISSING_CODES = np.array([*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888, -999.25])
+MISSING_CODES = np.array(
+    [*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888, -999.25]
+)
 """The numbers that instruments, surveys and file formats write for a missing value."""
 _ENOUGH_ROWS = 10
 _FOLD = 64

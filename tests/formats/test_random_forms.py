@@ -37,8 +37,8 @@ def random_rows(rng, spell):
 
     rows = list(map(row, ids, values))
     if rng.random() < 0.5:
-        summary = [np.nansum, np.nanmean][rng.integers(2)](values, axis=0)
-        rows.insert(rng.choice([0, len(rows)]), row(rng.choice(["Total", "Alle", "Hele"]), summary))
+        name, summary = [("Hele", np.nansum), ("Total", np.nanmean)][rng.integers(2)]
+        rows.insert(rng.choice([0, len(rows)]), row(name, summary(values, axis=0)))
     empty = [""] * (len(names) + 1)
     above = [["An export"], []] if rng.random() < 0.3 else []
     units = [["", *["cm"] * len(names)]] if rng.random() < 0.2 else []

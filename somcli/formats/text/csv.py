@@ -111,7 +111,9 @@ class TextSource(Source):
             body = self._find_body(finder, last, is_short=first.is_last)
             if body.first_line != self._start.line:
                 self._marks = [(0, self._text.mark(body.first_line))]
-            self.estimated_rows = max(0, body.last_line - body.first_line + 1 - len(self._subtotals))
+            self.estimated_rows = max(
+                0, body.last_line - body.first_line + 1 - len(self._subtotals)
+            )
 
     def _find_body(self, finder: BodyFinder, last: Piece, *, is_short: bool) -> Body:
         def read(columns: Sequence[int], last_line: int) -> Iterator[list[pa.Array]]:

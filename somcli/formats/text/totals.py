@@ -103,12 +103,12 @@ class Totals:
             is_sum = (off <= rounding + self._slack(count)) & (10 * off <= size) & (count >= 2)
             is_mean = np.abs(values - total / count) <= rounding + self._slack(count) / count
             half = np.sum(~np.isnan(values)) / 2
-            # Zeros, and the sums of signed columns, often agree by chance.
-            beyond_all = np.any(is_sum & (size > largest))
+            # Zeros, and rough sums of signed columns, often agree by chance.
+            telling = np.any(is_sum & ((size > largest) | (size > 1000 * (off + rounding))))
             if _is_called(row, _TOTAL, _MEAN):
-                verdicts.append(beyond_all or np.sum(is_sum | (is_mean & (count >= 4))) > half)
+                verdicts.append(telling or np.sum(is_sum | (is_mean & (count >= 4))) > half)
             else:
-                verdicts.append(beyond_all and np.sum(is_sum & (count >= 4)) > half)
+                verdicts.append(telling and np.sum(is_sum & (count >= 4)) > half)
         return list(map(bool, verdicts))
 
     def outweighs_others(self, row: Row, whole: np.ndarray) -> bool:
