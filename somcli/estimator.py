@@ -130,7 +130,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
 
     def _n_threads(self) -> int:
-        return self.n_jobs if self.n_jobs and self.n_jobs > 0 else machine_threads()
+        n_jobs = self.n_jobs or -1
+        return n_jobs if n_jobs > 0 else max(machine_threads() + 1 + n_jobs, 1)
 
     def _encoder(self) -> Callable[[np.ndarray], np.ndarray]:
         encoder, columns = self.model_.encoder(), self._columns()

@@ -4,21 +4,43 @@ import numpy as np
 
 LONGEST_STEP = 2
 """In usual steps. A longer wait breaks the sequence."""
+_DAY = 86_400
 
 
-def consecutive(groups: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of each row and of the next in its group, which may have the same time.
+def consecutive(
+    groups: np.ndarray, times: np.ndarray, *, dates: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the numbers of each row, of the next in its group, and of rows that repeat a time.
 
-    Rows with a negative group or no time are in no pair. The usual step is the median one.
+    A row is in no pair if its group is negative, or its time is missing or shared within the group.
+    The usual step is the group's median one. With `dates`, times are seconds since 1970.
     """
     order = np.lexsort((times, groups))
-    earlier, later = order[:-1], order[1:]
-    steps = times[later] - times[earlier]
-    paired = (groups[earlier] == groups[later]) & (groups[earlier] >= 0) & ~np.isnan(steps)
-    if (paired & (steps > 0)).any():
-        # The margin is for times such as 0.1, 0.2 and 0.4, whose steps are rounded.
-        paired &= steps <= LONGEST_STEP * np.median(steps[paired & (steps > 0)]) * (1 + 1e-9)
-    return earlier[paired], later[paired]
+    order = order[((groups >= 0) & ~np.isnan(times))[order]]
+    groups, times = groups[order], times[order]
+    steps = np.diff(_without_weekends(groups, times) if dates else times)
+    together = groups[:-1] == groups[1:]
+    repeats = np.flatnonzero(together & (steps == 0))
+    at = np.flatnonzero(together & (steps > 0))
+    # The margin is for times such as 0.1, 0.2 and 0.4, whose steps are rounded.
+    at = at[steps[at] <= LONGEST_STEP * (1 + 1e-9) * _medians(groups[at], steps[at])]
+    # Nothing says which of two rows with one time comes first, so neither is linked.
+    at = at[~np.isin(at, np.concatenate([repeats - 1, repeats + 1]))]
+    return order[at], order[at + 1], order[repeats + 1]
+
+
+def _without_weekends(groups: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Stop the clock on Saturdays and Sundays, for the groups that have no row on either."""
+    weeks, weekdays = np.divmod(seconds // _DAY + 3, 7)  # 1970 began on a Thursday.
+    return np.where(np.isin(groups, groups[weekdays >= 5]), seconds, seconds - 2 * _DAY * weeks)
+
+
+def _medians(groups: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return the median of each step's group. `groups` are ascending."""
+    _, starts, counts = np.unique(groups, return_index=True, return_counts=True)
+    ranked = steps[np.lexsort((steps, groups))]
+    middles = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
+    return np.repeat(middles, counts)
 
 
 def count_moves(origins: np.ndarray, destinations: np.ndarray, n_units: int) -> np.ndarray:

@@ -56,7 +56,7 @@ def _features(table: Table) -> Iterator[str]:
 def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str:
     """`settings` are the keys under `data` that the user gave. The rest is what was found."""
     layout = table.layout
-    lines = [f"# {_comment(note)}" for note in table.notes]
+    lines = [f"# {_comment(note)}" for note in table.condensed(table.notes)]
     lines += [
         f"name: {_quoted(name)}",
         "seed: 0",

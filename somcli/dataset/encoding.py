@@ -13,6 +13,8 @@ from somcli.dataset.transforms import BadCell, Step
 from somcli.formats.layout import Layout
 
 LARGEST_SCALED = 1e30
+_SAME = 2.0**-23
+"""A relative difference this small may come from storing a number as float32."""
 
 ColumnKeys = tuple[tuple[str, str | None], ...]
 """Each column's feature and, for a categorical one, its level."""
@@ -144,8 +146,17 @@ class Encoder:
         """(rows, features) numbers that belong to no dataset, scaled."""
         return self._scaled(self._transformed(self._expanded(values), {}))
 
-    def has_unseen_level(self, block: Block) -> np.ndarray:
-        unseen = np.zeros(len(block.values), bool)
+    def off_constants(self, block: Block) -> np.ndarray:
+        """Mark, as (rows, constant columns), the cells that differ from the training value."""
+        constant = np.flatnonzero(self.encoding.constant)
+        if not len(constant):
+            return np.zeros((len(block.values), 0), bool)
+        usual = self.encoding.offset[constant]
+        return np.abs(self.transformed(block)[:, constant] - usual) > _SAME * np.abs(usual)
+
+    def has_unseen_value(self, block: Block) -> np.ndarray:
+        """Mark the rows with a new level, or a new number in a column that never varied."""
+        unseen = np.count_nonzero(self.off_constants(block), axis=1) > 0
         for at, lookup in self.lookups.items():
             codes = block.values[:, self.encoding.sources[at]]
             unseen |= np.isin(codes, np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0])))

@@ -64,7 +64,7 @@ def read_dataset(
                 values.append(chunk.values)
             splits.append(fates)
             advance(len(fates))
-    for note in chunk.notes:
+    for note in table.condensed(chunk.notes):
         engine.listener.note(note)
     levels = {extra: tuple(known) for extra, known in codes.items()}
     return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)

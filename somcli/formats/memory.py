@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.arrow_file import range_index
 from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
 
 
@@ -82,6 +83,10 @@ def frame_source(frame: Any) -> Source:
     columns = list(map(_plain, table.columns, table.schema))
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     levels = [names.index(name) for name in index if name in names]
+    for name, rows in range_index(table.schema, len(table)).items():
+        levels.append(len(names))
+        names.append(name)
+        columns.append(arrow.from_numpy(np.array(rows)))
     return _with_index(LoadedColumns("the table", names, columns), levels)
 
 

@@ -22,7 +22,10 @@ def _open(file: DataFile, n_columns: int) -> Iterator[pq.ParquetFile]:
     # By default Arrow reads whole row groups ahead, which may be the whole file.
     buffer = max(1 << 12, min(1 << 20, _BUFFER_BYTES // n_columns))
     with file.explaining(pa.ArrowException, ValueError), pa.OSFile(bytes(file.path)) as stream:
-        yield pq.ParquetFile(stream, pre_buffer=False, buffer_size=buffer)
+        # In nanoseconds, Spark's timestamps wrap around outside the years 1677 to 2262.
+        yield pq.ParquetFile(
+            stream, pre_buffer=False, buffer_size=buffer, coerce_int96_timestamp_unit="us"
+        )
 
 
 class ParquetSource(ArrowFile):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -66,7 +67,9 @@ class Sheet:
         """How to write a column's cells, and those cells as Python values."""
         if pa.types.is_boolean(cells.type):
             return self._sheet.write_boolean, cells.to_pylist()
-        if cells.type == pa.float32() or pa.types.is_decimal(cells.type):
+        if pa.types.is_decimal(cells.type):
+            return self._write_decimal, cells.to_pylist()
+        if cells.type == pa.float32():
             cells = pc.cast(arrow.as_text(cells), pa.float64())  # 0.1 rather than 0.100000001.
         if arrow.is_numeric(cells.type):
             return self._write_number, cells.to_pylist()
@@ -79,6 +82,12 @@ class Sheet:
             self._write_text(row, column, str(number))
         else:
             self._sheet.write_number(row, column, number)
+
+    def _write_decimal(self, row: int, column: int, number: Decimal) -> None:
+        if abs(number) < _EXACT_WHOLE and Decimal(f"{number:.15g}") == number:
+            self._sheet.write_number(row, column, float(number))
+        else:
+            self._write_text(row, column, f"{number:f}")
 
     def _write_date(self, row: int, column: int, date: Any) -> None:
         if date.year <= 1900:  # Excel's calendar is wrong in that year, and has none before.

@@ -21,6 +21,7 @@ MOST_NAMED = 3
 LEAST_PART = 0.1
 """Of the largest part of the distance, for a further feature to be named."""
 _NO_COLUMN = -1
+_UNSEEN = "(in no training row)"
 
 
 def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
@@ -44,9 +45,11 @@ class _FarthestFeatures:
         encoding, rows = self.encoder.encoding, self.encoder(block)
         winners = self.search.find(rows).winners.copy()
         parts = _parts_of_distance(rows, self.search.weights[winners], self.search.metric.name)
+        constant = np.flatnonzero(encoding.constant)
+        parts[:, constant] = np.where(self.encoder.off_constants(block), np.inf, 0)
         features, starts = np.unique(encoding.sources, return_index=True)
         parts = np.add.reduceat(parts, starts, axis=1)
-        least = LEAST_PART * parts.max(axis=1)
+        least = LEAST_PART * parts.max(axis=1, where=np.isfinite(parts), initial=0)
         values = block.values[:, features].astype(np.float64)
         unseen = encoding.is_level[starts] & np.isnan(rows[:, starts]) & ~np.isnan(values)
         parts[unseen] = np.inf
@@ -82,6 +85,8 @@ class _Wording:
     """By a categorical feature's first column, the text of each of the dataset's codes."""
     unit_levels: dict[int, pa.Array]
     """Likewise, the text of each unit's commonest level."""
+    constant: np.ndarray
+    """The columns that never varied, which are named only for another value."""
 
     @classmethod
     def of(cls, model: Model, dataset: Dataset) -> "_Wording":
@@ -91,7 +96,7 @@ class _Wording:
                 first = encoding.columns.index((name, known[0]))
                 shares = model.values[:, first : first + len(known)]
                 levels[first] = arrow.texts(
-                    level if level in known else f"{level} (in no training row)" for level in found
+                    level if level in known else f"{level} {_UNSEEN}" for level in found
                 )
                 unit_levels[first] = arrow.texts(
                     f"{known[unit.argmax()]} for {100 * unit.max():.0f} %" for unit in shares
@@ -100,7 +105,9 @@ class _Wording:
             f"{name} (transformed)" if lost else name
             for (name, _), lost in zip(encoding.columns, encoding.irreversible, strict=True)
         )
-        return cls(model.values, arrow.texts(names), levels, unit_levels)
+        return cls(
+            model.values, arrow.texts(names), levels, unit_levels, np.flatnonzero(encoding.constant)
+        )
 
     def clauses(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
         """Such as `area: 2501, unit has 788.3`, for one feature of each row."""
@@ -111,6 +118,8 @@ class _Wording:
             arrow.as_text(arrow.from_numpy(without_noise(numbers, digits + shared) + 0.0))
             for numbers, digits in ((values, 7), (units, 4))
         )
+        is_new = arrow.from_numpy(np.isin(columns, self.constant))
+        ours = pc.if_else(is_new, _joined(ours, " ", arrow.text(_UNSEEN)), ours)
         for first in self.levels.keys() & set(np.unique(columns).tolist()):
             ours = pc.coalesce(_take(self.levels[first], values, columns == first), ours)
             theirs = pc.coalesce(

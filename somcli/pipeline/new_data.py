@@ -12,6 +12,7 @@ import numpy as np
 from somcli.config.loading import overrides_name, with_overrides
 from somcli.config.schema import Compute
 from somcli.config.validation import validate
+from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.budget import Job
 from somcli.dataset.engine import Engine, start_engine
 from somcli.dataset.reading import read_dataset
@@ -40,6 +41,10 @@ def as_paths(data: Any) -> list[Path] | None:
     items = data if isinstance(data, list | tuple) else [data]
     are_paths = len(items) and all(isinstance(item, str | PathLike) for item in items)
     return [Path(item) for item in items] if are_paths else None
+
+
+def _observed_features(block: Block) -> np.ndarray:
+    return ~np.isnan(block.values_at(np.flatnonzero(block.tags.splits == TEST))).all(axis=0)
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ class NewData:
             if set(dataset.classes) - set(known):
                 for note in lookalike_notes((*known, *dataset.classes), "the classes"):
                     listener.note(note)
+            self._check_blank_features(dataset, engine, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement, listener)
             self._note_crowding(placement, listener)
@@ -104,6 +110,23 @@ class NewData:
             by_unit[:, source] = self.model.values[:, encoding.sources == source].argmax(axis=1)
         by_unit = np.vstack([by_unit, np.full(by_unit.shape[1], np.nan)])  # For NO_UNIT.
         return Fills((by_unit[block.winners] for block in placement.blocks()), levels)
+
+    def _check_blank_features(self, dataset: Dataset, engine: Engine, *, measure: bool) -> None:
+        """Treat a blank feature as a missing column, since errors would fall without it."""
+        layout = self.model.encoding.layout
+        observed = np.any(list(engine.passes.map(dataset, _observed_features)), axis=0)
+        seen = {name for name, has in zip(layout.features, observed, strict=True) if has}
+        absent = {
+            name for layer in layout.layers.values() if seen.isdisjoint(layer) for name in layer
+        }
+        used = dict.fromkeys(name for name, _ in self.model.encoding.columns)
+        blank = [name for name in used if name not in seen and name not in absent]
+        if not seen or not blank:
+            return
+        fault = f"{self.table.name} has no value of {listing(blank, 5)} in any row"
+        if measure:
+            raise InputError(f"{fault}, so its measures would look too good; supply the values")
+        engine.listener.note(f"{fault}; the rows are placed by their other features")
 
     def _note_crowding(self, placement: Placement, listener: Listener) -> None:
         """Values on too small a scale are no outliers: they all lie near one unit."""

@@ -32,7 +32,7 @@ class PlacedBlock(NamedTuple):
     estimates: np.ndarray | None
     """(rows, targets) predicted numbers."""
     outliers: np.ndarray
-    """Whether each row lies past the outlier limit, or has a level that no training row has."""
+    """Whether each row lies past the outlier limit, has a new level, or departs from a constant."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class _Placer:
         estimates = np.empty((len(rows), len(self.regressions)))
         for at, regression in enumerate(self.regressions):
             estimates[:, at] = regression.predict(rows, found.winners, self.search.weights)
-        unseen = self.encoder.has_unseen_level(block)
+        unseen = self.encoder.has_unseen_value(block)
         sums = None
         if self.add_up:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)

@@ -8,7 +8,6 @@ import numpy as np
 from somcli.analysis.sequences import consecutive, count_moves
 from somcli.dataset.blocks import NO_LEVEL, Dataset
 from somcli.dataset.splitting import DROPPED
-from somcli.errors import InputError
 from somcli.listener import Listener
 from somcli.pipeline.place import Placement
 from somcli.view import Transitions
@@ -25,7 +24,7 @@ class Successions(NamedTuple):
 
 
 def successions(dataset: Dataset, listener: Listener) -> Successions | None:
-    """None if the rows have no order. Rows that share a group and a time are an error."""
+    """None if the rows have no order. A time that is repeated within a group breaks it there."""
     time, shown = dataset.find("time", "number"), dataset.find("time", "text")
     if not time or not shown:
         return None
@@ -38,18 +37,21 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
     groups = whole(lambda number: dataset.array(group, number)) if group else 0
     groups = np.where(whole(dataset.splits.__getitem__) == DROPPED, NO_LEVEL, groups)
     times = whole(lambda number: dataset.array(time, number))
-    earlier, later = consecutive(groups, times)
-    if not (repeated := times[earlier] == times[later]).any():
+    parts = dataset.table.parts
+    dates = all(part.dates and part.dates.has_weekends for part in parts)
+    earlier, later, repeats = consecutive(groups, times, dates=dates)
+    if not len(repeats):
         return Successions(earlier, later, group is not None)
-    first, second = int(earlier[repeated][0]), int(later[repeated][0])
+    first = int(repeats[0])
     number, at = divmod(first, dataset.block_rows)
     fault = f"the time {dataset.extra(shown, number)[at].as_py()} of column {time.name!r}"
     if group:
-        raise InputError(
-            f"{dataset.table.place(second)}: {fault} is repeated within the group "
-            f"{dataset.extra_levels[group][groups[first]]!r}, after {dataset.table.place(first)}; "
-            "remove one row, or set data.group or data.time to a column that tells them apart"
+        others = f", and so are {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
+        listener.note(
+            f"{dataset.table.place(first)}: {fault} is repeated within the group "
+            f"{dataset.extra_levels[group][groups[first]]!r}{others}; the sequence breaks there"
         )
+        return Successions(earlier, later, True)
     listener.note(
         f"{fault} is repeated, so the rows form no sequence and get no transitions; to follow "
         "each site, patient or the like through time, set data.group"

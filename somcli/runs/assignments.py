@@ -48,7 +48,7 @@ class Assignments:
         """The file, group and time of the rows, by their headings."""
         every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.extras)
         shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
-        return {_heading(extra): extra for extra in shown}
+        return {_heading(extra, self.model): extra for extra in shown}
 
     def blocks(self) -> Iterator[ColumnBlock]:
         wanted = [column for column in COLUMNS if column.when(self)]
@@ -133,9 +133,11 @@ def _outliers(rows: _Rows) -> np.ndarray:
     return np.ma.array(outliers, mask=(rows.placed.winners == NO_UNIT) & ~outliers)
 
 
-def _heading(extra: Extra) -> str:
+def _heading(extra: Extra, model: Model) -> str:
     """A group or time column keeps its own name, unless this table has another use for it."""
-    taken = any(extra.name == column.name for column in COLUMNS)
+    words = ("", *model.targets, *(model.classifier.classes if model.classifier else ()))
+    names = (column.name for column in COLUMNS if column.how is not _extras)
+    taken = any(extra.name == name.format(word) for name in names for word in words)
     return f"{extra.role}_{extra.name}" if taken else extra.name
 
 

@@ -15,8 +15,9 @@ from somcli.formats.source import Source
 Positions = Sequence[int | None]
 """Where each of the first file's columns lies in some file; None if it is not there."""
 
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} [A-Za-z]{3,9} \d{4}")
+_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
+_NAMES = ("None", "none", "NONE", "Na")
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
 
@@ -123,6 +124,17 @@ def sample_columns(
     declared = set(sources[0][0].text_columns)
     n_seen = most - max(rows_left, 0)
     return {column: Sample(cells, n_seen, column in declared) for column, cells in found.items()}
+
+
+def sample_names(
+    sources: Sequence[tuple[Source, Positions]], column: int, missing: Sequence[str]
+) -> Sample:
+    """Sample a column that is blank as numbers for the words that are names among levels."""
+    for n_rows, cells in _scan(sources, [column]):
+        words = arrow.trimmed(cells[column]).unique().to_pylist()
+        if names := [word for word in words if word in _NAMES and word not in missing]:
+            return Sample(names, n_rows, declared_text=True)
+    return Sample([], 0)
 
 
 def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> Sample:

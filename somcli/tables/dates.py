@@ -13,21 +13,24 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
+_ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
 _NAME = r"(?P<name>[A-Za-z]{3})[A-Za-z]*\.?"
 _CLOCK = (
-    r"(?:[T ,]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
+    r"(?:[T ,:]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
     r" ?(?P<noon>[AaPp][Mm])? ?(?:Z|UTC|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _COMPACT = r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)?"
 _YEAR_FIRST = f"{_YEAR}[-/.]{_MONTH}(?:[-/.]{_DAY})?"
-_DAY_FIRST = f"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
-_MONTH_FIRST = f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"
+_DAY_FIRST = f"{_DAY}[-/.]{_MONTH}[-/.]{_ANY_YEAR}"
+_MONTH_FIRST = f"{_MONTH}[-/]{_DAY}[-/]{_ANY_YEAR}"
+_SHORT_YEAR_FIRST = rf"(?P<year>\d\d)[-/.]{_MONTH}[-/.]{_DAY}"
 _FORMS = (
     _YEAR_FIRST,
     _DAY_FIRST,
     _MONTH_FIRST,
     f"{_MONTH}[-/]{_YEAR}",
     f"(?:{_DAY}[-. ]+)?{_NAME}[- ]{_YEAR}",
+    f"{_DAY}[-/]?{_NAME}[-/]?{_ANY_YEAR}",
     f"{_NAME} {_DAY},? {_YEAR}",
     f"{_YEAR}[- ]?Q(?P<quarter>[1-4])",
     f"Q(?P<quarter>[1-4])[- ]{_YEAR}",
@@ -76,6 +79,10 @@ class DateFormat:
     def day_first(self) -> bool | None:
         return {_DAY_FIRST: True, _MONTH_FIRST: False}.get(self.form)
 
+    @property
+    def has_weekends(self) -> bool:
+        return self.calendar not in _MODEL_CALENDARS
+
     def read(self, cells: pa.Array) -> Dates:
         """`cells` are trimmed text, with null where missing."""
         if self.form == _YEAR_FIRST and self.calendar not in _MODEL_CALENDARS:
@@ -103,6 +110,9 @@ class DateFormat:
             return arrow.to_floats(index)
 
         year, day, hour = number("year"), number("day", 1), number("hour")
+        # Two digits stand for 1969 to 2068, as in POSIX.
+        short = arrow.to_floats(pc.utf8_length(parts["year"])) == 2
+        year = np.where(short, 1969 + (year - 69) % 100, year)
         if "name" in parts:
             month = np.nan_to_num(position("name", _MONTH_NAMES) + 1)
         else:
@@ -128,8 +138,12 @@ def find_date_format(
     """The form that reads most of `cells`; None for numbers, unless all are like 20240131."""
     texts = arrow.texts(cells)
 
+    def times(form: str) -> np.ndarray:
+        seconds = DateFormat(form, calendar).read(texts).seconds
+        return seconds[np.isfinite(seconds)]
+
     def count(form: str) -> int:
-        return int(np.isfinite(DateFormat(form, calendar).read(texts).seconds).sum())
+        return len(times(form))
 
     if not cells or (numeric and count(_COMPACT) < len(cells)):
         return None
@@ -137,6 +151,13 @@ def find_date_format(
         return DateFormat(_COMPACT, calendar)
     counts = {form: count(form) for form in _FORMS}
     form = max(counts, key=counts.__getitem__)
+    # Dates that lie closer together with the year first are probably written that way.
+    may_lead = day_first is None and count(_SHORT_YEAR_FIRST) >= counts[form] > 0
+    if may_lead and np.ptp(times(_SHORT_YEAR_FIRST)) < np.ptp(times(form)):
+        raise InputError(
+            f"{place}: in dates such as {cells[0][:30]!r}, the year may come first; if so, write "
+            "it with four digits, and if not, set data.day_first to true or false"
+        )
     if form == _DAY_FIRST and counts[_MONTH_FIRST] == counts[form]:
         if day_first is None:
             raise InputError(

@@ -27,6 +27,20 @@ _DATE_RANGES = ((1e4, 8e4), (1e5, 1e6), (1.8e7, 2.2e7), (1e8, float("inf")))
 _CODE = re.compile(
     r"(?i:(.*[\W_])?(zip|plz|fips|(zip|post|postal|bar)?code|(tele)?phone))|.*[a-z](Code|Zip)"
 )
+_PERHAPS_CODE = re.compile(
+    r"(?i:(.*[\W_])?([ck]ode?|c[oó]digo|codice|geoid)([\W_].*)?)|(Cod|cod)e?[A-Z].*"
+)
+"""COD is also the chemical oxygen demand, and a fish, so the cells must look like codes too."""
+_CLUSTER = re.compile(
+    r"(?!(.*[\W_])?(n|num|per|in|of|to)[\W_])(.*[\W_])?"
+    r"(cluster|segment|superclass|k[\W_]?means|leiden|louvain)[\W_]?(id|no|number|labels?|\d+)?",
+    re.IGNORECASE,
+)
+_FIRST_RESULT = re.compile(r"(som_)*unit_row")
+_RESULT = re.compile(
+    r"som_.+|unit(_row|_col)?|distance(_percentile)?|superclass|confidence|outlier"
+    r"|predicted|(predicted|share|support)_.+"
+)
 _NUMBERED = re.compile(r"(?i:.+[\W_](no|nr|num|number)\.?|.+#)|.*[a-z](No|Nr|Number)")
 _LEADING_ZERO = re.compile(r"0\d{3}")
 _CODE_LIKE_NA = re.compile(r"(?!NO|OK|ON)[A-Z]{2}|AMER|ANZ|APAC|APJ|EMEA|LATAM|MEA|MENA")
@@ -56,6 +70,14 @@ def _holds_names(sample: Sample) -> bool:
     filled = 10 * len(sample.cells) >= 9 * sample.n_rows  # A remark here and there is no id.
     private = any(map(_EMAIL.search, sample.cells))
     return sample.is_text and sample.is_distinct and filled and not private
+
+
+def find_results(names: Sequence[str]) -> list[int]:
+    """Return the columns that `map --keep` added. One of the user's own comes before them."""
+    start = next((at for at, name in enumerate(names) if _FIRST_RESULT.fullmatch(name)), None)
+    if start is None:
+        return []
+    return [at for at in range(max(start - 1, 0), len(names)) if _RESULT.fullmatch(names[at])]
 
 
 def may_be_label(name: str) -> bool:
@@ -100,7 +122,18 @@ def _is_code(name: str, sample: Sample) -> bool:
     widths = {len(cell) for cell in sample.distinct}
     if _NUMBERED.fullmatch(name) and max(widths) > 2 and (len(widths) == 1 or sample.is_distinct):
         return True
+    if _PERHAPS_CODE.fullmatch(name) and len(widths) == 1:
+        in_order = sample.is_distinct and sample.cells == sorted(sample.cells)
+        if in_order or min(map(abs, sample.values), default=0) >= 10_000:
+            return True
     return bool(_CODE.fullmatch(name)) or any(map(_LEADING_ZERO.match, sample.distinct))
+
+
+def _is_cluster(name: str, sample: Sample) -> bool:
+    """Tell the numbers of groups, which count from about 0, from a measurement by that name."""
+    if not _CLUSTER.fullmatch(name) or not holds_classes(sample):
+        return False
+    return all(-1 <= value <= max(20, 2 * len(sample.distinct)) for value in sample.values)
 
 
 def reason_to_leave(name: str, sample: Sample) -> str | None:
@@ -113,6 +146,8 @@ def reason_to_leave(name: str, sample: Sample) -> str | None:
         return "an id, for data.group or data.features"
     if _YEAR.fullmatch(name) and sample.is_whole and all(1000 <= v <= 2200 for v in sample.values):
         return "years, for data.time, data.describe or data.features"
+    if _is_cluster(name, sample):
+        return "clusters, for data.label, data.describe or data.features"
     if _is_code(name, sample):
         return "codes, for data.id, data.categorical or data.features"
     return None

@@ -12,13 +12,17 @@ from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
+from somcli.tables.column_types import Sample, sample_columns
 from somcli.tables.converter import Converter
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.table import Table
 
-_CODE = r"^\+|^-?0\d|^-?\d{16,}$"
-"""Digits that a number would not keep: those of 007, +4930123 or a long account number."""
-_WHOLE = r"^(-?\d{1,15})?$"
+_CODE = r"^\s*-?(0\d+|\d{16,})\s*$"
+"""Digits that a number would not keep: those of 007 or a long account number."""
+_WHOLE = r"0|-?[1-9]\d{0,14}"
+_SHORTEST = r"0|\d{0,19}[1-9]"
+"""The decimals of a number that would be written the same again."""
+_MANY_AMOUNTS = 20
 
 
 class Fills(NamedTuple):
@@ -41,27 +45,75 @@ def _blocks(source: Source) -> Iterator[Cells]:
     return source.blocks(range(len(source.names)))
 
 
-def _type_of(cells: pa.Array, source: Source, kind: str, markers: Sequence[str]) -> pa.DataType:
-    """The narrowest that keeps what the cells say. `kind` is number, level, or blank if unused."""
-    if kind == "number" and cells.type == pa.string():
-        numbers = np.nan_to_num(source.number_format.read(cells, markers))
-        whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
-        return pa.int64() if whole.all() else pa.float64()
-    if cells.type != pa.string() or "header" not in source.settings:
-        return cells.type  # Only text files and sheets leave a column's type open.
-    present = arrow.trimmed(cells) if kind == "level" else blank_missing(cells, markers)
-    present = present.drop_null()
+def _number_pattern(sample: Sample, mark: str) -> str:
+    """Match the cells that say no more than their number does, unlike 1.10, 1E3 or +49.
 
-    def matching(pattern: str) -> np.ndarray:
-        return arrow.to_flags(pc.match_substring_regex(present, pattern))
+    Many amounts with the same count of decimals, such as prices, say no more either.
+    """
+    places = {len(cell.partition(mark)[2]) for cell in sample.distinct}
+    fixed = len(places) == 1 and len(sample.distinct) >= _MANY_AMOUNTS and max(places) <= 15
+    decimals = rf"{_SHORTEST}|\d{{{max(places)}}}" if fixed else _SHORTEST
+    return rf"(-0|{_WHOLE})([{mark}]({decimals}))?([eE][-+]\d\d?)?"
 
-    if matching(_CODE).any():
+
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return (
+        arrow.to_flags(pc.match_substring_regex(cells.drop_null(), f"^({pattern})$")).all().item()
+    )
+
+
+def _measured_type(cells: pa.Array, source: Source, markers: Sequence[str]) -> pa.DataType:
+    """Return the type for the text of a feature or target, which is known to be numbers."""
+    if arrow.to_flags(pc.match_substring_regex(cells, _CODE)).any():
         return pa.string()
-    if matching(_WHOLE).all():
+    numbers = np.nan_to_num(source.number_format.read(cells, markers))
+    whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
+    return pa.int64() if whole.all() else pa.float64()
+
+
+def _written_type(
+    cells: pa.Array, source: Source, pattern: str, markers: Sequence[str]
+) -> pa.DataType:
+    """Return the narrowest type that keeps what the cells say, or null if all are missing."""
+    present = blank_missing(cells, markers)
+    if present.null_count == len(present):
+        return pa.null()
+    if _all_match(present, _WHOLE):
         return pa.int64()
-    if kind == "level" or np.isinf(source.number_format.read(present, ())).any():
-        return pa.string()
-    return pa.float64()
+    readable = _all_match(present, pattern)
+    readable = readable and not np.isinf(source.number_format.read(present, ())).any()
+    return pa.float64() if readable else pa.string()
+
+
+def _types_in(
+    converter: Converter, measured: set[int | None], markers: Sequence[str]
+) -> dict[int, set[pa.DataType]]:
+    """Return the types that each column of one file needs, over all its blocks."""
+    source, every = converter.source, range(len(converter.source.names))
+    measured = measured & converter.number_columns
+    times = {index for extra, index in converter.part.extras.items() if extra.role == "time"}
+    levels = converter.columns - converter.number_columns - times
+    samples = sample_columns([(source, every)], [i for i in every if i not in measured], markers)
+    found: dict[int, set[pa.DataType]] = {index: set() for index in every}
+    for block in _blocks(source):
+        for index, types in found.items():
+            # Reading has shown that features are numbers, so one fraction settles their type.
+            if pa.string() in types or (index in measured and pa.float64() in types):
+                continue
+            cells = block.column(index)
+            # Only text files and sheets leave the type of any column open.
+            is_open = "header" in source.settings or index in converter.number_columns
+            if cells.type != pa.string() or not is_open:
+                types.add(cells.type)
+            elif index in measured:
+                types.add(_measured_type(cells, source, markers))
+            elif index in levels:
+                whole = _all_match(arrow.trimmed(cells), f"{_WHOLE}|")
+                types.add(pa.int64() if whole else pa.string())
+            else:
+                pattern = _number_pattern(samples[index], source.number_format.decimal)
+                types.add(_written_type(cells, source, pattern, markers))
+    return found
 
 
 def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) -> list[pa.DataType]:
@@ -69,22 +121,15 @@ def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) ->
     found: list[set[pa.DataType]] = [set() for _ in names]
     for converter in table.converters:
         part = converter.part
-        kinds = dict.fromkeys(converter.columns, "level")
-        kinds |= dict.fromkeys(converter.number_columns, "number")
-        kinds |= {index: "" for extra, index in part.extras.items() if extra.role == "time"}
-        indices = list(map(part.names.find, names))
-        for block in _blocks(part.source):
-            for types, index in zip(found, indices, strict=True):
-                kind = kinds.get(index, "") if index is not None else ""
-                # Reading has shown that features are numbers, so one fraction settles their type.
-                settled = pa.string() in types or (kind == "number" and pa.float64() in types)
-                if index is not None and not settled:
-                    types.add(_type_of(block.column(index), part.source, kind, markers))
+        targets = (index for extra, index in part.extras.items() if extra.role == "target")
+        in_file = _types_in(converter, {*part.features, *targets}, markers)
+        for types, index in zip(found, map(part.names.find, names), strict=True):
+            types |= set() if index is None else in_file[index] - {pa.null()}
 
     def common(types: set[pa.DataType]) -> pa.DataType:
         if len(types) == 1:
             return next(iter(types))
-        return pa.float64() if all(map(arrow.is_numeric, types)) else pa.string()
+        return pa.float64() if types and all(map(arrow.is_numeric, types)) else pa.string()
 
     return list(map(common, found))
 

@@ -11,7 +11,13 @@ from somcli.formats.layout import ID, LABEL, Extra, Field, Layout
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
 from somcli.tables import guesses
-from somcli.tables.column_types import Positions, Sample, sample_column, sample_columns
+from somcli.tables.column_types import (
+    Positions,
+    Sample,
+    sample_column,
+    sample_columns,
+    sample_names,
+)
 from somcli.tables.parts import Part, Roles, locate, positions_in, wrong_width
 from somcli.tables.patterns import derived_names, given_roles, layer_features
 
@@ -77,6 +83,7 @@ def _reasons_to_leave(
 ) -> dict[int, str]:
     known = {**dict.fromkeys((first.index_column, *first.index_levels), "row names")}
     known |= first.not_features.items()
+    known |= dict.fromkeys(guesses.find_results(first.names), "a result of som map")
     reasons = {
         index: known.get(index)
         or (index in samples and guesses.reason_to_leave(first.names[index], samples[index]))
@@ -223,11 +230,16 @@ def training_roles(
 
     # The config decides first, then the file's own marks, then the columns' names and cells.
     given = _with_marked_roles(given_roles(names, data), first, labels_apart=bool(labels_apart))
+    if data.id is None:  # Of the slices of a data frame, one may have no index to store.
+        given["id"] = [i for i in given["id"] if all(at[i] is not None for _, at in located)]
     given["features"] = _listed_features(names, data, given)
     settled = {index for columns in given.values() for index in columns}
     undecided = [index for index in range(len(first.names)) if index not in settled]
     typed = (given[role] for role in ("features", "describe", "target", "group", "by"))
     samples = _sample(located, set(undecided).union(*typed), data.markers)
+    for index in samples.keys() & {*given["features"], *given["describe"]} - {*given["target"]}:
+        if not samples[index].cells:
+            samples[index] = sample_names(located, index, data.markers)
     unlisted = {index: samples[index] for index in undecided if index in samples}
     if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
         given["id"] = [found]

@@ -1,7 +1,9 @@
 """Opened data, whose rows come as chunks of numbers with their extras."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -164,6 +166,22 @@ class Table:
         features = self.layout.features if self.dtype.kind == "f" else ()
         numbers = [e for e in self.extras if e.kind == "number" and e.role != "time"]
         return ColumnChecks(features, numbers, self._few_words)
+
+    def condensed(self, notes: Iterable[str]) -> list[str]:
+        """Say once what `notes` say of several files, apart from their names and numbers."""
+        sources = [part.source for part in self.parts]
+        names = {named.name for source in sources for named in (source, source.origin) if named}
+        any_name = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+        alike: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for note in notes:
+            name = found[0] if (found := any_name.match(note)) else ""
+            kind = re.sub(r"\d[\d,]*", "0", note.removeprefix(name)) if name else note
+            alike[kind][name].append(note)
+        said = []
+        for first, *others in map(dict.values, alike.values()):
+            files = f"{len(others):,} more file{'s' if others[1:] else ''}"
+            said += [f"{note}; likewise in {files}" if others else note for note in first]
+        return said
 
     def place(self, row: int) -> str:
         """Where a row, counted from 0 across all files, lies in the user's file."""

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 import somcli
 from somcli.dataset import blocks
-from support import QUICK, refusal, results, som_json, train, write_config
+from support import QUICK, refusal, results, som, som_json, train, write_config
 
 FEATURES = {"data.features": ["x", "y"]}
 GROUPED = {"superclass": {"method": "ward", "k": 3}}
@@ -133,13 +133,13 @@ def test_the_split_holds_out_the_latest_rows_or_whole_groups(frame, split):
     assert (by_split["site"].nunique().sum() == 20) == (split == "groups")
 
 
-def test_repeated_times_are_refused_within_a_group_and_noted_without_one(frame):
+def test_repeated_times_are_noted_within_a_group_and_give_no_sequence_without_one(frame):
     pd.concat([frame, frame[3:4]]).to_csv("rows.csv", index=False)
     timed = FEATURES | {"data.time": "day"}
 
-    message = refusal("train", write_config("rows.csv", timed | {"data.group": "site"}))
+    message = som("train", write_config("rows.csv", timed | {"data.group": "site"})).stderr
 
-    assert "line 802" in message and "line 5" in message and frame["site"][3] in message
+    assert "line 802" in message and frame["site"][3] in message
     assert not (train("rows.csv", timed) / "unit_transitions.csv").exists()
 
 
