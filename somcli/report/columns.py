@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.profiles import rank_variables
-from somcli.core.grid import NO_UNIT, Grid
 from somcli.report import limits
 from somcli.report.limits import clipped
 from somcli.report.packing import PACKED_BYTES, color_scale, packed
@@ -38,8 +37,7 @@ def fitting_columns(
     if has_pictures(view):
         most = min(most, len(stats.names) - n_features + limits.MAX_PIXEL_PLANES)
     wanted = telling[:most]
-    k = view.superclasses.k if view.superclasses else 0
-    numbers = view.grid.n_units * (2 + _has_blanks(view)[wanted]) + k
+    numbers = view.grid.n_units * (1 + _has_blanks(view)[wanted])
     name_bytes = [12 * len(clipped(stats.names[at])) for at in wanted]
     sizes = numbers * PACKED_BYTES + name_bytes + _FACT_BYTES
     kept = wanted[: max(1, int(np.searchsorted(sizes.cumsum(), budget)))]
@@ -52,50 +50,33 @@ def fitting_columns(
 
 
 def column_data(view: MapView, kept: list[int]) -> dict[str, Any]:
-    """`kept` has described columns before features."""
-    columns, n_features = view.profiled, len(view.columns.names)
-    features = [at for at in kept if at < n_features]
-    n_described = len(kept) - len(features)
-    counts, means = columns.counts[:, kept], columns.means[:, kept]
-    weights, transformed = view.values[:, features], set(view.transformed)
-
-    # The mean of one row is that row's own value, which only `output.rows` may reveal.
-    single = (counts == 1) & (view.listing.values is None)
-    stand_ins = np.hstack([
-        _with_neighbors(means[:, :n_described], counts[:, :n_described], view.grid),
-        np.where([view.columns.names[at] in transformed for at in features], np.nan, weights),
-    ])  # fmt: skip
-    means = np.where(single, stand_ins, means)
-    planes = np.hstack([means[:, :n_described], weights])
+    """Give each unit one number a column: the mean of its rows, or its weight if it has none."""
+    planes, empty = view.profiled.means[:, kept], view.hits == 0
+    names, transformed = view.columns.names, set(view.transformed)
+    for place, at in enumerate(kept):
+        if at < len(names) and names[at] not in transformed:
+            planes[empty, place] = view.values[empty, at]
 
     blanks = _has_blanks(view)[kept]
     facts = [
-        _facts(view, at, plane, columns.stats.names[at] in transformed)
-        | {"pooled": pooled, "counts": place - 1 if blank else None}
-        for at, plane, pooled, blank, place in zip(
+        _facts(view, at, plane) | {"counts": place - 1 if blank else None}
+        for at, plane, blank, place in zip(
             kept,
             np.ascontiguousarray(planes.T),
-            single.any(axis=0).tolist(),
             blanks.tolist(),
             blanks.cumsum().tolist(),
             strict=True,
         )
     ]
-    of_superclasses = np.array([profile.means[kept] for profile in view.profiles])
-    return {
-        "facts": facts,
-        "planes": packed(planes),
-        "means": packed(means),
-        "counts": packed(counts[:, blanks]),
-        "superclassMeans": packed(of_superclasses.reshape(-1, len(kept))),
-    }
+    counts = view.profiled.with_each_count.counts[:, kept]
+    return {"facts": facts, "planes": packed(planes), "counts": packed(counts[:, blanks])}
 
 
 def _has_blanks(view: MapView) -> np.ndarray:
     return (view.profiled.counts != view.hits[:, None]).any(axis=0)
 
 
-def _facts(view: MapView, at: int, plane: np.ndarray, transformed: bool) -> dict[str, Any]:
+def _facts(view: MapView, at: int, plane: np.ndarray) -> dict[str, Any]:
     stats = view.profiled.stats
     is_feature, is_level = at < len(view.columns.names), bool(stats.is_level[at])
     is_target = any(each.target == stats.names[at] for each in view.predictions)
@@ -107,20 +88,7 @@ def _facts(view: MapView, at: int, plane: np.ndarray, transformed: bool) -> dict
         "variable": clipped(stats.variables[at]),
         "level": clipped(stats.level(at)) if is_level else None,
         "role": "feature" if is_feature else "target" if is_target else "described",
-        "transformed": is_feature and transformed,
         "mean": mean,
         "deviation": deviation,
-        "spread": (scale["high"] - scale["low"]) / 4 if transformed else deviation,
         "scale": scale,
     }
-
-
-def _with_neighbors(means: np.ndarray, counts: np.ndarray, grid: Grid) -> np.ndarray:
-    """Each unit's mean together with its neighbours' rows; NaN where that is still one row."""
-    own = np.nan_to_num(means) * counts
-    totals, rows = own.copy(), counts.astype(np.float64)
-    for others in grid.neighbors.T:
-        present = (others != NO_UNIT)[:, None]
-        totals += own[others] * present
-        rows += counts[others] * present
-    return totals / np.where(rows > 1, rows, np.nan)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from somcli.analysis.columns import without_noise
 from somcli.figures.clipping import color_range
 from somcli.report.numbers import decimals
 
@@ -47,8 +48,10 @@ def indices(values: Any) -> dict[str, Any]:
 
 
 def rounded(values: np.ndarray, spread: float, digits: int) -> list[float | None]:
-    """With None for NaN."""
-    short = np.round(values.astype(np.float64), min(decimals(spread, digits), 100))
+    """Keep `digits` digits of the spread, or of a value that is smaller. NaN becomes None."""
+    values = values.astype(np.float64)
+    short = np.round(values, min(decimals(spread, digits), 100))
+    short = np.where(np.abs(values) < spread / 100, without_noise(values, digits), short)
     return np.where(np.isfinite(short), short, np.array(None)).tolist()
 
 

@@ -75,6 +75,10 @@ def ids_of(rows):
     return [row["Id"] for row in rows]
 
 
+def planes_of(view):
+    return np.where(view.hits[:, None] > 0, view.unit_means, view.values)
+
+
 def with_listing(view, **fields):
     return replace(view, listing=replace(view.listing, **fields))
 
@@ -90,8 +94,8 @@ def test_pointing_shows_a_unit_on_every_map_and_the_line_never_goes_stale(read, 
 
     reader.hover(7, FIRST_PLANE)
     expect(reader.page.locator(".plane .value")).to_have_count(4)
-    weights = [float(text) for text in reader.page.locator(".plane .value").all_inner_texts()]
-    assert np.all(np.abs(weights - view.values[7]) <= view.columns.deviation / 20)
+    shown = [float(text) for text in reader.page.locator(".plane .value").all_inner_texts()]
+    assert np.all(np.abs(shown - planes_of(view)[7]) <= view.columns.deviation / 20)
 
     reader.click(6)
     reader.hover(0)
@@ -117,7 +121,7 @@ def test_each_layer_colours_the_right_units(read):
     assert reader.color(view.hits.argmax()) == "#fde725"
     assert reader.color(view.hits.argmin()) == "#eceef1"
     reader.page.select_option("#column", label="feature 3")
-    assert reader.color(view.values[:, 2].argmin()) == "#440154"
+    assert reader.color(planes_of(view)[:, 2].argmin()) == "#440154"
     reader.press("Status: bad")
     assert reader.focused() == "map"
     assert reader.color(np.nanargmax(view.described.means[:, 0])) == "#fde725"
@@ -178,14 +182,56 @@ def test_a_superclass_a_class_and_a_range_select_their_rows(read):
     bar = reader.page.locator("#key .ramp").bounding_box()
     reader.drag([(bar["x"] + share * bar["width"], bar["y"] + 15) for share in (0.5, 0.7, 1.1)])
     low = float(reader.page.get_by_label("Lowest value").input_value())
-    plane = view.values[:, 1]
+    plane = planes_of(view)[:, 1]
     assert low == pytest.approx((plane.min() + plane.max()) / 2, abs=np.ptp(plane) / 20)
     assert ids_of(reader.listed()) == ids_where(view, plane[listing.units] >= low)
+
+
+def test_the_map_and_the_panel_give_one_true_number_for_a_unit_and_say_what_it_is(read):
+    view = make_view(n_rows=40, features=1)
+    reader = read(view)
+    reader.page.select_option("#column", label="feature 1")
+
+    for hits, heading, source in (
+        (0, "The unit's weight", "its weight"),
+        (1, "Mean of 1 training row", "mean of 1 training row"),
+        (2, "Mean of 2 training rows", "mean of 2 training rows"),
+    ):
+        unit = view.hits.tolist().index(hits)
+        reader.click(unit)
+        shown = reader.profile()["feature 1"]
+        assert float(shown) == round(planes_of(view)[unit, 0], len(shown.partition(".")[2]))
+        assert reader.text("#readout") == f"Unit {unit}: feature 1 {shown} ({source})"
+        assert reader.cells("#panel thead tr")[0][1] == heading
+
+
+@pytest.mark.parametrize("row_values", [False, True])
+def test_a_group_or_a_class_has_its_own_figures_or_none(read, row_values):
+    view = make_view(groups=["Chad", "Peru"], described=1, row_values=row_values)
+    reader, listing = read(view), view.listing
+
+    for kind, name, chosen in (
+        ("group", "Peru", listing.groups == 1),
+        ("class", "class 2", np.array(listing.labels) == "class 2"),
+    ):
+        reader.page.select_option(f"[name={kind}]", name)
+        if row_values:
+            mean = listing.described[chosen].mean()
+            assert float(reader.profile()["extra 1"]) == pytest.approx(mean, abs=0.5)
+            assert reader.cells("#panel thead tr")[0][1] == f"Mean of {chosen.sum()} rows"
+        else:
+            assert reader.profile() == {}
+            units = np.unique(listing.units[chosen])
+            reader.press(f"Select their {len(units)} units")
+            heading = f"Mean of {view.hits[units].sum()} training rows"
+            assert reader.cells("#panel thead tr")[0][1] == heading
 
 
 def test_planes_sort_by_likeness(read):
     view = make_view(features=["a", "b", "c", "opposite of a"])
     view.values[:, 3] = 1 - view.values[:, 0]
+    view.unit_means[:, 3] = 1 - view.unit_means[:, 0]
+    view.unit_means[view.hits.argmax(), 3] = np.nan
     reader = read(view)
 
     for order in ("chain", "shown"):
@@ -336,7 +382,7 @@ def test_arrow_keys_wrap_only_on_a_torus(read, toroidal, reached):
 
 def test_numbers_have_no_minus_zero_and_years_no_comma(read):
     view = make_view(features=["year", "change"], n_rows=2_000)
-    view.values[:] = [2022, -1e-9]
+    view.values[:] = view.unit_means[:] = [2022, -1e-9]
     reader = read(view)
     reader.hover(0, FIRST_PLANE)
 

@@ -135,22 +135,29 @@ def test_rows_own_values_are_there_only_if_asked_for():
     assert [each["role"] for each in columns] == ["label", "predicted", "outlier"]
 
 
-@pytest.mark.parametrize("asked", [False, True])
-def test_the_mean_of_a_single_row_is_there_only_if_asked_for(asked):
-    view = make_view(n_rows=40, described=2, row_values=asked)
-    columns, alone = data_of(render_report(view, {}))["columns"], view.hits == 1
-    own = np.hstack([view.described.means, view.unit_means])
+def test_a_small_value_in_a_wide_column_keeps_its_digits():
+    view = make_view(features=1, row_values=True)
+    view.listing.values[0], view.columns.deviation[0] = 0.375, 1e9
 
-    assert alone.any()
-    assert (np.isclose(unpacked(columns["means"]), own, rtol=1e-6)[alone] == asked).all()
-    assert (np.isclose(unpacked(columns["planes"]), own, rtol=1e-6)[alone, :2] == asked).all()
-    assert unpacked(columns["means"])[view.hits > 1] == pytest.approx(own[view.hits > 1], abs=1e-3)
+    assert data_of(render_report(view, {}))["rows"]["columns"][-1]["cells"][0] == 0.375
+
+
+@pytest.mark.parametrize("transformed", [(), ("feature 1",)])
+def test_a_plane_holds_the_mean_of_a_units_rows_and_a_weight_only_without_rows(transformed):
+    view = make_view(n_rows=40, features=1, described=1, blanks=0.2, transformed=transformed)
+    shown, empty = unpacked(data_of(render_report(view, {}))["columns"]["planes"]), view.hits == 0
+    true = np.hstack([view.described.means, view.unit_means])
+    true[empty, 1] = np.nan if transformed else view.values[empty, 0]
+
+    assert (view.hits == 1).any()
+    assert shown == pytest.approx(true, abs=1e-3, nan_ok=True)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1, 1e9), (1e-12, 0), (1e100, 0)])
-def test_weights_keep_the_digits_in_which_they_differ(factor, offset):
+def test_planes_keep_the_digits_in_which_they_differ(factor, offset):
     view = make_view(features=1)
-    page = render_report(replace(view, values=view.values * factor + offset), {})
+    moved = view.values * factor + offset
+    page = render_report(replace(view, values=moved, unit_means=moved), {})
     shown = unpacked(data_of(page)["columns"]["planes"])
 
     assert (shown - offset) / factor == pytest.approx(view.values, abs=1e-4)
@@ -158,8 +165,9 @@ def test_weights_keep_the_digits_in_which_they_differ(factor, offset):
 
 def test_one_extreme_unit_does_not_flatten_a_colour_scale():
     view = make_view(features=1)
+    view.unit_means[:] = view.values
     usual = view.values[1:].max()
-    view.values[0] = 1e6
+    view.values[0] = view.unit_means[0] = 1e6
     scale = data_of(render_report(view, {}))["columns"]["facts"][0]["scale"]
 
     assert (scale["high"], scale["most"]) == (usual, 1e6)

@@ -27,16 +27,16 @@ function unpacked({ lows, spans, shares }) {
   });
 }
 
-const [planes, means, counts, superclassMeans] = ["planes", "means", "counts", "superclassMeans"]
-  .map((name) => unpacked(data.columns[name]));
+const [planes, counts] = [data.columns.planes, data.columns.counts].map(unpacked);
 
-/** Features and described columns. Each has, by unit, the values of its plane and rows' means. */
+/**
+ * Features and described columns. A `plane` has each unit's mean of `counts` training rows. A unit
+ * without any has its weight, where that is in the same units.
+ */
 export const columns = data.columns.facts.map((facts, at) => ({
   ...facts,
   plane: planes[at],
-  means: means[at],
   counts: facts.counts === null ? hits : counts[facts.counts],
-  superclassMeans: superclassMeans[at],
 }));
 
 export const pictures = data.pictures.map((picture) => ({

@@ -39,18 +39,26 @@ function numeric(title, caption, values, scale, write, writeShort = write) {
 export const columnTitle = ({ variable, level }) =>
   level === null ? variable : `${variable}: ${level}`;
 
+/** A function that writes a column's numbers, so that the maps and the panel agree. */
+export const writerOf = ({ level, deviation }, write = number) => (value) =>
+  level === null ? write(value, deviation) : percent(value);
+
 function ofColumn(column) {
-  const { level, scale, role, transformed, plane } = column;
-  const what = level === null ? "value" : "share";
-  const caption = role === "feature"
-    ? `Each unit's typical ${what}, its weight${transformed ? ", in transformed units" : ""}.`
-    : `The mean ${what} in each unit's training rows. The map was not trained on this column.` +
-      (column.pooled ? " A unit of one row shows the mean with its neighbours." : "");
-  const writers = [number, short].map((write) => (value) =>
-    level === null ? write(value, column.spread) : percent(value)
-  );
-  const title = columnTitle(column);
-  return { ...numeric(title, caption, plane, scale, writers[0], writers[1]), column };
+  const { level, scale, role, plane } = column;
+  const hasWeights = units.some((unit) => !hits[unit] && !Number.isNaN(plane[unit]));
+  const caption = [
+    `The ${level === null ? "mean" : "share"} of each unit's training rows.`,
+    hasWeights && "A unit without any shows its weight, the value that the map expects there.",
+    role !== "feature" && "The map was not trained on this column.",
+  ].filter(Boolean).join(" ");
+  const [title, write] = [columnTitle(column), writerOf(column)];
+  function text(unit) {
+    if (Number.isNaN(plane[unit])) return `no ${title}`;
+    const rows = count(column.counts[unit], "training row");
+    const source = hits[unit] ? `${level === null ? "mean " : ""}of ${rows}` : "its weight";
+    return `${title} ${write(plane[unit])} (${source})`;
+  }
+  return { ...numeric(title, caption, plane, scale, write, writerOf(column, short)), text, column };
 }
 
 function ofSuperclasses() {

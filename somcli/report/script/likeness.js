@@ -5,27 +5,35 @@ import { sum } from "./data.js";
 const standardized = new Map();
 
 /** With mean 0 and length 1. Blank units count as the mean. */
-function unitVector(layer) {
-  if (!standardized.has(layer)) {
-    const known = layer.values.filter((value) => !Number.isNaN(value));
-    const mean = sum(known) / known.length;
-    const centred = Float64Array.from(layer.values, (value) => value - mean || 0);
-    const length = Math.sqrt(sum(centred.map((value) => value ** 2))) || 1;
-    standardized.set(layer, centred.map((value) => value / length));
-  }
-  return standardized.get(layer);
+function unitVector(values) {
+  const known = values.filter((value) => !Number.isNaN(value));
+  const mean = sum(known) / known.length;
+  const centred = Float64Array.from(values, (value) => value - mean || 0);
+  const length = Math.sqrt(sum(centred.map((value) => value ** 2))) || 1;
+  return centred.map((value) => value / length);
 }
 
-export function correlation(first, second) {
-  const [a, b] = [unitVector(first), unitVector(second)];
+function dot(a, b) {
   let total = 0;
   for (let i = 0; i < a.length; i++) total += a[i] * b[i];
   return total;
 }
 
+/** Over the units where both have a value. */
+export function correlation({ values: a }, { values: b }) {
+  const isShared = (_, unit) => !Number.isNaN(a[unit] + b[unit]);
+  return dot(unitVector(a.filter(isShared)), unitVector(b.filter(isShared)));
+}
+
+function vectorOf(layer) {
+  if (!standardized.has(layer)) standardized.set(layer, unitVector(layer.values));
+  return standardized.get(layer);
+}
+
 /** The most like `layer` first. A plane's opposite has its pattern, and so counts as alike. */
 export function mostLike(layer, planes) {
-  const likeness = new Map(planes.map((plane) => [plane, Math.abs(correlation(layer, plane))]));
+  const own = vectorOf(layer);
+  const likeness = new Map(planes.map((plane) => [plane, Math.abs(dot(own, vectorOf(plane)))]));
   return planes.toSorted((a, b) => likeness.get(b) - likeness.get(a));
 }
 

@@ -3,7 +3,7 @@
 import { adds, clear, pick, select } from "./actions.js";
 import { colorBar, rangeOn } from "./bar.js";
 import { Board, DRAWN_BY } from "./board.js";
-import { grid, hits, pictures, rows } from "./data.js";
+import { grid, hits, pictures, rows, sampled } from "./data.js";
 import { byId, element, fill, isolated, swatch } from "./dom.js";
 import { HEIGHT, moved, WIDTH } from "./grid.js";
 import { shownLayer } from "./layers.js";
@@ -45,7 +45,8 @@ follow([...MARKED_BY, "layer"], () => {
   ];
   byId("caption").textContent = notes.filter(Boolean).join(" ");
   const pathKey = ({ name }, at) => element("span", {}, swatch(pathColor(at)), isolated(name));
-  fill(byId("path-key"), paths().length > 0 && "Path through time:", paths().map(pathKey));
+  const title = `Path through time${sampled ? ", of sampled rows" : ""}:`;
+  fill(byId("path-key"), paths().length > 0 && title, paths().map(pathKey));
 });
 
 let showKey;

@@ -15,13 +15,13 @@ import {
   trainingRows,
 } from "./data.js";
 import { byId, element, fill, goTo, goToMap, isolated, link, quiet, swatch } from "./dom.js";
-import { count, exact, number, percent, short, whole } from "./format.js";
+import { count, exact, number, percent, whole } from "./format.js";
 import { placeOf } from "./grid.js";
-import { columnTitle } from "./layers.js";
+import { columnTitle, writerOf } from "./layers.js";
 import { found, listed, LISTED_BY, openRow, rowsOf, tableColumns } from "./listing.js";
 import { foundUnits } from "./marks.js";
 import { averaged, painted } from "./pictures.js";
-import { isEstimated, labelMix, profileOf, superclassMix } from "./profile.js";
+import { labelMix, profileOf, superclassMix } from "./profile.js";
 import { ofUnits, resolved, selected, titleOf } from "./selection.js";
 import { follow, state, update } from "./state.js";
 
@@ -40,6 +40,8 @@ const table = (titles, lines) =>
     element("tbody", {}, lines),
   );
 
+const inSample = sampled ? `, in this page's sample of ${whole(rows.ids.length)}` : "";
+
 let showsAll = false;
 
 function mix(title, parts) {
@@ -55,19 +57,38 @@ function mix(title, parts) {
   return [heading(title), bar, element("div.legend", {}, named, more)];
 }
 
+/** What a selection's figures are of. */
+function sourceOf({ units, weights, wholeUnits }) {
+  const n = sum(weights);
+  if (!wholeUnits) return count(n, sampled ? "sampled row" : "row");
+  return n ? count(n, "training row") : count(units.length, "unit");
+}
+
+/** The heading of a selection's figures. */
+function figuresOf(selection) {
+  const isWeight = !sum(selection.weights);
+  if (isWeight && selection.units.length === 1) return "The unit's weight";
+  return `Mean ${isWeight ? "weight " : ""}of ${sourceOf(selection)}`;
+}
+
+function withoutFigures({ units }) {
+  const why = "This page lacks these rows' own values, and other rows may share their units.";
+  const text = `Select their ${count(units.length, "unit")}`;
+  return [quiet(why), link(text, () => select(ofUnits(units), false, { query: "" }))];
+}
+
 function profile(selection) {
   const all = profileOf(selection).filter(({ column }) =>
     !pictures.length || column.role !== "feature"
   );
   const lines = all.slice(0, showsAll || state.printing ? undefined : MOST_LINES).map((each) => {
     const { column, mean, deviations } = each;
-    const write = (value) =>
-      column.level === null ? short(value, column.deviation) : percent(value);
+    const write = writerOf(column);
     const reach = Math.min(1, Math.abs(deviations) / FULL_BAR_DEVIATIONS);
     const bar = element(deviations > 0 ? "span.above" : "span.below", {
       style: `--reach: ${reach}`,
     });
-    const title = `${number(deviations, 1)} standard deviations from all rows`;
+    const title = `${number(deviations, 1)} standard deviations from all training rows`;
     const cells = [numberCell(write(mean)), numberCell(write(column.mean), "td.number quiet")];
     return line(columnTitle(column), ...cells, element("td.departure", { title }, bar));
   });
@@ -78,9 +99,9 @@ function profile(selection) {
   }
   return [
     ...pictures.map((picture) => comparedPictures(picture, selection)),
-    lines.length > 0 && table(["", "Here", "All rows", ""], lines),
+    lines.length > 0 && table(["", figuresOf(selection), "All training rows", ""], lines),
     lines.length < all.length && link(`Show all ${whole(all.length)}`, showAll),
-    isEstimated(selection) && quiet("Estimated from these rows' units."),
+    ...(selection.wholeUnits || all.length || pictures.length ? [] : withoutFigures(selection)),
   ];
 }
 
@@ -90,8 +111,9 @@ function comparedPictures(picture, { units, weights }) {
   const used = sum(weights) ? weights : hits.map((_, unit) => Number(units.includes(unit)));
   const figure = (caption, levels) =>
     element("figure", {}, painted(picture, levels), element("figcaption.quiet", {}, caption));
-  const here = figure(pictures.length > 1 ? picture.title : "Here", averaged(picture, used));
-  return element("div.pictures", {}, here, figure("All rows", overallPictures.get(picture)));
+  const title = `${pictures.length > 1 ? `${picture.title}: weights` : "Weights"} of`;
+  const here = figure(`${title} ${count(units.length, "unit")}`, averaged(picture, used));
+  return element("div.pictures", {}, here, figure("All units", overallPictures.get(picture)));
 }
 
 /** A row without a name is better known by its group and time than by its number. */
@@ -116,9 +138,8 @@ function rowLinks(chosen, title = "Rows", listAll = () => goTo(byId("rows"))) {
 function sizeOf({ kind, units, weights, wholeUnits }) {
   const n = sum(weights);
   if (!wholeUnits) {
-    const share = n / rows.ids.length;
-    const size = `${sampled ? "About " : ""}${count(share * rows.total, "row")}`;
-    return `${size} (${percent(share)}) on ${count(units.length, "unit")}`;
+    const size = `${count(n, "row")} (${percent(n / rows.ids.length)})`;
+    return `${size} on ${count(units.length, "unit")}${inSample}`;
   }
   const size = n
     ? `${count(n, "training row")} (${percent(n / trainingRows)})`
@@ -130,14 +151,18 @@ function sizeOf({ kind, units, weights, wholeUnits }) {
 
 function ofSelection(selection, chosen) {
   const { kind, units } = selection;
+  const labels = rowColumn("label") && kind !== "class" ? labelMix(selection) : [];
+  const labelled = count(sum(labels.map(({ n }) => n)), sampled ? "sampled row" : "row");
   return {
     title: titleOf(selection),
     summary: sizeOf(selection),
     body: !units.length ? [] : [
       profile(selection),
-      superclasses && kind !== "superclass" ? mix("Superclass", superclassMix(selection)) : [],
-      rowColumn("label") && kind !== "class" ? mix("Labels", labelMix(selection)) : [],
-      rowLinks(chosen),
+      superclasses && kind !== "superclass"
+        ? mix(`Superclass of ${sourceOf(selection)}`, superclassMix(selection))
+        : [],
+      mix(`Labels of ${labelled}`, labels),
+      rowLinks(chosen, found() ? "Rows that match" : "Rows"),
     ],
   };
 }
@@ -154,7 +179,7 @@ function ofRow(row) {
     .map((column) => line(column.title, element("td.fact", {}, isolated(text(column)))));
   const own = known.filter(({ role }) => role === "feature").map((each) => {
     const column = columns.find(({ variable, level }) => variable === each.title && level === null);
-    const typical = column && !column.transformed ? number(column.plane[unit], column.spread) : "";
+    const typical = column ? writerOf(column)(column.plane[unit]) : "";
     return line(each.title, numberCell(text(each)), numberCell(typical, "td.number quiet"));
   });
   const itsUnit = resolved(ofUnits([unit]));
@@ -168,7 +193,7 @@ function ofRow(row) {
     body: [
       element("table", {}, facts),
       own.length
-        ? table(["", "This row", "Its unit"], own)
+        ? table(["", "This row", `Its unit's ${hits[unit] ? "mean" : "weight"}`], own)
         : [heading("Its unit"), ...profile(itsUnit)],
       rowLinks(rowsOf(itsUnit).filter((other) => other !== row), "Also on its unit", listUnit),
       state.query && listed().length > 1 ? rowLinks(listed(), "Found") : [],
@@ -178,11 +203,12 @@ function ofRow(row) {
 }
 
 function ofFound() {
-  const among = sampled ? `, in this page's sample of ${whole(rows.ids.length)}` : "";
   const n = listed().length;
   return {
     title: n ? `${count(n, "row")} found` : "No row matches",
-    summary: n ? `On ${count(foundUnits().length, "unit")}${among}` : `Nothing was found${among}.`,
+    summary: n
+      ? `On ${count(foundUnits().length, "unit")}${inSample}`
+      : `Nothing was found${inSample}.`,
     body: [rowLinks(listed())],
   };
 }

@@ -10,10 +10,6 @@ const ownValues = new Map(
   ).map((own) => [own.title, own]),
 );
 
-/** A class or a group shares its units with other rows, so only rows' own values are exact. */
-export const isEstimated = ({ wholeUnits }) =>
-  !wholeUnits && !columns.every(({ variable }) => ownValues.has(variable));
-
 function meanOfRows(chosen, { variable, level }) {
   const own = ownValues.get(variable);
   let [total, observed] = [0, 0];
@@ -26,28 +22,31 @@ function meanOfRows(chosen, { variable, level }) {
   return total / observed;
 }
 
-function meanOfUnits({ kind, keys, units, wholeUnits, weights }, column) {
-  if (kind === "superclass" && keys.length === 1) return column.superclassMeans[keys[0] - 1];
-  const counts = wholeUnits ? column.counts : weights;
+function meanOfUnits({ units, weights }, { plane, counts, mean }) {
+  // With no rows at all, the planes hold weights.
+  const used = sum(weights) ? (unit) => counts[unit] : () => 1;
   let [total, observed] = [0, 0];
   for (const unit of units) {
-    if (Number.isNaN(column.means[unit])) continue;
+    if (!used(unit)) continue;
     // Summing departures keeps the digits of values that lie far from zero.
-    total += (column.means[unit] - column.mean) * counts[unit];
-    observed += counts[unit];
+    total += (plane[unit] - mean) * used(unit);
+    observed += used(unit);
   }
-  if (observed) return column.mean + total / observed;
-  // With no rows at all, the weights say what would lie here.
-  if (column.role !== "feature" || column.transformed || sum(weights)) return NaN;
-  return sum(units.map((unit) => column.plane[unit])) / units.length;
+  // One unit's number is not summed, lest it round otherwise than on the map.
+  return units.length === 1 ? plane[units[0]] : mean + total / observed;
 }
 
-/** A line { column, mean, deviations } for each variable, the most unusual first. */
+/**
+ * A line { column, mean, deviations } for each variable that is known, the most unusual first.
+ * A class or a group shares its units with other rows, so only its rows' own values can tell.
+ */
 export function profileOf(selection) {
   const lines = new Map();
-  const chosen = selection.wholeUnits || isEstimated(selection) ? null : rowsOf(selection);
+  const chosen = selection.wholeUnits ? null : rowsOf(selection);
   for (const column of columns) {
+    if (chosen && !ownValues.has(column.variable)) continue;
     const mean = chosen ? meanOfRows(chosen, column) : meanOfUnits(selection, column);
+    if (Number.isNaN(mean)) continue;
     const line = { column, mean, deviations: (mean - column.mean) / column.deviation || 0 };
     // A categorical variable is told by the level that the selection has most in excess.
     const rival = lines.get(column.variable);
@@ -62,15 +61,16 @@ export function profileOf(selection) {
 function shares(counts, describe) {
   const total = sum([...counts.values()]);
   return [...counts].sort((a, b) => b[1] - a[1])
-    .map(([key, n]) => ({ ...describe(key), share: n / total }));
+    .map(([key, n]) => ({ ...describe(key), n, share: n / total }));
 }
 
 const add = (counts, key, n) => n && counts.set(key, (counts.get(key) ?? 0) + n);
 
-/** Its rows by superclass, as { title, color, share }, the commonest first. */
+/** Its rows, or else its units, by superclass: { title, color, n, share }, the commonest first. */
 export function superclassMix({ units, weights }) {
   const counts = new Map();
-  for (const unit of units) add(counts, superclasses.ofUnits[unit], weights[unit] || 1e-9);
+  const hasRows = sum(weights) > 0;
+  for (const unit of units) add(counts, superclasses.ofUnits[unit], hasRows ? weights[unit] : 1);
   return shares(counts, (n) => ({ title: superclassTitle(n), color: superclassColor(n) }));
 }
 

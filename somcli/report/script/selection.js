@@ -1,7 +1,7 @@
 // What a selection { kind, keys } stands for. Most kinds choose units; some choose rows.
 
 import { hits, rowColumn, rows, superclasses, units } from "./data.js";
-import { count } from "./format.js";
+import { count, exact } from "./format.js";
 import { layers } from "./layers.js";
 import { superclassNumbers, superclassTitle } from "./names.js";
 import { derived, state } from "./state.js";
@@ -45,10 +45,11 @@ const KINDS = {
     isValid: ([layer, ...ends]) =>
       layers.get(layer)?.values && ends.length === 2 && !ends.map(Number).includes(NaN),
     title([key, from, to]) {
-      const { title, write } = layers.get(key);
-      const [low, high] = [from, to].map((end) => write(Number(end)));
-      if (!from) return to ? `${title} up to ${high}` : `Any ${title}`;
-      return to ? `${title} from ${low} to ${high}` : `${title} from ${low} up`;
+      const { title, column } = layers.get(key);
+      const isShare = column && column.level !== null;
+      const [low, high] = [from, to].map((end) => isShare ? `${exact(100 * end)} %` : exact(+end));
+      const ends = from ? (to ? `from ${low} to ${high}` : `from ${low} up`) : `up to ${high}`;
+      return from || to ? `Units with ${title} ${ends}` : `Units with any ${title}`;
     },
     units([key, from, to]) {
       const { values } = layers.get(key);

@@ -19,7 +19,8 @@ for (const [n, card] of cards) {
   const weights = hits.map((rows, unit) => (superclasses.ofUnits[unit] === n ? rows : 0));
   if (pictures.length && weights.some(Boolean)) {
     const picture = painted(pictures[0], averaged(pictures[0], weights));
-    card.querySelector("ul").before(Object.assign(picture, { role: "img", ariaLabel: "Its mean" }));
+    const ariaLabel = "The mean of its units' weights";
+    card.querySelector("ul").before(Object.assign(picture, { role: "img", ariaLabel }));
   }
 }
 

@@ -83,7 +83,8 @@ function summary(shown) {
   ].filter(Boolean);
   return [
     count(n, "row") + (state.selection ? ` in ${titleOf(state.selection)}` : "") +
-    (state.query.trim() ? ` found by “${state.query.trim()}”.` : "."),
+    (state.query.trim() ? ` found by “${state.query.trim()}”` : "") +
+    (state.filters.length ? ", after filtering." : "."),
     cut.length && `Shown: ${cut.join(", ")}. Copy and Download give all.`,
     sampled && sample,
   ].filter(Boolean).join(" ");
