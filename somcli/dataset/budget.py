@@ -18,6 +18,7 @@ from somcli.tables.table import Table
 _PROGRAM_BYTES = 300_000_000
 _READER_BYTES = 130_000_000  # Also covers sorting a piece of the rows, which comes later.
 _TEXT_COPIES = 5  # Of a block's ids, on their way in or out.
+_LISTED_ROWS = 100_000  # Their predictions are held at once.
 _SMALLEST_DEFAULT = 500_000_000
 
 
@@ -71,6 +72,10 @@ class Job:
     n_groups: int = 0
     n_targets: int = 0
     n_extras: int = 0
+    n_numbers: int = 0
+    """The described columns and targets that hold numbers."""
+    n_levels: int = 0
+    """The levels of all other described columns, which only reading shows."""
     text_bytes: int = 0
     """The ids of one block."""
     timed: bool = False
@@ -83,12 +88,14 @@ class Job:
         n_columns = len(table.layout.features)
         reader_bytes = _READER_BYTES + n_columns * table.bytes_per_column
         roles = [extra.role for extra in table.extras]
+        described = (extra for extra in table.extras if extra.role in ("describe", "target"))
         return cls(
             table.estimated_rows,
             n_columns,
             n_units,
             n_targets=roles.count("target"),
             n_extras=len(roles),
+            n_numbers=len({extra.name for extra in described if extra.kind == "number"}),
             reader_bytes=reader_bytes,
             **more,
         )
@@ -100,7 +107,9 @@ class Job:
     def _needs(self, n_threads: int) -> dict[str, int]:
         """Bytes, by what would lower them."""
         cells = self.n_rows * self.n_columns
-        sampled = min(self.n_rows, summary_rows(self.n_columns)) * 16
+        sample_rows = min(self.n_rows, summary_rows(self.n_columns))
+        block_rows = min(sample_rows, BLOCK_CELLS // self.n_columns)
+        sampled = sample_rows * 16
         sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
         per_unit = self.n_columns * (120 + 40 * n_threads) + 80 * self.n_extras + 1400
         grams = min(self.n_units * min(self.n_columns + 2, MOST_DIRECTIONS) ** 2, GRAM_CELLS)
@@ -119,8 +128,13 @@ class Job:
             f"use a smaller grid, or fewer than its {self.n_groups:,} groups": (
                 40 * self.n_groups * self.n_units
             ),
+            "use a smaller grid, or describe fewer columns and levels": (
+                (220 * self.n_units + 5000) * (self.n_numbers + self.n_levels)
+                + 16 * (sample_rows + block_rows * n_threads) * self.n_numbers
+            ),
             "predict fewer targets": (
                 16 * self.n_units * self.n_columns * self.n_targets
+                + 50 * min(self.n_rows, _LISTED_ROWS) * self.n_targets
                 + (50 + 40 * min(n_threads, 4)) * grams * bool(self.n_targets)
             ),
             "do without data.time, by which all rows are sorted": 80 * self.n_rows * self.timed,
