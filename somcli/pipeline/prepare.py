@@ -20,7 +20,7 @@ from somcli.dataset.training_set import TrainingSet
 from somcli.errors import InputError, suggestion
 from somcli.listener import Listener
 from somcli.pipeline import defaults
-from somcli.pipeline.describe import check_described
+from somcli.pipeline.describe import check_described, described_extras
 from somcli.pipeline.encode import encode
 from somcli.pipeline.transitions import Successions, successions
 from somcli.tables.labels import canonical_label, lookalike_notes
@@ -102,6 +102,7 @@ def prepare(
         n_units=n_units,
         n_classes=len(dataset.classes),
         n_groups=len(dataset.extra_levels[group]) if group else 0,
+        n_levels=sum(len(dataset.extra_levels.get(e, ())) for e in described_extras(dataset)),
     )
     _check_superclass(config, n_units, encoding, training.original_moments)
     ordered = tuple(successions(d, engine.listener) for d in (dataset, test) if d is not None)

@@ -41,3 +41,19 @@ def test_a_job_that_cannot_fit_is_refused_with_its_largest_need(role, cell, reme
     settings = {f"data.{role}": "b", "compute.memory": "500MB"}
 
     assert remedy in refusal("train", write_config("rows.csv", settings))
+
+
+@pytest.mark.parametrize(
+    "role, n_columns, n_rows, cell, remedy",
+    [
+        ("describe", 200, 400, "level {}", "describe fewer columns and levels"),
+        ("target", 1000, 3000, "{}", "predict fewer targets"),
+    ],
+)
+def test_many_levels_or_targets_are_refused_before_training(role, n_columns, n_rows, cell, remedy):
+    names = [f"c{at}" for at in range(n_columns)]
+    lines = ([str(row % 7), *[cell.format(row % 100)] * n_columns] for row in range(n_rows))
+    Path("rows.csv").write_text("\n".join(map(",".join, [["a", *names], *lines])))
+    settings = {f"data.{role}": names, "grid.rows": 8, "grid.cols": 8, "compute.memory": "500MB"}
+
+    assert remedy in refusal("train", write_config("rows.csv", settings))

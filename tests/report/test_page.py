@@ -174,7 +174,7 @@ def test_one_extreme_unit_does_not_flatten_a_colour_scale():
 
 
 def test_a_million_wide_rows_fit_and_the_page_says_what_is_missing():
-    view = make_view(30, 30, features=784)
+    view = make_view(30, 40, features=784)
     heavy_figures = dict.fromkeys(KINDS, bytes(300_000))
     page = render_report(replace(view, listing=many_rows(view, "row ")), heavy_figures)
     data = data_of(page)

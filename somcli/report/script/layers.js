@@ -22,17 +22,16 @@ import { state } from "./state.js";
 const MOST_WRITTEN_ROWS = 300;
 
 /** `scale` is { ramp, low, high, least, most }: it may be clipped within the least and the most. */
-function numeric(title, caption, values, scale, write, writeShort = write) {
+function numeric(title, caption, values, scale, write) {
   return {
     title,
     caption,
     values,
     write,
-    writeShort,
     scale,
     color: (unit) => colorOn(scale, values[unit]),
     text: (unit) => `${title} ${write(values[unit])}`,
-    lines: (unit) => (Number.isNaN(values[unit]) ? [] : [writeShort(values[unit])]),
+    lines: (unit) => (Number.isNaN(values[unit]) ? [] : [write(values[unit])]),
   };
 }
 
@@ -40,8 +39,8 @@ export const columnTitle = ({ variable, level }) =>
   level === null ? variable : `${variable}: ${level}`;
 
 /** A function that writes a column's numbers, so that the maps and the panel agree. */
-export const writerOf = ({ level, deviation }, write = number) => (value) =>
-  level === null ? write(value, deviation) : percent(value);
+export const writerOf = ({ level, deviation }) => (value) =>
+  level === null ? short(value, deviation) : percent(value);
 
 function ofColumn(column) {
   const { level, scale, role, plane } = column;
@@ -58,7 +57,7 @@ function ofColumn(column) {
     const source = hits[unit] ? `${level === null ? "mean " : ""}of ${rows}` : "its weight";
     return `${title} ${write(plane[unit])} (${source})`;
   }
-  return { ...numeric(title, caption, plane, scale, write, writerOf(column, short)), text, column };
+  return { ...numeric(title, caption, plane, scale, write), text, column };
 }
 
 function ofSuperclasses() {
@@ -111,7 +110,7 @@ function ofPicture(picture) {
     caption,
     picture,
     scale,
-    writeShort: (value) => short(value, (scale.high - scale.low) / 4),
+    write: (value) => short(value, (scale.high - scale.low) / 4),
     color: () => "#ffffff",
     text: (
       unit,
@@ -166,8 +165,8 @@ for (const [key, layer] of layers) layer.key = key;
 export const shownLayer = () => layers.get(state.layer) ?? layers.values().next().value;
 
 /** The words at the two ends of a layer's colour bar, which say where it is clipped. */
-export function endsOf({ scale: { low, high, least, most }, writeShort }) {
+export function endsOf({ scale: { low, high, least, most }, write }) {
   const end = (value, sign, extreme) =>
-    (writeShort(extreme) === writeShort(value) ? "" : sign) + writeShort(value);
+    (write(extreme) === write(value) ? "" : sign) + write(value);
   return [end(low, "≤ ", least), end(high, "≥ ", most)];
 }
