@@ -187,12 +187,17 @@ class NumberFormat:
         # Three tries, from the quickest to the most tolerant.
         with suppress(ValueError):
             return blank_markers(self._cast_plain(cells), markers)
-        if self.flagged:
-            cells = pc.replace_substring_regex(blank_missing(cells, markers), _FLAGGED, r"\1")
+        if self.flagged:  # A marker may itself look like a flagged number.
+            cells = self.without_flags(blank_missing(cells, markers))
         cells = blank_missing(cells, markers)
         with suppress(ValueError):
             return blank_markers(self._cast_plain(cells), markers)
         return self._read_checked(cells, markers)
+
+    def without_flags(self, cells: pa.Array) -> pa.Array:
+        if not self.flagged:
+            return cells
+        return pc.replace_substring_regex(arrow.as_text(cells), _FLAGGED, r"\1")
 
     def _cast(self, cells: pa.Array) -> np.ndarray:
         if self.decimal == ",":

@@ -95,7 +95,8 @@ def _scan(
     for source, positions in sources:
         here = {column: at for column in columns if (at := positions[column]) is not None}
         for block in source.blocks(list(here.values())) if here else ():
-            yield block.n_rows, {column: block.column(at) for column, at in here.items()}
+            plain = source.number_format.without_flags
+            yield block.n_rows, {column: plain(block.column(at)) for column, at in here.items()}
 
 
 def sample_columns(

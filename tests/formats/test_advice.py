@@ -55,7 +55,7 @@ def test_the_encoding_that_failed_is_not_advised():
     assert "cp1252" not in refusal(CASES / "shift_jis.csv", encoding="cp1252").split("; ")[-1]
 
 
-@pytest.mark.parametrize("share", [2, 10])
+@pytest.mark.parametrize("share", [1, 2, 10])
 def test_flags_are_passed_over_in_few_cells_or_many(save, tmp_path, share):
     rows = [f"n{at},{at * 7 % 11}.5{'' if at % share else ' bp'},{at % 7}" for at in range(20)]
     text = "\n".join(["geo,a,b", *rows, "z,: c,3 e"])
