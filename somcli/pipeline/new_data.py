@@ -84,7 +84,8 @@ class NewData:
     ) -> Iterator[tuple[Placement, Engine]]:
         """The rows that `drop_labels` leaves are all in the test split."""
         n_units, n_columns = self.model.weights.shape
-        job = replace(Job.reading(self.table, n_units), n_columns=n_columns)
+        n_targets = len(self.model.regressions)
+        job = replace(Job.reading(self.table, n_units), n_columns=n_columns, n_targets=n_targets)
         with start_engine(self.compute, threads, job, listener) as engine:
             dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
             known = self.model.classifier.classes if self.model.classifier else ()
