@@ -65,6 +65,7 @@ def test_an_earlier_runs_globs_mean_the_features_that_it_had():
     rewrite_config(run, r"describe: \[\]", "describe: [age]")
 
     assert somcli.dry_run(run / "config.yaml")[1].columns.features == ("weight", "age", "coat")
+    assert som_json("evaluate", run, "--baselines")["baselines"]["methods"]
     assert som_json("verify", run)["same"]
 
 

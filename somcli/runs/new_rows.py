@@ -103,7 +103,7 @@ def compare_with_baselines(
 
     if not run.record.data:
         raise InputError("baselines read the training rows again, but those were in memory")
-    config = provenance.as_trained(run.config, run)
+    config = provenance.as_trained(provenance.own_config(run), run)
     if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
         raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
     table, test_table = open_tables(config.data)
