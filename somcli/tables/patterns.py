@@ -59,7 +59,7 @@ def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
     return found
 
 
-def given_roles(names: Names, data: Data) -> dict[str, list[int]]:
+def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, list[int]]:
     """The columns of each role. A glob or a range passes over a column named for another role."""
     given, spelt = {}, {}
     for role, listed in role_patterns(data).items():
@@ -76,7 +76,8 @@ def given_roles(names: Names, data: Data) -> dict[str, list[int]]:
             given[other] = [index for index in given[other] if index not in spelt[role]]
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
-    passive = {*given["describe"], *given["group"], *given["time"]} - spelt["features"]
+    times = given["time"] or [marked_time]  # The file itself may mark its time.
+    passive = {*given["describe"], *given["group"], *times} - spelt["features"]
     if given["features"] and passive.issuperset(given["features"]):
         raise InputError(
             "data.features matches only columns under data.describe, data.group or data.time, "

@@ -229,7 +229,8 @@ def training_roles(
     located = list(zip(sources, positions_in(every), strict=True))
 
     # The config decides first, then the file's own marks, then the columns' names and cells.
-    given = _with_marked_roles(given_roles(names, data), first, labels_apart=bool(labels_apart))
+    given = given_roles(names, data, first.time_column)
+    given = _with_marked_roles(given, first, labels_apart=bool(labels_apart))
     if data.id is None:  # Of the slices of a data frame, one may have no index to store.
         given["id"] = [i for i in given["id"] if all(at[i] is not None for _, at in located)]
     given["features"] = _listed_features(names, data, given)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import somcli
-from support import refusal, som, som_json, train, write_csv
+from format_files import gridded, write_netcdf
+from support import refusal, som, som_json, train, write_config, write_csv
 
 NAMES = ("Poor", "Rich")
 WENT = "names and merges went"
@@ -82,3 +83,11 @@ def test_a_glob_or_range_passes_over_passive_columns(role, pattern):
     assert features(pattern) == ("a", "c")
     assert features(pattern, "b") == ("a", "b", "c")
     assert "matches only" in refusal("train", "c.yaml", "--set", "data.features=[b*]")
+
+
+def test_a_glob_passes_over_the_time_that_a_file_marks():
+    write_netcdf("a.nc", gridded(np.random.default_rng(0).random((12, 2, 2)), [10, 0], [0, 10]))
+
+    columns = somcli.dry_run(write_config("a.nc", {"data.features": ["*"]}))[1].columns
+
+    assert (columns.time, len(columns.features)) == ("time", 4)
