@@ -116,7 +116,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     compensate: Flag | None = None
     """Apply an FCS file's spillover matrix. Default: false."""
     value_labels: Flag | None = None
-    """Read SPSS and Stata codes as their labels. Default: true."""
+    """Read SPSS and Stata codes as their labels. Default: all but those of scales."""
     pixel_order: Literal["rows", "columns"] | None = None
     """How an array's pictures were flattened. Default: columns in a .mat file, else rows."""
     image: tuple[Count, Count] | None = None

@@ -79,6 +79,8 @@ def read_settings(path: Path) -> Tree:
         spelt = run.model.encoding.layout.column_names.spelt_out(listed)
         if len(spelt) < len(listed) or (not listed and roles.left_out):
             tree["data"]["features"] = list(roles.features)
+        if run.model.encoding.layout.reading.labelled:  # Scales too were read as their labels.
+            tree["data"]["value_labels"] = True
     section, grouping = tree.get("superclass"), run.grouping
     if isinstance(section, dict) and grouping and (grouping.asked.names or grouping.asked.merge):
         section.setdefault("given_to", fingerprint(run.model, grouping.found.labels))
