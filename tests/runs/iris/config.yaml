@@ -17,6 +17,7 @@ data:
   transform: none
   layers: {}
   scale: standard
+  exact_scaling: false
   feature_weights: {}
   missing: null
   header: null
@@ -24,6 +25,8 @@ data:
   decimal: null
   skip: null
   skip_footer: null
+  totals: null
+  flags: null
   encoding: null
   sheet: null
   key: null
