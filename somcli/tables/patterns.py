@@ -76,7 +76,7 @@ def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, 
             given[other] = [index for index in given[other] if index not in spelt[role]]
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
-    times = given["time"] or [marked_time]  # The file itself may mark its time.
+    times = set(given["time"]) or {marked_time}  # The file itself may mark its time.
     passive = {*given["describe"], *given["group"], *times} - spelt["features"]
     if given["features"] and passive.issuperset(given["features"]):
         raise InputError(
