@@ -64,7 +64,10 @@ class Summary:
             neighbor_distance=arrays["neighbor_distance"],
             features=UnitColumns(stats, means, arrays["unit_counts"], quantiles),
             projection=Projection(
-                *(arrays[f"projected_{name}"] for name in ("rows", "labels", "units", "percent"))
+                arrays["projected_rows"],
+                arrays["projected_labels"],
+                arrays["projected_units"],
+                arrays["projected_percent"],
             ),
             listing=Listing(
                 total=meta["total"],
