@@ -107,12 +107,13 @@ def _filters(view: MapView, step: int) -> dict[str, Any]:
 def _estimates(view: MapView, step: int) -> Iterator[dict[str, Any]]:
     if (estimates := view.listing.estimates) is None:
         return
+    caveat = " (rounded)" if view.listing.values is None else ""
     for each, values in zip(view.predictions[: limits.MAX_TARGETS], estimates.T, strict=False):
         spread = float(np.nan_to_num(each.true).std()) if len(each.true) else 0.0
         yield {
             "role": "estimate",
             "name": each.target,
-            "title": f"Predicted {clipped(each.target)}",
+            "title": f"Predicted {clipped(each.target)}{caveat}",
             "cells": rounded(values[::step], spread, 3),
         }
 
