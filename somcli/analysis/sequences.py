@@ -17,8 +17,8 @@ def consecutive(
     """
     order = np.lexsort((times, groups))
     order = order[((groups >= 0) & ~np.isnan(times))[order]]
-    groups, times = groups[order], times[order]
-    steps = np.diff(_without_weekends(groups, times) if dates else times)
+    groups = groups[order]
+    steps = np.diff(_without_weekends(groups, times[order]) if dates else times[order])
     together = groups[:-1] == groups[1:]
     repeats = np.flatnonzero(together & (steps == 0))
     at = np.flatnonzero(together & (steps > 0))
