@@ -60,7 +60,10 @@ def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
 
 
 def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, list[int]]:
-    """The columns of each role. A glob or a range passes over a column named for another role."""
+    """The columns of each role. A glob or a range passes over a column named for another role.
+
+    `marked_time` is the column that the file itself marks as its time.
+    """
     given, spelt = {}, {}
     for role, listed in role_patterns(data).items():
         derived = derived_names(names, data, role)
@@ -76,7 +79,7 @@ def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, 
             given[other] = [index for index in given[other] if index not in spelt[role]]
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
-    times = set(given["time"]) or {marked_time}  # The file itself may mark its time.
+    times = given["time"] or ([] if marked_time is None else [marked_time])
     passive = {*given["describe"], *given["group"], *times} - spelt["features"]
     if given["features"] and passive.issuperset(given["features"]):
         raise InputError(
