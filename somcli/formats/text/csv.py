@@ -86,8 +86,8 @@ class TextSource(Source):
     def _rows(self, pieces: Iterable[Piece]) -> Iterator[Row]:
         size = 0
         for piece in pieces:
+            check_loadable(f"{self.name}, to drop its totals,", size)
             size += 20 * len(piece.content)  # About what the text takes as Python's strings.
-            check_loadable(self.name, size)
             yield from self.dialect.rows(piece.content.decode(), piece.line)
 
     def _survey(self, first: Piece, head: list[Row], data: Data) -> None:

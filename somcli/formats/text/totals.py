@@ -108,7 +108,9 @@ class Totals:
             if _is_called(row, _TOTAL, _MEAN):
                 verdicts.append(telling or np.sum(is_sum | (is_mean & (count >= 4))) > half)
             else:
-                verdicts.append(telling and np.sum(is_sum & (count >= 4)) > half)
+                n_sums = np.sum(is_sum & (count >= 4))
+                exact = np.any(is_sum & (off <= rounding))  # One near miss is no evidence.
+                verdicts.append(telling and n_sums > half and (exact or n_sums > 1))
         return list(map(bool, verdicts))
 
     def outweighs_others(self, row: Row, whole: np.ndarray) -> bool:
