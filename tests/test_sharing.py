@@ -28,10 +28,10 @@ def people():
     return frame
 
 
-def train(init="pca", **settings):
+def train(init="pca"):
     data = {"path": "people.csv", "id": "name", "features": NUMBERS[:2], "target": NUMBERS[2:]}
     training = {"algorithm": "batch", "init": init}
-    config = {"data": data | settings, "grid": {"rows": 5, "cols": 5}, "training": training}
+    config = {"data": data, "grid": {"rows": 5, "cols": 5}, "training": training}
     Path("people.yaml").write_text(json.dumps(config | {"output": {"figures": False}}))
     return StoredRun(somcli.train("people.yaml").path)
 
@@ -40,18 +40,9 @@ def nearest_gaps(values, among):
     return np.abs(np.subtract.outer(values, among[np.isfinite(among)])).min(axis=1, initial=1)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"init": "sample", "scale": "minmax"},
-        {"scale": "robust", "transform": [{"apply": "clip", "quantiles": [0, 0.9]}]},
-    ],
-)
-def test_no_archive_or_page_holds_a_number_of_a_row(people, settings):
-    people = people[:-1]  # The median of an odd count is a row.
-    people.to_csv("people.csv", index=False)
-    run = train(**settings)
+@pytest.mark.parametrize("init", ["pca", "sample"])
+def test_no_archive_or_page_holds_a_number_of_a_row(people, init):
+    run = train(init)
     units = run.assigned("unit").astype(int)
     hidden = people[np.bincount(units)[units] > 1]
     values = hidden[NUMBERS].stack().dropna().to_numpy()
@@ -66,7 +57,7 @@ def test_no_archive_or_page_holds_a_number_of_a_row(people, settings):
     secrets = np.concatenate([values, run.assigned("predicted_salary")])
     scaled = run.model.encoding.scaled(hidden[NUMBERS[:2]].to_numpy())
 
-    assert len(hidden) > 185
+    assert len(hidden) > 190
     for name, array in arrays.items():
         tolerance = 1e-7 if array.dtype == np.float32 else 1e-10
         assert (nearest_gaps(secrets, array.ravel()) > tolerance * secrets).all(), name
@@ -89,14 +80,6 @@ def test_dots_only_count_the_rows_in_each_cell(people):
     ):
         cells = np.rint(exact / step)
         np.testing.assert_allclose(stored, cells[np.lexsort(cells.T)] * step, atol=1e-6)
-
-
-def test_a_rounded_clip_still_keeps_zeros_from_a_log(people):
-    people.assign(age=np.r_[0, np.geomspace(0.013, 900, 199)]).to_csv("people.csv", index=False)
-
-    run = train(transform=[{"apply": "clip"}, {"apply": "log"}])
-
-    assert run.model.encoding.steps[0].fitted[0, 0] == 0.014
 
 
 def test_a_run_opens_without_its_assignments(people):

@@ -79,8 +79,6 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """Named sets of features that count alike, however many columns each has."""
     scale: Scale | None = None
     """How columns are made comparable. Default: standard, or none with the cosine metric."""
-    exact_scaling: bool = False
-    """Whether minmax, robust and clip store exact ends and quantiles, which are rows' values."""
     feature_weights: dict[Text, Weight] = {}
     """A factor for each named feature, applied after scaling."""
     missing: Texts | None = None

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from somcli.analysis.moments import Moments
-from somcli.analysis.rounding import round_range, round_step, to_step
 from somcli.analysis.unit_stats import QUARTILES, quantiles
 from somcli.config.data import Data
 from somcli.dataset.encoding import Encoding
@@ -30,11 +29,8 @@ def with_scaling(
     span, ones = moments.maximum - moments.minimum, np.ones(len(unscaled.columns))
     varies = span > _ROUNDING_NOISE * np.abs(moments.mean)
     sources, is_level, layout = unscaled.sources, unscaled.is_level, unscaled.layout
-    rounds = varies & (not data.exact_scaling)  # An end or a quantile is some row's own number.
     if data.scale == "minmax":
-        step = round_step(moments.deviation) * rounds
-        offset, top = round_range(moments.minimum, moments.maximum, step)
-        scale = top - offset
+        offset, scale = moments.minimum, span
     elif data.scale == "none":
         offset = 0 * ones if metric == "cosine" else _round_centre(moments.mean, span * varies)
         scale = ones
@@ -42,8 +38,6 @@ def with_scaling(
         offset, scale = moments.mean, moments.deviation
     if sample is not None:
         _, low, median, high, _ = quantiles(sample, QUARTILES)
-        step = round_step((high - low) / 4) * rounds
-        low, median, high = to_step(np.stack([low, median, high]), step)
         offset = np.where(is_level | np.isnan(median), offset, median)
         scale = np.where(~is_level & (high > low), high - low, scale)
     # Levels share one scale: that of a single 0/1 column, if there are two of them.

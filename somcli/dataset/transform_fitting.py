@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somcli.analysis.rounding import round_step, to_step
 from somcli.analysis.unit_stats import UnitStats, quantiles
 from somcli.config.transform import TransformStep
 from somcli.core.logarithm import arcsinh
@@ -77,12 +76,7 @@ def _skewness(rows: np.ndarray) -> np.ndarray:
 
 
 def with_steps(
-    encoding: Encoding,
-    wanted: Sequence[TransformStep],
-    dataset: Dataset,
-    passes: Passes,
-    *,
-    exact: bool,
+    encoding: Encoding, wanted: Sequence[TransformStep], dataset: Dataset, passes: Passes
 ) -> Encoding:
     """Each step is fitted to the training rows as the steps before it leave them."""
     for settings in wanted:
@@ -98,19 +92,11 @@ def with_steps(
             if np.isnan(fitted).any():
                 name = encoding.names[step.columns[np.isnan(fitted[0]).argmax()]]
                 raise InputError(f"data.transform: {name!r} has too few values to {step.apply}")
-            if settings.apply == "clip" and not exact:
-                fitted = _rounded_inward(*fitted)
             step = replace(step, fitted=fitted)
         elif settings.by:
             step = _with_group_means(step, settings.by, encoding, dataset, passes)
         encoding = replace(encoding, steps=(*encoding.steps, step))
     return encoding
-
-
-def _rounded_inward(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Hide ends that may be rows' own numbers. Rounding outward could give a later `log` a 0."""
-    steps = round_step(np.minimum((high - low) / 8, np.abs([low, high])))
-    return np.stack([to_step(low, steps[0], np.ceil), to_step(high, steps[1], np.floor)])
 
 
 def _numeric_columns(settings: TransformStep, encoding: Encoding) -> np.ndarray:

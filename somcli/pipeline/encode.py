@@ -34,8 +34,7 @@ def encode(config: Config, dataset: Dataset, engine: Engine) -> tuple[Data, Trai
     data = data.model_copy(update={"scale": scale, "transform": steps or "none"})
 
     with naming_places(table):
-        encoding = with_steps(encoding, steps, dataset, passes, exact=data.exact_scaling)
-        moments = original
+        encoding, moments = with_steps(encoding, steps, dataset, passes), original
         if steps:
             moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
         sample = transformed_sample(dataset, encoding, passes) if scale == "robust" else None

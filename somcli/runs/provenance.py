@@ -72,7 +72,6 @@ def read_settings(path: Path) -> Tree:
     tree, run = read_tree(path), StoredRun(path.parent)
     if path.name != CONFIG or run.record.format_version >= 3 or not run.is_finished:
         return tree
-    tree.setdefault("data", {}).setdefault("exact_scaling", True)
     if not run.was_edited(CONFIG):
         # Globs, ranges and the choice among unnamed columns followed the rules of their day.
         listed, roles = tree["data"].get("features") or (), run.record.columns

@@ -47,7 +47,7 @@ def test_a_step_equals_transforming_by_hand_and_is_replayed(frame, apply):
     prepared = by_hand(frame[NUMBERS], frame["site"])
 
     run, plain = (
-        fit(frame, transform=[{"apply": apply, **settings}], exact_scaling=True),
+        fit(frame, transform=[{"apply": apply, **settings}]),
         fit(prepared, transform="none"),
     )
 
@@ -68,7 +68,7 @@ def test_a_step_equals_transforming_by_hand_and_is_replayed(frame, apply):
 def test_steps_are_fitted_in_order_on_the_training_rows_alone(frame):
     steps = [{"apply": "log", "columns": [{"from": "a", "to": "b"}]}, {"apply": "clip"}]
 
-    run = fit(frame, transform=steps, exact_scaling=True, test=0.3)
+    run = fit(frame, transform=steps, test=0.3)
 
     training = frame[run.assignments["split"].to_numpy() == "train"]
     expected = training.assign(a=np.log(training["a"]), b=np.log(training["b"]))[NUMBERS]
@@ -146,7 +146,7 @@ def test_robust_scaling_takes_the_median_and_the_interquartile_range(frame):
     frame["mostly_0"] = (frame["a"] > frame["a"].quantile(0.9)) * 1.0
     numbers = frame.drop(columns="site")
 
-    encoding = fit(frame, scale="robust", exact_scaling=True).model.encoding
+    encoding = fit(frame, scale="robust").model.encoding
 
     ranges = numbers.quantile(0.75) - numbers.quantile(0.25)
     np.testing.assert_allclose(encoding.offset, numbers.median())
