@@ -17,7 +17,6 @@ data:
   transform: none
   layers: {}
   scale: standard
-  exact_scaling: false
   feature_weights: {}
   missing: null
   header: null
