@@ -1,5 +1,5 @@
 """Arrays in, figures out. Nothing here opens a file.
 
 A kind describes its figure as a `Page` of panels, keys and notes, and `layout` gives each a place.
-`raster` paints that as a PNG; `artists` makes a Matplotlib figure of it, for Python, SVG and PDF.
+`artists` makes a Matplotlib figure of it.
 """

@@ -1,7 +1,6 @@
 """The kinds of figure, and what each needs. Matplotlib is imported only to draw."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -185,21 +184,12 @@ def files(
     from somcli.figures import render
     from somcli.figures.layout import sheet_of
 
-    # One PNG is compressed while the next is painted.
-    with ThreadPoolExecutor(1) as compressor:
-        pending: list[tuple[str, Future[bytes]]] = []
-        for name, options in wanted.items():
-            kind, _, suffix = name.partition(".")
-            sheet = sheet_of(_describer(kind, view, options), options)
-            for advice in sheet.page.advice:
-                advise(f"the {kind} figure {advice}")
-            if suffix == "png":
-                job = partial(render.png, render.pixels_of(sheet), options.dpi)
-            else:
-                job = partial(bytes, render.render(sheet, suffix))
-            yield from ((earlier, content.result()) for earlier, content in pending)
-            pending = [(name, compressor.submit(job))]
-        yield from ((last, content.result()) for last, content in pending)
+    for name, options in wanted.items():
+        kind, _, suffix = name.partition(".")
+        sheet = sheet_of(_describer(kind, view, options), options)
+        for advice in sheet.page.advice:
+            advise(f"the {kind} figure {advice}")
+        yield name, render.render(sheet, suffix)
 
 
 def _describer(kind: str, view: MapView, options: Options) -> "Callable[[Frame], Page]":

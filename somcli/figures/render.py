@@ -3,30 +3,25 @@
 from io import BytesIO
 from typing import Any
 
-import numpy as np
 from matplotlib import rc_context
 from matplotlib.text import Text
-from PIL import Image
 
 from somcli.errors import InputError
+from somcli.figures.artists import figure_of
 from somcli.figures.layout import Sheet
-from somcli.figures.raster import paint, pixel_size
 from somcli.figures.style import house_style
 
 MAX_PIXELS = 100_000_000
 
 _NO_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": None},
     "svg": {"Creator": None, "Date": None},
     "pdf": {"Creator": None, "Producer": None, "CreationDate": None},
 }
 
 
 def render(sheet: Sheet, format: str) -> bytes:
-    if format == "png":
-        return png(pixels_of(sheet), sheet.page.options.dpi)
-    from somcli.figures.artists import figure_of
-
-    check_size(sheet)  # Its pictures are pixels all the same.
+    check_size(sheet)
     with house_style():
         figure = figure_of(sheet)
         # Journals ask for TrueType (42), but Matplotlib embeds other outlines wrongly as that.
@@ -37,22 +32,9 @@ def render(sheet: Sheet, format: str) -> bytes:
 
 
 def check_size(sheet: Sheet) -> None:
-    width, height = pixel_size(sheet)
+    width, height = (round(side * sheet.page.options.dpi) for side in sheet.inches)
     if width * height > MAX_PIXELS:
         raise InputError(
             f"the figure would have {width:,} × {height:,} pixels, over the limit of "
             f"{MAX_PIXELS:,}; choose a lower dpi or a smaller size"
         )
-
-
-def pixels_of(sheet: Sheet) -> np.ndarray:
-    check_size(sheet)
-    with house_style():
-        return paint(sheet)
-
-
-def png(pixels: np.ndarray, dpi: int) -> bytes:
-    """Safe on any thread."""
-    picture = Image.fromarray(pixels).convert("RGB")
-    picture.save(buffer := BytesIO(), "png", compress_level=2, dpi=(dpi, dpi))
-    return buffer.getvalue()

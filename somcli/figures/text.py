@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import accumulate
 from typing import Any, NamedTuple
 from unicodedata import bidirectional
 
 import numpy as np
 from matplotlib.font_manager import FontEntry, FontProperties, fontManager, get_font
 from matplotlib.ft2font import LoadFlags
-from matplotlib.path import Path
 
 from somcli.figures.style import FONT, POINTS_PER_INCH, SMALL_SIZE
 
@@ -54,16 +52,6 @@ def _glyph(character: str) -> _Glyph:
             vertices, codes = face.get_path()
             return _Glyph(font.name, width / 100, vertices / 100, codes)
     return _glyph(" ")._replace(width=1.15)  # That of the box that stands in for it.
-
-
-def plain_outline(text: str) -> Path | None:
-    """At size 1, if its letters merely follow each other. That is far quicker than shaping it."""
-    if not _PLAIN.fullmatch(text):
-        return None
-    _, widths, vertices, codes = zip(*map(_glyph, text), strict=True)
-    points = np.concatenate(vertices)
-    points[:, 0] += np.repeat([0, *accumulate(widths[:-1])], list(map(len, codes)))
-    return Path(points, np.concatenate(codes))
 
 
 def families_for(text: str) -> tuple[str, ...]:

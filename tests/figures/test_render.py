@@ -1,12 +1,8 @@
-import subprocess
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
-from scipy.ndimage import maximum_filter, minimum_filter
 
 from figure_reading import content, draw, picture_of, pixels
 from views import make_view
@@ -46,25 +42,7 @@ def test_a_png_shows_what_matplotlibs_figure_shows(kind):
     view = make_view(2, 3, n_rows=20, image=(2, 2), timed=True, names=["Доход"])
     view.values[0, 0] = 1e4
 
-    painted, drawn = pixels(content(f"{kind}.png", view)), picture_of(draw(kind, view))
-
-    height, width, _ = np.minimum(painted.shape, drawn.shape)
-    painted, drawn = painted[-height:, :width], drawn[-height:, :width]
-    for one, other in ((painted, drawn), (drawn, painted)):
-        low, high = minimum_filter(other, (7, 7, 1)), maximum_filter(other, (7, 7, 1))
-        assert ((one < low - 0.4) | (one > high + 0.4)).any(axis=2).sum() < 20
-
-
-def test_a_png_is_painted_without_importing_matplotlibs_figures():
-    code = (
-        "import sys, views; from somcli.figures import kinds, options\n"
-        "dict(kinds.files(views.make_view(), {'umatrix.png': options.Options()}, print))\n"
-        "print(*sys.modules)"
-    )
-    tests = Path(__file__).parent.parent
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tests).split()
-
-    assert "matplotlib" in loaded and "matplotlib.figure" not in loaded
+    assert np.allclose(pixels(content(f"{kind}.png", view)), picture_of(draw(kind, view)))
 
 
 def test_a_pdf_of_plain_text_embeds_truetype():
