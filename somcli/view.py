@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.profiles import Profile, profile_superclasses
-from somcli.analysis.superclass_result import Superclasses
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
+from somcli.superclasses.profiles import Profile, profile_superclasses
+from somcli.superclasses.result import Superclasses
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
+from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import (
     Confusion,
     Groups,

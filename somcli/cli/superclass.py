@@ -11,7 +11,7 @@ from somcli.cli.terminal import TerminalListener, say, say_json, say_table
 from somcli.errors import InputError
 
 if TYPE_CHECKING:
-    from somcli.analysis.superclass_result import ScreeRow
+    from somcli.superclasses.result import ScreeRow
     from somcli.view import MapView
 
 _MOST_MEANS = 12

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from somcli.analysis.superclass_result import ScreeRow
 from somcli.figures.evidence import scree_charts
 from somcli.figures.layout import Sheet, lay_out
 from somcli.figures.options import Options
@@ -13,6 +12,7 @@ from somcli.figures.page import Entry, Frame, Page
 from somcli.figures.panel import Axis
 from somcli.figures.style import ACCENT, HIGHLIGHT
 from somcli.figures.text import fitted
+from somcli.superclasses.result import ScreeRow
 
 _MAX_PANELS = 12
 _MAX_NAMED = 24

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.figures.page import (
     NAME_ROOM,
     Entry,
@@ -19,6 +18,7 @@ from somcli.figures.palette import class_colors, superclass_colors
 from somcli.figures.panel import CURVE_WIDTH, Axis
 from somcli.figures.style import INK, MUTED, RULE_WIDTH, SMALL_SIZE, TINY_SIZE
 from somcli.figures.text import fitted
+from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
 _SCORES = {

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
-from somcli.analysis.superclass_result import Superclasses
 from somcli.figures import geometry
 from somcli.figures.badges import add_badges
 from somcli.figures.marks import Picture
@@ -17,6 +16,7 @@ from somcli.figures.panel import Axis, Panel
 from somcli.figures.scale import Scale
 from somcli.figures.style import BLANK, INK, MUTED, POINTS_PER_INCH, TINY_SIZE, is_dark, tint
 from somcli.figures.text import width_of
+from somcli.superclasses.result import Superclasses
 from somcli.view import MapView
 
 _MAX_SIDE = 12.0

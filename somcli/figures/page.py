@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from somcli.analysis.superclass_result import Superclasses
 from somcli.figures.options import Options
 from somcli.figures.panel import Axis, Panel
 from somcli.figures.scale import Scale
 from somcli.figures.style import BODY_SIZE, GRID, RULE_WIDTH
 from somcli.figures.text import fitted
+from somcli.superclasses.result import Superclasses
 from somcli.view import MapView
 
 NAME_ROOM = 2.4

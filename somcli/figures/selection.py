@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from somcli.analysis.profiles import rank_variables
 from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.superclasses.profiles import rank_variables
 from somcli.view import MapView
 
 MAX_CHOSEN = 48

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somcli.analysis.companions import Companions
 from somcli.analysis.outliers import new_row_distances, outlier_limit, usual_distances
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
@@ -18,15 +17,16 @@ from somcli.dataset.training_set import Sample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.classify import fit_classifier
-from somcli.pipeline.companions import LINKED_ROWS, train_companions
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summarize import summarize
 from somcli.pipeline.summary import Summary
-from somcli.pipeline.superclasses import Grouper, Grouping
 from somcli.pipeline.targets import fit_regressions
 from somcli.pipeline.weights import Learned, train_weights
+from somcli.superclasses.companions import Companions
+from somcli.superclasses.grouping import Grouper, Grouping
+from somcli.superclasses.resampling import LINKED_ROWS, train_companions
 from somcli.tables.table import Table
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile, superclass_medians
-from somcli.analysis.superclass_result import DIVISION
+from somcli.superclasses.profiles import Profile, superclass_medians
+from somcli.superclasses.result import DIVISION
 from somcli.view import MapView
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from somcli.analysis.superclass_result import Superclasses
 from somcli.config.schema import Config
 from somcli.core.state import HistoryLine
 from somcli.dataset.encoding import Encoding
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
+from somcli.superclasses.result import Superclasses
 from somcli.view import Confusion, Labels, MapView
 
 

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somcli.analysis.profiles import Profile
-from somcli.analysis.superclass_result import (
+from somcli.figures.palette import superclass_colors
+from somcli.report import limits
+from somcli.report.columns import has_pictures
+from somcli.report.limits import clipped
+from somcli.report.numbers import mean_text
+from somcli.superclasses.profiles import Profile
+from somcli.superclasses.result import (
     DISSOLVED,
     DISTINCT,
     DIVISION,
@@ -14,11 +19,6 @@ from somcli.analysis.superclass_result import (
     STABLE,
     Superclasses,
 )
-from somcli.figures.palette import superclass_colors
-from somcli.report import limits
-from somcli.report.columns import has_pictures
-from somcli.report.limits import clipped
-from somcli.report.numbers import mean_text
 from somcli.view import MapView
 
 CARDS_AT_FIRST = 12

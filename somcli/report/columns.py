@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.profiles import rank_variables
 from somcli.report import limits
 from somcli.report.limits import clipped
 from somcli.report.packing import PACKED_BYTES, color_scale, packed
+from somcli.superclasses.profiles import rank_variables
 from somcli.view import MapView
 
 _FACT_BYTES = 500

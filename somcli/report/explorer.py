@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.superclass_result import Superclasses
 from somcli.figures.palette import class_colors, superclass_colors
 from somcli.figures.rgb import rgb_channels
 from somcli.report import limits
@@ -13,6 +12,7 @@ from somcli.report.limits import clipped
 from somcli.report.packing import color_scale, rounded, size_of
 from somcli.report.pictures import picture_data
 from somcli.report.rows import row_data
+from somcli.superclasses.result import Superclasses
 from somcli.view import Labels, MapView
 
 OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}

@@ -11,19 +11,19 @@ from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
 from somcli.model import Model
-from somcli.pipeline import companions, superclasses
 from somcli.pipeline.fit import Fitted
-from somcli.pipeline.superclasses import Grouping
 from somcli.runs import assignments
 from somcli.runs.folder import CONFIG, METRICS, MODEL, REPORT, SUMMARY, Change, write_json
 from somcli.runs.unit_tables import TABLES
+from somcli.superclasses.grouping import GROUPING_FILE, Grouping
+from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView
 
 
 def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     """All that a new run holds, but for its figures and report."""
     fitted.summary.save(change / SUMMARY)
-    fitted.companions.save(change / companions.FILE)
+    fitted.companions.save(change / COMPANIONS_FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
     if fields := fitted.model.encoding.layout.fields:
         from somcli.formats.netcdf import write_prototypes
@@ -43,7 +43,7 @@ def write_grouped(change: Change, model: Model, grouping: Grouping | None, view:
     """The files that change with the superclasses, but for the assignments."""
     model.save(change / MODEL)
     if grouping:
-        grouping.save(change / superclasses.FILE)
+        grouping.save(change / GROUPING_FILE)
     write_text(change / CONFIG, view.config_text)
     write_json(change / METRICS, view.metrics)
     for name, make in TABLES.items():

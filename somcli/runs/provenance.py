@@ -21,10 +21,10 @@ from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
 from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
-from somcli.pipeline.superclasses import fingerprint
 from somcli.runs.folder import CONFIG
 from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
+from somcli.superclasses.grouping import fingerprint
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
 

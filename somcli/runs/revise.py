@@ -6,7 +6,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.config import plain_yaml
 from somcli.config.superclass import EUCLIDEAN_ONLY_METHODS, Superclass
 from somcli.config.validation import validate
@@ -15,14 +14,14 @@ from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
 from somcli.listener import Listener
-from somcli.pipeline import superclasses
 from somcli.pipeline.metrics import with_superclass_ari
-from somcli.pipeline.superclasses import Grouper
 from somcli.runs import assignments, outputs
 from somcli.runs.folder import CONFIG, REPORT, Change, locked
 from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
+from somcli.superclasses.grouping import GROUPING_FILE, Grouper
+from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
 COMPARISON = "figures/scree-compare.png"
@@ -92,7 +91,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
 
 def _with_edits(record: Record, run: StoredRun, change: Change) -> Record:
     """Rewriting a file that was edited by hand must not hide the edit from `som verify`."""
-    made_anew = (superclasses.FILE, *TABLES)
+    made_anew = (GROUPING_FILE, *TABLES)
     rewritten = (name for name in record.files if (change / name).exists())
     edited = {name for name in rewritten if name not in made_anew and run.was_edited(name)}
     return record.updated(edited=tuple(sorted({*record.edited, *edited}))) if edited else record

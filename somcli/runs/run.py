@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
 
-from somcli.analysis.superclass_result import ScreeRow, Superclasses
 from somcli.config.loading import compute_settings
 from somcli.config.schema import Config
 from somcli.errors import InputError
@@ -25,6 +24,7 @@ from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
+from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.tables.open import no_labels_note
 from somcli.tables.rewrite import free_names
 from somcli.types import ArrayLike, FilePath, Rows, Settings

@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
 
-from somcli.analysis.companions import Companions
 from somcli.archives import check_format
 from somcli.config.loading import read_tree
 from somcli.config.schema import Config
@@ -24,10 +23,8 @@ from somcli.figures.options import FORMATS, Options
 from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
 from somcli.model import Model
-from somcli.pipeline import companions, superclasses
 from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.summary import Summary
-from somcli.pipeline.superclasses import Grouping
 from somcli.pipeline.view import build_view
 from somcli.runs import assignments
 from somcli.runs.folder import (
@@ -41,6 +38,9 @@ from somcli.runs.folder import (
     numbered_folders,
 )
 from somcli.runs.record import Record
+from somcli.superclasses.companions import Companions
+from somcli.superclasses.grouping import GROUPING_FILE, Grouping
+from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView
 
 
@@ -138,14 +138,14 @@ class StoredRun:
     def grouping(self) -> Grouping | None:
         if self.model.superclasses is None:
             return None
-        return Grouping.load(self.path / superclasses.FILE)
+        return Grouping.load(self.path / GROUPING_FILE)
 
     @cached_property
     def companions(self) -> Companions | None:
         """Runs of format 1 have none."""
-        if companions.FILE not in self.record.files:
+        if COMPANIONS_FILE not in self.record.files:
             return None
-        return Companions.load(self.path / companions.FILE)
+        return Companions.load(self.path / COMPANIONS_FILE)
 
     @cached_property
     def view(self) -> MapView:

@@ -16,13 +16,13 @@ from somcli.listener import SILENT, Listener
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
-from somcli.pipeline.superclasses import NAMES_WENT
 from somcli.pipeline.view import build_view
 from somcli.runs import outputs, provenance
 from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
 from somcli.runs.provenance import Tables
 from somcli.runs.record import InputFile, Seconds, TrainingOutcome, Usage
 from somcli.runs.stored import StoredRun
+from somcli.superclasses.grouping import NAMES_WENT
 from somcli.tables.open import open_tables
 from somcli.types import Settings
 from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION

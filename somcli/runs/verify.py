@@ -14,15 +14,16 @@ from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Compute, Config, Output
 from somcli.config.training import InitFile
 from somcli.errors import InputError, cli_or_python
-from somcli.pipeline import companions, superclasses
 from somcli.runs import provenance
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.record import Versions
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
+from somcli.superclasses.grouping import GROUPING_FILE
+from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.version import ALGORITHM_VERSION
 
-_NOT_COMPARED = (CONFIG, SUMMARY, superclasses.FILE, companions.FILE)
+_NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE)
 """They hold paths, settings of the output, or what only leads to the other files."""
 _Files = TypeVar("_Files", Data, TestFiles)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from figure_reading import layout_faults, words
-from somcli.analysis.superclass_result import ScreeRow
 from somcli.figures.artists import figure_of
 from somcli.figures.comparisons import scree_comparison, tradeoff
+from somcli.superclasses.result import ScreeRow
 
 pytestmark = pytest.mark.filterwarnings("error")
 

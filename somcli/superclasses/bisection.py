@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somcli.analysis.link_tree import Divisions
+from somcli.superclasses.link_tree import Divisions
 
 _POWER_STEPS, _LLOYD_ROUNDS = 6, 12
 # Empty units have no say, yet can be divided when nothing else is left.

@@ -9,25 +9,24 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis import stability
-from somcli.analysis.auto_superclasses import LinkedMap
-from somcli.analysis.companions import Companions
-from somcli.analysis.partitions import by_lowest_unit, partition, stand_ins
-from somcli.analysis.scree import Scorer
-from somcli.analysis.superclass_result import DIVISION, ScreeRow, Superclasses
-from somcli.analysis.superclasses import find_superclasses, points_for
 from somcli.archives import open_archive, save_archive
 from somcli.config.superclass import Superclass, check_merges, check_names
 from somcli.errors import InputError
-from somcli.model import Model
+from somcli.superclasses import stability
+from somcli.superclasses.auto import LinkedMap
+from somcli.superclasses.companions import Companions
+from somcli.superclasses.named import find_superclasses, points_for
+from somcli.superclasses.partitions import by_lowest_unit, partition, stand_ins
+from somcli.superclasses.result import DIVISION, ScreeRow, Superclasses, TrainedMap
+from somcli.superclasses.scree import Scorer
 
-FILE = "superclasses.npz"
+GROUPING_FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
 NAMES_WENT = "The superclasses changed, so their names and merges went."
 Merges = Sequence[Sequence[int]]
 
 
-def fingerprint(model: Model, labels: np.ndarray) -> str:
+def fingerprint(model: TrainedMap, labels: np.ndarray) -> str:
     """Identify groups by their units and by where those lie, as another map may be cut alike."""
     digest = hashlib.sha256()
     for numbers in (labels, model.weights, model.encoding.offset, model.encoding.scale):
@@ -70,7 +69,7 @@ class Grouping:
 class Grouper:
     """Finds, names and merges the superclasses of one map."""
 
-    model: Model
+    model: TrainedMap
     hits: np.ndarray
     companions: Companions | None
     """None for a run of format 1."""
@@ -186,7 +185,7 @@ class Grouper:
         if asked.method == "auto":
             return self._linked.found_again(k)
         for draw in companions.draws:
-            values = np.maximum(replace(self.model, weights=draw.weights).values, 0)
+            values = np.maximum(self.model.encoding.to_original(draw.weights), 0)
             points = points_for(draw.weights, values, asked.distance)
             if asked.fill_empty:
                 points = points[stand_ins(draw.weights, draw.hits)]

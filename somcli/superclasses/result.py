@@ -1,12 +1,30 @@
 """What clustering the units yields, apart from the methods: opening a run compiles nothing."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
+
+from somcli.core.grid import Grid
 
 DISTINCT, OVERLAPPING, DIVISION = "distinct", "overlapping", "only a division of the map"
 STABLE, DISSOLVED = 0.75, 0.6
 """Hennig's (2007) readings of the mean Jaccard index."""
+
+
+class TrainedMap(Protocol):
+    """This is what superclasses need of a `Model`, which lies in a higher layer."""
+
+    @property
+    def grid(self) -> Grid: ...
+    @property
+    def weights(self) -> np.ndarray: ...
+    @property
+    def values(self) -> np.ndarray: ...
+    @property
+    def metric(self) -> Any: ...
+    @property
+    def encoding(self) -> Any: ...
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 import somcli
-from somcli.analysis.bisection import bisect
-from somcli.analysis.links import NearRows
-from somcli.analysis.single_cloud import is_single_cloud
-from somcli.analysis.stability import patches
 from somcli.core.grid import Grid
+from somcli.superclasses.bisection import bisect
+from somcli.superclasses.links import NearRows
+from somcli.superclasses.single_cloud import is_single_cloud
+from somcli.superclasses.stability import patches
 from support import IRIS, blobs, refusal, som, write_config
 
 BARE = {"output.figures": False, "output.report": False}

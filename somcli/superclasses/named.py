@@ -6,7 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from somcli.analysis.partitions import (
+from somcli.core.grid import Grid
+from somcli.errors import InputError
+from somcli.superclasses.partitions import (
     CENTRES,
     LARGE_MAP,
     Partitions,
@@ -14,10 +16,8 @@ from somcli.analysis.partitions import (
     stand_ins,
     uses_centres,
 )
-from somcli.analysis.scree import Scorer
-from somcli.analysis.superclass_result import Superclasses
-from somcli.core.grid import Grid
-from somcli.errors import InputError
+from somcli.superclasses.result import Superclasses
+from somcli.superclasses.scree import Scorer
 
 WEAK_SILHOUETTE = 0.25
 _CENTRES_NOTE = (

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.links import Links
+from somcli.superclasses.links import Links
 
 # Only the top of the tree is kept. It must hold more groups than are ever looked for.
 _LEAVES = 128

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.profiles import profile_superclasses, rank_variables, superclass_medians
+from somcli.superclasses.profiles import profile_superclasses, rank_variables, superclass_medians
 
 NAN = np.nan
 

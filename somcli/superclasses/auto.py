@@ -7,15 +7,15 @@ from typing import Literal
 
 import numpy as np
 
-from somcli.analysis.bisection import bisect
-from somcli.analysis.companions import Companions
-from somcli.analysis.link_tree import Divisions, LinkTree
-from somcli.analysis.partitions import Partitions, by_lowest_unit, stand_ins
-from somcli.analysis.scree import Scorer
-from somcli.analysis.stability import crossing, stability
-from somcli.analysis.superclass_result import DISSOLVED, Superclasses
-from somcli.analysis.superclasses import best_first, checked_ks, described
 from somcli.core.grid import Grid
+from somcli.superclasses.bisection import bisect
+from somcli.superclasses.companions import Companions
+from somcli.superclasses.link_tree import Divisions, LinkTree
+from somcli.superclasses.named import best_first, checked_ks, described
+from somcli.superclasses.partitions import Partitions, by_lowest_unit, stand_ins
+from somcli.superclasses.result import DISSOLVED, Superclasses
+from somcli.superclasses.scree import Scorer
+from somcli.superclasses.stability import crossing, stability
 
 # The evidence at which links are worth following, and the one that a single cloud rarely reaches.
 _TELLING, _BEYOND_CHANCE = 1.15, 1.6

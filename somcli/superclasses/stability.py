@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from somcli.analysis.classification import pair_counts
-from somcli.analysis.companions import Companions, Draw
-from somcli.analysis.superclass_result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 from somcli.core.grid import Grid
+from somcli.superclasses.companions import Companions, Draw
+from somcli.superclasses.result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 
 _MOST_CROSSING = 0.01
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somcli.analysis.pam import partition_around_medoids
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.search import Search
+from somcli.superclasses.pam import partition_around_medoids
 
 LARGE_MAP = 2500
 """Above this many units, nothing holds the distance between every two of them."""

@@ -12,10 +12,10 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 from threadpoolctl import threadpool_limits
 
-from somcli.analysis.pam import partition_around_medoids
-from somcli.analysis.superclasses import find_superclasses
 from somcli.core.grid import Grid
 from somcli.errors import InputError
+from somcli.superclasses.named import find_superclasses
+from somcli.superclasses.pam import partition_around_medoids
 
 METHODS = ["ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
 R_NAMES = {"ward.D2": ("ward", "euclidean"), "bray_curtis_complete": ("complete", "braycurtis")}

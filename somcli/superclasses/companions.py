@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.link_tree import LinkTree
 from somcli.archives import open_archive, save_archive
+from somcli.superclasses.link_tree import LinkTree
 
 
 @dataclass(frozen=True)

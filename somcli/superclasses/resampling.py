@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from somcli.analysis.companions import Companions, Draw
-from somcli.analysis.link_tree import LinkTree
-from somcli.analysis.links import FOLDS, NearRows
-from somcli.analysis.single_cloud import is_single_cloud
 from somcli.core.auto import quick_map
 from somcli.core.distances import COSINE, Metric, at_length_one
 from somcli.core.linear import leading_directions, product
 from somcli.core.search import Search
-from somcli.model import Model
+from somcli.superclasses.companions import Companions, Draw
+from somcli.superclasses.link_tree import LinkTree
+from somcli.superclasses.links import FOLDS, NearRows
+from somcli.superclasses.result import TrainedMap
+from somcli.superclasses.single_cloud import is_single_cloud
 
-FILE = "companions.npz"
+COMPANIONS_FILE = "companions.npz"
 LINKED_ROWS = 5000
 _DIRECTIONS = 64
 _KEPT_NEIGHBOURS = 5
@@ -26,7 +26,7 @@ _RADII = (3.0, 1.8, 1.3)
 _MORE_ROWS_PER_UNIT = 3
 
 
-def train_companions(sample: np.ndarray, sample_units: np.ndarray, model: Model) -> Companions:
+def train_companions(sample: np.ndarray, sample_units: np.ndarray, model: TrainedMap) -> Companions:
     """`sample` holds scaled training rows in random order, which lie on `sample_units`."""
     rows, more = sample[:LINKED_ROWS], sample[LINKED_ROWS:]
     units = sample_units[:LINKED_ROWS]
@@ -76,7 +76,7 @@ def _unrounded(rows: np.ndarray) -> np.ndarray:
     return (rows + noise[np.lexsort(rows.T).argsort()]).astype(rows.dtype)
 
 
-def _as_points(rows: np.ndarray, model: Model) -> np.ndarray:
+def _as_points(rows: np.ndarray, model: TrainedMap) -> np.ndarray:
     """Complete rows as points that Euclidean distances suit, in few enough directions."""
     weights = model.weights
     if model.metric.code == COSINE:

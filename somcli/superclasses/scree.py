@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from somcli.analysis.partitions import LARGE_MAP, distances_among
-from somcli.analysis.superclass_result import ScreeRow
+from somcli.superclasses.partitions import LARGE_MAP, distances_among
+from somcli.superclasses.result import ScreeRow
 
 
 class Scorer:

@@ -1,0 +1,1 @@
+"""Superclasses are groups of units. This package finds, judges, names and describes them."""
