@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.figures.palette import superclass_colors
+from somcli.number_text import mean_text, percent
 from somcli.report import limits
 from somcli.report.columns import has_pictures
 from somcli.report.limits import clipped
-from somcli.report.numbers import mean_text
 from somcli.superclasses.profiles import Profile
 from somcli.superclasses.result import (
     DISSOLVED,
@@ -138,11 +138,14 @@ def _described(view: MapView, profile: Profile) -> Iterator[tuple[str, str]]:
         if stats.is_level[places[0]]:
             yield name, _mix([stats.level(at) for at in places.tolist()], profile.means[places])
         else:
-            yield name, f"{mean_text(profile.means, stats, places[0])} on average"
+            yield (
+                name,
+                f"{mean_text(profile.means[places[0]], stats.deviation[places[0]])} on average",
+            )
 
 
 def _mix(levels: Sequence[str], shares: np.ndarray) -> str:
     """The shares are in brackets, as a level may be a number."""
     first, *others = np.argsort(-shares, kind="stable")[:_LEVELS_PER_LINE]
     told = [first, *(at for at in others if shares[at] >= 0.01)]
-    return ", ".join(f"{clipped(levels[at], 40)} ({100 * shares[at]:.0f} %)" for at in told)
+    return ", ".join(f"{clipped(levels[at], 40)} ({percent(shares[at])})" for at in told)

@@ -5,11 +5,11 @@ from typing import Any
 
 from markupsafe import Markup
 
+from somcli.number_text import counted, percent
 from somcli.report.answer import CARDS_AT_FIRST, Answer, Card
 from somcli.report.bundle import asset
 from somcli.report.matrices import Matrix
 from somcli.report.measures import measure_table
-from somcli.report.numbers import counted
 from somcli.view import MapView
 
 _PRINTED_COLUMNS = 11
@@ -53,7 +53,7 @@ def answer_html(answer: Answer, view: MapView, *, interactive: bool) -> Markup:
 
 
 def _card(card: Card, interactive: bool) -> Markup:
-    facts = [f"{counted(card.profile.rows, 'row')} ({100 * card.share:.1f} %)"]
+    facts = [f"{counted(card.profile.rows, 'row')} ({percent(card.share, 1)})"]
     if card.stability:
         facts.append(html('<span class="{0}">{0} ({1:.2f})</span>', *card.stability))
     if card.patches > 1:

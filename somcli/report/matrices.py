@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.analysis.columns import ColumnStats
+from somcli.number_text import mean_text
 from somcli.report import limits
 from somcli.report.answer import Card
 from somcli.report.columns import has_pictures
 from somcli.report.limits import clipped
-from somcli.report.numbers import mean_text
 from somcli.view import Confusion, MapView
 
 _FULL_SHADE_DEVIATIONS = 2.5
@@ -92,5 +92,6 @@ def _column_title(stats: ColumnStats, at: int) -> str:
 def _means(cards: list[Card], stats: ColumnStats, at: int) -> list[tuple[str, int]]:
     deviations = np.array([card.profile.deviations[at] for card in cards])
     shades = np.rint(4 * deviations / _FULL_SHADE_DEVIATIONS).clip(-4, 4).astype(int).tolist()
-    texts = [mean_text(card.profile.means, stats, at) for card in cards]
-    return [*zip(texts, shades, strict=True), (mean_text(stats.mean, stats, at), 0)]
+    means = [*(card.profile.means[at] for card in cards), stats.mean[at]]
+    texts = [mean_text(mean, stats.deviation[at], is_share=stats.is_level[at]) for mean in means]
+    return list(zip(texts, [*shades, 0], strict=True))

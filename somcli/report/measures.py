@@ -1,76 +1,84 @@
 """The quality measures as the report shows them: a name, a plain sentence, a figure per split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from somcli.number_text import measure_text, percent
 from somcli.report.limits import MAX_TARGETS, clipped
 
 
 @dataclass(frozen=True)
 class Measure:
     title: str
-    pattern: str
+    text: Callable[[float], str]
     meaning: str
 
 
+def _rate(share: float) -> str:
+    return percent(share, 1)
+
+
 MEASURES = {
-    "rows": Measure("Rows", "{:,}", "How many rows were scored."),
+    "rows": Measure("Rows", "{:,}".format, "How many rows were scored."),
     "explained_variance_percent": Measure(
         "Explained variance",
-        "{:z.1f}%",
+        lambda value: percent(value / 100, 1),
         "How much of the data's spread is kept when each row is replaced by its unit. "
         "Higher is better.",
     ),
     "quantization_error": Measure(
         "Quantization error",
-        "{:.4g}",
+        measure_text,
         "The mean distance from a row to its unit, in scaled units. Lower is better.",
     ),
     "squared_quantization_error": Measure(
         "Squared quantization error",
-        "{:.4g}",
+        measure_text,
         "The mean of that distance squared, so that badly fitted rows count for more.",
     ),
     "topographic_error": Measure(
         "Topographic error",
-        "{:.1%}",
+        _rate,
         "The share of rows whose two nearest units are not neighbours. "
         "Near zero, the map has no folds.",
     ),
     "kaski_lagus_error": Measure(
         "Kaski-Lagus error",
-        "{:.4g}",
+        measure_text,
         "Fit and order in one figure: the distance from a row to its unit, then along the map "
         "to its second nearest. Lower is better.",
     ),
     "empty_units": Measure(
         "Empty units",
-        "{:,}",
+        "{:,}".format,
         "Units that no row landed on. They often mark the gaps between groups.",
     ),
     "error_rate": Measure(
-        "Error rate", "{:.1%}", "The share of labelled rows whose unit carries another label."
+        "Error rate", _rate, "The share of labelled rows whose unit carries another label."
     ),
     "balanced_error_rate": Measure(
         "Balanced error rate",
-        "{:.1%}",
+        _rate,
         "The mean of the classes' own error rates, so that a rare class counts like a common one.",
     ),
     "refined_error_rate": Measure(
         "Refined error rate",
-        "{:.1%}",
+        _rate,
         "The share of labelled rows that the supervised copy of the weights gets wrong.",
     ),
     "superclass_ari": Measure(
         "Superclasses against labels",
-        "{:z.2f}",
+        "{:z.2f}".format,
         "Their agreement, as the adjusted Rand index: 1 is perfect, and 0 is chance.",
     ),
 }
 TARGET_MEASURES = {
-    "r2": Measure("R²", "{:z.3f}", "The share of its variance that is predicted. 1 is perfect."),
-    "rmse": Measure("RMSE", "{:.4g}", "The root of the mean squared error, in its own units."),
-    "mae": Measure("MAE", "{:.4g}", "The mean size of an error, in its own units."),
+    "r2": Measure(
+        "R²", "{:z.3f}".format, "The share of its variance that is predicted. 1 is perfect."
+    ),
+    "rmse": Measure("RMSE", measure_text, "The root of the mean squared error, in its own units."),
+    "mae": Measure("MAE", measure_text, "The mean size of an error, in its own units."),
 }
 
 
@@ -91,16 +99,8 @@ def _lines(
     return [
         (
             replace(measure, title=measure.title + suffix),
-            [_text(measure, split.get(key)) for split in splits],
+            ["n/a" if split.get(key) is None else measure.text(split[key]) for split in splits],
         )
         for key, measure in measures.items()
         if any(key in split for split in splits)
     ]
-
-
-def _text(measure: Measure, value: float | None) -> str:
-    if value is None:
-        return "n/a"
-    # Thousands read better whole than with an exponent.
-    is_large = measure.pattern.endswith("g}") and 9_999 < value < 1e12
-    return f"{value:,.0f}" if is_large else measure.pattern.format(value).replace("%", " %")

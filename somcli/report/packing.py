@@ -8,7 +8,7 @@ import numpy as np
 
 from somcli.analysis.columns import without_noise
 from somcli.figures.clipping import color_range
-from somcli.report.numbers import decimals
+from somcli.number_text import decimals
 
 PACKED_BYTES = 4 * 4 / 3
 """Of one number: a float32, in base64."""
