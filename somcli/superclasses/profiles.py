@@ -1,12 +1,12 @@
 """What sets each superclass apart, from per-unit summaries alone."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from somcli.analysis.columns import UnitColumns
+from somcli.number_text import decimals, fixed, percent
 
 STANDOUTS = 3
 NEGLIGIBLE_DEVIATIONS = 0.005
@@ -123,8 +123,8 @@ def _pooled_means(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         pooled = lowest + np.nansum((means - lowest) * counts, axis=0) / counts.sum(axis=0)
     _, bits = np.frexp(np.fmax.reduce(np.abs(means), axis=0))
-    decimals = _TRUE_DIGITS - bits * 3 // 10
-    return np.array(list(map(round, pooled.tolist(), decimals.tolist()))) + 0.0  # No -0.
+    places = _TRUE_DIGITS - bits * 3 // 10
+    return np.array(list(map(round, pooled.tolist(), places.tolist()))) + 0.0  # No -0.
 
 
 def _deviations(means: np.ndarray, columns: UnitColumns) -> np.ndarray:
@@ -156,23 +156,8 @@ def _detail(mean: float, column: int, columns: UnitColumns) -> str:
     stats = columns.stats
     overall = stats.mean[column]
     if stats.is_level[column]:
-        return f"{stats.level(column)} for {_percent(mean)}, against {_percent(overall)} overall"
+        return f"{stats.level(column)} for {percent(mean)}, against {percent(overall)} overall"
     # Three digits, or as many as tell the two means apart.
     size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
-    decimals = 1 - math.floor(math.log10(size))
-    ours, theirs = (_number(value, decimals) for value in (mean, overall))
+    ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
     return f"{'high' if mean > overall else 'low'}, {ours} on average, against {theirs} overall"
-
-
-def _percent(share: float) -> str:
-    """0 % is none and 100 % is all, so shares near those get a decimal."""
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
-    return f"{100 * share:.0f} %"
-
-
-def _number(value: float, decimals: int) -> str:
-    if decimals > 6 and abs(value) < 1:
-        return f"{value:z.3g}"
-    # Four digits take no comma, as they may be a year.
-    return f"{value:z{',' if abs(value) >= 10_000 else ''}.{max(decimals, 0)}f}"
