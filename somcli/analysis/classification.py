@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from somcli.analysis.agreement import adjusted_rand_index
-from somcli.analysis.quality import rounded
+from somcli.analysis.rounding import rounded
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Search
@@ -44,7 +43,7 @@ class ClassCounts:
 
     def adjusted_rand_index(self, superclasses: np.ndarray) -> float | None:
         """Of the classes with the (units,) `superclasses`."""
-        return rounded(adjusted_rand_index(self._by(superclasses, superclasses.max() + 1)))
+        return adjusted_rand_index(self._by(superclasses, superclasses.max() + 1))
 
     def _by(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
         summed = np.zeros((n_groups, len(self.classes)), np.int64)
@@ -95,6 +94,21 @@ def pair_counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -
     both = (first >= 0) & (second >= 0)
     codes = first[both].astype(np.int64) * shape[1] + second[both]
     return np.bincount(codes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def adjusted_rand_index(counts: np.ndarray) -> float | None:
+    """Of a contingency table: 1 if the groupings agree, about 0 by chance, None without rows."""
+
+    def pairs(sizes: np.ndarray) -> int:
+        return int((sizes * (sizes - 1) // 2).sum())
+
+    both, first, second = pairs(counts), pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
+    total = pairs(counts.sum())
+    if first == second == both:
+        return 1.0 if counts.any() else None
+    return rounded(
+        2 * (both * total - first * second) / ((first + second) * total - 2 * first * second)
+    )
 
 
 def error_rate(confusion: np.ndarray) -> float | None:

@@ -67,13 +67,3 @@ class UnitColumns:
     @property
     def with_each_count(self) -> Self:
         return replace(self, counts=np.broadcast_to(self.counts, self.means.shape))
-
-
-_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
-
-
-def without_noise(values: np.ndarray, digits: int = 14) -> np.ndarray:
-    """To about `digits` significant digits, past which a mean only tells how it was added up."""
-    decimals = digits - np.ceil(np.frexp(values)[1] * 0.30103).astype(int)
-    power = _POWERS_OF_TEN[np.clip(decimals, 0, 22)]
-    return np.where(decimals > 22, values, np.rint(values * power) / power)

@@ -12,8 +12,8 @@ import numpy as np
 from somcli.analysis.rounding import round_step, to_step
 from somcli.core.distances import COSINE, Metric
 from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.neighborhoods import smooth
 from somcli.core.search import Found
-from somcli.core.smoothing import smooth
 
 _MARGIN = 1.5
 _MOST_QUANTILES = 2000

@@ -7,6 +7,7 @@ import numpy as np
 
 from somcli.analysis.moments import Moments
 from somcli.analysis.paths import hop_costs, route_costs
+from somcli.analysis.rounding import rounded
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Found, Search
@@ -81,11 +82,6 @@ class Tally:
             "kaski_lagus_error": rounded(kaski_lagus),
             "empty_units": int((self.hits == 0).sum()),
         }
-
-
-def rounded(value: float | None) -> float | None:
-    """To 10 digits: the last few of a sum only tell in what order the rows came."""
-    return None if value is None else float(f"{value:.10g}")
 
 
 def balanced_error(quantization_error: float, topographic_error: float | None) -> float:

@@ -14,11 +14,10 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.quality import rounded
-from somcli.analysis.rounding import round_range, round_step
+from somcli.analysis.rounding import round_range, round_step, rounded
 from somcli.core.grid import Grid
 from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
-from somcli.core.smoothing import smooth
+from somcli.core.neighborhoods import smooth
 from somcli.core.threads import Threads
 
 MOST_DIRECTIONS = 48

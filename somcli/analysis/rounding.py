@@ -1,14 +1,25 @@
-"""Rounding the numbers that a run stores about single rows, so that it can be shared."""
+"""Stored numbers are rounded, to drop the noise of arithmetic and to hide single rows' values."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from somcli.analysis.columns import without_noise
-
 _STEPS_PER_DEVIATION = 5
 # They are read from text, since the last digit of a power depends on the platform.
 _ROUND_NUMBERS = np.array([0, *(float(f"{n}e{e}") for e in range(-300, 301) for n in (1, 2, 5))])
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+
+
+def rounded(value: float | None) -> float | None:
+    """To 10 digits: the last few of a sum only tell in what order the rows came."""
+    return None if value is None else float(f"{value:.10g}")
+
+
+def without_noise(values: np.ndarray, digits: int = 14) -> np.ndarray:
+    """To about `digits` significant digits, past which a mean only tells how it was added up."""
+    decimals = digits - np.ceil(np.frexp(values)[1] * 0.30103).astype(int)
+    power = _POWERS_OF_TEN[np.clip(decimals, 0, 22)]
+    return np.where(decimals > 22, values, np.rint(values * power) / power)
 
 
 def round_step(deviation: np.ndarray | float) -> np.ndarray:

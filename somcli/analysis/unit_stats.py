@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.columns import without_noise
+from somcli.analysis.rounding import without_noise
 from somcli.core.distances import has_missing
 
 QUARTILES = np.linspace(0, 1, 5)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somcli.core.grid import Grid
+from somcli.core.neighborhoods import smooth
 from somcli.core.schedules import Schedule
-from somcli.core.smoothing import smooth
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums

@@ -1,16 +1,29 @@
-"""How kernels are compiled: on first use, once, and cached where a folder is writable.
+"""Kernels are compiled on first use, and cached on disk where a folder is writable.
 
 No kernel uses `fastmath`, which would let results depend on the processor.
 """
 
+import hashlib
+import pickle
+import re
+import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
-from somcli.core.kernel_cache import KernelCache
+from somcli.files import atomic
+
+_OWN_IMPORT = re.compile(rb"^from (somcli[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_INSTALLED_IN = Path(__file__).parents[2]
 
 njit: Any = numba.njit  # Its stubs leave out the options that are used here.
 
@@ -19,7 +32,7 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile `function` to run without the GIL."""
     compiled = njit(function, nogil=True, error_model="numpy", **options)
     with suppress(RuntimeError):  # No folder is writable, as in many containers.
-        compiled._cache = KernelCache(function)
+        compiled._cache = _KernelCache(function)
     return compiled
 
 
@@ -62,3 +75,65 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` once if a kernel is not found in the cache."""
     with event.install_listener("numba:compile", _Announcer(announce)):
         yield
+
+
+class _KernelCache(FunctionCache):
+    """Keeps each compiled kernel in a file that is named after its sources and signature.
+
+    Numba's own cache has an index that processes can corrupt unless they take turns, and it misses
+    an edit to a called file. Here a file is written whole and never changed, so no one waits.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Raises RuntimeError if no folder is writable."""
+        super().__init__(function)
+        self._kernel = f"{function.__module__}.{function.__name__}"
+        self._sources = _sources_digest(Path(function.__code__.co_filename))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:  # The checksum of the compression makes a damaged file a miss.
+            stored = zlib.decompress(self._path(sig, target_context.codegen()).read_bytes())
+        except (OSError, zlib.error):
+            return None
+        # Numba would load its whole compiler here, which takes longer than a small run's training.
+        rtsys.initialize(target_context)
+        return self._impl.rebuild(target_context, pickle.loads(stored))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if not self._impl.check_cachable(data):
+            return
+        path = self._path(sig, data.codegen)
+        with suppress(OSError):  # With a full disk, the next run compiles again.
+            with atomic(path) as partial:
+                partial.write_bytes(zlib.compress(dumps(self._impl.reduce(data))))
+            for other in path.parent.glob(f"{self._kernel}-*.kernel"):
+                if self._sources not in other.name:
+                    other.unlink()
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        variant = (signature, codegen.magic_tuple(), numba.__version__, sys.version_info[:2])
+        name = f"{self._kernel}-{self._sources}-{_digest(repr(variant).encode())}.kernel"
+        return Path(self.cache_path, name)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+@cache
+def _sources_digest(file: Path) -> str:
+    """Of `file` and all of ours that it imports, however indirectly: all that a kernel can use."""
+    files = [file]
+    for each in files:
+        files += [imported for imported in dict.fromkeys(_imports(each)) if imported not in files]
+    return _digest(b"\0".join(map(Path.read_bytes, files)))
+
+
+def _imports(file: Path) -> Iterator[Path]:
+    for module, names in _OWN_IMPORT.findall(file.read_bytes()):
+        place = _INSTALLED_IN.joinpath(*module.decode().split("."))
+        if place.is_dir():
+            paths = [place / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+            yield from filter(Path.exists, paths)
+        else:
+            yield place.with_suffix(".py")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
-from somcli.core.schedules import portable_exp
 
 _LN2 = 0.6931471805599453
+_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 _ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
 
 
@@ -28,7 +28,13 @@ def arcsinh(x: np.ndarray) -> np.ndarray:
 
 
 def exp(x: np.ndarray) -> np.ndarray:
-    return portable_exp(np.clip(x, -700, 700))
+    x = np.clip(x, -700, 700)
+    doublings = np.rint(x / _LN2_HIGH)
+    rest = (x - doublings * _LN2_HIGH) - doublings * _LN2_LOW
+    series = np.ones_like(rest)
+    for term in range(13, 0, -1):
+        series = 1 + series * rest / term
+    return np.ldexp(series, doublings.astype(np.int32))
 
 
 def expm1(x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,13 @@
-"""How far a winner's pull reaches, and how it fades, for a given radius."""
+"""The neighborhood function h(g) says how strongly a winner pulls a unit g grid steps away."""
 
 import numpy as np
+
+from somcli.core.compiling import tight_kernel
+from somcli.core.grid import Grid
+from somcli.core.logarithm import exp
+
+# Far empty units still follow the Gaussian's tail, up to where its products would underflow.
+_NEGLIGIBLE = 300
 
 EPANECHNIKOV = "epanechnikov"
 """h = 1 − g²/r², for `algorithm: auto`. Without a Gaussian's tail, order costs less detail."""
@@ -23,3 +30,99 @@ def fade(neighborhood: str, radii: np.ndarray) -> np.ndarray:
     if neighborhood == "bubble":
         return np.zeros(len(radii))
     return 0.5 / np.maximum(radii, 1e-3) ** 2
+
+
+def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> np.ndarray:
+    """Return, for each unit, the sum over all units of h times their (units, columns) `totals`.
+
+    Every neighborhood here is, between two grid rows, a factor for the rows times a factor for each
+    column offset, cut off at some offset. So one running sum over the column offsets serves every
+    other row, and the cost is units × (rows + columns) in place of units².
+    """
+    radii = np.array([radius])
+    cutoff = reach(neighborhood, radii, _NEGLIGIBLE)[0]
+    if cutoff < 1:
+        return totals
+    down, across = grid.squared_row_offsets, grid.squared_col_offsets
+    if neighborhood == EPANECHNIKOV:
+        row_gains, col_gains = 1 - down / (radius * radius), 1 - across / (radius * radius)
+    else:
+        steepness = fade(neighborhood, radii)
+        row_gains, col_gains = (exp(-steepness * np.minimum(g, cutoff)) for g in (down, across))
+    in_reach = down <= cutoff
+    result = np.zeros_like(totals)
+
+    def spread(
+        col_ranks: np.ndarray, col_gains: np.ndarray, limits: np.ndarray, row_gains: np.ndarray
+    ) -> None:
+        """Each row offset takes the column offsets whose rank is at most its limit."""
+        col_order = np.argsort(col_ranks, axis=1, kind="stable")
+        row_order = np.argsort(limits, kind="stable")
+        _spread(
+            totals.reshape(grid.rows, -1),
+            grid.cols,
+            grid.hexagonal,
+            col_order,
+            col_ranks,
+            col_gains,
+            row_order[in_reach[row_order]],
+            limits,
+            row_gains,
+            np.empty(grid.cols * totals.shape[1]),
+            result.reshape(grid.rows, -1),
+        )
+
+    if grid.distance == "chebyshev":
+        # The larger of the two offsets decides: the row's within a square, the column's beyond it.
+        spread(across, np.ones_like(across), down, row_gains)
+        spread(
+            np.where(across <= cutoff, -across, np.inf), col_gains, -down - 1, np.ones_like(down)
+        )
+    elif neighborhood == EPANECHNIKOV:  # A sum of two such products.
+        spread(across, col_gains, cutoff - down, np.ones_like(down))
+        spread(across, np.ones_like(across), cutoff - down, row_gains - 1)
+    else:
+        spread(across, col_gains, cutoff - down, row_gains)
+    return result
+
+
+@tight_kernel
+def _spread(
+    totals: np.ndarray,
+    cols: int,
+    hexagonal: bool,
+    col_order: np.ndarray,
+    col_ranks: np.ndarray,
+    col_gains: np.ndarray,
+    row_order: np.ndarray,
+    limits: np.ndarray,
+    row_gains: np.ndarray,
+    running: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    rows, width = totals.shape
+    depth = width // cols
+    for from_row in range(rows):
+        for parity in range(1 + hexagonal):
+            shift, taken = 1 + from_row % 2 - parity, 0
+            for at in range(width):
+                running[at] = 0
+            for row_offset in row_order:
+                row = from_row + row_offset - (rows - 1)
+                if not 0 <= row < rows or (hexagonal and row % 2 != parity):
+                    continue
+                while taken < 2 * cols - 1:
+                    col_offset = col_order[shift, taken]
+                    if col_ranks[shift, col_offset] > limits[row_offset]:
+                        break
+                    moved = (col_offset - (cols - 1)) * depth
+                    source = totals[from_row, max(-moved, 0) : width - max(moved, 0)]
+                    _add_times(running[max(moved, 0) :], source, col_gains[shift, col_offset])
+                    taken += 1
+                _add_times(result[row], running, row_gains[row_offset])
+
+
+@tight_kernel
+def _add_times(target: np.ndarray, source: np.ndarray, factor: float) -> None:
+    for at in range(len(source)):
+        target[at] += factor * source[at]

@@ -6,18 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
+from somcli.core.logarithm import exp
+
 _STRIDE = 1024
-
-
-def portable_exp(x: np.ndarray) -> np.ndarray:
-    """e to the x from + - * / alone: `np.exp` and the C library round by processor."""
-    doublings = np.rint(x / _LN2_HIGH)
-    rest = (x - doublings * _LN2_HIGH) - doublings * _LN2_LOW
-    series = np.ones_like(rest)
-    for term in range(13, 0, -1):
-        series = 1 + series * rest / term
-    return np.ldexp(series, doublings.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ class Schedule:
         if self.decay == "exponential":
             # Two short tables multiplied together cost far less than an exp for each step.
             strides = np.arange(first // _STRIDE, stop // _STRIDE + 1) * _STRIDE
-            coarse = self.start * portable_exp(strides * self._growth)
+            coarse = self.start * exp(strides * self._growth)
             values = np.outer(coarse, self._fine).ravel()[first - strides[0] :][: len(steps)]
         elif self.decay == "inverse":
             share = steps / max(self.length - 1, 1)
@@ -55,4 +46,4 @@ class Schedule:
 
     @cached_property
     def _fine(self) -> np.ndarray:
-        return portable_exp(np.minimum(np.arange(_STRIDE), self.length) * self._growth)
+        return exp(np.minimum(np.arange(_STRIDE), self.length) * self._growth)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from somcli.analysis.agreement import adjusted_rand_index
-from somcli.analysis.classification import pair_counts
+from somcli.analysis.classification import adjusted_rand_index, pair_counts
 from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import PATH_KEYS, flattened
 from somcli.config.training import InitFile

@@ -17,7 +17,7 @@ import numpy as np
 from flowio.exceptions import FlowIOException
 
 from somcli.config.data import Data
-from somcli.core.schedules import portable_exp
+from somcli.core.logarithm import exp
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
@@ -200,7 +200,7 @@ class FcsSource(Source):
         if column in self._time_steps:
             return stored * np.float64(self._time_steps[column])
         if decades:
-            return at_zero * portable_exp(stored * np.float64(_LN_10 * decades / top))
+            return at_zero * exp(stored * np.float64(_LN_10 * decades / top))
         return stored if channel["png"] in (0, 1) else stored / np.float64(channel["png"])
 
     def _values(self, events: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from functools import reduce
 import numpy as np
 
 from somcli.analysis.classification import in_natural_order, pair_counts
-from somcli.analysis.columns import ColumnStats, UnitColumns, without_noise
+from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.analysis.moments import Moments
-from somcli.analysis.rounding import round_range, round_step, to_step
+from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 from somcli.core.grid import NO_UNIT
 from somcli.core.threads import Threads

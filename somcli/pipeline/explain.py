@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somcli.analysis.columns import without_noise
+from somcli.analysis.rounding import without_noise
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
 from somcli.dataset.blocks import Block, Dataset

@@ -7,7 +7,8 @@ from typing import Any, Self, get_args, get_type_hints
 import numpy as np
 
 from somcli.analysis.classification import ClassCounts
-from somcli.analysis.columns import ColumnStats, UnitColumns, without_noise
+from somcli.analysis.columns import ColumnStats, UnitColumns
+from somcli.analysis.rounding import without_noise
 from somcli.archives import open_archive, save_archive
 from somcli.model import Model
 from somcli.view import Groups, Listing, Prediction, Projection, Transitions

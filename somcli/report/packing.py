@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.columns import without_noise
+from somcli.analysis.rounding import without_noise
 from somcli.figures.clipping import color_range
 from somcli.number_text import decimals
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from somcli.analysis.columns import without_noise
+from somcli.analysis.rounding import without_noise
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from somcli.core.schedules import Schedule, portable_exp
+from somcli.core.logarithm import exp
+from somcli.core.schedules import Schedule
 
 
 @pytest.mark.parametrize(
@@ -33,4 +34,4 @@ def test_exponential_decay_is_geometric():
 def test_portable_exp_is_exp():
     x = np.random.default_rng(0).uniform(-600, 50, 2000)
 
-    assert np.allclose(portable_exp(x), np.exp(x), rtol=1e-15, atol=0)
+    assert np.allclose(exp(x), np.exp(x), rtol=1e-15, atol=0)
