@@ -16,8 +16,9 @@ import numpy as np
 
 from somcli.analysis.rounding import round_range, round_step, rounded
 from somcli.core.grid import Grid
-from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
+from somcli.core.linear import add_grams, product, solve_ridges
 from somcli.core.neighborhoods import smooth
+from somcli.core.pca import krylov_basis
 from somcli.core.threads import Threads
 
 MOST_DIRECTIONS = 48
@@ -104,7 +105,7 @@ class _Sums:
         if rows.shape[1] > most:  # Those of partial least squares, where ridge solutions lie.
             centred = rows - self.centre
             start = product((values - self.mean)[None], centred)[0]
-            self.basis = krylov_basis(centred, start, most)
+            self.basis, _ = krylov_basis(centred, most, start)
         lines = np.column_stack([self.design(rows), values - self.mean])
         self.grams = add_grams(lines, units, grid.n_units)
         self.whole = self.grams.sum(axis=0, keepdims=True)

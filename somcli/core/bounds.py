@@ -95,7 +95,7 @@ def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: i
     else:
         if directions:
             method, rounding = PROJECTED, (n_features + 8) * 2.0**-23 * directions**0.5
-            basis = _leading_directions(vectors, directions)
+            basis = _rough_basis(vectors, directions)
             along = vectors @ basis.T
             rest = np.maximum(sizes - np.einsum("uf,uf->u", along, along), 0)
             # The basis is orthonormal only as far as float32 holds it.
@@ -114,8 +114,8 @@ def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: i
     )
 
 
-def _leading_directions(vectors: np.ndarray, count: int) -> np.ndarray:
-    """(count, features) orthonormal, by a step of subspace iteration. Any basis would do."""
+def _rough_basis(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Return `count` orthonormal directions near the vectors. Bounds hold for any basis."""
     # A stride of the golden ratio spreads the starting units over rows and columns alike.
     spread = (np.arange(count) * 0.6180339887 % 1 * len(vectors)).astype(int)
     stepped = vectors.T @ (vectors @ vectors[spread].T)

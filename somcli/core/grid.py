@@ -95,3 +95,18 @@ class Grid:
     def _wrapped(self, offsets: np.ndarray, period: int) -> np.ndarray:
         offsets = np.abs(offsets).astype(np.float64)
         return np.minimum(offsets, period - offsets) if self.toroidal else offsets
+
+
+def connected_patches(labels: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    """Return, for each unit, the lowest unit of its connected patch of equal labels.
+
+    `neighbors` has a row of the units that touch each unit, like `Grid.neighbors`.
+    """
+    one, slot = np.nonzero((neighbors != NO_UNIT) & (labels[neighbors] == labels[:, None]))
+    other, lowest = neighbors[one, slot], np.arange(len(labels))
+    while (lowest[one] != lowest[other]).any():
+        ends = lowest[one], lowest[other]
+        np.minimum.at(lowest, np.maximum(*ends), np.minimum(*ends))
+        while (lowest[lowest] != lowest).any():
+            lowest = lowest[lowest]
+    return lowest

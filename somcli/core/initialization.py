@@ -7,7 +7,7 @@ import numpy as np
 
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.pca import Plane, principal_plane
+from somcli.core.pca import PrincipalComponents, principal_components
 from somcli.core.search import Search
 
 _PLANE_ROWS = 10_000
@@ -29,8 +29,8 @@ class Initializer:
         return self.sample[: min(_PLANE_ROWS, max(_PLANE_CELLS // len(self.mean), 200))]
 
     @cached_property
-    def plane(self) -> Plane:
-        return principal_plane(self.plane_rows)
+    def plane(self) -> PrincipalComponents:
+        return principal_components(self.plane_rows)
 
     def weights(
         self, method: str, grid: Grid, random: np.random.Generator, *, turned: bool = False

@@ -29,39 +29,6 @@ def solve_ridges(grams: np.ndarray, penalty: float) -> np.ndarray:
     return solutions
 
 
-def krylov_basis(centred: np.ndarray, start: np.ndarray, count: int) -> np.ndarray:
-    """(count, columns) orthonormal directions: `start`, Xᵀ X times that, and so on; then zeros."""
-    basis, by_column = np.zeros((count, centred.shape[1])), np.ascontiguousarray(centred.T)
-    for index in range(count):
-        if (direction := orthogonal(start, basis)) is None:
-            break
-        basis[index] = direction
-        start = product(product(direction[None], by_column), centred)[0]
-    return basis
-
-
-def leading_directions(centred: np.ndarray, count: int) -> np.ndarray:
-    """(count, columns) orthonormal directions that hold about the most of the rows' spread."""
-    mixes = np.random.default_rng(0).uniform(-1, 1, (count, len(centred)))
-    by_column = np.ascontiguousarray(centred.T)
-    for _ in range(3):
-        basis = np.zeros((count, centred.shape[1]))
-        for index, vector in enumerate(product(mixes, centred)):
-            if (direction := orthogonal(vector, basis[:index])) is not None:
-                basis[index] = direction
-        mixes = product(basis, by_column)
-    return basis
-
-
-def orthogonal(vector: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
-    """The direction of what the `basis` leaves of `vector`, if it leaves any."""
-    length = np.sqrt((vector * vector).sum())
-    for _ in range(2):  # The second pass removes what rounding left of the first.
-        vector = vector - ((basis * vector).sum(axis=1)[:, None] * basis).sum(axis=0)
-    left = np.sqrt((vector * vector).sum())
-    return vector / left if left > 1e-9 * length else None
-
-
 @tight_kernel
 def _add_product(left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
     for row in range(left.shape[0]):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from somcli.core.distances import Metric, at_length_one, has_missing
+from somcli.core.kmeans import kmeans
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 
@@ -63,7 +64,10 @@ def bunch_up(
         return rows, unsorted
     as_compared = at_length_one if metric.name == "cosine" else np.asarray
     sampled = np.random.default_rng(0).integers(len(rows), size=n_bunches * _SAMPLE_PER_BUNCH)
-    if (centres := _tight_centres(as_compared(rows[sampled]), n_bunches)) is None:
+    sample = as_compared(rows[sampled])
+    centres, labels = kmeans(sample, sample[:n_bunches], rounds=3)
+    width = np.quantile(_EUCLIDEAN.to_units(sample, centres, labels), 0.9)
+    if width**2 >= 0.3 * sample.var(axis=0).sum():  # They are nearly as wide as the data.
         return rows, unsorted
     search = Search(centres, _EUCLIDEAN)
 
@@ -89,14 +93,3 @@ def bunch_up(
             far.append(near[~inside])
             bunches.append(Bunch(start, start := start + len(order[-1]), centre, radius))
     return rows.take(np.concatenate(order + far), axis=0), [*bunches, Bunch(start, len(rows))]
-
-
-def _tight_centres(sample: np.ndarray, count: int) -> np.ndarray | None:
-    """A few rounds of k-means; None if the bunches would be nearly as wide as the data."""
-    centres = sample[:count].copy()
-    for _ in range(3):
-        winners, distances, _ = Search(centres, _EUCLIDEAN).find(sample)
-        used, starts, sizes = np.unique(np.sort(winners), return_index=True, return_counts=True)
-        centres[used] = np.add.reduceat(sample[np.argsort(winners)], starts) / sizes[:, None]
-    tight = np.quantile(distances, 0.9) ** 2 < 0.3 * sample.var(axis=0).sum()
-    return centres if tight else None

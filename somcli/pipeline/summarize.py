@@ -7,7 +7,7 @@ import numpy as np
 from somcli.analysis.paths import umatrix
 from somcli.analysis.rounding import round_step, to_step
 from somcli.analysis.unit_stats import unit_quantiles
-from somcli.core.pca import Plane
+from somcli.core.pca import PrincipalComponents
 from somcli.core.state import HistoryLine
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.engine import Engine
@@ -34,7 +34,7 @@ def summarize(
     inputs: Inputs,
     placements: Sequence[Placement],
     sample: Sample,
-    plane: Plane,
+    plane: PrincipalComponents,
     engine: Engine,
     *,
     with_rows: bool,
@@ -86,7 +86,7 @@ def summarize(
 
 
 def _projection(
-    plane: Plane, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    plane: PrincipalComponents, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> Projection:
     """Round and sort the rows' places, which with two features would give back the rows."""
     scores = plane.scores(rows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
+from somcli.core.kmeans import kmeans
 from somcli.core.search import Search
 from somcli.superclasses.pam import partition_around_medoids
 
@@ -36,7 +37,8 @@ def partition(
     """Exactly k classes of the (units, columns) `points`, for each k."""
     leaves = np.arange(len(points))
     if uses_centres(grid, method):
-        points, leaves = _centres(points)
+        seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
+        points, leaves = kmeans(points, points[seeds], LLOYD_ROUNDS)
     tree = None
     if len(points) == 1:
         labels = {1: leaves}
@@ -56,7 +58,8 @@ def partition(
 def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
     """(units,) each unit itself or, if it is empty, the nearest unit that has rows."""
     units, occupied = np.arange(len(hits)), np.flatnonzero(hits)
-    units[hits == 0] = occupied[_nearest_of(weights[hits == 0], weights[occupied])]
+    search = Search(weights[occupied], Metric(), missing=False)
+    units[hits == 0] = occupied[search.find(weights[hits == 0]).winners]
     return units
 
 
@@ -69,25 +72,10 @@ def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarr
     return np.divide(found, both, out=found, where=both > 0)
 
 
-def _nearest_of(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return Search(targets, Metric(), missing=False).find(points).winners
-
-
 def _tree(distances: np.ndarray, method: str) -> np.ndarray:
     from scipy.cluster.hierarchy import linkage
 
     return linkage(distances[~np.tri(len(distances), dtype=bool)], method)
-
-
-def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """k-means centres, and each unit's. The libraries' k-means round as the processor does."""
-    seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
-    centres = points[seeds]
-    for _ in range(LLOYD_ROUNDS):
-        leaves = _nearest_of(points, centres)
-        leaves[seeds] = np.arange(CENTRES)  # So no centre is left without units.
-        centres = np.array([points[leaves == leaf].mean(axis=0) for leaf in range(CENTRES)])
-    return centres, leaves
 
 
 def _kmeans(points: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:

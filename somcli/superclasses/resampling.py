@@ -6,7 +6,8 @@ import numpy as np
 
 from somcli.core.auto import quick_map
 from somcli.core.distances import COSINE, Metric, at_length_one
-from somcli.core.linear import leading_directions, product
+from somcli.core.linear import product
+from somcli.core.pca import krylov_basis
 from somcli.core.search import Search
 from somcli.superclasses.companions import Companions, Draw
 from somcli.superclasses.link_tree import LinkTree
@@ -84,7 +85,7 @@ def _as_points(rows: np.ndarray, model: TrainedMap) -> np.ndarray:
     if rows.shape[1] <= _DIRECTIONS:
         return rows
     centre = weights.mean(axis=0, dtype=np.float64)
-    directions = leading_directions(weights - centre, _DIRECTIONS // 2)
+    directions, _ = krylov_basis(weights - centre, _DIRECTIONS // 2)
     return product(rows - centre, directions.T).astype(rows.dtype)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somcli.core.pca import principal_plane
+from somcli.core.pca import principal_components
 
 # Chi-squared with 4 degrees of freedom passes this once in 1,000 times.
 _MOST_SKEW = 18.5
@@ -18,7 +18,7 @@ def is_single_cloud(rows: np.ndarray) -> bool:
     skews = (columns * columns * columns).mean(axis=0) * np.sqrt(len(rows) / 6)
     if np.abs(skews).max() > _MOST_COLUMN_SKEW:
         return False
-    x, y = _standardised(principal_plane(rows).scores(rows)).T
+    x, y = _standardised(principal_components(rows).scores(rows)).T
     return _skew(x, y) < _MOST_SKEW and all(
         _deepest_valley(x, y, window) < _DEEPEST_VALLEY for window in _WINDOWS
     )

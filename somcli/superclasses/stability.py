@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from somcli.analysis.classification import pair_counts
-from somcli.core.grid import Grid
+from somcli.core.grid import Grid, connected_patches
 from somcli.superclasses.companions import Companions, Draw
 from somcli.superclasses.result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 
@@ -53,14 +53,7 @@ def _overlaps(
 
 def patches(labels: np.ndarray, grid: Grid) -> np.ndarray:
     """(k,) each superclass's separate pieces on the grid."""
-    one, other = grid.edges[labels[grid.edges[:, 0]] == labels[grid.edges[:, 1]]].T
-    lowest = np.arange(grid.n_units)
-    while (lowest[one] != lowest[other]).any():
-        ends = lowest[one], lowest[other]
-        np.minimum.at(lowest, np.maximum(*ends), np.minimum(*ends))
-        while (lowest[lowest] != lowest).any():
-            lowest = lowest[lowest]
-    return np.bincount(labels[np.unique(lowest)] - 1)
+    return np.bincount(labels[np.unique(connected_patches(labels, grid.neighbors))] - 1)
 
 
 def crossing(labels: np.ndarray, companions: Companions) -> np.ndarray:

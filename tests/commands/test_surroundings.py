@@ -115,7 +115,7 @@ def test_kernels_run_where_no_cache_folder_is_writable():
         "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
         "import numpy as np; from somcli.core import compiling, pca\n"
         "with compiling.when_compiling(lambda: print('compiling')):\n"
-        "    print(pca.principal_plane(np.array([[0.0], [2.0]])).components[0, 0])"
+        "    print(pca.principal_components(np.array([[0.0], [2.0]])).components[0, 0])"
     )
 
     printed = subprocess.run(

@@ -4,7 +4,7 @@ import pytest
 import plain
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
-from somcli.core.pca import principal_plane
+from somcli.core.pca import principal_components
 
 
 def initializer(rows):
@@ -35,7 +35,7 @@ def test_components_are_those_of_the_svd_with_their_largest_loading_positive(n_f
     rows = random.normal(size=(300, n_features)) / (1 + np.arange(n_features)) @ rotation + 100
     _, lengths, directions = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
 
-    plane = principal_plane(rows)
+    plane = principal_components(rows)
 
     assert np.allclose(np.abs(plane.components @ directions[:2].T), np.eye(2), atol=1e-7)
     assert np.allclose(plane.explained_percent, 100 * lengths[:2] ** 2 / (lengths**2).sum())
@@ -43,7 +43,7 @@ def test_components_are_those_of_the_svd_with_their_largest_loading_positive(n_f
 
 
 def test_equally_long_components_are_both_found():
-    components = principal_plane(np.vstack([np.eye(3), -np.eye(3)])).components
+    components = principal_components(np.vstack([np.eye(3), -np.eye(3)])).components
 
     assert np.allclose(components @ components.T, np.eye(2))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from somcli.core.linear import add_grams, krylov_basis, product, solve_ridges
+from somcli.core.linear import add_grams, product, solve_ridges
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -18,13 +18,3 @@ def test_ridges_equal_numpys_solution_for_each_unit(seed):
         ridge = np.diag([0] + [penalty] * n_columns)
         np.testing.assert_allclose(found[unit], np.linalg.solve(x.T @ x + ridge, x.T @ y))
     np.testing.assert_allclose(product(design.T, design), design.T @ design, atol=1e-10)
-
-
-def test_a_krylov_basis_is_orthonormal_and_ends_where_the_rows_do():
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(50, 3)) @ random.normal(size=(3, 30))
-
-    basis = krylov_basis(rows, rows[0], 5)
-
-    np.testing.assert_allclose(basis @ basis.T, np.diag([1, 1, 1, 0, 0]), atol=1e-12)
-    np.testing.assert_allclose(rows @ basis.T @ basis, rows, atol=1e-9)
