@@ -48,7 +48,7 @@ def _split(line: str) -> list[str]:
 def _columns(rows: Sequence[str], wanted: Sequence[int]) -> dict[int, pa.Array]:
     cells = pc.split_pattern(arrow.texts(rows), _SEPARATOR).flatten()
     cells = arrow.trimmed(cells)
-    cells = pc.if_else(pc.equal(cells, arrow.text("?")), arrow.text(None), cells)
+    cells = pc.if_else(pc.equal(cells, "?"), None, cells)
     starts = np.arange(0, len(cells), len(cells) // len(rows))
     return {at: cells.take(arrow.from_numpy(starts + at)) for at in wanted}
 

@@ -1,8 +1,4 @@
-"""Conversions between Python, NumPy and Arrow.
-
-`pa.array`, `pa.scalar` and `to_numpy` would do, but each imports pandas, which takes longer
-than reading most tables.
-"""
+"""Conversions between Python, NumPy and Arrow, which agree on what is missing."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,17 +11,13 @@ import pyarrow.compute as pc
 _CELLS_PER_CALL = 1 << 15
 
 
-def _bits(flags: np.ndarray) -> pa.Buffer:
-    return pa.py_buffer(np.packbits(flags, bitorder="little"))
-
-
 def texts(values: Iterable[str | None]) -> pa.Array:
+    """Return an array of strings."""
     values = list(values)
-    encoded = [(value or "").encode(errors="replace") for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    present = np.array([value is not None for value in values], dtype=bool)
-    buffers = [_bits(present), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+    try:
+        return pa.array(values, pa.string())
+    except UnicodeEncodeError:  # A file's name may hold bytes that are not UTF-8.
+        return pa.array([value and value.encode(errors="replace") for value in values], pa.string())
 
 
 def text(value: str | None) -> pa.Scalar:
@@ -33,30 +25,21 @@ def text(value: str | None) -> pa.Scalar:
 
 
 def from_numpy(values: np.ndarray) -> pa.Array:
-    """A vector, with nulls for NaN, None and masked entries."""
+    """Convert a vector, with nulls for NaN, None and masked entries."""
     if values.dtype.kind not in "biuf":
         items = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist())
         return texts(None if item is None else str(item) for item in items)
-    absent = np.ma.getmaskarray(values)
-    plain = np.ascontiguousarray(np.ma.getdata(values), dtype=values.dtype.newbyteorder("="))
-    if plain.dtype.kind == "f":
-        absent = absent | np.isnan(plain)
-    content = _bits(plain) if plain.dtype.kind == "b" else pa.py_buffer(plain)
-    buffers = [_bits(~absent) if absent.any() else None, content]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(plain.dtype), len(plain), buffers)
+    return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False), from_pandas=True)
 
 
 def to_flags(flags: pa.Array) -> np.ndarray:
-    """Booleans, with False for null."""
-    return np.from_dlpack(pc.cast(pc.and_kleene(flags, flags.is_valid()), pa.uint8())).view(bool)
+    """Return booleans, with False for null."""
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def to_floats(numbers: pa.Array) -> np.ndarray:
-    """float64, with NaN for null. May be read-only."""
-    numbers = pc.cast(numbers, pa.float64(), safe=False)
-    if numbers.null_count:
-        numbers = pc.coalesce(numbers, pc.cast(text("nan"), pa.float64()))
-    return np.from_dlpack(numbers)
+    """Return float64 values, with NaN for null. The result may be read-only."""
+    return pc.cast(numbers, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -66,7 +49,7 @@ def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_floating(column.type):
-        return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
+        return pc.if_else(pc.is_nan(column), None, column)
     return column
 
 
@@ -97,7 +80,7 @@ def decoded(cells: pa.Array) -> pa.Array:
     if not pa.types.is_duration(cells.type):
         return cells
     per_second = 1000 ** ("s", "ms", "us", "ns").index(cells.type.unit)
-    ticks = np.from_dlpack(pc.coalesce(cells.cast(pa.int64()), text("0").cast(pa.int64())))
+    ticks = cells.cast(pa.int64()).fill_null(0).to_numpy()
     whole, rest = np.divmod(np.abs(ticks), per_second)  # The same number in any unit.
     seconds = np.copysign(whole + rest / per_second, ticks)
     return from_numpy(np.where(to_flags(cells.is_valid()), seconds, np.nan))

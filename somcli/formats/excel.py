@@ -1,26 +1,178 @@
-"""The table in a sheet of a workbook."""
+"""Reading the table in one sheet of an Excel or OpenDocument workbook."""
 
+import math
+import re
+import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
 from somcli.config.data import Data
-from somcli.errors import InputError
+from somcli.errors import InputError, suggestion
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
-from somcli.formats.names import listing
-from somcli.formats.numbers import NumberFormat
-from somcli.formats.sheets import as_typed, load_sheet
+from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
+from somcli.formats.names import Names, listing
+from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.source import Cells, LoadedColumns, Source
-from somcli.formats.text.body import BodyFinder
-from somcli.formats.text.checks import check_numbers
-from somcli.formats.text.header import find_header
-from somcli.formats.text.rows import TAIL_ROWS, Row, head_rows
-from somcli.formats.text.transposing import with_samples_in_rows
+from somcli.formats.structure.header import find_header
+from somcli.formats.structure.rows import TAIL_ROWS, Row, head_rows
+from somcli.formats.structure.totals import BodyFinder
+from somcli.formats.structure.transposing import with_samples_in_rows
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
+
+_REPEATED_ROWS = re.compile(rb"""number-rows-repeated\s*=\s*["']\+?(\d{1,30})""")
+_REPEATED_CELLS = re.compile(rb"""number-columns-repeated\s*=\s*["']\+?(\d{1,30})""")
+_TO_LAST_VALUE = re.compile(rb".*\s(?:office:[a-z-]*value|table:formula)[^>]*", re.DOTALL)
+_BINARY_DIMENSION = re.compile(rb"\x94\x01\x10.{4}(.{4}).{4}(.{4})", re.DOTALL)
+"""The record BrtWsDim of an .xlsb sheet: its first and last row, then its first and last column."""
+
+
+def _binary_extent(sheet: IO[bytes]) -> tuple[int, int]:
+    if not (found := _BINARY_DIMENSION.search(sheet.read(1000))):
+        return 0, 0
+    return int.from_bytes(found[1], "little") + 1, int.from_bytes(found[2], "little") + 1
+
+
+def _xml_extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """The last row and column in use, by the addresses in a sheet's XML."""
+    rows, letters, tail = 0, {b"A"}, b""
+    while piece := sheet.read(1 << 20):
+        if cells := _FILLED_CELL.findall(tail + piece):
+            columns, numbers = zip(*cells, strict=True)
+            rows = max(rows, *map(int, set(numbers)))
+            letters.update(columns)
+        tail = piece[-200:]
+    last = max(letters, key=lambda name: (len(name), name))
+    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+
+
+def _ods_extent(content: IO[bytes]) -> tuple[int, int]:
+    """Return that of the largest sheet. Equal rows and cells are stored once, with a count."""
+
+    def repeats(pattern: re.Pattern[bytes], xml: bytes) -> int:
+        return sum(max(0, int(count) - 1) for count in pattern.findall(xml))
+
+    extents = []
+    for sheet in re.split(rb"<table:table\s", content.read()):
+        passed = rows = columns = 0
+        for row in re.split(rb"<table:table-row(?!-|s)", sheet)[1:]:
+            passed += 1 + repeats(_REPEATED_ROWS, row)
+            if filled := _TO_LAST_VALUE.match(row.partition(b"</table:table-row>")[0]):
+                cells = sum(map(filled[0].count, (b"<table:table-cell", b"<table:covered-")))
+                rows, columns = passed, max(columns, cells + repeats(_REPEATED_CELLS, filled[0]))
+        extents.append((rows, columns))
+    return max(extents, key=math.prod)
+
+
+_EXTENTS = {
+    r"xl/.*\.xml": _xml_extent,
+    r"xl/worksheets/[^/]*\.bin": _binary_extent,
+    r"content\.xml": _ods_extent,
+}
+
+
+def _check_extent(file: DataFile, rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{file.name} has a sheet of {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells; clear stray cells, or save it as CSV"
+        )
+
+
+def _check_size(file: DataFile) -> None:
+    """Before loading, as calamine allocates the whole rectangle that a sheet's cells span."""
+    with zipfile.ZipFile(file.path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        check_packing(file.name, file.size, unpacked)
+        if unpacked > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"{file.name} unpacks to {unpacked:,} bytes, and the limit for a workbook is "
+                f"{MAX_WORKBOOK_BYTES:,}; save the sheet as CSV"
+            )
+        for member in archive.namelist():
+            for pattern, extent in _EXTENTS.items():
+                if re.fullmatch(pattern, member):
+                    with archive.open(member) as sheet:
+                        _check_extent(file, *extent(sheet))
+
+
+def _cell_text(cell: Any, decimal: str = ".") -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(getattr(cell, "value", cell))  # An error such as #DIV/0! has a value.
+
+
+def _numbers_in(sheet: Any) -> int:
+    """Roughly; 0 unless two rows hold some."""
+    rows = sheet.to_python(nrows=100)
+    counts = [sum(is_number(_cell_text(cell).strip()) for cell in row) for row in rows]
+    return sum(counts) * sheet.height // len(rows) if len(counts) - counts.count(0) > 1 else 0
+
+
+def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[Any, list[str]]:
+    """The sheet to read, and the other ones with a table."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    def load(name: str) -> Any:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        last_row, last_column = sheet.end or (0, 0)  # An .xls tells it only now.
+        _check_extent(file, last_row + 1, last_column + 1)
+        return sheet
+
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is not None:
+        index = Names(file.name, names).find(wanted)
+        if index is None and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            index = int(wanted) - 1
+        if index is None:
+            hint = suggestion(wanted, names) or f"; set data.sheet to one of {listing(names)}"
+            raise InputError(f"{file.name} has no sheet {wanted!r}{hint}")
+        return load(names[index]), []
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    if not visible:
+        raise InputError(f"{file.name} has no worksheet; give a workbook with a table")
+    if len(visible) == 1:
+        return load(visible[0]), []
+    sizes = {name: _numbers_in(load(name)) for name in visible}
+    first, *others = [name for name in visible if sizes[name]] or visible[:1]
+    if any(sizes[other] > sizes[first] for other in others):
+        raise InputError(
+            f"{file.name} has several sheets with numbers; "
+            f"set data.sheet to one of {listing([first, *others])}"
+        )
+    return load(first), others
+
+
+def _load_sheet(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], list[str]]:
+    """Its name, its cells from A1 on, and the names of other sheets that hold a table."""
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+
+    try:
+        with file.open() as stream:
+            if stream.read(2) == b"PK":
+                _check_size(file)
+            stream.seek(0)
+            sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(stream), file, wanted)
+            return sheet.name, sheet.to_python(skip_empty_area=False, preserve_errors=True), others
+    except PasswordError as error:
+        raise InputError(f"{file.name} has a password; save a copy without one") from error
+    except CalamineError as error:
+        raise file.damaged(error) from error
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # From Rust, and no module exports it.
+            raise file.damaged(error) from error
+        raise
 
 
 def _is_filled(cells: list[Any]) -> bool:
@@ -35,7 +187,7 @@ class SheetSource(LoadedColumns):
     """Cells become text, so that a sheet follows the same rules as its CSV export."""
 
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        sheet, grid, other_sheets = load_sheet(file, data.sheet)
+        sheet, grid, other_sheets = _load_sheet(file, data.sheet)
         name = f"{file.name}, sheet {sheet!r}"
         filled = [number for number, cells in enumerate(grid, 1) if _is_filled(cells)]
         last_filled = filled[-1] if filled else 0
@@ -43,7 +195,9 @@ class SheetSource(LoadedColumns):
         filled = [number for number in filled if (data.skip or 0) < number <= end]
 
         def rows(numbers: list[int], decimal: str = ".") -> list[Row]:
-            return [Row(n, n, [as_typed(c, decimal).strip() for c in grid[n - 1]]) for n in numbers]
+            return [
+                Row(n, n, [_cell_text(c, decimal).strip() for c in grid[n - 1]]) for n in numbers
+            ]
 
         first = filled[: head_rows(len(grid[0]) if grid else 1)]
         header = find_header(rows(first), name, "row", data, layout)
@@ -51,7 +205,7 @@ class SheetSource(LoadedColumns):
         number_format = _number_format(below, header.kept, data)
         mark = number_format.decimal
         columns = {
-            index: arrow.texts(as_typed(cells[index], mark) or None for cells in below)
+            index: arrow.texts(_cell_text(cells[index], mark) or None for cells in below)
             for index in header.kept
         }
         finder = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format)
@@ -75,9 +229,9 @@ class SheetSource(LoadedColumns):
         for number in self._row_numbers.tolist():
             cells = grid[number - 1]
             for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
-                if as_typed(stray).strip():
+                if _cell_text(stray).strip():
                     raise InputError(
-                        f"{name}, row {number}: {as_typed(stray)[:60]!r} stands outside the "
+                        f"{name}, row {number}: {_cell_text(stray)[:60]!r} stands outside the "
                         "table; remove it, or give that column a name"
                     )
         within = cells_at(self._row_numbers, header.kept)
@@ -99,8 +253,7 @@ class SheetSource(LoadedColumns):
         threads: int = 1,
     ) -> Iterator[Cells]:
         for block in super().blocks(columns, start, numeric, threads):
-            for note in check_numbers(self, block, numeric):
-                self.note(note)
+            self._check_numbers(block, numeric)
             yield block
 
 

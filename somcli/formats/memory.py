@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.arrow_file import range_index
+from somcli.formats.arrow_files import range_index
 from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
 
 

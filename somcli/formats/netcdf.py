@@ -23,7 +23,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Layout, Reading
 from somcli.formats.limits import MAX_COLUMNS, check_packing
 from somcli.formats.names import listing
-from somcli.formats.netcdf_axes import Axis
+from somcli.formats.netcdf_axes import Dimension
 from somcli.formats.netcdf_variables import (
     Variable,
     choose_samples,
@@ -65,12 +65,12 @@ class _Columns:
 
     variable: Variable
     prefix: str
-    axes: tuple[Axis, ...]
+    axes: tuple[Dimension, ...]
     """From the slowest to the fastest. If `gridded`, the last two are y and x."""
     gridded: bool
 
     @classmethod
-    def of(cls, variable: Variable, prefix: str, samples: Sequence[Axis]) -> "_Columns":
+    def of(cls, variable: Variable, prefix: str, samples: Sequence[Dimension]) -> "_Columns":
         rest = [axis for axis in variable.axes if axis not in samples]
         by_kind = {axis.kind: axis for axis in rest}
         planes = ([by_kind[y], by_kind[x]] for y, x in _PLANES if {y, x} <= by_kind.keys())
@@ -82,7 +82,7 @@ class _Columns:
     def count(self) -> int:
         return math.prod(axis.size for axis in self.axes)
 
-    def names(self, axes: Sequence[Axis]) -> list[str]:
+    def names(self, axes: Sequence[Dimension]) -> list[str]:
         labels = [axis.labels() for axis in axes]
         return ["_".join(parts) for parts in product([self.prefix], *labels)]
 
@@ -90,14 +90,14 @@ class _Columns:
         if not self.gridded:
             return
         *levels, y, x = self.axes
-        units = str(self.variable.facts.get("units", ""))
+        units = str(self.variable.attributes.get("units", ""))
         geographic = y.kind == "latitude" and y.coordinates is not None
         for number, name in enumerate(self.names(levels)):
             at = first + number * y.size * x.size
             places = y.places(), x.places()
             yield Field(name, units, at, y.name, x.name, *places, geographic, self.variable.level)
 
-    def cache_bytes(self, along: Axis) -> int:
+    def cache_bytes(self, along: Dimension) -> int:
         """Enough for the chunks that a block of rows touches, so that each is unpacked once."""
         variable = self.variable
         if variable.chunks is None:
@@ -236,9 +236,7 @@ class NetcdfSource(Source):
             cells if len(cells) == count else pa.repeat(cells[0], count) for cells in columns
         ]
         if len(self._samples) > 1:
-            columns.append(
-                pc.binary_join_element_wise(*map(arrow.as_text, columns), arrow.text(" "))
-            )
+            columns.append(pc.binary_join_element_wise(*map(arrow.as_text, columns), " "))
         return dict(enumerate(columns, self._width))
 
     def blocks(

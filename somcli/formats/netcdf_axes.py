@@ -33,7 +33,7 @@ def _is_monotonic(values: np.ndarray, sign: int) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class Dimension:
     name: str
     kind: str | None
     size: int
@@ -52,7 +52,7 @@ class Axis:
             return self.coordinates
         return np.arange(self.size, dtype=np.float64)[:: -1 if self.flipped else 1]
 
-    def upright(self) -> "Axis":
+    def upright(self) -> "Dimension":
         """From north to south, or from west to east, whichever way the file runs."""
         sign = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
         by_coordinates = sign and _is_monotonic(self.values, sign)
@@ -86,8 +86,7 @@ class Axis:
         steps = np.rint(seconds * (1e6 if fine else 1)).astype("m8[us]" if fine else "m8[s]")
         origin = origin.replace(microsecond=0)
         if self.calendar in _GREGORIAN and origin.year > 1582 and not fine:
-            ticks = (np.datetime64(origin.isoformat()) + steps).view(np.int64)
-            return arrow.from_numpy(ticks).view(pa.timestamp("s"))
+            return pa.array(np.datetime64(origin.isoformat()) + steps, pa.timestamp("s"))
         precision = "microseconds" if fine else "seconds"
         return arrow.texts((origin + step).isoformat(" ", precision) for step in steps.tolist())
 
@@ -150,13 +149,15 @@ def single_level(variable: Any) -> float | None:
     return None
 
 
-def read_axis(dimension: Any) -> Axis:
+def read_axis(dimension: Any) -> Dimension:
     variable = dimension.group().variables.get(dimension.name)
     if variable is not None and variable.dimensions[:1] != (dimension.name,):
         variable = None
     facts = {} if variable is None else attributes(variable)
     kind = _kind(dimension.name, facts)
-    axis = Axis(dimension.name, kind, len(dimension), backwards=_runs_backwards(dimension, kind))
+    axis = Dimension(
+        dimension.name, kind, len(dimension), backwards=_runs_backwards(dimension, kind)
+    )
     if variable is None or (values := _coordinates(variable, axis.kind == "time")).ndim != 1:
         return axis
     axis = replace(axis, coordinates=values)

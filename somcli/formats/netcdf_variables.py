@@ -10,7 +10,7 @@ import numpy as np
 
 from somcli.errors import InputError
 from somcli.formats.names import listing
-from somcli.formats.netcdf_axes import Axis, attributes, read_axis, single_level
+from somcli.formats.netcdf_axes import Dimension, attributes, read_axis, single_level
 from somcli.formats.source import exact_dtype
 
 _REFERENCES = (
@@ -23,10 +23,9 @@ _HORIZONTAL = ("latitude", "longitude", "y", "x")
 class Variable:
     name: str
     """With the path of its group, if it lies in one."""
-    axes: tuple[Axis, ...]
+    axes: tuple[Dimension, ...]
     stored: np.dtype
-    facts: Mapping[str, Any]
-    """Its attributes."""
+    attributes: Mapping[str, Any]
     chunks: Sequence[int] | None
     auxiliary: bool
     """Whether it only describes another variable, as the bounds of cells do."""
@@ -39,7 +38,7 @@ class Variable:
         """Return the numbers of these attributes, which may be written as text."""
         numbers: list[Any] = []
         for key in keys:
-            fact = self.facts.get(key, [])
+            fact = self.attributes.get(key, [])
             try:
                 if isinstance(fact, str):
                     fact = np.array(fact.replace(",", " ").split(), np.float64)
@@ -50,10 +49,10 @@ class Variable:
 
     def check_scale(self, file: str) -> None:
         for key in ("scale_factor", "add_offset"):
-            if key in self.facts and len(self._numbers(key)) != 1:
+            if key in self.attributes and len(self._numbers(key)) != 1:
                 raise InputError(
-                    f"{file}: the {key} of {self.name} is {str(self.facts[key])[:30]!r}, which is "
-                    "not one number; correct it, or choose another data.variable"
+                    f"{file}: the {key} of {self.name} is {str(self.attributes[key])[:30]!r}, "
+                    "which is not one number; correct it, or choose another data.variable"
                 )
 
     def _bounds(self, key: str) -> list[Any]:
@@ -67,7 +66,7 @@ class Variable:
         return list(self._unsigned(bounds)) if (bounds == given).all() else []
 
     def _unsigned(self, stored: np.ndarray) -> np.ndarray:
-        marked = str(self.facts.get("_Unsigned")).lower() == "true"
+        marked = str(self.attributes.get("_Unsigned")).lower() == "true"
         return stored.view(stored.dtype.str.replace("i", "u")) if marked else stored
 
     @property
@@ -82,7 +81,7 @@ class Variable:
         a `valid_range` that is in unpacked units to the packed values.
         """
         markers = self._numbers("_FillValue", "missing_value")
-        if "_FillValue" not in self.facts and self.stored.itemsize > 1:
+        if "_FillValue" not in self.attributes and self.stored.itemsize > 1:
             markers.append(netCDF4.default_fillvals[self.stored.str[1:]])
         missing = np.zeros(stored.shape, bool)
         with np.errstate(over="ignore"):
@@ -121,7 +120,7 @@ def numeric_variables(dataset: Any) -> dict[str, Variable]:
         for key in _REFERENCES
         for word in str(attributes(variable).get(key, "")).split()
     }
-    axes: dict[Any, Axis] = {}
+    axes: dict[Any, Dimension] = {}
     found = {}
     for name, variable in _walk(dataset):
         plain = isinstance(variable.datatype, np.dtype) and variable.datatype.kind in "iuf"
@@ -160,7 +159,9 @@ def choose_variables(
     return data
 
 
-def choose_samples(file: str, variables: Sequence[Variable], wanted: Sequence[str]) -> list[Axis]:
+def choose_samples(
+    file: str, variables: Sequence[Variable], wanted: Sequence[str]
+) -> list[Dimension]:
     """Without `wanted`: time, or else the one dimension that is no place on a grid."""
     axes = variables[0].axes
     shared = {axis.name: axis for axis in axes if all(axis in each.axes for each in variables)}

@@ -20,8 +20,6 @@ MISSING = (
 )  # fmt: skip
 """In lower case; any case is accepted."""
 
-_MISSING_CELLS = arrow.texts(MISSING)
-_NULL = arrow.text(None)
 _OTHER_MARK = {".": ",", ",": "."}
 _CUSTOMARY_MARK = {",": ".", ";": ","}
 """By the separator of the cells."""
@@ -97,10 +95,10 @@ def plain_values(cells: Sequence[str]) -> list[float]:
 def blank_missing(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
     """Trimmed text, with null where `is_missing`."""
     cells = arrow.trimmed(cells)
-    absent = pc.is_in(pc.ascii_lower(cells), _MISSING_CELLS)
+    absent = pc.is_in(pc.ascii_lower(cells), arrow.texts(MISSING))
     if markers:
         absent = pc.or_(absent, pc.is_in(cells, arrow.texts(markers)))
-    return pc.if_else(absent, _NULL, cells)
+    return pc.if_else(absent, None, cells)
 
 
 def blank_markers(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
@@ -214,7 +212,7 @@ class NumberFormat:
         valid = pc.match_substring_regex(cells, _NUMBER[self.decimal])
         for mark in self.doubtful:
             valid = pc.and_not(valid, pc.match_substring_regex(cells, _TWO_READINGS[mark]))
-        cells = pc.if_else(valid, cells, _NULL)
+        cells = pc.if_else(valid, cells, None)
         if arrow.holds_any(cells, _CURRENCIES):
             cells = pc.replace_substring_regex(cells, _CURRENCY, "")
         plainer = dict.fromkeys(f"{_OTHER_MARK[self.decimal]}{_SPACERS})", "")
@@ -266,10 +264,10 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
         if len(tops[0]) < len(columns[0]) and (found := _survey(tops))[0]["."]:
             return found
     encoded = blank_missing(cells, ()).dictionary_encode(null_encoding="encode")
-    distinct, indices = encoded.dictionary, np.from_dlpack(encoded.indices)
+    distinct, indices = encoded.dictionary, encoded.indices.to_numpy()
 
     def spread(flags: np.ndarray) -> np.ndarray:
-        return flags.take(indices.astype(int)).reshape(len(columns), -1)
+        return flags.take(indices).reshape(len(columns), -1)
 
     point, comma = (spread(_matching(distinct, _NUMBER[mark])) for mark in ".,")
     numbers, present = point | comma, spread(arrow.to_flags(distinct.is_valid()))

@@ -58,12 +58,12 @@ FORMATS = (
         (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml", seeks=True,
     ),
     Format(
-        "Parquet", rb"PAR1[\x15\x19]", (".parquet",), "parquet:ParquetSource", ("decimal",),
+        "Parquet", rb"PAR1[\x15\x19]", (".parquet",), "arrow_files:ParquetSource", ("decimal",),
         seeks=True,
     ),
     Format(
-        "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "feather:FeatherSource", ("decimal",),
-        seeks=True,
+        "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "arrow_files:FeatherSource",
+        ("decimal",), seeks=True,
     ),
     Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:npy_file", _ARRAY_KEYS),
     Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:idx_file", _ARRAY_KEYS),

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Reading
 from somcli.formats.limits import check_columns
-from somcli.formats.numbers import NumberFormat
+from somcli.formats.numbers import PLACEHOLDERS, NumberFormat, clashing_symbols, holds_symbols
 
 BLOCK_CELLS = 1 << 20
 ROW_NAMES = "(row names)"
@@ -128,6 +129,24 @@ class Source(ABC):
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
+
+    def _check_numbers(self, block: Cells, numeric: Collection[int]) -> None:
+        """Refuse a column that mixes currencies, and note any unusual missing values."""
+        columns = {at: cells for at in numeric if (cells := block.column(at)).type == pa.string()}
+        if not columns:
+            return
+        joined = pa.concat_arrays(list(columns.values()))
+        for index, cells in sorted(columns.items()) if holds_symbols(joined) else ():
+            if rows := clashing_symbols(cells):
+                one, other = (cells[row].as_py().strip()[:60] for row in rows[:2])
+                raise InputError(
+                    f"{block.place(rows[1])}, column {self.names[index]!r}: {other!r} cannot be "
+                    f"compared with {one!r}; give the whole column one unit"
+                )
+        joined = arrow.trimmed(joined)
+        found = joined.filter(pc.is_in(joined, arrow.texts(PLACEHOLDERS))).unique().to_pylist()
+        for cell in sorted(found):
+            self.note(f"{self.name}: {cell!r} was read as a missing value")
 
     def row_place(self, start: int) -> Callable[[int], str]:
         return lambda row: f"{self.name}, row {start + row + 1}"

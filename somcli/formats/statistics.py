@@ -81,8 +81,7 @@ def _column(values: Any, stored: str) -> pa.Array:
         return arrow.from_numpy(values.to_numpy())
     if stored != "string":  # Whole numbers come as objects once one of them is missing.
         return arrow.from_numpy(values.to_numpy(float, na_value=np.nan))
-    pairs = zip(values.tolist(), values.isna(), strict=True)
-    return arrow.texts(None if missing else str(value) or None for value, missing in pairs)
+    return arrow.texts(str(value) or None for value in values.fillna("").tolist())
 
 
 def _dated(numbers: pa.Array, shown_as: str, dates: _Dates) -> pa.Array:

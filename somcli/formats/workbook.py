@@ -29,7 +29,7 @@ def check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
             )
 
 
-class Sheet:
+class SheetWriter:
     """One worksheet, written block by block below a header that stays in view."""
 
     def __init__(self, book: Any, name: str) -> None:
@@ -111,7 +111,7 @@ class Sheet:
 @contextmanager
 def workbook_writer(
     stream: BinaryIO, sheets: Mapping[str, Mapping[str, np.ndarray | pa.Array]]
-) -> Iterator[Sheet]:
+) -> Iterator[SheetWriter]:
     """The first sheet, for the rows, of a workbook that also holds the whole tables in `sheets`."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -120,9 +120,9 @@ def workbook_writer(
         options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
         book = Workbook(stream, options | {"tmpdir": scratch})
         try:
-            rows = Sheet(book, "Rows")
+            rows = SheetWriter(book, "Rows")
             for name, columns in sheets.items():
-                Sheet(book, name).write(columns)
+                SheetWriter(book, name).write(columns)
             yield rows
         finally:
             try:

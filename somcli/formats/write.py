@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from somcli.files import atomic
 from somcli.formats import arrow
-from somcli.formats.workbook import Sheet, check_sheet_size, workbook_writer
+from somcli.formats.workbook import SheetWriter, check_sheet_size, workbook_writer
 
 ColumnBlock = dict[str, np.ndarray | pa.Array]
 """Some rows of a table, by column."""
@@ -50,9 +50,8 @@ def _guarded(cells: pa.Array) -> pa.Array:
 def _quoted(cells: pa.Array, separator: str) -> pa.Array:
     if not arrow.holds_any(cells, separator + '"\n\r'):
         return cells
-    nothing = arrow.text("")
     escaped = pc.replace_substring(cells, '"', '""')
-    quoted = pc.binary_join_element_wise(nothing, escaped, nothing, arrow.text('"'))
+    quoted = pc.binary_join_element_wise("", escaped, "", '"')
     return pc.if_else(
         pc.match_substring_regex(cells, f'[{re.escape(separator)}"\n\r]'), quoted, cells
     )
@@ -83,9 +82,9 @@ class CsvWriter:
                 texts, length = self._cells(joined), len(joined) // len(run)
                 cells += [texts.slice(at * length, length) for at in range(len(run))]
             lines = pc.binary_join_element_wise(
-                *cells, arrow.text(self._separator), null_handling="replace", null_replacement=empty
+                *cells, self._separator, null_handling="replace", null_replacement=empty
             )
-            ended = pc.binary_join_element_wise(lines, arrow.text(""), arrow.text("\n"))
+            ended = pc.binary_join_element_wise(lines, "", "\n")
             self._put(arrow.utf8(ended))
 
     def _put(self, content: bytes) -> None:
@@ -128,7 +127,7 @@ def table_writer(
     verbatim: bool = False,
     separator: str = ",",
     sheets: Mapping[str, ColumnBlock] | None = None,
-) -> Iterator[CsvWriter | ParquetWriter | Sheet]:
+) -> Iterator[CsvWriter | ParquetWriter | SheetWriter]:
     """A writer whose `write` takes each block in turn, with the same columns every time.
 
     A path gets the format of its suffix, else CSV, and appears only once it is whole. A workbook

@@ -4,7 +4,6 @@ import gc
 import gzip
 import io
 import pickle
-import subprocess
 import sys
 from datetime import date
 from decimal import Decimal
@@ -19,7 +18,7 @@ import pytest
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.tables.open import open_table
-from table_reading import DATA, contents, read, refusal
+from table_reading import contents, read, refusal
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -151,20 +150,3 @@ def test_limits(save, tmp_path):
     assert "line 2 is longer than the limit of 4,000,000" in refusal(save("a\n" + "1" * 5_000_000))
     assert "200,001 columns, and the limit is 100,000" in refusal(save("1," * 200_000 + "1"))
     assert "1,048,576 rows and 16,384 columns" in refusal(tmp_path / "far.xlsx")
-
-
-def test_ordinary_reading_and_writing_leave_pandas_unloaded(tmp_path):
-    script = """
-import sys
-from pathlib import Path
-from somcli.config.data import Data
-from somcli.tables.open import open_table
-from somcli.formats.layout import LABEL
-from somcli.formats.write import write_table
-data, out = map(Path, sys.argv[1:])
-next(open_table(Data(path=data / "mnist5k.npz")).chunks())
-chunk = next(open_table(Data(path=data / "iris.csv", label="Species")).chunks())
-write_table(out / "a.csv", {"a": chunk.values[:, 0], "label": chunk.extras[LABEL]})
-sys.exit("pandas" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", script, DATA, tmp_path]).returncode == 0

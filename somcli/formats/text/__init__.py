@@ -1,1 +1,1 @@
-"""Tables in text: encodings, separators, headers and totals."""
+"""Text files: their encodings, separators and quotes, and parsing them in pieces."""

@@ -16,15 +16,14 @@ from somcli.formats.layout import Layout
 from somcli.formats.limits import check_loadable
 from somcli.formats.numbers import NumberFormat
 from somcli.formats.source import Cells, Source
-from somcli.formats.text.body import Body, BodyFinder
-from somcli.formats.text.checks import check_numbers
+from somcli.formats.structure.header import find_header
+from somcli.formats.structure.rows import Row
+from somcli.formats.structure.totals import Body, BodyFinder
+from somcli.formats.structure.transposing import with_samples_in_rows
 from somcli.formats.text.dialect import find_dialect, named_dialect
-from somcli.formats.text.header import find_header
 from somcli.formats.text.lines import Mark, Piece, TextFile
 from somcli.formats.text.parsing import Parser
-from somcli.formats.text.rows import Row
 from somcli.formats.text.som_formats import Declared, declared_layout
-from somcli.formats.text.transposing import with_samples_in_rows
 
 _MOST_THREADS = 4
 """One thread decodes for all, and cannot feed more."""
@@ -157,8 +156,7 @@ class TextSource(Source):
                 self._marks.append((row, piece.following))
             if numeric and parsed[next(iter(numeric))].type == pa.string():
                 plain = ()  # What needed tidying once will again, so don't parse twice.
-                for note in check_numbers(self, block, numeric):
-                    self.note(note)
+                self._check_numbers(block, numeric)
             if piece.is_last and self._declared_rows not in (None, row):
                 self.note(f"{self.name} declares {self._declared_rows:,} rows, but has {row:,}")
             yield block

@@ -14,8 +14,8 @@ from somcli.decoding import encoding_of
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile, Unpacked, bytes_consumed
 from somcli.formats.limits import FREELY_UNPACKED, MAX_LINE
+from somcli.formats.structure.rows import TAIL_ROWS, Row
 from somcli.formats.text.dialect import Dialect
-from somcli.formats.text.rows import TAIL_ROWS, Row
 
 _SAMPLE_BYTES = 1 << 16
 _HEAD_CHARACTERS = 1 << 17

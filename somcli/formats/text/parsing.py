@@ -11,10 +11,10 @@ import pyarrow.csv
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.numbers import NumberFormat, is_number
+from somcli.formats.structure.header import Header
+from somcli.formats.structure.rows import TAIL_ROWS, Row
 from somcli.formats.text.dialect import Dialect
-from somcli.formats.text.header import Header
 from somcli.formats.text.lines import Piece, TextFile
-from somcli.formats.text.rows import TAIL_ROWS, Row
 
 _PLAINLY_MISSING = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 """The commonest of `numbers.MISSING`, which Arrow can blank as it parses."""
@@ -58,8 +58,7 @@ class Parser:
                 check_utf8=False,
             ),
         )
-        batches = table.combine_chunks().to_batches()
-        return batches[0].columns if batches else [arrow.texts([])] * len(types)
+        return [column.combine_chunks() for column in table.columns]
 
     def sample(self, piece: Piece) -> list[pa.Array]:
         """The columns as strings, without the rows that do not fit."""
@@ -87,7 +86,7 @@ class Parser:
             self._check_quotes(piece)
         kept = self.header.kept
         for index in (*range(kept.start), *range(kept.stop, self.header.width)):
-            filled = arrow.to_flags(pc.not_equal(arrow.trimmed(columns[index]), arrow.text("")))
+            filled = arrow.to_flags(pc.not_equal(arrow.trimmed(columns[index]), ""))
             if filled.any():
                 row = int(filled.argmax())
                 raise InputError(

@@ -8,8 +8,8 @@ from itertools import takewhile
 from somcli.errors import InputError
 from somcli.formats.limits import check_columns
 from somcli.formats.numbers import is_missing, is_number
+from somcli.formats.structure.header import Header
 from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect
-from somcli.formats.text.header import Header
 
 _DIMENSION = re.compile(r"([0-9]{1,9})(\s+(hexa|rect|lvq)\b.*)?")
 _QUALIFIERS = ("weight=", "fixed=")

@@ -1,11 +1,13 @@
-"""What Parquet and Feather files share: typed columns, stored in groups of rows."""
+"""Parquet and Feather files, which hold typed columns in groups of rows."""
 
 import re
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -14,10 +16,14 @@ import pyarrow as pa
 from somcli.config.data import Data
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
+from somcli.formats.layout import Layout
+from somcli.formats.limits import check_loadable, check_packing
 from somcli.formats.numbers import NumberFormat
 from somcli.formats.source import ROW_NAMES, Cells, Source, block_rows, column_dtype
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_BUFFER_BYTES = 8 << 20
+"""All the columns of a Parquet file share a read buffer of this size."""
 
 
 def _partitions(path: Path) -> dict[str, str | None]:
@@ -68,7 +74,7 @@ class ArrowFile(Source):
 
     @abstractmethod
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
-        """These columns from a group of rows on, validated: Arrow trusts that text is UTF-8."""
+        """Yield these columns, from one group of rows to the end of the file."""
 
     def blocks(
         self,
@@ -82,6 +88,8 @@ class ArrowFile(Source):
         group = bisect_right(self._group_starts, start) - 1
         row, step = self._group_starts[group], block_rows(len(stored))
         for whole in self._batches(stored, group):
+            with self.file.explaining(pa.ArrowException):
+                whole.validate(full=True)  # Arrow trusts that a file's text is UTF-8.
             for batch in (whole.slice(first, step) for first in range(0, len(whole), step)):
                 if row + len(batch) > start:
                     cells = {
@@ -94,3 +102,61 @@ class ArrowFile(Source):
                         cells[at] = arrow.from_numpy(np.array(self._ranges[at][row:][: len(batch)]))
                     yield Cells(row, len(batch), cells, self.row_place(row))
                 row += len(batch)
+
+
+@contextmanager
+def _open_parquet(file: DataFile, n_columns: int) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    # By default Arrow reads whole row groups ahead, which may be the whole file.
+    buffer = max(1 << 12, min(1 << 20, _BUFFER_BYTES // n_columns))
+    with file.explaining(pa.ArrowException, ValueError), pa.OSFile(bytes(file.path)) as stream:
+        # In nanoseconds, Spark's timestamps wrap around outside the years 1677 to 2262.
+        yield pq.ParquetFile(
+            stream, pre_buffer=False, buffer_size=buffer, coerce_int96_timestamp_unit="us"
+        )
+
+
+class ParquetSource(ArrowFile):
+    bytes_per_column = 600_000  # A page and a dictionary of each are held at once.
+
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
+        with _open_parquet(file, 1) as parquet:
+            schema, metadata = parquet.schema_arrow, parquet.metadata
+            groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        super().__init__(file, data, schema, [group.num_rows for group in groups])
+        unpacked = sum(group.total_byte_size for group in groups)
+        check_packing(file.name, file.size, unpacked, self.estimated_rows, len(schema))
+
+    def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
+        headings = [self.headings[index] for index in columns]
+        with _open_parquet(self.file, len(columns)) as parquet:
+            for group in range(first_group, parquet.num_row_groups):
+                yield from parquet.iter_batches(
+                    block_rows(len(columns)), [group], headings, use_threads=False
+                )
+
+
+@contextmanager
+def _open_feather(file: DataFile, columns: Sequence[int]) -> Iterator[pa.ipc.RecordBatchFileReader]:
+    options = pa.ipc.IpcReadOptions(included_fields=sorted(set(columns)), use_threads=False)
+    with file.explaining(pa.ArrowException, ValueError), pa.OSFile(bytes(file.path)) as stream:
+        yield pa.ipc.open_file(stream, options=options)
+
+
+class FeatherSource(ArrowFile):
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
+        with _open_feather(file, ()) as reader:  # With no column named, all are.
+            schema = reader.schema
+        with _open_feather(file, [0]) as reader:
+            lengths = [len(reader.get_batch(at)) for at in range(reader.num_record_batches)]
+        super().__init__(file, data, schema, lengths)
+        row_bytes = 8 * len(schema)
+        check_packing(file.name, file.size, sum(lengths) * row_bytes, sum(lengths), len(schema))
+        check_loadable(f"{file.name}, in one record batch,", max(lengths, default=0) * row_bytes)
+        self.bytes_per_column += 8 * max(lengths, default=0)
+
+    def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
+        with _open_feather(self.file, columns) as reader:
+            for group in range(first_group, reader.num_record_batches):
+                yield reader.get_batch(group)

@@ -13,8 +13,8 @@ from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import folded
 from somcli.formats.numbers import has_symbol, is_missing, is_number, resembles_number
-from somcli.formats.text.number_names import judge_first_row
-from somcli.formats.text.rows import Row, usual_width
+from somcli.formats.structure.number_names import judge_first_row
+from somcli.formats.structure.rows import Row, usual_width
 
 _UNIT_OR_TYPE = re.compile(
     r"[(\[<].*[)\]>]|%|‰|°[CF]?|(?i:deg ?[CF]?)|pp[mb]|USD|EUR|GBP|[$€£]|min|sec|hr?|days?|years?"

@@ -12,7 +12,7 @@ from somcli.formats.limits import check_columns, check_loadable
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import is_missing, is_number
 from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
-from somcli.formats.text.number_names import judge_first_row
+from somcli.formats.structure.number_names import judge_first_row
 
 _LOOKED_AT = 50
 

@@ -1,0 +1,325 @@
+"""Finding the totals, subtotals and footnotes that stand among a table's rows."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice, pairwise, product, takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.numbers import NumberFormat, is_missing, is_number, resembles_number
+from somcli.formats.structure.header import Header
+from somcli.formats.structure.rows import Row
+
+_TOTAL = (
+    r"(grand |sub-?)?tota(ls?|al|le|lt)|sum(me|ma|a)?|som(a|me)?|(ins)?gesamt\w*|razem|celkem"
+    r"|toplam|yhteensä|итого|всего|[合小][計计]|[總総总][計计]|합계"
+)
+_MEAN = r"mean|average|avg|mittel\w*|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|среднее|平均"
+_OTHER = r"min(imum)?|max(imum)?|median|sd|sem?|std?[. ]*dev\w*|std|standard \w+|var\w*|count|n"
+_MOST_COLUMNS = 20
+_TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
+"""The most rows of totals at either end."""
+_SEARCHED_CELLS = 10_000
+"""Unless the config says to drop them, subtotals are sought in this many of the first cells."""
+
+
+def _is_called(row: Row, *names: str) -> bool:
+    words = (cell for cell in row.cells if cell and not is_number(cell))
+    return re.match(rf"\W*({'|'.join(names)})\b", next(words, ""), re.IGNORECASE) is not None
+
+
+def _is_statistic(row: Row) -> bool:
+    """Judge by its name only, which is enough next to a row of sums or means."""
+    return _is_called(row, _TOTAL, _MEAN, _OTHER)
+
+
+def _last_digit(value: float) -> float:
+    """Return the worth of its last digit: 0.01 for 2.25, and 1 for 300."""
+    exponent = Decimal(repr(value)).normalize().as_tuple().exponent
+    return 10.0 ** min(0, exponent) if isinstance(exponent, int) else 1.0
+
+
+def _sums(values: np.ndarray) -> np.ndarray:
+    """Return each column's sum, and its count of numbers."""
+    return np.stack([np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0)])
+
+
+class Totals:
+    """Judges rows against a table's first rows, and against its sums."""
+
+    def __init__(
+        self,
+        head: Sequence[Row],
+        numeric: Sequence[int],
+        number_format: NumberFormat,
+        markers: Sequence[str],
+    ) -> None:
+        self.columns = list(numeric[:: len(numeric) // _MOST_COLUMNS + 1])
+        self._format, self._markers = number_format, markers
+        self._lines = np.array([row.line for row in head])
+        self._head = self._values(head)
+        some = self._head[:6].T.tolist()
+        self._digits = np.array([min(map(_last_digit, cells), default=1) for cells in some])
+
+    def _numbers(self, cells: pa.Array) -> np.ndarray:
+        values = self._format.read(cells, self._markers).astype(np.float64)
+        return np.where(np.abs(values) < 1e100, values, np.nan)
+
+    def _values(self, rows: Sequence[Row]) -> np.ndarray:
+        cells = arrow.texts(row.cells[at] for row in rows for at in self.columns)
+        return self._numbers(cells).reshape(len(rows), len(self.columns))
+
+    def _head_without(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.nan_to_num(self._head[~np.isin(self._lines, [row.line for row in rows])])
+
+    def _slack(self, count: np.ndarray) -> np.ndarray:
+        """Allow for a sum that was taken before its `count` terms were rounded."""
+        return np.minimum(count / 2, np.sqrt(count)) * self._digits
+
+    def add_up(self, blocks: Iterable[Sequence[pa.Array]]) -> np.ndarray:
+        """Return the sums and the counts of `blocks`, which hold `columns`."""
+        sums = _sums(self._head[:0])
+        for block in blocks:
+            sums += _sums(self._numbers(pa.concat_arrays(block)).reshape(len(block), -1).T)
+        return sums
+
+    def may_be_total(self, row: Row, tail: Sequence[Row], n_rows: float) -> bool:
+        """Tell whether to add up a long file: the row has a total's name, or its size."""
+        head, (values,) = self._head_without([row]), self._values([row])
+        if _is_called(row, _TOTAL, _MEAN) or not len(head):
+            return True
+        seen = np.vstack([head, np.nan_to_num(self._values(tail))])
+        large = np.abs(values) > np.maximum(np.abs(seen).max(axis=0), np.abs(seen.sum(axis=0)))
+        possible = np.abs(values) / n_rows <= np.abs(seen).max(axis=0)
+        return bool(2 * np.sum(large & possible) > np.sum(~np.isnan(values)))
+
+    def are_totals(self, rows: Sequence[Row], whole: np.ndarray) -> list[bool]:
+        """Tell for each row whether it sums up the table without `rows`."""
+        all_values = self._values(rows)
+        total, count = whole - _sums(all_values)
+        count = np.maximum(count, 1)
+        largest = np.abs(self._head_without(rows)).max(axis=0, initial=0)
+        verdicts = []
+        for row, values in zip(rows, all_values, strict=True):
+            size, off = np.abs(values), np.abs(values - total)
+            rounding = np.array(list(map(_last_digit, values.tolist()))) / 2 + 1e-9 * size
+            is_sum = (off <= rounding + self._slack(count)) & (10 * off <= size) & (count >= 2)
+            is_mean = np.abs(values - total / count) <= rounding + self._slack(count) / count
+            half = np.sum(~np.isnan(values)) / 2
+            # Zeros, and rough sums of signed columns, often agree by chance.
+            telling = np.any(is_sum & ((size > largest) | (size > 1000 * (off + rounding))))
+            if _is_called(row, _TOTAL, _MEAN):
+                verdicts.append(telling or np.sum(is_sum | (is_mean & (count >= 4))) > half)
+            else:
+                n_sums = np.sum(is_sum & (count >= 4))
+                exact = np.any(is_sum & (off <= rounding))  # One near miss is no evidence.
+                verdicts.append(telling and n_sums > half and (exact or n_sums > 1))
+        return list(map(bool, verdicts))
+
+    def outweighs_others(self, row: Row, whole: np.ndarray) -> bool:
+        """Tell whether it is called a total, and is as large as one with rows left out."""
+        values = self._values([row])
+        total, count = whole - _sums(values)
+        large = ~np.any(self._head < 0, axis=0) & (values[0] > 0.49 * total) & (count >= 10)
+        return _is_called(row, _TOTAL) and 2 * large.sum() > np.count_nonzero(~np.isnan(values))
+
+    def subtotals(self, rows: Sequence[Row]) -> list[Row]:
+        """Return the rows that sum up a run of their neighbours, level by level."""
+        values = np.nan_to_num(self._values(rows))
+        left, found = np.arange(len(rows)), list[int]()
+        while True:
+            level = []
+            for order in (left, left[::-1]):
+                runs = self._runs(values[order])
+                long = [length for length in runs.values() if length > 1]
+                # One row may match by chance, but not one after another through the table.
+                covering = 3 * (sum(long) + len(long)) >= 2 * len(order)
+                if covering and len(long) >= (1 if found else 2):
+                    level = [order[at] for at in runs]
+                    break
+                level += [order[at] for at in runs if _is_called(rows[order[at]], _TOTAL)]
+            if not level:
+                return [rows[at] for at in sorted(set(found))]
+            found += level
+            left = np.setdiff1d(left, level)
+
+    def _runs(self, values: np.ndarray) -> dict[int, int]:
+        """Return the rows that are the sum of those that follow, with the number of those."""
+        running, rows = np.cumsum(values, axis=0), np.arange(len(values))
+        wanted, size = running + values, np.abs(values)
+        lengths = np.zeros(len(values), int)
+        for column in np.flatnonzero(np.all(values >= 0, axis=0))[:5]:
+            midway = (running[:-1, column] + running[1:, column]) / 2
+            ends = np.searchsorted(midway, wanted[:, column]).clip(rows)
+            off = np.abs(running[ends] - wanted)
+            close = off <= self._slack((ends - rows + 1)[:, None]) + 1e-9 * size
+            # Small whole numbers prove nothing.
+            agreeing = np.sum(close & (size >= np.maximum(50 * off, 10 * self._digits)), axis=1)
+            fits = (agreeing >= 2) & (2 * agreeing >= np.count_nonzero(values, axis=1))
+            lengths = np.where(fits, np.maximum(lengths, ends - rows), lengths)
+        runs, free = {}, 0
+        for row in np.flatnonzero(lengths).tolist():
+            if row >= free:
+                runs[row] = int(lengths[row])
+                free = row + runs[row] + 1
+        return runs
+
+
+@dataclass(frozen=True)
+class Body:
+    first_line: int
+    last_line: int
+    notes: Sequence[str] = ()
+
+
+class BodyFinder:
+    """Made from the first rows of a text file or a sheet, and later shown the last ones."""
+
+    def __init__(
+        self,
+        head: Sequence[Row],
+        header: Header,
+        place: str,
+        data: Data,
+        number_format: NumberFormat,
+    ) -> None:
+        """`place` names a row when its number is added."""
+        self._header, self._place, self._data = header, place, data
+        self._head = [row for row in head if row.line >= header.first_line and self._fits(row)]
+        self._top = self._head[: _TOP_TOTALS + 1]
+        self._totals = Totals(self._head, header.numeric, number_format, data.markers)
+        self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not header.numeric
+
+    def subtotals(self, rows: Iterable[Row]) -> tuple[set[int], list[str]]:
+        """Return the lines to leave out, and a note. `rows` are those below the header."""
+        if self._keeps_all:
+            return set(), []
+        most = None if self._data.totals else max(200, _SEARCHED_CELLS // self._header.width)
+        rows = list(filter(self._fits, islice(rows, most)))
+        found = self._totals.subtotals(rows) if rows else []
+        if not found or (len(found) == 1 and found[0] in (rows[0], *rows[-_BOTTOM_TOTALS:])):
+            return set(), []  # A lone total at either end is left to `find`.
+        numbers = ", ".join(str(row.line) for row in found[:6]) + (", …" if found[6:] else "")
+        if not self._data.totals:
+            raise InputError(
+                f"{self._place} {numbers}: totals or subtotals of the rows beside them; set "
+                "data.totals to drop to leave out all such rows, or to keep if they are data"
+            )
+        self._top = [row for row in self._head if row not in found][: _TOP_TOTALS + 1]
+        lines = {line for row in found for line in range(row.line, row.last_line + 1)}
+        return lines, [f"{self._place} {numbers}: passed over {len(found):,} rows of totals"]
+
+    def may_begin_with_totals(self) -> bool:
+        if self._keeps_all or not self._top:
+            return False
+        return self._totals.may_be_total(self._top[0], [], np.inf)
+
+    def find(
+        self,
+        tail: Sequence[Row],
+        read: Callable[[Sequence[int], int], Iterable[Sequence[pa.Array]]],
+        footer_from: Callable[[int], int],
+        *,
+        is_short: bool,
+    ) -> Body:
+        """`tail` holds the last filled rows, and `read` gives some columns down to some line.
+
+        `footer_from` tells the `data.skip_footer` that would cut at a line. A table that is not
+        short is read only if a row at one of its ends may be a total.
+        """
+        first_line = self._header.first_line
+        footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
+        records = tail[: len(tail) - len(footnotes)]
+        if not records or not self._header.numeric or self._data.skip_footer == 0:
+            return Body(first_line, tail[-1].last_line if tail else first_line - 1)
+        last = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
+        top: Sequence[Row] = []
+        bottom: Sequence[Row] = []
+        others = list(filter(self._fits, records[:-_BOTTOM_TOTALS]))
+        suspects = (
+            self._totals.may_be_total(row, others, records[-1].line)
+            for row in (*self._top[:1], *last)
+        )
+        if last and not self._keeps_all and (is_short or any(suspects)):
+            sums = self._totals.add_up(read(self._totals.columns, records[-1].last_line))
+            top, bottom = self._find_totals(last, sums, footer_from)
+        notes = [
+            f"{self._place} {r.line} holds totals and was passed over" for r in (*top, *bottom)
+        ]
+        kept = records[: len(records) - len(bottom)]
+        if not bottom:
+            kept = [*kept, *self._rows_without_numbers(records[-1], footnotes, footer_from)]
+        if passed := tail[len(kept) + len(bottom) :]:
+            notes.append(f"{self._place} {passed[0].line} begins footnotes, which were passed over")
+        if top:
+            first_line = self._top[len(top)].line
+        return Body(first_line, kept[-1].last_line if kept else bottom[0].line - 1, notes)
+
+    def _fits(self, row: Row) -> bool:
+        return len(row.cells) == self._header.width
+
+    def _is_word(self, cell: str) -> bool:
+        return not (is_number(cell) or is_missing(cell, self._data.markers))
+
+    def _is_footnote(self, row: Row) -> bool:
+        if self._fits(row):
+            cells = [row.cells[at] for at in self._header.numeric]
+            has_numbers = any(is_number(cell) or resembles_number(cell) for cell in cells)
+            return not has_numbers and any(map(self._is_word, row.cells))
+        return sum(map(self._is_word, row.cells)) > sum(map(is_number, row.cells))
+
+    def _rows_without_numbers(
+        self, last_record: Row, footnotes: Sequence[Row], footer_from: Callable[[int], int]
+    ) -> list[Row]:
+        """Those that adjoin the table, and so belong to it: a row may hold only its id."""
+        rows = []
+        for above, row in pairwise([last_record, *footnotes]):
+            if row.is_apart_from(above) or row.cells[0].startswith("#"):
+                break
+            cells = [row.cells[at] for at in self._header.numeric] if self._fits(row) else []
+            if word := next(filter(self._is_word, cells), None):
+                lone = len(row.filled) == 1 < len(self._header.kept)
+                if lone or not row.cells[self._header.kept.start]:
+                    raise InputError(
+                        f"{self._place} {row.line}: {word[:60]!r} is not a number; correct it or, "
+                        "if it belongs to a footer, set data.skip_footer to "
+                        f"{footer_from(footnotes[0].line)}"
+                    )
+            rows.append(row)
+        return rows
+
+    def _find_totals(
+        self, last_rows: Sequence[Row], sums: np.ndarray, footer_from: Callable[[int], int]
+    ) -> tuple[Sequence[Row], Sequence[Row]]:
+        """The most rows at the top and the bottom that sum up the rest."""
+        followed = None
+        choices = product(range(max(1, len(self._top))), range(len(last_rows) + 1))
+        for n_top, n_bottom in sorted(choices, key=sum, reverse=True)[:-1]:
+            top, bottom = self._top[:n_top], last_rows[len(last_rows) - n_bottom :]
+            if top and bottom and self._top[n_top].line >= bottom[0].line:
+                continue
+            verdicts = self._totals.are_totals([*top, *bottom], sums)
+            pairs = zip(verdicts, [*top, *bottom], strict=True)
+            if any(verdicts) and all(is_total or _is_statistic(row) for is_total, row in pairs):
+                return top, bottom
+            if not top and verdicts[0]:
+                followed = bottom[0]
+        if followed:
+            raise InputError(
+                f"{self._place} {followed.line} holds the totals of the rows above, yet more rows "
+                f"follow; set data.skip_footer to {footer_from(followed.line)} to pass over them "
+                "all, or to 0 to keep them"
+            )
+        if self._totals.outweighs_others(row := last_rows[-1], sums):
+            raise InputError(
+                f"{self._place} {row.line} is called a total, but is not the sum of the rows "
+                f"above; set data.skip_footer to "
+                f"{footer_from(row.line)} to pass over it, or to 0 to keep it"
+            )
+        return [], []
