@@ -5,7 +5,7 @@ SciPy's reader refuses string attributes, sparse rows and accents, and loads the
 
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -68,7 +68,7 @@ class ArffSource(Source):
         attributes = self._read_header(lines)
         super().__init__(file.name, [name for name, _ in attributes], None)
         kinds = [kind for _, kind in attributes]
-        self.text_columns = {
+        self.declared.text_columns = {
             at for at, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)
         }
         self._absent = list(map(_absent, kinds))
@@ -144,13 +144,7 @@ class ArffSource(Source):
     def _place(self, numbers: Sequence[int], row: int) -> str:
         return f"{self.name}, line {numbers[row]}"
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         lines = self._lines()
         self._read_header(lines)
         first = 0

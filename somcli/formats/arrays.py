@@ -1,7 +1,7 @@
 """Arrays as tables: which axis holds the samples, and whether they are pictures."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
 from somcli.formats.limits import check_columns
 from somcli.formats.npy_idx import StoredArray, idx_array, npy_array, slabs
-from somcli.formats.source import Cells, Source, block_rows, exact_dtype
+from somcli.formats.source import Cells, Declared, Source, block_rows, exact_dtype
 
 Array = np.ndarray | StoredArray
 
@@ -28,7 +28,6 @@ def is_vector(shape: Sequence[int]) -> bool:
 
 class ArraySource(Source):
     settings = ("samples", "pixel_order")
-    all_numeric = True
 
     def __init__(self, name: str, array: Array, axis: int) -> None:
         """Samples lie along `axis`, which is 0 or -1."""
@@ -37,21 +36,21 @@ class ArraySource(Source):
         self.array, self.axis = array, axis
         sample = array.shape[1:] if axis == 0 else array.shape[:-1]
         check_columns(name, math.prod(sample))
-        super().__init__(name, [""] * math.prod(sample), array.shape[axis], named=False)
+        super().__init__(
+            name,
+            [""] * math.prod(sample),
+            array.shape[axis],
+            Declared(all_numeric=True),
+            named=False,
+        )
         sides = [side for side in sample if side > 1]
         if len(sides) == 2:
-            self.image = (sides[0], sides[1])
+            self.declared.image = (sides[0], sides[1])
 
     def dtype(self, column: int) -> np.dtype:
         return exact_dtype(self.array.dtype)
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
         for slab in slabs(self.array, self.axis, start, step):
             yield Cells(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
@@ -120,7 +119,7 @@ def array_table(
     else:
         in_columns = shape[0] < shape[-1] == n_labels
     source = ArraySource(name, array, -1 if in_columns else 0)
-    if source.image is None and data.image:
+    if source.declared.image is None and data.image:
         by_column = data.pixel_order == "columns" if data.pixel_order else matlab
         source.reading = Reading(pixels_by_column=by_column)
     elif data.pixel_order and layout is None:

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -61,12 +61,11 @@ class ArrowFile(Source):
         super().__init__(file.name, [*schema.names, *partitions, *ranges], n_rows)
         self._ranges = dict(enumerate(ranges.values(), len(schema) + len(partitions)))
         self._partitions = dict(enumerate(partitions.values(), len(schema)))
-        self.not_features = dict.fromkeys(self._partitions, "a partition of the folder")
+        self.declared.not_features = dict.fromkeys(self._partitions, "a partition of the folder")
         self.number_format = NumberFormat.given(data.decimal)
-        self.index_levels = tuple(schema.names.index(n) for n in index if n in schema.names)
-        self.index_levels += tuple(self._ranges)
-        if self.index_levels:
-            self.index_column = self.index_levels[0]
+        stored_index = [schema.names.index(name) for name in index if name in schema.names]
+        if levels := (*stored_index, *self._ranges):
+            self.declared.index_levels = levels
 
     def dtype(self, column: int) -> np.dtype:
         stored = column < len(self._schema)
@@ -76,13 +75,7 @@ class ArrowFile(Source):
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
         """Yield these columns, from one group of rows to the end of the file."""
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         stored = [at for at in dict.fromkeys(columns) if at < len(self._schema)] or [0]
         fields = {at: self._schema.field(at) for at in stored}
         group = bisect_right(self._group_starts, start) - 1

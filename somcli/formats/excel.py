@@ -235,9 +235,8 @@ class SheetSource(LoadedColumns):
                         "table; remove it, or give that column a name"
                     )
         within = cells_at(self._row_numbers, header.kept)
-        super().__init__(name, header.headings, within, named=header.named)
+        super().__init__(name, header.headings, within, header.declared, named=header.named)
         self.number_format = number_format
-        self.label_column, self.not_features = header.label_column, header.not_features
         self.notes += [*header.notes, *notes, *body.notes]
         if other_sheets:
             self.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
@@ -245,14 +244,10 @@ class SheetSource(LoadedColumns):
     def row_place(self, start: int) -> Callable[[int], str]:
         return lambda row: f"{self.name}, row {self._row_numbers[start + row]}"
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
+    def parsed_blocks(
+        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
     ) -> Iterator[Cells]:
-        for block in super().blocks(columns, start, numeric, threads):
+        for block in self.blocks(columns, start):
             self._check_numbers(block, numeric)
             yield block
 

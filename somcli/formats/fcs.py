@@ -8,7 +8,7 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -21,7 +21,7 @@ from somcli.core.logarithm import exp
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
-from somcli.formats.source import Cells, Source, exact_dtype
+from somcli.formats.source import Cells, Declared, Source, exact_dtype
 
 _LN_10 = 2.302585092994046
 _BYTE_ORDERS = {"1,2,3,4": "<", "1,2": "<", "4,3,2,1": ">", "2,1": ">"}
@@ -96,8 +96,6 @@ def _inverse(matrix: np.ndarray) -> np.ndarray | None:
 
 
 class FcsSource(Source):
-    all_numeric = True
-
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self.file = file
         compensate = data.compensate
@@ -107,14 +105,16 @@ class FcsSource(Source):
             fcs, by_header = _keywords(file)
             text = {key: value.strip() for key, value in fcs.text.items()}
             self._channels = [fcs.channels[n] for n in range(1, fcs.channel_count + 1)]
-            super().__init__(file.name, _names(self._channels), fcs.event_count)
+            super().__init__(
+                file.name, _names(self._channels), fcs.event_count, Declared(all_numeric=True)
+            )
             self._event = self._event_type(text)
             self._offset = self._find_events(by_header, text)
             detectors = [channel["pnn"].strip() for channel in self._channels]
             clocks = [at for at, name in enumerate(detectors) if name.lower() == "time"]
             self._time_steps = dict.fromkeys(clocks, self._time_step(text) if clocks else 1)
             self._unmixing = self._read_spillover(text, detectors) if compensate else None
-        self.not_features = {
+        self.declared.not_features = {
             at: "a clock or counter of the instrument"
             for at, names in enumerate(zip(self.names, detectors, strict=True))
             if any(map(_BOOKKEEPING.fullmatch, (*names, text.get(f"p{at + 1}type", ""))))
@@ -215,13 +215,7 @@ class FcsSource(Source):
             values[columns] = unmixed
         return values.T
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         size = self._event.itemsize
         step = max(1, _BLOCK_BYTES // size)
         with self.file.open() as stream:

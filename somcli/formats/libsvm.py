@@ -1,7 +1,7 @@
 """The sparse text of libsvm and SVMlight, loaded whole. Absent cells are 0."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,11 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns, check_loadable
-from somcli.formats.source import Cells, Source, block_rows
+from somcli.formats.source import Cells, Declared, Source, block_rows
 
 
 class LibsvmSource(Source):
     """The columns are x1, x2 and so on by the file's indices, and then `label`, if it has any."""
-
-    all_numeric = True
 
     def __init__(
         self, name: str, matrix: Any, labels: np.ndarray, indices: range, named: bool
@@ -28,10 +26,18 @@ class LibsvmSource(Source):
         self._matrix, self._labels, self._indices = matrix, labels, indices
         names = [f"x{index}" for index in indices]
         given = labels[~np.isnan(labels)]
-        super().__init__(name, [*names, "label"] if len(given) else names, len(labels), named=named)
+        super().__init__(
+            name,
+            [*names, "label"] if len(given) else names,
+            len(labels),
+            Declared(all_numeric=True),
+            named=named,
+        )
         if len(given):
-            self.label_column = len(names) if (given == given.round()).all() else None
-            self.not_features = {len(names): "the file's labels; data.target predicts them"}
+            self.declared.label_column = len(names) if (given == given.round()).all() else None
+            self.declared.not_features = {
+                len(names): "the file's labels; data.target predicts them"
+            }
 
     def among(self, sources: Sequence[Source]) -> Source:
         """A file does not say how many columns of zeros follow its last index."""
@@ -41,13 +47,7 @@ class LibsvmSource(Source):
         wider.origin, wider.settings = self.origin, self.settings
         return wider
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         step = block_rows(len(self._indices))
         for first in range(start, self.estimated_rows, step):
             rows = self._matrix[first : first + step]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.arrow_files import range_index
-from somcli.formats.source import ROW_NAMES, LoadedColumns, Source, numbered_names
+from somcli.formats.source import ROW_NAMES, Declared, LoadedColumns, Source, numbered_names
 
 
 def is_pandas(value: Any) -> bool:
@@ -53,12 +53,6 @@ def _counts_from_zero(index: Any) -> bool:
     return unnamed and np.array_equal(index, np.arange(len(index)))
 
 
-def _with_index(source: Source, levels: list[int]) -> Source:
-    if levels:
-        source.index_column, source.index_levels = levels[0], tuple(levels)
-    return source
-
-
 def _pandas_source(frame: Any) -> Source:
     named = not _counts_from_zero(frame.columns)
     headings = list(map(str, frame.columns)) if named else numbered_names(frame.shape[1])
@@ -69,7 +63,7 @@ def _pandas_source(frame: Any) -> Source:
         unnamed = f"(row names {level + 1})" if level else ROW_NAMES
         headings.insert(level, unnamed if name is None or str(name) in headings else str(name))
         columns.insert(level, _column(frame.index.get_level_values(level)))
-    return _with_index(LoadedColumns("the data frame", headings, columns, named=named), levels)
+    return LoadedColumns("the data frame", headings, columns, Declared(tuple(levels)), named=named)
 
 
 def frame_source(frame: Any) -> Source:
@@ -87,7 +81,7 @@ def frame_source(frame: Any) -> Source:
         levels.append(len(names))
         names.append(name)
         columns.append(arrow.from_numpy(np.array(rows)))
-    return _with_index(LoadedColumns("the table", names, columns), levels)
+    return LoadedColumns("the table", names, columns, Declared(tuple(levels)))
 
 
 def _aligned(labels: Any, frame: Any) -> Any:

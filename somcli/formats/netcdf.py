@@ -3,7 +3,7 @@
 import math
 import sys
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
@@ -31,7 +31,7 @@ from somcli.formats.netcdf_variables import (
     least_size,
     numeric_variables,
 )
-from somcli.formats.source import Cells, Source, block_rows
+from somcli.formats.source import Cells, Declared, Source, block_rows
 
 _LOCK = threading.RLock()
 """The NetCDF library must never be called from two threads at once."""
@@ -120,8 +120,6 @@ class _Columns:
 
 
 class NetcdfSource(Source):
-    all_numeric = True
-
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self.file = file
         trained = layout.reading if layout else Reading()
@@ -153,7 +151,7 @@ class NetcdfSource(Source):
         names += [axis.name for axis in self._coordinates]
         if len(samples) > 1:
             names.append("_".join(axis.name for axis in samples))
-        super().__init__(file.name, names, n_rows)
+        super().__init__(file.name, names, n_rows, Declared(all_numeric=True))
         self.reading = Reading(
             variables=tuple(prefixes), sample_dimensions=tuple(axis.name for axis in samples)
         )
@@ -169,7 +167,7 @@ class NetcdfSource(Source):
 
     def _check_levels(self, others: Sequence[Field], whose: str) -> None:
         levels = {field.variable: field.level for field in others if field.level is not None}
-        for field in self.fields:
+        for field in self.declared.fields:
             if field.level is not None and levels.get(field.variable, field.level) != field.level:
                 raise InputError(
                     f"{self.name} has {field.variable} at level {field.level:g}, but {whose} "
@@ -177,7 +175,7 @@ class NetcdfSource(Source):
                 )
 
     def among(self, sources: Sequence[Source]) -> Source:
-        self._check_levels(sources[0].fields, f"{sources[0].name} has")
+        self._check_levels(sources[0].declared.fields, f"{sources[0].name} has")
         return self
 
     def _check_size(self, n_rows: int) -> None:
@@ -191,12 +189,12 @@ class NetcdfSource(Source):
 
     def _find_roles(self) -> None:
         beside = range(self._width, len(self.names))
-        self.not_features = dict.fromkeys(beside, "a coordinate")
-        self.index_column = beside[-1] if beside else None
+        self.declared.not_features = dict.fromkeys(beside, "a coordinate")
+        self.declared.index_levels = tuple(beside[-1:])
         for column, axis in zip(beside, self._coordinates, strict=False):
             if axis.kind == "time":
-                self.calendar = axis.calendar
-                self.time_column = column if len(self._samples) == 1 else None
+                self.declared.calendar = axis.calendar
+                self.declared.time_column = column if len(self._samples) == 1 else None
                 if not axis.time_units and axis.values.dtype.kind == "f":
                     self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
 
@@ -209,14 +207,14 @@ class NetcdfSource(Source):
                     f"data.area_weights needs each row to be a grid of latitudes and longitudes, "
                     f"and in {self.name} {part.variable} is not; remove it"
                 )
-            self.fields += fields
+            self.declared.fields += fields
             first += part.count
         sides = [axis.size for axis in self._parts[0].axes]
         if len(self._parts) == 1 and len(sides) == 2:
-            self.image = (sides[0], sides[1])
+            self.declared.image = (sides[0], sides[1])
         self._check_levels(layout.fields if layout else (), "the map was trained on")
         trained = {field.variable: field.units for field in layout.fields} if layout else {}
-        for field in self.fields:
+        for field in self.declared.fields:
             if field.units and trained.get(field.variable, "") not in ("", field.units):
                 self.note(
                     f"{self.name}: {field.variable} is in {field.units}, but the map was trained "
@@ -239,13 +237,7 @@ class NetcdfSource(Source):
             columns.append(pc.binary_join_element_wise(*map(arrow.as_text, columns), " "))
         return dict(enumerate(columns, self._width))
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         *outer, inner = self._samples
         step = block_rows(self._width)
         with _opened(self.file) as dataset:

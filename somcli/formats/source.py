@@ -63,44 +63,61 @@ class Cells:
         return self.cells[index]
 
 
+@dataclass
+class Declared:
+    """What a file itself says about its columns. The config can overrule their roles."""
+
+    index_levels: tuple[int, ...] = ()
+    """The columns that hold row names. A pandas index may have several."""
+    label_column: int | None = None
+    time_column: int | None = None
+    calendar: str = "standard"
+    """The calendar of the dates, by its name in the CF conventions."""
+    text_columns: Collection[int] = ()
+    """These columns hold categories, even if their cells are digits."""
+    not_features: Mapping[int, str] = field(default_factory=dict)
+    """These columns are features only if the config lists them. Each comes with the reason."""
+    all_numeric: bool = False
+    """Whether every column holds numbers, apart from those that are named above."""
+    image: tuple[int, int] | None = None
+    """The height and width, if each row is a picture."""
+    fields: tuple[Field, ...] = ()
+
+    @property
+    def index_column(self) -> int | None:
+        return self.index_levels[0] if self.index_levels else None
+
+
 class Source(ABC):
-    """One file, sheet, array or data frame."""
+    """One file, sheet, array or data frame, read as blocks of named columns."""
 
     origin: DataFile | None = None
     """The file that the config names. A copy of stdin lasts as long as it is held here."""
     settings: tuple[str, ...] = ()
     """The format keys under `data` that this source follows."""
-    all_numeric = False
-    """Whether every column is a number, but for those that are given a role below."""
     bytes_per_column = 10_000
+    """The memory that the reader holds for each column, roughly."""
     separator = ","
-    """The one to write this table again with."""
+    """The separator with which to write this table again."""
     number_format = NumberFormat()
-    image: tuple[int, int] | None = None
-    index_column: int | None = None
-    """The column that the file itself marks as holding row names."""
-    index_levels: tuple[int, ...] = ()
-    """All the columns of a pandas index, the first of which is `index_column`."""
-    time_column: int | None = None
-    calendar = "standard"
-    """Of dates, by its name in the CF conventions."""
-    label_column: int | None = None
-    not_features: Mapping[int, str] = {}
-    """Columns that are features only if the config lists them, each with the reason."""
-    text_columns: Collection[int] = ()
-    """Columns of categories, though their cells may be digits."""
-    fields: tuple[Field, ...] = ()
     reading = Reading()
     labels: "Source | None" = None
     """A single column of labels that came with the rows."""
 
     def __init__(
-        self, name: str, headings: Sequence[str], n_rows: int | None, *, named: bool = True
+        self,
+        name: str,
+        headings: Sequence[str],
+        n_rows: int | None,
+        declared: Declared | None = None,
+        *,
+        named: bool = True,
     ) -> None:
         check_columns(name, len(headings))
         self.name = name
         self.headings = list(headings)
         self.named = named
+        self.declared = declared or Declared()
         self.n_rows = n_rows
         self.estimated_rows = n_rows or 0
         self.notes: list[str] = []
@@ -110,7 +127,8 @@ class Source(ABC):
             for heading, fallback in zip(headings, numbered, strict=True)
         ]
         if named and len(headings) > 1 and not headings[0].strip():
-            self.names[0], self.index_column = ROW_NAMES, 0
+            self.names[0] = ROW_NAMES
+            self.declared.index_levels = self.declared.index_levels or (0,)
         for repeated, count in Counter(self.names).items():
             if count > 1:
                 at = [str(i + 1) for i, other in enumerate(self.names) if other == repeated]
@@ -152,39 +170,35 @@ class Source(ABC):
         return lambda row: f"{self.name}, row {start + row + 1}"
 
     @abstractmethod
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
-        """Blocks with at least these columns, beginning at or shortly before row `start`.
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+        """Yield blocks with at least these columns, beginning at or shortly before row `start`."""
 
-        The `numeric` columns may come as numbers although the file holds them as text, which
-        up to `threads` may parse.
-        """
+    def parsed_blocks(
+        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
+    ) -> Iterator[Cells]:
+        """Yield `blocks`, in which a text format checks the `numeric` columns or parses them."""
+        return self.blocks(columns, start)
 
 
 class LoadedColumns(Source):
     """Columns that are held in memory."""
 
     def __init__(
-        self, name: str, headings: Sequence[str], columns: Sequence[pa.Array], *, named: bool = True
+        self,
+        name: str,
+        headings: Sequence[str],
+        columns: Sequence[pa.Array],
+        declared: Declared | None = None,
+        *,
+        named: bool = True,
     ) -> None:
-        super().__init__(name, headings, len(columns[0]) if columns else 0, named=named)
+        super().__init__(name, headings, len(columns[0]) if columns else 0, declared, named=named)
         self.columns = list(columns)
 
     def dtype(self, column: int) -> np.dtype:
         return column_dtype(self.columns[column].type)
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
-    ) -> Iterator[Cells]:
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         step = block_rows(len(columns))
         for first in range(start, self.estimated_rows, step):
             cells = {index: self.columns[index].slice(first, step) for index in columns}

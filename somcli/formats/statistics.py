@@ -136,7 +136,7 @@ class StatisticsSource(LoadedColumns):
         ]
         super().__init__(file.name, names, columns)
         self._codes = dict(zip(names, self.columns, strict=True))
-        self.not_features = {
+        self.declared.not_features = {
             at: "times of day"
             for at, name in enumerate(names)
             if _CLOCK.match(meta.original_variable_types[name] or "")
@@ -183,7 +183,7 @@ class StatisticsSource(LoadedColumns):
             if not all(map(is_number, labels.values()))
         ]
         as_words = set(labelled).intersection(labelled if self._all_as_words else worded)
-        self.text_columns = {at for at, name in enumerate(self._codes) if name in as_words}
+        self.declared.text_columns = {at for at, name in enumerate(self._codes) if name in as_words}
         self.reading = Reading(labelled=tuple(labelled))
         if partly := [
             name
@@ -200,6 +200,7 @@ class StatisticsSource(LoadedColumns):
         if len(alike) == 1:
             return self
         together = copy.copy(self)
+        together.declared = copy.copy(self.declared)
         together.notes = [note for note in self.notes if "kept their numbers" not in note]
         together._apply_labels(self._wholly_labelled(alike))
         return together

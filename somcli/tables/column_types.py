@@ -122,7 +122,7 @@ def sample_columns(
             found[column] += present[: enough - len(found[column])].to_pylist()
         if all(len(found[column]) == enough for column in blank):
             break
-    declared = set(sources[0][0].text_columns)
+    declared = set(sources[0][0].declared.text_columns)
     n_seen = most - max(rows_left, 0)
     return {column: Sample(cells, n_seen, column in declared) for column, cells in found.items()}
 

@@ -35,7 +35,7 @@ def label_columns(
     if data.label is not None and labels.named:
         return [(labels, names.require(data.label, "data.label names"))]
     columns = list(range(len(labels.names)))
-    ids = {labels.index_column, names.find(data.id)}
+    ids = {labels.declared.index_column, names.find(data.id)}
     if len(columns) > 1:
         columns = [i for i in columns if i not in ids and not may_be_id(labels.names[i])]
     if len(columns) != 1:

@@ -48,7 +48,7 @@ class Roles:
 
 def wrong_width(source: Source, width: int, expected: str) -> InputError:
     remedy = "give the same columns in the same order"
-    if source.all_numeric:
+    if source.declared.all_numeric:
         remedy += ", or set data.samples if the array lies the other way round"
     return InputError(
         f"{source.name} has {width:,} columns, but {expected}; without names on both sides, "
@@ -97,7 +97,9 @@ def locate(
         sample = sample_column(source, time, data.markers)
         day_first = layout.day_first if data.day_first is None else data.day_first
         place = f"{source.name}, column {names.names[time]!r}"
-        dates = find_date_format(sample.cells, sample.is_numeric, day_first, source.calendar, place)
+        dates = find_date_format(
+            sample.cells, sample.is_numeric, day_first, source.declared.calendar, place
+        )
     for extra in layout.extras:
         if extra.name in TIME_PARTS and extra not in extras and dates is None:
             remedy = (
@@ -107,8 +109,9 @@ def locate(
             )
             raise InputError(f"{extra.name} comes from the dates of data.time: {remedy}")
     features = _features(names, layout, wanted_by, absent or set())
-    is_index = data.id is None and ID in extras and extras[ID] == source.index_column
-    return Part(source, names, features, extras, dates, source.index_levels if is_index else ())
+    is_index = data.id is None and ID in extras and extras[ID] == source.declared.index_column
+    id_levels = source.declared.index_levels if is_index else ()
+    return Part(source, names, features, extras, dates, id_levels)
 
 
 def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
@@ -118,7 +121,8 @@ def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
         return own
     width = len(source.names)
     ids = [i for i, name in enumerate(source.names) if folded(name) == "id"]
-    aside = {source.index_column, *source.index_levels, source.label_column, source.time_column}
+    declared = source.declared
+    aside = {*declared.index_levels, declared.label_column, declared.time_column}
     aside |= {own.find(data.id), own.find(data.label), *ids}
     rest = [index for index in range(width) if index not in aside]
     for columns in (rest, range(width)):
@@ -176,15 +180,16 @@ def new_data_roles(
 
     label = choose("label", data.label, None if labels_apart else layout.label_column)
     if label is None and not labels_apart and LABEL in layout.extras:
-        label = first.label_column
+        label = first.declared.label_column
     id_index = choose("id", data.id, layout.id_column)
     extras = _supplied(layout, every)
     used = {*features, label, *(names.find(extra.name) for extra in extras)}
     spare = [index for index in range(len(names.names)) if index not in used]
-    if id_index is None and first.index_column not in {*features, label}:
-        name = None if first.index_column is None else names.names[first.index_column]
+    row_names = first.declared.index_column
+    if id_index is None and row_names not in {*features, label}:
+        name = None if row_names is None else names.names[row_names]
         id_index = choose("id", None, name)
-    if id_index is None and not first.all_numeric:
+    if id_index is None and not first.declared.all_numeric:
         positions = positions_in(every)
         # A first column that training did not take for the id is none here either.
         new_first = layout.column_names.find(names.names[0]) is None

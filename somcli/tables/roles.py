@@ -39,9 +39,12 @@ def _names_like(source: Source, first: Source, names: Names) -> Names:
 def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> dict[str, list[int]]:
     """With the id, time and label that the file itself marks, where the config leaves them open."""
     marked = {
-        "id": (source.index_column, ("features", "categorical", "label")),
-        "time": (source.time_column, ("target", "group")),
-        "label": (None if labels_apart else source.label_column, set(given) - {"describe"}),
+        "id": (source.declared.index_column, ("features", "categorical", "label")),
+        "time": (source.declared.time_column, ("target", "group")),
+        "label": (
+            None if labels_apart else source.declared.label_column,
+            set(given) - {"describe"},
+        ),
     }
     found = dict(given)
     for role, (column, rivals) in marked.items():
@@ -62,8 +65,9 @@ def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
 
 def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict[int, Sample]:
     first = located[0][0]
-    if first.all_numeric:
-        columns = columns & {first.label_column, first.time_column, *first.text_columns}
+    declared = first.declared
+    if declared.all_numeric:
+        columns = columns & {declared.label_column, declared.time_column, *declared.text_columns}
     return sample_columns(located, sorted(columns), markers)
 
 
@@ -81,8 +85,8 @@ def _sample_labels(
 def _reasons_to_leave(
     first: Source, undecided: Sequence[int], samples: Mapping[int, Sample]
 ) -> dict[int, str]:
-    known = {**dict.fromkeys((first.index_column, *first.index_levels), "row names")}
-    known |= first.not_features.items()
+    known = dict.fromkeys(first.declared.index_levels, "row names")
+    known |= first.declared.not_features.items()
     known |= dict.fromkeys(guesses.find_results(first.names), "a result of som map")
     reasons = {
         index: known.get(index)
@@ -135,7 +139,7 @@ def _check_classes(
 
 def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterator[Field]:
     """The gridded variables whose cells are all features, in order."""
-    for field in first.fields:
+    for field in first.declared.fields:
         cells = range(field.first_feature, field.first_feature + len(field.y) * len(field.x))
         at = features.index(cells[0]) if cells[0] in features else 0
         if features[at : at + len(cells)] == list(cells):
@@ -215,7 +219,7 @@ def _layout(
 def _few_words(first: Source, data: Data, given: Given, text: Mapping[int, Sample]) -> list[str]:
     """The columns of text that would be read otherwise if they went on in numbers."""
     matter = set(text) if data.features is None else {*given["features"], *given["describe"]}
-    matter -= {*given["categorical"], *given["group"], *given["by"], *first.text_columns}
+    matter -= {*given["categorical"], *given["group"], *given["by"], *first.declared.text_columns}
     return [first.names[i] for i in text if i in matter and len(text[i].distinct) <= _FEW_WORDS]
 
 
@@ -229,7 +233,7 @@ def training_roles(
     located = list(zip(sources, positions_in(every), strict=True))
 
     # The config decides first, then the file's own marks, then the columns' names and cells.
-    given = given_roles(names, data, first.time_column)
+    given = given_roles(names, data, first.declared.time_column)
     given = _with_marked_roles(given, first, labels_apart=bool(labels_apart))
     if data.id is None:  # Of the slices of a data frame, one may have no index to store.
         given["id"] = [i for i in given["id"] if all(at[i] is not None for _, at in located)]

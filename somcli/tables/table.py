@@ -114,7 +114,7 @@ class Table:
         count, categorical = len(self.layout.features), self.layout.categorical
         if data.image is None:
             first = self.parts[0]
-            image = first.source.image
+            image = first.source.declared.image
             whole = image and first.features == list(range(math.prod(image)))
             return image if whole and not categorical else None
         if math.prod(data.image) != count or categorical:
@@ -203,7 +203,7 @@ class Table:
                 columns = sorted(converter.columns.union(converter.part.names.spelt_out(also)))
                 skipped, numeric = max(0, start - offset), converter.number_columns
                 with source.origin.explaining() if source.origin else nullcontext():
-                    for block in source.blocks(columns, skipped, numeric, threads):
+                    for block in source.parsed_blocks(columns, skipped, numeric, threads):
                         seen = block.start + block.n_rows
                         if offset + seen > start:
                             yield converter, block, offset + block.start

@@ -4,7 +4,7 @@ Our tables are mostly numbers, so the header is the row with words above the num
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -13,6 +13,7 @@ from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import folded
 from somcli.formats.numbers import has_symbol, is_missing, is_number, resembles_number
+from somcli.formats.source import Declared
 from somcli.formats.structure.number_names import judge_first_row
 from somcli.formats.structure.rows import Row, usual_width
 
@@ -37,9 +38,7 @@ class Header:
     numeric: Sequence[int] = ()
     """The columns whose first cells are mostly numbers."""
     notes: Sequence[str] = ()
-    label_column: int | None = None
-    not_features: Mapping[int, str] = field(default_factory=dict)
-    """As in `Source`, where the file marks its columns."""
+    declared: Declared = field(default_factory=Declared)
 
 
 class _Finder:
@@ -288,4 +287,4 @@ def _with_orange_roles(header: Header, types: Row, roles: Row) -> Header:
         at for at in marks if marks[at] == "class" and kinds.get(at) not in ("c", "continuous")
     )
     marked = {at: f"marked as {mark}" for at, mark in marks.items() if mark in _ORANGE_ROLES}
-    return replace(header, label_column=next(classes, None), not_features=marked)
+    return replace(header, declared=Declared(label_column=next(classes, None), not_features=marked))

@@ -40,7 +40,7 @@ def _is_text(cells: Sequence[str]) -> bool:
 
 def _begins_with_names(source: Source, first: Sequence[Sequence[str]]) -> bool:
     """Whether the first column names the variables. `first` holds the top of each column."""
-    if source.index_column == 0 or _is_text(first[0]):
+    if source.declared.index_column == 0 or _is_text(first[0]):
         return True
     headings = source.headings if source.named else ["-"] * len(first)
     verdict = judge_first_row(
@@ -80,7 +80,7 @@ def with_samples_in_rows(source: Source, data: Data) -> Source:
         headings.insert(0, source.names[0] if told else ROW_NAMES)
         turned.insert(0, arrow.texts(source.names[index] for index in samples))
     table = _Transposed(source.name, headings, turned, named=named)
-    table.index_column = 0 if source.named else None
+    table.declared.index_levels = (0,) if source.named else ()
     table.number_format, table.separator = source.number_format, source.separator
     table.notes += source.notes
     if texts := [source.names[index] for index in others if _is_text(first[index])]:

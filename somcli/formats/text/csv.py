@@ -23,7 +23,7 @@ from somcli.formats.structure.transposing import with_samples_in_rows
 from somcli.formats.text.dialect import find_dialect, named_dialect
 from somcli.formats.text.lines import Mark, Piece, TextFile
 from somcli.formats.text.parsing import Parser
-from somcli.formats.text.som_formats import Declared, declared_layout
+from somcli.formats.text.som_formats import TextLayout, declared_layout
 
 _MOST_THREADS = 4
 """One thread decodes for all, and cannot feed more."""
@@ -35,7 +35,7 @@ def text_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
 
 def _find_layout(
     text: TextFile, last_line: int | None, data: Data, layout: Layout | None
-) -> tuple[Declared, list[Row]]:
+) -> tuple[TextLayout, list[Row]]:
     """The dialect and the header, and the first rows that they were found from."""
     name, line, head = text.file.name, (data.skip or 0) + 1, text.head(data.skip or 0, last_line)
     told = any(key is not None for key in (data.skip, data.header, data.separator))
@@ -46,7 +46,7 @@ def _find_layout(
     separator = data.separator or (hint[1] if hint else None)
     dialect = named_dialect(separator) if separator else find_dialect(head, name)
     rows = dialect.first_rows(head, line, name)
-    return Declared(dialect, find_header(rows, name, "line", data, layout)), rows
+    return TextLayout(dialect, find_header(rows, name, "line", data, layout)), rows
 
 
 class TextSource(Source):
@@ -55,11 +55,8 @@ class TextSource(Source):
         self._last_line = self._text.last_line - data.skip_footer if data.skip_footer else None
         found, head = _find_layout(self._text, self._last_line, data, layout)
         self.dialect, header = found.dialect, found.header
-        super().__init__(file.name, header.headings, None, named=header.named)
+        super().__init__(file.name, header.headings, None, header.declared, named=header.named)
         self.separator = "," if self.dialect.cell else self.dialect.separator
-        if found.index_column is not None:
-            self.index_column = found.index_column
-        self.label_column, self.not_features = header.label_column, header.not_features
         self._declared_rows = found.n_rows
         if not (codec := codecs.lookup(self._text.encoding).name).startswith("utf-8"):
             usual_name = codec.upper().replace("CP125", "Windows-125")
@@ -133,12 +130,11 @@ class TextSource(Source):
                 piece = piece.down_to(self._find_body(finder, piece, is_short=False).last_line)
             yield piece
 
-    def blocks(
-        self,
-        columns: Sequence[int],
-        start: int = 0,
-        numeric: Collection[int] = (),
-        threads: int = 1,
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+        return self.parsed_blocks(columns, start, (), 1)
+
+    def parsed_blocks(
+        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
     ) -> Iterator[Cells]:
         row, mark = self._marks[bisect_right(self._marks, start, key=lambda mark: mark[0]) - 1]
         in_order = Threads(min(threads, _MOST_THREADS)).map if threads > 1 else map

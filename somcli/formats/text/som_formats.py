@@ -8,6 +8,7 @@ from itertools import takewhile
 from somcli.errors import InputError
 from somcli.formats.limits import check_columns
 from somcli.formats.numbers import is_missing, is_number
+from somcli.formats.source import Declared
 from somcli.formats.structure.header import Header
 from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect
 
@@ -20,13 +21,13 @@ Lines = Sequence[tuple[int, str]]
 
 
 @dataclass(frozen=True)
-class Declared:
-    """What a file says of itself."""
+class TextLayout:
+    """How a text file is divided into cells, and what its header says."""
 
     dialect: Dialect
     header: Header
-    index_column: int | None = None
     n_rows: int | None = None
+    """The number of rows, if the header states it."""
 
 
 def _split(line: str, dimension: int) -> tuple[list[str], list[str]]:
@@ -60,7 +61,7 @@ def _is_vector(line: str, dimension: int, *, declared: bool) -> bool:
     return len(values) == dimension and numbers and not more
 
 
-def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) -> Declared | None:
+def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) -> TextLayout | None:
     """The dimension, `#n` with the names, or both; then values, with labels after them."""
     tags = {line[:2]: line.split()[1:] for _, line in lines if re.match(r"#[nl]\s", line)}
     rows = [(number, line) for number, line in lines if not line.startswith("#")]
@@ -91,24 +92,16 @@ def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) ->
     notes = [f"{name}: weight= and fixed= are not followed"] if qualified else []
     labels = [label for _, line in rows for label in _split(line, dimension)[1][:1]]
     are_ids = len(set(labels)) == len(rows) > 1
-    header = Header(
-        headings,
-        bool(names),
-        width,
-        range(width),
-        rows[0][0],
-        notes=notes,
+    roles = Declared(
+        index_levels=(dimension,) if are_ids else (),
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
     )
-    return Declared(
-        _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels),
-        header,
-        index_column=dimension if are_ids else None,
-    )
+    header = Header(headings, bool(names), width, range(width), rows[0][0], (), notes, roles)
+    return TextLayout(_SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header)
 
 
-def _lrn(lines: Lines, name: str) -> Declared | None:
+def _lrn(lines: Lines, name: str) -> TextLayout | None:
     """Lines that begin with %: the number of rows, of columns, their types, and their names."""
     lines = [(number, line) for number, line in lines if not line.startswith("#")]
     top = [line[1:].strip() for _, line in takewhile(lambda item: item[1][0] == "%", lines)]
@@ -132,21 +125,18 @@ def _lrn(lines: Lines, name: str) -> Declared | None:
             "names; correct the lines that begin with %"
         )
     first_line = lines[len(top) - 1][0] + 1
-    header = Header(
-        names,
-        any(names),
-        len(types),
-        range(len(types)),
-        first_line,
+    roles = Declared(
+        index_levels=() if key is None else (key,),
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
     )
-    return Declared(Dialect("\t", BETWEEN_SPACES), header, index_column=key, n_rows=n_rows)
+    header = Header(names, any(names), len(types), range(len(types)), first_line, declared=roles)
+    return TextLayout(Dialect("\t", BETWEEN_SPACES), header, n_rows)
 
 
 def declared_layout(
     head: str, name: str, all_lines: Callable[[], Iterable[str]]
-) -> Declared | None:
+) -> TextLayout | None:
     """None unless the first lines are those of one of these formats."""
     numbered = enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
