@@ -1,1 +1,1 @@
-"""report.html. Python writes what can be read without a script, and the data that script/ shows."""
+"""The HTML report. Python writes the static parts, and the data that script/ makes interactive."""

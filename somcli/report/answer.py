@@ -1,15 +1,16 @@
-"""What the page opens with: how many groups, how far to trust them, and what sets each apart."""
+"""The top of the page: how many groups there are, how stable they are, and a card for each."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
+from markupsafe import Markup
 
 from somcli.figures.palette import superclass_colors
-from somcli.number_text import mean_text, percent
+from somcli.number_text import counted, mean_text, percent
 from somcli.report import limits
 from somcli.report.columns import has_pictures
 from somcli.report.limits import clipped
+from somcli.report.markup import asset, each, html, joined
 from somcli.superclasses.profiles import Profile
 from somcli.superclasses.result import (
     DISSOLVED,
@@ -21,10 +22,11 @@ from somcli.superclasses.result import (
 )
 from somcli.view import MapView
 
-CARDS_AT_FIRST = 12
+_CARDS_AT_FIRST = 12
 _DESCRIBED_PER_CARD = 3
 _LEVELS_PER_LINE = 3
 _STABILITY = {STABLE: "stable", DISSOLVED: "uncertain", 0.0: "unstable"}
+_OPENING = '<h2 class="headline">{}</h2><p class="lead">{}</p>'
 _VERDICTS = {
     DISTINCT: ("The rows fall into {k} distinct groups", "Few rows lie between them."),
     OVERLAPPING: (
@@ -40,49 +42,60 @@ _VERDICTS = {
 }
 
 
-@dataclass(frozen=True)
-class Card:
-    profile: Profile
-    title: str
-    color: str
-    share: float
-    lines: list[tuple[str, str]]
-    """A variable and what to say of it: the unusual ones, then described ones and the labels."""
-    stability: tuple[str, float] | None
-    patches: int
+def shown_profiles(view: MapView, left_out: list[str]) -> list[Profile]:
+    """Return the profiles that get a card: by number, or the largest first if there are many."""
+    if view.superclasses is None or view.superclasses.k == 1:
+        return []
+    profiles = view.profiles
+    if len(profiles) > _CARDS_AT_FIRST:
+        profiles = sorted(profiles, key=lambda profile: -profile.rows)[: limits.MAX_PROFILES]
+    if len(profiles) < len(view.profiles):
+        left_out.append(
+            f"Only the {len(profiles)} largest of {len(view.profiles):,} superclasses have a "
+            "profile. All are in superclasses.csv."
+        )
+    return profiles
 
 
-@dataclass(frozen=True)
-class Answer:
-    headline: str
-    trust: str
-    cards: list[Card]
-    """By number; or the largest first, if some are folded away."""
+def title_of(found: Superclasses, number: int) -> str:
+    return (
+        found.title(number) if found.names and found.names[number - 1] else f"Superclass {number}"
+    )
 
 
-def answer_of(view: MapView, left_out: list[str]) -> Answer | None:
+def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) -> Markup | None:
+    """Return the verdict on the superclasses, and a card for each of `profiles`."""
     found = view.superclasses
     if found is None:
         return None
     if found.k == 1:
         advice = "To divide the map all the same, run som superclass with --k."
-        return Answer("All rows are in one group", advice, [])
-    profiles = view.profiles
-    if len(profiles) > CARDS_AT_FIRST:
-        profiles = sorted(profiles, key=lambda profile: -profile.rows)[: limits.MAX_PROFILES]
-    if len(profiles) < found.k:
-        left_out.append(
-            f"Only the {len(profiles)} largest of {found.k:,} superclasses have a profile. "
-            "All are in superclasses.csv."
-        )
+        return html(_OPENING, "All rows are in one group", advice)
     headline, meaning = _VERDICTS[found.verdict]
     runner_up = f"The next best number of groups is {found.runner_up}." if found.runner_up else ""
-    colors = superclass_colors(found.k)
-    return Answer(
-        headline.format(k=f"{found.k:,}"),
-        " ".join(filter(None, [meaning, _stability_text(found.stability), runner_up])),
-        [_card(view, found, profile, colors[profile.superclass - 1]) for profile in profiles],
+    trust = " ".join(filter(None, [meaning, _stability_text(found.stability), runner_up]))
+    colors, n_rows = superclass_colors(found.k), int(view.hits.sum())
+    colored = [(profile, colors[profile.superclass - 1]) for profile in profiles]
+    shares = ((color, profile.rows / n_rows) for profile, color in colored)
+    cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
+    parts = [
+        html(_OPENING, headline.format(k=f"{found.k:,}"), trust),
+        html(
+            '<div class="mix">{}</div>', each('<i style="background:{};width:{:.2%}"></i>', shares)
+        ),
+        html('<div class="cards">{}</div>', joined(cards[:_CARDS_AT_FIRST])),
+    ]
+    if folded := cards[_CARDS_AT_FIRST:]:
+        details = '<details><summary>{}</summary><div class="cards">{}</div></details>'
+        parts.append(html(details, counted(len(folded), "smaller group"), joined(folded)))
+    note = (
+        "The groups are called superclasses. Their figures are of the "
+        f"{counted(n_rows, 'row')} that the map was trained on."
     )
+    if found.stability is not None:
+        note += " Stability runs from 0 to 1, where a group is always found again whole."
+    parts.append(html('<p class="quiet small">{}</p>', note))
+    return joined([*parts, Markup(asset("naming.html"))] if interactive else parts)
 
 
 def _stability_word(stability: float) -> str:
@@ -92,7 +105,7 @@ def _stability_word(stability: float) -> str:
 def _stability_text(stability: np.ndarray | None) -> str:
     if stability is None:
         return "This run did not measure how stable they are."
-    stable = sum(_stability_word(each) == "stable" for each in np.nan_to_num(stability).tolist())
+    stable = sum(_stability_word(value) == "stable" for value in np.nan_to_num(stability).tolist())
     found = {
         1: "one of them is",
         0: "none of them is",
@@ -101,51 +114,55 @@ def _stability_text(stability: np.ndarray | None) -> str:
     return f"When the map is trained anew on other draws of the rows, {found} reliably found again."
 
 
-def _card(view: MapView, found: Superclasses, profile: Profile, color: str) -> Card:
-    n = profile.superclass
-    stability = np.nan if found.stability is None else float(found.stability[n - 1])
-    # A picture says more than its three most unusual pixels.
-    first_told = len(view.columns.names) if has_pictures(view) else 0
-    lines = {each.variable: each.detail for each in profile.standouts if each.column >= first_told}
-    lines |= {name: text for name, text in _described(view, profile) if name not in lines}
-    if view.labels and profile.label_counts is not None and profile.label_counts.any():
-        lines["Labels"] = _mix(
-            view.labels.classes, profile.label_counts / profile.label_counts.sum()
-        )
-    return Card(
-        profile=profile,
-        title=found.title(n) if found.names and found.names[n - 1] else f"Superclass {n}",
+def _card(
+    view: MapView, found: Superclasses, profile: Profile, color: str, interactive: bool
+) -> Markup:
+    at = profile.superclass - 1
+    facts = [f"{counted(profile.rows, 'row')} ({percent(profile.rows / view.hits.sum(), 1)})"]
+    if found.stability is not None and not np.isnan(stability := float(found.stability[at])):
+        word = _stability_word(stability)
+        facts.append(html('<span class="{0}">{0} ({1:.2f})</span>', word, stability))
+    if found.patches is not None and found.patches[at] > 1:
+        facts.append(f"in {found.patches[at]:,} pieces")
+    lines = (
+        (clipped(name), clipped(text, 2 * limits.NAME_LENGTH).replace(" %", "\N{NO-BREAK SPACE}%"))
+        for name, text in _card_lines(view, profile).items()
+    )
+    return html(
+        '<article class="card" data-superclass="{n}" style="--color:{color}">'
+        '<h3><bdi>{title}</bdi></h3><p class="quiet">{facts}</p><ul>{lines}</ul>{button}</article>',
+        n=profile.superclass,
         color=color,
-        share=profile.rows / view.hits.sum(),
-        lines=[(clipped(name), _unbroken(text)) for name, text in lines.items()],
-        stability=None if np.isnan(stability) else (_stability_word(stability), stability),
-        patches=1 if found.patches is None else int(found.patches[n - 1]),
+        title=title_of(found, profile.superclass),
+        facts=Markup(" · ").join(facts),
+        lines=each("<li><b><bdi>{}</bdi>:</b> {}</li>", lines),
+        button=html('<button class="link">Show on the map</button>') if interactive else "",
     )
 
 
-def _unbroken(text: str) -> str:
-    return clipped(text, 2 * limits.NAME_LENGTH).replace(" %", "\N{NO-BREAK SPACE}%")
-
-
-def _described(view: MapView, profile: Profile) -> Iterator[tuple[str, str]]:
-    """The first described variables, which every card tells, as they are why users look."""
-    stats = view.profiled.stats
-    variables = np.array(stats.variables[len(view.columns.names) :], object)
-    for name in list(dict.fromkeys(variables))[:_DESCRIBED_PER_CARD]:
-        places = len(view.columns.names) + np.flatnonzero(variables == name)
-        if np.isnan(profile.means[places]).any():
+def _card_lines(view: MapView, profile: Profile) -> dict[str, str]:
+    """Return a text for each unusual variable, the first described ones, and the labels."""
+    stats, n_features = view.profiled.stats, len(view.columns.names)
+    # A picture says more than its three most unusual pixels.
+    first = n_features if has_pictures(view) else 0
+    lines = {found.variable: found.detail for found in profile.standouts if found.column >= first}
+    described = np.array(stats.variables[n_features:], object)
+    for name in list(dict.fromkeys(described))[:_DESCRIBED_PER_CARD]:
+        places = n_features + np.flatnonzero(described == name)
+        means = profile.means[places]
+        if name in lines or np.isnan(means).any():
             continue
         if stats.is_level[places[0]]:
-            yield name, _mix([stats.level(at) for at in places.tolist()], profile.means[places])
+            lines[name] = _mix([stats.level(at) for at in places.tolist()], means)
         else:
-            yield (
-                name,
-                f"{mean_text(profile.means[places[0]], stats.deviation[places[0]])} on average",
-            )
+            lines[name] = f"{mean_text(means[0], stats.deviation[places[0]])} on average"
+    if view.labels and (counts := profile.label_counts) is not None and counts.any():
+        lines["Labels"] = _mix(view.labels.classes, counts / counts.sum())
+    return lines
 
 
 def _mix(levels: Sequence[str], shares: np.ndarray) -> str:
-    """The shares are in brackets, as a level may be a number."""
+    """List the commonest levels. Their shares are in brackets, as a level may be a number."""
     first, *others = np.argsort(-shares, kind="stable")[:_LEVELS_PER_LINE]
-    told = [first, *(at for at in others if shares[at] >= 0.01)]
-    return ", ".join(f"{clipped(levels[at], 40)} ({percent(shares[at])})" for at in told)
+    shown = [first, *(at for at in others if shares[at] >= 0.01)]
+    return ", ".join(f"{clipped(levels[at], 40)} ({percent(shares[at])})" for at in shown)

@@ -1,4 +1,4 @@
-"""The features and described columns behind the planes and the live profile."""
+"""The data behind the component planes and the profile of a selection."""
 
 import math
 from typing import Any
@@ -12,38 +12,40 @@ from somcli.superclasses.profiles import rank_variables
 from somcli.view import MapView
 
 _FACT_BYTES = 500
-"""Of a column's facts, apart from its name."""
+"""A column's `_facts` take at most this many bytes, apart from its name."""
 
 
 def has_pictures(view: MapView) -> bool:
     return bool(view.image or view.fields)
 
 
-def telling_columns(view: MapView) -> list[int]:
-    """The columns of `view.profiled`: the described ones, then the features; in each, those first
-    that set superclasses apart, or else units."""
+def ranked_columns(view: MapView) -> list[int]:
+    """Return the columns of `view.profiled`, the described ones before the features.
+
+    Within each kind, those come first that differ most between superclasses, or else between units.
+    """
     found, variables = view.superclasses, view.profiled.stats.variables
-    ranked = rank_variables(view.profiled, found.labels if found and found.k > 1 else None)
+    shares = rank_variables(view.profiled, found.labels if found and found.k > 1 else None)
     n_features = len(view.columns.names)
-    return sorted(range(len(variables)), key=lambda at: (at < n_features, -ranked[variables[at]]))
+    return sorted(range(len(variables)), key=lambda at: (at < n_features, -shares[variables[at]]))
 
 
 def fitting_columns(
-    view: MapView, telling: list[int], budget: int, left_out: list[str]
+    view: MapView, ranked: list[int], budget: int, left_out: list[str]
 ) -> list[int]:
-    """The first of `telling` that fit in `budget` bytes: described ones, then features in order."""
+    """Return the first `ranked` columns that fit in `budget` bytes, the described ones first."""
     stats, n_features = view.profiled.stats, len(view.columns.names)
     most = limits.MAX_COLUMNS
     if has_pictures(view):
         most = min(most, len(stats.names) - n_features + limits.MAX_PIXEL_PLANES)
-    wanted = telling[:most]
-    numbers = view.grid.n_units * (1 + _has_blanks(view)[wanted])
+    wanted = ranked[:most]
+    n_numbers = view.grid.n_units * (1 + _has_blanks(view)[wanted])
     name_bytes = [12 * len(clipped(stats.names[at])) for at in wanted]
-    sizes = numbers * PACKED_BYTES + name_bytes + _FACT_BYTES
+    sizes = n_numbers * PACKED_BYTES + name_bytes + _FACT_BYTES
     kept = wanted[: max(1, int(np.searchsorted(sizes.cumsum(), budget)))]
-    if len(kept) < len(telling):
+    if len(kept) < len(ranked):
         left_out.append(
-            f"The planes and the profile have the {len(kept):,} of {len(telling):,} columns that "
+            f"The planes and the profile have the {len(kept):,} of {len(ranked):,} columns that "
             "differ most across the map. All are in weights.csv and units.csv."
         )
     return sorted(kept, key=lambda at: (at < n_features, at))
@@ -57,17 +59,11 @@ def column_data(view: MapView, kept: list[int]) -> dict[str, Any]:
         if at < len(names) and names[at] not in transformed:
             planes[empty, place] = view.values[empty, at]
 
+    # Only a column with blank cells needs its own counts, as the others' are the hits.
     blanks = _has_blanks(view)[kept]
-    facts = [
-        _facts(view, at, plane) | {"counts": place - 1 if blank else None}
-        for at, plane, blank, place in zip(
-            kept,
-            np.ascontiguousarray(planes.T),
-            blanks.tolist(),
-            blanks.cumsum().tolist(),
-            strict=True,
-        )
-    ]
+    facts = [_facts(view, at, plane) for at, plane in zip(kept, planes.T.copy(), strict=True)]
+    for place, column in enumerate(np.flatnonzero(blanks)):
+        facts[column]["counts"] = place
     counts = view.profiled.with_each_count.counts[:, kept]
     return {"facts": facts, "planes": packed(planes), "counts": packed(counts[:, blanks])}
 
@@ -91,4 +87,5 @@ def _facts(view: MapView, at: int, plane: np.ndarray) -> dict[str, Any]:
         "mean": mean,
         "deviation": deviation,
         "scale": scale,
+        "counts": None,
     }

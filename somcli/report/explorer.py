@@ -1,25 +1,30 @@
-"""The data behind the interactive map, cut to size. Whatever is cut is added to `left_out`."""
+"""The data behind the interactive map, cut to the limits of the page."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from somcli.figures.palette import class_colors, superclass_colors
 from somcli.figures.rgb import rgb_channels
+from somcli.figures.unit_pictures import unit_pictures
+from somcli.formats.layout import Field
 from somcli.report import limits
 from somcli.report.columns import column_data, fitting_columns
 from somcli.report.limits import clipped
-from somcli.report.packing import color_scale, rounded, size_of
-from somcli.report.pictures import picture_data
+from somcli.report.packing import color_scale, in_base64, rounded, size_of
 from somcli.report.rows import row_data
 from somcli.superclasses.result import Superclasses
 from somcli.view import Labels, MapView
 
-OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}
+_OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}
+_MOST_FIELDS = 12
+_MASKED = 255
+"""This level marks a pixel that has no value, such as land in a field of the sea."""
 
 
-def explorer_data(view: MapView, telling: list[int], left_out: list[str]) -> dict[str, Any] | None:
-    """What script/data.js reads, or None for a map too large to hold."""
+def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict[str, Any] | None:
+    """Return what script/data.js reads, or None if the map has too many units."""
     grid, distances = view.grid, view.neighbor_distance
     if grid.n_units > limits.MAX_UNITS:
         left_out.append(
@@ -35,14 +40,15 @@ def explorer_data(view: MapView, telling: list[int], left_out: list[str]) -> dic
         "unitColors": _unit_colors(view),
         "superclasses": view.superclasses and _superclasses(view.superclasses),
         "labels": view.labels and _labels(view.labels, left_out),
-        "pictures": picture_data(view, left_out),
+        "pictures": _pictures(view, left_out),
         "rows": row_data(view, left_out),
     }
-    kept = fitting_columns(view, telling, limits.DATA_BYTES - size_of(data), left_out)
+    kept = fitting_columns(view, ranked, limits.DATA_BYTES - size_of(data), left_out)
     return data | {"columns": column_data(view, kept)}
 
 
 def _unit_colors(view: MapView) -> list[str] | None:
+    """Return each unit's own colour, if the features are red, green and blue."""
     if not (channels := rgb_channels(view)):
         return None
     factor = 255 if view.columns.maximum.max() <= 1 else 1
@@ -53,7 +59,7 @@ def _unit_colors(view: MapView) -> list[str] | None:
 def _superclasses(found: Superclasses) -> dict[str, Any]:
     return {
         "ofUnits": found.labels.tolist(),
-        "colors": list(dict.fromkeys(superclass_colors(found.k))),  # Up to where they repeat.
+        "colors": list(dict.fromkeys(superclass_colors(found.k))),  # They repeat from here on.
         "names": [name or "" for name in found.names or [None] * found.k],
     }
 
@@ -63,7 +69,7 @@ def _labels(labels: Labels, left_out: list[str]) -> dict[str, Any]:
     colors = class_colors(len(labels.classes))
     classes = [{"name": clipped(labels.classes[each]), "color": colors[each]} for each in kept]
     if len(kept) < len(labels.classes):
-        classes.append(OTHER_CLASS)
+        classes.append(_OTHER_CLASS)
         left_out.append(
             f"The map names the {len(kept)} commonest of {len(labels.classes):,} classes. "
             "Every unit's label is in units.csv."
@@ -71,3 +77,50 @@ def _labels(labels: Labels, left_out: list[str]) -> dict[str, Any]:
     position = np.full(len(labels.classes), len(kept))
     position[kept] = np.arange(len(kept))
     return {"classes": classes, "ofUnits": position[labels.of_units].tolist()}
+
+
+def _pictures(view: MapView, left_out: list[str]) -> list[dict[str, Any]]:
+    """Return the units' weights as pictures or gridded fields, at one byte to a pixel."""
+    every = unit_pictures(view)
+    kept = every[:_MOST_FIELDS]
+    if len(kept) < len(every):
+        left_out.append(f"The map shows the first {len(kept)} of {len(every):,} fields.")
+    step, room = 1, limits.PICTURE_BYTES * 3 // 4
+    while sum(pictures[:, ::step, ::step].size for _, pictures in kept) > room:
+        step += 1
+    if step > 1:
+        left_out.append(f"Pictures have 1 in {step} of their lines and columns.")
+    return [_picture(view, field, pictures[:, ::step, ::step]) for field, pictures in kept]
+
+
+def _picture(view: MapView, field: Field | None, pictures: np.ndarray) -> dict[str, Any]:
+    scale = color_scale(pictures, "viridis" if field else "grey", clip=False)
+    if view.anomalies:
+        reach = max(-scale["low"], scale["high"])
+        scale = color_scale(np.array([-reach, reach]), "blueToRed", clip=False)
+    span = scale["high"] - scale["low"] or math.inf
+    levels = np.nan_to_num(np.rint((pictures - scale["low"]) / span * (_MASKED - 1)), nan=_MASKED)
+    return {
+        "title": clipped(field.variable) if field else "Pictures",
+        "caption": _caption(view, field, bool((levels == _MASKED).any())),
+        "scale": scale,
+        "height": pictures.shape[1],
+        "width": pictures.shape[2],
+        "levels": in_base64(levels.astype(np.uint8)),
+    }
+
+
+def _caption(view: MapView, field: Field | None, masked: bool) -> str:
+    caption = "Each unit's weights as a picture."
+    if field:
+        what = "anomaly" if view.anomalies else "pattern"
+        is_original = view.anomalies or not view.transformed
+        units = clipped(field.units) if is_original else "transformed units"
+        extent = ", and ".join(
+            f"{clipped(name)} {min(places):zg} to {max(places):zg}"
+            for name, places in ((field.y_name, field.y), (field.x_name, field.x))
+        )
+        caption = f"Each unit's {what}{f' in {units}' if units else ''}, over {extent}."
+        if field.geographic:
+            caption += " North is up."
+    return f"{caption} Grey cells have no values." if masked else caption

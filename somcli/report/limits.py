@@ -1,4 +1,4 @@
-"""What keeps the page under 10 MB."""
+"""The limits that keep the page under 10 MB."""
 
 # Rows and pictures come first, then the columns, and figures take the rest. The limits on counts
 # and lengths keep all else on the page under the last 1 MB.

@@ -1,15 +1,17 @@
-"""The quality measures as the report shows them: a name, a plain sentence, a figure per split."""
+"""The table of quality measures, with a plain sentence on each and a value for each split."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from somcli.number_text import measure_text, percent
+from markupsafe import Markup
+
+from somcli.number_text import counted, measure_text, percent
 from somcli.report.limits import MAX_TARGETS, clipped
+from somcli.report.markup import each, html, joined
+from somcli.view import MapView
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
     title: str
     text: Callable[[float], str]
     meaning: str
@@ -19,7 +21,7 @@ def _rate(share: float) -> str:
     return percent(share, 1)
 
 
-MEASURES = {
+_MEASURES = {
     "rows": Measure("Rows", "{:,}".format, "How many rows were scored."),
     "explained_variance_percent": Measure(
         "Explained variance",
@@ -73,7 +75,7 @@ MEASURES = {
         "Their agreement, as the adjusted Rand index: 1 is perfect, and 0 is chance.",
     ),
 }
-TARGET_MEASURES = {
+_TARGET_MEASURES = {
     "r2": Measure(
         "R²", "{:z.3f}".format, "The share of its variance that is predicted. 1 is perfect."
     ),
@@ -82,25 +84,38 @@ TARGET_MEASURES = {
 }
 
 
-def measure_table(metrics: dict[str, dict[str, Any]]) -> list[tuple[Measure, list[str]]]:
-    """Each measure that the run has, with its text for every split."""
-    splits = list(metrics.values())
-    table = _lines(MEASURES, splits, "")
+def measures_html(view: MapView) -> Markup:
+    """Return how the map was made, and a table of its measures on each split."""
+    grid, splits = view.grid, list(view.metrics.values())
+    method = [
+        f"A {grid.rows} × {grid.cols} {grid.topology} self-organizing map of "
+        f"{counted(len(view.columns.names), 'feature')}.",
+        f"Metric: {view.metric}. Scaling: {view.scale}.",
+    ]
+    if found := view.superclasses:
+        method += [f"Superclasses: {found.method}.", found.reason, *found.notes]
+    lines = list(_lines(_MEASURES, splits, ""))
     targets = dict.fromkeys(name for split in splits for name in split.get("targets", ()))
     for name in list(targets)[:MAX_TARGETS]:
         scores = [split.get("targets", {}).get(name) or {} for split in splits]
-        table += _lines(TARGET_MEASURES, scores, f" of {clipped(name)}")
-    return table
+        lines += _lines(_TARGET_MEASURES, scores, f" of {clipped(name)}")
+    return html(
+        '<p class="quiet">{}</p><table id="scores">'
+        '<thead><tr><td></td>{}<td class="meaning"></td></tr></thead>{}</table>',
+        " ".join(method),
+        each('<th scope="col" class="number">{}</th>', zip(view.metrics)),
+        joined(lines),
+    )
 
 
 def _lines(
     measures: dict[str, Measure], splits: list[dict[str, Any]], suffix: str
-) -> list[tuple[Measure, list[str]]]:
-    return [
-        (
-            replace(measure, title=measure.title + suffix),
-            ["n/a" if split.get(key) is None else measure.text(split[key]) for split in splits],
-        )
-        for key, measure in measures.items()
-        if any(key in split for split in splits)
-    ]
+) -> Iterator[Markup]:
+    """Yield a line of the table for each of `measures` that some split has."""
+    line = '<tr><th scope="row">{}</th>{}<td class="meaning quiet">{}</td></tr>'
+    for key, (title, text, meaning) in measures.items():
+        if any(key in split for split in splits):
+            texts = ("n/a" if split.get(key) is None else text(split[key]) for split in splits)
+            yield html(
+                line, title + suffix, each('<td class="number">{}</td>', zip(texts)), meaning
+            )

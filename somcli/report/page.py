@@ -1,90 +1,76 @@
-"""report.html: one file, with its style, script, data and figures inside."""
+"""Putting together report.html: one file, with its style, script, data and figures inside."""
 
 from base64 import b64encode
 from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import Any
 
+import yaml
 from markupsafe import Markup
 
+from somcli.config import plain_yaml
+from somcli.config.loading import with_paths
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
-from somcli.report.answer import answer_of
-from somcli.report.bundle import asset, bundled
-from somcli.report.columns import telling_columns
+from somcli.report.answer import answer_html, shown_profiles
+from somcli.report.columns import ranked_columns
 from somcli.report.explorer import explorer_data
-from somcli.report.markup import (
-    answer_html,
-    each,
-    gallery_html,
-    html,
-    joined,
-    matrix_html,
-    measures_html,
-)
-from somcli.report.matrices import confusion_matrices, superclass_matrices
+from somcli.report.markup import asset, bundled_script, each, html, joined
+from somcli.report.matrices import comparison_html, confusion_html
+from somcli.report.measures import measures_html
 from somcli.report.packing import as_json
-from somcli.report.settings import shown_config
 from somcli.version import __version__
 from somcli.view import MapView
 
 _SCRIPTS = '<script type="application/json" id="data">{}</script><script type="module">{}</script>'
-_HEADINGS = {
-    "comparison": "Superclasses side by side",
-    "measures": "Measures",
-    "figures": "Figures",
-    "config": "Config",
-    "left-out": "Left out to keep this page small",
+_EXPLORER_LINKS = [("explorer", "Map"), ("columns", "Columns"), ("rows", "Rows")]
+_TITLES = {
+    "comparison": ("Side by side", "Superclasses side by side"),
+    "measures": ("Measures", "Measures"),
+    "figures": ("Figures", "Figures"),
+    "config": ("Config", "Config"),
+    "left-out": ("Left out", "Left out to keep this page small"),
 }
-_LINKS = {
-    "explorer": [("explorer", "Map"), ("columns", "Columns"), ("rows", "Rows")],
-    "comparison": [("comparison", "Side by side")],
-    "measures": [("measures", "Measures")],
-    "figures": [("figures", "Figures")],
-    "config": [("config", "Config")],
-    "left-out": [("left-out", "Left out")],
-}
+"""Each of these sections has a link at the top of the page, and a heading."""
+_MOST_ENTRIES = 100
 
 
 def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
-    """The page for a run and its PNG figures by kind. It says what it left out to stay small."""
-    left_out: list[str] = []
-    telling = telling_columns(view)
-    answer = answer_of(view, left_out)
-    explorer = explorer_data(view, telling, left_out)
+    """Return the page for a run, given its PNG figures by kind."""
+    left_out: list[str] = []  # Each part adds a sentence on what it cut to stay small.
+    ranked = ranked_columns(view)
+    profiles = shown_profiles(view, left_out)
+    explorer = explorer_data(view, ranked, left_out)
     data = as_json(explorer)
-    comparisons = superclass_matrices(view, answer.cards if answer else [], telling, left_out)
-    pictures = _figures(figures, limits.DATA_AND_FIGURE_BYTES - len(data.encode()), left_out)
-    config = shown_config(view.config_text, left_out)
     contents = {
-        "superclasses": answer and answer_html(answer, view, interactive=bool(explorer)),
+        "superclasses": answer_html(view, profiles, interactive=bool(explorer)),
         "explorer": explorer and Markup(asset("explorer.html")),
-        "comparison": joined(map(matrix_html, comparisons)),
-        "measures": joined([measures_html(view), *map(matrix_html, confusion_matrices(view))]),
-        "figures": pictures and gallery_html(pictures),
-        "config": html("<pre>{}</pre>", config),
+        "comparison": comparison_html(view, profiles, ranked, left_out),
+        "measures": joined([measures_html(view), confusion_html(view)]),
+        "figures": _gallery(figures, limits.DATA_AND_FIGURE_BYTES - len(data.encode()), left_out),
+        "config": html("<pre>{}</pre>", _shown_config(view.config_text, left_out)),
         "left-out": left_out and html("<ul>{}</ul>", each("<li>{}</li>", zip(left_out))),
     }
     sections = [
-        (key, html("<h2>{}</h2>", _HEADINGS[key]) if key in _HEADINGS else "", content)
+        (key, html("<h2>{}</h2>", _TITLES[key][1]) if key in _TITLES else "", content)
         for key, content in contents.items()
         if content
     ]
-    links = (link for key, *_ in sections for link in _LINKS.get(key, ()))
+    links = [(key, link) for key, (link, _) in _TITLES.items() if contents[key]]
     page = html(
         asset("report.html"),
         name=view.name,
         version=__version__,
         style=Markup(asset("report.css")),
-        links=each('<a href="#{}">{}</a>', links),
+        links=each('<a href="#{}">{}</a>', [*_EXPLORER_LINKS, *links] if explorer else links),
         sections=each('<section id="{}" tabindex="-1">{}\n{}</section>', sections),
-        scripts=html(_SCRIPTS, Markup(data), Markup(bundled())) if explorer else "",
+        scripts=html(_SCRIPTS, Markup(data), Markup(bundled_script())) if explorer else "",
     )
     return str(page)
 
 
-def _figures(
-    figures: Mapping[str, bytes], budget: int, left_out: list[str]
-) -> list[tuple[str, str, Markup]]:
-    """(kind, description, base64) of each figure that still fits, in the order given."""
+def _gallery(figures: Mapping[str, bytes], budget: int, left_out: list[str]) -> Markup | None:
+    """Return each figure that still fits in `budget` bytes, in the order given."""
     pictures, skipped = [], []
     for kind, png in figures.items():
         encoded = b64encode(png).decode()
@@ -95,4 +81,30 @@ def _figures(
         pictures.append((kind, KINDS[kind].description, Markup(encoded)))
     if skipped:
         left_out.append(f"These figures, which are in the figures folder: {', '.join(skipped)}.")
-    return pictures
+    figure = (
+        '<figure><figcaption><b>{0}</b> <span class="quiet">{1}</span></figcaption>'
+        '<img alt="{1}" src="data:image/png;base64,{2}"></figure>'
+    )
+    return html('<div class="gallery">{}</div>', each(figure, pictures)) if pictures else None
+
+
+def _shown_config(text: str, left_out: list[str]) -> str:
+    """Return the config without the folders and machine settings of the computer it ran on."""
+    # libyaml's loader is used, since a config may name 100,000 columns.
+    tree = yaml.load(text, yaml.CSafeLoader)
+    tree.pop("compute", None)
+    tree.get("output", {}).pop("dir", None)
+    short = _shortened(tree)
+    shown = plain_yaml.dump(with_paths(short, lambda path: PureWindowsPath(path).name))
+    if short != tree or len(shown) > limits.CONFIG_LENGTH:
+        left_out.append("The end of the config's long lists. All of it is in config.yaml.")
+    return limits.clipped(shown, limits.CONFIG_LENGTH)
+
+
+def _shortened(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _shortened(node[key]) for key in list(node)[:_MOST_ENTRIES]}
+    if isinstance(node, list):
+        more = [f"… {len(node) - _MOST_ENTRIES} more"] if len(node) > _MOST_ENTRIES else []
+        return [*map(_shortened, node[:_MOST_ENTRIES]), *more]
+    return node

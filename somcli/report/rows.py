@@ -1,4 +1,4 @@
-"""The table of rows, thinned to fit."""
+"""The data behind the table of rows, thinned to fit in the page."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -16,12 +16,12 @@ _LEAST_VALUE_BYTES = 4
 
 
 def row_data(view: MapView, left_out: list[str]) -> dict[str, Any]:
-    """The ids, units and other columns. A column's `cells` are numbers, or index its `names`."""
+    """Return the rows' ids, units and columns. `cells` are numbers, or indices into `names`."""
     listing = view.listing
     # Thinning evenly keeps some rows of every part of a sorted table.
     characters = min(sum(map(len, listing.ids)), limits.ID_LENGTH * len(listing.ids))
     step = 1 + characters // limits.ROW_BYTES
-    while (size := size_of(rows := _every(view, step))) > limits.ROW_BYTES:
+    while (size := size_of(rows := _thinned(view, step))) > limits.ROW_BYTES:
         step = step * size // limits.ROW_BYTES + 1
     listed = len(rows["ids"])
     if listed < listing.total:
@@ -37,12 +37,13 @@ def row_data(view: MapView, left_out: list[str]) -> dict[str, Any]:
     columns = []
     for column in rows["columns"]:
         if column["role"] == "estimate" and column["name"] in own:
-            columns.append(own.pop(column["name"]))  # The true value, beside its prediction.
+            columns.append(own.pop(column["name"]))  # A target goes beside its prediction.
         columns.append(column)
     return rows | {"columns": [*columns, *own.values()]}
 
 
-def _every(view: MapView, step: int) -> dict[str, Any]:
+def _thinned(view: MapView, step: int) -> dict[str, Any]:
+    """Return the table with one row in every `step`."""
     listing, groups, moves = view.listing, view.groups, view.transitions
     ids, ranks = listing.ids[::step], listing.time_ranks
     if max(map(len, ids), default=0) > limits.ID_LENGTH:
@@ -71,7 +72,7 @@ def _every(view: MapView, step: int) -> dict[str, Any]:
         "named": listing.named,
         "ids": ids,
         "units": indices(listing.units[::step]),
-        "columns": [*columns.values(), *_estimates(view, step)],
+        "columns": [*columns.values(), *_predictions(view, step)],
         "timeRanks": None if ranks is None else indices(ranks[::step]),
         "paths": bool(moves and moves.within_groups and ranks is not None),
         "filters": _filters(view, step),
@@ -83,6 +84,7 @@ def _predicted_title(view: MapView) -> str:
 
 
 def _coded(texts: Sequence[str | None]) -> dict[str, Any]:
+    """Return the distinct texts, and each cell's index among them, or -1 if it is blank."""
     names = list(filter(None, dict.fromkeys(texts)))
     codes = {None: -1, "": -1} | {name: code for code, name in enumerate(names)}
     cells = np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts))
@@ -90,21 +92,21 @@ def _coded(texts: Sequence[str | None]) -> dict[str, Any]:
 
 
 def _filters(view: MapView, step: int) -> dict[str, Any]:
-    """By the value of its button, the rows that pass each filter, if any do."""
+    """Return the rows that pass each filter, by its button's value. Omit those that none pass."""
     listing, passing = view.listing, {}
     if listing.outliers is not None:
         passing["outliers"] = listing.outliers[::step]
     if listing.splits:
         passing["held-out"] = np.array(listing.splits[::step], object) != "train"
     if listing.labels and listing.predicted:
-        true, said = (
+        true, predicted = (
             np.array(each[::step], object) for each in (listing.labels, listing.predicted)
         )
-        passing["wrong"] = true.astype(bool) & said.astype(bool) & (true != said)
+        passing["wrong"] = true.astype(bool) & predicted.astype(bool) & (true != predicted)
     return {key: indices(np.flatnonzero(each)) for key, each in passing.items() if each.any()}
 
 
-def _estimates(view: MapView, step: int) -> Iterator[dict[str, Any]]:
+def _predictions(view: MapView, step: int) -> Iterator[dict[str, Any]]:
     if (estimates := view.listing.estimates) is None:
         return
     caveat = " (rounded)" if view.listing.values is None else ""
@@ -119,7 +121,7 @@ def _estimates(view: MapView, step: int) -> Iterator[dict[str, Any]]:
 
 
 def _own_values(view: MapView, step: int) -> tuple[dict[str, Any], int]:
-    """The columns of `output.rows` by name, and how many of the first rows they hold."""
+    """Return the columns that `output.rows` adds, by name, and how many rows they hold."""
     listing = view.listing
     if listing.values is None:
         return {}, 0
@@ -141,7 +143,7 @@ def _own_values(view: MapView, step: int) -> tuple[dict[str, Any], int]:
 
 
 def _variables(role: str, stats: ColumnStats, values: np.ndarray) -> Iterator[dict[str, Any]]:
-    """A column for each variable, in which a categorical one has its level."""
+    """Yield a column for each variable. A categorical one holds the level of each row."""
     for name, group in groupby(range(len(stats.names)), stats.variables.__getitem__):
         places = list(group)
         column = {"role": role, "name": name, "title": clipped(name)}
