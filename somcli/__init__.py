@@ -1,4 +1,4 @@
-"""Self-organizing maps from a YAML config, a data frame or an array.
+"""This package trains self-organizing maps from a YAML config, a data frame or an array.
 
 >>> run = somcli.train("configs/iris.yaml")
 >>> run.map("data/iris.csv")
@@ -20,8 +20,11 @@ if TYPE_CHECKING:
         Usage,
         compare,
         dry_run,
+        figure_kinds,
+        init,
         load_config,
         resume,
+        schema,
         sweep,
         train,
     )
@@ -41,15 +44,18 @@ __all__ = [
     "__version__",
     "compare",
     "dry_run",
+    "figure_kinds",
+    "init",
     "load_config",
     "resume",
+    "schema",
     "sweep",
     "train",
 ]
 
 
 def __getattr__(name: str) -> object:
-    """Imported on first use, so that `som --help` loads no numerical library."""
+    """Import a public name on first use, so that `som --help` loads no numerical library."""
     if name not in __all__:
         raise AttributeError(f"module 'somcli' has no attribute {name!r}")
     module = "somcli.estimator" if name == "SelfOrganizingMap" else "somcli.api"

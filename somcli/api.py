@@ -1,4 +1,4 @@
-"""The public functions. Each does what the command of its name does."""
+"""These are the public functions. Each does what the command of the same name does."""
 
 from collections.abc import Iterable
 from os import PathLike
@@ -11,7 +11,7 @@ from somcli.errors import InputError, cli_or_python
 from somcli.experiments.compare import Comparison, compare_runs
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.sweep import Sweep, run_sweep
-from somcli.figures.kinds import kind_named
+from somcli.figures.kinds import KINDS, kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG
@@ -20,8 +20,34 @@ from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
+from somcli.starter import schema_text, write_starter
 from somcli.tables.open import open_test_table, table_from_memory
 from somcli.types import ArrayLike, DataFrame, FilePath, Settings
+
+
+def init(
+    source: FilePath,
+    settings: Settings | None = None,
+    *,
+    out: FilePath = ".",
+    listener: Listener = SILENT,
+) -> list[Path]:
+    """Write a commented config to `out`/configs, for an example's name or for a data file.
+
+    Returns:
+        The config's path and, for an example, the path of its data's credits.
+    """
+    return write_starter(str(source), Path(out), settings or {}, listener)
+
+
+def schema() -> str:
+    """Return the config's JSON Schema as text."""
+    return schema_text()
+
+
+def figure_kinds() -> dict[str, str]:
+    """Return each kind of figure that `Run.figure` draws, with what it shows."""
+    return {name: kind.description for name, kind in KINDS.items()}
 
 
 def load_config(path: FilePath, settings: Settings | None = None) -> Config:
@@ -182,6 +208,7 @@ def compare(
 
 
 def in_memory_config(settings: Settings | None) -> Config:
+    """Return the config for rows that are given as a data frame or an array."""
     config = validate(loading.with_overrides({}, settings or {}), "settings")
     if config.data.path or config.data.label_path:
         raise InputError("data.path and data.label_path do not go with rows in memory; drop them")
@@ -193,7 +220,7 @@ def _inputs(
     settings: Settings | None,
     labels: ArrayLike | None,
 ) -> tuple[Config, Tables | None]:
-    """The config, and for rows in memory their tables."""
+    """Return the config of `source` and, if it holds rows, their tables."""
     paths = as_paths(source)
     if labels is not None and (paths or isinstance(source, Config)):
         raise InputError("labels go with rows in memory; in a config, set data.label")
@@ -212,7 +239,7 @@ def _inputs(
 
 
 def _check_figures(config: Config, place: str) -> None:
-    """The schema lies below the figures, and so does not know their kinds."""
+    """Refuse unknown kinds of figure, which the config's own layer cannot know about."""
     for kind in () if isinstance(config.output.figures, bool) else config.output.figures:
         try:
             kind_named(kind)

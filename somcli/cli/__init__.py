@@ -1,4 +1,4 @@
-"""The `som` command. Its modules import numerical libraries late, so that `--help` is quick."""
+"""This is the `som` command. It imports numerical libraries late, so that `--help` is quick."""
 
 import atexit
 import gc
@@ -12,16 +12,11 @@ from typing import Annotated, Any
 
 import typer
 
-from somcli.cli.compare import compare
-from somcli.cli.evaluate import evaluate
-from somcli.cli.init import init, schema
-from somcli.cli.map import map_rows
-from somcli.cli.plot import plot
-from somcli.cli.superclass import superclass
-from somcli.cli.sweep import sweep
+from somcli.cli.change_run import plot, superclass
+from somcli.cli.make_run import init, schema, train
+from somcli.cli.many_runs import compare, sweep
 from somcli.cli.terminal import reporting_errors
-from somcli.cli.train import train
-from somcli.cli.verify import verify
+from somcli.cli.use_run import evaluate, map_rows, verify
 from somcli.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -64,7 +59,10 @@ def _root(
 
 
 def _interrupt_again(unraisable: Any) -> None:
-    """Python drops a Ctrl-C that lands in a callback or finaliser, as the compiler has many of."""
+    """Repeat a Ctrl-C that Python dropped because it landed in a callback or a finaliser.
+
+    Numba's compiler runs many of those.
+    """
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
         threading.Timer(0.05, interrupt_main, [signal.SIGTERM]).start()
     else:

@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""Several commands share these arguments and options."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,10 +7,9 @@ import typer
 
 CHECK_FAILED = 1
 
-RunPath = Annotated[
-    Path, typer.Argument(metavar="RUN", help="A run folder, or outputs/NAME for its newest run.")
-]
-Assignments = Annotated[
+RUN = typer.Argument(metavar="RUN", help="A run folder, or outputs/NAME for its newest run.")
+RunPath = Annotated[Path, RUN]
+Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A dotted config key and a YAML value."),
 ]
@@ -29,10 +28,10 @@ LabelPath = Annotated[
 ]
 
 
-def settings_from(assignments: list[str] | None, **shortcuts: Any) -> dict[str, Any]:
-    """`--set` values, with the options that stand for one key each."""
+def settings_from(overrides: list[str] | None, **shortcuts: Any) -> dict[str, Any]:
+    """Return the `--set` values, together with the options that each stand for one key."""
     from somcli.config.loading import parse_overrides
 
     keys = {"scheduler": "compute.scheduler", "label_path": "data.label_path"}
     given = {keys[name]: str(value) for name, value in shortcuts.items() if value is not None}
-    return parse_overrides(assignments or []) | given
+    return parse_overrides(overrides or []) | given

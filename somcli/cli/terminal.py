@@ -1,4 +1,4 @@
-"""All that reaches the terminal: results on stdout, the rest on stderr, all as plain text."""
+"""All terminal output passes through here as plain text: results to stdout, the rest to stderr."""
 
 import json
 import math
@@ -26,7 +26,7 @@ _TEXT_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u20
 
 
 def printable(text: str) -> str:
-    """With control characters spelled out, so that a name cannot drive the terminal."""
+    """Spell out the control characters in `text`, so that it cannot drive the terminal."""
     if text.isprintable():
         return text
     return "".join(
@@ -48,7 +48,7 @@ def say(text: str = "", stream: TextIO | None = None) -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Send the rest nowhere, or Python would try again on exit, and complain."""
+    """Send the stream's remaining output nowhere, or Python would retry on exit and complain."""
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
 
@@ -70,7 +70,7 @@ def cell(value: Any) -> str:
 def say_table(
     header: Sequence[str], rows: Iterable[Sequence[Any]], *, text_columns: int = 1
 ) -> None:
-    """The first `text_columns` align left and the rest right. Nothing is ever cut short."""
+    """Print a table whose first `text_columns` align left and the rest right."""
     from rich.cells import cell_len
 
     lines = [[printable(cell(value)) for value in row] for row in (header, *rows)]
@@ -82,12 +82,15 @@ def say_table(
 
 
 def listed(names: Sequence[str], most: int = 40) -> str:
+    """Join names with commas. A list longer than `most` shows its start and its length."""
     if len(names) <= most:
         return ", ".join(map(printable, names))
     return f"{listed(names[: most // 4])}, … {len(names):,} in all"
 
 
 class TerminalListener(Listener):
+    """This listener prints notes and, unless it is quiet, progress."""
+
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
 
@@ -101,12 +104,12 @@ class TerminalListener(Listener):
     @contextmanager
     def task(self, description: str, total: float) -> Iterator[Callable[[float], None]]:
         with ExitStack() as cleanup:
-            meter = _Meter(description, max(total, 1), cleanup)
+            meter = _ProgressMeter(description, max(total, 1), cleanup)
             yield (lambda _: None) if self._quiet else meter.advance
 
 
-class _Meter:
-    """Silent for short work; then a bar on a terminal, or a line now and then in a log."""
+class _ProgressMeter:
+    """A meter shows a bar on a terminal, or occasional lines in a log, once work is slow."""
 
     def __init__(self, description: str, total: float, cleanup: ExitStack) -> None:
         self._description, self._total, self._cleanup = description, total, cleanup
@@ -172,7 +175,7 @@ def report_error(error: Exception) -> int:
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
-    """The one place where errors become messages and exit statuses."""
+    """Wrap a command so that its errors become messages and exit statuses."""
 
     @wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:

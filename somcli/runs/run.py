@@ -18,6 +18,7 @@ from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.new_data import as_paths
+from somcli.pipeline.superclass_tables import summary_lines
 from somcli.runs import new_rows, provenance, revise, unit_tables
 from somcli.runs.display import data_frame, run_html
 from somcli.runs.record import Record
@@ -115,6 +116,11 @@ class Run:
     def profiles(self) -> "pd.DataFrame":
         """A line per superclass, as in superclasses.csv. Empty if the run has none."""
         return data_frame([unit_tables.superclasses(self.view) or {"superclass": np.empty(0, int)}])
+
+    @property
+    def superclass_summary(self) -> list[str]:
+        """These lines say how the superclasses were found, and how far to trust them."""
+        return summary_lines(self.view) if self.view.superclasses else []
 
     @property
     def groups(self) -> "pd.DataFrame":

@@ -7,7 +7,7 @@ import pytest
 
 import plain
 import somcli
-from somcli.cli.scaffold import example_names
+from somcli.starter import example_names
 from support import IRIS, ROOT, USARRESTS, refusal, som, som_json
 
 BARE = {"superclass": False, "output.figures": False, "output.report": False}

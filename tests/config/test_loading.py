@@ -5,11 +5,11 @@ import jsonschema
 import pytest
 import yaml
 
-from somcli.cli.scaffold import SCHEMA_FILE, schema_text
 from somcli.config import loading
 from somcli.config.loading import config_text, load_config, parse_overrides
 from somcli.config.schema import Config
 from somcli.errors import InputError
+from somcli.starter import SCHEMA_FILE, schema_text
 from support import ROOT
 
 BASE = "data: {path: a.csv}\n"

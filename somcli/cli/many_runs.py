@@ -1,6 +1,7 @@
-"""`som sweep`."""
+"""`som sweep` and `som compare` work on several runs."""
 
 import statistics
+import sys
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +11,14 @@ import typer
 import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, cell, say, say_json, say_table
+from somcli.errors import InputError
 
 _MEASURES = ("quantization_error", "topographic_error", "error_rate", "refined_error_rate")
 
 
 def sweep(
     config: Annotated[Path, typer.Argument(metavar="CONFIG")],
-    assignments: options.Assignments = None,
+    overrides: options.Overrides = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -36,7 +38,7 @@ def sweep(
       som sweep configs/usarrests-sizes.yaml --out sizes
       som sweep configs/iris.yaml --set 'sweep.seed=[0, 1, 2]' --jobs 1
     """
-    settings, listener = options.settings_from(assignments), TerminalListener(quiet)
+    settings, listener = options.settings_from(overrides), TerminalListener(quiet)
     result = somcli.sweep(config, settings, out=out, jobs=jobs, listener=listener)
     if as_json:
         say_json(
@@ -48,11 +50,11 @@ def sweep(
             }
         )
     else:
-        _say_result(result)
+        _say_sweep(result)
     raise typer.Exit(max((failure.status for failure in result.failures), default=0))
 
 
-def _say_result(result: "somcli.Sweep") -> None:
+def _say_sweep(result: "somcli.Sweep") -> None:
     if settings := result.settings:
         keys = list(dict.fromkeys(key for setting in settings for key in setting.values))
         targets = dict.fromkeys(f"targets.{name}.r2" for each in settings for name in each.targets)
@@ -66,7 +68,7 @@ def _say_result(result: "somcli.Sweep") -> None:
                     "*" if setting in front else "",
                     *map(setting.values.get, keys),
                     len(setting.metrics),
-                    *(_spread(setting.each(name)) for name in measures),
+                    *(_mean_and_deviation(setting.each(name)) for name in measures),
                     f"{setting.unused:.0%}",
                 ]
                 for setting in settings
@@ -82,8 +84,36 @@ def _say_result(result: "somcli.Sweep") -> None:
     say(f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {summary}")
 
 
-def _spread(values: list[float]) -> str | None:
+def _mean_and_deviation(values: list[float]) -> str | None:
     if not values:
         return None
     deviation = f" ± {statistics.stdev(values):.2g}" if len(values) > 1 else ""
     return cell(statistics.fmean(values)) + deviation
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...")],
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, a line per run.")] = False,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Show the settings that differ between runs, and their measures.
+
+    For runs on the same rows, `agreement` is the adjusted Rand index of their superclasses.
+
+    \b
+    Examples:
+      som compare outputs/iris/*
+      som compare outputs/iris outputs/usarrests --csv
+    """
+    if as_csv and as_json:
+        raise InputError("give --csv or --json, not both")
+    found = somcli.compare(runs, listener=TerminalListener(quiet))
+    if as_json:
+        say_json({"runs": found.runs, "agreement": found.agreement})
+    elif as_csv:
+        found.write_csv(sys.stdout.buffer)
+    else:
+        lines = found.lines
+        header, *rows = ([name, *(line[name] for line in lines)] for name in lines[0])
+        say_table(["", *header[1:]], rows)

@@ -1,21 +1,19 @@
-"""`som superclass`."""
+"""`som superclass` and `som plot` change a finished run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+import somcli
 from somcli.cli import options
 from somcli.cli.terminal import TerminalListener, say, say_json, say_table
 from somcli.errors import InputError
 
-if TYPE_CHECKING:
-    from somcli.superclasses.result import ScreeRow
-    from somcli.view import MapView
-
 _MOST_MEANS = 12
-_LEAST_SCREE = 10
+_FEWEST_SCREE_ROWS = 10
 
 
 def superclass(
@@ -53,7 +51,7 @@ def superclass(
     """Find the run's superclasses anew, or name and merge them.
 
     Whatever is not given stays as it was last asked for. The weights never change. --name and
-    --merge take today's numbers, and a merge then renumbers.
+    --merge take the current numbers, and a merge then renumbers the superclasses.
 
     \b
     Examples:
@@ -62,10 +60,7 @@ def superclass(
       som superclass outputs/iris --name 1=Setosa --merge 2,3
       som superclass outputs/iris --compare kmeans,complete:braycurtis
     """
-    from somcli import Run
-    from somcli.pipeline.superclass_tables import summary_lines
-
-    opened = Run.open(run, listener=(listener := TerminalListener(quiet)))
+    opened = somcli.Run.open(run, listener=(listener := TerminalListener(quiet)))
     if compare is not None:
         if k or method or distance or names or merges:
             raise InputError(
@@ -87,8 +82,8 @@ def superclass(
         method=method,
         distance=distance,
         max_k=max_k,
-        names=dict(map(_name, names or ())),
-        merge=list(map(_merge, merges or ())),
+        names=dict(map(_parse_name, names or ())),
+        merge=list(map(_parse_merge, merges or ())),
     )
     for note in found.notes:
         listener.note(note)
@@ -98,44 +93,43 @@ def superclass(
         shown |= {"labels": found.labels.tolist(), "scree": rows, "names": found.names}
         say_json(shown | {"stability": None if stability is None else stability.tolist()})
         return
-    say("\n".join(summary_lines(opened.view)) + "\n")
+    say("\n".join(opened.superclass_summary) + "\n")
     if not (names or merges):
-        _say_scree(found.scree[: max(_LEAST_SCREE, found.k + 2, found.runner_up or 0, max_k or 0)])
-    _say_profiles(opened.view)
+        _say_scree(
+            found.scree[: max(_FEWEST_SCREE_ROWS, found.k + 2, found.runner_up or 0, max_k or 0)]
+        )
+    _say_profiles(opened)
 
 
-def _name(text: str) -> tuple[int, str]:
+def _parse_name(text: str) -> tuple[int, str]:
     number, equals, name = text.partition("=")
     if not (equals and number.strip().isdecimal()):
         raise InputError(f"--name takes a number and a name, such as 1=Savers, but got {text!r}")
     return int(number), name
 
 
-def _merge(text: str) -> list[int]:
+def _parse_merge(text: str) -> list[int]:
     if not all(number.strip().isdecimal() for number in text.split(",")):
         raise InputError(f"--merge takes superclasses' numbers, such as 2,3, but got {text!r}")
     return [int(number) for number in text.split(",")]
 
 
-def _say_scree(scree: Sequence["ScreeRow"]) -> None:
+def _say_scree(scree: Sequence[Any]) -> None:
     say_table(list(asdict(scree[0])), (list(asdict(row).values()) for row in scree))
     say()
 
 
-def _say_profiles(view: "MapView") -> None:
-    from somcli.pipeline.superclass_tables import standouts_text
-
+def _say_profiles(run: "somcli.Run") -> None:
+    """Print each superclass's size and the columns that stand out, then a table of means."""
+    view = run.view
     found, superclasses = view.profiles, view.superclasses
     assert superclasses
-    for profile in found:
+    for profile, standouts in zip(found, run.profiles["stands_out"], strict=True):
         facts = f"{profile.rows:,} rows on {profile.units:,} units"
         if superclasses.stability is not None and superclasses.k > 1:
             facts += f", stability {superclasses.stability[profile.superclass - 1]:.2f}"
         say(f"Superclass {superclasses.title(profile.superclass)}: {facts}")
-        for title, text in (
-            ("stands out", standouts_text(profile)),
-            ("labels", view.label_mix(profile, 5)),
-        ):
+        for title, text in (("stands out", standouts), ("labels", view.label_mix(profile, 5))):
             if text:
                 say(f"  {title + ':':<12}{text}")
     stats = view.profiled.stats
@@ -149,3 +143,82 @@ def _say_profiles(view: "MapView") -> None:
         ["superclass", *(stats.names[at] for at in shown)],
         ([profile.superclass, *profile.means[shown].tolist()] for profile in found),
     )
+
+
+def plot(
+    run: Annotated[Path | None, options.RUN] = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KIND]...", help="Kinds, or `all`. Default: those the run has."),
+    ] = None,
+    suffix: Annotated[str, typer.Option("--format", metavar="png|svg|pdf")] = "png",
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The columns to show, in kinds that show columns."),
+    ] = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The groups to show, in `groups` and `paths`."),
+    ] = None,
+    borders: Annotated[bool, typer.Option(help="Show the superclasses on maps.")] = True,
+    between: Annotated[
+        bool, typer.Option("--between", help="In `umatrix`, add the cells between units.")
+    ] = False,
+    title: Annotated[str | None, typer.Option(help="In place of the figure's own.")] = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="Leave out the title, subtitle and caption.")
+    ] = False,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="In inches. Default: what the figure needs.")
+    ] = None,
+    dpi: Annotated[int | None, typer.Option(help="Pixels per inch. Default: 150.")] = None,
+    colormap: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of Matplotlib's, for colour scales.")
+    ] = None,
+    ends: Annotated[
+        str | None, typer.Option("--range", metavar="LOW,HIGH", help="The ends of colour scales.")
+    ] = None,
+    list_kinds: Annotated[bool, typer.Option("--list", help="Name the kinds, and exit.")] = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Draw a run's figures, and renew its report.
+
+    \b
+    Examples:
+      som plot --list
+      som plot outputs/iris all
+      som plot outputs/iris components --features Petal.Length,Petal.Width --format svg
+      som plot outputs/iris umatrix --bare --size 4x3 --dpi 300
+    """
+    if list_kinds:
+        say_table(["kind", "shows"], somcli.figure_kinds().items(), text_columns=2)
+        return
+    if run is None:
+        raise InputError("give a run, as in: som plot outputs/iris; --list names the kinds")
+    opened = somcli.Run.open(run, listener=TerminalListener(quiet))
+    if features or groups:
+        view = opened.view
+        stats = view.profiled.stats
+        features = _split_names(features, {*stats.names, *stats.variables})
+        groups = _split_names(groups, view.groups.names if view.groups else ())
+    written = opened.plot(
+        kinds or [],
+        format=suffix,
+        features=features,
+        groups=groups,
+        borders=borders,
+        between=between,
+        title=title,
+        bare=bare,
+        size=size,
+        dpi=dpi,
+        colormap=colormap,
+        range=ends,
+    )
+    for path in written:
+        say(str(path))
+
+
+def _split_names(texts: list[str] | None, known: Collection[str]) -> list[str]:
+    """Split option values at commas, except for a value that is itself a known name."""
+    return [name for text in texts or [] for name in ([text] if text in known else text.split(","))]

@@ -1,20 +1,22 @@
-"""What `som train` prints: what was read, how the map was trained, and what it found."""
+"""The commands print these summaries of a run: its data, its training and its measures."""
 
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from somcli.cli.measures import say_measures
-from somcli.cli.terminal import TerminalListener, listed, say
+from somcli.analysis.requirements import split_measures
+from somcli.cli.terminal import TerminalListener, listed, say, say_table
+from somcli.number_text import size_text
 
 if TYPE_CHECKING:
     from somcli import Config, Run, Usage
     from somcli.config.training import ScheduleSettings
 
+_MOST_CONFUSION_COLUMNS = 20
+
 
 def say_run(run: "Run") -> None:
-    from somcli.pipeline.superclass_tables import summary_lines
-
+    """Print what a run read, how it was trained, what it found and where it is saved."""
     config, record = run.config, run.record
     _say_data(config, record)
     _say_training(config)
@@ -23,7 +25,7 @@ def say_run(run: "Run") -> None:
     if record.samples:
         _say_lines("Sampled", "; ".join(f"{n:,} rows for {s}" for s, n in record.samples.items()))
     if config.superclass:
-        _say_lines("Groups", *summary_lines(run.view))
+        _say_lines("Groups", *run.superclass_summary)
     say()
     say_measures(run.metrics)
     say()
@@ -32,9 +34,9 @@ def say_run(run: "Run") -> None:
         _say_lines("Report", str(run.path / "report.html"))
 
 
-def say_plan(config: "Config", usage: "Usage") -> None:
+def say_dry_run(config: "Config", usage: "Usage") -> None:
+    """Print the resolved config, and the data and memory that training would use."""
     from somcli.config.loading import config_text
-    from somcli.dataset.store import size_text
 
     say(config_text(config, Path()))
     _say_data(config, usage)
@@ -48,8 +50,8 @@ def say_plan(config: "Config", usage: "Usage") -> None:
 
 
 def note_left_out(run: "Run") -> None:
-    """For when there is no summary to say so."""
-    for line in _left_out(run.record):
+    """Name the unused columns on stderr, for when no summary is printed."""
+    for line in _left_out_lines(run.record):
         TerminalListener().note(f"left out: {line}")
 
 
@@ -61,7 +63,7 @@ def _say_data(config: "Config", usage: "Usage") -> None:
     categorical = set(columns.categorical)
     features = [f"{n} (categorical)" if n in categorical else n for n in columns.features]
     _say_lines("Features", f"{listed(features)}; scale {data.scale}")
-    _say_lines("Transform", *_transforms(config))
+    _say_lines("Transform", *_transform_lines(config))
     if columns.id is not None:
         _say_lines("Id", f"{listed([columns.id])}; ids appear in the tables and the report")
     if columns.label is not None:
@@ -74,11 +76,11 @@ def _say_data(config: "Config", usage: "Usage") -> None:
     ):
         if names:
             _say_lines(title, listed(names))
-    _say_lines("Left out", *_left_out(usage))
+    _say_lines("Left out", *_left_out_lines(usage))
 
 
-def _transforms(config: "Config") -> list[str]:
-    """A line for each kind of step, as `transform: auto` makes a step for each column."""
+def _transform_lines(config: "Config") -> list[str]:
+    """Return a line for each kind of step, as `transform: auto` makes a step per column."""
     columns = defaultdict(list)
     for step in config.data.transform if isinstance(config.data.transform, tuple) else ():
         kind = f"{step.apply} by {step.by}" if step.by else step.apply
@@ -89,8 +91,8 @@ def _transforms(config: "Config") -> list[str]:
     return [f"{kind}: {listed(names)}" for kind, names in columns.items()]
 
 
-def _left_out(usage: "Usage") -> list[str]:
-    """A line for each reason."""
+def _left_out_lines(usage: "Usage") -> list[str]:
+    """Return a line for each reason that columns were left out for."""
     columns = defaultdict(list)
     for name, reason in usage.columns.left_out.items():
         columns[reason].append(name)
@@ -110,16 +112,69 @@ def _say_training(config: "Config") -> None:
     else:
         steps = training.steps
         how.insert(1, f"{training.epochs:,} epochs" if steps is None else f"{steps:,} steps")
-        schedules = f"{training.neighborhood}, radius {_schedule(training.radius)}"
+        schedules = f"{training.neighborhood}, radius {_schedule_text(training.radius)}"
     if training.learning_rate:
-        schedules += f"; rate {_schedule(training.learning_rate)}"
+        schedules += f"; rate {_schedule_text(training.learning_rate)}"
     _say_lines("Training", ", ".join(how), schedules)
 
 
-def _schedule(schedule: "ScheduleSettings | None") -> str:
+def _schedule_text(schedule: "ScheduleSettings | None") -> str:
     return f"{schedule.start:g} to {schedule.end:g} ({schedule.decay})" if schedule else ""
 
 
 def _say_lines(title: str, *lines: str) -> None:
     for number, line in enumerate(lines):
         say(f"{'' if number else title:<10}{line}")
+
+
+def say_measures(metrics: dict[str, dict[str, Any]]) -> None:
+    splits = [_with_scored_rows(measures) for measures in metrics.values()]
+    names = dict.fromkeys(name for split in splits for name in split)
+    say_table(["", *metrics], ([name, *(split.get(name) for split in splits)] for name in names))
+
+
+def _with_scored_rows(measures: dict[str, Any]) -> dict[str, float | None]:
+    """Add the number of labelled rows, since error rates count only those."""
+    shown = split_measures(measures)
+    if report := measures.get("classification"):
+        return {"rows": shown["rows"], "rows scored by label": report["labelled_rows"]} | shown
+    return shown
+
+
+def say_baselines(compared: dict[str, Any]) -> None:
+    heading = "Baselines on {scored_rows:,} rows ({split}), fitted on {fitted_rows:,}"
+    say("\n" + heading.format(**compared))
+    _say_methods("", compared["methods"])
+    for target, methods in compared.get("targets", {}).items():
+        say()
+        _say_methods(target, methods)
+
+
+def _say_methods(title: str, methods: list[dict[str, Any]]) -> None:
+    names = [name for name in methods[0] if any(method[name] is not None for method in methods)]
+    say_table([title, *names[1:]], ([method[name] for name in names] for method in methods))
+
+
+def say_classification(metrics: dict[str, dict[str, Any]]) -> None:
+    """Print the confusion matrix of the last split, which training saw least of."""
+    split, measures = [*metrics.items()][-1]
+    report = measures.get("classification")
+    if not report or not report["labelled_rows"]:
+        return
+    classes = report["classes"]
+    predicted = classes if len(classes) <= _MOST_CONFUSION_COLUMNS else []
+    refined = ", refined" if "refined_error_rate" in measures else ""
+    key = ": true in lines, predicted in columns" if predicted else ""
+    say(f"\nClasses ({split}{refined}){key}")
+    by_class = zip(classes, report["confusion"], report["precision"], report["recall"], strict=True)
+    say_table(
+        ["", *predicted, "rows", "precision", "recall"],
+        ([name, *row[: len(predicted)], sum(row), *rates] for name, row, *rates in by_class),
+    )
+    if pairs := report["most_confused"]:
+        say(
+            "Most confused: "
+            + "; ".join("{label} as {predicted} ({rows})".format(**p) for p in pairs)
+        )
+    if report["unseen_classes"]:
+        say(f"Never seen in training, so always wrong: {', '.join(report['unseen_classes'])}")

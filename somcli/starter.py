@@ -1,0 +1,181 @@
+"""`som init` writes a first, commented config for a bundled example or for the user's file."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from somcli.config import plain_yaml
+from somcli.config.loading import overrides_name, with_overrides, with_paths
+from somcli.config.schema import Config
+from somcli.config.validation import validate
+from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.figures.kinds import KINDS
+from somcli.files import atomic, relative_path
+from somcli.listener import Listener
+from somcli.runs.train import Trainer
+from somcli.tables.open import open_table
+from somcli.tables.table import Table
+
+SCHEMA_FILE = "som.schema.json"
+CREDITS_FILE = "data/README-som-examples.md"
+SCHEMA_LINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the examples inside the package; a checkout has them beside it.
+_EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
+
+_MOST_LISTED = 200
+_OPTIONAL_KEYS = {
+    "target": "[COLUMN]  # numbers to predict",
+    "group": "COLUMN  # what a row belongs to: a sample, a patient, a site",
+    "time": "COLUMN  # numbers or dates that order the rows",
+    "scale": "standard  # standard | robust | minmax | none",
+    "missing": "[unknown, -999]  # markers besides blanks and NA",
+    "test": "0.2  # the share of rows to hold out",
+}
+_GRID = """\
+# grid:  # default: about 5*sqrt(n) units for n rows
+#   rows: 10
+#   cols: 10
+#   topology: hexagonal  # hexagonal | rectangular
+"""
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in (_EXAMPLES / "configs").glob("*.yaml"))
+
+
+def schema_text() -> str:
+    schema = Config.model_json_schema()
+    # The config lies below the figures, and so cannot name their kinds itself.
+    schema["$defs"]["Output"]["properties"]["figures"]["anyOf"][1]["items"]["enum"] = list(KINDS)
+    return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+
+
+def write_starter(
+    source: str, out: Path, overrides: Mapping[str, Any], listener: Listener
+) -> list[Path]:
+    """Write `out/configs/NAME.yaml` and what it needs, and replace nothing of the user's.
+
+    Returns the config's path and, for an example, that of its data's credits.
+    """
+    # These files are ours and not the user's, so a newer one may replace an older one.
+    ours = {f"configs/{SCHEMA_FILE}": schema_text().encode()}
+    if source in example_names() and not Path(source).is_file():
+        if overrides:
+            raise InputError(
+                f"{overrides_name()} helps to read your own file; edit the example's config"
+            )
+        files = _example_files(source)
+        ours[CREDITS_FILE] = (_EXAMPLES / "data/README.md").read_bytes()
+    else:
+        files = _files_for_data(source, out / "configs", overrides, listener)
+    for name, content in files.items():
+        if (out / name).exists() and (out / name).read_bytes() != content:
+            option = cli_or_python("--out", "out=")
+            raise InputError(f"{out / name} exists and differs; move it, or give another {option}")
+    for name, content in (files | ours).items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        with atomic(out / name) as partial:
+            partial.write_bytes(content)
+    return [out / name for name in (next(iter(files)), *ours.keys() & {CREDITS_FILE})]
+
+
+def _example_files(name: str) -> dict[str, bytes]:
+    """Return an example's config and every data file that it mentions, by path."""
+    config = f"configs/{name}.yaml"
+    text = (_EXAMPLES / config).read_text(encoding="utf-8")
+    data = [f"data/{file.name}" for file in sorted((_EXAMPLES / "data").iterdir())]
+    wanted = [config, *(path for path in data if path in text)]
+    return {path: (_EXAMPLES / path).read_bytes() for path in wanted}
+
+
+def _config_name(source: str) -> str:
+    stem = re.sub(r"(\.\w+)?(\.gz|\.bz2|\.xz|\.zip)?$", "", Path(source).name, count=1)
+    return re.sub(r"[^\w.-]", "_", stem).strip("_.")[:60] or "map"
+
+
+def _files_for_data(
+    source: str, folder: Path, overrides: Mapping[str, Any], listener: Listener
+) -> dict[str, bytes]:
+    """Return a config for the user's own data file, by path."""
+    if not any(mark in source for mark in "./\\*") and not Path(source).exists():
+        hint = suggestion(source, example_names()) or "."
+        raise InputError(
+            f"{source} is neither a file nor an example{hint} The examples are "
+            f"{', '.join(example_names())}"
+        )
+    if other := [key for key in overrides if not key.startswith("data.")]:
+        raise InputError(
+            f"{overrides_name()} {other[0]}: init takes data.* keys only; edit the config for more"
+        )
+    tree = with_overrides({"data": {"path": source}}, overrides)
+    table = open_table(validate(tree, overrides_name()).data)
+    name = _config_name(source)
+    settings = with_paths(tree, lambda path: relative_path(path, folder))["data"]
+    text = config_template(table, name, settings)
+    # What `train` would refuse is refused here, before anything is written. Only the paths,
+    # which the config gives from its own folder, are put back as the user typed them.
+    written = plain_yaml.parse(text, name)
+    written["data"] |= {key: value for key, value in tree["data"].items() if value != settings[key]}
+    Trainer(listener=listener).dry_run(validate(written, name))
+    return {f"configs/{name}.yaml": (SCHEMA_LINE + text).encode()}
+
+
+def _quoted(text: str) -> str:
+    """Return one line of YAML that reads back as exactly this text."""
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+
+
+def _comment(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _role_line(key: str, column: str | None, meaning: str) -> str:
+    if column is None:
+        return f"  # {key}: COLUMN  # {meaning}"
+    return f"  {key}: {_quoted(column)}  # {meaning}"
+
+
+def _feature_lines(table: Table) -> Iterator[str]:
+    layout = table.layout
+    if len(layout.features) > _MOST_LISTED:
+        first, last = _quoted(layout.features[0]), _quoted(layout.features[-1])
+        yield f"  # The features are {len(layout.features):,} columns, {first} to {last}."
+        return
+    yield "  features:  # a text column listed here is categorical"
+    for feature in layout.features:
+        kind = "categorical" if feature in layout.categorical else "numeric"
+        yield f"    - {_quoted(feature)}  # {kind}"
+
+
+def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str:
+    """Return a commented config from the user's `data` settings and what the table holds."""
+    layout = table.layout
+    lines = [f"# {_comment(note)}" for note in table.condensed(table.notes)]
+    lines += [
+        f"name: {_quoted(name)}",
+        "seed: 0",
+        plain_yaml.dump({"data": dict(settings)}).rstrip(),
+    ]
+    # Naming one level of an index would drop the others from the id.
+    if "id" not in settings and len(table.parts[0].id_levels) < 2:
+        lines.append(
+            _role_line("id", layout.id_column, "row names, shown in the tables and the report")
+        )
+    if "label" not in settings:
+        lines.append(_role_line("label", layout.label_column, "known classes; never moves the map"))
+    if "features" not in settings:
+        lines += _feature_lines(table)
+    for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
+        lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
+    candidates = ", ".join(map(_quoted, table.describable[:_MOST_LISTED])) or "COLUMN"
+    describe = f"[{candidates}]  # summarised by unit and superclass; never moves the map"
+    optional = {"describe": describe} | _OPTIONAL_KEYS
+    lines += [f"  # {key}: {example}" for key, example in optional.items() if key not in settings]
+    return "\n".join(lines) + "\n" + _GRID
