@@ -130,11 +130,11 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
 
     @property
     def markers(self) -> tuple[str, ...]:
-        """Those of `missing`, whether or not it is set."""
+        """Return the markers under `missing`, or none if it is not set."""
         return self.missing or ()
 
     @property
     def named_columns(self) -> set[str]:
-        """The column names that the roles spell out, without globs."""
+        """Return the column names that the roles spell out, without globs."""
         patterns = (*(self.features or ()), *self.exclude, self.id, self.label)
         return {name for name in patterns if isinstance(name, str) and "*" not in name}

@@ -4,16 +4,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    Strict,
-)
+from pydantic import BaseModel, BeforeValidator, Field, Strict
 
 
 def _as_text(value: Any) -> Any:
-    """YAML reads the column `2020` as a number and the class `true` as a boolean."""
+    """Turn a name back into text, as YAML reads `2020` as a number and `true` as a boolean."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float) else value
@@ -24,7 +19,7 @@ def as_list(value: Any) -> Any:
 
 
 def _as_whole(value: Any) -> Any:
-    """Lets `steps: 1e4` and `seed: 007` through the strict check that keeps `true` out."""
+    """Let `steps: 1e4` and `seed: 007` through the strict check that keeps `true` out."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
     if isinstance(value, str) and value.removeprefix("-").isdecimal():
@@ -65,4 +60,4 @@ ColumnPatterns = Annotated[
     tuple[Text | ColumnRange, ...],
     BeforeValidator(as_list, list[Text | ColumnRange] | Text | ColumnRange | None),
 ]
-"""Names, globs and ranges."""
+"""A list of columns may hold names, globs and ranges."""

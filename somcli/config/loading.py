@@ -1,4 +1,4 @@
-"""A config file and its overrides, to and from a Config."""
+"""Reading a config file and its overrides as a `Config`, and writing one back as YAML."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +16,7 @@ from somcli.errors import InputError, cli_or_python
 from somcli.files import relative_path
 
 MAX_BYTES = 100_000_000
-"""Room for a run's own config, which may list 100,000 long column names several times."""
+"""This leaves room for a run's own config, which may list 100,000 long names several times."""
 _INPUT_KEYS = (
     "data.path",
     "data.label_path",
@@ -30,7 +30,7 @@ Tree = dict[str, Any]
 
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Paths come out relative to the working directory, as those in `overrides` already are."""
+    """Read a config. Its paths become relative to the working directory, as overrides are."""
     return config_from(read_tree(path), path, overrides or {})
 
 
@@ -41,14 +41,14 @@ def config_from(tree: Tree, path: Path, overrides: Mapping[str, Any]) -> Config:
 
 
 def with_data(config: Config, place: str) -> Config:
-    """Only rows in memory can do without a path."""
+    """Return the config if it has a `data.path`, which only rows in memory can do without."""
     if not config.data.path:
         raise InputError(f"{place}: data.path is required; add it")
     return config
 
 
 def files_named(config: Config) -> list[Path]:
-    """The files and globs that a run reads, in the order in which it records them."""
+    """Return the files and globs that a run reads, in the order in which it records them."""
     settings = flattened(config.model_dump(include={"data", "training"}))
     return [path for key in _INPUT_KEYS for path in as_list(settings.get(key))]
 
@@ -58,9 +58,10 @@ def overrides_name() -> str:
 
 
 def read_tree(path: Path) -> Tree:
+    """Return a config file's settings as plain, unchecked data."""
     try:
         with path.open("rb") as file:
-            # In pieces, as one read would reserve the whole limit.
+            # It is read in pieces, as one read would reserve the whole limit.
             content = b"".join(islice(iter(lambda: file.read(10**6), b""), MAX_BYTES // 10**6 + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML config") from None
@@ -78,7 +79,7 @@ def read_tree(path: Path) -> Tree:
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """`--set KEY=VALUE` texts as dotted keys and YAML values."""
+    """Parse `--set KEY=VALUE` texts as dotted keys and YAML values."""
     overrides: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
@@ -92,9 +93,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
-    """A section among the overrides changes only the keys that it names."""
+    """Return `tree` with the overrides applied. A section changes only the keys that it names."""
     tree, overrides = deepcopy(tree), as_overrides(overrides)
-    _make_way_for_typed_numbers(tree.get("superclass"), overrides)
+    _drop_stored_names(tree.get("superclass"), overrides)
     for key, value in overrides.items():
         # Below these two, a dot belongs to the name.
         free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
@@ -110,8 +111,8 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     return with_paths({"data": {}} | tree, os.path.expanduser)
 
 
-def _make_way_for_typed_numbers(section: Any, overrides: Mapping[str, Any]) -> None:
-    """Let typed names or merges replace those of a run, so that they mean what they say."""
+def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
+    """Let names or merges in the overrides replace those stored in a run's config."""
     typed = {key.split(".")[1] for key in overrides if key.startswith("superclass.")}
     if isinstance(section, dict) and section.get("given_to") and typed & {"names", "merge"}:
         section.pop("names", None)
@@ -125,14 +126,14 @@ def as_overrides(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def compute_settings(overrides: Mapping[str, Any]) -> Compute:
-    """For work on a stored run, where nothing but `compute` may be set."""
+    """Return the settings for work on a stored run, where only `compute` may be set."""
     if other := [key for key in flattened(overrides) if not key.startswith("compute.")]:
         raise InputError(f"{other[0]} cannot be set here; only compute.* keys can")
     return validate(with_overrides({}, overrides), overrides_name()).compute
 
 
 def config_text(config: Config, folder: Path) -> str:
-    """YAML that means `config` when it is saved in `folder`, with no absolute path."""
+    """Return YAML that means `config` when it is saved in `folder`, with no absolute path."""
     tree = config.model_dump(mode="json", exclude={"sweep"})
     if len(config.data.path) == 1:
         (tree["data"]["path"],) = tree["data"]["path"]
@@ -146,7 +147,7 @@ def config_text(config: Config, folder: Path) -> str:
 def flattened(
     tree: Mapping[str, Any], prefix: str = "", *, whole: tuple[str, ...] = ()
 ) -> dict[str, Any]:
-    """Each value under its dotted key. The sections named in `whole` count as values."""
+    """Return each value under its dotted key. The sections named in `whole` count as values."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         name = f"{prefix}{key}"
@@ -161,7 +162,7 @@ def _from_folder(written: str, folder: Path) -> str:
 
 
 def with_paths(node: Any, change: Callable[[str], str], key: str = "") -> Any:
-    """A config's tree with `change` applied to the path of each file that it names."""
+    """Return a config's tree with `change` applied to the path of each file that it names."""
     if isinstance(node, dict):
         prefix = "" if key in ("", "sweep") else f"{key}."
         return {name: with_paths(value, change, f"{prefix}{name}") for name, value in node.items()}

@@ -12,12 +12,12 @@ from somcli.errors import InputError
 
 MAX_DEPTH = 20
 MAX_VALUES = 3_000_000
-"""Room for a transform step for each of 100,000 columns."""
+"""This leaves room for a transform step for each of 100,000 columns."""
 MAX_REPEATED = 200_000
 
 
 class _TypedFloat(float):
-    """Remembers its spelling, for when it turns out to be a name such as `1.10`."""
+    """This float remembers its spelling, in case it turns out to be a name such as `1.10`."""
 
     text: str
 
@@ -57,7 +57,7 @@ _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.typed_float)
 
 
 def parse(text: str, place: str) -> Any:
-    """`place` names the text in errors."""
+    """Return the YAML as plain data. `place` names the text in errors."""
     try:
         _check_size(text, place)
         return yaml.load(text, _Loader)
@@ -112,7 +112,7 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def inline_list(self, items: list[Any]) -> yaml.Node:
-        """On one line; or if it is a list of sections, a line for each."""
+        """Write a list on one line, or a list of sections with a line for each."""
         node = self.represent_sequence("tag:yaml.org,2002:seq", items)
         node.flow_style = not all(isinstance(item, dict) for item in items)
         for item in node.value:

@@ -7,13 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from unicodedata import category
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ByteSize,
-    Field,
-    TypeAdapter,
-)
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter
 
 from somcli.config.data import Data
 from somcli.config.fields import Flag, Number, Section, Text, Whole, as_flag

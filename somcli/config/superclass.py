@@ -31,7 +31,7 @@ def _as_name(text: str) -> str:
 
 
 def _as_lists(value: Any) -> Any:
-    """`merge: [2, 3]` is one merge."""
+    """Take `merge: [2, 3]` as one merge."""
     value = as_list(value)
     return [value] if any(not isinstance(each, list | tuple) for each in value) else value
 
@@ -75,7 +75,7 @@ class Superclass(Section, frozen=True):
             )
         if self.fill_empty and self.method == "auto":
             raise ValueError("method auto gives empty units no say, so remove fill_empty")
-        if self.given_to:  # Numbers that do not fit k were given to other groups, and so go.
+        if self.given_to:  # Stored names that do not fit k are dropped later, not refused.
             return self
         if self.k != "auto":
             check_merges(self.merge, self.k)

@@ -3,10 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from somcli.config.fields import WHOLE, Count, Flag, Number, Section, Whole
 
@@ -143,8 +140,6 @@ class FullRate(FullSchedule, RateSettings, frozen=True):
 
 
 class AutoTraining(Training, frozen=True):
-    """This and the next two are `Training` with all that its algorithm needs filled in."""
-
     restarts: int
 
 
@@ -166,3 +161,4 @@ class OnlineTraining(Training, frozen=True):
 
 
 ResolvedTraining = AutoTraining | BatchTraining | OnlineTraining
+"""Each of these is `Training` with every setting that its algorithm needs filled in."""

@@ -1,4 +1,4 @@
-"""Plain data to a checked Config, with errors in the user's terms."""
+"""Checking plain data as a `Config`, with errors in the user's terms."""
 
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
@@ -10,13 +10,13 @@ from somcli.config.schema import Config
 from somcli.errors import InputError, suggestion
 
 ANY_NAME = "NAME"
-"""Stands for the user's own word in a key, as in data.layers.NAME.weight."""
+"""This stands for the user's own word in a key, as in data.layers.NAME.weight."""
 _NAMED_FREELY = ("sweep", "data.feature_weights", "data.layers", "superclass.names")
 _MOST_SHOWN = 10
 
 
 def known_keys(kind: Any = Config, key: str = "") -> Iterator[str]:
-    """Every dotted key, sections too. The items of a list have their keys right under its own."""
+    """Yield every dotted key, sections too. The keys of a list's items go under the list's."""
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         for name, field in kind.model_fields.items():
             yield (inner := f"{key}.{field.alias or name}".lstrip("."))
@@ -36,7 +36,7 @@ def validate(tree: dict[str, Any], place: str) -> Config:
 
 
 def _problems(error: ValidationError) -> list[str]:
-    """One for each key. A setting with several forms fails once per form."""
+    """Return one message for each key, though a setting with several forms fails once for each."""
     keys = set(known_keys())
     by_key: dict[str, list[Any]] = {}
     for detail in error.errors():
@@ -49,7 +49,7 @@ def _problems(error: ValidationError) -> list[str]:
 
 
 def _key_of(detail: Any, keys: set[str]) -> str:
-    """Pydantic's location also holds list indices, and the names of the types in a union."""
+    """Return an error's dotted key, without the list indices and type names that Pydantic adds."""
     key = ""
     for part in detail["loc"]:
         longer = f"{key}.{part}".lstrip(".")
@@ -62,7 +62,7 @@ def _key_of(detail: Any, keys: set[str]) -> str:
 
 
 def _with_names(keys: set[str], key: str) -> set[str]:
-    """`keys`, with the name that `key` has in place of ANY_NAME."""
+    """Return `keys`, with the name that `key` has in place of ANY_NAME."""
     for section in _NAMED_FREELY:
         if key.startswith(f"{section}."):
             name = key.removeprefix(f"{section}.").partition(".")[0]

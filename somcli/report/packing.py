@@ -1,4 +1,4 @@
-"""Data in the forms that script/data.js reads."""
+"""Packing data into the compact forms that script/data.js reads."""
 
 import json
 from base64 import b64encode
@@ -11,11 +11,11 @@ from somcli.figures.clipping import color_range
 from somcli.number_text import decimals
 
 PACKED_BYTES = 4 * 4 / 3
-"""Of one number: a float32, in base64."""
+"""One packed number is a float32 in base64, and takes this many bytes."""
 
 
 def as_json(content: Any) -> str:
-    """Safe inside a script element."""
+    """Return JSON that is safe inside a script element."""
     text = json.dumps(content, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     return text.replace("<", "\\u003c")
 
@@ -29,7 +29,7 @@ def in_base64(array: np.ndarray) -> str:
 
 
 def packed(matrix: np.ndarray) -> dict[str, Any]:
-    """Each column as float32 shares of its span, which keep the digits in which values differ."""
+    """Pack each column as float32 shares of its span, which keep the digits where values differ."""
     by_column = np.ascontiguousarray(matrix.T, dtype=np.float64)
     lows = np.nan_to_num(np.fmin.reduce(by_column, axis=1, initial=np.nan))
     by_column = by_column - lows[:, None]
@@ -41,7 +41,7 @@ def packed(matrix: np.ndarray) -> dict[str, Any]:
 
 
 def indices(values: Any) -> dict[str, Any]:
-    """Whole numbers from -1 up, in as few bits as they need."""
+    """Pack whole numbers from -1 up in as few bits as they need."""
     array = np.asarray(values, np.int64)
     dtype = np.min_scalar_type(-1 - int(array.max(initial=0))).newbyteorder("<")
     return {"bits": 8 * dtype.itemsize, "bytes": in_base64(array.astype(dtype))}
@@ -56,7 +56,7 @@ def rounded(values: np.ndarray, spread: float, digits: int) -> list[float | None
 
 
 def color_scale(values: np.ndarray, ramp: str, *, clip: bool = True) -> dict[str, Any]:
-    """The colours run from `low` to `high`, and the values from `least` to `most`."""
+    """Return a scale whose colours run from `low` to `high`, and values from `least` to `most`."""
     known = values[np.isfinite(values)]
     least, most = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
     low, high = color_range(values) if clip else (least, most)

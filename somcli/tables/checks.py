@@ -1,4 +1,4 @@
-"""Misreadings that only a whole column shows, checked as its rows go by."""
+"""Checks that need a whole column, and so run while its rows are read."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -28,35 +28,35 @@ _FILL_VALUES = (
 MISSING_CODES = np.array(
     [*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888, -999.25]
 )
-"""The numbers that instruments, surveys and file formats write for a missing value."""
+"""Instruments, surveys and file formats write these numbers for a missing value."""
 _ENOUGH_ROWS = 10
-_FOLD = 64
-_WORDS_SEEN = 30
+_BATCH_ROWS = 64
+_CELLS_TO_JUDGE = 30
 
 
 def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's least and greatest value, NaN if it has none."""
+    """Return each column's least and greatest value, or NaN if it has none."""
     n_rows, width = values.shape
-    whole = n_rows - n_rows % _FOLD
+    whole = n_rows - n_rows % _BATCH_ROWS
     # NumPy is slow to reduce short rows, so many are first laid side by side.
-    side_by_side = values[:whole].reshape(-1, _FOLD * width)
+    side_by_side = values[:whole].reshape(-1, _BATCH_ROWS * width)
 
     def reduce(pick: np.ufunc) -> np.ndarray:
-        folded = [pick.reduce(side_by_side).reshape(_FOLD, width)] if whole else []
+        folded = [pick.reduce(side_by_side).reshape(_BATCH_ROWS, width)] if whole else []
         return pick.reduce(np.concatenate([*folded, values[whole:]]))
 
     return reduce(np.fmin), reduce(np.fmax)
 
 
 class _MissingCodes:
-    """Finds a number such as -9999 that lies far from the other values of its column."""
+    """Refuse a number such as -9999 that lies far from the other values of its column."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._n_rows = 0
         self._dtype = np.dtype(np.float64)
+        # Each holds the least and the greatest value of every column.
         self._others, self._codes = np.full((2, 2, len(names)), np.nan)
-        """Each column's least and greatest value, and the same of its codes."""
 
     def see(self, values: np.ndarray) -> None:
         self._n_rows, self._dtype = self._n_rows + len(values), values.dtype
@@ -98,7 +98,7 @@ def _widened(ranges: np.ndarray, more: Sequence[np.ndarray] | np.ndarray) -> np.
 
 
 class _LateNumbers:
-    """Finds a column that began with a word or two, such as `pending`, and goes on in numbers."""
+    """Refuse a column that began with a word or two, such as `pending`, and goes on in numbers."""
 
     def __init__(self, name: str, markers: Sequence[str]) -> None:
         self.name, self._markers = name, markers
@@ -107,7 +107,7 @@ class _LateNumbers:
         self._first_word = ""
 
     def see(self, block: Cells, column: int) -> None:
-        if len(self._seen) >= _WORDS_SEEN:
+        if len(self._seen) >= _CELLS_TO_JUDGE:
             return
         cells = arrow.as_text(block.column(column))
         spellings = cells.unique()
@@ -119,11 +119,11 @@ class _LateNumbers:
             row = int(arrow.to_flags(blank_missing(cells, self._markers).is_valid()).argmax())
             self._first_word = f"{block.place(row)}, column {self.name!r}: {distinct[0][:60]!r}"
         self._seen |= dict.fromkeys(distinct)
-        if len(self._seen) >= _WORDS_SEEN:
+        if len(self._seen) >= _CELLS_TO_JUDGE:
             self.finish()
 
     def finish(self) -> None:
-        seen = list(islice(self._seen, _WORDS_SEEN))
+        seen = list(islice(self._seen, _CELLS_TO_JUDGE))
         if 2 * sum(map(is_number, seen)) > len(seen):
             raise InputError(
                 f"{self._first_word} is not a number, though later cells are; correct it, or list "
@@ -132,7 +132,7 @@ class _LateNumbers:
 
 
 class ColumnChecks:
-    """Of `features` and `numbers` for missing codes, and of `few_words` columns for numbers."""
+    """Look for missing-value codes in `features` and `numbers`, and for numbers in `few_words`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What a column holds, judged by its first cells across all files."""
+"""Judging what a column holds by its first cells across all files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,23 +13,24 @@ from somcli.formats.numbers import blank_missing, is_number, plain_values, resem
 from somcli.formats.source import Source
 
 Positions = Sequence[int | None]
-"""Where each of the first file's columns lies in some file; None if it is not there."""
+"""This gives each of the first file's columns its index in another file, or None if absent."""
+Located = Sequence[tuple[Source, Positions]]
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
-_NAMES = ("None", "none", "NONE", "Na")
+_LEVELS_LIKE_MISSING = ("None", "none", "NONE", "Na")
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The first cells of a column that are not missing, trimmed."""
+class ColumnSample:
+    """A sample holds the first cells of a column that are not missing, trimmed."""
 
     cells: list[str]
     n_rows: int
-    """Those looked at first, with their missing cells."""
+    """This many rows were looked at first, counting those with a missing cell."""
     declared_text: bool = False
-    """The file says that they are categories, though they may be digits."""
+    """The file says that the cells are categories, though they may be digits."""
 
     @cached_property
     def distinct(self) -> set[str]:
@@ -41,15 +42,15 @@ class Sample:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """True in spite of a few slips, which are then errors rather than reasons to drop it."""
-        if _ALL_PLAIN.fullmatch("\0".join(self.cells)):  # One call for the usual column.
+        """Say if the cells are numbers. A few typos do not count, so that they become errors."""
+        if _ALL_PLAIN.fullmatch("\0".join(self.cells)):  # One call settles most columns.
             return not self.declared_text
         others = list(filterfalse(is_number, self.cells))
         if self.declared_text or len(others) == len(self.cells):
             return False
         words = [cell for cell in others if not resembles_number(cell)]
         if len(set(words)) > 10 and 10 * len(words) > len(self.cells):
-            return False  # Codes, some of which happen to be all digits.
+            return False  # These are codes, some of which happen to be all digits.
         return 2 * len(words) <= len(self.cells) or 2 * len(set(words)) < len(self.distinct)
 
     @property
@@ -69,8 +70,8 @@ class Sample:
         return len(self.distinct) == len(self.cells)
 
     @property
-    def is_running(self) -> bool:
-        """Whole numbers that go up, mostly by one. Rows may have been deleted, or files joined."""
+    def counts_up(self) -> bool:
+        """Say if the cells rise like row numbers, allowing for deleted rows and joined files."""
         whole = list(takewhile(bool, map(_WHOLE.fullmatch, self.cells[:100])))
         steps = [b - a for a, b in pairwise(int(match[1]) for match in whole if match)]
         drops = sum(step <= 0 for step in steps)
@@ -80,7 +81,7 @@ class Sample:
         return 0 < len(self.distinct) <= min(most, len(self.cells) // 2)
 
     def description(self) -> str:
-        """Of a column that is not numeric. It is stored, and so quotes no cell."""
+        """Say what a column holds if not numbers. This is stored, and so quotes no cell."""
         if not self.cells:
             return "no values"
         if {cell.lower() for cell in self.distinct} <= {"true", "false"}:
@@ -89,9 +90,8 @@ class Sample:
         return "dates or times" if dates else "text"
 
 
-def _scan(
-    sources: Sequence[tuple[Source, Positions]], columns: Sequence[int]
-) -> Iterator[tuple[int, dict[int, pa.Array]]]:
+def _scan(sources: Located, columns: Sequence[int]) -> Iterator[tuple[int, dict[int, pa.Array]]]:
+    """Yield each block's number of rows, and its cells in `columns`."""
     for source, positions in sources:
         here = {column: at for column in columns if (at := positions[column]) is not None}
         for block in source.blocks(list(here.values())) if here else ():
@@ -100,9 +100,9 @@ def _scan(
 
 
 def sample_columns(
-    sources: Sequence[tuple[Source, Positions]], columns: Sequence[int], missing: Sequence[str]
-) -> dict[int, Sample]:
-    """The same samples however the rows are divided into files and blocks."""
+    sources: Located, columns: Sequence[int], missing: Sequence[str]
+) -> dict[int, ColumnSample]:
+    """Return a sample of each column, however the rows are divided into files and blocks."""
     found: dict[int, list[str]] = {column: [] for column in columns}
     rows_left = most = max(20, min(1000, 50_000 // max(1, len(columns))))
     for n_rows, cells in _scan(sources, columns):
@@ -124,19 +124,21 @@ def sample_columns(
             break
     declared = set(sources[0][0].declared.text_columns)
     n_seen = most - max(rows_left, 0)
-    return {column: Sample(cells, n_seen, column in declared) for column, cells in found.items()}
+    return {
+        column: ColumnSample(cells, n_seen, column in declared) for column, cells in found.items()
+    }
 
 
-def sample_names(
-    sources: Sequence[tuple[Source, Positions]], column: int, missing: Sequence[str]
-) -> Sample:
-    """Sample a column that is blank as numbers for the words that are names among levels."""
+def sample_missing_words(sources: Located, column: int, missing: Sequence[str]) -> ColumnSample:
+    """Sample words such as `None`, which are missing among numbers but are fine as levels."""
     for n_rows, cells in _scan(sources, [column]):
         words = arrow.trimmed(cells[column]).unique().to_pylist()
-        if names := [word for word in words if word in _NAMES and word not in missing]:
-            return Sample(names, n_rows, declared_text=True)
-    return Sample([], 0)
+        if names := [
+            word for word in words if word in _LEVELS_LIKE_MISSING and word not in missing
+        ]:
+            return ColumnSample(names, n_rows, declared_text=True)
+    return ColumnSample([], 0)
 
 
-def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> Sample:
+def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> ColumnSample:
     return sample_columns([(source, range(len(source.names)))], [column], missing)[column]

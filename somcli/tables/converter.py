@@ -21,6 +21,8 @@ Levels = Mapping[str, tuple[str, ...]]
 
 
 class Converter:
+    """A converter knows where one file holds each feature and extra, and how to parse it."""
+
     def __init__(
         self,
         part: Part,
@@ -35,7 +37,7 @@ class Converter:
         self._for_training = for_training
         categorical = set(layout.categorical)
         self._numeric: dict[int, int] = {}
-        """Each numeric feature's position, with its column in the file."""
+        """This maps each numeric feature's position to its column in the file."""
         self._categorical: dict[int, int] = {}
         for position, (name, column) in enumerate(zip(layout.features, part.features, strict=True)):
             if column is not None:
@@ -43,9 +45,9 @@ class Converter:
         as_text = {column for extra, column in part.extras.items() if extra.kind != "number"}
         as_text.update(self._categorical.values(), part.id_levels)
         self.columns = {*as_text, *self._numeric.values(), *part.extras.values()}
-        """All that are read."""
+        """These columns of the file are read."""
         self.number_columns = self.columns - as_text
-        """Those whose text is not needed."""
+        """These are needed only as numbers, not as text."""
         features = part.features
         leading = features == list(range(len(features)))
         self._selection: Any = slice(len(features)) if leading else features
@@ -54,7 +56,7 @@ class Converter:
         )
 
     def values(self, block: Cells, dtype: np.dtype, levels: Levels) -> tuple[np.ndarray, Levels]:
-        """The block's features as in `Chunk.values`, and `levels` with any new ones added."""
+        """Return the block's features as in `Chunk.values`, and `levels` with new ones added."""
         if isinstance(block.cells, np.ndarray) and self._last_feature < block.cells.shape[1]:
             chosen = np.array(block.cells[:, self._selection], dtype=dtype, order="C")
             values = blank_markers(chosen, self._markers)
@@ -70,7 +72,7 @@ class Converter:
         return values, levels
 
     def extras(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
-        """Those of `wanted` that come from this file."""
+        """Return those of the `wanted` extras that this file supplies."""
         found = self._from_dates(block, wanted)
         for extra in wanted:
             column = self.part.extras.get(extra)

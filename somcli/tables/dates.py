@@ -1,4 +1,4 @@
-"""Dates as people write them, read as seconds since 1970."""
+"""Reading dates, in the forms that people write, as seconds since 1970."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -45,11 +45,11 @@ _MODEL_CALENDARS = {
     "366_day": _LEAP_YEAR,
     "all_leap": _LEAP_YEAR,
 }
-"""The days of each month in the calendars of climate models, whose years are all alike."""
+"""Climate models' calendars have the same days in each month of every year."""
 
 
 class Dates(NamedTuple):
-    """NaN where a cell is missing. `seconds` is infinite where a cell is no date."""
+    """All three are NaN where a cell is missing. `seconds` is infinite where it is no date."""
 
     seconds: np.ndarray
     year: np.ndarray
@@ -57,7 +57,7 @@ class Dates(NamedTuple):
 
 
 def _days_since_1970(months: np.ndarray, calendar: str) -> np.ndarray:
-    """Of each month's first day, with months counted from January 1970."""
+    """Return the day on which each month starts. Months count from January 1970."""
     if calendar not in _MODEL_CALENDARS:
         return months.astype("M8[M]").astype("M8[D]").astype(np.int64)
     starts = np.cumsum([0, *_MODEL_CALENDARS[calendar]])
@@ -65,7 +65,7 @@ def _days_since_1970(months: np.ndarray, calendar: str) -> np.ndarray:
 
 
 def _read_iso(cells: pa.Array) -> Dates:
-    """Ten times as fast as a pattern, for whole seconds without a time zone."""
+    """Read ISO dates without a zone or fractions of a second, ten times as fast as a pattern."""
     times = pc.cast(cells, pa.timestamp("s"))
     return Dates(*map(arrow.to_floats, (times.cast(pa.int64()), pc.year(times), pc.month(times))))
 
@@ -84,7 +84,7 @@ class DateFormat:
         return self.calendar not in _MODEL_CALENDARS
 
     def read(self, cells: pa.Array) -> Dates:
-        """`cells` are trimmed text, with null where missing."""
+        """Parse `cells`, which are trimmed text, with null where missing."""
         if self.form == _YEAR_FIRST and self.calendar not in _MODEL_CALENDARS:
             with suppress(pa.ArrowInvalid):
                 _read_iso(cells[:100])  # A cast that fails on every cell is slow.
@@ -135,7 +135,7 @@ class DateFormat:
 def find_date_format(
     cells: Sequence[str], numeric: bool, day_first: bool | None, calendar: str, place: str
 ) -> DateFormat | None:
-    """The form that reads most of `cells`; None for numbers, unless all are like 20240131."""
+    """Return the form that reads most `cells`, or None for numbers that are not like 20240131."""
     texts = arrow.texts(cells)
 
     def times(form: str) -> np.ndarray:

@@ -5,14 +5,14 @@ from typing import Any
 
 
 class Dispenser:
-    """Hands out the rows of consecutive blocks in portions of any other length."""
+    """A dispenser hands out the rows of consecutive blocks in portions of any length."""
 
     def __init__(self, blocks: Iterator[Any], join: Callable[[list[Any]], Any]) -> None:
         self._blocks, self._join = blocks, join
         self._held: list[Any] = []
 
     def take(self, count: int) -> Any:
-        """The next `count` rows, or None if there are fewer."""
+        """Return the next `count` rows, or None if there are fewer."""
         while sum(map(len, self._held)) < count:
             if (block := next(self._blocks, None)) is None:
                 return None

@@ -1,10 +1,10 @@
-"""The roles that a column's name and first cells suggest. docs/columns.md states each rule."""
+"""Guessing a column's role from its name and first cells. docs/columns.md states each rule."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from somcli.formats.names import folded
-from somcli.tables.column_types import Sample
+from somcli.tables.column_types import ColumnSample
 
 _SURELY_ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row\W?(id|names?)|unnamed: 0(\.\d)?|\.\.\.1)"
@@ -23,7 +23,7 @@ _YEAR = re.compile(
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp))|.*[a-z]Date")
 _TO_DATE = re.compile(r".+([\W_][Tt][Oo]|[a-z]To)[\W_]?(?i:date)")
 _DATE_RANGES = ((1e4, 8e4), (1e5, 1e6), (1.8e7, 2.2e7), (1e8, float("inf")))
-"""Of days as spreadsheets count them, of 202401 and 20240131, and of seconds since 1970."""
+"""Dates as numbers are spreadsheet days, 202401, 20240131, or seconds since 1970."""
 _CODE = re.compile(
     r"(?i:(.*[\W_])?(zip|plz|fips|(zip|post|postal|bar)?code|(tele)?phone))|.*[a-z](Code|Zip)"
 )
@@ -50,30 +50,30 @@ def may_be_id(name: str) -> bool:
     return bool(_SURELY_ID.fullmatch(name) or _PERHAPS_ID.fullmatch(name))
 
 
-def _is_id(name: str, sample: Sample) -> bool:
+def _is_id(name: str, sample: ColumnSample) -> bool:
     if _SURELY_ID.fullmatch(name):
         return bool(sample.cells) and not sample.has_fractions
-    return _PERHAPS_ID.fullmatch(name) is not None and sample.is_running
+    return _PERHAPS_ID.fullmatch(name) is not None and sample.counts_up
 
 
-def find_id(names: Sequence[str], samples: Mapping[int, Sample]) -> int | None:
-    """Among the sampled columns: one that is called an id, or else names in the first."""
+def find_id(names: Sequence[str], samples: Mapping[int, ColumnSample]) -> int | None:
+    """Return the sampled column that is called an id, or else the first if it holds names."""
     for index, sample in samples.items():
         name = names[index]
         unique = sample.is_distinct or folded(name) == "id"
-        if _is_id(name, sample) and (unique or sample.is_running):
+        if _is_id(name, sample) and (unique or sample.counts_up):
             return index
     return 0 if 0 in samples and _holds_names(samples[0]) else None
 
 
-def _holds_names(sample: Sample) -> bool:
+def _holds_names(sample: ColumnSample) -> bool:
     filled = 10 * len(sample.cells) >= 9 * sample.n_rows  # A remark here and there is no id.
     private = any(map(_EMAIL.search, sample.cells))
     return sample.is_text and sample.is_distinct and filled and not private
 
 
 def find_results(names: Sequence[str]) -> list[int]:
-    """Return the columns that `map --keep` added. One of the user's own comes before them."""
+    """Return the columns that `som map --keep` added after the user's own."""
     start = next((at for at, name in enumerate(names) if _FIRST_RESULT.fullmatch(name)), None)
     if start is None:
         return []
@@ -84,16 +84,16 @@ def may_be_label(name: str) -> bool:
     return _LABEL.fullmatch(name) is not None
 
 
-def holds_classes(sample: Sample) -> bool:
+def holds_classes(sample: ColumnSample) -> bool:
     return sample.has_few_values(100) and (sample.is_text or not sample.has_fractions)
 
 
-def is_describable(sample: Sample) -> bool:
+def is_describable(sample: ColumnSample) -> bool:
     return len(sample.distinct) > 1 and sample.has_few_values(20)
 
 
-def is_continuous(sample: Sample, n_rows: int) -> bool:
-    """Too many numbers to be classes, unless they are merely numbered 0, 1, 2 and so on."""
+def is_continuous(sample: ColumnSample, n_rows: int) -> bool:
+    """Say if there are too many numbers to be classes, unless they merely count 0, 1, 2."""
     if not sample.is_numeric:
         return False
     count = len(sample.distinct)
@@ -103,20 +103,20 @@ def is_continuous(sample: Sample, n_rows: int) -> bool:
     return count > 20 and n_rows < 4 * count and not numbered
 
 
-def keeps_na(sample: Sample) -> bool:
-    """Whether NA is one more code like the others, as among EU and AS, or EMEA and APAC."""
+def keeps_na(sample: ColumnSample) -> bool:
+    """Say if NA is one more code like the others, as among EU and AS, or EMEA and APAC."""
     codes = sum(_CODE_LIKE_NA.fullmatch(cell) is not None for cell in sample.distinct)
     return 2 * codes > len(sample.distinct) and all(map(str.isupper, sample.distinct))
 
 
-def _is_date(name: str, sample: Sample) -> bool:
+def _is_date(name: str, sample: ColumnSample) -> bool:
     if not _DATE_NAME.fullmatch(name) or _TO_DATE.fullmatch(name) or not sample.values:
         return False
     least, most = min(sample.values), max(sample.values)
     return any(low < least and most < high for low, high in _DATE_RANGES)
 
 
-def _is_code(name: str, sample: Sample) -> bool:
+def _is_code(name: str, sample: ColumnSample) -> bool:
     if not sample.is_whole:
         return False
     widths = {len(cell) for cell in sample.distinct}
@@ -129,15 +129,15 @@ def _is_code(name: str, sample: Sample) -> bool:
     return bool(_CODE.fullmatch(name)) or any(map(_LEADING_ZERO.match, sample.distinct))
 
 
-def _is_cluster(name: str, sample: Sample) -> bool:
-    """Tell the numbers of groups, which count from about 0, from a measurement by that name."""
+def _is_cluster(name: str, sample: ColumnSample) -> bool:
+    """Tell cluster numbers, which count from about 0, from a measurement with such a name."""
     if not _CLUSTER.fullmatch(name) or not holds_classes(sample):
         return False
     return all(-1 <= value <= max(20, 2 * len(sample.distinct)) for value in sample.values)
 
 
-def reason_to_leave(name: str, sample: Sample) -> str | None:
-    """Why the column is no feature unless the config lists it."""
+def reason_to_leave(name: str, sample: ColumnSample) -> str | None:
+    """Return why the column is no feature by default, or None if it is one."""
     if not sample.is_numeric:
         return sample.description()
     if _is_date(name, sample):

@@ -1,4 +1,4 @@
-"""Labels that lie apart from the rows: in a second file, a second array, or a Python sequence."""
+"""Reading labels kept apart from the rows: in a second file, an array or a Python sequence."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ LabelColumn = tuple[Source, int]
 def label_columns(
     sources: Sequence[Source], labels: Source | None, data: Data
 ) -> list[LabelColumn]:
-    """That of `labels`, or else those that came with each source."""
+    """Return the column of labels in `labels`, or else the one that came with each source."""
     if labels is None:
         labelled = [source for source in sources if source.labels]
         if labelled and len(labelled) < len(sources):
@@ -51,7 +51,7 @@ def _ids_in(source: Source, column: int) -> pa.Array:
 
 
 def _shared_ids(labels: Source, label: int, roles: Roles) -> pa.Array | None:
-    """The label file's column of the rows' ids, known by its name or else by its cells."""
+    """Return the label file's column of row ids, found by its name or else by its cells."""
     part = roles.parts[0]
     if ID not in part.extras:
         return None
@@ -61,7 +61,7 @@ def _shared_ids(labels: Source, label: int, roles: Roles) -> pa.Array | None:
     wanted = arrow.texts(sample_column(part.source, part.extras[ID]).cells)
     for column in range(len(labels.names)):
         # Mere row numbers would match any ids that are small numbers.
-        if column != label and not sample_column(labels, column).is_running:
+        if column != label and not sample_column(labels, column).counts_up:
             ids = _ids_in(labels, column)
             if 2 * arrow.to_flags(pc.is_in(wanted, ids)).sum() > len(wanted):
                 return ids
@@ -69,18 +69,20 @@ def _shared_ids(labels: Source, label: int, roles: Roles) -> pa.Array | None:
 
 
 @dataclass(frozen=True)
-class LabelsApart:
+class SeparateLabels:
+    """These labels are matched to the rows by id where both have ids, or else by position."""
+
     columns: Sequence[LabelColumn]
-    """The labels, end to end."""
+    """These columns, one after another, hold the labels."""
     ids: pa.Array | None
-    """The id beside each label, if the rows have ids too."""
+    """Each label has this id beside it. It is None unless the rows have ids too."""
     rows_name: str
     markers: Sequence[str]
     keeps_na: bool
 
     @classmethod
-    def of(cls, columns: Sequence[LabelColumn], roles: Roles, data: Data) -> "LabelsApart":
-        """Checked for length where that is known."""
+    def of(cls, columns: Sequence[LabelColumn], roles: Roles, data: Data) -> "SeparateLabels":
+        """Return the labels, after checking their number wherever that is known before reading."""
         sources = [part.source for part in roles.parts]
         rows_name = listing([source.name for source in sources], 3)
         ids = _shared_ids(*columns[0], roles) if len(columns) == 1 else None
@@ -110,7 +112,7 @@ class LabelsApart:
             start = max(0, start - (source.n_rows or 0))
 
     def reader(self, start: int, count_rows: Callable[[], int]) -> "_ById | _ByPosition":
-        """Its `take` gives the labels of the rows from `start` on, a portion at a time."""
+        """Return a reader whose `take` gives the labels from row `start` on, in portions."""
         if self.ids is not None and len(self.ids.unique()) == len(self.ids) > 0:
             return _ById(self)
         return _ByPosition(self, start, count_rows)
@@ -123,7 +125,7 @@ def _wrong_count(labels: str, n_labels: int, rows: str, n_rows: int) -> InputErr
 
 
 class _ById:
-    def __init__(self, labels: LabelsApart) -> None:
+    def __init__(self, labels: SeparateLabels) -> None:
         self._labels, self._all = labels, pa.concat_arrays(list(labels.blocks()))
 
     def take(self, count: int, ids: pa.Array) -> pa.Array:
@@ -136,17 +138,17 @@ class _ById:
         return self._all.take(positions)
 
     def finish(self) -> None:
-        """Labels of other ids do no harm."""
+        """Do nothing, since labels for other ids do no harm."""
 
 
 class _ByPosition:
-    def __init__(self, labels: LabelsApart, start: int, count_rows: Callable[[], int]) -> None:
+    def __init__(self, labels: SeparateLabels, start: int, count_rows: Callable[[], int]) -> None:
         self._labels, self._next, self._count_rows = labels, start, count_rows
         self._dispenser = Dispenser(labels.blocks(start), pa.concat_arrays)
 
     def take(self, count: int, ids: pa.Array) -> pa.Array:
         if (labels := self._dispenser.take(count)) is None:
-            raise self._do_not_fit()
+            raise self._count_error()
         if (own := self._labels.ids) is not None and own.slice(self._next, count) != ids:
             raise InputError(
                 f"{self._labels.name} repeats some ids, and lists them in another order than "
@@ -157,9 +159,9 @@ class _ByPosition:
 
     def finish(self) -> None:
         if self._dispenser.take(1) is not None:
-            raise self._do_not_fit()
+            raise self._count_error()
 
-    def _do_not_fit(self) -> InputError:
+    def _count_error(self) -> InputError:
         labels = self._labels
         n_labels = sum(map(len, labels.blocks()))
         return _wrong_count(labels.name, n_labels, labels.rows_name, self._count_rows())

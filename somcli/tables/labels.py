@@ -1,4 +1,4 @@
-"""Class labels and category levels: one spelling for each."""
+"""Giving each class label and category level one spelling."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ from somcli.formats.names import listing
 from somcli.formats.numbers import PLACEHOLDERS, plain_values
 from somcli.tables.checks import MISSING_CODES
 
-# Fewer than for numbers: "None" and "Na" are fine names for a class.
+# There are fewer markers than for numbers: "None" and "Na" are fine names for a class.
 _MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *PLACEHOLDERS}
 )
@@ -25,7 +25,7 @@ _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]
 
 
 def canonical_label(text: str) -> str:
-    """The same text for 1, 1.0 and " 1", and for true, True and TRUE; but 1.1 is not 1.10."""
+    """Return one text for 1, 1.0 and " 1", and one for true and TRUE. 1.1 and 1.10 stay apart."""
     text = unicodedata.normalize("NFC", text.strip().replace("\N{NO-BREAK SPACE}", " "))
     if text.lower() in ("true", "false"):
         return text.lower()
@@ -36,7 +36,7 @@ def canonical_label(text: str) -> str:
 
 
 def lookalike_notes(names: Iterable[str], what: str) -> list[str]:
-    """A note if some of `what`, such as "the classes", differ only by case or a trailing dot."""
+    """Return a note if some names differ only by case or a trailing dot. `what` says whose."""
     alike = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[name.casefold().rstrip(". ")].append(name)
@@ -50,13 +50,13 @@ def lookalike_notes(names: Iterable[str], what: str) -> list[str]:
 
 
 def label_markers(markers: Sequence[str]) -> list[str]:
-    """Those that hold for labels, groups and times. A number such as 0 is meant for features."""
+    """Return the markers of missing labels, groups and times. A plain 0 is meant for features."""
     return [marker for marker in markers if np.isin(plain_values([marker]), MISSING_CODES).all()]
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How one column's cells become levels or classes."""
+    """A spelling turns one column's cells into levels or classes."""
 
     missing: frozenset[str]
     decimal: str
@@ -67,7 +67,7 @@ class Spelling:
         return cls(usual.union(map(canonical_label, markers)), decimal)
 
     def _distinct(self, cells: pa.Array) -> tuple[list[str | None], pa.Array]:
-        """Each distinct cell's canonical text, None if it is missing, and every cell's index."""
+        """Return each distinct cell's canonical text (None if missing), and every cell's index."""
         plain = cells if pa.types.is_integer(cells.type) else arrow.as_text(cells)
         encoded = plain.dictionary_encode(null_encoding="encode")
         spellings = arrow.as_text(encoded.dictionary)
@@ -81,7 +81,7 @@ class Spelling:
         return arrow.texts(names).take(indices)
 
     def codes(self, cells: pa.Array, known: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Each cell's index among the levels, or NaN; and the levels, `known` ones first."""
+        """Return each cell's index among the levels, or NaN, and the levels, `known` ones first."""
         names, indices = self._distinct(cells)
         levels = tuple(dict.fromkeys([*known, *(name for name in names if name is not None)]))
         index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}

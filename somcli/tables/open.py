@@ -1,4 +1,4 @@
-"""Opening data: the one way in for files, data frames and arrays."""
+"""Opening files, data frames and arrays as a `Table`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,14 +15,14 @@ from somcli.formats.layout import Layout
 from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
-from somcli.tables.label_files import LabelsApart, label_columns
+from somcli.tables.label_files import SeparateLabels, label_columns
 from somcli.tables.parts import new_data_roles
 from somcli.tables.roles import training_roles
 from somcli.tables.table import Table
 
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:
-    """The files of `data.path`, with roles from `data`, or matched to a trained map's `layout`."""
+    """Open the files of `data.path`, with roles from `data`, or from a trained map's `layout`."""
     if not data.path:
         raise InputError("data.path is required; add it")
     files = find_files(data.path)
@@ -37,7 +37,7 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
 
 
 def open_tables(data: Data) -> tuple[Table, Table | None]:
-    """The main table, and that of separate test files."""
+    """Return the main table, and the table of separate test files if there is one."""
     table = open_table(data)
     return table, open_test_table(data, table)
 
@@ -75,7 +75,7 @@ def no_labels_note(table: Table) -> str:
 def table_from_memory(
     rows: Any, data: Data, layout: Layout | None = None, labels: ArrayLike | None = None
 ) -> Table:
-    """A data frame or an array, under the same rules as a file. `data.path` is not used."""
+    """Open a data frame or an array under the same rules as a file. `data.path` is not used."""
     if labels is not None and data.label is not None:
         raise InputError(f"both labels and the label column {data.label!r} are given; drop one")
     source = frame_source(rows) if is_frame(rows) else _array_source(rows, data, layout)
@@ -117,12 +117,12 @@ def _table(
         roles = training_roles(sources, data, columns[0] if columns else None)
     else:
         roles = new_data_roles(sources, data, layout, labels_apart=bool(columns))
-    apart = LabelsApart.of(columns, roles, data) if columns else None
+    apart = SeparateLabels.of(columns, roles, data) if columns else None
     return Table(roles, data, files, apart, for_training=layout is None)
 
 
 def with_roles(data: Data, table: Table) -> Data:
-    """`data` with the roles that were found, so that it means the same under later rules."""
+    """Return `data` with the guessed roles written out, so that later releases read it alike."""
     layout, found = table.layout, {"image": table.image}
     if not layout.named or data.features is not None:
         return data.model_copy(update=found)
@@ -131,7 +131,7 @@ def with_roles(data: Data, table: Table) -> Data:
 
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:
-    """(units, names) from a table such as weights.csv, matched by name like any new data."""
+    """Read (units, names) weights from a table such as weights.csv, matching columns by name."""
     table = open_table(
         Data(path=(path,), missing=()), Layout(features=tuple(names), columns=tuple(names))
     )

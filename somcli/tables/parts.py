@@ -14,36 +14,38 @@ from somcli.tables.guesses import find_id, may_be_id
 
 TIME_PARTS = ("time.year", "time.month")
 DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
-"""Columns that need not be in the file."""
+"""These columns are computed, unless the file has one of the same name."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """One source, and the index in it of each column that has a role."""
+    """A part is one file of a table, with the index of each column that has a role."""
 
     source: Source
     names: Names
-    """Its own, or the names that its columns take by position."""
+    """These are the file's own names, or the names that its columns take by position."""
     features: list[int | None]
-    """None for those of a layer that it lacks."""
+    """A feature has None if the file lacks its whole layer."""
     extras: dict[Extra, int]
-    """Without the derived ones."""
+    """Extras that are computed, such as time.month, are not among these."""
     dates: DateFormat | None
-    """Of the time column, unless that holds plain numbers."""
+    """The time column is in this format. It is None for plain numbers."""
     id_levels: tuple[int, ...]
-    """The columns that make up the id, if it is an index of several levels."""
+    """These columns make up the id, if it is an index of several levels."""
 
 
 @dataclass(frozen=True)
 class Roles:
+    """Roles say what each column is for, and where it lies in each file."""
+
     layout: Layout
     parts: list[Part]
     left_out: dict[str, str]
     notes: list[str] = field(default_factory=list)
     few_words: list[str] = field(default_factory=list)
-    """The columns taken for text on the strength of only a few different words."""
+    """These columns were taken for text on the strength of only a few different words."""
     describable: list[str] = field(default_factory=list)
-    """The unused columns of few values, which would suit `data.describe`."""
+    """These unused columns have few values, and so would suit `data.describe`."""
 
 
 def wrong_width(source: Source, width: int, expected: str) -> InputError:
@@ -57,6 +59,7 @@ def wrong_width(source: Source, width: int, expected: str) -> InputError:
 
 
 def positions_in(names: Sequence[Names]) -> list[Positions]:
+    """Return where each file holds the first file's columns."""
     later = ([other.find(name) for name in names[0].names] for other in names[1:])
     return [range(len(names[0].names)), *later]
 
@@ -85,7 +88,7 @@ def locate(
     wanted_by: str,
     absent: set[str] | None = None,
 ) -> Part:
-    """Where `source` holds the layout's extras and its features, but for the `absent` ones."""
+    """Find the layout's extras and features in `source`, apart from the `absent` features."""
     extras = {}
     for extra in layout.extras:
         name = _column_name(extra, layout)
@@ -115,7 +118,7 @@ def locate(
 
 
 def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
-    """The source's own names if both sides have some; else the map's, by position."""
+    """Return the source's own names if both sides have names, or else the map's, by position."""
     own = Names(source.name, source.names)
     if source.named and (layout.named or all(own.find(n) is not None for n in layout.features)):
         return own
@@ -139,7 +142,7 @@ def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
 
 
 def _absent_layers(names: Names, layout: Layout) -> dict[str, tuple[str, ...]]:
-    """Those of which `names` has no column, as long as it has some other feature."""
+    """Return the layers that have no column in `names`, as long as some other feature has one."""
     absent = {
         layer: features
         for layer, features in layout.layers.items()
@@ -148,8 +151,8 @@ def _absent_layers(names: Names, layout: Layout) -> dict[str, tuple[str, ...]]:
     return absent if sum(map(len, absent.values())) < len(layout.features) else {}
 
 
-def _supplied(layout: Layout, every: Sequence[Names]) -> list[Extra]:
-    """The training data's extras that new data has in every file, and those that it must have."""
+def _extras_to_read(layout: Layout, every: Sequence[Names]) -> list[Extra]:
+    """Return the map's extras that every new file has, and those that a transform needs."""
 
     def everywhere(name: str) -> bool:
         return name == SOURCE_FILE.name or all(names.find(name) is not None for names in every)
@@ -165,6 +168,7 @@ def _supplied(layout: Layout, every: Sequence[Names]) -> list[Extra]:
 def new_data_roles(
     sources: Sequence[Source], data: Data, layout: Layout, *, labels_apart: bool
 ) -> Roles:
+    """Match new data to a trained map's `layout`, and find its own id and label."""
     every = [_names_for_map(source, layout, data) for source in sources]
     first, names = sources[0], every[0]
     features = set(map(names.find, layout.features))
@@ -182,7 +186,7 @@ def new_data_roles(
     if label is None and not labels_apart and LABEL in layout.extras:
         label = first.declared.label_column
     id_index = choose("id", data.id, layout.id_column)
-    extras = _supplied(layout, every)
+    extras = _extras_to_read(layout, every)
     used = {*features, label, *(names.find(extra.name) for extra in extras)}
     spare = [index for index in range(len(names.names)) if index not in used]
     row_names = first.declared.index_column

@@ -1,4 +1,4 @@
-"""The columns that a config's names, globs and ranges stand for."""
+"""Finding the columns that a config's names, globs and ranges stand for."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,11 +21,11 @@ _CONFLICTS = {
     "time": ("exclude",),
     "by": ("exclude",),
 }
-"""The roles that a column cannot have at once. Between two globs, the listed role wins."""
+"""A column cannot have a role and one of its conflicts. Between two globs, the conflict wins."""
 
 
-def role_patterns(data: Data) -> dict[str, Patterns]:
-    """What the config lists for each role."""
+def _role_patterns(data: Data) -> dict[str, Patterns]:
+    """Return what the config lists for each role."""
     steps = data.transform if isinstance(data.transform, tuple) else ()
     single = {"id": data.id, "label": data.label, "group": data.group, "time": data.time}
     return {
@@ -44,8 +44,8 @@ def _key(role: str) -> str:
 
 
 def derived_names(names: Names, data: Data, role: str) -> list[str]:
-    """Those listed for `role` that are no column of the file, such as time.month."""
-    listed = role_patterns(data)[role] if role in ("describe", "group", "by") else ()
+    """Return the computed columns, such as time.month, that are listed for `role`."""
+    listed = _role_patterns(data)[role] if role in ("describe", "group", "by") else ()
     return [name for name in DERIVED if name in listed and names.find(name) is None]
 
 
@@ -60,27 +60,28 @@ def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
 
 
 def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, list[int]]:
-    """The columns of each role. A glob or a range passes over a column named for another role.
+    """Return the columns that the config gives each role.
 
-    `marked_time` is the column that the file itself marks as its time.
+    A glob or a range passes over a column that is named for a conflicting role. `marked_time` is
+    the column that the file itself marks as its time.
     """
-    given, spelt = {}, {}
-    for role, listed in role_patterns(data).items():
+    given, named = {}, {}
+    for role, listed in _role_patterns(data).items():
         derived = derived_names(names, data, role)
         given[role] = _expanded(names, [p for p in listed if p not in derived], role)
-        spelt[role] = set(names.spelt_out(listed))
+        named[role] = set(names.spelt_out(listed))
     for role, others in _CONFLICTS.items():
         for other in others:
-            for index in sorted(spelt[role] & spelt[other]):
+            for index in sorted(named[role] & named[other]):
                 raise InputError(
                     f"{names.names[index]!r} is under both {_key(role)} and {_key(other)}; "
                     "remove it from one"
                 )
-            given[other] = [index for index in given[other] if index not in spelt[role]]
+            given[other] = [index for index in given[other] if index not in named[role]]
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
     times = given["time"] or ([] if marked_time is None else [marked_time])
-    passive = {*given["describe"], *given["group"], *times} - spelt["features"]
+    passive = {*given["describe"], *given["group"], *times} - named["features"]
     if given["features"] and passive.issuperset(given["features"]):
         raise InputError(
             "data.features matches only columns under data.describe, data.group or data.time, "
@@ -91,9 +92,9 @@ def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, 
 
 
 def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
-    """The positions among the features of those that `patterns`, listed under `key`, stand for.
+    """Return the positions of the features that `patterns`, listed under `key`, stand for.
 
-    Globs and ranges pass over the columns that are no features.
+    Globs and ranges pass over the columns that are not features.
     """
     names, position = layout.column_names, layout.feature_positions
     chosen: list[int] = []
@@ -110,6 +111,7 @@ def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
 
 
 def layer_features(layout: Layout, data: Data) -> dict[str, tuple[str, ...]]:
+    """Return the features of each layer, in the order of the map."""
     layer_of: dict[int, str] = {}
     layers = {}
     for name, layer in data.layers.items():

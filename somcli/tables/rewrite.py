@@ -1,4 +1,4 @@
-"""The input table again, with its missing features filled in or with results beside it."""
+"""Writing the input table again, with missing features filled in or with results beside it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -12,28 +12,28 @@ from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
-from somcli.tables.column_types import Sample, sample_columns
+from somcli.tables.column_types import ColumnSample, sample_columns
 from somcli.tables.converter import Converter
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.table import Table
 
 _CODE = r"^\s*-?(0\d+|\d{16,})\s*$"
-"""Digits that a number would not keep: those of 007 or a long account number."""
+"""A number would not keep these digits: those of 007, or of a long account number."""
 _WHOLE = r"0|-?[1-9]\d{0,14}"
 _SHORTEST = r"0|\d{0,19}[1-9]"
-"""The decimals of a number that would be written the same again."""
+"""These decimals come back the same when their number is written again."""
 _MANY_AMOUNTS = 20
 
 
 class Fills(NamedTuple):
     blocks: Iterator[np.ndarray]
-    """Consecutive rows like `Chunk.values`, NaN where there is nothing to fill in."""
+    """The blocks are consecutive rows like `Chunk.values`, with NaN where nothing is filled in."""
     levels: Mapping[str, Sequence[str]]
-    """Those that the values of each categorical feature are indices into."""
+    """Each categorical feature's values are indices into these levels."""
 
 
 def _all_names(table: Table, *, with_features: bool) -> list[str]:
-    """The first file's names, then those that only later files have, then absent features."""
+    """Return the first file's names, then those only in later files, then absent features."""
     every = [name for part in table.parts for name in part.names.names]
     every += table.layout.features if with_features else ()
     names = table.parts[0].names
@@ -45,7 +45,7 @@ def _blocks(source: Source) -> Iterator[Cells]:
     return source.blocks(range(len(source.names)))
 
 
-def _number_pattern(sample: Sample, mark: str) -> str:
+def _number_pattern(sample: ColumnSample, mark: str) -> str:
     """Match the cells that say no more than their number does, unlike 1.10, 1E3 or +49.
 
     Many amounts with the same count of decimals, such as prices, say no more either.
@@ -57,14 +57,13 @@ def _number_pattern(sample: Sample, mark: str) -> str:
 
 
 def _all_match(cells: pa.Array, pattern: str) -> bool:
-    return (
-        arrow.to_flags(pc.match_substring_regex(cells.drop_null(), f"^({pattern})$")).all().item()
-    )
+    matches = pc.match_substring_regex(cells, f"^({pattern})$")
+    return bool(pc.all(matches, min_count=0).as_py())
 
 
 def _measured_type(cells: pa.Array, source: Source, markers: Sequence[str]) -> pa.DataType:
     """Return the type for the text of a feature or target, which is known to be numbers."""
-    if arrow.to_flags(pc.match_substring_regex(cells, _CODE)).any():
+    if pc.any(pc.match_substring_regex(cells, _CODE)).as_py():
         return pa.string()
     numbers = np.nan_to_num(source.number_format.read(cells, markers))
     whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
@@ -117,7 +116,7 @@ def _types_in(
 
 
 def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) -> list[pa.DataType]:
-    """For each column, one that holds its cells in every file. This takes a pass over them."""
+    """Return for each column a type that holds its cells in every file. This reads them all."""
     found: list[set[pa.DataType]] = [set() for _ in names]
     for converter in table.converters:
         part = converter.part
@@ -135,9 +134,9 @@ def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) ->
 
 
 def _as_type(
-    cells: pa.Array, kind: pa.DataType, source: Source, markers: Sequence[str]
+    cells: pa.Array, kind: pa.DataType | None, source: Source, markers: Sequence[str]
 ) -> pa.Array:
-    if cells.type == kind:
+    if kind is None or cells.type == kind:
         return cells
     if kind == pa.string():
         return arrow.as_text(cells)
@@ -158,7 +157,7 @@ def _filled(
     levels: Mapping[str, Sequence[str]],
     typed: bool,
 ) -> Iterator[pa.Array]:
-    """Each feature's cells, in which only the missing ones are changed."""
+    """Yield each feature's cells, in which only the missing ones are changed."""
     no_levels = dict.fromkeys(table.layout.categorical, ())
     values, _ = converter.values(block, table.dtype, no_levels)
     replaced = np.isnan(values) & ~np.isnan(fills)
@@ -178,7 +177,7 @@ def _filled(
 
 
 def free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
-    """`wanted`, with som_ before each that is among `names`."""
+    """Return `wanted`, with som_ before each that is already among `names`."""
     taken, free = set(map(folded, names)), []
     for name in wanted:
         while folded(name) in taken or name in free:
@@ -198,31 +197,27 @@ def with_input(
     *,
     typed: bool,
 ) -> Iterator[ColumnBlock]:
-    """Blocks of every input column, followed by the same rows of `results`.
+    """Yield blocks of every input column, followed by the same rows of `results`.
 
-    Cells stay as they were typed, unless `typed` asks for columns of numbers to be numbers.
+    Cells stay as they were written, unless `typed` asks for columns of numbers to be numbers.
     """
     names = _all_names(table, with_features=fills is not None)
     features_at = Names(table.name, names).spelt_out(table.layout.features)
     # A marker such as -999 is kept, as a number can be.
     markers = [marker for marker in table.markers if not is_number(marker)]
-    types = _column_types(table, names, markers) if typed else None
+    types = _column_types(table, names, markers) if typed else [None] * len(names)
     headings = ["" if name == ROW_NAMES else name for name in names]
     fill_rows = Dispenser(fills.blocks if fills else iter(()), np.concatenate)
     result_rows = Dispenser(map(_as_table, results or ()), pa.concat_tables)
     for converter in table.converters:
         source, indices = converter.source, list(map(converter.part.names.find, names))
         for block in _blocks(source):
-            absent = pa.nulls(block.n_rows, pa.string())
-            cells = [absent if index is None else block.column(index) for index in indices]
-            if types:
-                pairs = zip(cells, types, strict=True)
-                cells = [
-                    pa.nulls(block.n_rows, kind)
-                    if c is absent
-                    else _as_type(c, kind, source, markers)
-                    for c, kind in pairs
-                ]
+            cells = [
+                pa.nulls(block.n_rows, pa.string() if kind is None else kind)
+                if index is None
+                else _as_type(block.column(index), kind, source, markers)
+                for index, kind in zip(indices, types, strict=True)
+            ]
             if fills:
                 rows = fill_rows.take(block.n_rows)
                 filled = _filled(table, converter, block, rows, fills.levels, typed)

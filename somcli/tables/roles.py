@@ -12,23 +12,22 @@ from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
 from somcli.tables import guesses
 from somcli.tables.column_types import (
-    Positions,
-    Sample,
+    ColumnSample,
+    Located,
     sample_column,
     sample_columns,
-    sample_names,
+    sample_missing_words,
 )
 from somcli.tables.parts import Part, Roles, locate, positions_in, wrong_width
 from somcli.tables.patterns import derived_names, given_roles, layer_features
 
 Given = Mapping[str, list[int]]
-"""Each role's columns."""
-Located = Sequence[tuple[Source, Positions]]
+"""This maps each role to the indices of its columns."""
 _FEW_WORDS = 5
 
 
 def _names_like(source: Source, first: Source, names: Names) -> Names:
-    """A later file's names: its own, or by position those of the first file."""
+    """Return a later file's names: its own, or by position those of the first file."""
     if source.named and first.named:
         return Names(source.name, source.names)
     if len(source.names) != len(first.names):
@@ -37,7 +36,7 @@ def _names_like(source: Source, first: Source, names: Names) -> Names:
 
 
 def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> dict[str, list[int]]:
-    """With the id, time and label that the file itself marks, where the config leaves them open."""
+    """Add the id, time and label that the file itself marks, where the config leaves them open."""
     marked = {
         "id": (source.declared.index_column, ("features", "categorical", "label")),
         "time": (source.declared.time_column, ("target", "group")),
@@ -55,7 +54,7 @@ def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> d
 
 
 def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
-    """Under `features`, or else under `categorical` or a layer and with no other role."""
+    """Return the columns under `features`, and those only under `categorical` or a layer."""
     others = {index for role in given.keys() - {"features", "categorical"} for index in given[role]}
     implied = list(given["categorical"])
     if data.features is None:
@@ -63,7 +62,7 @@ def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
     return list(dict.fromkeys(given["features"] + [i for i in implied if i not in others]))
 
 
-def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict[int, Sample]:
+def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict[int, ColumnSample]:
     first = located[0][0]
     declared = first.declared
     if declared.all_numeric:
@@ -73,8 +72,8 @@ def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict
 
 def _sample_labels(
     located: Located, data: Data, given: Given, undecided: Sequence[int]
-) -> dict[int, Sample]:
-    """The label, or else the columns that look like one; at length, however wide the table is."""
+) -> dict[int, ColumnSample]:
+    """Sample the label, or columns that look like one, apart, so a wide table cuts no sample."""
     if given["label"] or data.features is not None:
         return sample_columns(located, given["label"], ())
     names = located[0][0].names
@@ -83,7 +82,7 @@ def _sample_labels(
 
 
 def _reasons_to_leave(
-    first: Source, undecided: Sequence[int], samples: Mapping[int, Sample]
+    first: Source, undecided: Sequence[int], samples: Mapping[int, ColumnSample]
 ) -> dict[int, str]:
     known = dict.fromkeys(first.declared.index_levels, "row names")
     known |= first.declared.not_features.items()
@@ -96,9 +95,8 @@ def _reasons_to_leave(
     return {index: reason for index, reason in reasons.items() if reason}
 
 
-def _passive_extras(
-    names: Names, data: Data, given: Given, categorical: set[int]
-) -> Iterator[Extra]:
+def _other_extras(names: Names, data: Data, given: Given, categorical: set[int]) -> Iterator[Extra]:
+    """Yield the extras other than the id and the label."""
     for index in categorical.intersection(given["target"]):
         raise InputError(
             f"data.target: {names.names[index]!r} holds text, but a target is a number; "
@@ -120,8 +118,9 @@ def _passive_extras(
 
 
 def _check_classes(
-    labels: Sample, source: Source, column: int, sources: Sequence[Source], *, apart: bool
+    labels: ColumnSample, source: Source, column: int, sources: Sequence[Source], *, apart: bool
 ) -> None:
+    """Refuse labels that are continuous numbers."""
     if not guesses.is_continuous(labels, sum(rows.estimated_rows for rows in sources)):
         return
     place, remedy = source.name, "make them a column of the table, and name it under data.target"
@@ -138,7 +137,7 @@ def _check_classes(
 
 
 def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterator[Field]:
-    """The gridded variables whose cells are all features, in order."""
+    """Yield the gridded variables whose cells are all features, in order."""
     for field in first.declared.fields:
         cells = range(field.first_feature, field.first_feature + len(field.y) * len(field.x))
         at = features.index(cells[0]) if cells[0] in features else 0
@@ -151,11 +150,11 @@ def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterato
             )
 
 
-def _doubts(first: Source, guessed: Mapping[int, Sample]) -> Iterator[str]:
-    """About the features that the config does not list."""
+def _doubtful_features(first: Source, guessed: Mapping[int, ColumnSample]) -> Iterator[str]:
+    """Yield a note on each guessed feature that looks like a row number or a target."""
     for index, sample in guessed.items():
         name = first.names[index]
-        if len(sample.cells) >= 10 and sample.is_running:
+        if len(sample.cells) >= 10 and sample.counts_up:
             yield (
                 f"{name!r} counts up like a row number, but is used as a feature; "
                 "if that is wrong, set data.id or data.exclude"
@@ -175,7 +174,7 @@ def _no_features(first: Source, left_out: Mapping[str, str]) -> InputError:
 def _locate_all(
     sources: Sequence[Source], every: Sequence[Names], layout: Layout, data: Data
 ) -> tuple[Layout, list[Part]]:
-    """The first file whose dates show whether the day comes first settles that for the rest."""
+    """Locate the layout in each file. The first dates to show the day's place settle it for all."""
     parts = []
     for source, names in zip(sources, every, strict=True):
         parts.append(part := locate(source, names, layout, data, f"{sources[0].name} has"))
@@ -189,10 +188,10 @@ def _layout(
     names: Names,
     data: Data,
     given: Given,
-    text: Mapping[int, Sample],
-    labels: Sample | None,
+    text: Mapping[int, ColumnSample],
+    labels: ColumnSample | None,
 ) -> Layout:
-    """`given` holds the settled roles, and `text` the samples of the columns of text."""
+    """Build the layout from the settled roles in `given`, and the samples of `text` columns."""
     first, features = sources[0], given["features"]
     categorical = {*text, *given["categorical"]}
     used = sorted(text.keys() & {*features, *given["describe"], *given["group"], *given["by"]})
@@ -207,7 +206,7 @@ def _layout(
         id_column=next((first.names[index] for index in given["id"]), None),
         label_column=next((first.names[index] for index in given["label"]), None),
         columns=tuple(first.names),
-        extras=(*filter(present.get, present), *_passive_extras(names, data, given, categorical)),
+        extras=(*filter(present.get, present), *_other_extras(names, data, given, categorical)),
         na_levels=tuple(na_levels),
         fields=tuple(_whole_fields(first, features, data)),
         reading=first.reading,
@@ -216,8 +215,10 @@ def _layout(
     return replace(layout, layers=layer_features(layout, data))
 
 
-def _few_words(first: Source, data: Data, given: Given, text: Mapping[int, Sample]) -> list[str]:
-    """The columns of text that would be read otherwise if they went on in numbers."""
+def _few_words(
+    first: Source, data: Data, given: Given, text: Mapping[int, ColumnSample]
+) -> list[str]:
+    """Return the text columns that would be misread if they went on in numbers."""
     matter = set(text) if data.features is None else {*given["features"], *given["describe"]}
     matter -= {*given["categorical"], *given["group"], *given["by"], *first.declared.text_columns}
     return [first.names[i] for i in text if i in matter and len(text[i].distinct) <= _FEW_WORDS]
@@ -226,7 +227,7 @@ def _few_words(first: Source, data: Data, given: Given, text: Mapping[int, Sampl
 def training_roles(
     sources: Sequence[Source], data: Data, labels_apart: tuple[Source, int] | None
 ) -> Roles:
-    """`labels_apart` is a column of labels that lies outside the sources."""
+    """Decide each column's role. `labels_apart` is a column of labels outside the sources."""
     first = sources[0]
     names = Names(first.name, first.names)
     every = [names, *(_names_like(source, first, names) for source in sources[1:])]
@@ -235,7 +236,7 @@ def training_roles(
     # The config decides first, then the file's own marks, then the columns' names and cells.
     given = given_roles(names, data, first.declared.time_column)
     given = _with_marked_roles(given, first, labels_apart=bool(labels_apart))
-    if data.id is None:  # Of the slices of a data frame, one may have no index to store.
+    if data.id is None:  # One slice of a data frame may have been saved without its index.
         given["id"] = [i for i in given["id"] if all(at[i] is not None for _, at in located)]
     given["features"] = _listed_features(names, data, given)
     settled = {index for columns in given.values() for index in columns}
@@ -244,7 +245,7 @@ def training_roles(
     samples = _sample(located, set(undecided).union(*typed), data.markers)
     for index in samples.keys() & {*given["features"], *given["describe"]} - {*given["target"]}:
         if not samples[index].cells:
-            samples[index] = sample_names(located, index, data.markers)
+            samples[index] = sample_missing_words(located, index, data.markers)
     unlisted = {index: samples[index] for index in undecided if index in samples}
     if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
         given["id"] = [found]
@@ -279,7 +280,9 @@ def training_roles(
         layout,
         parts,
         left_out,
-        notes=list(_doubts(first, {i: unlisted[i] for i in given["features"] if i in unlisted})),
+        notes=list(
+            _doubtful_features(first, {i: unlisted[i] for i in given["features"] if i in unlisted})
+        ),
         few_words=_few_words(first, data, given, text),
         describable=[
             first.names[i] for i in unused if i in unlisted and guesses.is_describable(unlisted[i])

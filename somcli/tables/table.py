@@ -1,4 +1,4 @@
-"""Opened data, whose rows come as chunks of numbers with their extras."""
+"""The `Table`: opened data, whose rows are read as chunks of numbers with their extras."""
 
 import math
 import re
@@ -17,26 +17,32 @@ from somcli.errors import InputError
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra
 from somcli.formats.numbers import plain_values
 from somcli.formats.source import Cells
+from somcli.number_text import counted
 from somcli.tables.checks import ColumnChecks
 from somcli.tables.converter import Converter, Levels
-from somcli.tables.label_files import LabelsApart
+from somcli.tables.label_files import SeparateLabels
 from somcli.tables.parts import Roles
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive rows. A chunk may have any length, but is at most some tens of megabytes."""
+    """A chunk holds consecutive rows, of at most some tens of megabytes."""
 
     values: np.ndarray
-    """(rows, features) of the table's dtype: NaN where missing, never infinite. A categorical
-    feature holds the index of its level in `levels`."""
+    """The (rows, features) values have the table's dtype, and are never infinite.
+
+    A missing cell is NaN. A categorical feature holds the index of its level in `levels`.
+    """
     extras: Mapping[Extra, pa.Array]
-    """Each of `Table.extras`. Text is strings as typed, without nulls; levels are strings, the
-    same for 1, 1.0 and "1"; numbers are float64. The last two are null where missing."""
+    """Each of `Table.extras` has its cells here.
+
+    Text is as typed, without nulls. Levels are strings, the same for 1, 1.0 and "1", and numbers
+    are float64; both are null where missing.
+    """
     levels: Levels
-    """Each categorical feature's levels so far, in order of first appearance."""
+    """Each categorical feature has had these levels so far, in order of first appearance."""
     notes: tuple[str, ...]
-    """What the reader has so far decided or passed over, for the user."""
+    """The notes tell the user what the reader has so far decided or passed over."""
 
     def __getitem__(self, rows: slice) -> Self:
         extras = {extra: cells[rows] for extra, cells in self.extras.items()}
@@ -44,7 +50,7 @@ class Chunk:
 
 
 def _file_names(paths: Sequence[Path]) -> list[str]:
-    """With as many of their folders as it takes to tell files of one name apart."""
+    """Return the files' names, with as many folders as it takes to tell them apart."""
     if len({path.name for path in paths}) == len(paths):
         return [path.name for path in paths]
     steps = zip(*(path.parts for path in paths), strict=False)
@@ -53,46 +59,46 @@ def _file_names(paths: Sequence[Path]) -> list[str]:
 
 
 class Table:
-    """Opened data whose column roles are settled. Can be pickled, to be read on a worker."""
+    """A table is opened data whose roles are settled. It can be pickled, to be read on a worker."""
 
     def __init__(
         self,
         roles: Roles,
         data: Data,
         files: Sequence[Path],
-        labels: LabelsApart | None,
+        labels: SeparateLabels | None,
         *,
         for_training: bool,
     ) -> None:
         sources = [part.source for part in roles.parts]
         self.files = tuple(files)
-        """Every file that is read: one for each part, then any label file."""
+        """These files are read: one for each part, then any label file."""
         self.layout, self.parts = roles.layout, roles.parts
         self.extras = (*self.layout.extras, *([SOURCE_FILE] if len(sources) > 1 else []))
-        """Those that every chunk holds."""
+        """Every chunk holds these extras."""
         self.has_labels = LABEL in self.extras
         self.left_out = roles.left_out
-        """Each unused column, with a reason that quotes none of its cells."""
+        """Each unused column has a reason here, which quotes none of its cells."""
         self.notes = (*roles.notes, *dict.fromkeys(note for s in sources for note in s.notes))
-        """Those known before reading; `Chunk.notes` has all."""
+        """These notes are known before reading. `Chunk.notes` has all of them."""
         self.name = sources[0].name + (" with the other files" if sources[1:] else "")
         self._counts = [source.n_rows for source in sources]
-        """Also those learnt by reading, so that a later read can skip whole files."""
+        """Reading fills in the unknown counts, so that a later read can skip whole files."""
         self.n_rows = None if None in self._counts else sum(filter(None, self._counts))
-        """Known beforehand for arrays and Parquet; None for text."""
+        """The count is known beforehand for arrays and Parquet, and is None for text."""
         self.estimated_rows = sum(source.estimated_rows for source in sources)
         self.bytes_per_column = max(source.bytes_per_column for source in sources)
-        """The memory that reading takes for each feature, beyond a chunk."""
+        """Reading takes this much memory for each feature, beyond a chunk."""
         self.dtype = self._dtype(data)
-        """uint8, float32 or float64: the smallest that holds every value exactly."""
+        """It is the smallest of uint8, float32 and float64 that holds every value exactly."""
         self.image = self._image(data)
         self.markers = data.markers
         self.separator = sources[0].separator
-        """The one to write the table again with."""
+        """The table is written again with this separator."""
         self.describable = roles.describable
-        """The unused columns that would suit `data.describe`."""
+        """These unused columns would suit `data.describe`."""
         self._labels, self._few_words = labels, roles.few_words
-        self._asks_about_codes = data.missing is None
+        self._checks_missing_codes = data.missing is None
         file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
         self.converters = [
             Converter(part, name, self.layout, data.markers, for_training=for_training)
@@ -132,7 +138,7 @@ class Table:
         threads: int = 1,
         levels: Mapping[str, Sequence[str]] | None = None,
     ) -> Iterator[Chunk]:
-        """Rows `start` to `stop`, counted across all files. Known `levels` keep their indices."""
+        """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices."""
         if stop is not None and stop <= start:
             return
         known: Levels = {
@@ -161,7 +167,7 @@ class Table:
         checks.finish(self.name)
 
     def _checks(self) -> ColumnChecks:
-        if not self._asks_about_codes:
+        if not self._checks_missing_codes:
             return ColumnChecks(few_words=self._few_words, markers=self.markers)
         features = self.layout.features if self.dtype.kind == "f" else ()
         numbers = [e for e in self.extras if e.kind == "number" and e.role != "time"]
@@ -179,12 +185,12 @@ class Table:
             alike[kind][name].append(note)
         said = []
         for first, *others in map(dict.values, alike.values()):
-            files = f"{len(others):,} more file{'s' if others[1:] else ''}"
+            files = counted(len(others), "more file")
             said += [f"{note}; likewise in {files}" if others else note for note in first]
         return said
 
     def place(self, row: int) -> str:
-        """Where a row, counted from 0 across all files, lies in the user's file."""
+        """Say where a row, counted from 0 across all files, lies in the user's file."""
         _, block, first = next(self._blocks(row))
         return block.place(row - first)
 
@@ -194,7 +200,7 @@ class Table:
     def _blocks(
         self, start: int, threads: int = 1, also: Sequence[str] = ()
     ) -> Iterator[tuple[Converter, Cells, int]]:
-        """Each block that reaches beyond row `start`, with its first row's number in the table."""
+        """Yield each block that reaches past row `start`, with the index of its first row."""
         offset = 0
         for number, converter in enumerate(self.converters):
             count, source = self._counts[number], converter.source
