@@ -1,6 +1,6 @@
 """A table's rows, kept as blocks whose edges follow row numbers alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -50,8 +50,8 @@ class Dataset:
     """Likewise, for the extras that hold levels."""
     values: BlockStore | None
     """None if workers read their own."""
-    stored_extras: BlockStore
-    """Block after block, an array for each of the table's extras."""
+    cells: Mapping[Extra, BlockStore]
+    """Each extra holds numbers with NaN, indices into its levels with NO_LEVEL, or packed text."""
     splits: BlockStore
 
     def __len__(self) -> int:
@@ -78,6 +78,15 @@ class Dataset:
         """The extra in a role that only one column can have."""
         return next((e for e in self.extras if (e.role, e.kind) == (role, kind)), None)
 
+    @property
+    def targets(self) -> dict[str, Extra]:
+        return {extra.name: extra for extra in self.extras if extra.role == "target"}
+
+    def described(self, *kinds: str) -> list[Extra]:
+        """Return the columns of `data.describe` and `data.target` of these kinds, each once."""
+        by_name = {e.name: e for e in self.extras if e.role in ("describe", "target")}
+        return [extra for extra in by_name.values() if extra.kind in kinds]
+
     @cached_property
     def classes(self) -> tuple[str, ...]:
         label = self.find("label")
@@ -88,30 +97,24 @@ class Dataset:
         return Tags(
             number * self.block_rows,
             splits,
-            self.array(label, number) if label else np.full(len(splits), NO_LEVEL, np.int16),
+            self.cells[label][number] if label else np.full(len(splits), NO_LEVEL, np.int16),
             int(self._counts_before[number, TRAIN]),
-            {e.name: self.array(e, number) for e in self.extras if e.role == "by"},
+            {e.name: self.cells[e][number] for e in self.extras if e.role == "by"},
         )
 
     def block(self, number: int) -> Block:
         assert self.values is not None
         return Block(self.values[number], self.tags(number))
 
-    def array(self, extra: Extra, number: int) -> np.ndarray:
-        """A block of an extra: numbers with NaN, or indices into `extra_levels` with NO_LEVEL."""
-        return self.stored_extras[number * len(self.extras) + self._positions[extra]]
-
-    def array_at(self, extra: Extra, rows: np.ndarray) -> np.ndarray:
-        return self.gather(lambda number: self.array(extra, number), rows)
-
-    def gather(self, of_block: Callable[[int], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        """From arrays that are held by block, the rows of these numbers in the order given."""
+    def gather(self, store: BlockStore, rows: np.ndarray) -> np.ndarray:
+        """Return the store's entries for the rows of these numbers, in the order given."""
         order = np.argsort(rows, kind="stable")
-        parts = enumerate(self.by_block(rows[order]))
-        ascending = np.concatenate([of_block(number)[part] for number, part in parts])
-        found = np.empty_like(ascending)
-        found[order] = ascending
-        return found
+        parts = zip(store, self.by_block(rows[order]), strict=True)
+        return np.concatenate([block[part] for block, part in parts])[order.argsort()]
+
+    def cells_at(self, extra: Extra | None, rows: np.ndarray, absent: float = np.nan) -> np.ndarray:
+        """Return an extra's cells for these rows, or `absent` if there is no such extra."""
+        return self.gather(self.cells[extra], rows) if extra else np.full(len(rows), absent)
 
     def by_block(self, rows: np.ndarray) -> list[np.ndarray]:
         """Ascending row numbers, as positions in each block."""
@@ -119,12 +122,11 @@ class Dataset:
         return np.split(rows % self.block_rows, edges)
 
     def labels_at(self, rows: np.ndarray) -> np.ndarray:
-        label = self.find("label")
-        return self.array_at(label, rows) if label else np.full(len(rows), NO_LEVEL)
+        return self.cells_at(self.find("label"), rows, NO_LEVEL)
 
     def extra(self, extra: Extra, number: int) -> pa.Array:
         """A block of an extra, as a column to write."""
-        stored = self.array(extra, number)
+        stored = self.cells[extra][number]
         if extra.kind == "text":
             return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()[0]
         if extra.kind == "number":
@@ -132,20 +134,10 @@ class Dataset:
         indices = arrow.from_numpy(np.ma.array(stored.astype(np.int32), mask=stored == NO_LEVEL))
         return pa.DictionaryArray.from_arrays(indices, arrow.texts(self.extra_levels[extra]))
 
-    def ids(self, number: int) -> pa.Array | np.ndarray:
-        """The id column, else each row's number from 1."""
-        if extra := self.find("id", "text"):
-            return self.extra(extra, number)
-        return np.arange(len(self.splits[number])) + number * self.block_rows + 1
-
-    @cached_property
-    def _positions(self) -> dict[Extra, int]:
-        return {extra: at for at, extra in enumerate(self.extras)}
-
     @cached_property
     def _counts_before(self) -> np.ndarray:
         """(blocks + 1, splits) the rows in all earlier blocks."""
-        counts = [np.bincount(self.splits[n], minlength=BLANK + 1) for n in range(len(self))]
+        counts = [np.bincount(splits, minlength=BLANK + 1) for splits in self.splits]
         return np.cumsum([np.zeros(BLANK + 1, np.int64), *counts], axis=0)
 
 

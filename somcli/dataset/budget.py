@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import psutil
 from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.dataset.blocks import BLOCK_CELLS
-from somcli.dataset.store import size_text
+from somcli.dataset.store import Storage, size_text
 from somcli.errors import InputError
 from somcli.tables.table import Table
 
@@ -151,3 +151,23 @@ class Job:
                 f"compute.memory, or {max(needs, key=needs.__getitem__)}"
             )
         return next(n for n in range(wanted, 0, -1) if self.working_memory(n) <= limit)
+
+
+@dataclass
+class Budget:
+    """The memory limit is shared between a job's working memory and its stored rows."""
+
+    limit: int
+    n_threads: int
+    job: Job
+    storage: Storage
+
+    @property
+    def working_memory(self) -> int:
+        return self.job.working_memory(self.n_threads)
+
+    def revise(self, **shape: Any) -> None:
+        """Update the job with what reading has shown, and refuse it if it cannot fit."""
+        before, self.job = self.working_memory, replace(self.job, **shape)
+        self.job.threads_within(self.limit, 1)
+        self.storage.allowance = max(self.storage.allowance + before - self.working_memory, 0)

@@ -171,7 +171,9 @@ class DaskPasses:
             wanted += -wanted % self._n_threads
             numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
-                self._submit(_Part(table, [dataset.tags(n) for n in part], dataset.levels).read)
+                self._submit(
+                    _Partition(table, [dataset.tags(n) for n in part], dataset.levels).read
+                )
                 for part in numbers
                 if len(part)
             ]
@@ -196,7 +198,7 @@ class DaskPasses:
             return self._client.submit(function, *arguments, pure=False)
 
 
-class _Part:
+class _Partition:
     def __init__(self, table: Table, tags: list[Tags], levels: Mapping[str, Sequence[str]]) -> None:
         self.table, self.tags, self.levels = table, tags, levels
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
 
 from somcli.config.schema import Compute
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.budget import Job, machine_threads, memory_limit
+from somcli.dataset.budget import Budget, Job, machine_threads, memory_limit
 from somcli.dataset.passes import LocalPasses, Passes
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
@@ -19,27 +18,19 @@ from somcli.listener import Listener
 _SHARE_FOR_ROWS = 0.75
 
 
-@dataclass
+@dataclass(frozen=True)
 class Engine:
+    """A recipe such as `fit` takes the engine, and hands each step the parts that it uses."""
+
     threads: Threads
     storage: Storage
     passes: Passes
     listener: Listener
-    job: Job
-    limit: int
-    working_memory: int
+    budget: Budget
 
     @property
     def remote(self) -> bool:
         return not isinstance(self.passes, LocalPasses)
-
-    def plan_for(self, **shape: Any) -> None:
-        """Take the job's true shape into account, as reading shows it."""
-        self.job = job = replace(self.job, **shape)
-        job.threads_within(self.limit, 1)
-        needed = job.working_memory(self.threads.count)
-        self.storage.allowance = max(self.storage.allowance + self.working_memory - needed, 0)
-        self.working_memory = needed
 
 
 @contextmanager
@@ -71,4 +62,4 @@ def start_engine(
 
             cluster = connect(compute.scheduler, threads.count, limit, storage.folder)
             passes = stack.enter_context(cluster)
-        yield Engine(threads, storage, passes, listener, job, limit, working)
+        yield Engine(threads, storage, passes, listener, Budget(limit, threads.count, job, storage))

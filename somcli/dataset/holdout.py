@@ -64,24 +64,28 @@ def _whole_groups(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.nd
     hashes = [int(sha256(f"{seed} {name}".encode()).hexdigest()[:12], 16) for name in names]
     keys = np.full(len(names) + 1, np.nan)
     keys[:NO_LEVEL] = hashes
-    return _highest(dataset, shares, lambda number: keys[dataset.array(group, number)], "groups")
+    return _highest(dataset, shares, dataset.cells[group], keys.__getitem__, "groups")
 
 
 def _latest(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
     time = dataset.find("time", "number")
     assert time is not None
-    return _highest(dataset, shares, lambda number: dataset.array(time, number), "times")
+    return _highest(dataset, shares, dataset.cells[time], np.asarray, "times")
 
 
 def _highest(
-    dataset: Dataset, shares: Shares, keys_of: Callable[[int], np.ndarray], called: str
+    dataset: Dataset,
+    shares: Shares,
+    cells: BlockStore,
+    key_of: Callable[[np.ndarray], np.ndarray],
+    called: str,
 ) -> Iterator[np.ndarray]:
     """Hold out the rows of the highest keys, as near to each share as whole keys allow.
 
     A row without a key is trained on.
     """
-    blocks = range(len(dataset))
-    found = [np.unique(keys_of(n)[dataset.splits[n] == TRAIN], return_counts=True) for n in blocks]
+    blocks = zip(dataset.splits, map(key_of, cells), strict=True)
+    found = [np.unique(keys[splits == TRAIN], return_counts=True) for splits, keys in blocks]
     each_block, counts = (np.concatenate(parts) for parts in zip(*found, strict=True))
     known = ~np.isnan(each_block)
     keys, places = np.unique(each_block[known], return_inverse=True)
@@ -95,8 +99,7 @@ def _highest(
         nearest = int(np.abs(rows_below[: top - 1] / rows_below[top - 1] - (1 - share)).argmin())
         top = max(nearest + 1, len(shares) - done)
         cuts[split] = keys[top]
-    for number in blocks:
-        splits, block_keys = dataset.splits[number], keys_of(number)
+    for splits, block_keys in zip(dataset.splits, map(key_of, cells), strict=True):
         for split, lowest in cuts.items():
             splits = np.where((splits == TRAIN) & (block_keys >= lowest), split, splits)
         yield splits

@@ -1,12 +1,14 @@
 """Reading a table, once, into a dataset."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from somcli.core.distances import has_missing
 from somcli.dataset.blocks import NO_LEVEL, Dataset, block_rows, in_blocks, packed
+from somcli.dataset.budget import Budget
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import BLANK, DROPPED, TRAIN
 from somcli.dataset.store import BlockStore
@@ -40,43 +42,42 @@ def read_dataset(
     cell_bytes = local * (table.dtype.itemsize + 4 * (split == TRAIN))
     row_bytes = len(table.layout.features) * cell_bytes + 8 * len(table.extras) + 16
     storage.check_room(expected := table.estimated_rows * row_bytes)
-    values, extras, splits = (
-        BlockStore(storage, on_disk=expected > storage.allowance) for _ in range(3)
-    )
+    new_store = partial(BlockStore, storage, on_disk=expected > storage.allowance)
+    values, splits, extras = new_store(), new_store(), {e: new_store() for e in table.extras}
     codes: dict[Extra, dict[str, int]] = {e: {} for e in table.extras if e.kind == "level"}
     chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()), ())
     with engine.listener.task("Reading", table.estimated_rows) as advance:
-        for chunk in in_blocks(_within_memory(table, engine), block_rows(table.layout)):
-            fates = np.full(len(chunk.values), split, np.int8)
+        for chunk in in_blocks(_within_memory(table, engine.budget), block_rows(table.layout)):
+            row_splits = np.full(len(chunk.values), split, np.int8)
             if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
-                fates[np.isnan(chunk.values).all(axis=1)] = BLANK
+                row_splits[np.isnan(chunk.values).all(axis=1)] = BLANK
             for extra in table.extras:
                 cells = chunk.extras[extra]
                 if extra.kind == "level":
                     stored, codes[extra] = _level_codes(extra, cells, codes[extra])
                 else:
                     stored = packed(cells) if extra.kind == "text" else arrow.to_floats(cells)
-                extras.append(stored)
+                extras[extra].append(stored)
                 if extra.role == "label":
                     dropped = [codes[extra][name] for name in drop_labels if name in codes[extra]]
-                    fates[np.isin(stored, dropped)] = DROPPED
+                    row_splits[np.isin(stored, dropped)] = DROPPED
             if local:
                 values.append(chunk.values)
-            splits.append(fates)
-            advance(len(fates))
+            splits.append(row_splits)
+            advance(len(row_splits))
     for note in table.condensed(chunk.notes):
         engine.listener.note(note)
     levels = {extra: tuple(known) for extra, known in codes.items()}
     return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)
 
 
-def _within_memory(table: Table, engine: Engine) -> Iterator[Chunk]:
+def _within_memory(table: Table, budget: Budget) -> Iterator[Chunk]:
     """The table's chunks. Only they show how long the ids are."""
     n_rows = min(block_rows(table.layout), table.estimated_rows)
-    for chunk in table.chunks(threads=engine.threads.count):
+    for chunk in table.chunks(threads=budget.n_threads):
         text = sum(cells.nbytes for extra, cells in chunk.extras.items() if extra.kind == "text")
-        if (in_a_block := text * n_rows // max(len(chunk.values), 1)) > engine.job.text_bytes:
-            engine.plan_for(text_bytes=in_a_block)
+        if (in_a_block := text * n_rows // max(len(chunk.values), 1)) > budget.job.text_bytes:
+            budget.revise(text_bytes=in_a_block)
         yield chunk
 
 

@@ -1,13 +1,15 @@
 """Seeded samples of a dataset's rows, which are the same whoever holds the blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.passes import Passes
 from somcli.dataset.splitting import TRAIN, sample_of
+from somcli.dataset.store import BlockStore
 
 # Each use of the seed draws from a stream of its own.
 INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(5)
@@ -22,22 +24,23 @@ def choose_rows(
     most: int,
     seed: tuple[int, ...],
     splits: Sequence[int] = (TRAIN,),
-    where: Callable[[int], np.ndarray] | None = None,
+    not_nan: BlockStore | None = None,
 ) -> np.ndarray:
     """The numbers of up to `most` rows of `splits`, shuffled: any first few are a fair sample.
 
-    `where` gives a mask for each block, by its number, that narrows the choice.
+    With `not_nan`, only rows that have a number in that store are chosen.
     """
 
-    def eligible(number: int) -> np.ndarray:
-        tags = dataset.tags(number)
-        members = np.isin(tags.splits, splits)
-        return tags.first_row + np.flatnonzero(members & where(number) if where else members)
+    def eligible() -> Iterator[np.ndarray]:
+        for number, row_splits in enumerate(dataset.splits):
+            members = np.isin(row_splits, splits)
+            if not_nan:
+                members &= ~np.isnan(not_nan[number])
+            yield number * dataset.block_rows + np.flatnonzero(members)
 
-    blocks = range(len(dataset))
-    counts = np.array([len(eligible(number)) for number in blocks])
-    before, total = (counts.cumsum() - counts).tolist(), int(counts.sum())
-    chosen = np.concatenate([sample_of(eligible(n), before[n], most, total, seed) for n in blocks])
+    *before, total = accumulate(map(len, eligible()), initial=0)
+    parts = zip(eligible(), before, strict=True)
+    chosen = np.concatenate([sample_of(rows, ahead, most, total, seed) for rows, ahead in parts])
     shuffled = np.empty_like(chosen)
     shuffled[np.random.default_rng(seed).permutation(len(chosen))] = chosen
     return shuffled

@@ -3,10 +3,11 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
@@ -30,7 +31,8 @@ class Storage:
     def __init__(self, allowance: int, folder: Path | None = None) -> None:
         self.allowance, self.folder = allowance, folder or Path(tempfile.gettempdir())
         self.used_disk = False
-        self._files = ExitStack()
+        self._files, self._lock = ExitStack(), threading.Lock()
+        self._spill_file: BinaryIO | None = None
         if not self.folder.is_dir():
             raise InputError(f"compute.scratch: {folder} is not a folder; create it first")
 
@@ -66,6 +68,20 @@ class Storage:
             file.seek(at)
             while rest:  # An unbuffered file may take only a part.
                 rest = rest[file.write(rest) :]
+
+    def spill(self, array: np.ndarray) -> Callable[[], np.ndarray]:
+        """Write an array to disk, and return a function that reads it back on any thread."""
+        with self._lock:
+            self._spill_file = self._spill_file or self.new_file()
+            self.write(self._spill_file, start := self._spill_file.seek(0, 2), array)
+        return partial(self._read_back, self._spill_file, start, array.shape, array.dtype)
+
+    def _read_back(self, file: Any, start: int, shape: tuple, dtype: np.dtype) -> np.ndarray:
+        array = np.empty(shape, dtype)
+        with self._lock:
+            file.seek(start)
+            file.readinto(array.reshape(-1).view(np.uint8))
+        return array
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -145,29 +161,18 @@ class BlockStore:
 
     def __init__(self, storage: Storage, *, on_disk: bool = False) -> None:
         self._storage, self._on_disk = storage, on_disk
-        self._items: list[np.ndarray | tuple[int, tuple[int, ...], np.dtype]] = []
-        self._file: BinaryIO | None = None
-        self._lock = threading.Lock()
+        self._items: list[np.ndarray | Callable[[], np.ndarray]] = []
 
     def __len__(self) -> int:
         return len(self._items)
 
     def append(self, array: np.ndarray) -> None:
-        if not self._on_disk and self._storage.reserve(array.nbytes):
-            self._items.append(array)
-            return
-        with self._lock:
-            self._file = self._file or self._storage.new_file()
-            self._items.append((end := self._file.seek(0, 2), array.shape, array.dtype))
-            self._storage.write(self._file, end, array)
+        fits = not self._on_disk and self._storage.reserve(array.nbytes)
+        self._items.append(array if fits else self._storage.spill(array))
 
     def __getitem__(self, number: int) -> np.ndarray:
         item = self._items[number]
-        if isinstance(item, np.ndarray):
-            return item
-        array = np.empty(*item[1:])
-        with self._lock:
-            assert self._file is not None
-            self._file.seek(item[0])
-            self._file.readinto(array.reshape(-1).view(np.uint8))  # type: ignore[attr-defined]
-        return array
+        return item if isinstance(item, np.ndarray) else item()
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self.__getitem__, range(len(self)))

@@ -16,7 +16,7 @@ from somcli.dataset.splitting import TRAIN
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     """Some training rows in random order."""
 
     numbers: np.ndarray
@@ -49,15 +49,15 @@ class TrainingSet:
         count = min(most or self.n_rows, self.n_rows)
         return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM))
 
-    def sample(self, passes: Passes, most: int) -> Sample:
+    def sample(self, passes: Passes, most: int) -> TrainingSample:
         numbers = choose_rows(self.dataset, most, (self.seed, SAMPLE_STREAM))
-        return Sample(numbers, rows_at(passes, self.dataset, numbers, self.encoder))
+        return TrainingSample(numbers, rows_at(passes, self.dataset, numbers, self.encoder))
 
     def sum_bounds(self, n_rows: int) -> SumBounds:
         largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
         return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()))
 
-    def initializer(self, sample: Sample) -> Initializer:
+    def initializer(self, sample: TrainingSample) -> Initializer:
         moments, encoding = self.moments, self.encoding
         mean, minimum, maximum = np.where(
             encoding.constant,

@@ -68,7 +68,7 @@ def _row_sum(x: np.ndarray, _: np.ndarray) -> np.ndarray:
     return x / np.where((total := _row_sums(x)) != 0, total, 1)
 
 
-class Kind(NamedTuple):
+class Transform(NamedTuple):
     forward: Function
     back: Function | None = None
     """None if the step cannot be undone from a unit's weights."""
@@ -77,38 +77,38 @@ class Kind(NamedTuple):
     needs: str = ""
 
 
-KINDS = {
-    "log": Kind(
+TRANSFORMS = {
+    "log": Transform(
         lambda x, _: logarithm.log(x),
         lambda x, _: logarithm.exp(x),
         lambda x: x <= 0,
         "values above 0; use log1p or arcsinh",
     ),
-    "log1p": Kind(
+    "log1p": Transform(
         lambda x, _: logarithm.log1p(x),
         lambda x, _: logarithm.expm1(x),
         lambda x: x <= -1,
         "values above -1; use arcsinh",
     ),
-    "sqrt": Kind(
+    "sqrt": Transform(
         lambda x, _: np.sqrt(x),
         lambda x, _: np.square(np.maximum(x, 0)),
         lambda x: x < 0,
         "values of 0 or more; use arcsinh",
     ),
-    "arcsinh": Kind(
+    "arcsinh": Transform(
         lambda x, cofactor: logarithm.arcsinh(x / cofactor),
         lambda x, cofactor: logarithm.sinh(x) * cofactor,
     ),
-    "clip": Kind(lambda x, ends: np.clip(x, ends[0], ends[1]), lambda x, _: x),
-    "rank": Kind(_rank, _unrank),
-    "row_standardize": Kind(_row_standardize),
-    "row_sum": Kind(
+    "clip": Transform(lambda x, ends: np.clip(x, ends[0], ends[1]), lambda x, _: x),
+    "rank": Transform(_rank, _unrank),
+    "row_standardize": Transform(_row_standardize),
+    "row_sum": Transform(
         _row_sum,
         outside=lambda x: (x < 0) & (_row_sums(x) == 0),
         needs="a row whose sum is not 0; use row_standardize",
     ),
-    "subtract_group_mean": Kind(np.subtract),
+    "subtract_group_mean": Transform(np.subtract),
 }
 
 
@@ -128,7 +128,7 @@ class Step:
         self, rows: np.ndarray, names: Sequence[str], groups: np.ndarray | None = None
     ) -> np.ndarray:
         """The new values of this step's columns. `groups` are indices into `self.groups`."""
-        kind, x = KINDS[self.apply], rows.take(self.columns, axis=1)
+        kind, x = TRANSFORMS[self.apply], rows.take(self.columns, axis=1)
         if kind.outside and (outside := kind.outside(x)).any():
             row, at = np.argwhere(outside)[0].tolist()
             raise BadCell(
@@ -146,10 +146,10 @@ class Step:
         return kind.forward(x, self.fitted if groups is None else self.fitted[groups])
 
     def back(self, rows: np.ndarray) -> np.ndarray:
-        back = KINDS[self.apply].back
+        back = TRANSFORMS[self.apply].back
         assert back is not None
         return back(rows.take(self.columns, axis=1), self.fitted)
 
     @property
     def reversible(self) -> bool:
-        return KINDS[self.apply].back is not None
+        return TRANSFORMS[self.apply].back is not None

@@ -12,6 +12,7 @@ from somcli.core.search import Search
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.engine import Engine
+from somcli.dataset.passes import Passes
 from somcli.dataset.reading import read_dataset
 from somcli.dataset.sampling import choose_rows, rows_at
 from somcli.dataset.splitting import SPLIT_NAMES, TEST, TRAIN, VALIDATION
@@ -19,7 +20,6 @@ from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
 from somcli.model import Model
 from somcli.pipeline.prepare import read_split
-from somcli.pipeline.targets import targets_of
 from somcli.tables.table import Table
 
 MOST_FITTED = 10_000
@@ -38,11 +38,13 @@ def baselines(
     scored = read_dataset(apart, engine, model.drop_labels, TEST) if apart else training
     split = next((s for s in (TEST, VALIDATION) if scored.split_counts[s]), TRAIN)
     most = max(min(MOST_FITTED, _MOST_CELLS // model.weights.shape[1]), 200)
-    fitted, train = _sample(model, training, TRAIN, most, config.seed, engine)
+    fitted, train = _sample(model, training, TRAIN, most, config.seed, engine.passes)
     if scored is training and split == TRAIN:
         numbers, rows = fitted[:MOST_SCORED], train[:MOST_SCORED]
     else:
-        numbers, rows = _sample(model, scored, split, min(most, MOST_SCORED), config.seed, engine)
+        numbers, rows = _sample(
+            model, scored, split, min(most, MOST_SCORED), config.seed, engine.passes
+        )
     classes = in_natural_order({*training.classes, *scored.classes})
     train_labels = indices_in(classes, training.classes)[training.labels_at(fitted)]
     labels = indices_in(classes, scored.classes)[scored.labels_at(numbers)]
@@ -69,24 +71,24 @@ def baselines(
     targets = {
         name: compare_predictions(
             train,
-            training.array_at(targets_of(training)[name], fitted),
+            training.cells_at(training.targets[name], fitted),
             rows,
-            scored.array_at(target, numbers),
+            scored.cells_at(target, numbers),
             model.regressions[name].predict(rows, winners, model.weights),
             among_train=split == TRAIN,
         )
-        for name, target in targets_of(scored).items()
+        for name, target in scored.targets.items()
     }
     return found | ({"targets": targets} if targets else {})
 
 
 def _sample(
-    model: Model, dataset: Dataset, split: int, most: int, seed: int, engine: Engine
+    model: Model, dataset: Dataset, split: int, most: int, seed: int, passes: Passes
 ) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of some rows that have a unit, and their scaled values."""
     numbers = choose_rows(dataset, most, (seed,), (split,))
     with naming_places(dataset.table):
-        rows = rows_at(engine.passes, dataset, numbers, model.encoder(dataset))
+        rows = rows_at(passes, dataset, numbers, model.encoder(dataset))
     if not (placed := ~np.isnan(rows).all(axis=1)).any():
         raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
     return numbers[placed], rows[placed]

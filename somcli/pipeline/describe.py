@@ -1,24 +1,21 @@
 """Columns by unit, in original units: the features, and those that never move the map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from somcli.analysis.classification import in_natural_order, pair_counts
+from somcli.analysis.classification import in_natural_order
 from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.analysis.moments import Moments
 from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
-from somcli.core.grid import NO_UNIT
-from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, Dataset
-from somcli.dataset.column_moments import level_moments
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
-from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
+from somcli.dataset.scaling import level_moments
+from somcli.dataset.splitting import TRAIN
 from somcli.errors import InputError
-from somcli.formats.layout import Extra
 from somcli.pipeline.place import Placement
 from somcli.view import Groups
 
@@ -62,15 +59,11 @@ def without_rows(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
     return replace(columns, stats=replace(stats, minimum=low, maximum=high))
 
 
-def described_extras(dataset: Dataset) -> list[Extra]:
-    """Those of `data.describe` and `data.target`, each column once."""
-    return list({e.name: e for e in dataset.extras if e.role in ("describe", "target")}.values())
-
-
 def check_described(dataset: Dataset) -> None:
     """What would otherwise be refused only after all the training."""
-    for extra in described_extras(dataset):
-        blocks = (dataset.array(extra, n)[dataset.splits[n] == TRAIN] for n in range(len(dataset)))
+    for extra in dataset.described("number", "level"):
+        both = zip(dataset.cells[extra], dataset.splits, strict=True)
+        blocks = (cells[splits == TRAIN] for cells, splits in both)
         sizes = (np.abs(b) if extra.kind == "number" else b[b != NO_LEVEL] for b in blocks)
         largest = max(np.fmax.reduce(block, initial=-1) for block in sizes)
         if largest < 0:
@@ -85,40 +78,21 @@ def check_described(dataset: Dataset) -> None:
             )
 
 
-def describe(
-    placement: Placement, sample: np.ndarray, winners: np.ndarray, n_units: int, threads: Threads
-) -> UnitColumns | None:
-    """Of the training rows. Quantiles come from the rows numbered `sample`, on `winners`."""
-    dataset, described = placement.dataset, []
-    blocks = range(len(dataset))
+def describe(placement: Placement, sample: np.ndarray, winners: np.ndarray) -> UnitColumns | None:
+    """Summarize the described columns of the training rows by unit.
 
-    def units(number: int) -> np.ndarray:
-        return np.where(dataset.splits[number] == TRAIN, placement.winners[number], NO_UNIT)
-
-    numbers = [extra for extra in described_extras(dataset) if extra.kind == "number"]
-    if numbers:
-        moments = []
-
-        def summed(number: int) -> tuple[Moments, UnitStats]:
-            rows = np.stack([dataset.array(extra, number) for extra in numbers], axis=1)
-            trained_on = dataset.splits[number] == TRAIN
-            return Moments.of(rows[trained_on]), UnitStats.of(units(number), rows)
-
-        def in_order() -> Iterator[UnitStats]:
-            for of_block, part in threads.map(summed, blocks):
-                moments.append(of_block)
-                yield part
-
-        sums = UnitStats.total(in_order(), n_units, len(numbers))
-        rows = np.stack([dataset.array_at(extra, sample) for extra in numbers], axis=1)
-        keys = tuple((extra.name, None) for extra in numbers)
+    Quantiles come from the rows numbered `sample`, whose units are `winners`.
+    """
+    dataset, totals, described = placement.dataset, placement.totals[TRAIN], []
+    if numbers := dataset.described("number"):
+        n_units, keys = len(totals.tally.hits), tuple((extra.name, None) for extra in numbers)
+        sums = UnitStats.total([totals.number_sums], n_units, len(numbers))
+        rows = np.stack([dataset.cells_at(extra, sample) for extra in numbers], axis=1)
         quantiles = unit_quantiles(rows, winners, n_units)
-        described.append(unit_columns(keys, reduce(Moments.merged, moments), sums, quantiles))
-    for extra in described_extras(dataset):
-        if extra.kind == "level":
-            levels = in_natural_order(dataset.extra_levels[extra])
-            counts = level_counts(placement, extra, levels, n_units, (TRAIN,))
-            described.append(_shares(extra.name, levels, counts))
+        described.append(unit_columns(keys, totals.number_moments, sums, quantiles))
+    for extra in dataset.described("level"):
+        levels = in_natural_order(dataset.extra_levels[extra])
+        described.append(_shares(extra.name, levels, placement.level_counts(extra, TRAIN, levels)))
     return reduce(UnitColumns.joined, described) if described else None
 
 
@@ -132,40 +106,20 @@ def _shares(name: str, levels: Sequence[str], counts: np.ndarray) -> UnitColumns
     return unit_columns(keys, moments, sums, np.stack([sums.means] * 5))
 
 
-def level_counts(
-    placement: Placement,
-    extra: Extra,
-    levels: Sequence[str],
-    n_units: int,
-    splits: Sequence[int],
-    *,
-    refined: bool = False,
-) -> np.ndarray:
-    """(units, levels) the rows of `splits` that have each level of a label, group or the like."""
-    dataset, counts = placement.dataset, np.zeros((n_units, len(levels)), np.int64)
-    indices = indices_in(levels, dataset.extra_levels[extra])
-    winners = (refined and placement.refined_winners) or placement.winners
-    for number in range(len(dataset)):
-        counted = np.isin(dataset.splits[number], splits) & (placement.winners[number] != NO_UNIT)
-        codes = indices[dataset.array(extra, number)[counted]]
-        counts += pair_counts(winners[number][counted], codes, counts.shape)
-    return counts
-
-
-def count_groups(placements: Sequence[Placement], n_units: int) -> Groups | None:
+def count_groups(placements: Sequence[Placement]) -> Groups | None:
     found = [(p, group) for p in placements if (group := p.dataset.find("group"))]
     names = in_natural_order({name for p, group in found for name in p.dataset.extra_levels[group]})
     if not names:
         return None
-    counts = sum(level_counts(p, group, names, n_units, SCORED_SPLITS) for p, group in found)
+    counts = sum(p.level_counts(group, split, names) for p, group in found for split in p.totals)
     return Groups(found[0][1].name, names, np.transpose(counts))
 
 
 def described_rows(dataset: Dataset, columns: ColumnStats, rows: np.ndarray) -> np.ndarray:
     """(rows, columns) the described values of the rows of these numbers; NaN where missing."""
     values = np.full((len(rows), len(columns.names)), np.nan)
-    for extra in described_extras(dataset):
-        cells = dataset.array_at(extra, rows)[:, None]
+    for extra in dataset.described("number", "level"):
+        cells = dataset.cells_at(extra, rows)[:, None]
         own = [at for at, variable in enumerate(columns.variables) if variable == extra.name]
         if extra.kind == "level":
             known = indices_in([columns.level(at) for at in own], dataset.extra_levels[extra])

@@ -7,21 +7,23 @@ import numpy as np
 from somcli.config.data import Data
 from somcli.config.schema import Config
 from somcli.dataset.blocks import Block, Dataset
-from somcli.dataset.column_moments import column_moments, find_columns
 from somcli.dataset.encoding import Encoder, Encoding
-from somcli.dataset.engine import Engine
 from somcli.dataset.holdout import with_splits
-from somcli.dataset.scaling import with_scaling
+from somcli.dataset.passes import Passes
+from somcli.dataset.scaling import column_moments, find_columns, with_scaling
 from somcli.dataset.splitting import BLANK, DROPPED, TRAIN
+from somcli.dataset.store import Storage
 from somcli.dataset.training_set import TrainingSet
 from somcli.dataset.transform_fitting import steps_for_skew, transformed_sample, with_steps
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
 
 
-def encode(config: Config, dataset: Dataset, engine: Engine) -> tuple[Data, TrainingSet]:
+def encode(
+    config: Config, dataset: Dataset, passes: Passes, storage: Storage
+) -> tuple[Data, TrainingSet]:
     """The `data` section with `scale` and `transform` resolved, and the rows to train on."""
-    data, metric, passes = config.data, config.training.metric, engine.passes
+    data, metric = config.data, config.training.metric
     dtype, table = np.dtype(config.training.precision), dataset.table
     columns, original = find_columns(dataset, passes)
     encoding = Encoding(table.layout, columns, np.zeros(len(columns)), np.ones(len(columns)))
@@ -40,7 +42,7 @@ def encode(config: Config, dataset: Dataset, engine: Engine) -> tuple[Data, Trai
         sample = transformed_sample(dataset, encoding, passes) if scale == "robust" else None
         encoding = with_scaling(encoding, moments, sample, data, metric)
         if metric == "cosine":
-            blanked = _without_zero_rows(dataset, encoding, dtype, engine)
+            blanked = _without_zero_rows(dataset, encoding, dtype, passes, storage)
             if blanked.split_counts[BLANK] > dataset.split_counts[BLANK]:
                 dataset, encoder = blanked, encoding.encoder(blanked, dtype)
                 moments = column_moments(dataset, encoder, passes)
@@ -49,11 +51,11 @@ def encode(config: Config, dataset: Dataset, engine: Engine) -> tuple[Data, Trai
 
 
 def _without_zero_rows(
-    dataset: Dataset, encoding: Encoding, dtype: np.dtype, engine: Engine
+    dataset: Dataset, encoding: Encoding, dtype: np.dtype, passes: Passes, storage: Storage
 ) -> Dataset:
     """Under the cosine metric a row of zeros has no direction, and so is blank."""
     work = _MarkBlank(encoding.encoder(dataset, dtype, zeros_are_blank=True))
-    dataset = with_splits(dataset, engine.passes.map(dataset, work), engine.storage)
+    dataset = with_splits(dataset, passes.map(dataset, work), storage)
     if not dataset.split_counts[TRAIN]:
         raise InputError(
             "every training row is all zeros, which the cosine metric cannot compare; use "

@@ -13,16 +13,14 @@ from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
 from somcli.dataset.budget import refinement_rows, summary_rows
 from somcli.dataset.engine import Engine
-from somcli.dataset.training_set import Sample
+from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
-from somcli.pipeline.classify import fit_classifier
+from somcli.pipeline.classify import fit_regressions, with_classifier
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
-from somcli.pipeline.summarize import summarize
-from somcli.pipeline.summary import Summary
-from somcli.pipeline.targets import fit_regressions
+from somcli.pipeline.summary import Summary, summarize
 from somcli.pipeline.weights import Learned, train_weights
 from somcli.superclasses.companions import Companions
 from somcli.superclasses.grouping import Grouper, Grouping
@@ -37,7 +35,7 @@ class Trained:
     config: Config
     """With every setting resolved."""
     inputs: Inputs
-    sample: Sample
+    sample: TrainingSample
     initializer: Initializer
     learned: Learned
     model: Model
@@ -112,16 +110,24 @@ def fit(
         model,
         outlier_distance=outlier_limit(distances, config.outliers.share),
         usual_distances=usual_distances(distances),
-        regressions=fit_regressions(model, training, sample, found.winners, engine),
+        regressions=fit_regressions(
+            model, training, sample, found.winners, engine.passes, engine.threads
+        ),
     )
 
-    placed = place(model, training.dataset, engine, measure=True, add_up=True)
-    classifier, placed = fit_classifier(model, training, placed, config.classify, engine)
-    model = replace(model, classifier=classifier)
+    placed = place(model, training.dataset, engine, measure=True)
+    model, placed = with_classifier(model, training, placed, config.classify, engine)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
     plane, with_rows = trained.initializer.plane, config.output.rows
     summary = summarize(
-        model, trained.learned, inputs, placements, sample, plane, engine, with_rows=with_rows
+        model,
+        trained.learned,
+        inputs,
+        placements,
+        sample,
+        plane,
+        engine.passes,
+        with_rows=with_rows,
     )
 
     grouping = None
@@ -131,7 +137,9 @@ def fit(
         model = replace(model, superclasses=groups.labels, superclass_names=groups.names)
         config = config.model_copy(update={"superclass": grouping.resolved})
 
-    metrics = {k: v for placement in placements for k, v in score(model, placement, engine).items()}
+    metrics: Metrics = {}
+    for placement in placements:
+        metrics |= score(model, placement, engine.threads, engine.listener)
     samples = _sample_sizes(trained, summary)
     return Fitted(
         config,

@@ -9,33 +9,36 @@ from somcli.analysis.classification import (
     classification_report,
     error_rate,
 )
-from somcli.dataset.engine import Engine
+from somcli.analysis.regression import target_scores
+from somcli.core.threads import Threads
 from somcli.dataset.splitting import SPLIT_NAMES
+from somcli.listener import Listener
 from somcli.model import Classifier, Model
-from somcli.pipeline.classify import class_counts
 from somcli.pipeline.place import Placement
 from somcli.pipeline.summary import Summary
-from somcli.pipeline.targets import score_targets
 
 Metrics = dict[str, dict[str, Any]]
 
 
-def score(model: Model, placement: Placement, engine: Engine) -> Metrics:
+def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
     """An entry for each split that has rows."""
     metrics: Metrics = {}
-    for split, tally in sorted(placement.tallies.items()):
-        measures: dict[str, Any] = tally.measures(
-            model.weights, model.grid, model.metric, engine.threads
+    for split, totals in placement.totals.items():
+        measures: dict[str, Any] = totals.tally.measures(
+            model.weights, model.grid, model.metric, threads
         )
         if model.classifier and placement.dataset.table.has_labels:
             measures |= _class_scores(model.classifier, model.superclasses, placement, split)
             if unseen := measures["classification"]["unseen_classes"]:
-                engine.listener.note(
+                listener.note(
                     f"no training row has the class {', '.join(unseen[:20])}, so its rows count "
                     "as errors"
                 )
-        if targets := score_targets(model, placement, split):
-            measures["targets"] = targets
+        if placement.dataset.targets:
+            truth = totals.target_moments
+            scores = map(target_scores, truth.count, *totals.target_errors, truth.scatter)
+            by_name = dict(zip(model.targets, scores, strict=True))
+            measures["targets"] = {name: by_name[name] for name in placement.dataset.targets}
         metrics[SPLIT_NAMES[split]] = measures
     return metrics
 
@@ -53,8 +56,8 @@ def _class_scores(
     classifier: Classifier, superclasses: np.ndarray | None, placement: Placement, split: int
 ) -> dict[str, Any]:
     """The confusion matrix is that of the predictions: the refined ones, if there are any."""
-    known, n_units = classifier.classes, len(classifier.of_map.labels)
-    counts = class_counts(placement, split, known, n_units)
+    known = classifier.classes
+    counts = placement.class_counts(split, known)
     confusion = counts.confusion(classifier.of_map.labels)
     scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
     added = {
@@ -63,8 +66,8 @@ def _class_scores(
         if superclasses is None
         else counts.adjusted_rand_index(superclasses),
     }
-    if classifier.of_refined:
-        counts = class_counts(placement, split, known, n_units, refined=True)
+    if classifier.of_refined and placement.refined:
+        counts = placement.refined.class_counts(split, known)
         confusion = counts.confusion(classifier.of_refined.labels)
         scores["refined_error_rate"] = error_rate(confusion)
     report = classification_report(confusion, counts.classes, len(known))

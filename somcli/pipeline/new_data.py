@@ -12,9 +12,11 @@ import numpy as np
 from somcli.config.loading import overrides_name, with_overrides
 from somcli.config.schema import Compute
 from somcli.config.validation import validate
+from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.budget import Job
 from somcli.dataset.engine import Engine, start_engine
+from somcli.dataset.passes import Passes
 from somcli.dataset.reading import read_dataset
 from somcli.dataset.splitting import TEST
 from somcli.errors import InputError
@@ -92,7 +94,7 @@ class NewData:
             if set(dataset.classes) - set(known):
                 for note in lookalike_notes((*known, *dataset.classes), "the classes"):
                     listener.note(note)
-            self._check_blank_features(dataset, engine, measure=measure)
+            self._check_blank_features(dataset, engine.passes, listener, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement, listener)
             self._note_crowding(placement, listener)
@@ -110,12 +112,14 @@ class NewData:
         for source in np.unique(encoding.sources[encoding.is_level]):
             by_unit[:, source] = self.model.values[:, encoding.sources == source].argmax(axis=1)
         by_unit = np.vstack([by_unit, np.full(by_unit.shape[1], np.nan)])  # For NO_UNIT.
-        return Fills((by_unit[block.winners] for block in placement.blocks()), levels)
+        return Fills((by_unit[winners] for winners in placement.rows.winners), levels)
 
-    def _check_blank_features(self, dataset: Dataset, engine: Engine, *, measure: bool) -> None:
+    def _check_blank_features(
+        self, dataset: Dataset, passes: Passes, listener: Listener, *, measure: bool
+    ) -> None:
         """Treat a blank feature as a missing column, since errors would fall without it."""
         layout = self.model.encoding.layout
-        observed = np.any(list(engine.passes.map(dataset, _observed_features)), axis=0)
+        observed = np.any(list(passes.map(dataset, _observed_features)), axis=0)
         seen = {name for name, has in zip(layout.features, observed, strict=True) if has}
         absent = {
             name for layer in layout.layers.values() if seen.isdisjoint(layer) for name in layer
@@ -127,14 +131,12 @@ class NewData:
         fault = f"{self.table.name} has no value of {listing(blank, 5)} in any row"
         if measure:
             raise InputError(f"{fault}, so its measures would look too good; supply the values")
-        engine.listener.note(f"{fault}; the rows are placed by their other features")
+        listener.note(f"{fault}; the rows are placed by their other features")
 
     def _note_crowding(self, placement: Placement, listener: Listener) -> None:
         """Values on too small a scale are no outliers: they all lie near one unit."""
         n_units = self.model.grid.n_units
-        hits = sum(
-            np.bincount(b.winners + 1, minlength=n_units + 1)[1:] for b in placement.blocks()
-        )
+        hits = sum(np.bincount(w[w != NO_UNIT], minlength=n_units) for w in placement.rows.winners)
         if min(n_units, np.sum(hits)) >= _ENOUGH_TO_SPREAD and np.max(hits) > 0.95 * np.sum(hits):
             listener.note(
                 f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they "
@@ -143,7 +145,8 @@ class NewData:
 
     def _note_outliers(self, placement: Placement, listener: Listener) -> None:
         limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
-        n_far = sum((b.distances[b.tags.splits == TEST] > limit).sum() for b in placement.blocks())
+        blocks = zip(placement.rows.distances, placement.dataset.splits, strict=True)
+        n_far = sum((distances[splits == TEST] > limit).sum() for distances, splits in blocks)
         # Of ordinary rows, `outliers.share` are expected there.
         usual = 1 - np.nan_to_num(self.model.distance_percentiles(np.array([limit])), nan=100) / 100
         if n_far >= max((_SUSPICIOUS_SHARE + usual[0]) * n_placed, 3):

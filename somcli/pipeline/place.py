@@ -1,117 +1,177 @@
 """Placing a dataset's rows on a map, block by block, and tallying what that shows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from somcli.analysis.classification import ClassCounts, in_natural_order
+from somcli.analysis.moments import Moments
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
-from somcli.analysis.regression import Regression
 from somcli.analysis.unit_stats import UnitStats
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
-from somcli.dataset.blocks import Block, Dataset, Tags
-from somcli.dataset.encoding import Encoder
+from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.encoding import Encoder, indices_in
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
 from somcli.dataset.store import BlockStore
 from somcli.dataset.transforms import naming_places
+from somcli.formats.layout import LABEL, Extra
 from somcli.formats.names import listing
 from somcli.listener import Listener
 from somcli.model import Model
 
+Cells = TypeVar("Cells", np.ndarray, BlockStore)
 
-class PlacedBlock(NamedTuple):
-    tags: Tags
-    winners: np.ndarray
-    distances: np.ndarray
-    refined_winners: np.ndarray | None
-    estimates: np.ndarray | None
-    """(rows, targets) predicted numbers."""
-    outliers: np.ndarray
-    """Whether each row lies past the outlier limit, has a new level, or departs from a constant."""
+
+class RowResults(NamedTuple, Generic[Cells]):
+    """Placing gives each row these results. They are arrays for a block, and stores for all."""
+
+    winners: Cells
+    distances: Cells
+    outliers: Cells
+    """An outlier lies past the limit, has a new level, or departs from a constant column."""
+    estimates: Cells
+    """These are the predicted numbers, as (rows, targets)."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    """These are the sums over one split's placed rows. Blocks are always merged in order."""
+
+    tally: Tally
+    level_counts: Mapping[Extra, Any]
+    """The label, the group and each described category have sparse (units, levels) counts."""
+    number_sums: UnitStats
+    """The described numbers are summed by unit, for the training split only."""
+    number_moments: Moments
+    target_moments: Moments
+    target_errors: np.ndarray
+    """These are the sums of squared and of absolute errors, as (2, targets)."""
+
+    @classmethod
+    def of(
+        cls, model: Model, dataset: Dataset, block: int, split: int, tally: Tally, rows: RowResults
+    ) -> Self:
+        """Sum a block's rows of one split. The extras stay here, so Dask workers cannot do it."""
+        members = (dataset.splits[block] == split) & (rows.winners != NO_UNIT)
+        units = np.where(members, rows.winners, NO_UNIT)
+
+        def numbers(extras: Sequence[Extra | None]) -> np.ndarray:
+            table = np.full((len(units), len(extras)), np.nan)
+            for at, extra in enumerate(extras):
+                table[:, at] = dataset.cells[extra][block] if extra else np.nan
+            return table[members]
+
+        described = numbers(dataset.described("number") if split == TRAIN else [])
+        truth = numbers([dataset.targets.get(name) for name in model.targets])
+        errors = np.nan_to_num(rows.estimates[members] - truth)
+        counted = [dataset.find("label"), dataset.find("group"), *dataset.described("level")]
+        return cls(
+            tally,
+            {e: _count_levels(dataset, e, block, units, model.grid.n_units) for e in counted if e},
+            UnitStats.of(units[members], described),
+            Moments.of(described),
+            Moments.of(truth),
+            np.stack([np.square(errors).sum(axis=0), np.abs(errors).sum(axis=0)]),
+        )
+
+    def merged(self, other: Self) -> Self:
+        shape = len(self.tally.hits), len(self.number_moments.count)
+        return type(self)(
+            self.tally.merged(other.tally),
+            {e: counts + other.level_counts[e] for e, counts in self.level_counts.items()},
+            UnitStats.total([self.number_sums, other.number_sums], *shape),
+            self.number_moments.merged(other.number_moments),
+            self.target_moments.merged(other.target_moments),
+            self.target_errors + other.target_errors,
+        )
+
+
+def _count_levels(dataset: Dataset, extra: Extra, block: int, units: np.ndarray, n: int) -> Any:
+    """Count a block's rows on each of `n` units by level, sparsely, as levels may be many."""
+    from scipy.sparse import csr_array
+
+    codes = dataset.cells[extra][block]
+    known = (units != NO_UNIT) & (codes != NO_LEVEL)
+    ones, shape = np.ones(known.sum(), np.int64), (n, len(dataset.extra_levels[extra]))
+    return csr_array((ones, (units[known], codes[known])), shape)
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A placement holds where a dataset's rows lie on a map, and what they add up to."""
+
     dataset: Dataset
-    winners: BlockStore
-    distances: BlockStore
-    unseen: BlockStore
-    estimates: BlockStore
-    tallies: Mapping[int, Tally]
-    """By split."""
-    sums: UnitStats
-    """Of the training rows in original units, if they were added up."""
-    outlier_distance: float
-    refined_winners: BlockStore | None = None
+    rows: RowResults[BlockStore]
+    totals: Mapping[int, Totals]
+    """Each split with rows has an entry, if the rows were measured."""
+    feature_sums: UnitStats
+    """The training rows are summed by unit, in original units."""
+    refined: "Placement | None" = None
+    """If the classifier is refined, the rows are placed on its weights too."""
 
-    def block(self, number: int) -> PlacedBlock:
-        distances, unseen, estimates = (
-            store[number] for store in (self.distances, self.unseen, self.estimates)
-        )
-        return PlacedBlock(
-            self.dataset.tags(number),
-            self.winners[number],
-            distances,
-            self.refined_winners[number] if self.refined_winners else None,
-            estimates if estimates.size else None,
-            unseen | (distances > self.outlier_distance),
-        )
+    def level_counts(self, extra: Extra, split: int, levels: Sequence[str]) -> np.ndarray:
+        """Return a split's rows as (units, levels) counts, with the levels in the given order."""
+        counts = self.totals[split].level_counts[extra].toarray()
+        # A level that the dataset lacks gets the index -1, which is the added column of zeros.
+        at = indices_in(self.dataset.extra_levels[extra], levels)[:-1]
+        return np.pad(counts, ((0, 0), (0, 1))).take(at, axis=1)
 
-    def blocks(self) -> Iterator[PlacedBlock]:
-        return map(self.block, range(len(self.dataset)))
+    def class_counts(self, split: int, known: tuple[str, ...]) -> ClassCounts:
+        """Count the `known` classes by unit, and after them any other that the split has."""
+        classes = known + in_natural_order(set(self.dataset.classes) - set(known))
+        counts = self.level_counts(LABEL, split, classes)
+        (kept,) = np.nonzero(counts.any(axis=0) | (np.arange(len(classes)) < len(known)))
+        return ClassCounts(tuple(classes[at] for at in kept), counts[:, kept])
 
 
-def place(
-    model: Model, dataset: Dataset, engine: Engine, *, measure: bool, add_up: bool = False
-) -> Placement:
-    """With `measure`, tally each split. With `add_up`, also sum each unit's training rows."""
-    stores = [BlockStore(engine.storage) for _ in range(4)]
-    search, regressions = Search(model.weights, model.metric), tuple(model.regressions.values())
-    placer = _Placer(model.encoder(dataset), search, regressions, measure, add_up)
-    tallies: dict[int, Tally] = {}
+def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> Placement:
+    """Find each row's best-matching unit. With `measure`, also make each split's totals."""
+    search = Search(model.weights, model.metric)
+    placer = _Placer(model, model.encoder(dataset), search, measure)
+    placement = _place_blocks("Mapping", placer, dataset, engine)
+    _note_oddities(model, placement, engine.listener)
+    return with_refined(model, placement, engine)
 
-    def sums_while_placing(advance: Callable[[int], None]) -> Iterator[UnitStats]:
-        for arrays, found, sums in engine.passes.map(dataset, placer):
-            for store, array in zip(stores, arrays, strict=True):
+
+def with_refined(model: Model, placement: Placement, engine: Engine) -> Placement:
+    """Also place the rows on the classifier's refined weights, if the model has any."""
+    if not model.classifier or model.classifier.refined_weights is None:
+        return placement
+    dataset, search = placement.dataset, Search(model.classifier.refined_weights, Metric())
+    placer = _Placer(model, model.encoder(dataset), search, bool(placement.totals), refined=True)
+    return replace(placement, refined=_place_blocks("Classifying", placer, dataset, engine))
+
+
+def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine) -> Placement:
+    stores = RowResults(*(BlockStore(engine.storage) for _ in RowResults._fields))
+    totals: dict[int, Totals] = {}
+
+    # The features' sums may be far larger than a block, so they are added up in place.
+    def feature_sums(advance: Callable[[int], None]) -> Iterator[UnitStats]:
+        for block, (rows, tallies, sums) in enumerate(engine.passes.map(dataset, placer)):
+            for store, array in zip(stores, rows, strict=True):
                 store.append(array)
-            for split, tally in found.items():
-                tallies[split] = tallies[split].merged(tally) if split in tallies else tally
-            advance(len(arrays[0]))
+            for split, tally in tallies.items():
+                part = Totals.of(placer.model, dataset, block, split, tally, rows)
+                totals[split] = totals[split].merged(part) if split in totals else part
+            advance(len(rows.winners))
             if sums:
                 yield sums
 
-    with engine.listener.task("Mapping", dataset.n_rows) as advance, naming_places(dataset.table):
-        sums = UnitStats.total(sums_while_placing(advance), *model.weights.shape)
-    winners, distances, unseen, estimates = stores
-    placement = Placement(
-        dataset, winners, distances, unseen, estimates, tallies, sums, model.outlier_distance
-    )
-    _note_oddities(model, placement, engine.listener)
-    if model.classifier and model.classifier.refined_weights is not None:
-        return place_on_refined(model, model.classifier.refined_weights, placement, engine)
-    return placement
-
-
-def place_on_refined(
-    model: Model, weights: np.ndarray, placement: Placement, engine: Engine
-) -> Placement:
-    refined, search = BlockStore(engine.storage), Search(weights, Metric("euclidean"))
-    work = _RefinedPlacer(model.encoder(placement.dataset), search, model.metric_name)
-    with engine.listener.task("Classifying", placement.dataset.n_rows) as advance:
-        for winners in engine.passes.map(placement.dataset, work):
-            refined.append(winners)
-            advance(len(winners))
-    return replace(placement, refined_winners=refined)
+    with engine.listener.task(task, dataset.n_rows) as advance, naming_places(dataset.table):
+        sums = UnitStats.total(feature_sums(advance), *placer.model.weights.shape)
+    return Placement(dataset, stores, dict(sorted(totals.items())), sums)
 
 
 def _note_oddities(model: Model, placement: Placement, listener: Listener) -> None:
     dataset = placement.dataset
-    if unplaced := sum((placement.winners[n] == NO_UNIT).sum() for n in range(len(dataset))):
+    if unplaced := sum((winners == NO_UNIT).sum() for winners in placement.rows.winners):
         value = "value other than 0" if model.metric_name == "cosine" else "value"
         listener.note(
             f"{unplaced:,} of {dataset.n_rows:,} rows have no {value} in any feature; they keep "
@@ -128,36 +188,27 @@ def _note_oddities(model: Model, placement: Placement, listener: Listener) -> No
 
 @dataclass(frozen=True)
 class _Placer:
+    model: Model
     encoder: Encoder
     search: Search
-    regressions: tuple[Regression, ...]
     measure: bool
-    add_up: bool
+    refined: bool = False
 
-    def __call__(self, block: Block) -> tuple[list[np.ndarray], dict[int, Tally], UnitStats | None]:
-        rows = self.encoder(block)
-        found, tallies = self.search.find(rows, runners_up=self.measure), {}
+    def __call__(self, block: Block) -> tuple[RowResults, dict[int, Tally], UnitStats | None]:
+        model, rows = self.model, self.encoder(block)
+        if self.refined:
+            rows = comparable(rows, model.metric_name)
+        found, tallies, sums = self.search.find(rows, runners_up=self.measure), {}, None
         for split in SCORED_SPLITS if self.measure else ():
             if (members := block.tags.splits == split).any():
                 chosen = slice(None) if members.all() else members
                 theirs = Found(*(column[chosen] for column in found))
                 tallies[split] = Tally.of(rows[chosen], theirs, self.search)
-        estimates = np.empty((len(rows), len(self.regressions)))
-        for at, regression in enumerate(self.regressions):
-            estimates[:, at] = regression.predict(rows, found.winners, self.search.weights)
-        unseen = self.encoder.has_unseen_value(block)
-        sums = None
-        if self.add_up:
+        estimates = np.empty((len(rows), len(model.targets)))
+        for at, regression in enumerate(model.regressions.values()):
+            estimates[:, at] = regression.predict(rows, found.winners, model.weights)
+        outliers = self.encoder.has_unseen_value(block) | (found.distances > model.outlier_distance)
+        if TRAIN in tallies and not self.refined:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
             sums = UnitStats.of(units, self.encoder.original(block))
-        return [found.winners.copy(), found.distances, unseen, estimates], tallies, sums
-
-
-@dataclass(frozen=True)
-class _RefinedPlacer:
-    encoder: Encoder
-    search: Search
-    metric: str
-
-    def __call__(self, block: Block) -> np.ndarray:
-        return self.search.find(comparable(self.encoder(block), self.metric)).winners.copy()
+        return RowResults(found.winners.copy(), found.distances, outliers, estimates), tallies, sums

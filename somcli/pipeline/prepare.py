@@ -20,7 +20,7 @@ from somcli.dataset.training_set import TrainingSet
 from somcli.errors import InputError, suggestion
 from somcli.listener import Listener
 from somcli.pipeline import defaults
-from somcli.pipeline.describe import check_described, described_extras
+from somcli.pipeline.describe import check_described
 from somcli.pipeline.encode import encode
 from somcli.pipeline.transitions import Successions, successions
 from somcli.tables.labels import canonical_label, lookalike_notes
@@ -82,11 +82,9 @@ def prepare(
         test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
         if table.has_labels and not test_table.has_labels:
             engine.listener.note(no_labels_note(test_table))
-    data, training = encode(config, dataset, engine)
-    config, encoding = (
-        config.model_copy(update={"data": with_roles(data, table)}),
-        training.encoding,
-    )
+    data, training = encode(config, dataset, engine.passes, engine.storage)
+    config = config.model_copy(update={"data": with_roles(data, table)})
+    encoding = training.encoding
     _note_missing_levels(training, engine.listener)
     n_rows, n_columns = training.n_rows, len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
@@ -96,13 +94,13 @@ def prepare(
         raise _needs_batch("algorithm: auto chooses it for a table this small")
     n_units = Grid(**config.grid.model_dump()).n_units
     group = dataset.find("group")
-    engine.plan_for(
+    engine.budget.revise(
         n_rows=dataset.n_rows,
         n_columns=n_columns,
         n_units=n_units,
         n_classes=len(dataset.classes),
         n_groups=len(dataset.extra_levels[group]) if group else 0,
-        n_levels=sum(len(dataset.extra_levels.get(e, ())) for e in described_extras(dataset)),
+        n_levels=sum(len(dataset.extra_levels[extra]) for extra in dataset.described("level")),
     )
     _check_superclass(config, n_units, encoding, training.original_moments)
     ordered = tuple(successions(d, engine.listener) for d in (dataset, test) if d is not None)
@@ -167,9 +165,9 @@ def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
 
 
 def _note_missing_labels(dataset: Dataset, listener: Listener) -> None:
-    if dataset.table.has_labels:
-        blocks = map(dataset.tags, range(len(dataset)))
-        count = sum(((tags.labels == NO_LEVEL) & (tags.splits == TRAIN)).sum() for tags in blocks)
+    if label := dataset.find("label"):
+        blocks = zip(dataset.cells[label], dataset.splits, strict=True)
+        count = sum((labels[splits == TRAIN] == NO_LEVEL).sum() for labels, splits in blocks)
         _note_missing("label", count, dataset.split_counts[TRAIN], listener)
 
 

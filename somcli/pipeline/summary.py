@@ -1,6 +1,7 @@
 """summary.npz: what tables and figures need to know of the rows, so that they need no data."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Self, get_args, get_type_hints
 
@@ -8,9 +9,24 @@ import numpy as np
 
 from somcli.analysis.classification import ClassCounts
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.rounding import without_noise
+from somcli.analysis.paths import umatrix
+from somcli.analysis.rounding import round_step, to_step, without_noise
+from somcli.analysis.unit_stats import unit_quantiles
 from somcli.archives import open_archive, save_archive
+from somcli.core.pca import PrincipalComponents
+from somcli.core.state import HistoryLine
+from somcli.dataset.encoding import indices_in
+from somcli.dataset.passes import Passes
+from somcli.dataset.sampling import rows_at
+from somcli.dataset.splitting import SPLIT_NAMES, TRAIN
+from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
+from somcli.pipeline.describe import count_groups, describe, unit_columns, without_rows
+from somcli.pipeline.listing import choose_listed, list_rows, predictions, with_values
+from somcli.pipeline.place import Placement
+from somcli.pipeline.prepare import Inputs
+from somcli.pipeline.transitions import count_transitions
+from somcli.pipeline.weights import Learned
 from somcli.view import Groups, Listing, Prediction, Projection, Transitions
 
 
@@ -113,3 +129,77 @@ def _unpacked(value: Any, kind: Any, arrays: dict[str, np.ndarray]) -> Any:
     if get_args(kind)[1:] == (...,):
         return tuple(_unpacked(item, get_args(kind)[0], arrays) for item in value)
     return value
+
+
+MOST_PROJECTED = 5_000
+
+
+def summarize(
+    model: Model,
+    learned: Learned,
+    inputs: Inputs,
+    placements: Sequence[Placement],
+    sample: TrainingSample,
+    plane: PrincipalComponents,
+    passes: Passes,
+    *,
+    with_rows: bool,
+) -> Summary:
+    """The first placement holds the training rows. `with_rows` lists the rows' own values."""
+    training, main, n_units = inputs.training, placements[0], model.grid.n_units
+    dataset, classes = training.dataset, model.classifier.classes if model.classifier else ()
+    winners = dataset.gather(main.rows.winners, sample.numbers)
+    originals = rows_at(passes, dataset, sample.numbers, training.encoder.original)
+    features = unit_columns(
+        model.encoding.columns,
+        training.original_moments,
+        main.feature_sums,
+        unit_quantiles(originals, winners, n_units),
+    )
+    del originals
+    described, groups = describe(main, sample.numbers, winners), count_groups(placements)
+    listed = choose_listed(placements, training.seed)
+    listing = list_rows(model, placements, listed, groups)
+    pairs = predictions(listing, model, placements, listed)
+    if with_rows:
+        listing = with_values(listing, model, placements, listed, described, passes)
+    elif (exact := listing.estimates) is not None:
+        # With few features, an exact prediction would give back its row.
+        listing = replace(listing, estimates=to_step(exact, round_step(exact.std(axis=0))))
+    labels = indices_in(classes, dataset.classes)[
+        dataset.labels_at(sample.numbers[:MOST_PROJECTED])
+    ]
+    hits, initial = main.totals[TRAIN].tally.hits, learned.initial_weights
+    # Some maps start from rows.
+    initial_step = round_step(initial.std(axis=0, dtype=np.float64))
+    return Summary(
+        initial_weights=to_step(initial, initial_step).astype(initial.dtype),
+        history=np.array(learned.history, np.float64).reshape(-1, len(HistoryLine._fields)),
+        hits=hits,
+        neighbor_distance=umatrix(model.weights, model.grid, model.metric),
+        features=without_rows(features, hits),
+        projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
+        listing=listing,
+        class_counts={
+            SPLIT_NAMES[split]: placement.class_counts(split, classes)
+            for placement in placements
+            for split in placement.totals
+            if classes and placement.dataset.table.has_labels
+        },
+        described=described and without_rows(described, hits),
+        groups=groups,
+        transitions=count_transitions(placements, inputs.successions, n_units),
+        predictions=pairs,
+    )
+
+
+def _projection(
+    plane: PrincipalComponents, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> Projection:
+    """Round and sort the rows' places, which with two features would give back the rows."""
+    scores = plane.scores(rows)
+    step = float(round_step(scores[:, 0].std()))
+    places = to_step(scores, step).astype(np.float32)
+    order = np.lexsort((labels, *places.T))
+    units = plane.scores(weights)
+    return Projection(places[order], labels[order], units, plane.explained_percent, step)

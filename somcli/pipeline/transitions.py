@@ -1,6 +1,6 @@
 """The order of the rows in time, and the moves that it makes across the map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,15 +28,11 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
     time, shown = dataset.find("time", "number"), dataset.find("time", "text")
     if not time or not shown:
         return None
-
-    def whole(of_block: Callable[[int], np.ndarray]) -> np.ndarray:
-        return np.concatenate([of_block(number) for number in range(len(dataset))])
-
     group = dataset.find("group")
     group = None if group and group.name in _PARTS_OF_TIME else group
-    groups = whole(lambda number: dataset.array(group, number)) if group else 0
-    groups = np.where(whole(dataset.splits.__getitem__) == DROPPED, NO_LEVEL, groups)
-    times = whole(lambda number: dataset.array(time, number))
+    groups = np.concatenate([*dataset.cells[group]]) if group else 0
+    groups = np.where(np.concatenate([*dataset.splits]) == DROPPED, NO_LEVEL, groups)
+    times = np.concatenate([*dataset.cells[time]])
     parts = dataset.table.parts
     dates = all(part.dates and part.dates.has_weekends for part in parts)
     earlier, later, repeats = consecutive(groups, times, dates=dates)
@@ -69,7 +65,7 @@ def count_transitions(
     moves = []
     for placement, pairs in zip(placements, found, strict=True):
         if pairs:
-            units = np.concatenate([placement.winners[n] for n in range(len(placement.dataset))])
+            units = np.concatenate([*placement.rows.winners])
             moves.append([units[pairs.earlier], units[pairs.later]])
     origins, destinations = np.concatenate(moves, axis=1)
     counted = count_moves(origins, destinations, n_units)

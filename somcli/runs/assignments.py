@@ -1,210 +1,17 @@
-"""The table of a line per row, which `train` stores and `map` prints. A column is a line here."""
-
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+"""The stored file of assignments has a name, column types, and superclasses to renew."""
 
 import numpy as np
 import pyarrow as pa
 
 from somcli.core.grid import NO_UNIT
-from somcli.dataset.blocks import Dataset
-from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
 from somcli.formats import arrow
-from somcli.formats.layout import SOURCE_FILE, Extra
 from somcli.formats.write import ColumnBlock
 from somcli.model import Model
-from somcli.pipeline.place import PlacedBlock, Placement
+from somcli.pipeline.assignments import superclass_names, superclass_numbers
 from somcli.runs.record import ColumnRoles
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")
-
-_SHOWN = ("source_file", "group", "time")
-
-
-@dataclass(frozen=True)
-class Assignments:
-    """The rows of these placements, end to end."""
-
-    model: Model
-    placements: Sequence[Placement]
-    new: bool = False
-    """True for `map`, and False for the rows of the run itself."""
-    reasons: Iterator[pa.Array] | None = None
-    """Those of each block in turn, for `map --explain`."""
-
-    @property
-    def datasets(self) -> list[Dataset]:
-        return [placement.dataset for placement in self.placements]
-
-    @property
-    def n_rows(self) -> int:
-        return sum(dataset.n_rows for dataset in self.datasets)
-
-    @cached_property
-    def extras(self) -> dict[str, Extra]:
-        """The file, group and time of the rows, by their headings."""
-        every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.extras)
-        shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
-        return {_heading(extra, self.model): extra for extra in shown}
-
-    def blocks(self) -> Iterator[ColumnBlock]:
-        wanted = [column for column in COLUMNS if column.when(self)]
-        for placement in self.placements:
-            for number, placed in enumerate(placement.blocks()):
-                rows = _Rows(
-                    self, placement.dataset, number, placed, self.reasons and next(self.reasons)
-                )
-                columns: ColumnBlock = {}
-                for column in wanted:
-                    if isinstance(cells := column.how(rows), dict):
-                        columns |= {column.name.format(key): cells[key] for key in cells}
-                    else:
-                        columns[column.name] = cells
-                yield columns
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """One block of the table."""
-
-    table: Assignments
-    dataset: Dataset
-    number: int
-    placed: PlacedBlock
-    reasons: pa.Array | None
-
-    @property
-    def model(self) -> Model:
-        return self.table.model
-
-    def where_placed(self, values: np.ndarray) -> np.ndarray:
-        return np.ma.array(values, mask=self.placed.winners == NO_UNIT)
-
-    @cached_property
-    def predictions(self) -> tuple[pa.Array, np.ndarray]:
-        """Each row's class and its confidence, by the refined weights if there are any."""
-        classifier, placed = self.model.classifier, self.placed
-        assert classifier
-        units = classifier.of_refined or classifier.of_map
-        deciding = placed.winners if placed.refined_winners is None else placed.refined_winners
-        codes = np.where(placed.winners == NO_UNIT, -1, units.labels[deciding])
-        return _named(codes, classifier.classes), self.where_placed(units.confidence[deciding])
-
-
-class Column(NamedTuple):
-    name: str
-    """With {} for a family of columns, whose `how` gives the cells of each under its own word."""
-    how: Callable[[_Rows], np.ndarray | pa.Array | ColumnBlock]
-    when: Callable[[Assignments], object] = lambda _: True
-
-
-def _ids(rows: _Rows) -> np.ndarray | pa.Array:
-    ids = rows.dataset.ids(rows.number)
-    as_text = any(dataset.table.layout.id_column is not None for dataset in rows.table.datasets)
-    return ids.astype(str) if as_text and isinstance(ids, np.ndarray) else ids
-
-
-def _is_split(table: Assignments) -> bool:
-    held = [VALIDATION, TEST, DROPPED]
-    return not table.new and any(dataset.split_counts[held].any() for dataset in table.datasets)
-
-
-def _named(codes: np.ndarray, names: Sequence[str | None]) -> pa.Array:
-    indices = arrow.from_numpy(np.ma.array(codes.astype(np.int32), mask=codes < 0))
-    return pa.DictionaryArray.from_arrays(indices, arrow.texts(names))
-
-
-def _superclasses(model: Model, winners: np.ndarray) -> np.ndarray:
-    assert model.superclasses is not None
-    return np.ma.array(model.superclasses[winners].astype(np.int32), mask=winners == NO_UNIT)
-
-
-def _superclass_names(model: Model, winners: np.ndarray) -> pa.Array:
-    names = arrow.texts(model.superclass_names)
-    return names.take(arrow.from_numpy(_superclasses(model, winners) - 1))
-
-
-def _outliers(rows: _Rows) -> np.ndarray:
-    """A row with nothing but an unseen level has no unit, and is an outlier all the same."""
-    outliers = rows.placed.outliers
-    return np.ma.array(outliers, mask=(rows.placed.winners == NO_UNIT) & ~outliers)
-
-
-def _heading(extra: Extra, model: Model) -> str:
-    """A group or time column keeps its own name, unless this table has another use for it."""
-    words = ("", *model.targets, *(model.classifier.classes if model.classifier else ()))
-    names = (column.name for column in COLUMNS if column.how is not _extras)
-    taken = any(extra.name == name.format(word) for name in names for word in words)
-    return f"{extra.role}_{extra.name}" if taken else extra.name
-
-
-def _extras(rows: _Rows) -> ColumnBlock:
-    """Test files may lack what the training files have, or be one file beside several."""
-
-    def cells(extra: Extra) -> pa.Array:
-        if extra in rows.dataset.extras:
-            return rows.dataset.extra(extra, rows.number)
-        files = rows.dataset.table.files
-        only = files[0].name if extra == SOURCE_FILE and files else None
-        return pa.repeat(arrow.text(only), len(rows.placed.winners))
-
-    return {heading: cells(extra) for heading, extra in rows.table.extras.items()}
-
-
-def _estimates(rows: _Rows) -> ColumnBlock:
-    assert rows.placed.estimates is not None
-    return dict(zip(rows.model.targets, rows.placed.estimates.T, strict=True))
-
-
-def _percentiles(rows: _Rows) -> np.ndarray:
-    return rows.where_placed(rows.model.distance_percentiles(rows.placed.distances).round(2))
-
-
-def _class_shares(rows: _Rows) -> ColumnBlock:
-    classifier, shares = rows.model.classifier, rows.model.class_shares
-    assert classifier and shares is not None
-    by_class = zip(classifier.classes, shares.T, strict=True)
-    return {name: rows.where_placed(of_units[rows.placed.winners]) for name, of_units in by_class}
-
-
-COLUMNS = (
-    Column("id", _ids),
-    Column("unit", lambda rows: rows.where_placed(rows.placed.winners)),
-    Column("unit_row", lambda rows: rows.where_placed(rows.placed.winners // rows.model.grid.cols)),
-    Column("unit_col", lambda rows: rows.where_placed(rows.placed.winners % rows.model.grid.cols)),
-    Column("distance", lambda rows: rows.placed.distances),
-    Column("split", lambda rows: _named(rows.placed.tags.splits, SPLIT_NAMES), _is_split),
-    Column(
-        "superclass",
-        lambda rows: _superclasses(rows.model, rows.placed.winners),
-        lambda table: table.model.superclasses is not None,
-    ),
-    Column(
-        "label",
-        lambda rows: _named(rows.placed.tags.labels, list(rows.dataset.classes)),
-        lambda table: any(dataset.table.has_labels for dataset in table.datasets),
-    ),
-    Column("predicted", lambda rows: rows.predictions[0], lambda table: table.model.classifier),
-    Column("confidence", lambda rows: rows.predictions[1], lambda table: table.model.classifier),
-    Column("outlier", _outliers, lambda table: table.new),
-    Column("{}", _extras),
-    Column("predicted_{}", _estimates, lambda table: table.model.targets),
-    Column(
-        "superclass_name",
-        lambda rows: _superclass_names(rows.model, rows.placed.winners),
-        lambda table: table.model.superclass_names,
-    ),
-    Column("distance_percentile", _percentiles, lambda table: table.reasons),
-    Column("reason", lambda rows: rows.reasons, lambda table: table.reasons),
-    Column(
-        "share_{}",
-        _class_shares,
-        lambda table: table.reasons and table.model.class_shares is not None,
-    ),
-)
 
 
 def number_types(roles: ColumnRoles) -> dict[str, pa.DataType]:
@@ -222,7 +29,7 @@ def regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
         if name not in ("superclass", "superclass_name"):
             columns[name] = cells
         if name == ("split" if "split" in block.schema.names else "distance"):
-            columns["superclass"] = _superclasses(model, winners)
+            columns["superclass"] = superclass_numbers(model, winners)
     if model.superclass_names:
-        columns["superclass_name"] = _superclass_names(model, winners)
+        columns["superclass_name"] = superclass_names(model, winners)
     return columns

@@ -11,11 +11,11 @@ from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
 from somcli.formats.write import SUFFIXES, ColumnBlock
 from somcli.listener import Listener
+from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.explain import reasons
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.prepare import first_estimate
 from somcli.runs import provenance, unit_tables
-from somcli.runs.assignments import Assignments
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
 from somcli.tables.open import open_tables

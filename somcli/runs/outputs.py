@@ -11,6 +11,7 @@ from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
 from somcli.model import Model
+from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
 from somcli.runs import assignments
 from somcli.runs.folder import CONFIG, METRICS, MODEL, REPORT, SUMMARY, Change, write_json
@@ -33,7 +34,7 @@ def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     steps = {"step": view.history["step"].astype(np.int64)}
     write_table(change / "history.csv", view.history | steps)
     write_grouped(change, fitted.model, fitted.grouping, view)
-    rows = assignments.Assignments(fitted.model, fitted.placements)
+    rows = Assignments(fitted.model, fitted.placements)
     as_csv, as_parquet = assignments.FILE_NAMES
     name = as_parquet if rows.n_rows > assignments.PARQUET_ABOVE_ROWS else as_csv
     write_assignments(change, name, rows.blocks())

@@ -233,7 +233,7 @@ class Run:
             unapplied = ", and drop_labels cannot be applied" if new.model.drop_labels else ""
             self.listener.note(no_labels_note(new.table) + unapplied)
         with new.placed(self.threads, self.listener, measure=True) as (placement, engine):
-            scored = score(new.model, placement, engine).get("test")
+            scored = score(new.model, placement, engine.threads, self.listener).get("test")
         if not scored or not scored["rows"]:
             raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
         return {"data": scored}
