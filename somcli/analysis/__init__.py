@@ -1,1 +1,1 @@
-"""Quality measures, superclasses and classification: arrays in, arrays out."""
+"""This package measures a trained map and predicts from it. It takes and returns arrays."""

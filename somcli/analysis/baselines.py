@@ -1,4 +1,4 @@
-"""The map beside simpler methods, such as k-means and ridge regression, on the same rows."""
+"""The map is compared with simpler methods, such as k-means and ridge regression."""
 
 import warnings
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ def compare_baselines(
       itself, under any method. It is known by its values.
     """
     places = {row.tobytes(): at for at, row in enumerate(train)}
-    twins = np.array(
+    own_places = np.array(
         [
             at
             if at < len(train) and row.tobytes() == train[at].tobytes()
@@ -70,7 +70,7 @@ def compare_baselines(
     train_centres, row_centres = (pairwise_distances_argmin(x, centres) for x in (train, rows))
     train_flat, flat = train @ plane.T, rows @ plane.T
 
-    judge = _Judge(rows, labels, train_labels, twins)
+    evaluator = _Evaluator(rows, labels, train_labels, own_places)
     on_grid = np.array([grid.squared_distances_from(unit)[winners] for unit in winners])
     among_centres = pairwise_distances(centres[row_centres])
     # Rounding must not rank the rows of one centre.
@@ -78,27 +78,29 @@ def compare_baselines(
     found = [
         Baseline(
             "map",
-            judge.explained(weights[winners]),
-            judge.trustworthiness(on_grid),
-            judge.error(judge.majority_labels(train, train_winners, weights, winners)),
+            evaluator.explained(weights[winners]),
+            evaluator.trustworthiness(on_grid),
+            evaluator.error(evaluator.majority_labels(train, train_winners, weights, winners)),
         ),
         Baseline(
             f"k-means, k = {len(centres)}",
-            judge.explained(centres[row_centres]),
-            judge.trustworthiness(among_centres),
-            judge.error(judge.majority_labels(train, train_centres, centres, row_centres)),
+            evaluator.explained(centres[row_centres]),
+            evaluator.trustworthiness(among_centres),
+            evaluator.error(evaluator.majority_labels(train, train_centres, centres, row_centres)),
         ),
         Baseline(
             "PCA, 2 components" if len(plane) == 2 else "PCA, 1 component",
-            judge.explained(flat @ plane),
-            judge.trustworthiness(pairwise_distances(flat)),
-            judge.error(judge.nearest_labels(train_flat, flat)),
+            evaluator.explained(flat @ plane),
+            evaluator.trustworthiness(pairwise_distances(flat)),
+            evaluator.error(evaluator.nearest_labels(train_flat, flat)),
         ),
     ]
-    if (error := judge.error(judge.nearest_labels(train, rows))) is not None:
+    if (error := evaluator.error(evaluator.nearest_labels(train, rows))) is not None:
         found.append(Baseline("nearest neighbour", None, None, error))
-        commonest = np.full(len(rows), np.bincount(judge.train_labels[judge.voters]).argmax())
-        found.append(Baseline("always the commonest class", None, None, judge.error(commonest)))
+        commonest = np.full(
+            len(rows), np.bincount(evaluator.train_labels[evaluator.voters]).argmax()
+        )
+        found.append(Baseline("always the commonest class", None, None, evaluator.error(commonest)))
     return found
 
 
@@ -111,7 +113,7 @@ def compare_predictions(
     *,
     among_train: bool,
 ) -> list[dict[str, Any]]:
-    """The scores of the map's predictions of `values`, and of each baseline's. NaN is unknown.
+    """Score the map's predictions of `values`, and each baseline's. NaN is an unknown value.
 
     If the rows are `among_train`, none is its own neighbour.
     """
@@ -138,13 +140,13 @@ def compare_predictions(
 
 
 def _centred(train: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
-    """The `others` less the means of `train`, which also stand in for missing cells."""
+    """Subtract the means of `train` from the `others`, and set their missing cells to 0."""
     centre = np.nansum(train, axis=0, dtype=float) / np.maximum((~np.isnan(train)).sum(axis=0), 1)
     return [np.nan_to_num(each - centre) for each in others]
 
 
 def _fit(train: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """(k, columns) k-means centres, and (up to 2, columns) principal components."""
+    """Return k centres from k-means, and up to two principal components."""
     # Threads would change the order of the sums. The warnings are about too few distinct rows.
     with threadpool_limits(1), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -153,22 +155,22 @@ def _fit(train: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return kmeans.cluster_centers_, pca.components_
 
 
-class _Judge:
-    """Scores one representation of the rows after another."""
+class _Evaluator:
+    """This scores any representation of the rows, such as their units or their projection."""
 
     def __init__(
         self,
         rows: np.ndarray,
         labels: np.ndarray | None,
         train_labels: np.ndarray | None,
-        twins: np.ndarray,
+        own_places: np.ndarray,
     ) -> None:
-        """`twins` (rows,) is each row's own place among the training rows, or -1."""
-        self.rows, self.twins = rows, twins
+        """`own_places` has each row's place among the training rows, or -1 if it is not one."""
+        self.rows, self.own_places = rows, own_places
         self.labels = np.full(len(rows), -1) if labels is None else labels
         self.train_labels = np.array([], dtype=int) if train_labels is None else train_labels
         self.voters = np.flatnonzero(self.train_labels >= 0)
-        self.can_classify = len(self.voters) > (twins >= 0).any() and (self.labels >= 0).any()
+        self.can_classify = len(self.voters) > (own_places >= 0).any() and (self.labels >= 0).any()
         distances = pairwise_distances(rows)
         np.fill_diagonal(distances, np.inf)
         self.ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1) + 1
@@ -180,7 +182,7 @@ class _Judge:
         return float(100 * (1 - lost / self.rows.var(axis=0).sum()))
 
     def trustworthiness(self, distances: np.ndarray) -> float | None:
-        """From (rows, rows) distances in the representation, averaged over all orders of ties.
+        """Score the (rows, rows) distances in a representation, averaged over all orders of ties.
 
         Rows on one unit are all tied, and scikit-learn's version would take them in file order.
         """
@@ -199,20 +201,20 @@ class _Judge:
         if not self.can_classify:
             return None
         distances = pairwise_distances(rows, train[self.voters])
-        distances[self.twins[:, None] == self.voters] = np.inf
+        distances[self.own_places[:, None] == self.voters] = np.inf
         return self.train_labels[self.voters[distances.argmin(axis=1)]]
 
     def majority_labels(
         self, train: np.ndarray, train_cells: np.ndarray, prototypes: np.ndarray, cells: np.ndarray
     ) -> np.ndarray | None:
-        """The commonest label in each row's unit or centre; the lowest code at a tie."""
+        """Return the commonest label in each row's unit or centre, or the lowest in a tie."""
         predicted = self.nearest_labels(train, prototypes[cells])
         if predicted is None:
             return None
         for row, cell in enumerate(cells):
             voting = (train_cells == cell) & (self.train_labels >= 0)
-            if self.twins[row] >= 0:
-                voting[self.twins[row]] = False
+            if self.own_places[row] >= 0:
+                voting[self.own_places[row]] = False
             if voting.any():
                 predicted[row] = np.bincount(self.train_labels[voting]).argmax()
         return predicted

@@ -1,4 +1,4 @@
-"""Naming units after classes, and scoring the predictions that follow."""
+"""Units are labelled with classes, and the predictions that follow are scored."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,13 +18,16 @@ _CONFUSED_PAIRS = 5
 @dataclass(frozen=True)
 class UnitLabels:
     labels: np.ndarray
-    """(units,) index of each unit's class."""
+    """Each unit has the index of its class."""
     confidence: np.ndarray
 
     @classmethod
     def from_counts(cls, labels: np.ndarray, counts: np.ndarray) -> Self:
-        """Confidence is the label's share of the unit's rows plus one imagined row that is spread
-        evenly over the classes, so that few rows never claim certainty."""
+        """Give each label a confidence, from the (units, classes) `counts`.
+
+        It is the label's share of the unit's rows plus one imagined row that is spread evenly over
+        the classes, so that few rows never claim certainty.
+        """
         agreeing = counts[np.arange(len(labels)), labels]
         confidence = (agreeing + 1 / max(counts.shape[1], 2)) / (counts.sum(axis=1) + 1)
         return cls(labels, np.floor(confidence * 1e4) / 1e4)
@@ -33,16 +36,16 @@ class UnitLabels:
 @dataclass(frozen=True)
 class ClassCounts:
     classes: tuple[str, ...]
-    """Those that units are named after, and then any others."""
+    """The classes that units are labelled with come first, and then any others."""
     counts: np.ndarray
-    """(units, classes) rows."""
+    """This counts the rows of each class on each unit, as (units, classes)."""
 
     def confusion(self, unit_labels: np.ndarray) -> np.ndarray:
-        """(true class, predicted class)."""
+        """Return the confusion matrix, as (true class, predicted class)."""
         return self._by(unit_labels, len(self.classes)).T
 
     def adjusted_rand_index(self, superclasses: np.ndarray) -> float | None:
-        """Of the classes with the (units,) `superclasses`."""
+        """Return the agreement between the classes and the units' `superclasses`."""
         return adjusted_rand_index(self._by(superclasses, superclasses.max() + 1))
 
     def _by(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
@@ -52,7 +55,7 @@ class ClassCounts:
 
 
 def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value, then text, in which `type 2` comes before `type 10`."""
+    """Sort numbers by value, and then text, in which `type 2` comes before `type 10`."""
 
     def key(name: str) -> tuple[float, str, str]:
         is_number = name.removeprefix("-").replace(".", "", 1).isdecimal()
@@ -63,8 +66,10 @@ def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
 
 
 def majority_labels(counts: np.ndarray, grid: Grid) -> np.ndarray:
-    """(units,) from (units, classes) counts. A tie goes to the class with the most rows in the
-    neighbouring units, and then to the first."""
+    """Return each unit's commonest class, from the (units, classes) `counts`.
+
+    A tie goes to the class with the most rows in the neighbouring units, and then to the first.
+    """
     around = np.zeros_like(counts)
     for neighbors in grid.neighbors.T:
         around += counts[neighbors] * (neighbors != NO_UNIT)[:, None]
@@ -74,7 +79,7 @@ def majority_labels(counts: np.ndarray, grid: Grid) -> np.ndarray:
 def nearest_rows(
     rows: np.ndarray, weights: np.ndarray, metric: Metric
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each unit, its nearest row (the first, in a tie) and the distance to it."""
+    """Return each unit's nearest row (the first, in a tie) and the distance to it."""
     nearest, distances = np.zeros(len(weights), np.intp), np.full(len(weights), np.inf)
     gaps = np.isnan(rows).any(axis=1)
     if len(complete := np.flatnonzero(~gaps)):
@@ -90,14 +95,14 @@ def nearest_rows(
 
 
 def pair_counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """How often each pair occurs, leaving out those with a negative side."""
+    """Count how often each pair of codes occurs, leaving out pairs with a negative code."""
     both = (first >= 0) & (second >= 0)
     codes = first[both].astype(np.int64) * shape[1] + second[both]
     return np.bincount(codes, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 def adjusted_rand_index(counts: np.ndarray) -> float | None:
-    """Of a contingency table: 1 if the groupings agree, about 0 by chance, None without rows."""
+    """Score a contingency table: 1 if the groupings agree, about 0 by chance, None if empty."""
 
     def pairs(sizes: np.ndarray) -> int:
         return int((sizes * (sizes - 1) // 2).sum())
@@ -116,7 +121,7 @@ def error_rate(confusion: np.ndarray) -> float | None:
 
 
 def balanced_error_rate(confusion: np.ndarray) -> float | None:
-    """The mean of the error rates of the classes that have rows."""
+    """Return the mean of the error rates of the classes that have rows."""
     rows = confusion.sum(axis=1)
     errors = (rows - confusion.diagonal())[rows > 0] / rows[rows > 0]
     return rounded(errors.mean()) if len(errors) else None
@@ -125,7 +130,7 @@ def balanced_error_rate(confusion: np.ndarray) -> float | None:
 def classification_report(
     confusion: np.ndarray, classes: Sequence[str], n_known: int
 ) -> dict[str, Any]:
-    """From (true, predicted) counts, where the classes after `n_known` were never trained on."""
+    """Describe a confusion matrix, whose classes after the first `n_known` were not trained on."""
     shown = [at for at in range(len(classes)) if at < n_known or confusion[at].any()]
     classes, confusion = [classes[at] for at in shown], confusion[np.ix_(shown, shown)]
     mistakes = confusion - np.diag(confusion.diagonal())

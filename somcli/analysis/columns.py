@@ -1,4 +1,4 @@
-"""Named columns, summarised over all training rows and by unit."""
+"""Named columns are summarised over all training rows, and by unit."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class ColumnStats:
-    """The training rows' statistics in original units, each (columns,).
+    """Each array holds one statistic of the training rows for each column, in original units.
 
     A categorical feature has a column per level, named `feature=level`, that holds shares.
     """
@@ -21,7 +21,7 @@ class ColumnStats:
     maximum: np.ndarray
     """In a stored run, this and the minimum are rounded outward."""
     variables: tuple[str, ...] = ()
-    """The variable that each column belongs to. Default: its name, up to a level's first `=`."""
+    """Each column belongs to a variable, which by default is its name up to a level's `=`."""
 
     def __post_init__(self) -> None:
         if not self.variables:
@@ -35,18 +35,18 @@ class ColumnStats:
 
 @dataclass(frozen=True)
 class UnitColumns:
-    """In original units. A mean or a quantile is NaN where a unit has no observed cell."""
+    """These statistics are in original units, and NaN where a unit has no observed cell."""
 
     stats: ColumnStats
     means: np.ndarray
-    """(units, columns) of each unit's training rows."""
+    """These are the means of each unit's training rows, as (units, columns)."""
     counts: np.ndarray
-    """(units, columns) the observed cells behind each mean. Stored as (units, 1) if all are."""
+    """These count the observed cells behind each mean, as (units, 1) if none is missing."""
     quantiles: np.ndarray
-    """(5, units, columns) minimum, quartiles and maximum; from a sample if there are many rows."""
+    """The minimum, quartiles and maximum, as (5, units, columns), may come from a sample."""
 
     def joined(self, other: Self) -> Self:
-        """These columns, and then those of `other` that have another name."""
+        """Return these columns, and then those of `other` that have another name."""
         known = set(self.stats.names)
         new = [at for at, name in enumerate(other.stats.names) if name not in known]
 

@@ -1,4 +1,4 @@
-"""Column statistics that are gathered a block at a time, with gaps left out."""
+"""Column statistics are gathered a block at a time, with missing cells left out."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,12 +12,12 @@ _OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
 
 @dataclass(frozen=True)
 class Moments:
-    """Each field is (columns,)."""
+    """Each field has one value for each column."""
 
     count: np.ndarray
     mean: np.ndarray
     scatter: np.ndarray
-    """The sum of squared gaps from the mean."""
+    """This is the sum of squared differences from the mean."""
     minimum: np.ndarray
     maximum: np.ndarray
 
@@ -41,7 +41,7 @@ class Moments:
 
     @_OVERFLOW_IS_CHECKED_LATER
     def merged(self, other: Self) -> Self:
-        """The update of Chan, Golub and LeVeque."""
+        """Combine the moments of two sets of rows, by the update of Chan, Golub and LeVeque."""
         count = self.count + other.count
         share, gap = other.count / np.maximum(count, 1), other.mean - self.mean
         return type(self)(
@@ -54,10 +54,10 @@ class Moments:
 
     @property
     def deviation(self) -> np.ndarray:
-        """With divisor n - 1."""
+        """Return the standard deviations, with divisor n - 1."""
         return np.sqrt(self.scatter / np.maximum(self.count - 1, 1))
 
     @property
     def total_variance(self) -> float:
-        """With divisor n."""
+        """Return the sum of the columns' variances, with divisor n."""
         return float((self.scatter / np.maximum(self.count, 1)).sum())

@@ -1,4 +1,4 @@
-"""How far from the map ordinary new rows lie, and so the limit for an outlier.
+"""The limit for an outlier follows from how far ordinary new rows lie from the map.
 
 A training row has pulled its units toward itself, so its own distance is too small. A unit is a
 weighted mean of rows, and leaving out one with a share s of that weight moves the unit away, to
@@ -29,7 +29,7 @@ def new_row_distances(
     neighborhood: str,
     radius: float,
 ) -> np.ndarray:
-    """Sorted, the distance of each of `rows` from a map that was trained without it.
+    """Return the sorted distances of `rows`, each from a map as if trained without it.
 
     `rows` are scaled training rows: all, or a random sample, `found` with their runners-up.
     `hits` (units,) count all the training rows, and `radius` is the last of the training.
@@ -50,7 +50,7 @@ def new_row_distances(
 
 
 def outlier_limit(distances: np.ndarray, share: float) -> float:
-    """The distance that a new row passes with a chance of at most `share`.
+    """Return the distance that a new row passes with a chance of at most `share`.
 
     It passes the i-th largest of n `distances` with a chance of i / (n + 1). A few rows also
     shape which unit the others go to, which leaving one out does not undo; hence the margin.
@@ -68,5 +68,5 @@ def usual_distances(distances: np.ndarray) -> np.ndarray:
 
 
 def distance_percentiles(distances: np.ndarray, of: np.ndarray) -> np.ndarray:
-    """The percentage of ordinary new rows that lie nearer than each distance; NaN stays NaN."""
+    """Return the percentage of `distances` that lie below each value in `of`. NaN stays NaN."""
     return np.where(np.isnan(of), np.nan, 100 * np.searchsorted(distances, of) / len(distances))

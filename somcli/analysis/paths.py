@@ -1,4 +1,4 @@
-"""Distances along the map: to a unit's neighbours, and by the cheapest route between units."""
+"""Distances along the map go to a unit's neighbours, or by the shortest path between units."""
 
 import heapq
 
@@ -13,7 +13,7 @@ _PAIRS_PER_CALL = 2048
 
 
 def hop_costs(weights: np.ndarray, grid: Grid, metric: Metric) -> np.ndarray:
-    """(units, 8) the distance to each of `grid.neighbors`, and 0 in its spare places."""
+    """Return the distance to each of `grid.neighbors`, with 0 in its spare places."""
     real = grid.neighbors != NO_UNIT
     pairs = np.column_stack([np.nonzero(real)[0], grid.neighbors[real]])
     costs = np.zeros(real.shape)
@@ -22,13 +22,13 @@ def hop_costs(weights: np.ndarray, grid: Grid, metric: Metric) -> np.ndarray:
 
 
 def umatrix(weights: np.ndarray, grid: Grid, metric: Metric) -> np.ndarray:
-    """(units,) the mean distance to neighbours; NaN on a map of one unit."""
+    """Return each unit's mean distance to its neighbours, or NaN on a map of one unit."""
     with np.errstate(invalid="ignore"):
         return hop_costs(weights, grid, metric).sum(axis=1) / (grid.neighbors != NO_UNIT).sum(1)
 
 
 def route_costs(pairs: np.ndarray, costs: np.ndarray, grid: Grid, threads: Threads) -> np.ndarray:
-    """(pairs,) the cheapest route through neighbours, for pairs sorted by their first unit."""
+    """Return the shortest path's length for each pair. Pairs are sorted by their first unit."""
 
     def routes(start: int) -> np.ndarray:
         part = np.ascontiguousarray(pairs[start : start + _PAIRS_PER_CALL])
@@ -47,7 +47,7 @@ def _dijkstra(
     reached: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Stops as soon as a route is certain, usually a hop or two out; SciPy's visits every unit."""
+    """Stop once a path is certain, usually a hop or two out. SciPy's search visits every unit."""
     source, frontier = NO_UNIT, [(0.0, 0)]
     for pair in range(len(pairs)):
         if pairs[pair, 0] != source:

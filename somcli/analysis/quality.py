@@ -1,4 +1,4 @@
-"""How faithfully a map represents rows, tallied a block at a time."""
+"""The measures of how faithfully a map represents rows are tallied a block at a time."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,19 +18,19 @@ Measures = dict[str, float | int | None]
 
 @dataclass(frozen=True)
 class Tally:
-    """Grows with the units and the distinct pairs of them, never with the rows."""
+    """A tally grows with the units and the distinct pairs of them, never with the rows."""
 
     hits: np.ndarray
     sums: np.ndarray
-    """Of distances, of their squares, and of squared Euclidean distances."""
+    """These are the sums of distances, of their squares, and of squared Euclidean distances."""
     moments: Moments
     pairs: np.ndarray
-    """Sorted codes `lower * units + higher` of each row's two nearest units."""
+    """The rows' pairs of nearest two units are coded as `lower * units + higher`, and sorted."""
     pair_counts: np.ndarray
 
     @classmethod
     def of(cls, rows: np.ndarray, found: Found, search: Search) -> Self:
-        """`found` must have runners-up. Wholly blank rows are left out."""
+        """Tally the rows that are not wholly blank. `found` must include their runners-up."""
         if not (placed := found.winners != NO_UNIT).all():
             rows, found = rows[placed], Found(*(column[placed] for column in found))
         (winners, distances, runners_up), n_units = found, len(search.weights)
@@ -63,7 +63,8 @@ class Tally:
     def measures(
         self, weights: np.ndarray, grid: Grid, metric: Metric, threads: Threads
     ) -> Measures:
-        """None where a measure is undefined: with no rows, no spread, or a single unit."""
+        """Return the measures. One is None where undefined: with no rows, no spread, or one
+        unit."""
         n_rows, variance = int(self.hits.sum()), self.moments.total_variance
         distance, squared, squared_euclidean = self.sums / max(n_rows, 1)
         topographic = kaski_lagus = None
@@ -85,7 +86,7 @@ class Tally:
 
 
 def balanced_error(quantization_error: float, topographic_error: float | None) -> float:
-    """The score that restarts and sweeps minimise.
+    """Return the score that restarts and sweeps minimise.
 
     One point of topographic error weighs as much as one per cent of quantization error.
     """
@@ -93,6 +94,6 @@ def balanced_error(quantization_error: float, topographic_error: float | None) -
 
 
 def score_map(rows: np.ndarray, weights: np.ndarray, grid: Grid, metric: Metric) -> float:
-    """The balanced error of `rows`, none of which is wholly blank."""
+    """Return the balanced error of `rows`, none of which may be wholly blank."""
     winners, distances, runners_up = Search(weights, metric).find(rows, runners_up=True)
     return balanced_error(distances.mean(), grid.are_apart(winners, runners_up).mean())

@@ -1,4 +1,4 @@
-"""Generalised learning vector quantization (Sato and Yamada, 1995) on a copy of the weights.
+"""Generalised learning vector quantization (Sato and Yamada, 1995) refines a copy of the weights.
 
 Each step pulls the row's nearest unit of its own class towards it and pushes the nearest unit
 of another class away, most strongly when the two are about equally near.
@@ -21,7 +21,7 @@ _WORK_PER_STRETCH = 1_000_000_000
 
 
 def comparable(vectors: np.ndarray, metric: str) -> np.ndarray:
-    """Refinement is Euclidean; a cosine map's vectors are first brought to length 1."""
+    """Return vectors for Euclidean refinement: those of a cosine map are scaled to length 1."""
     return at_length_one(vectors) if metric == "cosine" else vectors
 
 
@@ -47,7 +47,7 @@ def refine(
     random: np.random.Generator,
     advance: Callable[[int], None] = lambda _: None,
 ) -> np.ndarray:
-    """New weights. Rows whose label is negative are passed over."""
+    """Return the refined weights. Rows whose label is negative are skipped."""
     refined = aligned_zeros((len(weights), padded(weights.shape[1])), weights.dtype)
     refined[:, : weights.shape[1]] = weights
     (labelled,) = np.nonzero(labels >= 0)

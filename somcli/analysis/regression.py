@@ -1,4 +1,4 @@
-"""Predicting a number from a map: one ridge regression, and a local one for each unit.
+"""A map predicts a number by one global ridge regression, and a local one for each unit.
 
 Each unit's model corrects the residuals of the rows nearby on the grid. The penalties and the
 radius are chosen by cross-validation. The arithmetic has a fixed order, so BLAS is not used.
@@ -33,9 +33,9 @@ _FOLDS, _ENOUGH_HELD_OUT = 5, 1000
 @dataclass(frozen=True)
 class Regression:
     coefficients: np.ndarray
-    """(units, 1 + columns) each unit's intercept, and its slopes in scaled units."""
+    """Each unit has a row with its intercept, and then its slopes in scaled units."""
     ends: np.ndarray
-    """The least and greatest training value, rounded outward, between which predictions stay."""
+    """Predictions stay between the least and greatest training value, rounded outward."""
 
     @classmethod
     def fit(
@@ -47,17 +47,21 @@ class Regression:
         grid: Grid,
         threads: Threads,
     ) -> Self:
-        """`rows` are scaled and in random order, and each has a value and a unit."""
+        """Fit scaled `rows`, which are in random order and each have a value and a unit."""
         rows, folds = _filled(rows, units, weights), []
         for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(rows)))):
             held = np.arange(len(rows)) % _FOLDS == fold
             if held.any() and not held.all():
-                sums = _Sums(rows[~held], values[~held], units[~held], weights, grid)
+                sums = _NormalEquations(rows[~held], values[~held], units[~held], weights, grid)
                 folds.append((sums, sums.design(rows[held]), values[held] - sums.mean, units[held]))
 
-        def error(penalty: float, cost: float = 0, nearby: Sequence[np.ndarray] = ()) -> float:
+        def error(
+            penalty: float, local_penalty: float = 0, nearby: Sequence[np.ndarray] = ()
+        ) -> float:
             return sum(
-                np.square((design * sums.solve(penalty, cost, near)[at]).sum(axis=1) - truth).sum()
+                np.square(
+                    (design * sums.solve(penalty, local_penalty, near)[at]).sum(axis=1) - truth
+                ).sum()
                 for (sums, design, truth, at), near in zip_longest(folds, nearby)
             )
 
@@ -65,31 +69,34 @@ class Regression:
 
         def errors_at(radius: float) -> dict[tuple[float, float], float]:
             nearby = [sums.residual_grams(penalty, radius) for sums, *_ in folds]
-            return {(radius, cost): error(penalty, cost, nearby) for cost in _LOCAL_PENALTIES}
+            return {
+                (radius, local_penalty): error(penalty, local_penalty, nearby)
+                for local_penalty in _LOCAL_PENALTIES
+            }
 
         errors = reduce(or_, threads.map(errors_at, _RADII), {(0.0, 0.0): error(penalty)})
-        radius, cost = min(errors, key=errors.__getitem__)
-        sums = _Sums(rows, values, units, weights, grid)
-        best = (penalty, cost, sums.residual_grams(penalty, radius) if radius else None)
+        radius, local_penalty = min(errors, key=errors.__getitem__)
+        sums = _NormalEquations(rows, values, units, weights, grid)
+        best = (penalty, local_penalty, sums.residual_grams(penalty, radius) if radius else None)
         ends = round_range(values.min(), values.max(), round_step(values.std()))
         return cls(sums.in_columns(sums.solve(*best)), ends)
 
     def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """NaN for a row without a unit."""
+        """Return each row's prediction, or NaN for a row without a unit."""
         own = self.coefficients[units]
         values = own[:, 0] + (own[:, 1:] * _filled(rows, units, weights)).sum(axis=1)
         return np.where(units < 0, np.nan, np.clip(values, *self.ends))
 
 
 def _filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A missing cell takes its unit's weight."""
+    """Return the rows with each missing cell filled from its unit's weights."""
     filled, (at, column) = rows.astype(np.float64), np.nonzero(np.isnan(rows))
     filled[at, column] = weights[units[at], column]
     return filled
 
 
-class _Sums:
-    """Each unit's sums of products of 1, the rows' directions and the target."""
+class _NormalEquations:
+    """These are each unit's normal equations: the Gram matrix of 1, the features and the target."""
 
     def __init__(
         self,
@@ -118,13 +125,14 @@ class _Sums:
         return np.column_stack([np.ones(len(rows)), directions])
 
     def solve(self, penalty: float, local_penalty: float, nearby: np.ndarray | None) -> np.ndarray:
-        """(units, 1 + directions) coefficients; without `nearby` grams, the global ones for all."""
+        """Return each unit's coefficients, which without `nearby` grams are the global ones."""
         overall = solve_ridges(self.whole, penalty * self.variance)
         if nearby is None:
             return np.broadcast_to(overall, self.prototypes.shape)
         return overall + solve_ridges(nearby, local_penalty * self.variance)
 
     def residual_grams(self, penalty: float, radius: float) -> np.ndarray:
+        """Return each unit's Gram matrix over nearby rows, with the global residuals as target."""
         overall = solve_ridges(self.whole, penalty * self.variance)[0]
         flat = smooth(self.grams.reshape(len(self.grams), -1), self.grid, "gaussian", radius)
         grams = flat.reshape(self.grams.shape).copy()
@@ -134,6 +142,7 @@ class _Sums:
         return grams
 
     def in_columns(self, coefficients: np.ndarray) -> np.ndarray:
+        """Turn coefficients of the centred directions into those of the scaled columns."""
         slopes = coefficients[:, 1:]
         slopes = slopes if self.basis is None else product(slopes, self.basis)
         intercepts = self.mean + coefficients[:, 0] - (slopes * self.centre).sum(axis=1)
@@ -143,7 +152,7 @@ class _Sums:
 def target_scores(
     count: float, squared: float, absolute: float, scatter: float
 ) -> dict[str, float | int | None]:
-    """From the sums of errors, and the true values' sum of squares about their mean."""
+    """Return scores from the sums of errors, and the true values' squares about their mean."""
     return {
         "rmse": rounded(math.sqrt(squared / count) if count else None),
         "mae": rounded(absolute / count if count else None),

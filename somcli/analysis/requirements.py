@@ -1,4 +1,4 @@
-"""`evaluate --require`: conditions on measures, for gates in CI."""
+"""`evaluate --require` sets conditions on measures, which can serve as gates in CI."""
 
 import operator
 import re
@@ -53,7 +53,7 @@ class Requirement:
 
 
 def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
-    """Each single number under SPLIT.MEASURE, or SPLIT.targets.NAME.SCORE."""
+    """Return each number under the name SPLIT.MEASURE or SPLIT.targets.NAME.SCORE."""
     return {
         f"{split}.{name}": value
         for split, measures in metrics.items()
@@ -62,7 +62,7 @@ def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
 
 
 def split_measures(measures: dict[str, Any]) -> dict[str, float | None]:
-    """The single numbers of one split."""
+    """Return the measures of one split, with those of its targets under dotted names."""
     flat = {name: value for name, value in measures.items() if not isinstance(value, dict)}
     for target, scores in measures.get("targets", {}).items():
         flat |= {f"targets.{target}.{name}": value for name, value in scores.items()}

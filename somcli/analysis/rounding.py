@@ -11,12 +11,12 @@ _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 def rounded(value: float | None) -> float | None:
-    """To 10 digits: the last few of a sum only tell in what order the rows came."""
+    """Round to 10 digits, since the last few of a sum only tell in what order the rows came."""
     return None if value is None else float(f"{value:.10g}")
 
 
 def without_noise(values: np.ndarray, digits: int = 14) -> np.ndarray:
-    """To about `digits` significant digits, past which a mean only tells how it was added up."""
+    """Round to about `digits` significant digits, past which a mean holds only rounding noise."""
     decimals = digits - np.ceil(np.frexp(values)[1] * 0.30103).astype(int)
     power = _POWERS_OF_TEN[np.clip(decimals, 0, 22)]
     return np.where(decimals > 22, values, np.rint(values * power) / power)

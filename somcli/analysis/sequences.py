@@ -1,9 +1,9 @@
-"""Which rows follow one another in time, and the moves between their units."""
+"""Rows that follow one another in time are paired, and the moves between their units counted."""
 
 import numpy as np
 
 LONGEST_STEP = 2
-"""In usual steps. A longer wait breaks the sequence."""
+"""A wait of more than this many usual steps breaks the sequence."""
 _DAY = 86_400
 
 
@@ -44,7 +44,7 @@ def _medians(groups: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 def count_moves(origins: np.ndarray, destinations: np.ndarray, n_units: int) -> np.ndarray:
-    """(3, distinct moves) origin, destination and count, leaving out rows without a unit."""
+    """Return the origins, destinations and counts of distinct moves between placed rows."""
     placed = (origins >= 0) & (destinations >= 0)
     codes = origins[placed].astype(np.int64) * n_units + destinations[placed]
     moves, counts = np.unique(codes, return_counts=True)

@@ -1,4 +1,4 @@
-"""Any columns summed by unit, a block of rows at a time, and their quantiles."""
+"""Numeric columns are summed by unit, a block of rows at a time, and their quantiles found."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,18 +14,18 @@ QUARTILES = np.linspace(0, 1, 5)
 
 @dataclass(frozen=True)
 class UnitStats:
-    """Sums in original units, with missing cells left out. A unit may be any kind of group."""
+    """These sums are in original units, without missing cells. A unit may be any kind of group."""
 
     units: np.ndarray
-    """(held,) the units that the arrays below are about."""
+    """The arrays below have a row for each of these units."""
     sums: np.ndarray
-    """(held, columns)."""
+    """The shape is (units, columns)."""
     counts: np.ndarray
-    """(held, columns) observed cells, or (held, 1) if none is missing."""
+    """These count the observed cells, in a single column if none is missing."""
 
     @classmethod
     def of(cls, units: np.ndarray, rows: np.ndarray) -> Self:
-        """Rows with a negative unit are left out."""
+        """Sum the rows by their units, leaving out those with a negative unit."""
         order = np.argsort(units, kind="stable")[np.count_nonzero(units < 0) :]
         ordered = rows.take(order, axis=0).astype(np.float64, copy=False)
         starts = np.flatnonzero(np.diff(units[order], prepend=-1))
@@ -38,7 +38,7 @@ class UnitStats:
 
     @classmethod
     def total(cls, parts: Iterable[Self], n_units: int, n_columns: int) -> Self:
-        """Of every unit. The same blocks in the same order give the same bytes."""
+        """Add up the parts for every unit. The same parts in the same order give the same bytes."""
         sums, counts = np.zeros((n_units, n_columns)), np.zeros((n_units, 1), np.int64)
         for part in parts:
             if part.counts.shape[1] > counts.shape[1]:
@@ -49,12 +49,12 @@ class UnitStats:
 
     @property
     def means(self) -> np.ndarray:
-        """NaN where nothing was observed."""
+        """Return the means, with NaN where nothing was observed."""
         return without_noise(self.sums / np.where(self.counts > 0, self.counts, np.nan))
 
 
 def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """(..., shares, columns) of the observed cells of (..., rows, columns); NaN without any."""
+    """Return the quantiles at `shares` down each column's observed cells, or NaN without any."""
     ordered = np.sort(rows, axis=-2)
     last = np.maximum(rows.shape[-2] - np.isnan(ordered).sum(axis=-2, keepdims=True) - 1, 0)
     at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
@@ -63,7 +63,7 @@ def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def unit_quantiles(rows: np.ndarray, winners: np.ndarray, n_units: int) -> np.ndarray:
-    """(5, units, columns) minimum, quartiles and maximum of each unit's rows, or NaN."""
+    """Return each unit's minimum, quartiles and maximum as (5, units, columns), or NaN."""
     result = np.full((5, n_units, rows.shape[1]), np.nan)
     by_unit, hits = np.argsort(winners, kind="stable"), np.bincount(winners, minlength=n_units)
     starts = np.cumsum(hits) - hits

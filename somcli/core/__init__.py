@@ -1,1 +1,1 @@
-"""Grids, schedules, initialisation, the winner search and training: arrays in, arrays out."""
+"""This package holds the grid, the winner search and training. It takes and returns arrays."""

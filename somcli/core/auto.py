@@ -1,4 +1,4 @@
-"""`algorithm: auto`: batch updates on samples, with a radius that keeps the map in order.
+"""`algorithm: auto` makes batch updates on samples, at a radius that keeps the map in order.
 
 The radius first shrinks on a schedule. Then it follows the topographic error of some rows that
 are held back: it narrows while that is under a target, and widens while it is over. The last
@@ -35,7 +35,7 @@ _MANY_WEIGHTS = 2**17
 
 
 def pool_size(n_units: int) -> int:
-    """How many rows the samples are drawn from, if there are more."""
+    """Return the size of the pool of rows that samples are drawn from, if the table has more."""
     return max(64 * n_units, 2**15)
 
 
@@ -52,24 +52,25 @@ class AutoPlan:
 
     @property
     def target(self) -> float:
-        """The topographic error to aim for: 0.14, less about two standard errors of measuring."""
+        """Aim for a topographic error of 0.14, less about two standard errors of its measure."""
         return 0.14 - min(0.6 / math.sqrt(self.n_held_back), 0.04)
 
     @cached_property
     def ordering_radii(self) -> list[float]:
-        """From across the whole grid, so that every unit starts as a mean of rows."""
-        radii, shrink = [_ORDERED_RADIUS], 0.75 if self._hurried else 0.87
+        """Return radii that start across the whole grid, so that every unit becomes a mean of
+        rows."""
+        radii, shrink = [_ORDERED_RADIUS], 0.75 if self._is_large else 0.87
         while radii[-1] * radii[-1] < self.grid.rows**2 + self.grid.cols**2:
             radii.append(round(radii[-1] / shrink, 2))
         return radii[::-1]
 
     @cached_property
     def sample_sizes(self) -> list[int]:
-        """The rows of each update before the last two."""
+        """Return the number of rows in each update before the last two."""
         n_units, n_features = self.grid.n_units, len(self.bounds.largest)
         least = _LEAST_WORK // (n_units * (n_features + 16))
         per_unit = [_ORDERING_ROWS_PER_UNIT] * len(self.ordering_radii)
-        per_unit += [_TUNING_ROWS_PER_UNIT] * (8 if self._hurried else 20)
+        per_unit += [_TUNING_ROWS_PER_UNIT] * (8 if self._is_large else 20)
         return [min(max(n * n_units, least), self.n_pooled - self.n_held_back) for n in per_unit]
 
     @property
@@ -77,7 +78,7 @@ class AutoPlan:
         return sum(self.sample_sizes) + self.n_pooled + self.bounds.n_rows
 
     @property
-    def _hurried(self) -> bool:
+    def _is_large(self) -> bool:
         return self.grid.n_units * len(self.bounds.largest) > _MANY_WEIGHTS
 
 
@@ -92,7 +93,10 @@ def train_auto(
 ) -> Iterator[TrainingState]:
     """Go on from `state`, yielding after each update. `pool` is all the rows, or a sample."""
     shuffled = np.random.default_rng(seed).permutation(len(pool))
-    held_back, supply = _Chosen(pool, shuffled[: plan.n_held_back]), shuffled[plan.n_held_back :]
+    held_back, supply = (
+        _SelectedRows(pool, shuffled[: plan.n_held_back]),
+        shuffled[plan.n_held_back :],
+    )
     sizes, radii, bounds = plan.sample_sizes, plan.ordering_radii, plan.bounds
     for update in range(len(state.history), len(sizes) + 2):
         search = Search(state.weights, plan.metric, missing=bounds.missing)
@@ -103,7 +107,9 @@ def train_auto(
             radius = round(float(np.clip(radius, *_RADIUS_RANGE)), 3)
         if update < len(sizes):
             in_turn = supply.take(np.arange(state.step, state.step + sizes[update]), mode="wrap")
-            sums = sum_by_winner(_Chosen(pool, in_turn), search, bounds, threads, advance=advance)
+            sums = sum_by_winner(
+                _SelectedRows(pool, in_turn), search, bounds, threads, advance=advance
+            )
         elif update == len(sizes):
             sums = sum_by_winner(pool, search, bounds, threads, advance=advance)
         else:
@@ -123,8 +129,8 @@ def _topographic_error(rows: Rows, search: Search, grid: Grid, threads: Threads)
 
 
 @dataclass(frozen=True)
-class _Chosen:
-    """Some of a store's rows, fetched only when they are read."""
+class _SelectedRows:
+    """This selection of stored rows fetches them only when they are read."""
 
     rows: StoredRows
     numbers: np.ndarray
@@ -139,7 +145,7 @@ class _Chosen:
 def quick_map(
     rows: np.ndarray, start: np.ndarray, radii: Iterable[float], grid: Grid, metric: Metric
 ) -> np.ndarray:
-    """The weights after one update on all of `rows` at each radius, from those at `start`."""
+    """Return the weights after one batch update on all `rows` at each radius, from `start`."""
     largest = np.fmax.reduce(np.abs(rows), axis=0, initial=0).astype(np.float64)
     bounds, weights = SumBounds(len(rows), largest, has_missing(rows)), start
     for radius in radii:

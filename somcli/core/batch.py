@@ -1,4 +1,4 @@
-"""Batch training: each epoch, every unit becomes the h-weighted mean of all rows."""
+"""In each epoch of batch training, every unit becomes a neighborhood-weighted mean of all rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -49,6 +49,7 @@ def updated(
     radius: float,
     threads: Threads,
 ) -> TrainingState:
+    """Return the state after one batch update from the rows in `sums`."""
     return replace(
         state,
         weights=weighted_means(sums, bounds, state.weights, grid, neighborhood, radius, threads),
@@ -66,7 +67,7 @@ def weighted_means(
     radius: float,
     threads: Threads,
 ) -> np.ndarray:
-    """Each unit's h-weighted mean of the rows that were added up; `otherwise` without any."""
+    """Return each unit's neighborhood-weighted mean of the summed rows, or else `otherwise`."""
     means, n_features = otherwise.copy(), otherwise.shape[1]
 
     def fill(starts: Iterator[int]) -> None:

@@ -1,4 +1,4 @@
-"""Cheap float32 lower bounds on the key between a row and every unit.
+"""Cheap float32 lower bounds on the key (see `distances`) let the search skip most units.
 
 The search trusts a bound only to rule a unit out, so each bound gives away the most that
 rounding could have added. For n terms, that is under n·2⁻²⁴·(2|x||w| + |w|²) in the form
@@ -31,7 +31,7 @@ from somcli.core.lanes import (
 )
 
 GROUP = 6
-"""Rows scored together: their sums fill the registers, and share each load of the weights."""
+"""This many rows are scored together. Their sums fill the registers and share each load."""
 
 FOLD = 4 * LANES
 
@@ -42,23 +42,24 @@ _WIDE_ROUNDING = 1e-10
 
 
 class Bounds(NamedTuple):
-    """The units' side of the bounds, built once per set of weights."""
+    """These arrays hold what the bounds need of the units, and are built once per set of
+    weights."""
 
     method: Constant
     masked: bool
-    """Whether each row is followed by a 0/1 mask of its observed cells."""
+    """If this is true, each row is followed by a 0/1 mask of its observed cells."""
     tiles: np.ndarray
     bias: np.ndarray
     basis: np.ndarray
     origin: np.ndarray
     centre: np.ndarray
     longest: float
-    """The distance of the farthest unit from `centre`."""
+    """This is the distance of the farthest unit from `centre`."""
     rounding: float
 
 
 class Scratch(NamedTuple):
-    """One thread's working space for a group of rows."""
+    """Each thread has this working space for a group of rows."""
 
     probes: np.ndarray
     projections: np.ndarray
@@ -69,8 +70,11 @@ class Scratch(NamedTuple):
 
 
 def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: int = 0) -> Bounds:
-    """With `directions`, for complete rows only, each vector is cut down to that many and the
-    length of its rest. That is looser, but far cheaper if the weights nearly lie in them."""
+    """Prepare the bounds for these weights.
+
+    With `directions`, which needs complete rows, each vector is cut down to that many coordinates
+    and the length of its rest. That is looser, but far cheaper if the weights nearly lie in them.
+    """
     n_features = weights.shape[1]
     vectors = weights.astype(np.float64)
     method, basis = PRODUCTS, np.zeros((0, n_features))
@@ -212,7 +216,7 @@ def _products(
     bias: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """A matrix product over terms `start` to `stop`, kept in registers and written to cache.
+    """Set `scores` to the matrix product of `probes` and `tiles` over terms `start` to `stop`.
 
     It starts from `bias`, or from zero if that is empty.
     """
@@ -235,7 +239,7 @@ def _products(
 def _absolute_deltas(
     probes: np.ndarray, tiles: np.ndarray, bias: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Three rows at a time, which leaves registers for the longer sum."""
+    """Sum Manhattan distances three rows at a time, which leaves registers for the longer sum."""
     step, width = probes.shape[1], scores.shape[1]
     for tile in range(tiles.shape[0]):
         for slot in range(0, GROUP, 3):
@@ -263,7 +267,7 @@ def _store_three(scores: np.ndarray, at: int, width: int, a: Any, b: Any, c: Any
 
 @inlined
 def _append_rest(projections: np.ndarray, sizes: np.ndarray, rounding: float) -> None:
-    """After each row's projection, the most that the rest of the row can measure."""
+    """Append to each row's projection an upper bound on the length of the rest of the row."""
     width = projections.shape[1]
     for slot in range(GROUP):
         squares = splat(0, projections)
@@ -275,7 +279,7 @@ def _append_rest(projections: np.ndarray, sizes: np.ndarray, rounding: float) ->
 
 @inlined
 def _divide_by_lengths(scores: np.ndarray, squared_lengths: np.ndarray, rounding: float) -> None:
-    """A unit's length is taken over each row's observed columns."""
+    """Turn products into bounds on cosine keys, by each unit's length in the observed columns."""
     for at in range(0, scores.size, LANES):
         score, squares = load(scores, at), load(squared_lengths, at)
         bound = score / root(squares) + splat(1 - 4 * rounding, score)

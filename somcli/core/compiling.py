@@ -37,12 +37,12 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
 
 
 def tight_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing, and so needs no reference counts in its loops."""
+    """Compile a kernel that allocates nothing, and so needs no reference counts in its loops."""
     return kernel(function, _nrt=False)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A piece of a tight kernel, compiled into its callers."""
+    """Compile a piece of a tight kernel into its callers."""
     return njit(
         function, error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True
     )
@@ -52,8 +52,11 @@ Constant = tuple[int, ...]
 
 
 def constant(value: int) -> Constant:
-    """A small number as the length of a tuple, which is part of its type. A kernel that takes
-    `len` of it is compiled for that value, without the branches that it does not need."""
+    """Encode a small number as the length of a tuple, which is part of its type.
+
+    A kernel that takes `len` of it is compiled for that value, without the branches that it does
+    not need.
+    """
     return (0,) * value
 
 
@@ -78,14 +81,14 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
 
 class _KernelCache(FunctionCache):
-    """Keeps each compiled kernel in a file that is named after its sources and signature.
+    """This cache keeps each kernel in a file that is named after its sources and signature.
 
     Numba's own cache has an index that processes can corrupt unless they take turns, and it misses
     an edit to a called file. Here a file is written whole and never changed, so no one waits.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        """Raises RuntimeError if no folder is writable."""
+        """Raise RuntimeError if no folder is writable."""
         super().__init__(function)
         self._kernel = f"{function.__module__}.{function.__name__}"
         self._sources = _sources_digest(Path(function.__code__.co_filename))
@@ -122,7 +125,7 @@ def _digest(content: bytes) -> str:
 
 @cache
 def _sources_digest(file: Path) -> str:
-    """Of `file` and all of ours that it imports, however indirectly: all that a kernel can use."""
+    """Hash `file` and every module of ours that it imports, which is all that a kernel can use."""
     files = [file]
     for each in files:
         files += [imported for imported in dict.fromkeys(_imports(each)) if imported not in files]

@@ -1,4 +1,4 @@
-"""The three metrics in float64: the definition that every faster path must agree with.
+"""The three metrics are defined here in float64, and every faster path must agree with them.
 
 A *key* orders units as their distance does, at less cost: the sum of squared or absolute
 differences over a row's observed cells, or one minus the cosine.
@@ -26,7 +26,7 @@ EUCLIDEAN, MANHATTAN, COSINE = range(3)
 CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
 WIDE = np.zeros(1)
-"""Stands for float64 where a kernel names a number type."""
+"""This array stands for float64 where a kernel names a number type."""
 _PAIRS_AT_ONCE = 2**15
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
@@ -35,14 +35,14 @@ LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 class Metric:
     name: str = "euclidean"
     shares: np.ndarray | None = None
-    """(features,) how much of one variable each column is; None if each is a whole one."""
+    """Each column counts as this fraction of a variable. With None, each is a whole variable."""
 
     @property
     def code(self) -> int:
         return CODES[self.name]
 
     def distances(self, keys: np.ndarray, incomplete_rows: np.ndarray | None) -> np.ndarray:
-        """Keys as distances, in place. With m of its p variables, a row's sum counts p/m times."""
+        """Turn keys into distances, in place. A row with m of its p variables is scaled by p/m."""
         if incomplete_rows is not None and self.code != COSINE:
             shares = np.ones(incomplete_rows.shape[1]) if self.shares is None else self.shares
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -50,7 +50,7 @@ class Metric:
         return np.sqrt(keys, out=keys) if self.code == EUCLIDEAN else keys
 
     def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
-        """(rows,) the distance from each row to the unit given for it."""
+        """Return the distance from each row to the unit that `units` gives for it."""
         keys = self._keys(rows, np.arange(len(rows)), weights, units)
         return self.distances(keys, rows if has_missing(rows) else None)
 
@@ -58,7 +58,7 @@ class Metric:
         return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
 
     def between_all(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(rows, units)."""
+        """Return the (rows, units) distances from every row to every unit."""
         keys = self.keys_between(rows, weights)
         return self.distances(keys.T, rows if has_missing(rows) else None).T
 
@@ -85,7 +85,7 @@ def has_missing(rows: np.ndarray) -> bool:
 
 
 def at_length_one(vectors: np.ndarray) -> np.ndarray:
-    """Over their observed cells; zeros stay zeros. Cosines then order as Euclidean distances."""
+    """Scale each nonzero vector to length 1, so that Euclidean distances order as cosines do."""
     at, origin = np.arange(len(vectors)), np.zeros((1, vectors.shape[1]), vectors.dtype)
     lengths = np.sqrt(Metric()._keys(vectors, at, origin, 0 * at))[:, None]
     return np.divide(
@@ -115,7 +115,7 @@ def _add_observed(rows: np.ndarray, shares: np.ndarray, observed: np.ndarray) ->
 def key_of(
     rows: np.ndarray, row: int, weights: np.ndarray, unit: int, metric: int, in_lanes: bool
 ) -> float:
-    """One row's key for one unit: added cell by cell, or `in_lanes`, sixteen sums at a time."""
+    """Return a row's key for a unit, added cell by cell or, `in_lanes`, in sixteen sums."""
     n_features = rows.shape[1]
     x_at, w_at = row * n_features, unit * n_features
     done = n_features - n_features % LANES if in_lanes else 0
@@ -168,6 +168,6 @@ def _paired_keys(
 
 @inlined
 def first_lowest(least: Any, tile_starts: Any) -> int:
-    """The lowest unit among those that hold the least of each lane's running minimum."""
+    """Return the unit with the least of the lanes' running minima, and the lowest one in a tie."""
     units = tile_starts + convert(load(LANE_NUMBERS, 0), least)
     return int(lowest(if_below(splat(lowest(least), least), least, splat(np.inf, least), units)))

@@ -1,4 +1,4 @@
-"""The one geometry that training, measures and figures share."""
+"""Training, measures and figures all share this geometry of the map."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ NO_UNIT = -1
 
 @dataclass(frozen=True)
 class Grid:
-    """Units in rows and columns: `unit = unit_row * cols + unit_col`."""
+    """The units lie in rows and columns, and `unit = unit_row * cols + unit_col`."""
 
     rows: int
     cols: int
@@ -33,20 +33,20 @@ class Grid:
 
     @cached_property
     def positions(self) -> np.ndarray:
-        """(units, 2) x and y. Even rows of a hexagonal grid shift right by a half."""
+        """Return each unit's x and y. Even rows of a hexagonal grid shift right by a half."""
         row, col = np.divmod(np.arange(self.n_units), self.cols)
         shift = 0.5 * (row % 2 == 0) * self.hexagonal
         return np.column_stack([col + shift, row * self.row_spacing])
 
     @cached_property
     def squared_row_offsets(self) -> np.ndarray:
-        """(2 rows - 1,) squared vertical offset, at index `row - from_row + rows - 1`. Exact."""
+        """Return the exact squared vertical offsets, indexed by `row - from_row + rows - 1`."""
         offsets = self._wrapped(np.arange(1 - self.rows, self.rows), self.rows)
         return offsets**2 * (0.75 if self.hexagonal else 1.0)
 
     @cached_property
     def squared_col_offsets(self) -> np.ndarray:
-        """(3, 2 cols - 1) squared horizontal offset. Exact.
+        """Return the exact squared horizontal offsets, of shape (3, 2 cols - 1).
 
         The index is `[1 + from_row % 2 - row % 2, col - from_col + cols - 1]`: the first
         part says whether the row is shifted left of, level with or right of `from_row`.
@@ -55,7 +55,7 @@ class Grid:
         return self._wrapped(np.arange(1 - self.cols, self.cols) + shifts, self.cols) ** 2
 
     def squared_distances_from(self, unit: int) -> np.ndarray:
-        """(units,) squared grid distance from `unit`."""
+        """Return every unit's squared grid distance from `unit`."""
         from_row, from_col = divmod(unit, self.cols)
         row, col = np.divmod(np.arange(self.n_units), self.cols)
         down = self.squared_row_offsets[row - from_row + self.rows - 1]
@@ -66,7 +66,7 @@ class Grid:
 
     @cached_property
     def neighbors(self) -> np.ndarray:
-        """(units, 8) each unit's distinct neighbours, with NO_UNIT in the spare places."""
+        """Return each unit's distinct neighbours as (units, 8), with NO_UNIT in spare places."""
         unit = np.arange(self.n_units)[:, None]
         down, across = np.delete(np.mgrid[-1:2, -1:2].reshape(2, 9), 4, axis=1)
         row, col = unit // self.cols + down, unit % self.cols + across
@@ -83,12 +83,12 @@ class Grid:
         return found
 
     def are_apart(self, units: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Whether each pair are not neighbours."""
+        """Return True for each pair of units that are not neighbours."""
         return ~(self.neighbors[units] == others[:, None]).any(axis=1)
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """(pairs, 2) every pair of neighbours once, lower unit first."""
+        """Return every pair of neighbours once as (pairs, 2), with the lower unit first."""
         unit, slot = np.nonzero(self.neighbors > np.arange(self.n_units)[:, None])
         return np.column_stack([unit, self.neighbors[unit, slot]])
 

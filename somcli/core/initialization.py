@@ -1,4 +1,4 @@
-"""Where the weights start."""
+"""Initial weights are drawn at random, or laid on the plane of two principal components."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +17,9 @@ _PLANE_CELLS = 2**20
 @dataclass(frozen=True)
 class Initializer:
     sample: np.ndarray
-    """Scaled training rows: all, or a seeded sample in random order."""
+    """These are all the scaled training rows, or a seeded sample of them in random order."""
     mean: np.ndarray
-    """This and the rest describe each scaled column over all training rows."""
+    """This field and those below describe each scaled column over all training rows."""
     deviation: np.ndarray
     minimum: np.ndarray
     maximum: np.ndarray
@@ -35,8 +35,11 @@ class Initializer:
     def weights(
         self, method: str, grid: Grid, random: np.random.Generator, *, turned: bool = False
     ) -> np.ndarray:
-        """(units, features). `turned` lays the grid on the principal plane at a random angle,
-        which is how restarts differ when the start is otherwise fixed."""
+        """Return the (units, features) initial weights.
+
+        `turned` lays the grid on the principal plane at a random angle, which is how restarts
+        differ when the start is otherwise fixed.
+        """
         shape = (grid.n_units, len(self.mean))
         if method == "normal":
             weights = self.mean + self.deviation * random.standard_normal(shape)
@@ -70,7 +73,7 @@ class Initializer:
 
 
 def _evenly(scores: np.ndarray, count: int) -> np.ndarray:
-    """Across the middle 95 % of the scores, so that outliers do not stretch the map."""
+    """Space values over the middle 95 % of the scores, so that outliers do not stretch the map."""
     low, high = np.quantile(scores, [0.025, 0.975])
     if low == high:
         low, high = scores.min(), scores.max()

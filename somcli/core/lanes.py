@@ -1,4 +1,4 @@
-"""Sixteen floats as one value inside a kernel, with + - * and /.
+"""Inside a kernel, a vector of sixteen floats (its lanes) is one value, with + - * and /.
 
 Written out as vectors, a loop runs on the widest instructions that the processor has and still
 adds in one fixed order. Every operation but `multiply_add` rounds alike on all processors.
@@ -25,7 +25,7 @@ def padded(count: int) -> int:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line, so that no load straddles two."""
+    """Return zeros that start on a cache line, so that no load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.__array_interface__["data"][0] % 64
@@ -33,7 +33,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndar
 
 
 def to_tiles(weights: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
-    """(units, features) as (tiles, features, LANES): one load is one feature of sixteen units."""
+    """Arrange weights as (tiles, features, LANES), so one load is a feature of sixteen units."""
     n_units, n_features = weights.shape
     tiles = aligned_zeros((padded(n_units) // LANES, n_features, LANES), dtype)
     whole, rest = divmod(n_units, LANES)
@@ -48,7 +48,7 @@ def from_tiles(tiles: np.ndarray, n_units: int) -> np.ndarray:
 
 
 def padded_with_infinity(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
-    """One value per unit, where the spare lanes of the last tile can never be the lowest."""
+    """Pad one value per unit to whole tiles, so that a spare lane can never be the lowest."""
     result = aligned_zeros((padded(len(values)),), dtype)
     result[: len(values)], result[len(values) :] = values, np.inf
     return result
@@ -113,7 +113,7 @@ for _symbols, _instruction in (
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """LANES values of a contiguous array of any shape, from flat `index`. Unchecked."""
+    """Load LANES values of a contiguous array from flat `index`, without checking bounds."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4)
@@ -131,7 +131,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def item(_: Any, array: Any, index: Any) -> Any:
-    """One value at flat `index`, without the test for a negative index."""
+    """Load one value at flat `index`, without the test for a negative index."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
@@ -142,7 +142,7 @@ def item(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any, like: Any) -> Any:
-    """`value` in every lane, in the number type of the array or vector `like`."""
+    """Put `value` in every lane, in the number type of the array or vector `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
@@ -154,7 +154,7 @@ def splat(_: Any, value: Any, like: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, vector: Any, like: Any) -> Any:
-    """`vector` in the number type of `like`."""
+    """Convert `vector` to the number type of `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if vector.dtype == like.dtype:
@@ -176,7 +176,7 @@ def absolute(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def lower(_: Any, a: Any, b: Any) -> Any:
-    """The lower in each lane; b where either is NaN."""
+    """Return the lower value in each lane, or b where either is NaN."""
     return _lanewise(_lower, a, b)
 
 
@@ -187,13 +187,13 @@ def root(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, fused if the processor can: for shortlists only, never for a stored number."""
+    """Return a * b + c, fused if the processor can. Never use this for a stored number."""
     return _lanewise(lambda builder, *v: _call(builder, "fmuladd", *v), a, b, c)
 
 
 @intrinsic
 def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """`then` where a < b; `otherwise` elsewhere, and where either is NaN."""
+    """Return `then` where a < b, and `otherwise` elsewhere or where either is NaN."""
 
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
@@ -224,7 +224,7 @@ def lowest(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def not_above(_: Any, a: Any, b: Any) -> Any:
-    """An integer with a bit set for each lane where a > b is false."""
+    """Return an integer with a bit set for each lane where a > b is false."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_unordered("<=", *values), ir.IntType(LANES))
@@ -235,7 +235,7 @@ def not_above(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def first_lane(_: Any, bits: Any) -> Any:
-    """The lowest set bit's position."""
+    """Return the position of the lowest set bit."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))

@@ -1,4 +1,4 @@
-"""Matrix products and small linear systems, in an order of arithmetic that BLAS would not keep."""
+"""Matrix products and ridge systems are computed in a fixed order, which BLAS would not keep."""
 
 import numpy as np
 
@@ -6,21 +6,21 @@ from somcli.core.compiling import tight_kernel
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right` in float64."""
+    """Return `left @ right` in float64."""
     result = np.zeros((len(left), right.shape[1]))
     _add_product(*(np.require(m, np.float64, ["C", "W"]) for m in (left, right)), result)
     return result
 
 
 def add_grams(rows: np.ndarray, units: np.ndarray, n_units: int) -> np.ndarray:
-    """(units, columns, columns) Xᵀ X of each unit's rows."""
+    """Return the Gram matrix Xᵀ X of each unit's rows, as (units, columns, columns)."""
     grams = np.zeros((n_units, rows.shape[1], rows.shape[1]))
     _add_grams(np.ascontiguousarray(rows), units.astype(np.intp), grams)
     return grams
 
 
 def solve_ridges(grams: np.ndarray, penalty: float) -> np.ndarray:
-    """(systems, n) coefficients, from the Gram matrices of 1, n - 1 columns and the target.
+    """Return n ridge coefficients for each Gram matrix of 1, n - 1 columns and the target.
 
     The intercept bears no penalty. Of the target's products, only its own line is read.
     """

@@ -1,4 +1,4 @@
-"""Logarithms and their inverses from + - * / alone: NumPy's and C's round by processor."""
+"""Logarithms and exponentials are built from + - * /, as NumPy's and C's round by processor."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
 
 
 def log(x: np.ndarray) -> np.ndarray:
-    """Of positive float64 numbers, to within a few units of the last place. NaN stays NaN."""
+    """Return the logarithms of positive numbers, within a few last bits. NaN stays NaN."""
     result = np.array(x, np.float64, order="C")
     _log_in_place(result.reshape(-1))
     return result

@@ -10,11 +10,11 @@ from somcli.core.logarithm import exp
 _NEGLIGIBLE = 300
 
 EPANECHNIKOV = "epanechnikov"
-"""h = 1 − g²/r², for `algorithm: auto`. Without a Gaussian's tail, order costs less detail."""
+"""`algorithm: auto` uses h = 1 − g²/r², which has no tail and so blurs the map less."""
 
 
 def reach(neighborhood: str, radii: np.ndarray, negligible: float) -> np.ndarray:
-    """The largest squared grid distance that is pulled at all.
+    """Return the largest squared grid distance that is pulled at all, for each radius.
 
     A Gaussian is cut where it falls below exp(-`negligible`). Squared grid distances are whole
     quarters, so rounding to one makes "up to and including r" safe from the rounding of r.
@@ -26,7 +26,7 @@ def reach(neighborhood: str, radii: np.ndarray, negligible: float) -> np.ndarray
 
 
 def fade(neighborhood: str, radii: np.ndarray) -> np.ndarray:
-    """c in exp(-c g²): 1 / 2r², or 0 for a bubble."""
+    """Return c in h = exp(-c g²) for each radius r. It is 1 / 2r², or 0 for a bubble."""
     if neighborhood == "bubble":
         return np.zeros(len(radii))
     return 0.5 / np.maximum(radii, 1e-3) ** 2

@@ -1,4 +1,4 @@
-"""Online training: which row, rate and radius each step gets, and when history is written."""
+"""Online training gives each step its row, learning rate and radius, and records the history."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from somcli.core.shuffling import StoredRows, epoch_loads
 from somcli.core.state import TrainingState
 
 _FEWEST_LINES = 25
-_GLIMPSE = 500
+_ROWS_TO_JUDGE_SPARSITY = 500
 _WORK_PER_STRETCH = 2_000_000_000
 
 
@@ -35,7 +35,7 @@ def train_online(
     """Go on from `state`, yielding after each stretch of at most some tenths of a second."""
     n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, state.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
-    sparse = _is_sparse(rows.read(0, min(n_rows, _GLIMPSE)))
+    sparse = _is_sparse(rows.read(0, min(n_rows, _ROWS_TO_JUDGE_SPARSITY)))
     som = OnlineMap(
         state.weights,
         plan.grid,
@@ -65,12 +65,12 @@ def train_online(
 
 
 def _is_sparse(rows: np.ndarray) -> bool:
-    """Whether some column has many zeros, among values that dwarf the least weight."""
+    """Tell whether some column has many zeros, in rows whose other values are not all tiny."""
     return bool((rows == 0).mean(axis=0).max() > 0.25 and (np.abs(rows) > 1e-6).any())
 
 
 def _next_line(step: int, n_rows: int, n_steps: int) -> int:
-    """Lines close at the end of each epoch, and within epochs if there would be too few."""
+    """Return the step of the next history line: an epoch's end, or sooner if epochs are few."""
     lines_per_epoch = -(-_FEWEST_LINES * n_rows // n_steps)
     spacing = -(-n_rows // lines_per_epoch)
     epoch_start = step - step % n_rows

@@ -1,4 +1,4 @@
-"""The online update, w += rate * h * (x - w), for a stretch of given rows, rates and radii."""
+"""These kernels take online steps, w += rate * h * (x - w), for given rows, rates and radii."""
 
 import math
 from typing import Any, NamedTuple
@@ -29,14 +29,14 @@ from somcli.core.lanes import (
 )
 
 LEAST_WEIGHT = 2.0**-60
-"""Its square is still a normal float32."""
+"""Smaller weights of sparse data become 0. The square of this is still a normal float32."""
 _HALVINGS = 6
 # With so few features a loop over them costs more than its body, so it is compiled away.
 _UNROLLED_UP_TO = 6
 
 
 class _Lattice(NamedTuple):
-    """The grid's tables, padded for whole-vector loads, and room for one step's pulls."""
+    """These are the grid's tables, padded to whole vectors, and room for one step's rate * h."""
 
     rows: int
     cols: int
@@ -53,7 +53,7 @@ class _Lattice(NamedTuple):
 
 
 class OnlineMap:
-    """Weights laid out for single steps: sixteen units side by side, feature by feature."""
+    """This map lays its weights out for single steps, in tiles of sixteen units side by side."""
 
     def __init__(
         self,
@@ -65,8 +65,11 @@ class OnlineMap:
         missing: bool = True,
         sparse: bool = False,
     ) -> None:
-        """`missing` is False if no cell will be, which saves looking. `sparse` rows pull weights
-        ever nearer to 0, where processors are many times slower, so the least become 0."""
+        """Pass `missing=False` if no cell is missing, which saves looking for any.
+
+        `sparse` rows pull weights ever nearer to 0, where processors are many times slower, so with
+        them the tiniest weights are set to 0.
+        """
         self._missing = missing
         dtype, single = weights.dtype, weights.dtype == np.float32
         self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
@@ -132,8 +135,11 @@ def _take_steps(
     least_weight: float | None,
     keys: np.ndarray,
 ) -> None:
-    """Fast because one sweep does the last step's update and this step's distances, so each tile
-    is fetched once, and because a tile with no unit in reach is not updated at all."""
+    """Take the steps, and write each winner's key to `keys`.
+
+    One sweep over the tiles does the last step's update and this step's distances, so each tile is
+    fetched once. A tile with no unit in reach is not updated at all.
+    """
     metric, n_features = np.intp(len(metric_code)), np.intp(len(unrolled) or tiles.shape[1])
     n_steps, pulls, zero = len(order), lattice.pulls, splat(0, tiles)
     for step in range(n_steps + 1):
@@ -193,7 +199,7 @@ def _tile_keys(
     at: int,
     metric: int,
 ) -> Any:
-    """Sixteen units' keys plus `bias`, in two sums so that neither waits for its last addition."""
+    """Return a tile's keys plus `bias`. Two separate sums keep additions from waiting."""
     zero = other = splat(0, tiles)
     if metric == COSINE:
         dots = zero
@@ -252,12 +258,12 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
         at = (1 + (from_row & 1) - parity) * lattice.col_offsets.shape[1] + cols - 1 - from_col
         for col in range(0, width, LANES):
             offsets = load(lattice.col_offsets, at + col)
-            gains = splat(rate, pulls) * _bell(offsets, fade, lattice.exp_series)
+            gains = splat(rate, pulls) * _gaussian(offsets, fade, lattice.exp_series)
             store(lattice.across, parity * width + col, offsets + load(lattice.past_last_col, col))
             store(lattice.col_gains, parity * width + col, gains)
     for row in range(0, rows, LANES):
         offsets = load(lattice.row_offsets, rows - 1 - from_row + row)
-        store(lattice.row_gains, row, _bell(offsets, fade, lattice.exp_series))
+        store(lattice.row_gains, row, _gaussian(offsets, fade, lattice.exp_series))
     for row in range(rows):
         down = item(lattice.row_offsets, rows - 1 - from_row + row)
         if down > reach:
@@ -277,8 +283,8 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
 
 
 @inlined
-def _bell(squared_offsets: Any, fade: float, series: np.ndarray) -> Any:
-    """exp(-fade * g²) as a short series of a small fraction, squared back up."""
+def _gaussian(squared_offsets: Any, fade: float, series: np.ndarray) -> Any:
+    """Return exp(-fade * g²), by a short series for a small fraction of it, squared back up."""
     result = splat(1, squared_offsets)
     if fade > 0:
         x, floor = squared_offsets * splat(-fade / 2**_HALVINGS, result), splat(-0.625, result)

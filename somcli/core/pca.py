@@ -91,7 +91,7 @@ def _centred(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def _leading_eigenvector(matrix: np.ndarray) -> np.ndarray:
-    """Squaring a matrix again and again leaves only its leading direction."""
+    """Return the leading eigenvector, which is all that repeated squaring leaves of a matrix."""
     for _ in range(_SQUARINGS):
         matrix = (matrix[:, None] * matrix).sum(axis=2)
         matrix /= matrix.trace()

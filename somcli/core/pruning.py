@@ -1,4 +1,4 @@
-"""Sorting rows into tight bunches once, so that each batch epoch can skip most units for each.
+"""Rows are sorted once into tight clusters, or bunches, so batch epochs can skip most units.
 
 A row x within ρ of a centre c is nearer to unit a than to unit u whenever
 |c − u|² − |c − a|² > 2ρ·|u − a| (after the filtering of Kanungo and others, 2002). Sums by
@@ -26,17 +26,19 @@ _EUCLIDEAN = Metric()
 
 
 class Bunch(NamedTuple):
+    """The rows from `start` to `stop` all lie within `radius` of `centre`."""
+
     start: int
     stop: int
     centre: np.ndarray | None = None
-    """None for rows that could be anywhere."""
+    """This is None for rows that could be anywhere."""
     radius: float = np.inf
 
     def shifted(self, by: int) -> "Bunch":
         return self._replace(start=self.start + by, stop=self.stop + by)
 
     def possible_winners(self, weights: np.ndarray, metric: Metric) -> np.ndarray | None:
-        """The units that any of these rows could go to, in order; None if that is most of them."""
+        """Return the units that could win any of these rows, in order, or None if most could."""
         if self.centre is None:
             return None
         slack = 0.0
@@ -57,7 +59,7 @@ class Bunch(NamedTuple):
 def bunch_up(
     rows: np.ndarray, n_units: int, metric: Metric, threads: Threads
 ) -> tuple[np.ndarray, list[Bunch]]:
-    """The rows in a new order, and their bunches; or `rows` itself where that would not pay."""
+    """Return the rows sorted by bunch, and the bunches. If that would not pay, there is one."""
     n_bunches, unsorted = min(len(rows) // _ROWS_PER_BUNCH, _MOST_BUNCHES), [Bunch(0, len(rows))]
     too_small = n_bunches < _FEWEST_BUNCHES or n_units < _FEWEST_UNITS
     if too_small or metric.name == "manhattan" or has_missing(rows):

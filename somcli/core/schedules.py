@@ -1,4 +1,4 @@
-"""Values that change over training, computed alike on every processor."""
+"""The learning rate and the radius follow schedules, computed alike on every processor."""
 
 from dataclasses import dataclass
 from decimal import Context, Decimal
@@ -13,7 +13,7 @@ _STRIDE = 1024
 
 @dataclass(frozen=True)
 class Schedule:
-    """At `start` on step 0 and at `end` on step `length - 1`."""
+    """The value is `start` on step 0 and `end` on step `length - 1`."""
 
     start: float
     end: float
@@ -21,7 +21,7 @@ class Schedule:
     length: int
 
     def values(self, first: int, stop: int) -> np.ndarray:
-        """The value at each step from `first` to `stop`, whatever stretches they are asked in."""
+        """Return the values from step `first` to `stop`. Each depends on its step alone."""
         steps = np.arange(first, stop)
         if self.decay == "exponential":
             # Two short tables multiplied together cost far less than an exp for each step.

@@ -1,4 +1,4 @@
-"""The one exact winner search, behind batch training, mapping, measures and classification."""
+"""One exact winner search serves batch training, mapping, measures and classification."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ from somcli.core.lanes import (
 )
 
 FEW_PAIRS = 2**15
-"""Of a row and a unit. Up to this many are all measured, if rows are shorter than a vector."""
+"""Up to this many row-unit pairs are all measured, if rows have fewer than LANES features."""
 # One exact key costs about as much as the plain bounds for this many units.
 _RECHECK_COST = 16
 _DIRECTIONS = (16, 32, 64)
@@ -41,34 +41,34 @@ _MOST_CELLS_PER_READ = 2**19
 
 class Found(NamedTuple):
     winners: np.ndarray
-    """(rows,) NO_UNIT for a wholly blank row."""
+    """Each row has its nearest unit, or NO_UNIT if it is wholly blank."""
     distances: np.ndarray
     runners_up: np.ndarray
-    """(rows,) the second nearest unit, if it was asked for and there is one; else NO_UNIT."""
+    """Each row has its second nearest unit, or NO_UNIT if there is none or it was not asked for."""
 
 
 class Search:
-    """Finds what a plain float64 loop would, ties going to the lowest unit. Safe in threads."""
+    """A search finds what a float64 loop would, with ties to the lowest unit. It is thread-safe."""
 
     def __init__(self, weights: np.ndarray, metric: Metric, *, missing: bool = True) -> None:
-        """`missing` is False if no cell will be, which saves looking."""
+        """Pass `missing=False` if no cell is missing, which saves looking for any."""
         self.missing = missing
         self.weights = np.require(weights, requirements=["C", "W"])  # One type to compile for.
         self.metric = metric
         n_units, n_features = weights.shape
         self.rows_per_call = max(_WORK_PER_CALL // (n_units * (n_features + 4)) // GROUP, 1) * GROUP
-        """Rows that take some milliseconds, so that threads share evenly and stop promptly."""
+        """This many rows take some milliseconds, so threads share evenly and stop promptly."""
         self.rows_per_part = min(self.rows_per_call, max(_MOST_CELLS_PER_READ // n_features, 1))
-        """No more than that, and few enough to read at once."""
+        """This many rows are also few enough to read at once."""
         self._bounds: dict[tuple[bool, int], Bounds] = {}
         # The ways to bound complete rows, cheapest first: (multiplications a row, directions).
         projected = [(count * (n_features + n_units), count) for count in _DIRECTIONS]
         worthwhile = [way for way in projected if 2 * way[0] < weights.size]
-        self._ways = [*([] if metric.code == MANHATTAN else worthwhile), (weights.size, 0)]
-        self._trials_left = len(self._ways) - 1
+        self._options = [*([] if metric.code == MANHATTAN else worthwhile), (weights.size, 0)]
+        self._trials_left = len(self._options) - 1
 
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:
-        """`rows` is (rows, features) of the weights' dtype, with NaN for missing cells."""
+        """Find the winners of `rows`, which have the weights' dtype and NaN for missing cells."""
         rows = np.ascontiguousarray(rows)
         units = np.full((2, len(rows)), NO_UNIT, np.int32)
         distances = np.empty(len(rows))
@@ -88,7 +88,7 @@ class Search:
         return Found(units[0], distances, units[1])
 
     def _find_plainly(self, rows: np.ndarray, two: bool) -> Found:
-        """Spares a small run the seconds that compiling the bounds would take."""
+        """Measure every pair, which spares a small run the seconds of compiling the bounds."""
         keys, at = self.metric.keys_between(rows, self.weights), np.arange(len(rows))
         blank, winners = np.isnan(rows).all(axis=1), keys.argmin(axis=1)
         nearest = np.where(blank, np.nan, keys[at, winners])
@@ -102,8 +102,12 @@ class Search:
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
     ) -> np.ndarray:
-        missing, ways, keys = self.missing and has_missing(rows), self._ways, np.empty(len(rows))
-        bounds = self._bounds_for(missing, 0 if missing else ways[0][1])
+        missing, options, keys = (
+            self.missing and has_missing(rows),
+            self._options,
+            np.empty(len(rows)),
+        )
+        bounds = self._bounds_for(missing, 0 if missing else options[0][1])
         scratch = scratch_for(bounds, rows.shape[1])
         rechecks = _nearest_units(
             rows,
@@ -118,8 +122,8 @@ class Search:
             keys,
         )
         wasted = (rechecks / len(rows) - 1 - two) * _RECHECK_COST * rows.shape[1]
-        if not missing and len(ways) > 1 and wasted > 1.5 * (ways[1][0] - ways[0][0]):
-            self._ways = ways[1:]  # These bounds are too loose for these weights.
+        if not missing and len(options) > 1 and wasted > 1.5 * (options[1][0] - options[0][0]):
+            self._options = options[1:]  # These bounds are too loose for these weights.
         if missing:
             keys[winners == NO_UNIT] = np.nan
         return self.metric.distances(keys, rows if missing else None)
@@ -213,7 +217,7 @@ def _is_blank(rows: np.ndarray, row: int) -> bool:
 
 @inlined
 def _fold(scores: np.ndarray, first: int, fold: int, minima: np.ndarray) -> None:
-    """The least in each lane of four tiles: later passes then look at a quarter as much."""
+    """Store each lane's minimum over four tiles, so that later passes read a quarter as much."""
     at = first + fold * FOLD
     left = lower(load(scores, at), load(scores, at + LANES))
     right = lower(load(scores, at + 2 * LANES), load(scores, at + 3 * LANES))

@@ -1,4 +1,4 @@
-"""The order in which online training meets its rows, the same from memory and from disk."""
+"""Online training meets its rows in the same order, whether they are in memory or on disk."""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -12,7 +12,7 @@ _FEWEST_RUNS = 256
 
 
 class Rows(Protocol):
-    """Scaled training rows, wherever they are kept."""
+    """This gives access to scaled training rows, wherever they are kept."""
 
     def __len__(self) -> int: ...
 
@@ -21,14 +21,14 @@ class Rows(Protocol):
 
 class StoredRows(Rows, Protocol):
     def take_runs(self, runs: np.ndarray, length: int) -> np.ndarray:
-        """The `length` rows from each `run * length`, in turn; the table's last may be short."""
+        """Return `length` rows from each `run * length` in turn. The last run may be short."""
         ...
 
 
 def epoch_loads(
     rows: StoredRows, n_features: int, replace: bool, seed: tuple[int, ...], skip: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """One epoch less its first `skip` steps, as pairs of some rows and the order to take them in.
+    """Yield an epoch after its first `skip` steps, as batches of rows, each with its order.
 
     A large table is shuffled in two stages, so that it can be read from disk: short runs of
     rows are drawn from all over it, and the rows of thousands of runs are then mixed.

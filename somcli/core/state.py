@@ -1,4 +1,4 @@
-"""Training between two stretches of work: all that is needed to go on from there."""
+"""The state of training holds all that is needed to go on from a pause."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -17,15 +17,15 @@ class HistoryLine(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingState:
-    """Never changed in place, so the latest one is sound whenever training is interrupted."""
+    """A state never changes, so the latest one is sound whenever training is interrupted."""
 
     weights: np.ndarray
     weights_at_line: np.ndarray
     weights_at_epoch: np.ndarray
     step: int = 0
-    """Rows presented so far."""
+    """This counts the rows presented so far."""
     error_sum: float = 0.0
-    """Of the rows met since the last line of the history."""
+    """This sums the distances of the rows met since the last line of the history."""
     history: tuple[HistoryLine, ...] = ()
     converged: bool = False
 
@@ -52,6 +52,7 @@ class TrainingState:
 
 
 def weight_change(before: np.ndarray, after: np.ndarray) -> float:
+    """Return the root mean square change of a weight."""
     change = np.subtract(after, before, dtype=np.float64).ravel()
     change *= change
     return float(np.sqrt(change.sum() / len(change)))

@@ -1,4 +1,4 @@
-"""Sharing work among threads. No result depends on how many there are."""
+"""Work is shared among threads, and no result depends on how many there are."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +17,7 @@ _libraries = cache(ThreadpoolController)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Our own threads do the work; BLAS's would only spin beside them."""
+    """Limit BLAS to one thread, since its others would only spin beside ours."""
     return _libraries().limit(limits=1)
 
 
@@ -40,7 +40,7 @@ class Threads:
         return self._pool.submit(work, *arguments).result
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order, with only a few in memory at a time."""
+        """Yield the results in order, with only a few in memory at a time."""
         pending: deque[Future[Result]] = deque()
         try:
             for item in items:

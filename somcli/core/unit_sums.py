@@ -1,4 +1,4 @@
-"""Rows added up by their winner, in integers.
+"""Rows are summed by their winner, in fixed-point integers.
 
 Integer addition is exact, so the sums are the same bytes however the rows are divided among
 blocks, threads, files and workers, and in whatever order the parts arrive.
@@ -26,20 +26,20 @@ _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 
 @dataclass(frozen=True)
 class SumBounds:
-    """What must be known of all training rows before any are added."""
+    """These facts about all training rows fix the scale of the integers, so no sum overflows."""
 
     n_rows: int
     largest: np.ndarray
-    """(features,) at least each column's largest magnitude."""
+    """Each value is at least the largest magnitude in its column."""
     missing: bool
-    """Whether any cell is."""
+    """This is true if any cell is missing."""
 
     @cached_property
     def column_factors(self) -> np.ndarray:
         return self._factors(self.largest)
 
     def _factors(self, largest: np.ndarray) -> np.ndarray:
-        """The largest powers of two that keep a sum over all rows within 63 bits."""
+        """Return the largest powers of two that keep a sum over all rows within 63 bits."""
         bits = min(50, 62 - self.n_rows.bit_length())
         return np.ldexp(1.0, np.minimum(bits - np.frexp(largest)[1], 1000))
 
@@ -52,7 +52,8 @@ class SumBounds:
 @dataclass
 class UnitSums:
     cells: np.ndarray
-    """(units, features + counts) int64: sums, then a count; one per feature if any miss."""
+    """Each unit has its int64 sums and then its count, or a count per feature if cells are
+    missing."""
     distance: int = 0
     n_rows: int = 0
 
@@ -68,13 +69,13 @@ class UnitSums:
         self.n_rows += len(rows)
 
     def merged(self, other: Self) -> Self:
-        """The two together; `other` is left as it was."""
+        """Return the sum of the two, and leave both as they were."""
         return type(self)(
             self.cells + other.cells, self.distance + other.distance, self.n_rows + other.n_rows
         )
 
     def totals(self, bounds: SumBounds, columns: slice) -> np.ndarray:
-        """float64: the sums of these columns back in scaled units, and then their counts."""
+        """Return the sums of these columns in scaled units, and then their counts, in float64."""
         sums, counts = np.hsplit(self.cells, [len(bounds.largest)])
         counts = counts[:, columns] if bounds.missing else counts
         return np.hstack([sums[:, columns] / bounds.column_factors[columns], counts])
@@ -88,7 +89,7 @@ def sum_by_winner(
     bunches: Sequence[Bunch] = (),
     advance: Callable[[int], None] = lambda _: None,
 ) -> UnitSums:
-    """The pass over the rows that a batch epoch makes. `advance` hears of each few rows done."""
+    """Make a batch epoch's pass over the rows, and tell `advance` how many are done as it goes."""
     weights, metric = search.weights, search.metric
     distance_factor = bounds.distance_factor(weights)
     # Sharing out less than this would cost more than it saves.
@@ -112,7 +113,7 @@ def sum_by_winner(
 
 
 def _cut(bunch: Bunch, most: int, n_threads: int) -> Iterator[Bunch]:
-    """Into even parts. Those of a tight bunch are longer, as each of their rows costs less."""
+    """Cut a bunch into even parts. A tight bunch gets longer ones, as its rows cost less."""
     length = bunch.stop - bunch.start
     count = math.ceil(length / (most if bunch.centre is None else 4 * most))
     count += -count % n_threads if bunch.centre is None else 0

@@ -1,4 +1,4 @@
-"""Dividing the units into k classes, for several k at once, by each method."""
+"""Each named method divides the units into k classes, for several k at once."""
 
 import warnings
 from collections.abc import Sequence
@@ -21,20 +21,20 @@ LLOYD_ROUNDS = 5
 @dataclass(frozen=True)
 class Partitions:
     labels: dict[int, np.ndarray]
-    """For each k, (units,) counted from 1 in the order of each class's lowest unit."""
+    """For each k, the units' classes are numbered from 1 in the order of their lowest units."""
     linkage: np.ndarray | None
     leaves: np.ndarray
 
 
 def uses_centres(grid: Grid, method: str) -> bool:
-    """`auto` and `contiguous` compare only neighbours, so they need no shortcut."""
+    """Tell whether units are first grouped around centres. Two methods need only neighbours."""
     return grid.n_units > LARGE_MAP and method not in ("auto", "contiguous")
 
 
 def partition(
     points: np.ndarray, grid: Grid, method: str, distance: str, ks: Sequence[int]
 ) -> Partitions:
-    """Exactly k classes of the (units, columns) `points`, for each k."""
+    """Divide the (units, columns) `points` into exactly k classes, for each k."""
     leaves = np.arange(len(points))
     if uses_centres(grid, method):
         seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
@@ -56,7 +56,7 @@ def partition(
 
 
 def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    """(units,) each unit itself or, if it is empty, the nearest unit that has rows."""
+    """Return each unit itself or, if it is empty, the nearest unit that has rows."""
     units, occupied = np.arange(len(hits)), np.flatnonzero(hits)
     search = Search(weights[occupied], Metric(), missing=False)
     units[hits == 0] = occupied[search.find(weights[hits == 0]).winners]
@@ -64,7 +64,7 @@ def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
 
 
 def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarray:
-    """(points, points). SciPy's `pdist` would round otherwise on Arm."""
+    """Return the distance between every two points. SciPy's `pdist` rounds otherwise on Arm."""
     if distance != "braycurtis":
         return Metric(distance).between_all(points, points)
     totals = points.sum(axis=1, dtype=np.float64)
@@ -97,7 +97,7 @@ def _kmeans(points: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:
 
 
 def _contiguous_tree(points: np.ndarray, grid: Grid) -> np.ndarray:
-    """Ward's merges between touching classes. A merge may lie lower than the one before."""
+    """Return Ward's tree of touching classes. A merge may lie lower than the one before."""
     from scipy.sparse import coo_matrix
     from sklearn.cluster import ward_tree
 
@@ -110,7 +110,7 @@ def _contiguous_tree(points: np.ndarray, grid: Grid) -> np.ndarray:
 
 
 def _cut(tree: np.ndarray, k: int) -> np.ndarray:
-    """Each leaf's root before the last k - 1 merges. A cut by height gives fewer at a tie."""
+    """Return each leaf's root before the last k - 1 merges. A cut by height fails at a tie."""
     n_leaves = len(tree) + 1
     parent = np.arange(2 * n_leaves - k)
     parent[tree[: n_leaves - k, :2].astype(int)] = np.arange(n_leaves, len(parent))[:, None]
@@ -120,5 +120,6 @@ def _cut(tree: np.ndarray, k: int) -> np.ndarray:
 
 
 def by_lowest_unit(labels: np.ndarray) -> np.ndarray:
+    """Renumber the classes from 1, in the order of their lowest units."""
     _, lowest, dense = np.unique(labels, return_index=True, return_inverse=True)
     return lowest.argsort().argsort()[dense] + 1

@@ -1,6 +1,5 @@
-"""What sets each superclass apart, from per-unit summaries alone."""
+"""A profile says what sets a superclass apart, from per-unit summaries alone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,25 +10,22 @@ from somcli.number_text import decimals, fixed, percent
 STANDOUTS = 3
 NEGLIGIBLE_DEVIATIONS = 0.005
 _TRUE_DIGITS = 13
-"""Of a mean of means. The further ones are rounding noise."""
+"""A mean of means has this many true digits. The further ones are rounding noise."""
 
 
 @dataclass(frozen=True)
 class Standout:
     column: int
-    """For a categorical variable, the level that the superclass has most in excess."""
+    """For a categorical variable, this is the level that the superclass has most in excess."""
     variable: str
     deviations: float
-    """From the overall mean, signed."""
+    """This is the signed distance from the overall mean, in standard deviations."""
     detail: str
-    """Such as `yes for 94 %, against 17 % overall`."""
+    """An example is `yes for 94 %, against 17 % overall`."""
 
     @property
     def text(self) -> str:
         return f"{self.variable}: {self.detail}"
-
-    def __iter__(self) -> Iterator[float]:
-        return iter((self.column, self.deviations))
 
 
 @dataclass(frozen=True)
@@ -38,13 +34,13 @@ class Profile:
     units: int
     rows: int
     means: np.ndarray
-    """(columns,) of its training rows, in original units; NaN where it has no observed cell."""
+    """These are the means of its training rows in original units, or NaN without observed cells."""
     deviations: np.ndarray
-    """(columns,) from the overall means, signed; 0 where a column is constant or unobserved."""
+    """Each mean lies this many deviations above the overall one, or 0 if that is undefined."""
     standouts: tuple[Standout, ...]
-    """Its three most unusual variables: what it has or is high in, and then what it is low in."""
+    """These are its three most unusual variables, with those that it is low in last."""
     label_counts: np.ndarray | None
-    """(classes,) training rows."""
+    """This counts its training rows of each class."""
 
 
 def profile_superclasses(
@@ -53,7 +49,7 @@ def profile_superclasses(
     columns: UnitColumns,
     label_counts: np.ndarray | None,
 ) -> list[Profile]:
-    """A profile for each superclass in `labels`, (units,) counted from 1."""
+    """Return a profile of each superclass in the units' `labels`, which count from 1."""
     profiles = []
     for superclass in range(1, labels.max() + 1):
         members = labels == superclass
@@ -74,7 +70,7 @@ def profile_superclasses(
 
 
 def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
-    """(k, columns). Each of a unit's five quantiles stands for the rows nearest it in rank."""
+    """Estimate (k, columns) medians. Each of a unit's quantiles stands for the rows nearest it."""
     medians = []
     for superclass in range(1, labels.max() + 1):
         members = labels == superclass
@@ -92,7 +88,7 @@ def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
 
 
 def rank_variables(columns: UnitColumns, labels: np.ndarray | None) -> dict[str, float]:
-    """The share of each variable's variance that lies between superclasses, the largest first.
+    """Return the share of each variable's variance between superclasses, the largest first.
 
     Without `labels`, it is the share between units.
     """
@@ -110,7 +106,7 @@ def rank_variables(columns: UnitColumns, labels: np.ndarray | None) -> dict[str,
 
 
 def _variables(columns: UnitColumns) -> tuple[list[str], np.ndarray]:
-    """Their names, and (columns,) each column's index among them."""
+    """Return the variables' names, and each column's index among them."""
     places: dict[str, int] = {}
     indices = [places.setdefault(name, len(places)) for name in columns.stats.variables]
     return list(places), np.array(indices)

@@ -1,4 +1,4 @@
-"""Scoring a division of the units. Always Euclidean and in scaled units, so methods compare."""
+"""Divisions of the units are scored by Euclidean distances in scaled units, whatever the method."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from somcli.superclasses.result import ScreeRow
 
 
 class Scorer:
-    """Scores labels, (units,) counted from 1. Distances are among a sample on a large map."""
+    """A scorer takes the units' labels, counted from 1. On a large map it samples distances."""
 
     def __init__(self, weights: np.ndarray) -> None:
         self.weights = weights.astype(np.float64)
@@ -21,7 +21,7 @@ class Scorer:
         self.varied = np.ptp(weights, axis=0).any()
 
     def scree_row(self, labels: np.ndarray) -> ScreeRow:
-        """As R's aweSOM and cluster define them: every unit counts once."""
+        """Return the scores as R's aweSOM and cluster define them, with every unit counted once."""
         k = int(labels.max())
         classes, sizes, sums = self._class_sums(labels, np.ones(len(labels)))
         own = sums[classes, np.arange(len(classes))]
@@ -33,20 +33,20 @@ class Scorer:
         )
 
     def unit_silhouettes(self, labels: np.ndarray) -> np.ndarray:
-        """(units,) NaN for a single class, and outside the sample."""
+        """Return each unit's silhouette, or NaN for a single class and outside the sample."""
         found = np.full(len(labels), np.nan)
         if labels.max() > 1:
             found[self.sample] = _silhouettes(*self._class_sums(labels, np.ones(len(labels))), 1)
         return found
 
     def row_silhouette(self, labels: np.ndarray, hits: np.ndarray) -> float:
-        """The mean silhouette with each unit counted once for each of its rows."""
+        """Return the mean silhouette, with each unit counted once for each of its rows."""
         counts = hits[self.sample]
         each = _silhouettes(*self._class_sums(labels, hits), counts)
         return float((each * counts).sum() / max(counts.sum(), 1))
 
     def blurred_silhouette(self, labels: np.ndarray, hits: np.ndarray, spread: float) -> float:
-        """The same for rows that lie `spread` from their units, so a lone unit can be a group."""
+        """Return the mean silhouette of rows that lie `spread` from their units."""
         classes, sizes, sums = self._class_sums(labels, hits)
         counts, blur = hits[self.sample], 2 * spread * spread * np.square(sizes)[:, None]
         each = _silhouettes(classes, sizes, np.sqrt(sums * sums + blur), 0)
@@ -65,7 +65,7 @@ class Scorer:
     def _class_sums(
         self, labels: np.ndarray, counts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The sample's classes from 0, their sizes, and (classes, sample) summed distances."""
+        """Return the sample's classes from 0, their sizes, and its summed distances to each."""
         _, classes = np.unique(labels[self.sample], return_inverse=True)
         counts = counts[self.sample]
         sums = np.empty((classes.max() + 1, len(classes)))
@@ -82,7 +82,7 @@ class Scorer:
 def _silhouettes(
     classes: np.ndarray, sizes: np.ndarray, sums: np.ndarray, counts: np.ndarray | int
 ) -> np.ndarray:
-    """(b - a) / max(a, b) after Rousseeuw (1987); 0 for a unit alone in its class."""
+    """Return Rousseeuw's (1987) (b - a) / max(a, b), or 0 for a unit alone in its class."""
     own = classes, np.arange(len(classes))
     with np.errstate(divide="ignore", invalid="ignore"):
         within = sums[own] / (sizes[classes] - counts)
