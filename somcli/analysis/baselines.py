@@ -55,15 +55,7 @@ def compare_baselines(
       components or in all features. A scored row that is also a training row never votes for
       itself, under any method. It is known by its values.
     """
-    places = {row.tobytes(): at for at, row in enumerate(train)}
-    own_places = np.array(
-        [
-            at
-            if at < len(train) and row.tobytes() == train[at].tobytes()
-            else places.get(row.tobytes(), -1)
-            for at, row in enumerate(rows)
-        ]
-    )
+    own_places = _own_places(train, rows)
     train, rows, weights = _centred(train, train, rows, weights)
     # scikit-learn takes seeds below 2**32 only.
     centres, plane = _fit(train, min(len(weights), len(train)), seed % 2**32)
@@ -120,15 +112,22 @@ def compare_predictions(
     fitted, scored = ~np.isnan(train_values), ~np.isnan(values)
     predictions = {"map": of_map[scored]}
     if fitted.sum() > 1 and scored.any():
+        # With the values beside them, rows that differ only in the target are told apart.
+        own = _own_places(np.c_[train, train_values][fitted], np.c_[rows, values][scored])
         train, rows = _centred(train, train[fitted], rows[scored])
         known = train_values[fitted]
         with threadpool_limits(1), np.errstate(all="ignore"):
             ridge = RidgeCV(np.logspace(-6, 4, 11)).fit(train, known).predict(rows)
-            nearest = pairwise_distances(rows, train).argsort(axis=1, kind="stable")
+            distances = pairwise_distances(rows, train)
+        if among_train:
+            distances[own[:, None] == np.arange(len(train))] = np.inf
+        nearest = distances.argsort(axis=1, kind="stable")[
+            :, : min(AVERAGED, len(train) - among_train)
+        ]
         predictions |= {
             "always the mean": np.full(len(rows), known.mean()),
             "ridge regression": ridge,
-            "nearest neighbours": known[nearest[:, int(among_train) :][:, :AVERAGED]].mean(axis=1),
+            "nearest neighbours": known[nearest].mean(axis=1),
         }
     true = values[scored]
     scatter = true.var() * len(true) if len(true) else 0
@@ -137,6 +136,16 @@ def compare_predictions(
         {"method": method, **target_scores(len(true), (error**2).sum(), error.sum(), scatter)}
         for method, error in errors.items()
     ]
+
+
+def _own_places(train: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return each row's place in `train`, or -1. Among equal rows, it keeps its own place."""
+    places = {row.tobytes(): at for at, row in enumerate(train)}
+    found = np.array([places.get(row.tobytes(), -1) for row in rows])
+    for at, (ours, theirs) in enumerate(zip(rows, train, strict=False)):
+        if ours.tobytes() == theirs.tobytes():
+            found[at] = at
+    return found
 
 
 def _centred(train: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:

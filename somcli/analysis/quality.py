@@ -63,8 +63,7 @@ class Tally:
     def measures(
         self, weights: np.ndarray, grid: Grid, metric: Metric, threads: Threads
     ) -> Measures:
-        """Return the measures. One is None where undefined: with no rows, no spread, or one
-        unit."""
+        """Return the measures, with None for any that lacks rows, spread or a second unit."""
         n_rows, variance = int(self.hits.sum()), self.moments.total_variance
         distance, squared, squared_euclidean = self.sums / max(n_rows, 1)
         topographic = kaski_lagus = None

@@ -57,8 +57,7 @@ class AutoPlan:
 
     @cached_property
     def ordering_radii(self) -> list[float]:
-        """Return radii that start across the whole grid, so that every unit becomes a mean of
-        rows."""
+        """Return radii that first span the grid, so that every unit starts as a mean of rows."""
         radii, shrink = [_ORDERED_RADIUS], 0.75 if self._is_large else 0.87
         while radii[-1] * radii[-1] < self.grid.rows**2 + self.grid.cols**2:
             radii.append(round(radii[-1] / shrink, 2))

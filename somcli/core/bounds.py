@@ -42,8 +42,7 @@ _WIDE_ROUNDING = 1e-10
 
 
 class Bounds(NamedTuple):
-    """These arrays hold what the bounds need of the units, and are built once per set of
-    weights."""
+    """These arrays hold what the bounds need of the units. They are built once per search."""
 
     method: Constant
     masked: bool

@@ -52,8 +52,7 @@ class SumBounds:
 @dataclass
 class UnitSums:
     cells: np.ndarray
-    """Each unit has its int64 sums and then its count, or a count per feature if cells are
-    missing."""
+    """Each unit has int64 sums and then a count, or one per feature if cells are missing."""
     distance: int = 0
     n_rows: int = 0
 

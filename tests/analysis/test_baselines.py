@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
-from somcli.analysis.baselines import compare_baselines
+from somcli.analysis.baselines import compare_baselines, compare_predictions
 from somcli.core.grid import Grid
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -105,3 +105,11 @@ def test_rows_without_spread_have_no_scores(n_rows):
     }
     assert found[0].error_rate == (0 if n_rows > 1 else None)
     assert found[1].method == f"k-means, k = {n_rows}"
+
+
+def test_a_repeated_training_row_is_not_its_own_neighbour():
+    rows, values = np.zeros((6, 1)), np.array([0.0, 0, 0, 0, 0, 6])
+
+    *_, nearest = compare_predictions(rows, values, rows, values, values, among_train=True)
+
+    assert nearest["mae"] == pytest.approx((5 * 1.2 + 6) / 6)
