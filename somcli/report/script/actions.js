@@ -1,7 +1,7 @@
 // The changes of state that several views make.
 //
-// The search narrows the selection. Where they have no row in common, the newer one stays, so that
-// a search always finds and a click always lists.
+// The search narrows the selection. If they have no row in common, the older one is dropped, so
+// that a search always finds its rows and a click always lists them.
 
 import { matches, matchesOf } from "./search.js";
 import { isSelected, ofUnits, resolved, selected } from "./selection.js";
@@ -24,10 +24,10 @@ export function search(query) {
 
 export const clear = () => update({ selection: null, row: null, query: "", filters: [] });
 
-/** Whether this click or key adds to the selection. */
+/** Return whether this click or key adds to the selection. */
 export const adds = (event) => state.several || event.shiftKey || event.ctrlKey || event.metaKey;
 
-/** Select one thing, or add it to others of its kind. Picking it again lets go of it. */
+/** Select one thing, or add it to others of its kind. Picking it again deselects it. */
 export function pick(kind, key, adding) {
   const current = kind === "units" && adding ? ofUnits(selected()?.units ?? []) : state.selection;
   const keys = current?.kind === kind ? current.keys : [];

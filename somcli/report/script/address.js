@@ -23,7 +23,7 @@ function written() {
   ]).toString();
 }
 
-/** An address may be of another run, or typed: whatever does not fit this page is dropped. */
+/** Read the view from the address, dropping what does not fit: it may come from another run. */
 function read() {
   const given = new URLSearchParams(location.hash.slice(1));
   const [kind, keys] = [given.get("select"), given.getAll("key")];
@@ -50,7 +50,7 @@ follow([...Object.keys(KEPT), "lasso"], () => {
   const [before, method] = [current, isNewStep ? "pushState" : "replaceState"];
   [current, isNewStep] = [written(), false];
   if (before === null || before === current) return;
-  // Later, as a browser may refuse: in a sandboxed frame, or after many changes in a row.
+  // This is put off, as a browser may throw in a sandboxed frame or after many changes in a row.
   const hash = `#${current}`;
   queueMicrotask(() => history[method](null, "", hash));
 });

@@ -1,9 +1,9 @@
-// Where superclasses' numbers go: clear of borders, and of the marks of empty units.
+// Placing each superclass's number on the map, clear of borders and of empty units.
 
 import { hits, sum, superclasses, units } from "./data.js";
 import { beside, centres, distance } from "./grid.js";
 
-/** For each piece of each superclass, { superclass, unit, room }. `room` is a radius, in steps. */
+/** Return { superclass, unit, room } for each patch. `room` is a radius, in grid steps. */
 export function badgePlaces() {
   const of = superclasses.ofUnits;
   const mates = (unit) => beside[unit].filter((other) => other !== null && of[other] === of[unit]);
@@ -28,7 +28,7 @@ export function badgePlaces() {
   return places;
 }
 
-/** Breadth-first search: each unit that can be reached, with its steps from the nearest start. */
+/** Return each unit that can be reached, with its steps from the nearest start. */
 function stepsFrom(starts, next) {
   const steps = new Map(starts.map((unit) => [unit, 0]));
   for (const [unit, taken] of steps) {

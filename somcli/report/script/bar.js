@@ -9,13 +9,13 @@ import { state } from "./state.js";
 
 const CLICK_REACH = 0.05;
 
-/** The ends of the selected range, if it is one of this layer. */
+/** Return the ends of the selected range, if it is one of this layer. */
 export function rangeOn(layer) {
   const [key, ...ends] = state.selection?.kind === "range" ? state.selection.keys : [];
   return key === layer.key ? ends : null;
 }
 
-/** The bar's `node`, and `show`, which marks the selected range on it. */
+/** Return the bar's `node`, and `show`, which marks the selected range on it. */
 export function colorBar(layer) {
   const { low, high, ramp } = layer.scale;
   const chosen = element("span.range", { hidden: true });

@@ -16,7 +16,7 @@ const PRINT_DENSITY = 2.5;
 export const DRAWN_BY = [...MARKED_BY, "borders", "pointed", "lasso", "printing"];
 
 export class Board {
-  /** Two canvases in `frame`: the cells, which seldom change, under the marks, which often do. */
+  /** Put two canvases in `frame`: the cells, which seldom change, under the marks, which do. */
   constructor(frame, detailed) {
     this.frame = frame;
     this.detailed = detailed;
@@ -58,7 +58,7 @@ function listen(frame) {
       if (event.pointerType !== "touch" && pointed !== state.pointed) update({ pointed });
       return;
     }
-    // Otherwise a finger scrolls the page.
+    // A finger draws a lasso only with "Select several" on, and otherwise scrolls the page.
     if (event.pointerType === "touch" && !state.several) return;
     const begun = drag.points.length > 1;
     if (!begun && distance(drag.start, [event.clientX, event.clientY]) < DRAG_PIXELS) return;

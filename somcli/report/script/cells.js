@@ -13,7 +13,7 @@ const LEAST_TYPE = 8;
 const borders = derived([], () => bordersOf(superclasses.ofUnits));
 const badges = derived([], badgePlaces);
 
-/** With `detailed`, also text, badges and the marks of empty units. */
+/** Paint the cells. `detailed` adds text, superclasses' numbers and the marks of empty units. */
 export function paintCells(pen, layer, detailed) {
   colorCells(pen, layer, detailed);
   if (layer.picture) drawPictures(pen, layer.picture);
@@ -31,7 +31,7 @@ function colorCells(pen, layer, detailed) {
   for (const unit of units) {
     const color = layer.color(unit);
     if (pen.step < 3) {
-      // Too small to show a shape, and squares are far faster.
+      // The cell is too small to show a shape, and squares are far faster.
       pen.context.fillStyle = color;
       pen.context.fillRect(centres[unit][0] - 0.5, centres[unit][1] - 0.5, 1.4, 1.4);
       continue;
@@ -55,7 +55,7 @@ function drawPictures(pen, picture) {
   });
 }
 
-/** Whether there was room to write anything. */
+/** Write the layer's text on its cells, and return whether there was room. */
 function writeLines(pen, layer) {
   if (pen.step < 1.5 * LEAST_TYPE) return false;
   const [room, all] = [0.88 * pen.step, units.map(layer.lines)];

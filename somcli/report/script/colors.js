@@ -15,7 +15,7 @@ const channels = (hex) => hex.match(/\w\w/g).map((pair) => parseInt(pair, 16));
 
 export const LEVELS = 255;
 
-/** A ramp's colours as [red, green, blue], from low to high. */
+/** Each ramp lists its colours as [red, green, blue], from low to high. */
 export const ramps = Object.fromEntries(
   Object.entries(RAMPS).map(([name, hexes]) => {
     const stops = hexes.split(" ").map(channels);
@@ -33,7 +33,7 @@ const cssRamps = Object.fromEntries(
   Object.entries(ramps).map(([name, all]) => [name, all.map(css)]),
 );
 
-/** The colour of a value on a scale { ramp, low, high }. Values past an end take its colour. */
+/** Return a value's colour on a scale { ramp, low, high }. Values past an end take its colour. */
 export function colorOn({ ramp, low, high }, value) {
   if (Number.isNaN(value)) return BLANK;
   const share = high > low ? Math.max(0, Math.min(1, (value - low) / (high - low))) : 0.5;
@@ -45,7 +45,7 @@ export const stopsOf = (ramp) =>
 
 export const paled = (color) => css(channels(color).map((channel) => 255 - ((255 - channel) >> 1)));
 
-/** Ink or white, whichever reads better on this colour. */
+/** Return ink or white, whichever reads better on this colour. */
 export function inkOn(color) {
   const [red, green, blue] = channels(color);
   return 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? INK : "#ffffff";

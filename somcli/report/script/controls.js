@@ -27,7 +27,7 @@ follow(["layer"], () => {
   byId("column").classList.toggle("chosen", others.includes(shownLayer()));
 });
 
-/** A list to select from. `options` gives its [key, title] pairs. */
+/** Add a list to select from. `options` gives its [key, title] pairs. */
 function addPicker(kind, title, options) {
   const picker = element("select", { ariaLabel: `Select by ${title}`, name: kind });
   picker.onchange = () => (picker.value ? pick(kind, picker.value, state.several) : select(null));

@@ -1,4 +1,4 @@
-// What somcli/report/explorer.py put into the page.
+// Unpacking the data that somcli/report/explorer.py put into the page.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -11,12 +11,12 @@ function bytesOf(base64) {
   return bytes;
 }
 
-/** The numbers from `packing.indices`. */
+/** Unpack the numbers from `packing.indices`. */
 function indices({ bits, bytes }) {
   return new { 8: Int8Array, 16: Int16Array, 32: Int32Array }[bits](bytesOf(bytes).buffer);
 }
 
-/** The columns of a matrix from `packing.packed`. */
+/** Unpack the columns of a matrix from `packing.packed`. */
 function unpacked({ lows, spans, shares }) {
   const all = new Float32Array(bytesOf(shares).buffer);
   const length = all.length / lows.length;
@@ -30,8 +30,8 @@ function unpacked({ lows, spans, shares }) {
 const [planes, counts] = [data.columns.planes, data.columns.counts].map(unpacked);
 
 /**
- * Features and described columns. A `plane` has each unit's mean of `counts` training rows. A unit
- * without any has its weight, where that is in the same units.
+ * These are the features and described columns. A `plane` has each unit's mean of `counts` training
+ * rows. An empty unit has its weight instead, if that is in the same units.
  */
 export const columns = data.columns.facts.map((facts, at) => ({
   ...facts,
@@ -59,10 +59,10 @@ export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0)
 export const trainingRows = sum(hits);
 export const sampled = rows.ids.length < rows.total;
 
-/** The first column of the table of rows that has this role. */
+/** Return the first column of the table of rows that has this role. */
 export const rowColumn = (role) => rows.columns.find((column) => column.role === role);
 
-/** A cell of that table: text, a number, or null where there is none. */
+/** Return a cell of that table: text, a number, or null where there is none. */
 export function cell({ names, cells }, row) {
   return (names ? names[cells[row]] : cells[row]) ?? null;
 }

@@ -6,7 +6,7 @@ export const byId = (id) => document.getElementById(id);
 /** @returns {any[]} */
 export const all = (selector) => [...document.querySelectorAll(selector)];
 
-/** `tag` may end in a class, as in "p.quiet". Children that are null or false are left out. */
+/** Make an element, whose `tag` may have a class: "p.quiet". Null or false children are skipped. */
 export function element(tag, properties = {}, ...children) {
   const [name, className] = tag.split(".");
   const made = Object.assign(document.createElement(name), className && { className }, properties);
@@ -23,7 +23,7 @@ export const link = (text, onclick) => element("button.link", { onclick }, text)
 export const isolated = (text) => element("bdi", {}, text);
 export const swatch = (color) => element("span.swatch", { style: `background: ${color}` });
 
-/** Take the reader's eyes and the keyboard's focus to `target`. */
+/** Scroll to `frame`, and give `target` the keyboard's focus. */
 export function goTo(target, frame = target) {
   frame.scrollIntoView();
   target.focus({ preventScroll: true });

@@ -4,7 +4,7 @@ import { superclasses } from "./data.js";
 import { listed, tableColumns } from "./listing.js";
 import { nameOf, superclassNumbers } from "./names.js";
 
-// As in somcli/formats/write.py: an apostrophe before whatever would run as a formula.
+// As in somcli/formats/write.py, an apostrophe goes before whatever would run as a formula.
 const FORMULA = /^[=+\-@\t\r']/;
 const SIGNED_NUMBER = /^[+-](\d[\d.,]*|[.,]\d+)(e[+-]?\d+)? *$/i;
 

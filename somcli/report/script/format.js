@@ -14,7 +14,7 @@ function formatted(value, options) {
 
 const magnitude = (value) => Math.floor(Math.log10(Math.abs(value)));
 
-/** Decimal places for three digits of `value`, or as many as tell it from others `spread` away. */
+/** Return the decimals for three digits of `value`, or to tell it from others `spread` away. */
 export function placesFor(value, spread) {
   const least = 1 - magnitude(spread || value || 1);
   return Math.max(0, least, Math.min(2 - magnitude(value || 1), least + 2));
@@ -26,7 +26,7 @@ export function number(value, spread) {
   return formatted(value, { maximumFractionDigits: Math.min(places, 20) });
 }
 
-/** Like `number`, but 29.6M where that loses nothing that matters. */
+/** Write a number as `number` does, or as 29.6M where that loses nothing that matters. */
 export function short(value, spread) {
   const large = Math.abs(value) >= 1e5 && spread >= Math.abs(value) / 100;
   if (!large) return number(value, spread);
@@ -37,9 +37,11 @@ export const exact = (value) => formatted(value, { maximumSignificantDigits: 15 
 export const whole = (value) => formatted(Math.round(value), { useGrouping: true });
 export const count = (n, noun) => `${whole(n)} ${noun}${Math.round(n) === 1 ? "" : "s"}`;
 
-/** Only none is 0 % and only all is 100 %. */
+/** Write a share as somcli/number_text.py does: only none is 0 %, and only all is 100 %. */
 export function percent(share) {
   const nearEnd = Math.min(share, 1 - share);
-  if (nearEnd > 1e-6 && nearEnd < 0.005) return share < 0.5 ? "<1 %" : ">99 %";
+  if (nearEnd > 1e-6 && nearEnd < 0.01) {
+    return `${Math.min(Math.max(100 * share, 0.1), 99.9).toFixed(1)} %`;
+  }
   return Number.isFinite(share) ? `${whole(100 * share)} %` : "n/a";
 }

@@ -16,7 +16,7 @@ const CORNERS = Array.from({ length: SIDES }, (_, corner) => {
 
 export const WIDTH = 2 * LEFT + cols - 1 + (hexagonal ? 0.5 : 0);
 export const HEIGHT = 2 * TOP + (rows - 1) * ROW_SPACING;
-/** The side of the largest upright square in a cell. */
+/** This is the side of the largest upright square in a cell. */
 export const INNER_SQUARE = hexagonal ? Math.sqrt(3) - 1 : 1;
 
 const shift = (row) => (hexagonal && row % 2 === 0 ? 0.5 : 0);
@@ -31,7 +31,7 @@ function unitIn(row, col, wrap) {
   return row >= 0 && row < rows && col >= 0 && col < cols ? row * cols + col : null;
 }
 
-/** The unit whose cell holds this point, or null beyond the edge. */
+/** Return the unit whose cell holds this point, or null beyond the edge. */
 export function unitAt(point, wrap = false) {
   const [x, y] = point;
   const [above, below] = [Math.floor, Math.ceil].map((round) => {
@@ -43,7 +43,7 @@ export function unitAt(point, wrap = false) {
   return unitIn(row, col, wrap);
 }
 
-/** The unit some rows down and columns across. A torus has no edge to stop at. */
+/** Return the unit some rows down and columns across. A torus has no edge to stop at. */
 export function moved(unit, [down, across]) {
   const [row, col] = placeOf(unit);
   return unitIn(row + down, col + across, toroidal) ?? unit;
@@ -58,7 +58,7 @@ function acrossSides(wrap) {
   );
 }
 
-/** For each unit, what is drawn beyond each of its sides: a unit, or null. */
+/** Each unit has an entry for each of its sides: the unit drawn beyond it, or null. */
 export const beside = acrossSides(false);
 const neighbors = toroidal ? acrossSides(true) : beside;
 
@@ -70,7 +70,7 @@ export function cellOf(unit) {
   return path;
 }
 
-/** The sides [from, to], clockwise around their unit, at which `divides(unit, what is beyond)`. */
+/** Return the sides [from, to], clockwise around their unit, where `divides(unit, other)`. */
 function sidesWhere(chosen, beyond, divides) {
   const sides = [];
   for (const unit of chosen) {
@@ -83,7 +83,7 @@ function sidesWhere(chosen, beyond, divides) {
   return sides;
 }
 
-/** Closed loops around these units, which fill far faster than all their cells would. */
+/** Return closed loops around these units, which fill far faster than all their cells would. */
 export function outlineOf(chosen) {
   const inside = new Set(chosen);
   // Corners lie on a lattice, so whole numbers name them.
@@ -104,7 +104,7 @@ export function outlineOf(chosen) {
   return path;
 }
 
-/** The sides between units of different classes, also across a torus' seam. */
+/** Return the sides between units of different classes, also across a torus' seam. */
 export function bordersOf(classes) {
   const path = new Path2D();
   const divides = (a, b) => b !== null && classes[a] !== classes[b];
@@ -115,7 +115,7 @@ export function bordersOf(classes) {
   return path;
 }
 
-/** The units whose centres lie inside a polygon, by the even-odd rule. */
+/** Return the units whose centres lie inside a polygon, by the even-odd rule. */
 export function unitsInside(polygon) {
   return units.filter((unit) => {
     const [x, y] = centres[unit];

@@ -21,7 +21,7 @@ import { state } from "./state.js";
 
 const MOST_WRITTEN_ROWS = 300;
 
-/** `scale` is { ramp, low, high, least, most }: it may be clipped within the least and the most. */
+/** Make a layer of numbers. Its `scale` colours low to high; its values span least to most. */
 function numeric(title, caption, values, scale, write) {
   return {
     title,
@@ -38,7 +38,7 @@ function numeric(title, caption, values, scale, write) {
 export const columnTitle = ({ variable, level }) =>
   level === null ? variable : `${variable}: ${level}`;
 
-/** A function that writes a column's numbers, so that the maps and the panel agree. */
+/** Return a function that writes a column's numbers, so that the maps and the panel agree. */
 export const writerOf = ({ level, deviation }) => (value) =>
   level === null ? short(value, deviation) : percent(value);
 
@@ -150,7 +150,7 @@ function ofHits() {
   };
 }
 
-/** By key. The first is shown when the page opens. @type {Map<string, any>} */
+/** The layers go by key. The first is shown when the page opens. @type {Map<string, any>} */
 export const layers = new Map();
 pictures.forEach((picture, at) => layers.set(`picture-${at}`, ofPicture(picture)));
 if (unitColors) layers.set("colors", ofColors());
@@ -164,7 +164,7 @@ for (const [key, layer] of layers) layer.key = key;
 
 export const shownLayer = () => layers.get(state.layer) ?? layers.values().next().value;
 
-/** The words at the two ends of a layer's colour bar, which say where it is clipped. */
+/** Return the words at the two ends of a layer's colour bar, which say where it is clipped. */
 export function endsOf({ scale: { low, high, least, most }, write }) {
   const end = (value, sign, extreme) =>
     (write(extreme) === write(value) ? "" : sign) + write(value);

@@ -4,7 +4,7 @@ import { sum } from "./data.js";
 
 const standardized = new Map();
 
-/** With mean 0 and length 1. Blank units count as the mean. */
+/** Return the values with mean 0 and length 1. Blank units count as the mean. */
 function unitVector(values) {
   const known = values.filter((value) => !Number.isNaN(value));
   const mean = sum(known) / known.length;
@@ -19,7 +19,7 @@ function dot(a, b) {
   return total;
 }
 
-/** Over the units where both have a value. */
+/** Return the correlation of two planes, over the units where both have a value. */
 export function correlation({ values: a }, { values: b }) {
   const isShared = (_, unit) => !Number.isNaN(a[unit] + b[unit]);
   return dot(unitVector(a.filter(isShared)), unitVector(b.filter(isShared)));
@@ -30,14 +30,14 @@ function vectorOf(layer) {
   return standardized.get(layer);
 }
 
-/** The most like `layer` first. A plane's opposite has its pattern, and so counts as alike. */
+/** Sort planes by likeness to `layer`. A plane's opposite has its pattern, and so is alike. */
 export function mostLike(layer, planes) {
   const own = vectorOf(layer);
   const likeness = new Map(planes.map((plane) => [plane, Math.abs(dot(own, vectorOf(plane)))]));
   return planes.toSorted((a, b) => likeness.get(b) - likeness.get(a));
 }
 
-/** Each plane is followed by the most like it of those that remain. */
+/** Order the planes so that each is followed by the most similar of those that remain. */
 export function chained(planes) {
   const chain = planes.slice(0, 1);
   let rest = planes.slice(1);

@@ -9,7 +9,7 @@ import { derived, state } from "./state.js";
 const everyRow = Uint32Array.from(rows.ids.keys());
 const superclassOf = (row) => superclasses.ofUnits[rows.units[row]];
 
-/** The size of a target's errors, if the page holds its true values. */
+/** Return a column of a target's errors, if the page holds its true values. */
 function errorOf(estimate) {
   const truth = rows.columns.find(({ role, name }) =>
     role === "described" && name === estimate.name
@@ -21,7 +21,7 @@ function errorOf(estimate) {
   return truth && { role: "error", title: `Error in ${truth.title}`, isNumber: true, value };
 }
 
-/** Each has a `key`, a `title` and a row's `value`; and may have other `text` to show for it. */
+/** Each column has a `key`, a `title` and a row's `value`, and may have other `text` to show. */
 export const tableColumns = [
   { role: "id", title: rows.named ? "Id" : "Row", value: (row) => rows.ids[row] },
   { role: "unit", title: "Unit", value: (row) => rows.units[row], isNumber: true },
@@ -37,7 +37,7 @@ export const tableColumns = [
   ]),
 ].filter(Boolean).map((column, at) => ({ ...column, key: String(at) }));
 
-/** By key, whether each row passes. Only those that some row does. */
+/** Each filter that any row passes has a mask of the rows that do. */
 export const filters = new Map(
   rows.filters.map(([key, passing]) => [key, maskOf(passing, everyRow.length)]),
 );
@@ -66,7 +66,7 @@ const order = derived(["sort"], () => {
 export const FOUND_BY = ["query", "filters", "sort"];
 export const LISTED_BY = [...FOUND_BY, "selection"];
 
-/** The rows that pass the search and the filters, in order; or null if neither is in use. */
+/** Return the rows that pass the search and the filters, in order; or null if neither is in use. */
 export const found = derived(FOUND_BY, () => {
   const masks = [matches(), ...state.filters.map((key) => filters.get(key))].filter(Boolean);
   if (!masks.length) return null;
@@ -75,7 +75,7 @@ export const found = derived(FOUND_BY, () => {
   return passing.sort((a, b) => matches()[b] - matches()[a] || a - b);
 });
 
-/** A plain loop, as `filter` takes several times as long on 100,000 rows. */
+/** Return a selection's rows. `filter` would take several times as long on 100,000 rows. */
 export function rowsOf({ has }, among = everyRow) {
   const kept = new Uint32Array(among.length);
   let n = 0;
@@ -88,14 +88,14 @@ export const listed = derived(LISTED_BY, () => {
   return selected() ? rowsOf(selected(), passing) : passing;
 });
 
-/** The row on show: the one that was opened, or the only one that the search can mean. */
+/** Return the row that was opened, or the only one that the search can mean. */
 export const openRow = derived([...LISTED_BY, "row"], () => {
   if (state.row !== null || !matches()) return state.row;
   const meant = listed().length > 1 ? listed().filter((row) => matches()[row] === EXACT) : listed();
   return meant.length === 1 ? meant[0] : null;
 });
 
-/** The rows of each chosen group in the order of time, if the run has both. */
+/** Return the rows of each chosen group in the order of time, if the run has both. */
 export const paths = derived(["selection"], () => {
   if (!rows.paths || state.selection?.kind !== "group") return [];
   const group = rowColumn("group");

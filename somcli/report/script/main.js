@@ -1,4 +1,4 @@
-// The views. Each follows state.js, and none calls another. The address starts them, so it is last.
+// Each view follows state.js, and none calls another. The address starts them, so it comes last.
 
 import "./superclasses.js";
 import "./controls.js";

@@ -15,7 +15,7 @@ const PATH_COLORS = [INK, "#b3003c", "#005f96", "#8a4b00", "#5b2a9d", "#00664a"]
 export const MARKED_BY = [...LISTED_BY, "row"];
 export const pathColor = (at) => PATH_COLORS[at % PATH_COLORS.length];
 
-/** The units with a row that the search and the filters find. */
+/** Return the units with a row that the search and the filters find. */
 export const foundUnits = derived(FOUND_BY, () => {
   const mask = maskOf(found()?.map((row) => rows.units[row]) ?? [], units.length);
   return units.filter((unit) => mask[unit]);
@@ -24,7 +24,7 @@ export const foundUnits = derived(FOUND_BY, () => {
 const canvases = new Map();
 const upToDate = derived(MARKED_BY, () => new Set());
 
-/** A clear canvas with the marks. Maps of one size share it, so it is drawn once for all planes. */
+/** Return a canvas with the marks. Maps of one size share it, so it is drawn once for all. */
 export function marksFor(step, density, detailed) {
   const key = `${step} ${density}`;
   if (!canvases.has(detailed)) canvases.set(detailed, { canvas: element("canvas") });
@@ -72,7 +72,7 @@ function drawPath(pen, ordered, color, thick, detailed) {
   pen.fill(pen.discs([places[0]], 2.4 * thick), color);
   if (!detailed) return;
 
-  // The first and last times, and then as many others as have room.
+  // Write the first and last times, and then as many others as have room.
   const written = [];
   for (const row of [ordered[0], ordered.at(-1), ...stops]) {
     const text = cell(rowColumn("time"), row) ?? "";
@@ -96,7 +96,7 @@ function addArrow(path, from, to, size) {
   path.lineTo(x - dx + 0.6 * dy, y - dy - 0.6 * dx);
 }
 
-/** What follows the pointer, and so is drawn afresh on each map. */
+/** Paint what follows the pointer. This is drawn afresh on each map. */
 export function paintPointer(pen) {
   if (state.pointed !== null) pen.haloed(cellOf(state.pointed), INK, 1.6);
   if (!state.lasso) return;

@@ -7,7 +7,7 @@ export const superclassNumbers = superclasses?.names.map((_, at) => at + 1) ?? [
 
 export const superclassColor = (n) => superclasses.colors[(n - 1) % superclasses.colors.length];
 
-/** On one line, as a line break would end a pasted command. */
+/** Return a superclass's name on one line, as a line break would end a pasted command. */
 export const nameOf = (n) =>
   (state.names[n] ?? superclasses.names[n - 1]).replace(/[\p{Cc}\s]+/gu, " ").trim();
 
@@ -24,7 +24,7 @@ const QUOTING = {
     }"`,
 };
 
-/** The command for the names that differ from the run's, or "" if none does. */
+/** Return the command for the names that differ from the run's, or "" if none does. */
 export function namingCommand(shell) {
   const options = superclassNumbers
     .filter((n) => n in state.names && nameOf(n) !== superclasses.names[n - 1])

@@ -57,14 +57,14 @@ function mix(title, parts) {
   return [heading(title), bar, element("div.legend", {}, named, more)];
 }
 
-/** What a selection's figures are of. */
+/** Say which rows or units a selection's figures come from. */
 function sourceOf({ units, weights, wholeUnits }) {
   const n = sum(weights);
   if (!wholeUnits) return count(n, sampled ? "sampled row" : "row");
   return n ? count(n, "training row") : count(units.length, "unit");
 }
 
-/** The heading of a selection's figures. */
+/** Return the heading of a selection's figures. */
 function figuresOf(selection) {
   const isWeight = !sum(selection.weights);
   if (isWeight && selection.units.length === 1) return "The unit's weight";
@@ -239,7 +239,7 @@ follow([...LISTED_BY, "row", "names", "printing"], show);
 follow(["pointed"], () => isActive() || show());
 
 byId("clear").onclick = () => {
-  // An open row closes alone, back to what it was opened from.
+  // Closing a row keeps the selection or search that it was opened from.
   if (state.row === null) clear();
   else update({ row: null });
   byId("panel-title").focus({ preventScroll: true });

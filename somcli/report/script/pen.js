@@ -29,12 +29,12 @@ export class Pen {
     this.context.stroke(path);
   }
 
-  /** Of marks, in pixels. */
+  /** Return the width of a mark's line, in pixels. */
   lineWidth(detailed) {
     return Math.min(detailed ? 2.5 : 1.4, Math.max(0.8, this.step / 5));
   }
 
-  /** A line with a white edge, which shows on any colour. */
+  /** Draw a line with a white edge, which shows on any colour. */
   haloed(path, color, pixels) {
     this.stroke(path, "#fff", 1.9 * pixels);
     this.stroke(path, color, pixels);

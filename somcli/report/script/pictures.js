@@ -7,7 +7,7 @@ import { element } from "./dom.js";
 const MASKED = [190, 194, 200];
 const WIDEST = 2.5;
 
-/** Width over height. A thin strip is stretched, or nothing could be seen in it. */
+/** Return width over height. A thin strip is stretched, or nothing could be seen in it. */
 export const aspectOf = ({ width, height }) =>
   Math.max(1 / WIDEST, Math.min(WIDEST, width / height));
 
@@ -15,7 +15,7 @@ export function ofUnit({ width, height, levels }, unit) {
   return levels.subarray(unit * width * height, (unit + 1) * width * height);
 }
 
-/** The units' pictures, averaged with these weights. */
+/** Return the units' pictures, averaged with these weights. */
 export function averaged(picture, weights) {
   const totals = new Float64Array(picture.width * picture.height);
   weights.forEach((weight, unit) => {
@@ -27,7 +27,7 @@ export function averaged(picture, weights) {
   return totals.map((total) => Math.round(total / all));
 }
 
-/** Levels past the ramp's end are masked cells, such as land. */
+/** Paint a picture on a canvas. Levels past the ramp's end are masked cells, such as land. */
 export function painted(picture, levels, canvas = element("canvas.picture")) {
   const { width, height, scale } = picture;
   const image = new ImageData(width, height);

@@ -18,7 +18,7 @@ const STEP = Math.min(SIDE / WIDTH, SIDE / HEIGHT);
 
 const ofColumns = [...layers.values()].filter(({ column }) => column);
 const inChain = derived([], () => chained(ofColumns));
-/** The large map's layer if it has numbers, and otherwise the first plane. */
+/** Return the large map's layer if it has numbers, and otherwise the first plane. */
 const reference = () => (shownLayer().values ? shownLayer() : ofColumns[0]);
 const ORDERS = new Map([
   ["chain", inChain],

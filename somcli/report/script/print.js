@@ -1,4 +1,4 @@
-// On paper nothing can be unfolded or scrolled to, so the views lay out all that they have.
+// On paper nothing can be unfolded or scrolled to, so the views lay out their long lists.
 
 import { all } from "./dom.js";
 import { follow, state, update } from "./state.js";

@@ -32,13 +32,13 @@ function meanOfUnits({ units, weights }, { plane, counts, mean }) {
     total += (plane[unit] - mean) * used(unit);
     observed += used(unit);
   }
-  // One unit's number is not summed, lest it round otherwise than on the map.
+  // A single unit's number is taken as it is, so that it rounds as on the map.
   return units.length === 1 ? plane[units[0]] : mean + total / observed;
 }
 
 /**
- * A line { column, mean, deviations } for each variable that is known, the most unusual first.
- * A class or a group shares its units with other rows, so only its rows' own values can tell.
+ * Return { column, mean, deviations } for each variable that is known, the most unusual first.
+ * A class or a group shares its units with other rows, so it needs its rows' own values.
  */
 export function profileOf(selection) {
   const lines = new Map();
@@ -48,7 +48,7 @@ export function profileOf(selection) {
     const mean = chosen ? meanOfRows(chosen, column) : meanOfUnits(selection, column);
     if (Number.isNaN(mean)) continue;
     const line = { column, mean, deviations: (mean - column.mean) / column.deviation || 0 };
-    // A categorical variable is told by the level that the selection has most in excess.
+    // A categorical variable is shown by the level that the selection has most in excess.
     const rival = lines.get(column.variable);
     const key = column.level === null ? column : column.variable;
     if (column.level === null || !rival || mean - column.mean > rival.mean - rival.column.mean) {
@@ -66,7 +66,7 @@ function shares(counts, describe) {
 
 const add = (counts, key, n) => n && counts.set(key, (counts.get(key) ?? 0) + n);
 
-/** Its rows, or else its units, by superclass: { title, color, n, share }, the commonest first. */
+/** Count a selection's rows, or else its units, by superclass, the commonest first. */
 export function superclassMix({ units, weights }) {
   const counts = new Map();
   const hasRows = sum(weights) > 0;
@@ -76,7 +76,7 @@ export function superclassMix({ units, weights }) {
 
 const classColors = new Map(labels?.classes.map(({ name, color }) => [name, color]));
 
-/** Likewise by label, of its rows in the page. */
+/** Count a selection's rows in the page by label, the commonest first. */
 export function labelMix(selection) {
   const column = rowColumn("label");
   const byCode = new Uint32Array(column.names.length);

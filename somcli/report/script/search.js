@@ -3,7 +3,7 @@
 import { rows } from "./data.js";
 import { derived, state } from "./state.js";
 
-// Letters that Unicode does not split into a plain one and an accent.
+// Unicode does not split these letters into a plain one and an accent.
 const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", "’": "'" };
 const UNUSUAL = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
 const ROW_NUMBER = /^(?:row)? ?#?(\d+|\d{1,3}(?:[,.' ]\d{3})+)$/;
@@ -25,7 +25,7 @@ const textColumns = derived(
 export const PARTIAL = 1;
 export const EXACT = 2;
 
-/** For each row, 0, PARTIAL or EXACT; or null if nothing is typed. */
+/** Return 0, PARTIAL or EXACT for each row, or null if nothing is typed. */
 export function matchesOf(typed) {
   const query = folded(typed);
   if (!query) return null;

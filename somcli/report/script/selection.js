@@ -12,7 +12,7 @@ const listed = (titles) =>
   titles.slice(0, MOST_TITLED).join(", ") +
   (titles.length > MOST_TITLED ? ` and ${titles.length - MOST_TITLED} more` : "");
 
-/** Whether each of `length` places is among `chosen`. */
+/** Return whether each of `length` places is among `chosen`. */
 export function maskOf(chosen, length) {
   const mask = new Uint8Array(length);
   for (const at of chosen) mask[at] = 1;
@@ -67,8 +67,8 @@ export const isValid = ({ kind, keys }) =>
 export const titleOf = ({ kind, keys }) => KINDS[kind].title(keys);
 
 /**
- * A selection's `units`, and whether it `has` a row. `weights` are its rows on each unit: all the
- * training rows if it takes `wholeUnits`, and otherwise its own rows among those in the page.
+ * Return a selection's `units`, and whether it `has` a row. `weights` count its rows on each unit:
+ * all training rows if it takes `wholeUnits`, and otherwise its own rows among those in the page.
  */
 export function resolved({ kind, keys }) {
   const { column, units: unitsOf } = KINDS[kind];
@@ -92,10 +92,10 @@ export const ofUnits = (chosen) => ({ kind: "units", keys: chosen.map(String) })
 
 export const selected = derived(["selection"], () => state.selection && resolved(state.selection));
 
-/** Whether the selection is of this kind, and has this key. */
+/** Return whether the selection is of this kind, and has this key. */
 export const isSelected = (kind, key) =>
   state.selection?.kind === kind && state.selection.keys.includes(key);
 
-/** The selected unit, if there is just one. */
+/** Return the selected unit, if there is just one. */
 export const soleUnit = () =>
   selected()?.wholeUnits && selected().units.length === 1 ? selected().units[0] : undefined;

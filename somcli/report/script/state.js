@@ -1,19 +1,19 @@
 // The one state of the page. Views change it with `update`, and `follow` the parts that they show.
 
-/** What the address keeps. */
+/** The address keeps these parts of the state. */
 export const KEPT = {
   layer: "",
-  /** { kind, keys }, where the kinds are those of selection.js. */
+  /** A selection is { kind, keys }, where the kinds are those of selection.js. */
   selection: null,
-  /** The row that the reader has opened. */
+  /** The reader has opened this row. */
   row: null,
   query: "",
   filters: [],
-  /** A table column's key, after "-" if the order is falling. */
+  /** The table is sorted by this column's key, after "-" if the order is falling. */
   sort: "",
   planeOrder: "",
   borders: true,
-  /** The reader's names, by superclass number. */
+  /** The reader has typed these names, by superclass number. */
   names: {},
 };
 
@@ -23,7 +23,7 @@ export const state = {
   lasso: null,
   several: false,
   printing: false,
-  /** Whether the last change went on with a gesture, so that Back undoes both at once. */
+  /** This is true if the last change continued a gesture, so that Back undoes both at once. */
   amended: false,
 };
 
@@ -32,7 +32,7 @@ const followers = [];
 const valuesOf = (keys) => keys.map((key) => state[key]);
 const differ = (now, before) => !before || now.some((value, i) => value !== before[i]);
 
-/** A function whose result is made again only when these parts of the state have changed. */
+/** Return a function that calls `make` again only when these parts of the state have changed. */
 export function derived(keys, make) {
   let seen, result;
   return () => {
