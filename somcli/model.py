@@ -1,4 +1,4 @@
-"""A trained map: all that is needed to place new rows, and its file, model.npz."""
+"""A model is a trained map with all that is needed to place new rows. Its file is model.npz."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -28,7 +28,7 @@ class Classifier:
     classes: tuple[str, ...]
     of_map: UnitLabels
     counts: np.ndarray | None = None
-    """(units, classes) training rows; None in a model of format 1."""
+    """The training rows are counted as (units, classes). Format 1 has None."""
     refined_weights: np.ndarray | None = None
     of_refined: UnitLabels | None = None
 
@@ -58,33 +58,33 @@ class _Meta(BaseModel):
 class Model:
     grid: Grid
     weights: np.ndarray
-    """(units, columns) in scaled units."""
+    """These are (units, columns), in scaled units."""
     metric_name: str
     encoding: Encoding
     missing: tuple[str, ...] | None = None
     drop_labels: tuple[str, ...] = ()
     outlier_distance: float = np.inf
     usual_distances: np.ndarray | None = None
-    """Evenly spaced quantiles of ordinary new rows' distances."""
+    """These are evenly spaced quantiles of the distances of ordinary new rows."""
     superclasses: np.ndarray | None = None
     superclass_names: tuple[str | None, ...] = ()
-    """Empty until a superclass is named."""
+    """This is empty until a superclass is named."""
     classifier: Classifier | None = None
     regressions: Mapping[str, Regression] = field(default_factory=dict)
-    """By target."""
+    """Each target has a regression, under its name."""
 
     @cached_property
     def metric(self) -> Metric:
         return Metric(self.metric_name, self.encoding.shares)
 
     def encoder(self, dataset: Dataset | None = None) -> Encoder:
-        """For the blocks of `dataset`, or without one for arrays of numbers."""
+        """Return an encoder for the blocks of `dataset`, or without one for plain arrays."""
         cosine = self.metric_name == "cosine"
         return self.encoding.encoder(dataset, self.weights.dtype, zeros_are_blank=cosine)
 
     @cached_property
     def values(self) -> np.ndarray:
-        """The weights in original units, but for the encoding's `irreversible` columns."""
+        """Return the weights in original units, except in the `irreversible` columns."""
         values = self.encoding.to_original(self.weights)
         # A level's share of 0 or 1 comes back from float32 as -4.9e-09 or 0.9999999.
         whole = np.rint(values) + 0.0
@@ -92,7 +92,7 @@ class Model:
 
     @property
     def values_by_feature(self) -> np.ndarray:
-        """(units, features) of numeric features; NaN for one that was blank in training."""
+        """Return (units, features) values, with NaN for a feature blank in training."""
         values = np.full((self.grid.n_units, len(self.encoding.layout.features)), np.nan)
         values[:, self.encoding.sources] = self.values
         return values
@@ -103,7 +103,7 @@ class Model:
 
     @property
     def class_shares(self) -> np.ndarray | None:
-        """(units, classes) of each unit's training rows. An empty unit is all of its label."""
+        """Return each unit's shares of the classes. An empty unit is all of its label."""
         if not self.classifier or (counts := self.classifier.counts) is None:
             return None
         own = self.classifier.of_map.labels[:, None] == np.arange(counts.shape[1])
@@ -111,7 +111,7 @@ class Model:
         return counts / counts.sum(axis=1, keepdims=True)
 
     def distance_percentiles(self, distances: np.ndarray) -> np.ndarray:
-        """The percentage of ordinary new rows that lie nearer; NaN in a model of format 1."""
+        """Return the percentage of ordinary new rows that lie nearer, or NaN in format 1."""
         if self.usual_distances is None:
             return np.full(len(distances), np.nan)
         return distance_percentiles(self.usual_distances, distances)
@@ -207,7 +207,7 @@ class _CheckedArrays:
         low: float = -1e300,
         high: float = 1e300,
     ) -> np.ndarray:
-        """None in `shape` is any length but 0."""
+        """Return a checked copy of an array. None in `shape` stands for any length but 0."""
         array = self.stored[name]
         fits = array.ndim == len(shape) and all(
             wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)

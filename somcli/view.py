@@ -1,4 +1,4 @@
-"""Everything that figures and the report may know about a run. Arrays only: no files."""
+"""A view is all that figures and the report may know about a run. It holds arrays, and no files."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,90 +17,89 @@ from somcli.superclasses.result import Superclasses
 class Labels:
     classes: tuple[str, ...]
     counts: np.ndarray
-    """(units, classes) training rows."""
+    """The training rows are counted as (units, classes)."""
     of_units: np.ndarray
-    """(units,) index into `classes`."""
+    """Each unit's label is an index into `classes`."""
 
 
 @dataclass(frozen=True)
 class Confusion:
     split: str
-    """test, else validation, else train: the rows that were counted."""
+    """The rows counted are those of test, else of validation, else of train."""
     refined: bool
     classes: tuple[str, ...]
     counts: np.ndarray
-    """(true class, predicted class)."""
+    """The rows are counted as (true class, predicted class)."""
 
 
 @dataclass(frozen=True)
 class Projection:
-    """A capped sample of training rows, and the units, on the first two principal components."""
+    """The units and a sample of training rows lie on the first two principal components."""
 
     rows: np.ndarray
-    """(sampled rows, 2)."""
+    """The sampled rows' places are (rows, 2)."""
     row_labels: np.ndarray
-    """(sampled rows,) index into `Labels.classes`, or -1."""
+    """Each sampled row has an index into `Labels.classes`, or -1."""
     units: np.ndarray
-    """(units, 2)."""
+    """The units' places are (units, 2)."""
     explained_percent: np.ndarray
-    """(2,)."""
+    """Each of the two components explains this much of the variance."""
     step: float = 0
-    """What the rows' places are rounded to. Formats 1 and 2 hold them exactly."""
+    """The rows' places are rounded to this step. Formats 1 and 2 hold them exactly."""
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The rows of every split that have a unit, in input order: all, or a sample of 100,000."""
+    """A listing holds up to 100,000 placed rows of the assignments, in input order."""
 
     total: int
-    """How many there are in all."""
+    """This many rows have a unit, whether listed or not."""
     named: bool
-    """False if the ids are only row numbers."""
+    """This is False if the ids are only row numbers."""
     ids: list[str]
     units: np.ndarray
     labels: list[str | None] | None
     splits: list[str] | None
     values: np.ndarray | None
-    """(rows, columns) in original units, for the first of these rows, only with `output.rows`."""
+    """With `output.rows`, the first rows have their (rows, columns) in original units."""
     outliers: np.ndarray | None = None
     predicted: list[str | None] | None = None
-    """Each row's predicted class."""
+    """Each row has its predicted class."""
     groups: np.ndarray | None = None
-    """(rows,) index into `Groups.names`, or -1."""
+    """Each row has an index into `Groups.names`, or -1."""
     times: list[str] | None = None
-    """As typed."""
+    """The times are as they were typed."""
     time_ranks: np.ndarray | None = None
-    """(rows,) sorting by these puts the rows in the order of time; -1 where a row has none."""
+    """Sorting by these puts the rows in order of time. A row with no time has -1."""
     estimates: np.ndarray | None = None
-    """(rows, targets) predicted numbers, in the order of `MapView.predictions`. They are
-    rounded unless there are `values`."""
+    """The (rows, targets) predictions are rounded, unless there are `values`."""
     described: np.ndarray | None = None
-    """Like `values`, for the columns of `MapView.described`, among which are the targets."""
+    """This is like `values`, for the described columns and the targets."""
 
 
 @dataclass(frozen=True)
 class Groups:
-    """The rows of every split, counted by `data.group`."""
+    """The rows of every split are counted by `data.group`."""
 
     column: str
     names: tuple[str, ...]
     counts: np.ndarray
-    """(groups, units)."""
+    """The counts are (groups, units)."""
 
 
 @dataclass(frozen=True)
 class Transitions:
-    """Moves between the units of consecutive rows. Each array is (distinct moves,)."""
+    """Consecutive rows move between units. The arrays have an entry for each distinct move."""
 
     column: str
     within_groups: bool
-    """Whether each group has a sequence of its own; if not, all rows form one."""
+    """Each group has a sequence of its own, or else all rows form one."""
     origins: np.ndarray
     destinations: np.ndarray
     counts: np.ndarray
 
     def between(self, labels: np.ndarray) -> np.ndarray:
-        """(from, to) counts, for (units,) superclasses counted from 1."""
+        """Return (from, to) counts between superclasses, whose `labels` start at 1."""
         counts = np.zeros((labels.max(), labels.max()), np.int64)
         np.add.at(counts, (labels[self.origins] - 1, labels[self.destinations] - 1), self.counts)
         return counts
@@ -108,15 +107,15 @@ class Transitions:
 
 @dataclass(frozen=True)
 class Prediction:
-    """A capped sample of one target's true and predicted values, which names no row."""
+    """This is a sample of one target's true and predicted values, which names no row."""
 
     target: str
     split: str
-    """test, else validation, else train."""
+    """The rows are those of test, else of validation, else of train."""
     true: np.ndarray
     predicted: np.ndarray
     step: float = 0
-    """What both are rounded to. Format 2 holds them exactly."""
+    """Both values are rounded to this step. Format 2 holds them exactly."""
 
 
 @dataclass(frozen=True)
@@ -127,24 +126,26 @@ class MapView:
     scale: str
     columns: ColumnStats
     weights: np.ndarray
-    """(units, columns) in scaled units. With `scale: none` an offset has been taken off."""
+    """These are (units, columns), scaled. With `scale: none` an offset has been taken off."""
     values: np.ndarray
-    """The weights in original units."""
+    """These are the weights in original units."""
     initial_weights: np.ndarray
     initial_values: np.ndarray
     hits: np.ndarray
-    """(units,) training rows."""
+    """Each unit has this many training rows."""
     neighbor_distance: np.ndarray
-    """(units,) the U-matrix; NaN on a map of one unit."""
+    """This is the U-matrix, by unit. It is NaN on a map of one unit."""
     unit_means: np.ndarray
-    """(units, columns) of each unit's training rows, in original units; NaN where it has none."""
+    """The (units, columns) means of training rows are in original units, or NaN."""
     unit_counts: np.ndarray
-    """(units, columns) the observed cells behind each mean."""
+    """This many observed cells lie behind each mean."""
     unit_quantiles: np.ndarray
-    """(5, units, columns) minimum, quartiles and maximum, rounded; from a sample if large."""
+    """The minimum, quartiles and maximum are (5, units, columns), and rounded."""
     history: dict[str, np.ndarray]
-    """The columns of history.csv. `epoch` may be fractional, `learning_rate` is NaN for batch
-    training, and all are empty after 0 epochs."""
+    """These are the columns of history.csv, which are empty after 0 epochs.
+
+    `epoch` may be fractional, and `learning_rate` is NaN for batch training.
+    """
     projection: Projection
     listing: Listing
     labels: Labels | None
@@ -152,34 +153,39 @@ class MapView:
     superclasses: Superclasses | None
     image: tuple[int, int] | None
     metrics: dict[str, dict[str, Any]]
-    """The content of metrics.json; a measure may be None."""
+    """This is the content of metrics.json, in which a measure may be None."""
     config_text: str
     described: UnitColumns | None = None
-    """The columns of `data.describe` and `data.target`."""
+    """These are the columns of `data.describe` and `data.target`."""
     groups: Groups | None = None
     transitions: Transitions | None = None
     predictions: tuple[Prediction, ...] = ()
     map_confusion: Confusion | None = None
-    """That of the map's own unit labels, where `confusion` is of the refined weights."""
+    """If `confusion` is of the refined weights, this is of the map's own labels."""
     pixels: np.ndarray | None = None
-    """(columns,) each column's place in the flattened picture or fields. A place with no column
-    is blank in every row, as land is. None if the columns are the pixels in order."""
+    """Each column has this place in the flattened picture or fields.
+
+    A place with no column is blank in every row, as land is. If the columns are the pixels in
+    order, this is None.
+    """
     fields: tuple[Field, ...] = ()
     transformed: tuple[str, ...] = ()
-    """The columns whose `values` are in transformed units, as a step cannot be undone. Their
-    means and quantiles are in original units all the same."""
+    """These columns have `values` in transformed units, as a step cannot be undone.
+
+    Their means and quantiles are in original units all the same.
+    """
     anomalies: bool = False
-    """Whether `values` are departures from a group's mean."""
+    """This is True if `values` are departures from a group's mean."""
 
     @cached_property
     def profiled(self) -> UnitColumns:
-        """The features, and then the described columns that are not features."""
+        """Return the features, and then the described columns that are not features."""
         features = UnitColumns(self.columns, self.unit_means, self.unit_counts, self.unit_quantiles)
         return features.joined(self.described) if self.described else features
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        """Of each superclass. Their columns are those of `profiled`."""
+        """Return each superclass's profile, over the columns of `profiled`."""
         if self.superclasses is None:
             return []
         label_counts = self.labels.counts if self.labels else None

@@ -1,1 +1,1 @@
-"""Tables as blocks of numbers: the split, scaling, and where the rows are kept."""
+"""This package holds rows as blocks of numbers, and splits, transforms and scales them."""

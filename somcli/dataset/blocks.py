@@ -1,4 +1,4 @@
-"""A table's rows, kept as blocks whose edges follow row numbers alone."""
+"""A dataset keeps a table's rows in blocks, whose edges depend on row numbers alone."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,16 +19,16 @@ BLOCK_CELLS = 2**19
 
 @dataclass(frozen=True)
 class Tags:
-    """What a pass needs to know of a block's rows besides their values."""
+    """Tags tell a pass what it needs to know of a block's rows, besides their values."""
 
     first_row: int
     splits: np.ndarray
     labels: np.ndarray
-    """Indices into `Dataset.classes`, or NO_LEVEL."""
+    """Each is an index into `Dataset.classes`, or NO_LEVEL."""
     training_before: int
-    """Training rows in earlier blocks."""
+    """This many training rows lie in earlier blocks."""
     by: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """The level codes of each column that a transform groups by."""
+    """Each column that a transform groups by has its level codes here."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Block:
     tags: Tags
 
     def values_at(self, rows: np.ndarray | None) -> np.ndarray:
-        """`rows` are ascending positions, or None for all."""
+        """Return the values at the ascending positions `rows`, or all of them for None."""
         return self.values if rows is None or len(rows) == len(self.values) else self.values[rows]
 
 
@@ -45,17 +45,17 @@ class Block:
 class Dataset:
     table: Table
     levels: Mapping[str, tuple[str, ...]]
-    """Each categorical feature's levels, in order of first appearance."""
+    """Each categorical feature has its levels, in order of first appearance."""
     extra_levels: Mapping[Extra, tuple[str, ...]]
-    """Likewise, for the extras that hold levels."""
+    """So has each categorical extra. An extra is a column such as an id or a label."""
     values: BlockStore | None
-    """None if workers read their own."""
+    """The features are None here if Dask workers read their own."""
     cells: Mapping[Extra, BlockStore]
     """Each extra holds numbers with NaN, indices into its levels with NO_LEVEL, or packed text."""
     splits: BlockStore
 
     def __len__(self) -> int:
-        """The number of blocks."""
+        """Return the number of blocks."""
         return len(self.splits)
 
     @property
@@ -75,7 +75,7 @@ class Dataset:
         return self.table.extras
 
     def find(self, role: str, kind: str = "level") -> Extra | None:
-        """The extra in a role that only one column can have."""
+        """Return the extra in a role that only one column can have, if there is one."""
         return next((e for e in self.extras if (e.role, e.kind) == (role, kind)), None)
 
     @property
@@ -117,7 +117,7 @@ class Dataset:
         return self.gather(self.cells[extra], rows) if extra else np.full(len(rows), absent)
 
     def by_block(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Ascending row numbers, as positions in each block."""
+        """Split ascending row numbers into positions within each block."""
         edges = np.searchsorted(rows, np.arange(1, len(self)) * self.block_rows)
         return np.split(rows % self.block_rows, edges)
 
@@ -125,7 +125,7 @@ class Dataset:
         return self.cells_at(self.find("label"), rows, NO_LEVEL)
 
     def extra(self, extra: Extra, number: int) -> pa.Array:
-        """A block of an extra, as a column to write."""
+        """Return one block of an extra as an Arrow column."""
         stored = self.cells[extra][number]
         if extra.kind == "text":
             return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()[0]
@@ -136,13 +136,13 @@ class Dataset:
 
     @cached_property
     def _counts_before(self) -> np.ndarray:
-        """(blocks + 1, splits) the rows in all earlier blocks."""
+        """Count the rows ahead of each block by split, as (blocks + 1, splits)."""
         counts = [np.bincount(splits, minlength=BLANK + 1) for splits in self.splits]
         return np.cumsum([np.zeros(BLANK + 1, np.int64), *counts], axis=0)
 
 
 def packed(texts: pa.Array) -> np.ndarray:
-    """Text as bytes that a `BlockStore` can hold, and `Dataset.extra` read."""
+    """Pack text as bytes that a `BlockStore` can hold, and `Dataset.extra` can read."""
     batch, sink = pa.record_batch([texts], ["text"]), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as stream:
         stream.write_batch(batch)
@@ -155,7 +155,7 @@ def block_rows(layout: Layout) -> int:
 
 
 def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
-    """The same rows in chunks of `length`, each holding its own memory."""
+    """Yield the same rows in chunks of `length`, each of which owns its memory."""
     pieces: list[Chunk] = []
     held = 0
     for chunk in chunks:

@@ -1,4 +1,4 @@
-"""How much memory and how many threads a job may use, and what it will need."""
+"""A budget sets how much memory and how many threads a job may use."""
 
 import os
 from contextlib import suppress
@@ -23,7 +23,7 @@ _SMALLEST_DEFAULT = 500_000_000
 
 
 def cgroup_limits(root: Path) -> list[int]:
-    """Those of this process's control group and of each above it: Slurm nests them."""
+    """Return the memory limits of our control group and those above it, as Slurm nests them."""
     own, limits = ["/"], []
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
@@ -55,7 +55,7 @@ def machine_threads() -> int:
 
 
 def summary_rows(n_columns: int) -> int:
-    """The cap on the sample behind initial weights, restarts, quantiles and the outlier limit."""
+    """Return the most rows to sample for initial weights, restarts, quantiles and outliers."""
     return min(100_000, max(2**22 // n_columns, 200))
 
 
@@ -65,6 +65,8 @@ def refinement_rows(n_columns: int) -> int:
 
 @dataclass(frozen=True)
 class Job:
+    """A job holds the sizes that decide how much memory a command needs."""
+
     n_rows: int
     n_columns: int
     n_units: int
@@ -73,11 +75,11 @@ class Job:
     n_targets: int = 0
     n_extras: int = 0
     n_numbers: int = 0
-    """The described columns and targets that hold numbers."""
+    """This many described columns and targets hold numbers."""
     n_levels: int = 0
-    """The levels of all other described columns, which only reading shows."""
+    """The other described columns have this many levels, which only reading shows."""
     text_bytes: int = 0
-    """The ids of one block."""
+    """The ids of one block take this many bytes."""
     timed: bool = False
     refines: bool = False
     reader_bytes: int = _READER_BYTES
@@ -101,11 +103,11 @@ class Job:
         )
 
     def working_memory(self, n_threads: int) -> int:
-        """Bytes needed besides the rows, which stay in memory only as far as there is room."""
+        """Return the bytes needed besides the rows, which go to disk if there is no room."""
         return _PROGRAM_BYTES + self.other_bytes + sum(self._needs(n_threads).values())
 
     def _needs(self, n_threads: int) -> dict[str, int]:
-        """Bytes, by what would lower them."""
+        """Return each need in bytes, under the advice that would lower it."""
         cells = self.n_rows * self.n_columns
         sample_rows = min(self.n_rows, summary_rows(self.n_columns))
         block_rows = min(sample_rows, BLOCK_CELLS // self.n_columns)
@@ -142,7 +144,7 @@ class Job:
         }
 
     def threads_within(self, limit: int, wanted: int) -> int:
-        """As many of the `wanted` threads as fit, or a refusal if not even one does."""
+        """Return how many of the `wanted` threads fit, and refuse if not even one does."""
         if (needed := self.working_memory(1)) > limit:
             needs = self._needs(1)
             raise InputError(

@@ -1,4 +1,4 @@
-"""Passes on Dask workers, which read their own part of the files and keep it."""
+"""Dask workers make these passes. Each reads its own part of the files, and keeps it."""
 
 import logging
 import tempfile
@@ -41,7 +41,7 @@ _Piece = tuple[np.ndarray, list[Bunch]]
 
 @contextmanager
 def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Iterator["DaskPasses"]:
-    """`n_workers`, `memory` and `scratch` are for a `local` cluster."""
+    """Connect to a scheduler. `n_workers`, `memory` and `scratch` apply to a `local` one."""
     with ExitStack() as stack:
         log = logging.getLogger("distributed.client")  # Its tracebacks only repeat our errors.
         stack.callback(log.setLevel, log.level)
@@ -71,7 +71,7 @@ def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Itera
 
 @contextmanager
 def _explaining(client: Client) -> Iterator[None]:
-    """Which error a lost scheduler causes depends on what the client was doing just then."""
+    """Turn the various errors that a lost worker or scheduler causes into plain messages."""
     try:
         yield
     except KilledWorker:
@@ -83,7 +83,7 @@ def _explaining(client: Client) -> Iterator[None]:
 
 
 def local_cluster(n_workers: int, memory_each: int | None = None) -> LocalCluster:
-    """Loopback only: left alone, Dask opens its dashboards on every interface."""
+    """Start a cluster on loopback only. By default, dashboards open on every interface."""
     return LocalCluster(
         n_workers=n_workers,
         threads_per_worker=1,
@@ -203,7 +203,7 @@ class _Partition:
         self.table, self.tags, self.levels = table, tags, levels
 
     def read(self) -> _Blocks:
-        """Bare arrays, whose size Dask can see when it decides what to move or spill."""
+        """Read the blocks as bare arrays, whose size Dask can see when it moves or spills."""
         start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
         chunks = self.table.chunks(start, stop, levels=self.levels)
         blocks = [block.values for block in in_blocks(chunks, len(self.tags[0].splits))]

@@ -1,4 +1,4 @@
-"""Between a table's own values and the scaled columns that a map is trained on."""
+"""An encoding converts between a table's own values and the scaled columns of a map."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -17,12 +17,15 @@ _SAME = 2.0**-23
 """A relative difference this small may come from storing a number as float32."""
 
 ColumnKeys = tuple[tuple[str, str | None], ...]
-"""Each column's feature and, for a categorical one, its level."""
+"""A column's key is its feature and, if that is categorical, its level."""
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """scaled = (transformed - offset) / scale. A categorical feature is a 0/1 column a level."""
+    """A column is scaled as (transformed - offset) / scale.
+
+    A categorical feature has a 0/1 column for each level. The arrays are all (columns,).
+    """
 
     layout: Layout
     columns: ColumnKeys
@@ -30,9 +33,9 @@ class Encoding:
     scale: np.ndarray
     steps: tuple[Step, ...] = ()
     constant: np.ndarray | bool = False
-    """(columns,) those that never varied in training, which are 0 for every row."""
+    """This marks the columns that never varied in training, which are 0 for every row."""
     layer_shares: np.ndarray | None = None
-    """(columns,) how many variables' worth each column's feature is, if not all are one."""
+    """With layers, each column's feature counts as this many variables."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -40,7 +43,7 @@ class Encoding:
 
     @cached_property
     def sources(self) -> np.ndarray:
-        """(columns,) the position of each column's feature in the layout."""
+        """Return the position of each column's feature in the layout."""
         position = {name: at for at, name in enumerate(self.layout.features)}
         return np.array([position[name] for name, _ in self.columns])
 
@@ -50,13 +53,13 @@ class Encoding:
 
     @property
     def shares(self) -> np.ndarray:
-        """(columns,) how much of one variable each column is."""
+        """Return how much of one variable each column is."""
         whole = 1 if self.layer_shares is None else self.layer_shares
         return whole / np.bincount(self.sources)[self.sources]
 
     @cached_property
     def irreversible(self) -> np.ndarray:
-        """(columns,) those that `to_original` leaves in transformed units."""
+        """Mark the columns that `to_original` leaves in transformed units."""
         marked = np.zeros(len(self.columns), bool)
         for step in self.steps:
             marked[step.columns] |= not step.reversible
@@ -85,7 +88,7 @@ class Encoding:
         return np.where(self.irreversible, transformed, values)
 
     def to_scaled(self, values: np.ndarray) -> np.ndarray:
-        """The inverse of `to_original`."""
+        """Undo `to_original`."""
         transformed = np.where(self.irreversible, np.nan, values)
         for step in self.steps:
             if step.reversible:
@@ -95,7 +98,7 @@ class Encoding:
     def encoder(
         self, dataset: Dataset | None, dtype: np.dtype, *, zeros_are_blank: bool = False
     ) -> "Encoder":
-        """For the blocks of `dataset`, or with None for arrays of numbers."""
+        """Return an encoder for the blocks of `dataset`, or with None for plain arrays."""
         if dataset is None:
             return Encoder(self, {}, {}, dtype, zeros_are_blank)
         first = {name: at for at, (name, _) in reversed(list(enumerate(self.columns)))}
@@ -114,26 +117,29 @@ def column_names(columns: ColumnKeys) -> tuple[str, ...]:
 
 
 def indices_in(known: Sequence[str], levels: Sequence[str]) -> np.ndarray:
-    """Turns codes of `levels`, NO_LEVEL included, into indices of `known` or NO_LEVEL."""
+    """Return a table from the codes of `levels` to indices into `known`, or to NO_LEVEL.
+
+    It ends with one more entry, so that the code NO_LEVEL stays NO_LEVEL.
+    """
     position = {name: at for at, name in enumerate(known)}
     return np.array([*(position.get(name, NO_LEVEL) for name in levels), NO_LEVEL])
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Its methods for a block take all its rows, or those at ascending positions."""
+    """An encoder converts all the rows of a block, or those at the ascending positions `rows`."""
 
     encoding: Encoding
     lookups: Mapping[int, np.ndarray]
-    """By a categorical feature's first column, its columns' values for each code."""
+    """Under a categorical feature's first column are its 0/1 values for each code."""
     groups: Mapping[str, np.ndarray]
-    """By the column that a step groups by, the step's group for each code."""
+    """Under each column that a step groups by is the step's group for each code."""
     dtype: np.dtype
     zeros_are_blank: bool
-    """For the cosine metric, under which a row of zeros has no direction."""
+    """This is set for the cosine metric, where a row of zeros has no direction."""
 
     def __call__(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
-        """(rows, columns) scaled, with NaN for missing cells."""
+        """Return the scaled (rows, columns), with NaN for missing cells."""
         return self._through(block, rows, scale=True)
 
     def transformed(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:
@@ -143,7 +149,7 @@ class Encoder:
         return self._expanded(block.values_at(rows))
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """(rows, features) numbers that belong to no dataset, scaled."""
+        """Scale (rows, features) numbers that belong to no dataset."""
         return self._scaled(self._transformed(self._expanded(values), {}))
 
     def off_constants(self, block: Block) -> np.ndarray:
@@ -208,7 +214,7 @@ class Encoder:
 
 @tight_kernel
 def _scale(columns: np.ndarray, offset: np.ndarray, scale: np.ndarray, scaled: np.ndarray) -> bool:
-    """In float64 until the last moment, so values far from 0 keep their digits."""
+    """Scale in float64, so that values far from 0 keep their digits. Return True on overflow."""
     too_large = False
     for row in range(columns.shape[0]):
         for column in range(columns.shape[1]):

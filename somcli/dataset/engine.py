@@ -1,4 +1,4 @@
-"""The threads, storage and workers that one command runs on."""
+"""An engine is the threads, storage and workers that one command runs on."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

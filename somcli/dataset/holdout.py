@@ -1,4 +1,4 @@
-"""Holding rows out of training: single rows, whole groups, or the latest."""
+"""Rows are held out of training singly, in whole groups, or as the latest in time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -14,11 +14,11 @@ from somcli.errors import InputError
 from somcli.tables.table import Table
 
 Shares = dict[int, float]
-"""By split. Validation's share is of the rows that the test split leaves."""
+"""Each held-out split has a share. That of validation is of what the test split leaves."""
 
 
 def split_kind(split: str, table: Table) -> str:
-    """By the table's roles, as a NetCDF file has a time without being told."""
+    """Resolve `data.split` by the table's roles, since a NetCDF file has a time of its own."""
     roles = {extra.role for extra in table.extras}
     if split == "auto":
         return "time" if "time" in roles else "groups" if "group" in roles else "rows"
@@ -28,7 +28,7 @@ def split_kind(split: str, table: Table) -> str:
 
 
 def hold_out(dataset: Dataset, data: Data, storage: Storage) -> Dataset:
-    """The same rows, with `data.test` and `data.validation` taken from the training split."""
+    """Return the dataset with `data.test` and `data.validation` taken from the training split."""
     wanted = ((TEST, data.test), (VALIDATION, data.validation))
     shares = {split: share for split, share in wanted if isinstance(share, float) and share}
     choose = _KINDS[split_kind(data.split, dataset.table)]

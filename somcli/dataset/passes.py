@@ -1,4 +1,4 @@
-"""Who makes the passes over a dataset's blocks: this process's threads, or Dask workers."""
+"""A pass applies one function to every block, on this process's threads or on Dask workers."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,12 +20,12 @@ from somcli.dataset.store import RowStore, Storage
 
 Result = TypeVar("Result")
 RowSummer = Callable[[np.ndarray, Callable[[int], None]], UnitSums]
-"""Takes weights and a progress callback, and makes one batch epoch's pass."""
+"""This takes weights and a progress callback, and makes the pass of one batch epoch."""
 
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """All of a dataset's training rows, or a seeded sample of them."""
+    """These are all of a dataset's training rows, or a seeded sample of them."""
 
     encoder: Encoder
     count: int
@@ -33,7 +33,7 @@ class TrainingRows:
     seed: tuple[int, ...]
 
     def __call__(self, block: Block) -> np.ndarray:
-        """The block's part of them, scaled."""
+        """Return those of the rows that lie in this block, scaled."""
         (rows,) = np.nonzero(block.tags.splits == TRAIN)
         rows = sample_of(rows, block.tags.training_before, self.count, self.total, self.seed)
         return self.encoder(block, rows)
@@ -41,7 +41,7 @@ class TrainingRows:
 
 class Passes(Protocol):
     def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
-        """`work`, which can be pickled, on each block in order."""
+        """Yield the result of `work` on each block in order. Dask must be able to pickle it."""
         ...
 
     def row_summer(
@@ -98,7 +98,7 @@ def sum_once(
     bounds: SumBounds,
     advance: Callable[[int], None],
 ) -> UnitSums:
-    """What a `RowSummer` gives, without the scaled and sorted copy that pays over many epochs."""
+    """Sum the rows by unit, without the sorted copy that pays off only over many epochs."""
     total = UnitSums.empty(len(search.weights), bounds)
     for sums in passes.map(dataset, partial(_sum_block, rows, search, bounds)):
         total = total.merged(sums)

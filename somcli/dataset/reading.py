@@ -1,4 +1,4 @@
-"""Reading a table, once, into a dataset."""
+"""A table is read into a dataset, in one pass."""
 
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -36,7 +36,7 @@ _LEVEL_LIMITS = {
 def read_dataset(
     table: Table, engine: Engine, drop_labels: Collection[str], split: int = TRAIN
 ) -> Dataset:
-    """Every row goes in `split`, unless it is blank or has one of the canonical `drop_labels`."""
+    """Read every row into `split`, unless it is blank or its label is in `drop_labels`."""
     storage, local = engine.storage, not engine.remote
     # Training reads its scaled copy more often, so that has the first claim on memory.
     cell_bytes = local * (table.dtype.itemsize + 4 * (split == TRAIN))
@@ -72,7 +72,7 @@ def read_dataset(
 
 
 def _within_memory(table: Table, budget: Budget) -> Iterator[Chunk]:
-    """The table's chunks. Only they show how long the ids are."""
+    """Yield the table's chunks, and revise the budget as they show how long the ids are."""
     n_rows = min(block_rows(table.layout), table.estimated_rows)
     for chunk in table.chunks(threads=budget.n_threads):
         text = sum(cells.nbytes for extra, cells in chunk.extras.items() if extra.kind == "text")
@@ -84,7 +84,7 @@ def _within_memory(table: Table, budget: Budget) -> Iterator[Chunk]:
 def _level_codes(
     extra: Extra, cells: pa.Array, known: dict[str, int]
 ) -> tuple[np.ndarray, dict[str, int]]:
-    """Each cell's code, and the `known` codes with those of any new levels."""
+    """Return each cell's code, and the `known` codes with those of any new levels added."""
     encoded, known = cells.dictionary_encode(null_encoding="encode"), dict(known)
     codes = [
         NO_LEVEL if name is None else known.setdefault(name, len(known))

@@ -1,4 +1,4 @@
-"""Seeded samples of a dataset's rows, which are the same whoever holds the blocks."""
+"""Samples of a dataset's rows follow the seed, and are the same on threads and on Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(
 TARGET_STREAM, SCALING_STREAM = 5, 6
 
 Convert = Callable[[Block, np.ndarray], np.ndarray]
-"""From a block and positions in it to an array with a line for each. It can be pickled."""
+"""This turns a block and positions in it into an array of rows. It can be pickled."""
 
 
 def choose_rows(
@@ -26,7 +26,7 @@ def choose_rows(
     splits: Sequence[int] = (TRAIN,),
     not_nan: BlockStore | None = None,
 ) -> np.ndarray:
-    """The numbers of up to `most` rows of `splits`, shuffled: any first few are a fair sample.
+    """Return the numbers of up to `most` rows of `splits`, in random order.
 
     With `not_nan`, only rows that have a number in that store are chosen.
     """
@@ -47,7 +47,7 @@ def choose_rows(
 
 
 def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Convert) -> np.ndarray:
-    """The rows of these numbers, converted, in the order given."""
+    """Fetch and convert the rows of these numbers, in the order given."""
     order = np.argsort(numbers)
     rows = np.empty(0)
     for at, part in enumerate(passes.map(dataset, _RowsAt(numbers[order], convert))):

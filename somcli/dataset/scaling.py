@@ -1,4 +1,4 @@
-"""Choosing each column's offset and scale from the training rows."""
+"""The training rows decide which columns a map has, and each column's offset and scale."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _ROUNDING_NOISE = 8 * np.finfo(np.float64).eps
 def with_scaling(
     unscaled: Encoding, moments: Moments, sample: np.ndarray | None, data: Data, metric: str
 ) -> Encoding:
-    """`moments` and `sample`, which only `robust` needs, are of the transformed columns."""
+    """Fit offsets and scales to the transformed `moments`. Only `robust` needs a `sample`."""
     if not np.isfinite(moments.scatter).all():
         why = "are too large to square; use other units"
         raise _out_of_range(unscaled, moments, ~np.isfinite(moments.scatter), why)
@@ -96,7 +96,7 @@ def _area_weights(data: Data, layout: Layout) -> np.ndarray:
 
 
 def _round_centre(mean: np.ndarray, span: np.ndarray) -> np.ndarray:
-    """Near the mean but with few bits, so that taking it off and adding it back loses nothing."""
+    """Return a centre near the mean that has few bits, so that subtracting it is exact."""
     step = np.ldexp(1.0, np.frexp(span)[1] - 4)
     return np.where(span > 0, np.rint(mean / step) * step, mean)
 
@@ -118,7 +118,7 @@ def _out_of_range(encoding: Encoding, moments: Moments, bad: np.ndarray, why: st
 
 
 def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]:
-    """Each column's feature and level, and its statistics in original units.
+    """Return each column's feature and level, and its statistics in original units.
 
     A feature or level that no training row has gets no column.
     """
@@ -144,7 +144,7 @@ def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]
 
 
 def level_moments(count: int, total: int) -> np.ndarray:
-    """The fields of `Moments` for a 0/1 column with `count` ones."""
+    """Return the fields of `Moments` for a 0/1 column with `count` ones."""
     share = count / total
     return np.array([total, share, count * (1 - share), share == 1, 1])
 
@@ -160,7 +160,7 @@ def column_moments(
 @dataclass(frozen=True)
 class _Describe:
     sizes: dict[int, int]
-    """The number of levels, by each categorical feature's position."""
+    """Under each categorical feature's position is its number of levels."""
 
     def __call__(self, block: Block) -> tuple[Moments, dict[int, np.ndarray]]:
         values = block.values_at(np.flatnonzero(block.tags.splits == TRAIN))

@@ -1,4 +1,4 @@
-"""Seeded choices of rows, made one block at a time so that no step needs the whole table."""
+"""Rows are chosen by seed one block at a time, so that no step needs the whole table."""
 
 import numpy as np
 
@@ -8,10 +8,10 @@ SCORED_SPLITS = (TRAIN, VALIDATION, TEST)
 
 
 class HeldOutShare:
-    """Takes one row at random from each stretch of 1 / share rows of a class.
+    """This takes one row at random from each stretch of 1 / share rows of a class.
 
-    So every class gives its share to within a row, and a row's fate depends only on the seed, its
-    class and how many of that class came before it: not on the blocks, nor on the features.
+    So every class gives its share to within a row. Whether a row is taken depends only on the seed,
+    its class and how many of that class came before it, and not on the blocks or the features.
     """
 
     def __init__(self, share: float, seed: tuple[int, ...]) -> None:
@@ -19,7 +19,7 @@ class HeldOutShare:
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
     def choose(self, classes: np.ndarray) -> np.ndarray:
-        """Positions among the next rows, whose `classes` count from 0."""
+        """Return the positions to take from the next rows, whose `classes` count from 0."""
         counts = np.bincount(classes, minlength=len(self._seen))
         seen = np.pad(self._seen, (0, len(counts) - len(self._seen)))
         self._seen = seen + counts
@@ -38,7 +38,7 @@ class HeldOutShare:
 
 
 def _scrambled(numbers: np.ndarray) -> np.ndarray:
-    """SplitMix64: a random number for each counter, where a Generator gives them only in turn."""
+    """Hash counters with SplitMix64, since a Generator gives its numbers only in turn."""
     numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
@@ -48,7 +48,10 @@ def _scrambled(numbers: np.ndarray) -> np.ndarray:
 def sample_of(
     rows: np.ndarray, before: int, wanted: int, total: int, seed: tuple[int, ...]
 ) -> np.ndarray:
-    """The part of a sample of `wanted` in `total` that falls on `rows`, with `before` ahead."""
+    """Return one block's part of a sample of `wanted` rows out of `total`.
+
+    The block holds `rows`, and earlier blocks hold `before` rows.
+    """
     if wanted >= total:
         return rows
     count = (before + len(rows)) * wanted // total - before * wanted // total

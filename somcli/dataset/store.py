@@ -1,4 +1,4 @@
-"""Rows kept for later passes: in memory while they fit, on scratch disk after that."""
+"""Stores keep rows for later passes, in memory while they fit and on scratch disk after that."""
 
 import shutil
 import tempfile
@@ -22,7 +22,7 @@ def size_text(n_bytes: float) -> str:
 
 
 class Storage:
-    """An allowance of memory, and a folder for what exceeds it.
+    """Storage is an allowance of memory, and a folder for what exceeds it.
 
     Scratch files have no name and are readable by their owner only, so the system removes them
     however the process ends.
@@ -95,7 +95,7 @@ class Storage:
 
 
 class RowStore:
-    """A table of known length, written in order and then read at random by any thread."""
+    """A table of known length is written here in order, and then read at random by any thread."""
 
     def __init__(self, storage: Storage, shape: tuple[int, int], dtype: np.dtype) -> None:
         self._shape, self._dtype, self._written = shape, dtype, 0
@@ -108,7 +108,7 @@ class RowStore:
 
     @classmethod
     def holding(cls, rows: np.ndarray) -> Self:
-        """A store of `rows` themselves, not of a copy."""
+        """Return a store of `rows` themselves, not of a copy."""
         store = cls(Storage(0), (0, rows.shape[1]), rows.dtype)
         store._place, store._written = np.require(rows, requirements=["C", "W"]), len(rows)
         return store
@@ -157,7 +157,7 @@ class RowStore:
 
 
 class BlockStore:
-    """Arrays of any shape, put away in turn and fetched by number."""
+    """This is a list of arrays, one for each block, which may be on disk."""
 
     def __init__(self, storage: Storage, *, on_disk: bool = False) -> None:
         self._storage, self._on_disk = storage, on_disk

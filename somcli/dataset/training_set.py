@@ -1,4 +1,4 @@
-"""A dataset's training rows, with the encoding that was fitted to them."""
+"""A training set is a dataset's training rows, with the encoding that was fitted to them."""
 
 from dataclasses import dataclass
 
@@ -17,12 +17,12 @@ from somcli.dataset.splitting import TRAIN
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """Some training rows in random order."""
+    """A sample holds some training rows in random order."""
 
     numbers: np.ndarray
-    """(rows,) their places in the dataset."""
+    """These are the rows' places in the dataset."""
     rows: np.ndarray
-    """(rows, columns) scaled."""
+    """These are their scaled values, as (rows, columns)."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class TrainingSet:
     dataset: Dataset
     encoding: Encoding
     moments: Moments
-    """Of the training rows' columns, after any transforms and before scaling."""
+    """These describe the training rows' columns after any transforms, before scaling."""
     original_moments: Moments
-    """Of the same columns in original units."""
+    """These describe the same columns in original units."""
     dtype: np.dtype
     seed: int
 
@@ -45,7 +45,7 @@ class TrainingSet:
         return self.encoding.encoder(self.dataset, self.dtype)
 
     def rows(self, most: int | None = None) -> TrainingRows:
-        """All of them or a seeded sample, for passes in file order."""
+        """Return all the rows or a seeded sample, for passes in file order."""
         count = min(most or self.n_rows, self.n_rows)
         return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM))
 

@@ -1,4 +1,4 @@
-"""Choosing the steps of `transform: auto`, and fitting any steps to the training rows."""
+"""The steps of `transform: auto` are chosen here, and any steps are fitted to the training rows."""
 
 import math
 from collections import defaultdict
@@ -28,13 +28,13 @@ _FLOAT = np.dtype(np.float64)
 
 
 def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> np.ndarray:
-    """Training rows, drawn without the run's seed so that runs of any seed share one scaling."""
+    """Sample training rows without the run's seed, so that all seeds share one scaling."""
     numbers = choose_rows(dataset, summary_rows(len(encoding.columns)), (0, SCALING_STREAM))
     return rows_at(passes, dataset, numbers, encoding.encoder(dataset, _FLOAT).transformed)
 
 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
-    """An arcsinh for each column with a long tail that points away from 0."""
+    """Return an arcsinh step for each column with a long tail that points away from 0."""
     by_cofactor = defaultdict(list)
     blocks = np.array_split(sample, math.ceil(sample.shape[1] / 32), axis=1)  # Each fits the cache.
     skewness = np.concatenate(list(map(_skewness, blocks)))
@@ -48,7 +48,7 @@ def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformSte
 
 
 def _cofactor(values: np.ndarray) -> float | None:
-    """Where arcsinh turns from a line into a logarithm. None if it would not help."""
+    """Return where arcsinh should turn from a line to a logarithm, or None if it cannot help."""
     values = values[~np.isnan(values)]
     skewness = _skewness(values[:, None])[0]
     values = values * np.sign(skewness)
@@ -63,7 +63,7 @@ def _cofactor(values: np.ndarray) -> float | None:
 
 @np.errstate(all="ignore")
 def _skewness(rows: np.ndarray) -> np.ndarray:
-    """(columns,) NaN for a column without spread."""
+    """Return each column's skewness, or NaN for a column without spread."""
     missing = np.isnan(rows)
     count, centred = len(rows) - missing.sum(axis=0), np.array(rows, np.float64, order="C")
     centred[missing] = 0

@@ -1,4 +1,4 @@
-"""The steps of `data.transform`: what each does, and how it is undone."""
+"""Each step of `data.transform` is defined here, with its inverse if it has one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,11 +12,11 @@ from somcli.errors import InputError
 from somcli.tables.table import Table
 
 Function = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Of (rows, columns) values, and of what was fitted for those columns."""
+"""This takes (rows, columns) values, and what was fitted for those columns."""
 
 
 class BadCell(InputError):
-    """Raised with a row's number and a complaint, where the file is not known."""
+    """This error holds a row's number and a complaint, for code that does not know the file."""
 
     def __str__(self) -> str:
         return f"row {self.args[0] + 1}, {self.args[1]}"
@@ -71,9 +71,9 @@ def _row_sum(x: np.ndarray, _: np.ndarray) -> np.ndarray:
 class Transform(NamedTuple):
     forward: Function
     back: Function | None = None
-    """None if the step cannot be undone from a unit's weights."""
+    """This is None if the step cannot be undone from a unit's weights."""
     outside: Callable[[np.ndarray], np.ndarray] | None = None
-    """Marks the cells that the step cannot take."""
+    """This marks the cells that the step cannot take."""
     needs: str = ""
 
 
@@ -114,20 +114,20 @@ TRANSFORMS = {
 
 @dataclass(frozen=True)
 class Step:
-    """A step that has been fitted to the training rows."""
+    """A step is a transform that has been fitted to the training rows."""
 
     apply: str
     columns: np.ndarray
-    """Positions among the map's columns."""
+    """These are positions among the map's columns."""
     fitted: np.ndarray
-    """(any, len(columns)) a cofactor, two ends, the knots of the ranks, or each group's mean."""
+    """Each column has a cofactor, two ends, the knots of its ranks, or each group's mean."""
     by: str | None = None
     groups: tuple[str, ...] = ()
 
     def forward(
         self, rows: np.ndarray, names: Sequence[str], groups: np.ndarray | None = None
     ) -> np.ndarray:
-        """The new values of this step's columns. `groups` are indices into `self.groups`."""
+        """Return the new values of this step's columns. `groups` index `self.groups`."""
         kind, x = TRANSFORMS[self.apply], rows.take(self.columns, axis=1)
         if kind.outside and (outside := kind.outside(x)).any():
             row, at = np.argwhere(outside)[0].tolist()

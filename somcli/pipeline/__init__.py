@@ -1,1 +1,1 @@
-"""From rows to results, with no run folder. `fit` is the whole recipe."""
+"""This package leads from rows to results, and knows nothing of run folders."""

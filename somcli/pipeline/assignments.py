@@ -1,4 +1,7 @@
-"""The table of a line per row, which `train` stores and `map` prints. A column is a line here."""
+"""The assignments are the table of a line per row, which `train` stores and `map` prints.
+
+Each of its columns is an entry in `COLUMNS`. The report lists a sample of it.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -24,14 +27,14 @@ _SHOWN = ("source_file", "group", "time")
 
 @dataclass(frozen=True)
 class Assignments:
-    """The rows of these placements, end to end."""
+    """The table holds the rows of these placements, end to end."""
 
     model: Model
     placements: Sequence[Placement]
     new: bool = False
-    """True for `map`, and False for the rows of the run itself."""
+    """This is True for `map`, and False for the rows of the run itself."""
     reasons: Iterator[pa.Array] | None = None
-    """Those of each block in turn, for `map --explain`."""
+    """With `map --explain`, this yields the reasons of each block in turn."""
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -43,7 +46,7 @@ class Assignments:
 
     @cached_property
     def extras(self) -> dict[str, Extra]:
-        """The file, group and time of the rows, by their headings."""
+        """Return the columns for the file, group and time of the rows, by their headings."""
         every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.extras)
         shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
         return {_heading(extra, self.model): extra for extra in shown}
@@ -97,7 +100,7 @@ class _Rows:
 
     @cached_property
     def predictions(self) -> tuple[pa.Array, np.ndarray]:
-        """Each row's class and its confidence, by the refined weights if there are any."""
+        """Return each row's class and confidence, by the refined weights if there are any."""
         classifier, placed = self.model.classifier, self.placed
         assert classifier
         units = classifier.of_refined or classifier.of_map
@@ -108,7 +111,7 @@ class _Rows:
 
 class Column(NamedTuple):
     name: str
-    """With {} for a family of columns, whose `how` gives the cells of each under its own word."""
+    """A name with {} is a family of columns, for which `how` returns the cells by word."""
     how: Callable[[_Rows], np.ndarray | pa.Array | ColumnBlock]
     when: Callable[[Assignments], object] = lambda _: True
 

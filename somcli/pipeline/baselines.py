@@ -1,4 +1,4 @@
-"""`evaluate --baselines`: the samples on which the map meets simpler methods."""
+"""`evaluate --baselines` compares the map with simpler methods, on samples of the rows."""
 
 from dataclasses import asdict
 from typing import Any
@@ -25,17 +25,19 @@ from somcli.tables.table import Table
 MOST_FITTED = 10_000
 MOST_SCORED = 2_000
 WORKING_BYTES = 400_000_000
-"""For scikit-learn, and the distances between the two samples."""
+"""This is the room for scikit-learn, and for the distances between the two samples."""
 _MOST_CELLS = 2**23
 
 
 def baselines(
-    model: Model, config: Config, table: Table, apart: Table | None, engine: Engine
+    model: Model, config: Config, table: Table, separate: Table | None, engine: Engine
 ) -> dict[str, Any]:
-    """Baselines are fitted on the training rows of `table`. All methods are scored on the rows
-    `apart`, or else on its test, validation or training rows."""
+    """Fit the baselines on the training rows of `table`, and score them beside the map.
+
+    They are scored on the `separate` rows, or else on the test, validation or training rows.
+    """
     training = read_split(table, config.data, engine)
-    scored = read_dataset(apart, engine, model.drop_labels, TEST) if apart else training
+    scored = read_dataset(separate, engine, model.drop_labels, TEST) if separate else training
     split = next((s for s in (TEST, VALIDATION) if scored.split_counts[s]), TRAIN)
     most = max(min(MOST_FITTED, _MOST_CELLS // model.weights.shape[1]), 200)
     fitted, train = _sample(model, training, TRAIN, most, config.seed, engine.passes)
@@ -85,7 +87,7 @@ def baselines(
 def _sample(
     model: Model, dataset: Dataset, split: int, most: int, seed: int, passes: Passes
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of some rows that have a unit, and their scaled values."""
+    """Return the numbers of some rows that have a unit, and their scaled values."""
     numbers = choose_rows(dataset, most, (seed,), (split,))
     with naming_places(dataset.table):
         rows = rows_at(passes, dataset, numbers, model.encoder(dataset))

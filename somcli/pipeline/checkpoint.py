@@ -1,4 +1,4 @@
-"""How far training has come, saved now and then so that it can be resumed."""
+"""The state of training is saved now and then, so that it can be resumed."""
 
 import time
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _WAIT_PER_SAVE = 100
 @dataclass(frozen=True)
 class RestartProgress:
     scores: tuple[float, ...] = ()
-    """The score of each finished restart."""
+    """Each finished restart has a score."""
     best: TrainingState | None = None
     current: TrainingState | None = None
     seconds: float = 0.0
@@ -28,7 +28,7 @@ class RestartProgress:
 
 
 class Checkpoints:
-    """Without a path, nothing is saved."""
+    """Checkpoints are saved to one file. Without a path, nothing is saved."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path, self._due = path, time.monotonic() + SECONDS_BETWEEN

@@ -1,4 +1,4 @@
-"""The settings that were left open, chosen from the config and the table's shape alone.
+"""Settings that were left open are chosen from the config and the table's shape alone.
 
 `benchmarks/defaults.py` measures these choices against kohonen's and fastersom's.
 """
@@ -46,7 +46,7 @@ _ENDINGS: tuple[tuple[float, float, Decay], ...] = (
 
 
 def resolve(config: Config, n_rows: int, n_columns: int) -> Config:
-    """`n_rows` counts the rows that the map is trained on."""
+    """Fill in the grid and the training, for a map that is trained on `n_rows` rows."""
     settings = resolve_grid(config.grid, n_rows)
     training = _resolve_training(config.training, Grid(**settings.model_dump()), n_rows, n_columns)
     return config.model_copy(update={"grid": settings, "training": training})
@@ -110,14 +110,14 @@ def _radius(neighborhood: str, grid: Grid, n_rows: int, *, ordered: bool) -> Ful
 
 
 def _span(grid: Grid) -> float:
-    """About the grid distance within which two thirds of all pairs of units lie."""
+    """Estimate the grid distance within which two thirds of all pairs of units lie."""
     units = (np.arange(min(grid.n_units, 32)) * 0.6180339887 % 1 * grid.n_units).astype(int)
     thirds = [np.quantile(grid.squared_distances_from(unit), 2 / 3) for unit in units]
     return math.sqrt(math.fsum(thirds) / len(thirds))
 
 
 def _filled(given: ScheduleSettings | None, usual: FullSchedule) -> FullSchedule:
-    """An end that is left open never makes the schedule rise."""
+    """Complete a schedule from the `usual` one, so that an open end never makes it rise."""
     start, end, decay = (given.start, given.end, given.decay) if given else (None, None, None)
     start = max(usual.start, end or 0) if start is None else start
     end = min(usual.end, start) if end is None else end

@@ -1,4 +1,4 @@
-"""Columns by unit, in original units: the features, and those that never move the map."""
+"""Features and described columns are summarized by unit, in original units."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def unit_columns(
     return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles)
 
 
-def without_rows(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
+def without_exact_values(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
     """Round what could be one row's own number, unless that row is alone on its unit.
 
     The means and quantiles are rounded in place, as they may be large.
@@ -60,7 +60,7 @@ def without_rows(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
 
 
 def check_described(dataset: Dataset) -> None:
-    """What would otherwise be refused only after all the training."""
+    """Refuse a blank or huge described column now, and not after all the training."""
     for extra in dataset.described("number", "level"):
         both = zip(dataset.cells[extra], dataset.splits, strict=True)
         blocks = (cells[splits == TRAIN] for cells, splits in both)
@@ -97,7 +97,7 @@ def describe(placement: Placement, sample: np.ndarray, winners: np.ndarray) -> U
 
 
 def _shares(name: str, levels: Sequence[str], counts: np.ndarray) -> UnitColumns:
-    """A 0/1 column for each level that a training row has. Its quantiles are its share."""
+    """Make a 0/1 column for each level that a training row has. Its quantiles are its share."""
     (present,) = np.nonzero(counts.any(axis=0))
     counts, total = counts[:, present], counts.sum()
     moments = Moments(*np.array([level_moments(n, total) for n in counts.sum(axis=0)]).T)
@@ -116,7 +116,7 @@ def count_groups(placements: Sequence[Placement]) -> Groups | None:
 
 
 def described_rows(dataset: Dataset, columns: ColumnStats, rows: np.ndarray) -> np.ndarray:
-    """(rows, columns) the described values of the rows of these numbers; NaN where missing."""
+    """Return the described values of the rows of these numbers, with NaN where missing."""
     values = np.full((len(rows), len(columns.names)), np.nan)
     for extra in dataset.described("number", "level"):
         cells = dataset.cells_at(extra, rows)[:, None]

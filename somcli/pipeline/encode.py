@@ -1,4 +1,4 @@
-"""From a dataset to a training set: its columns, their transforms and their scaling."""
+"""A dataset becomes a training set when its columns, transforms and scaling are fitted."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ from somcli.errors import InputError
 def encode(
     config: Config, dataset: Dataset, passes: Passes, storage: Storage
 ) -> tuple[Data, TrainingSet]:
-    """The `data` section with `scale` and `transform` resolved, and the rows to train on."""
+    """Return the `data` section with `scale` and `transform` resolved, and the training set."""
     data, metric = config.data, config.training.metric
     dtype, table = np.dtype(config.training.precision), dataset.table
     columns, original = find_columns(dataset, passes)

@@ -1,4 +1,4 @@
-"""`map --explain`: the features that put each row far from its unit, in words."""
+"""`map --explain` names the features that put each row far from its unit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,13 +19,13 @@ from somcli.model import Model
 
 MOST_NAMED = 3
 LEAST_PART = 0.1
-"""Of the largest part of the distance, for a further feature to be named."""
+"""A further feature is named if its part of the distance is this share of the largest."""
 _NO_COLUMN = -1
 _UNSEEN = "(in no training row)"
 
 
 def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
-    """For each block, a text per row; null where a row is blank, or equals its unit."""
+    """Yield each block's reasons. A row that is blank, or equals its unit, has null."""
     work = _FarthestFeatures(model.encoder(dataset), Search(model.weights, model.metric))
     wording = _Wording.of(model, dataset)
     for winners, columns, values in passes.map(dataset, work):
@@ -41,7 +41,7 @@ class _FarthestFeatures:
     search: Search
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's unit, and (rows, MOST_NAMED) features' first columns with the row's values."""
+        """Return each row's unit, the columns to name, and its values in those columns."""
         encoding, rows = self.encoder.encoding, self.encoder(block)
         winners = self.search.find(rows).winners.copy()
         parts = _parts_of_distance(rows, self.search.weights[winners], self.search.metric.name)
@@ -67,7 +67,7 @@ class _FarthestFeatures:
 
 
 def _parts_of_distance(rows: np.ndarray, units: np.ndarray, metric: str) -> np.ndarray:
-    """(rows, columns) what each cell adds to its row's distance, or to the square of that."""
+    """Return what each cell adds to its row's distance, or to the square of that."""
     missing = np.isnan(rows)
     rows, units = (np.where(missing, 0, each.astype(np.float64)) for each in (rows, units))
     if metric == "cosine":
@@ -82,11 +82,11 @@ class _Wording:
     unit_values: np.ndarray
     names: pa.Array
     levels: dict[int, pa.Array]
-    """By a categorical feature's first column, the text of each of the dataset's codes."""
+    """Under a categorical feature's first column is the text of each level code."""
     unit_levels: dict[int, pa.Array]
-    """Likewise, the text of each unit's commonest level."""
+    """Under the same key is the text of each unit's commonest level."""
     constant: np.ndarray
-    """The columns that never varied, which are named only for another value."""
+    """These columns never varied, and are named only if a row has another value."""
 
     @classmethod
     def of(cls, model: Model, dataset: Dataset) -> "_Wording":
@@ -110,7 +110,7 @@ class _Wording:
         )
 
     def clauses(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
-        """Such as `area: 2501, unit has 788.3`, for one feature of each row."""
+        """Word one feature of each row, as in `area: 2501, unit has 788.3`."""
         units = self.unit_values[winners, columns]
         # Enough digits to tell the two apart, also far from 0.
         shared = (np.frexp(units)[1] - np.frexp(values - units)[1]).clip(0, 40) * 3 // 10
@@ -136,5 +136,5 @@ def _take(texts: pa.Array, indices: np.ndarray, wanted: np.ndarray) -> pa.Array:
 
 
 def _joined(first: pa.Array, separator: str, second: pa.Array) -> pa.Array:
-    """Null where either is."""
+    """Join two texts for each row. The result is null where either is."""
     return pc.binary_join_element_wise(first, second, arrow.text(separator))

@@ -1,4 +1,4 @@
-"""The whole recipe, from rows to results. `som train` and the estimator both follow it."""
+"""This is the whole recipe from rows to results, which `som train` and the estimator follow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,9 +16,9 @@ from somcli.dataset.engine import Engine
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.checkpoint import Checkpoints
-from somcli.pipeline.classify import fit_regressions, with_classifier
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
+from somcli.pipeline.predictors import fit_regressions, with_classifier
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import Summary, summarize
 from somcli.pipeline.weights import Learned, train_weights
@@ -30,10 +30,10 @@ from somcli.tables.table import Table
 
 @dataclass(frozen=True)
 class Trained:
-    """A map that can place rows, and what it was made from."""
+    """This holds a map that can place rows, and what it was made from."""
 
     config: Config
-    """With every setting resolved."""
+    """Every setting in it is resolved."""
     inputs: Inputs
     sample: TrainingSample
     initializer: Initializer
@@ -43,7 +43,7 @@ class Trained:
 
 @dataclass(frozen=True)
 class Fitted:
-    """All that a run folder holds."""
+    """This is everything that goes into a run folder."""
 
     config: Config
     inputs: Inputs
@@ -54,9 +54,9 @@ class Fitted:
     companions: Companions
     grouping: Grouping | None
     placements: list[Placement]
-    """The main table's, and then that of separate test files."""
+    """The main table's comes first, and then that of any separate test files."""
     samples: dict[str, int]
-    """The size of each sample that stood in for more rows."""
+    """Each step that used only a sample of the rows has its size here."""
 
 
 def fit_map(

@@ -1,4 +1,4 @@
-"""The rows that the report lists, and the predictions that figures show."""
+"""The report lists a sample of the assignments, and figures show a sample of the predictions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

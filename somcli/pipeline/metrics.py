@@ -1,4 +1,4 @@
-"""The measures of placed rows, as metrics.json holds them."""
+"""Placed rows are scored here, in the form that metrics.json holds."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ Metrics = dict[str, dict[str, Any]]
 
 
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
-    """An entry for each split that has rows."""
+    """Return the measures of each split that has rows."""
     metrics: Metrics = {}
     for split, totals in placement.totals.items():
         measures: dict[str, Any] = totals.tally.measures(
@@ -44,7 +44,7 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
 
 
 def with_superclass_ari(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
-    """The stored measures, with the one that depends on the (units,) `superclasses` renewed."""
+    """Return the measures with `superclass_ari` renewed for each unit's superclass."""
     return metrics | {
         split: metrics[split] | {"superclass_ari": counts.adjusted_rand_index(superclasses)}
         for split, counts in summary.class_counts.items()

@@ -1,4 +1,4 @@
-"""Rows that a finished map is asked about: opening them, placing them, filling them in."""
+"""New rows are opened here, placed on a finished map, and have their gaps filled in."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ _ENOUGH_TO_SPREAD = 25
 
 
 def as_paths(data: Any) -> list[Path] | None:
-    """None if `data` holds the rows themselves."""
+    """Return the paths that `data` names, or None if it holds the rows themselves."""
     items = data if isinstance(data, list | tuple) else [data]
     are_paths = len(items) and all(isinstance(item, str | PathLike) for item in items)
     return [Path(item) for item in items] if are_paths else None
@@ -59,7 +59,7 @@ class NewData:
     def open(
         cls, model: Model, source: Any, settings: Mapping[str, Any], labels: Any = None
     ) -> "NewData":
-        """`source` is a path, a list of them, a data frame or an array."""
+        """Open `source`, which is a path, a list of them, a data frame or an array."""
         for key in settings:
             if key not in _SETTABLE:
                 raise InputError(
@@ -84,7 +84,7 @@ class NewData:
     def placed(
         self, threads: int | None, listener: Listener, *, measure: bool
     ) -> Iterator[tuple[Placement, Engine]]:
-        """The rows that `drop_labels` leaves are all in the test split."""
+        """Read and place the rows. Those that `drop_labels` leaves are all in the test split."""
         n_units, n_columns = self.model.weights.shape
         n_targets = len(self.model.regressions)
         job = replace(Job.reading(self.table, n_units), n_columns=n_columns, n_targets=n_targets)
@@ -101,7 +101,7 @@ class NewData:
             yield placement, engine
 
     def fills(self, placement: Placement) -> Fills:
-        """Each row's unit in the table's own terms, where a level is the unit's likeliest."""
+        """Return the values of each row's unit, with the likeliest level for a category."""
         encoding, by_unit = self.model.encoding, self.model.values_by_feature
         if lost := [encoding.names[at] for at in np.flatnonzero(encoding.irreversible)]:
             raise InputError(
@@ -134,7 +134,7 @@ class NewData:
         listener.note(f"{fault}; the rows are placed by their other features")
 
     def _note_crowding(self, placement: Placement, listener: Listener) -> None:
-        """Values on too small a scale are no outliers: they all lie near one unit."""
+        """Warn if nearly all rows share a unit, as values on too small a scale do."""
         n_units = self.model.grid.n_units
         hits = sum(np.bincount(w[w != NO_UNIT], minlength=n_units) for w in placement.rows.winners)
         if min(n_units, np.sum(hits)) >= _ENOUGH_TO_SPREAD and np.max(hits) > 0.95 * np.sum(hits):

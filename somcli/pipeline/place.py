@@ -1,4 +1,7 @@
-"""Placing a dataset's rows on a map, block by block, and tallying what that shows."""
+"""Placing finds each row's unit, and sums up each split in the same pass.
+
+A new result for each row belongs in `RowResults`, and a new sum over rows in `Totals`.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -135,7 +138,7 @@ def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> P
     search = Search(model.weights, model.metric)
     placer = _Placer(model, model.encoder(dataset), search, measure)
     placement = _place_blocks("Mapping", placer, dataset, engine)
-    _note_oddities(model, placement, engine.listener)
+    _note_blank_and_unseen(model, placement, engine.listener)
     return with_refined(model, placement, engine)
 
 
@@ -169,7 +172,7 @@ def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine
     return Placement(dataset, stores, dict(sorted(totals.items())), sums)
 
 
-def _note_oddities(model: Model, placement: Placement, listener: Listener) -> None:
+def _note_blank_and_unseen(model: Model, placement: Placement, listener: Listener) -> None:
     dataset = placement.dataset
     if unplaced := sum((winners == NO_UNIT).sum() for winners in placement.rows.winners):
         value = "value other than 0" if model.metric_name == "cosine" else "value"

@@ -1,4 +1,4 @@
-"""From a config to rows that are ready to train on, with every setting resolved and checked."""
+"""Preparing reads the rows, makes them ready to train on, and resolves and checks every setting."""
 
 from dataclasses import dataclass
 
@@ -30,15 +30,15 @@ from somcli.tables.table import Table
 
 @dataclass(frozen=True)
 class Inputs:
-    """What was read for a run."""
+    """The inputs are all that was read for a run."""
 
     training: TrainingSet
     test: Dataset | None
-    """Test rows from files of their own."""
+    """These test rows come from files of their own."""
     successions: tuple[Successions | None, ...]
-    """For each of `datasets`, the order of its rows in time."""
+    """Each of `datasets` has the order of its rows in time, if they have one."""
     given_weights: np.ndarray | None
-    """Scaled, from `training.init`."""
+    """These come from the file of `training.init`, and are scaled."""
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -46,7 +46,7 @@ class Inputs:
 
     @property
     def left_out(self) -> dict[str, str]:
-        """Each unused column, with the reason."""
+        """Return each unused column, with the reason."""
         encoding = self.training.encoding
         used = {name for name, _ in encoding.columns}
         blank = (name for name in encoding.layout.features if name not in used)
@@ -56,7 +56,7 @@ class Inputs:
 
 
 def first_estimate(config: Config, table: Table) -> Job:
-    """Known before any row is read, so that a hopeless job is refused at once."""
+    """Size up the job before any row is read, so that a hopeless one is refused at once."""
     if config.compute.scheduler and (
         config.training.algorithm == "online" or config.training.online_keys
     ):
@@ -72,7 +72,7 @@ def first_estimate(config: Config, table: Table) -> Job:
 def prepare(
     config: Config, table: Table, test_table: Table | None, engine: Engine
 ) -> tuple[Config, Inputs]:
-    """The config with every setting resolved, and the rows."""
+    """Return the config with every setting resolved, and the rows."""
     dataset = read_split(table, config.data, engine)
     check_described(dataset)
     _note_missing_labels(dataset, engine.listener)
@@ -112,7 +112,7 @@ def dropped_labels(data: Data) -> tuple[str, ...]:
 
 
 def read_split(table: Table, data: Data, engine: Engine) -> Dataset:
-    """The table's rows, each in its split."""
+    """Read the table, and put each row in its split."""
     dataset = hold_out(read_dataset(table, engine, dropped_labels(data)), data, engine.storage)
     _check_splits(data, dataset, engine.listener)
     return dataset
@@ -188,7 +188,7 @@ def _note_missing(what: str, count: int, n_rows: int, listener: Listener) -> Non
 
 
 def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:
-    """What would otherwise be refused only after all the training."""
+    """Refuse impossible superclass settings now, and not after all the training."""
     if not config.superclass:
         return
     if config.superclass.k != "auto" and config.superclass.k > n_units:

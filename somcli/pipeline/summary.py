@@ -1,4 +1,4 @@
-"""summary.npz: what tables and figures need to know of the rows, so that they need no data."""
+"""A run's summary is gathered from its placed rows, and stored as summary.npz."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -21,7 +21,7 @@ from somcli.dataset.sampling import rows_at
 from somcli.dataset.splitting import SPLIT_NAMES, TRAIN
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
-from somcli.pipeline.describe import count_groups, describe, unit_columns, without_rows
+from somcli.pipeline.describe import count_groups, describe, unit_columns, without_exact_values
 from somcli.pipeline.listing import choose_listed, list_rows, predictions, with_values
 from somcli.pipeline.place import Placement
 from somcli.pipeline.prepare import Inputs
@@ -100,7 +100,7 @@ class Summary:
 
 
 def _packed(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """JSON in which each array is the name that it is put under in `arrays`."""
+    """Return `value` as JSON. Each array goes into `arrays`, and leaves its name in its place."""
     if isinstance(value, np.ndarray):
         arrays[name] = value
         return name
@@ -114,7 +114,7 @@ def _packed(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def _unpacked(value: Any, kind: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """The reverse of `_packed`, led by the declared types."""
+    """Undo `_packed`, guided by the declared types."""
     if value is None:
         return None
     if type(None) in get_args(kind):
@@ -177,7 +177,7 @@ def summarize(
         history=np.array(learned.history, np.float64).reshape(-1, len(HistoryLine._fields)),
         hits=hits,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
-        features=without_rows(features, hits),
+        features=without_exact_values(features, hits),
         projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
         listing=listing,
         class_counts={
@@ -186,7 +186,7 @@ def summarize(
             for split in placement.totals
             if classes and placement.dataset.table.has_labels
         },
-        described=described and without_rows(described, hits),
+        described=described and without_exact_values(described, hits),
         groups=groups,
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=pairs,

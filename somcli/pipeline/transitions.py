@@ -1,4 +1,4 @@
-"""The order of the rows in time, and the moves that it makes across the map."""
+"""Rows are put in order of time, and their moves across the map are counted."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _PARTS_OF_TIME = ("time.year", "time.month")
 
 
 class Successions(NamedTuple):
-    """The numbers of rows, and of the row that comes next after each."""
+    """Each row number in `earlier` is followed in time by the one in `later`."""
 
     earlier: np.ndarray
     later: np.ndarray
@@ -24,7 +24,7 @@ class Successions(NamedTuple):
 
 
 def successions(dataset: Dataset, listener: Listener) -> Successions | None:
-    """None if the rows have no order. A time that is repeated within a group breaks it there."""
+    """Order the rows, if they have times. A time repeated within a group breaks its sequence."""
     time, shown = dataset.find("time", "number"), dataset.find("time", "text")
     if not time or not shown:
         return None
@@ -58,7 +58,7 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
 def count_transitions(
     placements: Sequence[Placement], found: Sequence[Successions | None], n_units: int
 ) -> Transitions | None:
-    """`found` has an item for each placement. Separate test files are sequences of their own."""
+    """Count the moves in each placement. Separate test files are their own sequences."""
     time = placements[0].dataset.find("time", "number")
     if not time or not found[0]:
         return None

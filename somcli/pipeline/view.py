@@ -1,4 +1,4 @@
-"""What figures and the report see of a run, put together from its model and summary."""
+"""A run's model, summary and measures are put together as the view that figures and reports see."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Training the weights: each restart in turn, keeping the best."""
+"""The weights are trained once for each restart, and the best are kept."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -34,7 +34,7 @@ from somcli.pipeline.checkpoint import Checkpoints, RestartProgress
 
 Advance = Callable[[float], None]
 Restart = Callable[[TrainingState, int, Advance], Iterator[TrainingState]]
-"""Goes on from a state of a given restart, telling of the steps that it takes."""
+"""This trains one restart onwards from a state, and reports the steps that it takes."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Learned:
     converged: bool
     restart_scores: tuple[float, ...]
     seconds: float
-    """Initialisation, training, history and the choice among restarts."""
+    """This covers initialisation, training, history and the choice among restarts."""
     seconds_resumed: float
-    """The part of `seconds` that was spent before an interruption."""
+    """This part of `seconds` was spent before an interruption."""
     started: float
-    """`time.perf_counter()` when the rows were ready."""
+    """This was `time.perf_counter()` when the rows were ready."""
 
 
 def train_weights(
@@ -61,7 +61,7 @@ def train_weights(
     engine: Engine,
     checkpoints: Checkpoints,
 ) -> Learned:
-    """`initializer.sample` also judges the restarts."""
+    """Train every restart, and keep the one that scores best on `initializer.sample`."""
     assert isinstance(training, ResolvedTraining)
     metric = Metric(training.metric, training_set.encoding.shares)
 

@@ -15,14 +15,14 @@ FILE_NAMES = ("assignments.csv", "assignments.parquet")
 
 
 def number_types(roles: ColumnRoles) -> dict[str, pa.DataType]:
-    """The stored columns that are not text."""
+    """Return the types of the stored columns that are not text."""
     whole = dict.fromkeys(("unit", "unit_row", "unit_col", "superclass"), pa.int32())
     real = ("distance", "confidence", *(f"predicted_{target}" for target in roles.target))
     return whole | dict.fromkeys(real, pa.float64())
 
 
 def regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
-    """A stored block with the superclasses of `model`, for which no data is needed."""
+    """Return a stored block with the superclasses of `model`. This needs no data."""
     winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
     columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):

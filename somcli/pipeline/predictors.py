@@ -1,4 +1,4 @@
-"""Making a classifier of a trained map, from its labelled training rows alone."""
+"""A trained map learns to predict classes and numbers, from its training rows alone."""
 
 from dataclasses import dataclass, replace
 
@@ -80,7 +80,7 @@ def _refined(
 def _nearest_labels(
     dataset: Dataset, work: "_NearestLabelled", passes: Passes, listener: Listener
 ) -> np.ndarray:
-    """The label code of the labelled training row nearest to each of the work's weights."""
+    """Return the label code of the labelled training row nearest to each of the weights."""
     labels, least = np.full(len(work.weights), NO_LEVEL), np.full(len(work.weights), np.inf)
     with listener.task("Labelling units", len(dataset)) as advance:
         for found in passes.map(dataset, work):
@@ -115,7 +115,7 @@ def fit_regressions(
     passes: Passes,
     threads: Threads,
 ) -> dict[str, Regression]:
-    """`winners` are those of the `sample`."""
+    """Fit a regression for each target. `winners` are the units of the `sample`."""
 
     def fit_one(target: Extra) -> Regression:
         dataset, rows, units = training.dataset, sample.rows, winners
