@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
@@ -14,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from somcli.analysis.regression import target_scores
 from somcli.core.grid import Grid
+from somcli.core.pca import principal_components
 
 NEIGHBORS = 10
 AVERAGED = 5
@@ -58,7 +58,8 @@ def compare_baselines(
     own_places = _own_places(train, rows)
     train, rows, weights = _centred(train, train, rows, weights)
     # scikit-learn takes seeds below 2**32 only.
-    centres, plane = _fit(train, min(len(weights), len(train)), seed % 2**32)
+    centres = _kmeans_centres(train, min(len(weights), len(train)), seed % 2**32)
+    plane = principal_components(train, min(2, *train.shape)).components
     train_centres, row_centres = (pairwise_distances_argmin(x, centres) for x in (train, rows))
     train_flat, flat = train @ plane.T, rows @ plane.T
 
@@ -154,14 +155,13 @@ def _centred(train: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
     return [np.nan_to_num(each - centre) for each in others]
 
 
-def _fit(train: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return k centres from k-means, and up to two principal components."""
+def _kmeans_centres(train: np.ndarray, k: int, seed: int) -> np.ndarray:
+    """Return the centres of scikit-learn's k-means, which is what users would compare with."""
     # Threads would change the order of the sums. The warnings are about too few distinct rows.
     with threadpool_limits(1), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         kmeans = KMeans(k, n_init=1 if k * train.size > 10**7 else 10, random_state=seed).fit(train)
-        pca = PCA(min(2, *train.shape), random_state=seed).fit(train)
-    return kmeans.cluster_centers_, pca.components_
+    return kmeans.cluster_centers_
 
 
 class _Evaluator:
