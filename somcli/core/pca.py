@@ -68,7 +68,7 @@ def krylov_basis(
     for index in range(len(basis)):
         while (direction := _orthogonal(following, basis)) is None:
             # The directions so far span all that they lead to, so go on from a new one.
-            following = random.uniform(-0.5, 0.5, n_features)
+            following = random.uniform(-0.5, 0.5, (n_features,))
         basis[index] = direction
         images[index] = following = _multiply(centred, direction)[1]
     return basis, images
