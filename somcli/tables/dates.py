@@ -16,7 +16,8 @@ _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
 _NAME = r"(?P<name>[A-Za-z]{3})[A-Za-z]*\.?"
 _CLOCK = (
-    r"(?:[T ,:]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
+    r"(?:[T ,:]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>(?:[0-5]\d|60)(?:\.\d+)?))?"
     r" ?(?P<noon>[AaPp][Mm])? ?(?:Z|UTC|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _COMPACT = r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)?"
@@ -118,6 +119,7 @@ class DateFormat:
         else:
             month = number("month") if "month" in parts else 3 * number("quarter") - 2
         afternoon = position("noon", ("am", "pm"))
+        contradictory = (afternoon == 0) & (hour > 12)
         hour = np.where(np.isnan(afternoon), hour, hour % 12 + 12 * afternoon)
         east = np.nan_to_num(2 * position("sign", "-+") - 1)
         minutes = (
@@ -128,7 +130,7 @@ class DateFormat:
         seconds = 86_400 * (first + day - 1) + 60 * minutes + number("second")
         exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
         absent = arrow.to_flags(cells.is_null())
-        parsed = np.where(exists, seconds, np.inf), year, month
+        parsed = np.where(exists & ~contradictory, seconds, np.inf), year, month
         return Dates(*(np.where(absent, np.nan, part) for part in parsed))
 
 

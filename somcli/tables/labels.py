@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
@@ -20,8 +21,8 @@ from somcli.tables.checks import MISSING_CODES
 _MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *PLACEHOLDERS}
 )
-# A leading zero marks a code, such as 007, which stays as it is.
-_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+# A leading zero or an unsigned exponent marks a code, such as 007 or 1E3, which stays as it is.
+_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-][0-9]{1,3})?")
 
 
 def canonical_label(text: str) -> str:
@@ -31,8 +32,8 @@ def canonical_label(text: str) -> str:
         return text.lower()
     if text.lstrip("-").isdigit() or not _NUMBER.fullmatch(text):
         return "0" if text == "-0" else text
-    number = float(text)
-    return str(int(number)) if number.is_integer() and abs(number) < 2**63 else text
+    number = Decimal(text)
+    return str(int(number)) if abs(number) < 2**63 and number == int(number) else text
 
 
 def lookalike_notes(names: Iterable[str], what: str) -> list[str]:

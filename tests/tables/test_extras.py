@@ -180,3 +180,9 @@ class TestNewData:
         assert "lacks the layer 'x'" in found.notes
         assert "no column 's2'" in refusal(save("s1,price\n1,5\n"), layout)
         assert "no column 's1'" in refusal(save("y,z\n1,5\n"), layout)
+
+
+@pytest.mark.parametrize("clock", ["13:00 AM", "10:00:69"])
+def test_a_time_of_day_that_does_not_exist_is_refused(save, clock):
+    with pytest.raises(ValueError, match=r"line 3, .* cannot be read as a date"):
+        times(save, ["2024-01-30 11:00", f"2024-01-31 {clock}"])

@@ -223,3 +223,17 @@ class TestMemory:
     def test_refusals(self, rows, labels, message):
         with pytest.raises(InputError, match=message):
             contents(table_from_memory(rows, self.SETTINGS, labels=labels))
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        ("1E3", "1E3"),
+        ("1.000000000000000000e+01", "10"),
+        ("9007199254740993.0", "9007199254740993"),
+        ("1e-400", "1e-400"),
+        ("-0.0", "0"),
+    ],
+)
+def test_a_label_never_becomes_another_one(cell, label):
+    assert canonical_label(cell) == label
