@@ -17,6 +17,7 @@ import typer
 
 from somcli.errors import ON_COMMAND_LINE, RunError, SomError
 from somcli.listener import Listener
+from somcli.number_text import measure_text
 
 INTERRUPTED = 130
 SHOW_TRACEBACK = "SOM_TRACEBACK"
@@ -63,7 +64,7 @@ def cell(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return measure_text(value)
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 

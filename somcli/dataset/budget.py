@@ -11,8 +11,9 @@ import psutil
 from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.dataset.blocks import BLOCK_CELLS
-from somcli.dataset.store import Storage, size_text
+from somcli.dataset.store import Storage
 from somcli.errors import InputError
+from somcli.number_text import size_text
 from somcli.tables.table import Table
 
 _PROGRAM_BYTES = 300_000_000

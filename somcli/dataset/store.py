@@ -12,13 +12,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from somcli.errors import InputError, RunError
-
-
-def size_text(n_bytes: float) -> str:
-    for unit, size in (("TB", 1e12), ("GB", 1e9)):
-        if n_bytes >= size:
-            return f"{n_bytes / size:,.1f} {unit}"
-    return f"{n_bytes / 1e6:,.0f} MB"
+from somcli.number_text import size_text
 
 
 class Storage:
