@@ -133,7 +133,7 @@ def resume(
     threads: int | None = None,
     listener: Listener = SILENT,
 ) -> Run:
-    """Finish a run that was interrupted or failed. It gets the bytes of an uninterrupted one.
+    """Finish a run that was interrupted or failed. The result is that of an unbroken run.
 
     Args:
         path: A run folder, or outputs/NAME for its newest run.
@@ -174,8 +174,8 @@ def sweep(
         listener: Receives notes and progress.
 
     Returns:
-        Its `path`, a `summary` data frame, the `recommended` settings, and the `failures`, as a
-        failed run stops no other.
+        The sweep's `path`, its `summary` data frame, the `recommended` settings, and any
+        `failures`. A failed run does not stop the others.
 
     >>> swept = sweep("configs/iris.yaml", {"sweep.grid.rows": [3, 5, 8]})
     >>> best = train(swept.path / "best.yaml")

@@ -1,4 +1,4 @@
-"""The errors that users see as one message and an exit status, never as a traceback."""
+"""Users see these errors as one message and an exit status, never as a traceback."""
 
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -8,27 +8,27 @@ ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
 class SomError(Exception):
-    """A failure whose message names the place, the offending value and the remedy."""
+    """The message of this error names the place, the offending value and the remedy."""
 
     status = 3
 
 
 class InputError(SomError, ValueError):
-    """Bad usage, config or data."""
+    """The command, the config or the data has a mistake."""
 
     status = 2
 
 
 class RunError(SomError):
-    """The input was fine but the work failed: a full disk, a lost worker."""
+    """The input was fine but the work failed, as on a full disk or a lost worker."""
 
 
 def cli_or_python(option: str, argument: str) -> str:
-    """For a message: the words that its reader would type, such as `--force` or `force=True`."""
+    """Return the words that a message's reader would type: `--force` or `force=True`, say."""
     return option if ON_COMMAND_LINE.get() else argument
 
 
 def suggestion(typed: str, valid: Iterable[str]) -> str:
-    """'; did you mean X?' for the valid name closest to `typed`, or '' if none is close."""
+    """Return '; did you mean X?' for the valid name closest to `typed`, or '' if none is close."""
     close = get_close_matches(typed, list(valid), n=1)
     return f"; did you mean {close[0]}?" if close else ""

@@ -1,4 +1,4 @@
-"""The map as a scikit-learn estimator."""
+"""This module wraps the map as a scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -22,15 +22,17 @@ from somcli.pipeline.fit import fit_map
 from somcli.pipeline.prepare import first_estimate
 from somcli.tables.open import table_from_memory
 
+_ACCEPTED: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
 
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Trains as `som train` does, and writes nothing. NaN is a missing value.
+    """This estimator trains as `som train` does, and writes nothing. NaN is a missing value.
 
     `settings` takes any other dotted key of `grid` or `training`, and
     `data.feature_weights`, whose features are called x1, x2 and so on.
 
-    After `fit`: `weights_` (units, features) in original units, `labels_` the training rows'
-    units, `positions_` (units, 2) the units' places on the grid, and `model_`.
+    After `fit`, `weights_` (units, features) holds the weights in original units, `labels_` each
+    training row's unit, `positions_` (units, 2) the units' places, and `model_` the whole map.
     """
 
     def __init__(
@@ -59,28 +61,28 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+        X = validate_data(self, X, **_ACCEPTED)
         config = in_memory_config(self._settings())
         table = table_from_memory(X, config.data)
         job = first_estimate(config, table)
         with start_engine(config.compute, self._n_threads(), job, SILENT) as engine:
             self.model_ = fit_map(config, table, None, engine, Checkpoints()).model
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
-        self.weights_[:, self._columns()[self.model_.encoding.sources]] = self.model_.values
+        self.weights_[:, self._feature_columns()[self.model_.encoding.sources]] = self.model_.values
         self.positions_ = self.model_.grid.positions
         self._n_features_out = self.model_.grid.n_units
         self.labels_ = self._search(X).winners
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's unit, or -1 if the row is wholly missing."""
+        """Return each row's best-matching unit, or -1 if the row is wholly missing."""
         return self._search(self._checked(X)).winners
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).labels_
 
     def transform(self, X: Any) -> np.ndarray:
-        """(rows, units) the distance to every unit, as `KMeans.transform` gives for centres."""
+        """Return the (rows, units) distances, as `KMeans.transform` does for centres."""
         X = self._checked(X)
         rows, model = self._encoder()(X), self.model_
         (incomplete,) = np.nonzero(np.isnan(rows).any(axis=1))
@@ -91,7 +93,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return distances.astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Minus the quantization error."""
+        """Return minus the quantization error, so that higher is better."""
         return -float(np.nanmean(self._search(self._checked(X)).distances))
 
     def __sklearn_tags__(self) -> Tags:
@@ -125,22 +127,20 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(
-            self, X, reset=False, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
+        return validate_data(self, X, reset=False, **_ACCEPTED)
 
     def _n_threads(self) -> int:
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(machine_threads() + 1 + n_jobs, 1)
 
     def _encoder(self) -> Callable[[np.ndarray], np.ndarray]:
-        encoder, columns = self.model_.encoder(), self._columns()
+        encoder, columns = self.model_.encoder(), self._feature_columns()
         if len(columns) == self.n_features_in_:
             return encoder.encode
         return lambda X: encoder.encode(X[:, columns])
 
-    def _columns(self) -> np.ndarray:
-        """The features' places in X: a wholly missing column is none."""
+    def _feature_columns(self) -> np.ndarray:
+        """Return the features' positions in X. A wholly missing column is not a feature."""
         layout = self.model_.encoding.layout
         places = {name: at for at, name in enumerate(layout.columns)}
         return np.array([places[name] for name in layout.features])

@@ -1,4 +1,4 @@
-"""Writing files whole, and naming them in configs and commands on any system."""
+"""These functions write files atomically, and name them in configs and commands on any system."""
 
 import hashlib
 import os
@@ -43,13 +43,14 @@ def sha256(path: Path) -> str:
 
 
 def check_unused(folder: Path) -> None:
+    """Refuse an output folder unless it is new or empty."""
     if folder.exists() and (not folder.is_dir() or any(p.name != LOCK for p in folder.iterdir())):
         out = cli_or_python("--out", "out=")
         raise InputError(f"{folder} exists and is not an empty folder; give {out} a new one")
 
 
 def relative_path(path: str | Path, folder: Path) -> str:
-    """The way from `folder` to `path`, which holds also where folders are symbolic links."""
+    """Return the path from `folder` to `path`, which also holds across symbolic links."""
     target = Path(path).parent.resolve() / Path(path).name
     try:
         return os.path.relpath(target, folder.resolve()).replace(os.path.sep, "/")
@@ -58,7 +59,7 @@ def relative_path(path: str | Path, folder: Path) -> str:
 
 
 def shell_quoted(path: str | Path) -> str:
-    """One word of a suggested command. Double quotes are the only ones that cmd.exe knows."""
+    """Quote a path for a suggested command. Double quotes are preferred, as cmd.exe needs them."""
     word = str(path)
     if os.path.sep == "/" and re.search(r'[$`"!\\]', word):  # sh expands these between them.
         return shlex.quote(word)

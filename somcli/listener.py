@@ -1,21 +1,21 @@
-"""Progress and message callbacks."""
+"""Work reports its progress and its notes to a listener."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class Listener:
-    """Ignores everything. Subclass it to receive notes and progress, as the command line does."""
+    """This listener ignores everything. Subclass it to receive notes and progress."""
 
     def note(self, text: str) -> None:
-        """Something that the user should know."""
+        """Receive something that the user should know."""
 
     def status(self, text: str) -> None:
-        """Something that only explains a wait."""
+        """Receive a message that only explains a wait."""
 
     @contextmanager
     def task(self, description: str, total: float) -> Iterator[Callable[[float], None]]:
-        """Yield a function, safe on any thread, that takes each amount done."""
+        """Yield a function that any thread may call with each amount of `total` done."""
         yield lambda _: None
 
 

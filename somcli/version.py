@@ -1,4 +1,4 @@
-"""The three version numbers that a run records."""
+"""A run records these three version numbers."""
 
 __version__ = "0.3.0"
 

@@ -55,31 +55,35 @@ def sweep(
 
 
 def _say_sweep(result: "somcli.Sweep") -> None:
-    if settings := result.settings:
-        keys = list(dict.fromkeys(key for setting in settings for key in setting.values))
-        targets = dict.fromkeys(f"targets.{name}.r2" for each in settings for name in each.targets)
-        measures = [name for name in (*_MEASURES, *targets) if any(s.each(name) for s in settings)]
+    if candidates := result.candidates:
+        keys = list(dict.fromkeys(key for candidate in candidates for key in candidate.values))
+        targets = dict.fromkeys(
+            f"targets.{name}.r2" for each in candidates for name in each.targets
+        )
+        measures = [
+            name for name in (*_MEASURES, *targets) if any(s.by_seed(name) for s in candidates)
+        ]
         front = result.best_tradeoffs
         say("On validation rows, mean ± deviation over seeds. * marks the best trade-offs.")
         say_table(
             ["", *keys, "runs", *measures, "units unused"],
             (
                 [
-                    "*" if setting in front else "",
-                    *map(setting.values.get, keys),
-                    len(setting.metrics),
-                    *(_mean_and_deviation(setting.each(name)) for name in measures),
-                    f"{setting.unused:.0%}",
+                    "*" if candidate in front else "",
+                    *map(candidate.values.get, keys),
+                    len(candidate.metrics),
+                    *(_mean_and_deviation(candidate.by_seed(name)) for name in measures),
+                    f"{candidate.unused:.0%}",
                 ]
-                for setting in settings
+                for candidate in candidates
             ),
             text_columns=1 + len(keys),
         )
         say("\n" + textwrap.fill(f"Rule: {result.rule}.", 100))
     if len(result.recommended) > 1:
         say("Errors on other data, scaling or metrics do not compare, so each gets its own choice.")
-    for name, setting in result.recommended.items():
-        say(f"Recommended: {setting} ({result.path / name})")
+    for name, candidate in result.recommended.items():
+        say(f"Recommended: {candidate} ({result.path / name})")
     n_runs, summary = len(result.lines), result.path / "summary.csv"
     say(f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {summary}")
 

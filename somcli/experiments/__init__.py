@@ -1,1 +1,1 @@
-"""Many runs: sweeps and comparisons."""
+"""This package makes and compares many runs."""

@@ -1,4 +1,4 @@
-"""`som compare`: what differs between runs, and how far their superclasses agree."""
+"""`som compare` shows what differs between runs, and how far their superclasses agree."""
 
 import json
 from collections import defaultdict
@@ -24,16 +24,16 @@ Line = dict[str, Any]
 
 @dataclass(frozen=True)
 class Comparison:
-    """Runs side by side."""
+    """A comparison sets the settings and measures of several runs side by side."""
 
     runs: list[dict[str, Any]]
-    """Each one's folder as `run`, the `settings` that differ, and its `measures`."""
+    """Each entry has the folder as `run`, the `settings` that differ, and the `measures`."""
     agreement: list[dict[str, Any]]
-    """Each pair of `runs` on the same rows, and the `adjusted_rand_index` of their superclasses."""
+    """Each entry has two `runs` on the same rows, and their superclasses' `adjusted_rand_index`."""
 
     @property
     def lines(self) -> list[Line]:
-        """One for each run, all with the same keys."""
+        """Each run has a line, and all lines have the same keys."""
         agrees: dict[str, Line] = defaultdict(dict)
         for pair in self.agreement:
             for ours, theirs in (pair["runs"], pair["runs"][::-1]):
@@ -45,7 +45,7 @@ class Comparison:
 
     @property
     def table(self) -> "pd.DataFrame":
-        """A line per run, as `som compare --csv` prints."""
+        """This frame has a line per run, as `som compare --csv` prints."""
         import pandas as pd
 
         return pd.DataFrame(self.lines)
@@ -74,7 +74,7 @@ def compare_runs(runs: Sequence[StoredRun]) -> Comparison:
 
 
 def text_columns(lines: Sequence[Line]) -> dict[str, np.ndarray]:
-    """Lines of settings and measures as the columns of a CSV file."""
+    """Return lines of settings and measures as the columns of a CSV file."""
 
     def text(value: Any) -> str | None:
         plain = value is None or isinstance(value, str)
@@ -84,14 +84,14 @@ def text_columns(lines: Sequence[Line]) -> dict[str, np.ndarray]:
 
 
 def _settings(run: StoredRun) -> Line:
-    """Files count by their content, as the same one has another path from each folder."""
+    """Return a run's settings. Data files are named by digest, as their paths differ by folder."""
     settings = flattened(run.config.model_dump(mode="json", exclude={"name", "output", "sweep"}))
     files = " ".join(f"{file.name} ({file.sha256[:8]})" for file in run.record.data)
     return {"data": files} | {k: v for k, v in settings.items() if k not in PATH_KEYS}
 
 
 def _agreement(runs: Sequence[StoredRun]) -> Iterator[dict[str, Any]]:
-    """Each run's table is read once, and only if another has the same rows."""
+    """Yield the adjusted Rand index of each pair of runs that have the same rows."""
     by_rows = defaultdict(list)
     for run in runs:
         if run.config.superclass:
@@ -107,6 +107,7 @@ def _agreement(runs: Sequence[StoredRun]) -> Iterator[dict[str, Any]]:
 
 
 def _source_of_rows(run: StoredRun) -> tuple[object, ...]:
+    """Return a key that is equal for runs that read the same rows."""
     data, files = run.config.data, run.record.data
     if isinstance(run.config.training.init, InitFile):
         files = files[:-1]

@@ -1,4 +1,4 @@
-"""The runs that a config's `sweep:` stands for, all checked before any starts."""
+"""A sweep's plan expands `sweep:` into configs, and checks all before any is trained."""
 
 import hashlib
 import math
@@ -21,7 +21,7 @@ from somcli.errors import InputError
 from somcli.runs.provenance import read_settings
 
 MAX_RUNS = 10_000
-USUAL_VALIDATION = 0.2
+DEFAULT_VALIDATION = 0.2
 _NOT_SWEPT = ("sweep", "name", "output.dir", "compute")
 
 
@@ -29,13 +29,13 @@ _NOT_SWEPT = ("sweep", "name", "output.dir", "compute")
 class SweepPlan:
     path: Path
     tree: dict[str, Any]
-    """The config without its sweep."""
+    """This is the config without its `sweep:` section."""
     combinations: list[dict[str, Any]]
     configs: list[Config]
 
     @classmethod
     def load(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
-        """A key that `overrides` sets is no longer swept."""
+        """Read a config and expand its sweep. A key that `overrides` sets is not swept."""
         tree = with_overrides(read_settings(path), overrides)
         swept = tree.pop("sweep", None)
         if not swept or not isinstance(swept, dict):
@@ -70,17 +70,20 @@ class SweepPlan:
 
     @property
     def seed_keys(self) -> tuple[str, ...]:
-        """The keys to average over. With a test share, one split's validation rows are another's
-        test rows, so those splits stay apart."""
+        """Runs that differ only in these keys are averaged.
+
+        With a test share, one split's validation rows are another's test rows, so runs with
+        different split seeds then stay apart.
+        """
         holds_out = any(isinstance(c.data.test, float) and c.data.test for c in self.configs)
         return ("seed",) if holds_out else ("seed", "data.split_seed")
 
     def config_for(self, values: Mapping[str, Any]) -> Config:
-        """As the user wrote it, with no validation rows added."""
+        """Return the config with these swept values, without the sweep's validation share."""
         return _config(self.path, self.tree, values)
 
     def digest(self, folder: Path) -> str:
-        """The same for the same runs, from any working directory."""
+        """Return a hash of the planned runs that does not depend on the working directory."""
         texts = (
             config_text(c.model_copy(update={"compute": type(c.compute)()}), folder)
             for c in self.configs
@@ -97,5 +100,5 @@ def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Conf
 def _with_validation(config: Config) -> Config:
     if config.data.validation == 0:
         raise InputError("a sweep chooses on validation rows; set data.validation above 0")
-    share = config.data.validation or USUAL_VALIDATION
+    share = config.data.validation or DEFAULT_VALIDATION
     return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})

@@ -1,4 +1,4 @@
-"""Training many runs in a few long-lived processes, so that none pays for imports again."""
+"""A few long-lived processes train a sweep's runs, so that each imports the libraries once."""
 
 import os
 import signal
@@ -18,7 +18,7 @@ from somcli.runs.train import Trainer
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one run ended."""
+    """An outcome says how one run ended. Its `status` is 0, or a command's exit status."""
 
     path: Path
     status: int = 0

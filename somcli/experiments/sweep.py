@@ -1,4 +1,4 @@
-"""`som sweep`: training every combination, then summing up and recommending."""
+"""`som sweep` trains every combination of settings, sums them up and recommends one."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,14 @@ from somcli.errors import InputError, cli_or_python
 from somcli.experiments.compare import Line, text_columns
 from somcli.experiments.plan import SweepPlan
 from somcli.experiments.pool import Outcome, train_all
-from somcli.experiments.recommend import RULE, Setting, at_the_edge, describe, on_front, recommend
+from somcli.experiments.recommend import (
+    RULE,
+    Candidate,
+    at_the_edge,
+    describe,
+    on_pareto_front,
+    recommend,
+)
 from somcli.files import atomic, check_unused, shell_quoted, write_text
 from somcli.formats.write import write_table
 from somcli.listener import Listener
@@ -31,29 +38,33 @@ _MEMORY_PER_JOB = 1_000_000_000
 
 @dataclass(frozen=True, repr=False)
 class Sweep:
-    """A sweep's folder, and what its runs showed."""
+    """A finished sweep has a folder, a summary of its runs, and a recommendation."""
 
     path: Path
     lines: list[Line]
-    """One for each run: its folder's name, swept values, state and measures."""
+    """Each run has a line with its folder's name, swept values, state and measures."""
     failures: list[Outcome]
-    settings: list[Setting]
-    recommended: dict[str, Setting]
-    """By the name of the config that was written for it, such as best.yaml."""
+    candidates: list[Candidate]
+    recommended: dict[str, Candidate]
+    """Each is listed under the name of the config that was written for it, such as best.yaml."""
     rule: ClassVar[str] = RULE
 
     def __repr__(self) -> str:
-        chosen = {name: setting.values for name, setting in self.recommended.items()}
+        chosen = {name: candidate.values for name, candidate in self.recommended.items()}
         return f"Sweep({str(self.path)!r}, runs={len(self.lines)}, recommended={chosen})"
 
     @property
-    def best_tradeoffs(self) -> list[Setting]:
-        """The settings that none beats on both quantization and topographic error."""
-        return [setting for setting in self.settings if on_front(setting, self.settings)]
+    def best_tradeoffs(self) -> list[Candidate]:
+        """No other candidate beats these on both quantization and topographic error."""
+        return [
+            candidate
+            for candidate in self.candidates
+            if on_pareto_front(candidate, self.candidates)
+        ]
 
     @property
     def summary(self) -> "pd.DataFrame":
-        """A line per run, as in summary.csv."""
+        """This frame has a line per run, as summary.csv has."""
         import pandas as pd
 
         return pd.DataFrame(self.lines)
@@ -67,29 +78,29 @@ def run_sweep(plan: SweepPlan, out: Path | None, jobs: int | None, listener: Lis
     out.mkdir(parents=True, exist_ok=True)
     with locked(out, wait=False):
         paths = [out / f"{number:03}" for number in range(1, len(plan.configs) + 1)]
-        _claim(out, plan, paths)
+        _begin_or_check(out, plan, paths)
         try:
             failures = _train(plan, paths, jobs, listener)
         except KeyboardInterrupt:
             again = cli_or_python(f"--out {shell_quoted(out)}", f"out={str(out)!r}")
             listener.note(f"interrupted; to finish the sweep, repeat it with {again}")
             raise
-        lines, settings = _summarize(plan, paths, failures)
+        lines, candidates = _summarize(plan, paths, failures)
         write_table(out / SUMMARY, text_columns(lines))
-        if not settings and not failures:
+        if not candidates and not failures:
             raise InputError("no run had a validation row to choose by; raise data.validation")
-        recommended = _recommend(plan, settings, out)
-    for name, setting in recommended.items():
-        if edges := at_the_edge(setting, settings):
+        recommended = _write_recommendations(plan, candidates, out)
+    for name, candidate in recommended.items():
+        if edges := at_the_edge(candidate, candidates):
             listener.note(
                 f"{name} is at the edge of the range, so a better choice may lie beyond it: "
                 + "; ".join(edges)
             )
-    return Sweep(out, lines, failures, settings, recommended)
+    return Sweep(out, lines, failures, candidates, recommended)
 
 
-def _claim(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
-    """A folder that was begun earlier must have the same settings and the same data."""
+def _begin_or_check(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
+    """Record a new sweep's plan, or check that a begun one has the same plan and data."""
     remedy = f"give {cli_or_python('--out', 'out=')} a new folder"
     if not (out / SWEEP_RECORD).exists():
         write_json(out / SWEEP_RECORD, {"plan": plan.digest(out), "runs": len(paths)})
@@ -108,6 +119,7 @@ def _claim(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
 def _train(
     plan: SweepPlan, paths: list[Path], jobs: int | None, listener: Listener
 ) -> list[Outcome]:
+    """Train the runs that are not finished, and return those that failed."""
     finished = {path for path in paths if StoredRun(path).is_finished}
     left = [(c, path) for c, path in zip(plan.configs, paths, strict=True) if path not in finished]
     if finished:
@@ -139,10 +151,11 @@ def _with_memory(config: Config, n_bytes: int) -> Config:
 
 def _summarize(
     plan: SweepPlan, paths: list[Path], failures: list[Outcome]
-) -> tuple[list[Line], list[Setting]]:
+) -> tuple[list[Line], list[Candidate]]:
+    """Return the lines of summary.csv, and the finished runs gathered into candidates."""
     failed, seed_keys = {failure.path for failure in failures}, plan.seed_keys
     lines: list[Line] = []
-    alike: dict[str, tuple[Line, list[StoredRun]]] = {}
+    by_values: dict[str, tuple[Line, list[StoredRun]]] = {}
     for values, run in zip(plan.combinations, map(StoredRun, paths), strict=True):
         line = {"run": run.path.name} | values
         if run.path in failed:  # The message itself may quote a cell.
@@ -151,33 +164,36 @@ def _summarize(
         lines.append(line | {"state": "finished"} | flat_measures(run.metrics))
         if "validation" in run.record.rows:
             unseeded = {k: v for k, v in as_overrides(values).items() if k not in seed_keys}
-            alike.setdefault(describe(unseeded), (unseeded, []))[1].append(run)
+            by_values.setdefault(describe(unseeded), (unseeded, []))[1].append(run)
     names = sorted(dict.fromkeys(name for line in lines for name in line), key="error".__eq__)
-    settings = [
-        Setting(values, runs[0].model.grid.n_units, [run.metrics for run in runs])
-        for values, runs in alike.values()
+    candidates = [
+        Candidate(values, runs[0].model.grid.n_units, [run.metrics for run in runs])
+        for values, runs in by_values.values()
     ]
-    return [dict.fromkeys(names) | line for line in lines], settings
+    return [dict.fromkeys(names) | line for line in lines], candidates
 
 
-def _recommend(plan: SweepPlan, settings: list[Setting], out: Path) -> dict[str, Setting]:
-    if not settings:
+def _write_recommendations(
+    plan: SweepPlan, candidates: list[Candidate], out: Path
+) -> dict[str, Candidate]:
+    """Write the best configs and tradeoff.png, and return the choices by file name."""
+    if not candidates:
         return {}
     from somcli.figures.comparisons import tradeoff
     from somcli.figures.render import render
 
-    best = recommend(settings)
+    best = recommend(candidates)
     names = ["best.yaml", *(f"best-{number}.yaml" for number in range(2, len(best) + 1))]
-    for name, setting in zip(names, best, strict=True):
-        write_text(out / name, config_text(plan.config_for(setting.values), out))
-    quantization, topographic = np.array([setting.errors for setting in settings]).T
+    for name, candidate in zip(names, best, strict=True):
+        write_text(out / name, config_text(plan.config_for(candidate.values), out))
+    quantization, topographic = np.array([candidate.errors for candidate in candidates]).T
     figure = tradeoff(
-        list(map(str, settings)),
+        list(map(str, candidates)),
         quantization,
         topographic,
-        np.array([on_front(setting, settings) for setting in settings]),
-        settings.index(best[0]),
-        [setting.group for setting in settings],
+        np.array([on_pareto_front(candidate, candidates) for candidate in candidates]),
+        candidates.index(best[0]),
+        [candidate.group for candidate in candidates],
         plan.configs[0].name,
     )
     with atomic(out / "tradeoff.png") as partial:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from somcli.experiments.plan import SweepPlan
-from somcli.experiments.recommend import Setting, at_the_edge, on_front, recommend
+from somcli.experiments.recommend import Candidate, at_the_edge, on_pareto_front, recommend
 from support import (
     IRIS,
     USARRESTS,
@@ -91,14 +91,14 @@ def setting(n_units, quantization, topographic, error_rate=None, *, empty=0, r2=
     splits = {"train": {"empty_units": empty}, "validation": {"rows": 200} | measures | labelled}
     if r2 is not None:
         splits["validation"]["targets"] = {"price": {"r2": r2}}
-    return Setting({"units": n_units} | values, n_units, [splits])
+    return Candidate({"units": n_units} | values, n_units, [splits])
 
 
 def test_the_rule_weighs_both_errors_and_prefers_the_smaller_of_equals():
     settings = [setting(9, 1.3, 0), setting(25, 1.01, 0), setting(49, 1, 0), setting(99, 0.9, 0.3)]
 
     assert recommend(settings) == [settings[1]]
-    assert [on_front(each, settings) for each in settings] == [False, False, True, True]
+    assert [on_pareto_front(each, settings) for each in settings] == [False, False, True, True]
 
 
 def test_the_rule_turns_back_where_units_stand_empty():
