@@ -1,4 +1,4 @@
-"""The encoding of configs and tables."""
+"""Detect the text encoding of a config or a table."""
 
 # With more code pages to choose from, the few accents of a table are often taken for Cyrillic,
 # Central European, Korean or Big5 characters.
@@ -7,7 +7,7 @@ _ENCODINGS = (*_UNICODE, "cp1252", "gb18030", "cp932")
 
 
 def encoding_of(content: bytes) -> str:
-    """The name of a Python codec: utf-8 also for what is no text at all."""
+    """Return the name of a Python codec, which is utf-8 if the bytes are not text at all."""
     if content.isascii() and b"\0" not in content:  # Saves the 80 ms that chardet takes to load.
         return "utf-8"
     import chardet

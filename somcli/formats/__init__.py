@@ -1,1 +1,1 @@
-"""Between bytes and named columns: a module for each file format."""
+"""This package reads files as named columns, and writes tables. Each format has a module."""

@@ -1,9 +1,8 @@
-"""Weka's ARFF, dense or sparse.
+"""Read Weka's ARFF files, dense or sparse.
 
 SciPy's reader refuses string attributes, sparse rows and accents, and loads the file whole.
 """
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -16,9 +15,9 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.data_file import DataFile, bytes_consumed
+from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
-from somcli.formats.limits import MAX_LINE, check_columns
+from somcli.formats.limits import check_columns
 from somcli.formats.source import Cells, Source, block_rows
 from somcli.formats.text.lines import TextFile
 
@@ -54,7 +53,7 @@ def _columns(rows: Sequence[str], wanted: Sequence[int]) -> dict[int, pa.Array]:
 
 
 def _absent(kind: str) -> str:
-    """What a sparse row leaves out: zeros, and a nominal attribute's first value."""
+    """Return the value that a sparse row omits: zero, or a nominal attribute's first value."""
     if kind.startswith("{"):
         return next(iter(_split(kind.strip("{}"))), "?")
     return "0" if kind.lower().startswith(_NUMERIC) else "?"
@@ -63,7 +62,7 @@ def _absent(kind: str) -> str:
 class ArffSource(Source):
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self.file = file
-        self._encoding = TextFile(file, data.encoding).encoding
+        self._text = TextFile(file, data.encoding)
         lines = self._lines()
         attributes = self._read_header(lines)
         super().__init__(file.name, [name for name, _ in attributes], None)
@@ -76,34 +75,14 @@ class ArffSource(Source):
         self.estimated_rows = round(len(shares) / shares[-1]) if shares else 0
 
     def _lines(self) -> Iterator[tuple[int, str, float]]:
-        """Each line that says something: its number, its text, and the share of the file read."""
-        with self.file.open() as binary:
-            try:
-                stream = io.TextIOWrapper(binary, self._encoding)
-                number = 0
-                while piece := stream.read(1 << 16):
-                    piece += (rest := stream.readline(MAX_LINE))
-                    self.file.check_unpacking(binary, number)
-                    share = bytes_consumed(binary) / self.file.size
-                    lines = piece.removeprefix("\ufeff").removesuffix("\n").split("\n")
-                    if len(rest) == MAX_LINE:
-                        raise InputError(
-                            f"{self.file.name}, line {number + len(lines)} is longer than the "
-                            f"limit of {MAX_LINE:,} characters; check that the file is ARFF"
-                        )
-                    for line in lines:
-                        number += 1
-                        said = _BEFORE_COMMENT.match(line) if "%" in line else None
-                        if text := (said[0] if said else line).strip():
-                            yield number, text, share
-            except (UnicodeError, LookupError) as error:
-                raise InputError(
-                    f"{self.file.name} cannot be read as {self._encoding} text ({error}); "
-                    "set data.encoding, for example to cp1252"
-                ) from error
+        """Yield what `TextFile.lines` does, without comments and blank lines."""
+        for number, line, share in self._text.lines():
+            uncommented = _BEFORE_COMMENT.match(line) if "%" in line else None
+            if text := (uncommented[0] if uncommented else line).strip():
+                yield number, text, share
 
     def _read_header(self, lines: Iterator[tuple[int, str, float]]) -> list[tuple[str, str]]:
-        """Each attribute's name and type."""
+        """Return each attribute's name and type, and leave `lines` at the first row."""
         attributes: list[tuple[str, str]] = []
         for number, line, _ in lines:
             if line.lower() == "@data" and attributes:
@@ -120,7 +99,7 @@ class ArffSource(Source):
         raise self.file.damaged("it has no @data line")
 
     def _row(self, number: int, line: str) -> str:
-        """A cell for each attribute, unquoted, and joined by `_SEPARATOR`."""
+        """Return the line's unquoted cells, one for each attribute, joined by `_SEPARATOR`."""
         if line[-1] == "}" and (weight := _WEIGHT.search(line)):
             raise InputError(
                 f"{self.name}, line {number} ends in the instance weight {weight[0][1:]}, which "

@@ -1,4 +1,4 @@
-"""Arrays as tables: which axis holds the samples, and whether they are pictures."""
+"""Read arrays as tables, deciding which axis holds the samples and whether they are pictures."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ class ArraySource(Source):
     settings = ("samples", "pixel_order")
 
     def __init__(self, name: str, array: Array, axis: int) -> None:
-        """Samples lie along `axis`, which is 0 or -1."""
+        """Take the samples along `axis`, which is 0 or -1."""
         if isinstance(array, StoredArray):
             array.check()
         self.array, self.axis = array, axis
@@ -69,7 +69,10 @@ def label_vector(name: str, array: Array) -> Source:
 def _in_columns(
     name: str, shape: Sequence[int], data: Data, layout: Layout | None, n_labels: int | None
 ) -> bool:
-    """MATLAB users keep samples either way, so go by whatever fits only one of the two."""
+    """Tell whether a MATLAB array has its samples in columns.
+
+    MATLAB users keep them either way, so the first clue that fits only one way decides.
+    """
     widths = math.prod(shape[1:]), math.prod(shape[:-1])
     clues = [
         [length == n_labels for length in (shape[0], shape[-1])],
@@ -98,6 +101,7 @@ def array_table(
     *,
     matlab: bool = False,
 ) -> Source:
+    """Return an array of numbers as a source, with a note on how it was oriented."""
     if isinstance(array, StoredArray):
         array.check()
     shape = array.shape
@@ -140,10 +144,10 @@ def array_table(
 
 
 class Arrays(Protocol):
-    """A file of arrays, which may be asked for rows or for labels."""
+    """A file of arrays can be asked for its rows or for its labels."""
 
     def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
-        """`labels` are those from a second file, if any."""
+        """Return the rows. `labels` are those from a second file, if there is one."""
         ...
 
     def labels(self, key: str | None) -> Source: ...

@@ -1,4 +1,4 @@
-"""Conversions between Python, NumPy and Arrow, which agree on what is missing."""
+"""Convert between Python, NumPy and Arrow, keeping missing values missing."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -43,7 +43,7 @@ def to_floats(numbers: pa.Array) -> np.ndarray:
 
 
 def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """In one piece, with null for NaN."""
+    """Return a column as one Arrow array, with null in place of NaN."""
     if isinstance(column, np.ndarray):
         return from_numpy(column)
     if isinstance(column, pa.ChunkedArray):
@@ -54,7 +54,7 @@ def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def joined_runs(columns: Sequence[pa.Array]) -> Iterator[tuple[range, pa.Array]]:
-    """Neighbouring short columns of one type end to end, each run with its positions.
+    """Join neighbouring short columns of one type, and yield each result with their positions.
 
     A wide table would otherwise spend its time between calls to Arrow.
     """
@@ -75,7 +75,7 @@ def without_dictionary(cells: pa.Array) -> pa.Array:
 
 
 def decoded(cells: pa.Array) -> pa.Array:
-    """The values that cells stand for: a dictionary's entries, or a duration's seconds."""
+    """Return the values that cells stand for: a dictionary's entries, or a duration's seconds."""
     cells = without_dictionary(cells)
     if not pa.types.is_duration(cells.type):
         return cells
@@ -87,7 +87,7 @@ def decoded(cells: pa.Array) -> pa.Array:
 
 
 def with_dates(field: pa.Field, cells: pa.Array) -> pa.Array:
-    """pandas stores a Period as a count of months or the like; this gives its start instead."""
+    """Turn pandas periods, which are stored as counts, into the dates on which they start."""
     if getattr(field.type, "extension_name", None) == "pandas.period":
         frequency, cells = field.type.freq, cells.storage
     elif (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
@@ -106,7 +106,7 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Cells of any type as strings. Floats get the shortest digits that read back the same."""
+    """Return cells as strings. Floats get the shortest digits that read back the same."""
     if cells.type == pa.string():
         return cells
     cells = decoded(cells)
@@ -121,7 +121,7 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def utf8(strings: pa.Array) -> bytes:
-    """All the strings end to end."""
+    """Return the bytes of all the strings, end to end."""
     if len(strings) == 0:
         return b""
     _, offsets, content = strings.buffers()
@@ -130,6 +130,6 @@ def utf8(strings: pa.Array) -> bytes:
 
 
 def holds_any(strings: pa.Array, characters: str) -> bool:
-    """Whether any string has any of these characters. Far quicker than a regular expression."""
+    """Tell whether any string holds any of these characters, far quicker than a regex would."""
     content = utf8(strings)
     return any(character.encode() in content for character in characters)

@@ -1,4 +1,4 @@
-"""Parquet and Feather files, which hold typed columns in groups of rows."""
+"""Read Parquet and Feather files, which hold typed columns in groups of rows."""
 
 import re
 from abc import abstractmethod
@@ -27,7 +27,7 @@ _BUFFER_BYTES = 8 << 20
 
 
 def _partitions(path: Path) -> dict[str, str | None]:
-    """The columns that the folders just above a file stand for, as in year=2020/month=1/."""
+    """Return the columns that a file's parent folders stand for, as in year=2020/month=1/."""
     found: dict[str, str | None] = {}
     for folder in path.parents:
         if not (pair := re.fullmatch("([^=]+)=(.*)", folder.name)):
@@ -38,7 +38,7 @@ def _partitions(path: Path) -> dict[str, str | None]:
 
 
 def range_index(schema: pa.Schema, n_rows: int) -> dict[str, range]:
-    """Return, by its name, an index such as 1990, 1991 and so on, which pandas stores as a rule."""
+    """Return, by name, an index such as 1990, 1991, …, of which pandas stores only the range."""
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index.get("kind") == "range":
             name, rows = index["name"], range(index["start"], index["stop"], index["step"])
@@ -48,6 +48,8 @@ def range_index(schema: pa.Schema, n_rows: int) -> dict[str, range]:
 
 
 class ArrowFile(Source):
+    """This is the common part of Parquet and Feather sources."""
+
     def __init__(
         self, file: DataFile, data: Data, schema: pa.Schema, group_rows: Sequence[int]
     ) -> None:

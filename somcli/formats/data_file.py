@@ -1,4 +1,4 @@
-"""Finding the files that a config names, and opening them as bytes."""
+"""Find the files that a config names, and open them as bytes."""
 
 import bz2
 import copy
@@ -32,7 +32,7 @@ _JOB_MARKER = re.compile(r"_(SUCCESS$|metadata$|common_metadata$|started_|commit
 
 
 class Unpacked(io.BufferedReader):
-    """The content of a compressed file, which cannot be read quickly out of order."""
+    """This stream unpacks a compressed file, so it is slow to read out of order."""
 
     def __init__(self, content: Any, on_disk: IO[bytes]) -> None:
         super().__init__(content)
@@ -40,25 +40,27 @@ class Unpacked(io.BufferedReader):
 
 
 def bytes_consumed(stream: IO[bytes]) -> int:
-    """How far into the file on disk a stream from `DataFile.open` has come."""
+    """Return how many bytes on disk a stream from `DataFile.open` has read."""
     return (stream.on_disk if isinstance(stream, Unpacked) else stream).tell()
 
 
 class DataFile:
+    """A data file is opened anew for each pass, and must not change between passes."""
+
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
-        """As the user gave it, for messages."""
+        """Messages use the name as the user gave it."""
         self.path = path
-        """Absolute, for workers with another working directory."""
+        """The path is absolute, as a worker may have another working directory."""
         self.member: str | None = None
-        """The one table in a zip archive, which then stands for the file."""
+        """If the file is a zip archive, this is the one table in it."""
         self._archive: DataFile | None = None
         self._found = path.stat()
         self.size = self._found.st_size
 
     @property
     def suffix(self) -> str:
-        """Of the content, in lower case: .csv for table.CSV.gz."""
+        """Return the content's suffix in lower case, such as .csv for table.CSV.gz."""
         name = PurePath((self.member or self.name).lower())
         return (name.with_suffix("") if name.suffix in _COMPRESSIONS else name).suffix
 
@@ -73,7 +75,7 @@ class DataFile:
 
     @contextmanager
     def open(self, member: str | None = None) -> Iterator[Any]:
-        """The file's bytes, unpacked if compressed; or those of one member of a zip archive."""
+        """Yield a stream of the file's unpacked bytes, or of one member of a zip archive."""
         member = member or self.member
         with self.explaining(), self.path.open("rb") as stream, ExitStack() as stack:
             content: Any = stream
@@ -87,7 +89,7 @@ class DataFile:
 
     @contextmanager
     def explaining(self, *damage: type[Exception]) -> Iterator[None]:
-        """Turns a failure to read, or a change meanwhile, into a message about this file.
+        """Turn a failure to read, or a change to the file meanwhile, into an `InputError`.
 
         `damage` are the errors by which a library reports a broken file.
         """
@@ -127,14 +129,14 @@ class DataFile:
         return InputError(f"{self.name} is damaged or truncated ({cause}); copy or export it again")
 
     def check_unpacking(self, stream: IO[bytes], rows: int = 0, columns: int = 0) -> None:
-        """Refuses a compressed file that, going by the `rows` so far, grows out of proportion."""
+        """Refuse a compressed file that, going by the `rows` so far, grows out of proportion."""
         consumed, unpacked = bytes_consumed(stream), stream.tell()
         if is_tightly_packed(consumed, unpacked):
             whole = self.size / consumed
             check_packing(self.name, self.size, int(unpacked * whole), int(rows * whole), columns)
 
     def unpacked(self) -> "DataFile":
-        """The file itself or, if it is compressed, a plain copy, for readers that jump about."""
+        """Return the file or, if it is compressed, a plain copy in which a reader can seek."""
         with self.open() as stream:
             if not isinstance(stream, Unpacked):
                 return self
@@ -148,7 +150,7 @@ class DataFile:
 
 
 def private_copy(name: str, pieces: Iterable[bytes]) -> DataFile:
-    """A temporary file, removed when it is no longer in use."""
+    """Write a temporary file, which is removed when it is no longer in use."""
     descriptor, path = tempfile.mkstemp(prefix="som-input-")
     with ExitStack() as cleanup:
         cleanup.callback(os.unlink, path)
@@ -170,7 +172,7 @@ def find_files(patterns: Iterable[Path]) -> list[DataFile]:
 
 
 def _in_natural_order(paths: Iterable[Path]) -> list[DataFile]:
-    """part2 before part10."""
+    """Sort files so that part2 comes before part10."""
 
     def key(path: Path) -> tuple[list[str | int], str]:
         pieces = re.split("([0-9]+)", path.as_posix())
@@ -212,7 +214,10 @@ def _matches(pattern: Path) -> list[DataFile]:
 
 
 def _parquet_files(folder: Path) -> list[DataFile]:
-    """A table as Spark, Dask or Arrow write it. Names that start with _ or . are their own."""
+    """Return the files of a table that Spark, Dask or Arrow wrote as a folder.
+
+    Names that start with _ or . are those programs' own records, and hold no rows.
+    """
     if (folder / "_delta_log").exists():
         raise InputError(
             f"{folder} is a Delta Lake table, whose files may hold deleted rows; "

@@ -1,4 +1,4 @@
-"""One reading of 10.038 across the files of a job, and for the new data of its map."""
+"""Choose one decimal mark for all the files of a table, and for the new data of its map."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,12 @@ from somcli.formats.source import Source
 
 
 def _suits(proof: DecimalMark, own: NumberFormat) -> bool:
-    """A file is not led against its separator by mere decimals."""
+    """Tell whether another file's mark applies here. Only a firm one overrules the separator."""
     return proof.basis == "firm" or own.customary in (None, proof.mark)
 
 
 def marks_to_follow(sources: Sequence[Source], trained: DecimalMark | None) -> dict[int, str]:
-    """The sources, by index, that must be opened again with this `data.decimal`."""
+    """Return the sources, by index, that must be opened again, each with its `data.decimal`."""
     proven = {proof: source.name for source in sources if (proof := source.number_format.proof)}
     if trained and trained.basis == "guess" and (name := proven.get(DecimalMark(",", "firm"))):
         raise InputError(
@@ -41,7 +41,7 @@ def marks_to_follow(sources: Sequence[Source], trained: DecimalMark | None) -> d
 
 
 def job_mark(sources: Sequence[Source]) -> DecimalMark:
-    """What a map keeps of its training files: the default, for plain numbers in any format."""
+    """Return the mark that a map keeps from its training files, by which to read new data."""
     formats = [source.number_format for source in sources]
     if proofs := [own.proof for own in formats if own.proof]:
         firm = DecimalMark(proofs[0].mark, "firm")

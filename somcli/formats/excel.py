@@ -1,4 +1,4 @@
-"""Reading the table in one sheet of an Excel or OpenDocument workbook."""
+"""Read the table in one sheet of an Excel or OpenDocument workbook."""
 
 import math
 import re
@@ -30,7 +30,7 @@ _REPEATED_ROWS = re.compile(rb"""number-rows-repeated\s*=\s*["']\+?(\d{1,30})"""
 _REPEATED_CELLS = re.compile(rb"""number-columns-repeated\s*=\s*["']\+?(\d{1,30})""")
 _TO_LAST_VALUE = re.compile(rb".*\s(?:office:[a-z-]*value|table:formula)[^>]*", re.DOTALL)
 _BINARY_DIMENSION = re.compile(rb"\x94\x01\x10.{4}(.{4}).{4}(.{4})", re.DOTALL)
-"""The record BrtWsDim of an .xlsb sheet: its first and last row, then its first and last column."""
+"""This is an .xlsb sheet's BrtWsDim record: its first and last row, then the same for columns."""
 
 
 def _binary_extent(sheet: IO[bytes]) -> tuple[int, int]:
@@ -40,7 +40,7 @@ def _binary_extent(sheet: IO[bytes]) -> tuple[int, int]:
 
 
 def _xml_extent(sheet: IO[bytes]) -> tuple[int, int]:
-    """The last row and column in use, by the addresses in a sheet's XML."""
+    """Return the last row and column in use, by the addresses in a sheet's XML."""
     rows, letters, tail = 0, {b"A"}, b""
     while piece := sheet.read(1 << 20):
         if cells := _FILLED_CELL.findall(tail + piece):
@@ -53,7 +53,7 @@ def _xml_extent(sheet: IO[bytes]) -> tuple[int, int]:
 
 
 def _ods_extent(content: IO[bytes]) -> tuple[int, int]:
-    """Return that of the largest sheet. Equal rows and cells are stored once, with a count."""
+    """Return the largest sheet's rows and columns. ODS stores repeats once, with a count."""
 
     def repeats(pattern: re.Pattern[bytes], xml: bytes) -> int:
         return sum(max(0, int(count) - 1) for count in pattern.findall(xml))
@@ -86,7 +86,7 @@ def _check_extent(file: DataFile, rows: int, columns: int) -> None:
 
 
 def _check_size(file: DataFile) -> None:
-    """Before loading, as calamine allocates the whole rectangle that a sheet's cells span."""
+    """Refuse a huge sheet before calamine allocates the whole rectangle that its cells span."""
     with zipfile.ZipFile(file.path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         check_packing(file.name, file.size, unpacked)
@@ -113,14 +113,14 @@ def _cell_text(cell: Any, decimal: str = ".") -> str:
 
 
 def _numbers_in(sheet: Any) -> int:
-    """Roughly; 0 unless two rows hold some."""
+    """Estimate how many numbers a sheet holds. Return 0 unless two rows hold some."""
     rows = sheet.to_python(nrows=100)
     counts = [sum(is_number(_cell_text(cell).strip()) for cell in row) for row in rows]
     return sum(counts) * sheet.height // len(rows) if len(counts) - counts.count(0) > 1 else 0
 
 
 def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[Any, list[str]]:
-    """The sheet to read, and the other ones with a table."""
+    """Return the sheet to read, and the names of the other sheets that hold a table."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     def load(name: str) -> Any:
@@ -155,7 +155,7 @@ def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[An
 
 
 def _load_sheet(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], list[str]]:
-    """Its name, its cells from A1 on, and the names of other sheets that hold a table."""
+    """Return a sheet's name, its cells from A1 on, and the names of other sheets with a table."""
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
@@ -253,7 +253,7 @@ class SheetSource(LoadedColumns):
 
 
 def _number_format(rows: list[list[Any]], kept: range, data: Data) -> NumberFormat:
-    """Of the numbers stored as text. The others have no decimal mark."""
+    """Find the format of the numbers that are stored as text. The others need none."""
     columns = ([c if isinstance(c := cells[at], str) else "" for cells in rows] for at in kept)
     texts = [arrow.texts(cells) for cells in columns if any(cells)]
     found = NumberFormat.found(texts or [arrow.texts([])], data.decimal)

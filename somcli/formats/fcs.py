@@ -1,7 +1,7 @@
-"""Flow and mass cytometry files (FCS 2.0 to 3.2): a row for each event.
+"""Read flow and mass cytometry files (FCS 2.0 to 3.2), with a row for each event.
 
-FlowIO reads the keywords. The events are read here, since it would load them all at once, and
-its powers of ten would differ between processors.
+FlowIO reads the keywords. The events are read here, since it would load them all at once, and its
+powers of ten would differ between processors.
 """
 
 import io
@@ -27,12 +27,12 @@ _LN_10 = 2.302585092994046
 _BYTE_ORDERS = {"1,2,3,4": "<", "1,2": "<", "4,3,2,1": ">", "2,1": ">"}
 _TYPES = {"I8": "u1", "I16": "u2", "I32": "u4", "I64": "u8", "F32": "f4", "D64": "f8"}
 _BLOCK_BYTES = 1 << 19
-"""Small enough to stay in the processor's cache while channels are compensated."""
+"""A block of this size stays in the processor's cache while channels are compensated."""
 _BOOKKEEPING = re.compile(
     r"(?i)hdr-(t|ce|se|v)|time([ _]?(stamp|[lm]sw))?|t[lm]sw|index"
     r"|(event|cell)[ _]?(#|count|id|index|no|num|number)"
 )
-"""The names and types (`$PnTYPE`) of an instrument's clocks and counters."""
+"""These are the names and types (`$PnTYPE`) of an instrument's clocks and counters."""
 
 
 def _offset(written: str | bytes) -> int:
@@ -71,7 +71,7 @@ def _keywords(file: DataFile) -> tuple[Any, tuple[int, int]]:
 
 
 def _names(channels: Sequence[dict[str, Any]]) -> list[str]:
-    """Markers, or else detectors. A marker that several channels measure gets both."""
+    """Name each channel by its marker, or else its detector. A repeated marker gets both."""
     pairs = [(channel["pns"].strip(), channel["pnn"].strip()) for channel in channels]
     counts = Counter(marker or detector for marker, detector in pairs)
     return [
@@ -81,7 +81,7 @@ def _names(channels: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray | None:
-    """By Gauss-Jordan elimination, as LAPACK rounds by processor. None if there is none."""
+    """Invert by Gauss-Jordan elimination, as LAPACK rounds by processor. None means singular."""
     size = len(matrix)
     both = np.hstack([matrix, np.eye(size)])
     for at in range(size):
@@ -146,7 +146,7 @@ class FcsSource(Source):
         return np.dtype([("", _BYTE_ORDERS[order] + _TYPES[kind]) for kind in kinds])
 
     def _find_events(self, by_header: tuple[int, int], text: dict[str, str]) -> int:
-        """The header and the keywords both say where they lie, and either may be wrong."""
+        """Return the events' offset. The header and the keywords give one, and either may err."""
         size = self.estimated_rows * self._event.itemsize
         by_keywords = _offset(text.get("begindata", "")), _offset(text.get("enddata", ""))
         fitting = [
@@ -163,7 +163,7 @@ class FcsSource(Source):
     def _read_spillover(
         self, text: dict[str, str], detectors: list[str]
     ) -> tuple[list[int], np.ndarray]:
-        """The channels of the matrix, and its inverse."""
+        """Return the channels of the spillover matrix, and its inverse."""
         remedy = "set data.compensate to false, and compensate it in your cytometry software"
         written = text.get("spillover") or text.get("spill") or "0"
         count, *items = (item.strip() for item in written.split(","))
@@ -192,7 +192,7 @@ class FcsSource(Source):
         return exact_dtype(self._event[column] if self._is_as_stored(column) else np.dtype(float))
 
     def _linear(self, column: int, stored: np.ndarray) -> np.ndarray:
-        """A channel's values before the instrument amplified them."""
+        """Return a channel's values as they were before the instrument amplified them."""
         channel = self._channels[column]
         (decades, at_zero), top = channel["pne"], channel["pnr"]
         if stored.dtype.kind == "u" and 1 < top < 2 ** (8 * stored.itemsize - 1) + 1:

@@ -1,4 +1,4 @@
-"""The columns that a map was trained on."""
+"""Describe the columns that a map was trained on."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +9,10 @@ from somcli.formats.numbers import DecimalMark
 
 
 class Extra(NamedTuple):
-    """A named value that rides with each row, and never moves the map.
+    """An extra is a named value that is carried with each row, and never moves the map.
 
-    One column may ride in several roles. `time` rides twice: as a number that orders the rows
-    (seconds, for dates), and as text to show.
+    One column may be carried in several roles. `time` is carried twice: as a number that orders the
+    rows (seconds, for dates), and as text to show.
     """
 
     role: Literal["id", "label", "source_file", "group", "time", "describe", "target", "by"]
@@ -28,7 +28,7 @@ SOURCE_FILE = Extra("source_file", "source_file", "level")
 
 @dataclass(frozen=True)
 class Field:
-    """A gridded variable, whose cells are consecutive features, a line of the grid at a time."""
+    """A field is a gridded variable. Its cells are consecutive features, line by line."""
 
     variable: str
     units: str
@@ -45,11 +45,11 @@ class Field:
 
 @dataclass(frozen=True)
 class Reading:
-    """How the training data was read, where new data of its format must be read alike."""
+    """These choices in reading the training data also hold for new data of the same format."""
 
     compensated: bool = False
     labelled: tuple[str, ...] | None = None
-    """The variables read as their value labels; None if the data had none to read."""
+    """These variables were read as their value labels. None means that the format has none."""
     variables: tuple[str, ...] = ()
     sample_dimensions: tuple[str, ...] = ()
     pixels_by_column: bool = False
@@ -57,7 +57,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns that a map was trained on, which new data must supply."""
+    """A layout lists the columns that a map was trained on, which new data must supply."""
 
     features: tuple[str, ...]
     categorical: tuple[str, ...] = ()
@@ -66,15 +66,15 @@ class Layout:
     id_column: str | None = None
     label_column: str | None = None
     columns: tuple[str, ...] = ()
-    """Every column of the training table in order, used or not."""
+    """These are all the columns of the training table in order, used or not."""
     extras: tuple[Extra, ...] = ()
-    """Those of training. SOURCE_FILE is not among them: a map is the same from one file or ten."""
+    """These are the extras of training, without SOURCE_FILE: one file or ten give the same map."""
     layers: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Each layer's features. New data may lack a whole layer."""
+    """Each layer maps to its features. New data may lack a whole layer."""
     day_first: bool | None = None
-    """How the training data wrote dates such as 01/02/2024."""
+    """Whether the training data had the day first, in dates such as 01/02/2024."""
     na_levels: tuple[str, ...] = ()
-    """The columns in which NA is a level, as for North America, and not a missing value."""
+    """In these columns NA is a level, as for North America, and not a missing value."""
     fields: tuple[Field, ...] = ()
     reading: Reading = Reading()
     decimal_mark: DecimalMark = field(default_factory=DecimalMark)

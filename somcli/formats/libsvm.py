@@ -1,4 +1,4 @@
-"""The sparse text of libsvm and SVMlight, loaded whole. Absent cells are 0."""
+"""Read the sparse text of libsvm and SVMlight. It is loaded whole, and absent cells are 0."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ class LibsvmSource(Source):
             }
 
     def among(self, sources: Sequence[Source]) -> Source:
-        """A file does not say how many columns of zeros follow its last index."""
+        """Widen this source to the columns of all, since a file omits its last columns of zeros."""
         ranges = [source._indices for source in sources if isinstance(source, LibsvmSource)]
         indices = range(min(r.start for r in ranges), max(r.stop for r in ranges))
         wider = LibsvmSource(self.name, self._matrix, self._labels, indices, self.named)

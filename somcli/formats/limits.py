@@ -1,4 +1,4 @@
-"""Limits on input, set above what real tables need. docs/formats.md lists them."""
+"""These limits on input lie above what real tables need. docs/formats.md lists them."""
 
 from somcli.errors import InputError
 
@@ -9,12 +9,12 @@ MAX_LEVELS_IN_NEW_DATA = 10_000
 MAX_SHEET_CELLS = 10_000_000
 MAX_WORKBOOK_BYTES = 500_000_000
 MAX_LOADED_BYTES = 2_000_000_000
-"""For what cannot be read in pieces, and for what is packed more tightly than `MAX_PACKING`."""
+"""This limits what cannot be read in pieces, and what is compressed beyond `MAX_PACKING`."""
 MAX_PACKING = 300
 FREELY_UNPACKED = 64_000_000
 """Up to this size, a file may be packed in any way."""
 _RESULT_BYTES = 100
-"""About what is held and written for each row, beside its values."""
+"""About this much is held and written for each row, beside its values."""
 
 
 def check_columns(place: str, count: int) -> None:
@@ -30,7 +30,7 @@ def is_tightly_packed(packed: int, unpacked: int) -> bool:
 
 
 def check_packing(place: str, packed: int, unpacked: int, rows: int = 0, columns: int = 0) -> None:
-    """Refuses a small file that would fill the memory or the disk with its bytes or its rows."""
+    """Refuse a small file that would fill the memory or the disk with its bytes or its rows."""
     needed = max(unpacked, rows * (8 * columns + _RESULT_BYTES))
     if is_tightly_packed(packed, unpacked) and needed > MAX_LOADED_BYTES:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Data frames, Arrow tables and sequences from the Python API, as sources."""
+"""Read the data frames, Arrow tables and sequences that are given to the Python API."""
 
 from typing import Any
 
@@ -12,19 +12,19 @@ from somcli.formats.source import ROW_NAMES, Declared, LoadedColumns, Source, nu
 
 
 def is_pandas(value: Any) -> bool:
-    """Whether it is a data frame or a series, told without importing pandas."""
+    """Tell whether a value is a pandas data frame or series."""
     return hasattr(value, "iloc")
 
 
 def is_frame(rows: Any) -> bool:
-    """Of pandas, or any table with Arrow's stream interface, as those of Polars have."""
+    """Tell whether rows are a pandas data frame, or a table with Arrow's stream interface."""
     if is_pandas(rows):
         return rows.ndim == 2
     return hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "dtype")
 
 
 def _plain(column: pa.Array | pa.ChunkedArray, field: pa.Field | None = None) -> pa.Array:
-    """In one piece, and with text as the plain strings that all of Arrow's functions take."""
+    """Return a column in one piece, with text in a type that all of Arrow's functions take."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_string_view(column.type):
@@ -85,7 +85,7 @@ def frame_source(frame: Any) -> Source:
 
 
 def _aligned(labels: Any, frame: Any) -> Any:
-    """A series in the order of the frame's index, or of the column that its own is named after."""
+    """Order a series by the frame's index, or by the column that its own index is named after."""
     if labels.index.equals(frame.index):
         return labels
     keys = frame[labels.index.name] if labels.index.name in frame.columns else frame.index

@@ -1,4 +1,4 @@
-"""Finding a column by its name, whatever the case or padding."""
+"""Find a column by its name, whatever the case or padding."""
 
 import fnmatch
 import unicodedata
@@ -10,17 +10,18 @@ from somcli.errors import InputError, suggestion
 
 
 def folded(name: str) -> str:
-    """Also drops the apostrophe that guards a heading in our own CSV files."""
+    """Return a name without case, padding, or the apostrophe that guards it in our CSV files."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:
+    """Join names for a message, and count those that do not fit."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(name[:60] for name in names[:most]) + more
 
 
 class Names:
-    """The column names of one source."""
+    """This looks up the column names of one source."""
 
     def __init__(self, source: str, names: Sequence[str]) -> None:
         self.source = source
@@ -30,7 +31,7 @@ class Names:
             self._alike[folded(name)].append(index)
 
     def find(self, name: str | None) -> int | None:
-        """The column's index. Spelling decides only between columns such as t and T."""
+        """Return the column's index. Exact spelling decides only between names such as t and T."""
         alike = [] if name is None else self._alike.get(folded(name), [])
         if len(alike) > 1:
             guarded = all(self.names[index].startswith("'") for index in alike)
@@ -46,11 +47,11 @@ class Names:
         return index
 
     def expand(self, patterns: Iterable[str | ColumnRange], wanted_by: str) -> list[int]:
-        """The columns that names, globs and ranges stand for. An exact name is never a glob."""
+        """Return the columns that names, globs and ranges match. An exact name is never a glob."""
         return [index for pattern in patterns for index in self._matches(pattern, wanted_by)]
 
     def spelt_out(self, patterns: Iterable[str | ColumnRange]) -> list[int]:
-        """The columns that `patterns` name one by one, rather than by a glob or a range."""
+        """Return the columns that `patterns` name one by one, rather than by a glob or a range."""
         found = (self.find(pattern) for pattern in patterns if isinstance(pattern, str))
         return [index for index in found if index is not None]
 

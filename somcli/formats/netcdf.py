@@ -1,4 +1,4 @@
-"""NetCDF 3 and 4 as a table: a row for each time, and a column for each cell of the grid."""
+"""Read NetCDF as a table of times by grid cells, and write a map's prototypes as NetCDF."""
 
 import math
 import sys
@@ -61,12 +61,12 @@ def _opened(file: DataFile) -> Iterator[Any]:
 
 @dataclass(frozen=True)
 class _Columns:
-    """The columns that one variable gives."""
+    """These are the columns that one variable gives."""
 
     variable: Variable
     prefix: str
     axes: tuple[Dimension, ...]
-    """From the slowest to the fastest. If `gridded`, the last two are y and x."""
+    """They run from the slowest to the fastest. If `gridded`, the last two are y and x."""
     gridded: bool
 
     @classmethod
@@ -98,7 +98,7 @@ class _Columns:
             yield Field(name, units, at, y.name, x.name, *places, geographic, self.variable.level)
 
     def cache_bytes(self, along: Dimension) -> int:
-        """Enough for the chunks that a block of rows touches, so that each is unpacked once."""
+        """Return the size of the chunks that a block touches, so that each is unpacked once."""
         variable = self.variable
         if variable.chunks is None:
             return 0
@@ -109,7 +109,7 @@ class _Columns:
         return min(_MOST_CACHE_BYTES, math.prod(lengths) * variable.stored.itemsize)
 
     def read(self, dataset: Any, rows: dict[str, slice]) -> np.ndarray:
-        """(rows, columns), where `rows` has a slice of each sample dimension."""
+        """Return a (rows, columns) array. `rows` has a slice of each sample dimension."""
         names = [axis.name for axis in self.variable.axes]
         with _LOCK:
             stored = dataset[self.variable.name][tuple(rows.get(n, slice(None)) for n in names)]
@@ -273,7 +273,7 @@ def _created(path: Path) -> Iterator[Any]:
 def write_prototypes(
     path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
 ) -> None:
-    """Each unit's fields, from (units, features) `values` with NaN for blank cells.
+    """Write each unit's fields, from (units, features) `values` with NaN for blank cells.
 
     `shape` is the map's rows and columns. NetCDF 3 has the same bytes from any library version.
     """

@@ -1,4 +1,4 @@
-"""The dimensions of a NetCDF variable: what each stands for, and its coordinates as text."""
+"""Find what each dimension of a NetCDF variable stands for, and read its coordinates."""
 
 import re
 from contextlib import suppress
@@ -20,7 +20,7 @@ _SIGNS = {
     "y": r"axis:y|name:(y|n?j|nlat|south_north|northing)",
     "x": r"axis:x|name:(x|n?i|nlon|west_east|easting)",
 }
-"""By the CF conventions' attributes, or by the usual names. The first kind that fits holds."""
+"""The CF conventions' attributes, or the usual names, tell the kind. The first match holds."""
 _GREGORIAN = ("standard", "gregorian", "proleptic_gregorian")
 
 
@@ -38,9 +38,9 @@ class Dimension:
     kind: str | None
     size: int
     coordinates: np.ndarray | None = None
-    """As float64 or text, in the order in which the cells are handed out."""
+    """They are float64 or text, in the order in which the cells become columns."""
     time_units: str = ""
-    """Such as "days since 1970-01-01", if the coordinates can be read as dates."""
+    """These are set, as to "days since 1970-01-01", if the coordinates can be read as dates."""
     calendar: str = "standard"
     flipped: bool = False
     backwards: bool | None = None
@@ -53,7 +53,7 @@ class Dimension:
         return np.arange(self.size, dtype=np.float64)[:: -1 if self.flipped else 1]
 
     def upright(self) -> "Dimension":
-        """From north to south, or from west to east, whichever way the file runs."""
+        """Return this dimension running north to south or west to east, whatever the file does."""
         sign = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
         by_coordinates = sign and _is_monotonic(self.values, sign)
         if by_coordinates if self.backwards is None else self.backwards:
@@ -91,7 +91,10 @@ class Dimension:
         return arrow.texts((origin + step).isoformat(" ", precision) for step in steps.tolist())
 
     def labels(self) -> list[str]:
-        """For the names of columns: 22.5S, 175E, level500. 20W is 340E, as other files have it."""
+        """Return the parts of column names, such as 22.5S, 175E or level500.
+
+        20W is written as 340E, so that files with either convention get the same names.
+        """
         spellings = []
         if self.values.dtype.kind == "f" and self.kind == "latitude":
             spellings.append([f"{abs(y):.7g}{'S' if y < 0 else 'N'}" for y in self.values.round(4)])

@@ -1,4 +1,4 @@
-"""The variables of a NetCDF file: which to read, along which dimensions, and their values."""
+"""Choose the variables and sample dimensions of a NetCDF file, and unpack their values."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ _HORIZONTAL = ("latitude", "longitude", "y", "x")
 @dataclass(frozen=True, eq=False)
 class Variable:
     name: str
-    """With the path of its group, if it lies in one."""
+    """It includes the path of the variable's group, if it lies in one."""
     axes: tuple[Dimension, ...]
     stored: np.dtype
     attributes: Mapping[str, Any]
@@ -75,10 +75,10 @@ class Variable:
         return np.result_type(np.float32, exact_dtype(self.stored), *packing)
 
     def values(self, stored: np.ndarray) -> np.ndarray:
-        """Unpacked, with NaN where missing.
+        """Return the unpacked values, with NaN where they are missing.
 
-        netCDF4 would do this, but passes over a `missing_value` of another precision, and applies
-        a `valid_range` that is in unpacked units to the packed values.
+        netCDF4 would do this, but passes over a `missing_value` of another precision, and applies a
+        `valid_range` that is in unpacked units to the packed values.
         """
         markers = self._numbers("_FillValue", "missing_value")
         if "_FillValue" not in self.attributes and self.stored.itemsize > 1:
@@ -112,7 +112,7 @@ def _walk(group: Any) -> Iterator[tuple[str, Any]]:
 
 
 def numeric_variables(dataset: Any) -> dict[str, Variable]:
-    """Those with a dimension, but for coordinates."""
+    """Return the numeric variables that have a dimension and are not coordinates."""
     dataset.set_auto_mask(False)
     referred = {
         word
@@ -143,7 +143,11 @@ def numeric_variables(dataset: Any) -> dict[str, Variable]:
 def choose_variables(
     file: str, variables: Mapping[str, Variable], wanted: Sequence[str]
 ) -> list[Variable]:
-    """Without `wanted`: the only variable, the only one over time, or the columns of a table."""
+    """Return the variables to read.
+
+    Without `wanted`, that is the only variable, the only one over time, or all the columns of a
+    table.
+    """
     if not variables:
         raise InputError(f"{file} has no variable of numbers; give a file with one")
     data = [each for each in variables.values() if not each.auxiliary] or list(variables.values())
@@ -162,7 +166,10 @@ def choose_variables(
 def choose_samples(
     file: str, variables: Sequence[Variable], wanted: Sequence[str]
 ) -> list[Dimension]:
-    """Without `wanted`: time, or else the one dimension that is no place on a grid."""
+    """Return the dimensions along which the rows lie.
+
+    Without `wanted`, that is time, or else the one dimension that is not part of a grid.
+    """
     axes = variables[0].axes
     shared = {axis.name: axis for axis in axes if all(axis in each.axes for each in variables)}
     if not shared:
@@ -192,7 +199,7 @@ def choose_samples(
 
 
 def least_size(dataset: Any) -> int:
-    """The bytes that a NetCDF 3 file takes, by its specification."""
+    """Return the bytes that a whole NetCDF 3 file takes, by the format's specification."""
 
     def padded(size: int) -> int:
         return size + -size % 4

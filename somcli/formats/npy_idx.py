@@ -1,4 +1,4 @@
-"""Arrays that lie in a file as raw bytes: .npy, IDX and the members of an .npz."""
+"""Read arrays that lie in a file as raw bytes: .npy, IDX and the members of an .npz."""
 
 import io
 import math
@@ -17,13 +17,15 @@ IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E
 
 
 def table_size(shape: tuple[int, ...]) -> tuple[int, int]:
-    """Rows and columns, if the samples lie along the longer of the outer axes."""
+    """Return the rows and columns, taking the samples to lie along the longer outer axis."""
     rows = max((1, *shape[:1], *shape[-1:]))
     return rows, math.prod(shape) // rows
 
 
 @dataclass(frozen=True)
 class StoredArray:
+    """A stored array stays in its file, and is read a slice at a time."""
+
     file: DataFile
     member: str | None
     offset: int
@@ -43,7 +45,7 @@ class StoredArray:
         return self.file.damaged(f"its {self._claim}, {self.nbytes:,} bytes, but it holds {held:,}")
 
     def check(self) -> None:
-        """Refuses what cannot be read, before anything is allocated for it."""
+        """Refuse what cannot be read, before anything is allocated for it."""
         if self.dtype.hasobject:
             raise InputError(
                 f"{self.file.name} holds pickled Python objects, which are never loaded because "
@@ -68,7 +70,7 @@ class StoredArray:
         return np.frombuffer(content, self.dtype)
 
     def slabs(self, axis: int, start: int, step: int) -> Iterator[np.ndarray]:
-        """Consecutive slices along the first (0) or last (-1) axis, with that axis moved first."""
+        """Yield slices along the first (0) or last (-1) axis, with that axis moved first."""
         length = self.shape[axis]
         others = self.shape[1:] if axis == 0 else self.shape[:-1]
         width = math.prod(others)

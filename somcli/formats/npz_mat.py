@@ -1,4 +1,4 @@
-"""Files with several named arrays: NumPy's .npz and MATLAB's .mat."""
+"""Read files that hold several named arrays: NumPy's .npz and MATLAB's .mat."""
 
 import math
 import re
@@ -24,6 +24,8 @@ _MATLAB_BYTES = {"logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2, "
 
 @dataclass(frozen=True)
 class Bundle:
+    """A bundle chooses which of a file's arrays holds the rows, and which the labels."""
+
     name: str
     shapes: dict[str, tuple[int, ...]]
     load: Callable[[str], Array]
@@ -46,7 +48,7 @@ class Bundle:
         return label_vector(f"{self.name}, array {key!r}", self.load(key))
 
     def _repeats(self, key: str) -> bool:
-        """As classes do, unlike ids and measurements."""
+        """Tell whether a vector's values repeat, as classes do and ids or measurements do not."""
         array = self.load(key)
         if array.dtype.hasobject:
             return False

@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal marks, thousands, money, percents and missing values."""
+"""Read numbers as people write them: with decimal marks, thousands, money, percents and gaps."""
 
 import re
 from collections.abc import Sequence
@@ -13,16 +13,16 @@ import pyarrow.compute as pc
 from somcli.formats import arrow
 
 PLACEHOLDERS = ("?", "..", "...", "…", ":")
-"""Missing values too, but less usual, so the user is told."""
+"""These are missing values too, but less usual ones, so the user is told."""
 MISSING = (
     "", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", ".",
     *PLACEHOLDERS,
 )  # fmt: skip
-"""In lower case; any case is accepted."""
+"""These are matched in any case."""
 
 _OTHER_MARK = {".": ",", ",": "."}
 _CUSTOMARY_MARK = {",": ".", ";": ","}
-"""By the separator of the cells."""
+"""Each separator of cells suggests a decimal mark."""
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _SPACERS = f"{_SPACES}'’"
 _SIGN = "[-+\N{MINUS SIGN}]?"
@@ -32,7 +32,7 @@ _SYMBOLS = f"{_CURRENCIES}%"
 
 
 def _with_symbols(digits: str) -> str:
-    """Such as -$5, $-5, 5 €, 5% and, as accountants write a loss, (5) and $(5)."""
+    """Return a pattern for -$5, $-5, 5 €, 5% and, as accountants write a loss, (5) and $(5)."""
     space = f"[{_SPACES}]*"
     before, after = f"{_CURRENCY}{space}", f"{space}(?:{_CURRENCY}|%)"
     amount = f"(?:{before}{digits}|{digits}(?:{after})?)"
@@ -55,10 +55,10 @@ _NUMBER = {mark: f"^(?:{_plain(_digits(mark))}|{_with_symbols(_digits(mark))})$"
 _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*|" + "|".join(_plain(_digits(mark)) for mark in ".,"))
 """The usual case comes first, for speed."""
 _TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" for mark in ".,"}
-"""Like 1,234, where the mark may set off decimals or thousands."""
+"""These match cells like 1,234, where the mark may set off decimals or thousands."""
 _SYMBOL = re.compile(f"[({_SYMBOLS}]")
 _FLAGGED = r"^\s*(.*[0-9]|:) +[a-z]{1,3}\s*$"
-"""As Eurostat marks a provisional value, 56.0 p, or a confidential one, : c."""
+"""Eurostat flags a provisional value as "56.0 p", and a confidential one as ": c"."""
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
 
 
@@ -67,24 +67,24 @@ def is_missing(cell: str, markers: Sequence[str] = ()) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Tell whether a cell is a number, with either decimal mark."""
     if _PLAIN.fullmatch(cell):
         return True
     return has_symbol(cell) and any(re.match(pattern, cell) for pattern in _NUMBER.values())
 
 
 def has_symbol(cell: str) -> bool:
-    """As $5, 5% and (5) have."""
+    """Tell whether a cell has a currency, a percent sign or a bracket, as in $5, 5% or (5)."""
     return _SYMBOL.search(cell) is not None
 
 
 def resembles_number(cell: str) -> bool:
-    """Such as 5.1x, <0.1 or 12 kg."""
+    """Tell whether a cell is nearly a number, such as 5.1x, <0.1 or 12 kg."""
     return _DECORATED.fullmatch(cell) is not None
 
 
 def plain_values(cells: Sequence[str]) -> list[float]:
-    """The cells that are numbers without thousands separators, as numbers."""
+    """Return the values of those cells that are numbers without thousands separators."""
     values = []
     for cell in filter(is_number, cells):
         with suppress(ValueError):
@@ -93,7 +93,7 @@ def plain_values(cells: Sequence[str]) -> list[float]:
 
 
 def blank_missing(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
-    """Trimmed text, with null where `is_missing`."""
+    """Return trimmed text, with null where `is_missing` holds."""
     cells = arrow.trimmed(cells)
     absent = pc.is_in(pc.ascii_lower(cells), arrow.texts(MISSING))
     if markers:
@@ -102,7 +102,7 @@ def blank_missing(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
 
 
 def blank_markers(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
-    """`values` with NaN for the markers that are numbers, so that -999 also stands for -999.0."""
+    """Put NaN in place of the markers that are numbers, so that -999 also matches -999.0."""
     numbers = plain_values(markers)
     if not numbers:
         return values
@@ -119,7 +119,7 @@ def holds_symbols(cells: pa.Array) -> bool:
 
 
 def clashing_symbols(cells: pa.Array) -> list[int]:
-    """The first row with each symbol, if the numbers cannot be compared: $5 and €5, 68% and 68."""
+    """Return the first row of each unit if a column mixes units: $5 and €5, or 68% and 68."""
     patterns = [f"[{symbol}]" for symbol in _SYMBOLS if arrow.holds_any(cells, symbol)]
     if "[%]" in patterns:  # Beside percents, 0.68 is a share, as a sheet stores it.
         patterns.append(r"^\s*-?([2-9]|[1-9][0-9]+)([.,][0-9]*)?\s*$")
@@ -132,20 +132,22 @@ def clashing_symbols(cells: pa.Array) -> list[int]:
 class DecimalMark:
     mark: str = "."
     basis: Literal["guess", "decimals", "firm"] = "decimals"
-    """Firm if thousands are set off too, or if the separator suggests the other mark."""
+    """The evidence is firm if thousands are set off too, or if the separator suggests otherwise."""
 
 
 @dataclass(frozen=True)
 class NumberFormat:
+    """A number format says how one source writes numbers, and reads its cells that way."""
+
     decimal: str = "."
     doubtful: str = ","
-    """The marks with which 1,234 is refused, as it could be read in two ways."""
+    """With these marks a cell like 1,234 is refused, as it could be read in two ways."""
     proof: DecimalMark | None = None
-    """Set if the user chose the mark, or if some cells fit no other."""
+    """This is set if the user chose the mark, or if some cells fit no other."""
     undecided: str | None = None
-    """Without proof, the marks in cells like 1,234. Empty if later rows may yet hold some."""
+    """Without proof, these marks occur in cells like 1,234. Empty means that later rows may."""
     customary: str | None = None
-    """The mark that goes with the file's separator."""
+    """This mark usually goes with the file's separator."""
     flagged: bool = False
     """Whether letters after a number are passed over."""
 
@@ -162,7 +164,7 @@ class NumberFormat:
         *,
         whole: bool = True,
     ) -> "NumberFormat":
-        """The user's mark, or the one that more cells prove. `whole` says that no rows follow."""
+        """Take the user's mark, or the one that more cells prove. `whole` means no rows follow."""
         customary = _CUSTOMARY_MARK.get(separator)
         proofs, marks = _survey(columns)
         if decimal or any(proofs.values()):
@@ -173,7 +175,7 @@ class NumberFormat:
         return cls(".", doubtful, None, marks or (None if whole else ""), customary)
 
     def read(self, cells: pa.Array, markers: Sequence[str]) -> np.ndarray:
-        """Correctly rounded float64: NaN where missing, infinite where a cell is no number."""
+        """Return correctly rounded floats: NaN if missing, and infinite if a cell is no number."""
         cells = arrow.decoded(cells)
         if arrow.is_numeric(cells.type):
             values = arrow.to_floats(cells)
@@ -225,7 +227,7 @@ class NumberFormat:
         return np.where(arrow.to_flags(pc.invert(valid)), np.inf, values)
 
     def complaint(self, cell: str) -> str:
-        """Why `read` refused this cell, and what to do."""
+        """Say why `read` refused this cell, and what to do."""
         shown = repr(cell if len(cell) <= 60 else f"{cell[:60]}…")
         if (flagged := re.match(_FLAGGED, cell)) and (is_number(flagged[1]) or flagged[1] == ":"):
             if self.flagged:
@@ -252,7 +254,7 @@ class NumberFormat:
 
 
 def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
-    """For each mark, the cells that fit only it; and the marks that occur in numbers.
+    """Count the cells that fit only one mark or the other, and list the marks in numbers.
 
     Only columns of numbers count, so that a list such as 1,2 among others proves nothing.
     """

@@ -1,4 +1,4 @@
-"""The table of formats, and opening a file by what it holds rather than by what it is called."""
+"""List the file formats, and open a file by what it holds rather than by what it is called."""
 
 import importlib
 import pkgutil
@@ -21,21 +21,21 @@ from somcli.formats.text.csv import TextSource
 class Format:
     name: str
     signature: bytes | None
-    """A pattern for the file's first bytes."""
+    """This pattern matches the file's first bytes."""
     suffixes: tuple[str, ...] = ()
     """They decide between formats with one signature, and where no signature fits."""
     reader: str | None = None
-    """In this package, imported when needed: (file, data, layout) -> Source | Arrays."""
+    """This names a lazily imported function: (file, data, layout) -> Source | Arrays."""
     settings: tuple[str, ...] = ()
-    """The keys under `data` that the reader follows."""
+    """The reader follows these keys under `data`."""
     member: str | None = None
-    """For a format that is a zip archive, a pattern for a name within."""
+    """If the format is a zip archive, this pattern matches a name within it."""
     library: str | None = None
-    """What the reader needs of the `formats` extra."""
+    """The reader needs this library of the `formats` extra."""
     seeks: bool = False
     """Whether the reader jumps about, so that a compressed file is first unpacked."""
     remedy: str = "export its table as CSV or Parquet"
-    """For a format with no reader."""
+    """If the format has no reader, the user is told to do this."""
 
 
 _LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "totals", "flags", "samples")
@@ -136,7 +136,7 @@ FORMATS = (
 )  # fmt: skip
 
 FORMAT_KEYS = tuple(dict.fromkeys(key for kind in FORMATS for key in kind.settings))
-"""The keys under `data` that say how a file is read."""
+"""These keys under `data` say how a file is read."""
 
 _NOT_A_TABLE = re.compile(
     r"(^|/)(\.|__MACOSX/|(read_?me|licen[cs]e|index)(\.txt)?$)|(/|\.(md|pdf|docx?|html?|names))$",
@@ -145,7 +145,7 @@ _NOT_A_TABLE = re.compile(
 
 
 def identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, DataFile]:
-    """The format, and the file in that format: the same one, or the table that it packs."""
+    """Return the format and the file to read, which for a zip archive is the table inside."""
     with file.open() as stream:
         start = stream.read(1 << 16)
     if not start:
@@ -187,7 +187,7 @@ def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, So
 def open_source(
     file: DataFile, data: Data, layout: Layout | None, labels: Source | None = None
 ) -> Source:
-    """`labels`, from a second file, help to tell which way round an array lies."""
+    """Open one file. `labels`, from a second file, help to tell which way round an array lies."""
     kind, content = _read(file, data, layout)
     source = content if isinstance(content, Source) else content.table(data, layout, labels)
     source.origin, source.settings = file, kind.settings
@@ -197,7 +197,7 @@ def open_source(
 def open_sources(
     files: Sequence[DataFile], data: Data, layout: Layout | None, labels: Source | None = None
 ) -> list[Source]:
-    """The files of one table, read alike."""
+    """Open the files of one table, so that all are read alike."""
     sources = [open_source(file, data, layout, labels) for file in files]
     trained = layout.decimal_mark if layout and not data.decimal else None
     for index, mark in marks_to_follow(sources, trained).items():
@@ -207,13 +207,13 @@ def open_sources(
 
 
 def _begins_with_a_class(source: Source) -> bool:
-    """In a single column of words, the first is a class if it comes again."""
+    """Tell whether a single column's heading is really a label, since it comes again below."""
     block = next(source.blocks([0]), None) if len(source.names) == 1 else None
     return block is not None and source.names[0] in block.column(0).to_pylist()
 
 
 def open_labels(file: DataFile, data: Data) -> Source:
-    """The file of `data.label_path`."""
+    """Open the file of `data.label_path`."""
     alone = Data(path=(file.path,), encoding=data.encoding, label=data.label)
     kind, source = _read(file, alone, None)
     if not isinstance(source, Source):
@@ -229,7 +229,7 @@ def open_labels(file: DataFile, data: Data) -> Source:
 
 
 def check_settings(data: Data, sources: Sequence[Source], labels: Source | None) -> None:
-    """Refuses a format key that none of the sources follows."""
+    """Refuse a format key that none of the sources follows."""
     followed = {key for source in sources for key in source.settings}
     if not any(source.labels for source in sources):
         followed.discard("label_key")

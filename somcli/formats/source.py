@@ -1,4 +1,4 @@
-"""What each file format provides: named columns of cells, whose roles are not yet known."""
+"""Every file format provides a `Source`: named columns of cells, whose roles are not yet known."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -18,7 +18,7 @@ from somcli.formats.numbers import PLACEHOLDERS, NumberFormat, clashing_symbols,
 
 BLOCK_CELLS = 1 << 20
 ROW_NAMES = "(row names)"
-"""Stands for the first column where R or pandas left its heading blank."""
+"""This names the first column where R or pandas left its heading blank."""
 
 
 def block_rows(width: int) -> int:
@@ -30,7 +30,7 @@ def numbered_names(count: int) -> list[str]:
 
 
 def exact_dtype(stored: np.dtype) -> np.dtype:
-    """The smallest of uint8, float32 and float64 that holds a stored type."""
+    """Return the smallest of uint8, float32 and float64 that holds a stored type."""
     for dtype in (np.uint8, np.float32):
         if np.can_cast(stored, dtype):
             return np.dtype(dtype)
@@ -38,22 +38,24 @@ def exact_dtype(stored: np.dtype) -> np.dtype:
 
 
 def column_dtype(kind: pa.DataType) -> np.dtype:
-    """Never uint8, since any cell may be null."""
+    """Return the float type that holds an Arrow column. Any cell may be null, so never uint8."""
     small = arrow.is_numeric(kind) and (kind.bit_width <= 16 or kind == pa.float32())
     return np.dtype(np.float32 if small else np.float64)
 
 
 @dataclass(frozen=True)
 class Cells:
+    """These are the cells of a block of consecutive rows."""
+
     start: int
     """The first row's number within its source, from 0."""
     n_rows: int
     cells: Mapping[int, pa.Array] | np.ndarray
-    """Columns by index, or one (rows, columns) array."""
+    """They are columns by index, or one (rows, columns) array."""
     place: Callable[[int], str]
-    """Where a row of this block lies in the user's file."""
+    """This says where a row of the block lies in the user's file, for messages."""
     beside: Mapping[int, pa.Array] = field(default_factory=dict)
-    """The columns that come after those of an array."""
+    """These columns come after those of an array."""
 
     def column(self, index: int) -> pa.Array:
         if index in self.beside:
@@ -65,7 +67,7 @@ class Cells:
 
 @dataclass
 class Declared:
-    """What a file itself says about its columns. The config can overrule their roles."""
+    """A file may itself declare these facts about its columns. The config can overrule roles."""
 
     index_levels: tuple[int, ...] = ()
     """The columns that hold row names. A pandas index may have several."""
@@ -89,7 +91,7 @@ class Declared:
 
 
 class Source(ABC):
-    """One file, sheet, array or data frame, read as blocks of named columns."""
+    """A source is one file, sheet, array or data frame, read as blocks of named columns."""
 
     origin: DataFile | None = None
     """The file that the config names. A copy of stdin lasts as long as it is held here."""
@@ -141,7 +143,7 @@ class Source(ABC):
         return np.dtype(np.float64)
 
     def among(self, sources: Sequence["Source"]) -> "Source":
-        """This source as it is read together with these, of which it is one."""
+        """Return this source adjusted to the other files of its table. `sources` includes it."""
         return self
 
     def note(self, message: str) -> None:
@@ -181,7 +183,7 @@ class Source(ABC):
 
 
 class LoadedColumns(Source):
-    """Columns that are held in memory."""
+    """This source holds all its columns in memory."""
 
     def __init__(
         self,

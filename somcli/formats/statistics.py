@@ -1,4 +1,4 @@
-"""The files of SPSS, Stata and SAS, loaded whole. User-defined missing values are missing."""
+"""Read SPSS, Stata and SAS files, which are loaded whole. User-defined missing values are blank."""
 
 import copy
 import io
@@ -23,14 +23,14 @@ from somcli.formats.numbers import is_number
 from somcli.formats.source import LoadedColumns, Source
 
 _BYTES_PER_CELL = 40
-"""pyreadstat holds each as a Python object."""
+"""pyreadstat holds each cell as a Python object."""
 _TRANSPORT_RECORD = 80
 _TRANSPORT_MEMBER = b"HEADER RECORD*******MEMB"
 _CLOCK = re.compile(r"TIME|TOD|HHMM|(E|B|IS)8601TM")
-"""The display formats that SPSS and SAS use both for durations and for times of day."""
+"""SPSS and SAS use these display formats both for durations and for times of day."""
 
 _Dates = Mapping[str, tuple[str, float]]
-"""For each pattern of display formats: the origin, and a stored step in the origin's last unit."""
+"""Each pattern of display formats maps to an origin, and a step in the origin's smallest unit."""
 _SPSS_DATES: _Dates = {
     r"DATETIME|YMDHMS": ("1582-10-14T00:00:00.000000", 1e6),
     r"[AEJS]?DATE|MOYR|QYR|WKYR": ("1582-10-14", 1 / 86_400),
@@ -105,7 +105,7 @@ def _repeat_codes(labels: Mapping[Any, str]) -> bool:
 
 
 def _labelled(codes: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
-    """A code that has no label stands for itself."""
+    """Replace codes by their labels. A code that has no label stands for itself."""
     encoded = codes.dictionary_encode()
     plain = arrow.as_text(encoded.dictionary).to_pylist()
     pairs = zip(encoded.dictionary.to_pylist(), plain, strict=True)
@@ -113,7 +113,7 @@ def _labelled(codes: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
 
 
 class StatisticsSource(LoadedColumns):
-    """A variable that is no scale is read as its value labels if all its values have one."""
+    """A variable is read as its value labels if all its values have one, unless it is a scale."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Writing Excel workbooks, in which text is never a formula, a link or a number."""
+"""Write Excel workbooks, in which text is never a formula, a link or a number."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +15,7 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767
-"""Excel's limits, for the rows below a header."""
+"""These are Excel's limits, less one row for the header."""
 _EXACT_WHOLE = 10**15
 """Excel keeps 15 digits of a number."""
 
@@ -30,7 +30,7 @@ def check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
 
 
 class SheetWriter:
-    """One worksheet, written block by block below a header that stays in view."""
+    """This writes one worksheet block by block, below a header that stays in view."""
 
     def __init__(self, book: Any, name: str) -> None:
         self._sheet = book.add_worksheet(name)
@@ -64,7 +64,7 @@ class SheetWriter:
         self._next_row = 1
 
     def _cells(self, cells: pa.Array) -> tuple[Callable[[int, int, Any], object], list[Any]]:
-        """How to write a column's cells, and those cells as Python values."""
+        """Return the function that writes a column's cells, and the cells as Python values."""
         if pa.types.is_boolean(cells.type):
             return self._sheet.write_boolean, cells.to_pylist()
         if pa.types.is_decimal(cells.type):
@@ -112,7 +112,7 @@ class SheetWriter:
 def workbook_writer(
     stream: BinaryIO, sheets: Mapping[str, Mapping[str, np.ndarray | pa.Array]]
 ) -> Iterator[SheetWriter]:
-    """The first sheet, for the rows, of a workbook that also holds the whole tables in `sheets`."""
+    """Yield the first sheet, for the rows, of a workbook that also holds the `sheets`."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 

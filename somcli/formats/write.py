@@ -1,4 +1,4 @@
-"""Writing tables block by block, as CSV, Parquet or an Excel workbook."""
+"""Write tables block by block, as CSV, Parquet or an Excel workbook."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from somcli.formats import arrow
 from somcli.formats.workbook import SheetWriter, check_sheet_size, workbook_writer
 
 ColumnBlock = dict[str, np.ndarray | pa.Array]
-"""Some rows of a table, by column."""
+"""A block holds some rows of a table, by column."""
 SUFFIXES = (".csv", ".parquet", ".xlsx")
 
 GUARDED_STARTS = "=+-@\t\r'"
@@ -28,18 +28,18 @@ def _suffix(target: Path | BinaryIO) -> str:
 
 
 def is_typed(target: Path | BinaryIO) -> bool:
-    """Whether the target's format tells numbers from text."""
+    """Tell whether the target's format distinguishes numbers from text."""
     return _suffix(target) in (".parquet", ".xlsx")
 
 
 def check_fits(target: Path | BinaryIO, n_rows: int) -> None:
-    """Refuses, before the work is done, a table that is too long for the target's format."""
+    """Refuse, before the work is done, a table that is too long for the target's format."""
     if _suffix(target) == ".xlsx":
         check_sheet_size(n_rows)
 
 
 def _guarded(cells: pa.Array) -> pa.Array:
-    """An apostrophe before whatever a spreadsheet would run as a formula."""
+    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     if not arrow.holds_any(cells, GUARDED_STARTS):
         return cells
     starts = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), arrow.texts(GUARDED_STARTS))
@@ -58,7 +58,7 @@ def _quoted(cells: pa.Array, separator: str) -> pa.Array:
 
 
 class CsvWriter:
-    """Arrow's own writer would put quotes around all text."""
+    """This writes CSV with quotes only where needed. Arrow's own writer quotes all text."""
 
     def __init__(self, stream: BinaryIO, verbatim: bool, separator: str) -> None:
         self._separator = separator
@@ -128,7 +128,7 @@ def table_writer(
     separator: str = ",",
     sheets: Mapping[str, ColumnBlock] | None = None,
 ) -> Iterator[CsvWriter | ParquetWriter | SheetWriter]:
-    """A writer whose `write` takes each block in turn, with the same columns every time.
+    """Yield a writer whose `write` takes each block in turn, always with the same columns.
 
     A path gets the format of its suffix, else CSV, and appears only once it is whole. A workbook
     also gets the whole tables in `sheets`.

@@ -1,4 +1,4 @@
-"""Finding the header among the first rows of a text file or a sheet.
+"""Find the header among the first rows of a text file or a sheet.
 
 Our tables are mostly numbers, so the header is the row with words above the numeric columns.
 """
@@ -27,21 +27,25 @@ _ORANGE_ROLES = {"class", "meta", "ignore", "weight"}
 
 @dataclass(frozen=True)
 class Header:
+    """A header gives the names and extent of the columns, and the line where the rows begin."""
+
     headings: list[str]
-    """One for each column in `kept`; blank where there is none."""
+    """There is one for each column in `kept`, which is blank if the column has no name."""
     named: bool
     width: int
-    """The cells in every row."""
+    """Every row has this many cells."""
     kept: range
-    """The columns without the empty ones to their left and right."""
+    """These are the table's columns, without the empty ones to their left and right."""
     first_line: int
     numeric: Sequence[int] = ()
-    """The columns whose first cells are mostly numbers."""
+    """The first cells of these columns are mostly numbers."""
     notes: Sequence[str] = ()
     declared: Declared = field(default_factory=Declared)
 
 
 class _Finder:
+    """This judges the first rows by what they hold above the table's numeric columns."""
+
     def __init__(self, rows: Sequence[Row], place: str, data: Data, layout: Layout | None) -> None:
         self.rows, self.place, self.data, self.layout = rows, place, data, layout
         self.width = usual_width(rows)
@@ -53,7 +57,7 @@ class _Finder:
         self.numeric = [index for index in self.used if self._is_numeric(self.columns[index])]
 
     def _tally(self, cells: Sequence[str]) -> tuple[int, list[str]]:
-        """The count of numbers, and the words. Beside numbers, 5.1x is a slip and no word."""
+        """Count the numbers, and list the words. Beside numbers, 5.1x is a typo, not a word."""
         others = [cell for cell in cells if not is_number(cell) or cell in self.data.markers]
         numbers = len(cells) - len(others)
         words = [cell for cell in others if not is_missing(cell, self.data.markers)]
@@ -64,7 +68,7 @@ class _Finder:
         return numbers >= max(1, len(set(words)))
 
     def _tally_row(self, row: Row) -> tuple[int, list[str]]:
-        """Of its cells in the numeric columns."""
+        """Count the numbers and list the words that a row has in the numeric columns."""
         cells = {at: row.cells[at] for at in self.numeric if at < len(row.cells)}
         # Above plain numbers, 25% and (1) are names.
         names = [
@@ -76,23 +80,25 @@ class _Finder:
         return (numbers + len(names), words) if numbers else (0, words + names)
 
     def _is_record(self, row: Row) -> bool:
+        """Tell whether a row has more numbers than words in the numeric columns."""
         numbers, words = self._over_numbers(row)
         return numbers > len(words)
 
-    def _is_wordy(self, row: Row) -> bool:
+    def _is_mostly_words(self, row: Row) -> bool:
         numbers, words = self._over_numbers(row)
         return len(words) >= max(1, numbers) or not self.numeric
 
     def _is_sparse(self, row: Row) -> bool:
-        """As titles and notes are. A blank above the first column may be that of row names."""
+        """Tell whether a row is mostly empty, as titles are. Row names may lack a heading."""
         blank_first = len(row.cells) > self.used[0] and not row.cells[self.used[0]]
         return 2 * (len(row.filled) + blank_first) <= len(self.used)
 
-    def _merit(self, row: Row) -> tuple[bool, int]:
+    def _header_rank(self, row: Row) -> tuple[bool, int]:
+        """Rank a possible header: first by having the right width, then by its distinct cells."""
         return abs(len(row.cells) - self.width) <= 1, len(set(row.filled))
 
     def _above_records(self) -> Sequence[Row]:
-        """The rows down to the first complete record, which may itself be a header of numbers."""
+        """Return the rows down to the first full record, which may be a header of numbers."""
         if self.data.skip is not None:
             return self.rows[:1]
         fullest_first = sorted(self.body, key=lambda row: -len(row.filled))
@@ -100,6 +106,7 @@ class _Finder:
         return self.rows[: self.rows.index(record) + 1 if record else 30]
 
     def _with_known_names(self, rows: Sequence[Row]) -> Row | None:
+        """Return the row that holds the names which the config or the trained map expects."""
         if self.layout:
             known = set(self.layout.features if self.layout.named else ())
         else:
@@ -109,18 +116,19 @@ class _Finder:
         def matches(row: Row) -> int:
             return len(known.intersection(map(folded, row.cells))) if known else 0
 
-        best = max(rows, key=lambda row: (matches(row), self._merit(row)[0]))
+        best = max(rows, key=lambda row: (matches(row), self._header_rank(row)[0]))
         # A number that names a column may also turn up in the data.
         needed = len(known) if any(map(is_number, known)) else len(known) / 2
-        return best if known and matches(best) >= needed and self._merit(best)[0] else None
+        return best if known and matches(best) >= needed and self._header_rank(best)[0] else None
 
     def header_row(self) -> Row | None:
+        """Return the row that names the columns, or None if there is none."""
         if self.data.header is False:
             return None
         above = self._above_records()
-        wordy = [row for row in above if self._is_wordy(row) and not self._is_sparse(row)]
+        wordy = [row for row in above if self._is_mostly_words(row) and not self._is_sparse(row)]
         if self.data.samples == "columns":  # Any further row of words is a variable.
-            wordy = sorted(wordy, key=self._merit, reverse=True)[:1]
+            wordy = sorted(wordy, key=self._header_rank, reverse=True)[:1]
         elif known := self._with_known_names(above):
             return known
         if wordy:
@@ -129,7 +137,9 @@ class _Finder:
         before = above[: above.index(top)]
         verdict = "names" if self.data.header else self._judge(top)
         # Too short for a header, but no title either: the parser will report the mismatch.
-        short = before and 1 < len(before[-1].cells) < self.width and self._is_wordy(before[-1])
+        short = (
+            before and 1 < len(before[-1].cells) < self.width and self._is_mostly_words(before[-1])
+        )
         if short and verdict == "data" and not before[-1].cells[0].startswith("#"):
             return before[-1]
         if verdict == "unsure":
@@ -141,7 +151,7 @@ class _Finder:
         return f"{self.place} {row.line}: {cells} could be column names or data"
 
     def _words_or_numbers(self, words: Row, above: Sequence[Row]) -> Row:
-        """A row such as "Unit,Percent,Source,Census" may stand above a header of years."""
+        """Choose between a title such as "Unit,Percent,Source,Census" and years below it."""
         later = (row for row in above if row.line > words.line and not self._is_sparse(row))
         record = next(filter(self._is_record, later), None)
         if record is None or self._judge(record, below_words=True) != "names":
@@ -154,7 +164,7 @@ class _Finder:
         )
 
     def _judge(self, top: Row, *, below_words: bool = False) -> str:
-        """Whether a row that holds numbers is `names` or `data`; else `unsure`."""
+        """Judge whether a row that holds numbers is `names` or `data`, or return `unsure`."""
         below = [row for row in self.body if row.line > top.line]
         cells = self.aligned(top, below)
         if len(cells) != self.width:
@@ -164,12 +174,16 @@ class _Finder:
         return judge_first_row(table, word_over_numbers=has_word, below_words=below_words)
 
     def _best_of(self, wordy: Sequence[Row]) -> Row:
-        best = max(wordy, key=self._merit)
+        best = max(wordy, key=self._header_rank)
         if not self.numeric:
             return next(row for row in wordy if len(row.filled) >= len(best.filled) - 1)
         for rival in wordy[wordy.index(best) + 1 :]:
             is_data = self._over_numbers(rival)[0] > 0
-            if is_data or self._merit(rival) < self._merit(best) or self._is_units(rival):
+            if (
+                is_data
+                or self._header_rank(rival) < self._header_rank(best)
+                or self._is_units(rival)
+            ):
                 continue
             previous = self.rows[self.rows.index(rival) - 1]
             if rival.is_apart_from(previous) or previous.cells[0].startswith("#"):
@@ -185,7 +199,7 @@ class _Finder:
         return numbers == 0 and 2 * sum(map(bool, map(_UNIT_OR_TYPE.fullmatch, words))) > len(words)
 
     def descriptions(self, header: Row) -> list[Row]:
-        """The rows of units, types and the like, between the header and the first numbers."""
+        """Return the rows of units, types and the like, between the header and the numbers."""
         found: list[Row] = []
         below = self.rows[self.rows.index(header) + 1 :]
         for row in below if self.data.samples != "columns" else ():
@@ -213,7 +227,7 @@ class _Finder:
         )
 
     def first_record(self) -> Row:
-        """Where a table without a header begins: below any titles."""
+        """Return the row at which a table without a header begins, below any titles."""
         for row in self._above_records():
             fits = len(row.cells) == self.width
             if is_number(row.filled[0]) or (
@@ -223,7 +237,7 @@ class _Finder:
         return self.rows[0]
 
     def aligned(self, header: Row, below: Sequence[Row]) -> list[str]:
-        """The header's cells, one for each cell of the rows where that can be had."""
+        """Return the header's cells, padded or cut to the width of the rows if that is safe."""
         cells = header.cells
         extra = len(cells) - self.width
         if not below or extra == 0:
@@ -244,7 +258,7 @@ class _Finder:
 def find_header(
     rows: Sequence[Row], name: str, unit: str, data: Data, layout: Layout | None
 ) -> Header:
-    """`rows` are the first filled ones after `data.skip`; `unit` is what messages call one."""
+    """Find the header in `rows`, the first filled ones. `unit` is "line" or "row", for messages."""
     if not rows:
         below = f" below the {data.skip} {unit}s of data.skip" if data.skip else ""
         below += f" above the {data.skip_footer} of data.skip_footer" if data.skip_footer else ""

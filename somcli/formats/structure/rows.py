@@ -1,4 +1,4 @@
-"""Rows as lists of typed cells: slow, and so only for the first and last ones of a table."""
+"""Hold rows as lists of strings. That is slow, so it serves only for the ends of a table."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,16 +8,16 @@ from functools import cached_property
 from somcli.formats.numbers import is_number
 
 TAIL_ROWS = 100
-"""How many of the last rows may be totals and footnotes."""
+"""This many of the last rows may be totals and footnotes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
     line: int
-    """Counted from 1. A quoted cell may carry the row on to `last_line`."""
+    """Lines count from 1. A quoted cell may carry the row on to `last_line`."""
     last_line: int
     cells: list[str]
-    """Trimmed."""
+    """The cells have no spaces around them."""
 
     @cached_property
     def filled(self) -> list[str]:
@@ -28,12 +28,12 @@ class Row:
 
 
 def head_rows(width: int) -> int:
-    """How many rows are enough to find the header."""
+    """Return how many rows are enough to find the header."""
     return max(12, min(200, 4000 // max(1, width)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """The number of cells in the rows that hold the most numbers, or else in most rows."""
+    """Return the number of cells in the rows that hold the most numbers, or else in most rows."""
     counts = Counter(len(row.cells) for row in rows)
     numbers: Counter[int] = Counter()
     for row in rows if len(counts) > 1 else ():

@@ -1,4 +1,4 @@
-"""Finding the totals, subtotals and footnotes that stand among a table's rows."""
+"""Find the totals, subtotals and footnotes that stand among a table's rows."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +24,7 @@ _MEAN = r"mean|average|avg|mittel\w*|durchschnitt|moyenne|m[eé]dia|promedio|gem
 _OTHER = r"min(imum)?|max(imum)?|median|sd|sem?|std?[. ]*dev\w*|std|standard \w+|var\w*|count|n"
 _MOST_COLUMNS = 20
 _TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
-"""The most rows of totals at either end."""
+"""At most this many rows at the top, and at the bottom, are taken for totals."""
 _SEARCHED_CELLS = 10_000
 """Unless the config says to drop them, subtotals are sought in this many of the first cells."""
 
@@ -35,12 +35,12 @@ def _is_called(row: Row, *names: str) -> bool:
 
 
 def _is_statistic(row: Row) -> bool:
-    """Judge by its name only, which is enough next to a row of sums or means."""
+    """Tell whether a row is named like a statistic, which is enough next to a row of totals."""
     return _is_called(row, _TOTAL, _MEAN, _OTHER)
 
 
 def _last_digit(value: float) -> float:
-    """Return the worth of its last digit: 0.01 for 2.25, and 1 for 300."""
+    """Return the place value of a number's last digit: 0.01 for 2.25, and 1 for 300."""
     exponent = Decimal(repr(value)).normalize().as_tuple().exponent
     return 10.0 ** min(0, exponent) if isinstance(exponent, int) else 1.0
 
@@ -51,7 +51,7 @@ def _sums(values: np.ndarray) -> np.ndarray:
 
 
 class Totals:
-    """Judges rows against a table's first rows, and against its sums."""
+    """This tests whether rows are sums or means of others, in a few of the numeric columns."""
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class Totals:
         return np.minimum(count / 2, np.sqrt(count)) * self._digits
 
     def add_up(self, blocks: Iterable[Sequence[pa.Array]]) -> np.ndarray:
-        """Return the sums and the counts of `blocks`, which hold `columns`."""
+        """Return each column's sum and count, over `blocks` that hold `self.columns`."""
         sums = _sums(self._head[:0])
         for block in blocks:
             sums += _sums(self._numbers(pa.concat_arrays(block)).reshape(len(block), -1).T)
@@ -113,17 +113,17 @@ class Totals:
             is_mean = np.abs(values - total / count) <= rounding + self._slack(count) / count
             half = np.sum(~np.isnan(values)) / 2
             # Zeros, and rough sums of signed columns, often agree by chance.
-            telling = np.any(is_sum & ((size > largest) | (size > 1000 * (off + rounding))))
+            convincing = np.any(is_sum & ((size > largest) | (size > 1000 * (off + rounding))))
             if _is_called(row, _TOTAL, _MEAN):
-                verdicts.append(telling or np.sum(is_sum | (is_mean & (count >= 4))) > half)
+                verdicts.append(convincing or np.sum(is_sum | (is_mean & (count >= 4))) > half)
             else:
                 n_sums = np.sum(is_sum & (count >= 4))
                 exact = np.any(is_sum & (off <= rounding))  # One near miss is no evidence.
-                verdicts.append(telling and n_sums > half and (exact or n_sums > 1))
+                verdicts.append(convincing and n_sums > half and (exact or n_sums > 1))
         return list(map(bool, verdicts))
 
     def outweighs_others(self, row: Row, whole: np.ndarray) -> bool:
-        """Tell whether it is called a total, and is as large as one with rows left out."""
+        """Tell whether a row is called a total, and is about half the others' sum or more."""
         values = self._values([row])
         total, count = whole - _sums(values)
         large = ~np.any(self._head < 0, axis=0) & (values[0] > 0.49 * total) & (count >= 10)
@@ -150,7 +150,7 @@ class Totals:
             left = np.setdiff1d(left, level)
 
     def _runs(self, values: np.ndarray) -> dict[int, int]:
-        """Return the rows that are the sum of those that follow, with the number of those."""
+        """Map each row that is the sum of the rows just after it to the number of those rows."""
         running, rows = np.cumsum(values, axis=0), np.arange(len(values))
         wanted, size = running + values, np.abs(values)
         lengths = np.zeros(len(values), int)
@@ -173,13 +173,15 @@ class Totals:
 
 @dataclass(frozen=True)
 class Body:
+    """The body is the lines that hold data, without totals and footnotes at either end."""
+
     first_line: int
     last_line: int
     notes: Sequence[str] = ()
 
 
 class BodyFinder:
-    """Made from the first rows of a text file or a sheet, and later shown the last ones."""
+    """This finds a table's body. It is made from the first rows, and later shown the last."""
 
     def __init__(
         self,
@@ -189,7 +191,7 @@ class BodyFinder:
         data: Data,
         number_format: NumberFormat,
     ) -> None:
-        """`place` names a row when its number is added."""
+        """`place` is the start of a message, such as "a.csv, line", which a number completes."""
         self._header, self._place, self._data = header, place, data
         self._head = [row for row in head if row.line >= header.first_line and self._fits(row)]
         self._top = self._head[: _TOP_TOTALS + 1]
@@ -228,10 +230,11 @@ class BodyFinder:
         *,
         is_short: bool,
     ) -> Body:
-        """`tail` holds the last filled rows, and `read` gives some columns down to some line.
+        """Return the body, given the last filled rows in `tail`.
 
-        `footer_from` tells the `data.skip_footer` that would cut at a line. A table that is not
-        short is read only if a row at one of its ends may be a total.
+        `read` yields some columns down to some line, and `footer_from` gives the `data.skip_footer`
+        that would cut at a line. A table that is not short is read only if a row at one of its ends
+        may be a total.
         """
         first_line = self._header.first_line
         footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
@@ -277,7 +280,7 @@ class BodyFinder:
     def _rows_without_numbers(
         self, last_record: Row, footnotes: Sequence[Row], footer_from: Callable[[int], int]
     ) -> list[Row]:
-        """Those that adjoin the table, and so belong to it: a row may hold only its id."""
+        """Return the seeming footnotes that adjoin the table, as a row may hold only its id."""
         rows = []
         for above, row in pairwise([last_record, *footnotes]):
             if row.is_apart_from(above) or row.cells[0].startswith("#"):
@@ -297,7 +300,7 @@ class BodyFinder:
     def _find_totals(
         self, last_rows: Sequence[Row], sums: np.ndarray, footer_from: Callable[[int], int]
     ) -> tuple[Sequence[Row], Sequence[Row]]:
-        """The most rows at the top and the bottom that sum up the rest."""
+        """Return the most rows at the top and at the bottom that sum up the rest."""
         followed = None
         choices = product(range(max(1, len(self._top))), range(len(last_rows) + 1))
         for n_top, n_bottom in sorted(choices, key=sum, reverse=True)[:-1]:

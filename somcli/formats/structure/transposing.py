@@ -1,4 +1,4 @@
-"""A table whose samples are its columns, turned so that they are rows."""
+"""Transpose a table whose samples are its columns."""
 
 from collections.abc import Callable, Sequence
 
@@ -39,7 +39,7 @@ def _is_text(cells: Sequence[str]) -> bool:
 
 
 def _begins_with_names(source: Source, first: Sequence[Sequence[str]]) -> bool:
-    """Whether the first column names the variables. `first` holds the top of each column."""
+    """Tell whether the first column names the variables. `first` holds each column's top."""
     if source.declared.index_column == 0 or _is_text(first[0]):
         return True
     headings = source.headings if source.named else ["-"] * len(first)
@@ -55,7 +55,7 @@ def _begins_with_names(source: Source, first: Sequence[Sequence[str]]) -> bool:
 
 
 def with_samples_in_rows(source: Source, data: Data) -> Source:
-    """Loaded whole if it must be turned. The header then gives the ids."""
+    """Load and transpose the source if `data.samples` says so. Its header then gives the ids."""
     if data.samples not in (None, "rows", "columns"):
         raise InputError(f"data.samples must be rows or columns for {source.name}")
     if data.samples != "columns" or not (columns := _load(source)):

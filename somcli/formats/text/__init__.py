@@ -1,1 +1,1 @@
-"""Text files: their encodings, separators and quotes, and parsing them in pieces."""
+"""Read text files: find their separators and quotes, and parse them in pieces."""

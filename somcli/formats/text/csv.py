@@ -1,4 +1,4 @@
-"""CSV, TSV and columns of text, compressed or not."""
+"""Read CSV, TSV and aligned columns of text, compressed or not."""
 
 import codecs
 import re
@@ -36,10 +36,10 @@ def text_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
 def _find_layout(
     text: TextFile, last_line: int | None, data: Data, layout: Layout | None
 ) -> tuple[TextLayout, list[Row]]:
-    """The dialect and the header, and the first rows that they were found from."""
+    """Return the dialect and the header, and the first rows that they were found from."""
     name, line, head = text.file.name, (data.skip or 0) + 1, text.head(data.skip or 0, last_line)
     told = any(key is not None for key in (data.skip, data.header, data.separator))
-    if not told and (declared := declared_layout(head, name, text.lines)):
+    if not told and (declared := declared_layout(head, name, text)):
         return declared, []
     if hint := re.match(r'"?sep=(.)"?[,;\t ]*\n', head, re.IGNORECASE):
         line, head = line + 1, head[hint.end() :]
@@ -50,6 +50,8 @@ def _find_layout(
 
 
 class TextSource(Source):
+    """This reads a text file in pieces, and remembers where they begin for later passes."""
+
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self._text = TextFile(file, data.encoding)
         self._last_line = self._text.last_line - data.skip_footer if data.skip_footer else None
@@ -65,10 +67,10 @@ class TextSource(Source):
         self._parser = Parser(self._text, self.dialect, header, head)
         self._start = self._text.mark(header.first_line)
         self._marks = [(0, self._start)]
-        """Row numbers and where those rows begin, as far as the file has been read."""
+        """Each pair is a row number and where that row begins, as far as has been read."""
         self._subtotals: set[int] = set()
         self._body_finder: BodyFinder | None = None
-        """Kept until the end of the table has been seen."""
+        """This is kept until the end of the table has been seen."""
         if first := next(self._pieces(self._start), None):
             self._survey(first, head, data)
 
@@ -87,7 +89,7 @@ class TextSource(Source):
             yield from self.dialect.rows(piece.content.decode(), piece.line)
 
     def _survey(self, first: Piece, head: list[Row], data: Data) -> None:
-        """Settles the number format and the first row, and estimates the rows."""
+        """Settle the number format and the first row, and estimate the number of rows."""
         found = NumberFormat.found(
             self._parser.sample(first), data.decimal, self.dialect.separator, whole=first.is_last
         )

@@ -1,4 +1,4 @@
-"""How a text file is divided into cells."""
+"""Find how a text file is divided into cells."""
 
 import csv
 import io
@@ -26,10 +26,10 @@ _BETWEEN_WIDE_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+(?: [^ \t]+)*'
 class Dialect:
     separator: str
     cell: str | None = None
-    """For columns aligned with spaces or tabs, the pattern of one cell."""
+    """If the columns are aligned with spaces or tabs, this pattern matches one cell."""
 
     def tidy(self, text: str) -> str:
-        """The same lines as strict CSV, which Arrow can parse."""
+        """Return the same lines as strict CSV, which Arrow can parse."""
         if self.cell:
             plain = self.cell == BETWEEN_SPACES and text.isascii() and '"' not in text
             cells = str.split if plain else re.compile(self.cell).findall
@@ -40,12 +40,12 @@ class Dialect:
         return re.sub(rf'(?<![^{edge}\n]) *("{_IN_QUOTES}"?)', r"\1", text)
 
     def _quoted_cells(self, text: str, end: int) -> Iterator[re.Match[str]]:
-        """The one group is the closing quote, if there is one."""
+        """Yield each quoted cell. The match's one group is the closing quote, if there is one."""
         edge = re.escape(self.separator)
         return re.compile(rf'"(?<![^{edge}\n]"){_IN_QUOTES}("?)').finditer(text, 0, end)
 
     def whole_rows(self, text: str) -> int:
-        """The length of `text` up to the end of its last row. Quoted line ends don't count."""
+        """Return the length of `text` up to its last line end that is not within quotes."""
         end = text.rfind("\n") + 1
         while (last := text.rfind('"', 0, end)) >= 0:
             if last > 0 and text[last - 1] not in f'{self.separator}\n"':
@@ -57,7 +57,7 @@ class Dialect:
         return end
 
     def rows(self, tidy_text: str, first_line: int) -> Iterator[Row]:
-        """Blank ones too. Slow: for the first and last lines, and to place an error."""
+        """Yield every row, blank or not. This is slow, so it is for a file's ends and errors."""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
         reader = csv.reader(io.StringIO(tidy_text), delimiter=self.separator)
         line = first_line
@@ -66,7 +66,7 @@ class Dialect:
             line = first_line + reader.line_num
 
     def first_rows(self, text: str, first_line: int, name: str) -> list[Row]:
-        """The first that are not blank."""
+        """Return enough of the first filled rows to find the header."""
         rows: list[Row] = []
         for row in self.rows(self.tidy(text), first_line):
             check_columns(f"{name}, line {row.line}", len(row.cells))
@@ -79,7 +79,7 @@ class Dialect:
     def swallowed_rows(
         self, tidy_text: str, width: int, numeric: Sequence[int]
     ) -> tuple[int, int] | None:
-        """The first and last line, from 0, of a quoted cell whose lines are rows by themselves."""
+        """Return the first and last line, from 0, of a quoted cell whose lines look like rows."""
 
         def is_row(line: str) -> bool:
             cells = [cell.strip(' "') for cell in line.split(self.separator)]
@@ -108,10 +108,10 @@ def named_dialect(separator: str) -> Dialect:
 
 
 class _Score(NamedTuple):
-    """How well a dialect splits the first lines; compared field by field."""
+    """A score says how well a dialect splits the first lines. Earlier fields count first."""
 
     digits: int
-    """Those that end up in numbers."""
+    """This many digits end up in cells that are numbers."""
     has_header: bool
     splits_words: bool
     regular_rows: int
@@ -135,14 +135,14 @@ def _score(rows: list[Row]) -> _Score:
 
 
 def _cuts_through_cells(rows: list[Row]) -> bool:
-    """Whether splitting at spaces left the true separator inside most rows' cells."""
+    """Tell whether splitting at spaces left the true separator inside most rows' cells."""
     mixed = re.compile("[,;|]").search
     count = sum(any(mixed(cell) and not is_number(cell) for cell in row.cells) for row in rows)
     return 2 * count > len(rows)
 
 
 def find_dialect(text: str, name: str) -> Dialect:
-    """The dialect under which the first lines hold the most numbers."""
+    """Return the dialect under which the first lines hold the most numbers."""
     text = "".join(islice(io.StringIO(text), 150))
     marks = [mark for mark in SEPARATORS if mark in text]
     marks += [mark for mark in SEPARATORS if mark not in text][:1]  # For a single column.

@@ -1,11 +1,10 @@
-"""A text file as decoded lines, and as pieces that hold whole rows."""
+"""Decode a text file as lines, or as pieces that hold whole rows."""
 
 import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from typing import IO, Any
 
 import numpy as np
@@ -29,7 +28,7 @@ _SAMPLED_IF_PACKED = 2_000_000  # Looking further would unpack the file twice.
 
 
 def _sample(file: DataFile) -> bytes:
-    """The start of the file and, if that is plain ASCII, the first stretch that is not."""
+    """Return the start of the file and, if that is plain ASCII, the first stretch that is not."""
     with file.open() as stream:
         start = later = stream.read(_SAMPLE_BYTES)
         most = _SAMPLED_IF_PACKED if isinstance(stream, Unpacked) else FREELY_UNPACKED
@@ -40,22 +39,22 @@ def _sample(file: DataFile) -> bytes:
 
 @dataclass(frozen=True)
 class Mark:
-    """A place between two rows at which reading can begin."""
+    """A mark is a place between two rows at which reading can begin."""
 
     line: int
     position: int
     carried: str = ""
-    """The beginning of the next row, which lies before `position`."""
+    """This much of the next row lies before `position`."""
 
 
 @dataclass(frozen=True)
 class Piece:
     content: bytes
-    """Whole rows, as strict CSV in UTF-8."""
+    """It holds whole rows, as strict CSV in UTF-8."""
     line: int
     following: Mark
     share_read: float
-    """Of the file on disk, up to here."""
+    """This share of the file on disk has been read by the end of the piece."""
     is_last: bool = False
 
     @property
@@ -78,11 +77,11 @@ class Piece:
         return replace(self, content=b"\n".join(kept))
 
     def filled(self, dialect: Dialect) -> bytes:
-        """The content without blank rows at its end, and perhaps with its last cells cut off."""
+        """Return the content up to its last filled cell."""
         return self.content.rstrip(f' \t\n"{dialect.separator}'.encode())
 
     def last_rows(self, dialect: Dialect) -> list[Row]:
-        """The last that are not blank."""
+        """Return the last rows that are not blank."""
         end = self.content.find(b"\n", len(self.filled(dialect))) + 1
         text, start = self.content[:end].decode(), None
         for n_lines in range(TAIL_ROWS + 1):
@@ -140,18 +139,21 @@ class TextFile:
             if not self._line(stream, number):
                 break
 
-    def lines(self) -> Iterator[str]:
+    def lines(self) -> Iterator[tuple[int, str, float]]:
+        """Yield each line's number and text, and the share of the file that has been read."""
+        number = 0
         with self._open() as stream:
-            for number in count(1):
-                if not (line := self._line(stream, number)):
-                    return
-                if number % 10_000 == 0:
-                    self.file.check_unpacking(stream.buffer, number)
-                yield line
+            while piece := stream.read(1 << 16):
+                piece += self._line(stream, number + piece.count("\n") + 1)
+                self.file.check_unpacking(stream.buffer, number)
+                share = bytes_consumed(stream.buffer) / self.file.size
+                for line in piece.removeprefix("\ufeff").removesuffix("\n").split("\n"):
+                    number += 1
+                    yield number, line, share
 
     @cached_property
     def last_line(self) -> int:
-        """The number of the last line that holds more than spaces. Costs a pass over the file."""
+        """Return the number of the last line that is not blank, by a pass over the file."""
         last, before = 0, 0
         with self._open() as stream:
             while text := stream.read(_PIECE_CHARACTERS):
@@ -162,7 +164,7 @@ class TextFile:
         return last
 
     def head(self, skip: int, last_line: int | None) -> str:
-        """The first lines after those to skip."""
+        """Return the first lines after those to skip."""
         lines: list[str] = []
         size = 0
         with self._open() as stream:
@@ -183,7 +185,7 @@ class TextFile:
     def pieces(
         self, dialect: Dialect, mark: Mark, last_line: int | None, *, small_first: bool
     ) -> Iterator[Piece]:
-        """The last piece holds all of the table's last rows, and any blank ones below them."""
+        """Yield pieces from `mark` on. The last holds all the rows that may be totals or notes."""
         held: list[Piece] = []
         for piece in self._pieces(dialect, mark, last_line, small_first):
             filled = len(piece.filled(dialect))
@@ -237,6 +239,6 @@ class TextFile:
 
 
 def _next_size(size: int, line_length: int) -> int:
-    """Each column costs a little in each piece, so long lines get larger pieces."""
+    """Return the next piece's size, which is larger for long lines as each column has a cost."""
     usual = min(2 * size, _PIECE_CHARACTERS) * min(4, 1 + line_length // 1000)
     return max(usual, min(50 * line_length, 2 * MAX_LINE) if line_length > 10_000 else 0)

@@ -1,4 +1,4 @@
-"""From a piece of text to columns of cells, and from a row of those back to its line."""
+"""Parse a piece of text into columns of cells, and trace a row back to its line."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice, pairwise
@@ -17,7 +17,7 @@ from somcli.formats.text.dialect import Dialect
 from somcli.formats.text.lines import Piece, TextFile
 
 _PLAINLY_MISSING = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
-"""The commonest of `numbers.MISSING`, which Arrow can blank as it parses."""
+"""These are the commonest of `numbers.MISSING`, which Arrow can blank as it parses."""
 
 
 class Parser:
@@ -61,13 +61,13 @@ class Parser:
         return [column.combine_chunks() for column in table.columns]
 
     def sample(self, piece: Piece) -> list[pa.Array]:
-        """The columns as strings, without the rows that do not fit."""
+        """Return the columns as strings, without the rows that have the wrong width."""
         return self._read(piece, lambda _: "skip", (), ".")
 
     def parse(
         self, piece: Piece, number_format: NumberFormat, numeric: Collection[int] = ()
     ) -> list[pa.Array]:
-        """The kept columns: strings, but for the `numeric` ones if all of them are plain."""
+        """Return the kept columns as strings, or the `numeric` ones as floats if all are plain."""
         filler = dict.fromkeys([ord(self._dialect.separator), ord('"')])
 
         def on_wrong_width(row: Any) -> str:
@@ -96,7 +96,7 @@ class Parser:
         return columns[kept.start : kept.stop]
 
     def _rows(self, piece: Piece) -> Iterator[Row]:
-        """The same rows that Arrow finds, and those that it refuses."""
+        """Yield the same rows that Arrow finds, and those that it refuses."""
         for row in self._dialect.rows(piece.content.decode(), piece.line):
             if any(row.cells) or len(row.cells) == self.header.width or self._empty_lines_are_rows:
                 yield row
@@ -106,7 +106,7 @@ class Parser:
         return f"{self._text.file.name}, line {found.line if found else piece.line}"
 
     def footer_from(self, line: int) -> int:
-        """The `data.skip_footer` that passes over this line and those below."""
+        """Return the `data.skip_footer` that passes over this line and those below."""
         return self._text.last_line - line + 1
 
     def _check_quotes(self, piece: Piece) -> None:

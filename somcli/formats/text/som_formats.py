@@ -1,7 +1,7 @@
-"""The short headers of the field's own formats: SOM_PAK, SOM Toolbox and ESOM's .lrn."""
+"""Read the headers of other SOM programs' formats: SOM_PAK, SOM Toolbox and ESOM's .lrn."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -11,10 +11,11 @@ from somcli.formats.numbers import is_missing, is_number
 from somcli.formats.source import Declared
 from somcli.formats.structure.header import Header
 from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect
+from somcli.formats.text.lines import TextFile
 
 _DIMENSION = re.compile(r"([0-9]{1,9})(\s+(hexa|rect|lvq)\b.*)?")
 _QUALIFIERS = ("weight=", "fixed=")
-"""What SOM_PAK lets a row say about its training, among its labels."""
+"""SOM_PAK lets a row carry these training options among its labels."""
 _LRN_KEY, _LRN_CLASS = "9", "3"
 
 Lines = Sequence[tuple[int, str]]
@@ -22,7 +23,7 @@ Lines = Sequence[tuple[int, str]]
 
 @dataclass(frozen=True)
 class TextLayout:
-    """How a text file is divided into cells, and what its header says."""
+    """A text layout says how a file is divided into cells, and what its header holds."""
 
     dialect: Dialect
     header: Header
@@ -31,7 +32,7 @@ class TextLayout:
 
 
 def _split(line: str, dimension: int) -> tuple[list[str], list[str]]:
-    """A SOM_PAK line's values and labels."""
+    """Return a SOM_PAK line's values and labels."""
     cells = [] if line.lstrip().startswith("#") else line.split()
     values = ["NaN" if cell == "x" else cell for cell in cells[:dimension]]
     return values, [cell for cell in cells[dimension:] if not cell.startswith(_QUALIFIERS)]
@@ -54,15 +55,18 @@ class _SomPakDialect(Dialect):
 
 
 def _is_vector(line: str, dimension: int, *, declared: bool) -> bool:
-    """As many numbers as there should be. Only a declared dimension makes a whole one a label."""
+    """Tell whether a line begins with just `dimension` numbers.
+
+    A whole number after them counts as a label only if the file declares its dimension.
+    """
     values, labels = _split(line, dimension)
     more = any(is_number(label) and ("." in label or not declared) for label in labels[:1])
     numbers = all(is_number(value) or is_missing(value) for value in values)
     return len(values) == dimension and numbers and not more
 
 
-def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) -> TextLayout | None:
-    """The dimension, `#n` with the names, or both; then values, with labels after them."""
+def _som_pak(lines: Lines, name: str, file: TextFile) -> TextLayout | None:
+    """Read a header that gives the dimension, the names after `#n`, or both."""
     tags = {line[:2]: line.split()[1:] for _, line in lines if re.match(r"#[nl]\s", line)}
     rows = [(number, line) for number, line in lines if not line.startswith("#")]
     declared = _DIMENSION.fullmatch(rows[0][1]) if rows else None
@@ -80,7 +84,7 @@ def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) ->
             "give each one a name without spaces"
         )
     n_labels, qualified = 0, False
-    for line in all_lines():
+    for _, line, _ in file.lines():
         if "=" in line or len(line.split()) > dimension + n_labels:
             n_labels = max(n_labels, len(_split(line, dimension)[1]))
             qualified = qualified or any(qualifier in line for qualifier in _QUALIFIERS)
@@ -102,7 +106,7 @@ def _som_pak(lines: Lines, name: str, all_lines: Callable[[], Iterable[str]]) ->
 
 
 def _lrn(lines: Lines, name: str) -> TextLayout | None:
-    """Lines that begin with %: the number of rows, of columns, their types, and their names."""
+    """Read the lines that begin with %: the counts of rows and columns, the types and the names."""
     lines = [(number, line) for number, line in lines if not line.startswith("#")]
     top = [line[1:].strip() for _, line in takewhile(lambda item: item[1][0] == "%", lines)]
     if len(top) < 2 or not all(re.fullmatch("[0-9]{1,15}", count) for count in top[:2]):
@@ -134,17 +138,15 @@ def _lrn(lines: Lines, name: str) -> TextLayout | None:
     return TextLayout(Dialect("\t", BETWEEN_SPACES), header, n_rows)
 
 
-def declared_layout(
-    head: str, name: str, all_lines: Callable[[], Iterable[str]]
-) -> TextLayout | None:
-    """None unless the first lines are those of one of these formats."""
+def declared_layout(head: str, name: str, file: TextFile) -> TextLayout | None:
+    """Return the layout if the first lines are those of one of these formats, or else None."""
     numbered = enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
     for number, line in lines:
         if line == "NODE_COORD_SECTION":
-            footer = sum(text.strip() == "EOF" for text in all_lines())
+            footer = sum(text.strip() == "EOF" for _, text, _ in file.lines())
             raise InputError(
                 f"{name} is a TSPLIB file; to read its points, set data.skip to {number}, "
                 f"data.skip_footer to {footer} and data.id to x1"
             )
-    return _lrn(lines, name) or _som_pak(lines, name, all_lines)
+    return _lrn(lines, name) or _som_pak(lines, name, file)
