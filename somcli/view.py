@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from somcli.core.grid import Grid
 from somcli.formats.layout import Field
 from somcli.superclasses.profiles import Profile, profile_superclasses
 from somcli.superclasses.result import Superclasses
+
+if TYPE_CHECKING:  # Its module loads the kernels, which drawing does not need.
+    from somcli.analysis.classification import ClassCounts
 
 
 @dataclass(frozen=True)
@@ -118,36 +121,44 @@ class Prediction:
     """Both values are rounded to this step. Format 2 holds them exactly."""
 
 
-@dataclass(frozen=True)
-class MapView:
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A summary is what tables and figures need to know of the rows, so that they need no data."""
+
+    initial_weights: np.ndarray
+    history: dict[str, np.ndarray]
+    """These are the columns of history.csv. `learning_rate` is NaN for batch training."""
+    hits: np.ndarray
+    """Each unit has this many training rows."""
+    neighbor_distance: np.ndarray
+    """This is the U-matrix, by unit. It is NaN on a map of one unit."""
+    features: UnitColumns
+    projection: Projection
+    listing: Listing
+    class_counts: dict[str, "ClassCounts"]
+    """Each split that has labels is counted under its name."""
+    described: UnitColumns | None = None
+    """These are the columns of `data.describe` and `data.target`."""
+    groups: Groups | None = None
+    transitions: Transitions | None = None
+    predictions: tuple[Prediction, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapView(Summary):
+    """A view adds the map, its settings and its measures to the summary."""
+
     name: str
     grid: Grid
     metric: str
     scale: str
     columns: ColumnStats
+    unit_means: np.ndarray
     weights: np.ndarray
     """These are (units, columns), scaled. With `scale: none` an offset has been taken off."""
     values: np.ndarray
     """These are the weights in original units."""
-    initial_weights: np.ndarray
     initial_values: np.ndarray
-    hits: np.ndarray
-    """Each unit has this many training rows."""
-    neighbor_distance: np.ndarray
-    """This is the U-matrix, by unit. It is NaN on a map of one unit."""
-    unit_means: np.ndarray
-    """The (units, columns) means of training rows are in original units, or NaN."""
-    unit_counts: np.ndarray
-    """This many observed cells lie behind each mean."""
-    unit_quantiles: np.ndarray
-    """The minimum, quartiles and maximum are (5, units, columns), and rounded."""
-    history: dict[str, np.ndarray]
-    """These are the columns of history.csv, which are empty after 0 epochs.
-
-    `epoch` may be fractional, and `learning_rate` is NaN for batch training.
-    """
-    projection: Projection
-    listing: Listing
     labels: Labels | None
     confusion: Confusion | None
     superclasses: Superclasses | None
@@ -155,11 +166,6 @@ class MapView:
     metrics: dict[str, dict[str, Any]]
     """This is the content of metrics.json, in which a measure may be None."""
     config_text: str
-    described: UnitColumns | None = None
-    """These are the columns of `data.describe` and `data.target`."""
-    groups: Groups | None = None
-    transitions: Transitions | None = None
-    predictions: tuple[Prediction, ...] = ()
     map_confusion: Confusion | None = None
     """If `confusion` is of the refined weights, this is of the map's own labels."""
     pixels: np.ndarray | None = None
@@ -176,6 +182,14 @@ class MapView:
     """
     anomalies: bool = False
     """This is True if `values` are departures from a group's mean."""
+
+    @property
+    def unit_counts(self) -> np.ndarray:
+        return self.features.counts
+
+    @property
+    def unit_quantiles(self) -> np.ndarray:
+        return self.features.quantiles
 
     @cached_property
     def profiled(self) -> UnitColumns:

@@ -86,23 +86,22 @@ def make_view(
     row_labels = noisy_place.argsort().argsort() * len(class_names) // n_rows
     labels, confusion = _classified(class_names, row_labels, units, grid)
     row_ids = _names(n_rows if ids is True else ids, "row") if ids else range(1, n_rows + 1)
-    unit_means, unit_counts, unit_quantiles = _unit_statistics(table, units, grid)
     hits = np.bincount(units, minlength=grid.n_units)
     view = MapView(
         name="example",
         grid=grid,
         metric="euclidean",
         scale="standard",
+        features=UnitColumns(columns, *_unit_statistics(table, units, grid)),
+        class_counts={},
         columns=columns,
+        unit_means=_unit_statistics(table, units, grid)[0],
         weights=weights,
         values=values,
         initial_weights=(initial_values - mean) / divisor,
         initial_values=initial_values,
         hits=hits,
         neighbor_distance=_neighbor_distance(weights, grid),
-        unit_means=unit_means,
-        unit_counts=unit_counts,
-        unit_quantiles=unit_quantiles,
         history=_history(history, n_rows),
         projection=_projection(scaled, weights, row_labels if labels else np.full(n_rows, -1)),
         listing=Listing(
@@ -129,7 +128,17 @@ def make_view(
         view = _with_described(view, _names(described, "extra"), _names(targets, "target"), rng)
     if groups or timed:
         view = _with_sequences(view, _names(groups, "group"), timed, rng)
-    return replace(view, **fields)
+    return changed(view, **fields)
+
+
+def changed(view, **fields):
+    """Like `replace`, but it also takes the view's names for the parts of its features."""
+    names = {"columns": "stats", "unit_means": "means", "unit_quantiles": "quantiles"}
+    parts = {part: fields.pop(name) for name, part in names.items() if name in fields}
+    features = replace(view.features, **parts)
+    return replace(
+        view, features=features, columns=features.stats, unit_means=features.means, **fields
+    )
 
 
 def _gridded(count, shape):

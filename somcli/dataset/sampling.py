@@ -1,7 +1,7 @@
 """Samples of a dataset's rows follow the seed, and are the same on threads and on Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -50,7 +50,9 @@ def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Conv
     """Fetch and convert the rows of these numbers, in the order given."""
     order = np.argsort(numbers)
     rows = np.empty(0)
-    for at, part in enumerate(passes.map(dataset, _RowsAt(numbers[order], convert))):
+    for at, part in enumerate(
+        passes.map(dataset, partial(_block_rows_at, numbers[order], convert))
+    ):
         if at == 0:
             rows = np.empty((len(numbers), *part.shape[1:]), part.dtype)
         here, order = np.split(order, [len(part)])
@@ -58,12 +60,7 @@ def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Conv
     return rows
 
 
-@dataclass(frozen=True)
-class _RowsAt:
-    sorted_numbers: np.ndarray
-    convert: Convert
-
-    def __call__(self, block: Block) -> np.ndarray:
-        first = block.tags.first_row
-        start, stop = np.searchsorted(self.sorted_numbers, [first, first + len(block.values)])
-        return self.convert(block, self.sorted_numbers[start:stop] - first)
+def _block_rows_at(sorted_numbers: np.ndarray, convert: Convert, block: Block) -> np.ndarray:
+    first = block.tags.first_row
+    start, stop = np.searchsorted(sorted_numbers, [first, first + len(block.values)])
+    return convert(block, sorted_numbers[start:stop] - first)

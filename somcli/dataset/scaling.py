@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
-from functools import reduce
+from dataclasses import astuple, replace
+from functools import partial, reduce
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]
     sizes = {at: len(dataset.levels[n]) for at, n in enumerate(features) if n in dataset.levels}
     moments = Moments.of(np.zeros((0, len(features))))
     level_counts = dict.fromkeys(sizes, np.zeros(1, np.int64))
-    for part, counts in passes.map(dataset, _Describe(sizes)):
+    for part, counts in passes.map(dataset, partial(_count_and_describe, sizes)):
         moments = moments.merged(part)
         level_counts = {at: level_counts[at] + counts[at] for at in sizes}
     columns: list[tuple[str, str | None]] = []
@@ -154,27 +154,21 @@ def column_moments(
 ) -> Moments:
     convert = encoder.original if original else encoder.transformed
     empty = Moments.of(np.zeros((0, len(encoder.encoding.columns))))
-    return reduce(Moments.merged, passes.map(dataset, _Moments(convert)), empty)
+    return reduce(Moments.merged, passes.map(dataset, partial(_block_moments, convert)), empty)
 
 
-@dataclass(frozen=True)
-class _Describe:
-    sizes: dict[int, int]
-    """Under each categorical feature's position is its number of levels."""
-
-    def __call__(self, block: Block) -> tuple[Moments, dict[int, np.ndarray]]:
-        values = block.values_at(np.flatnonzero(block.tags.splits == TRAIN))
-        counts = {
-            at: np.bincount(values[~np.isnan(values[:, at]), at].astype(np.intp), minlength=size)
-            for at, size in self.sizes.items()
-        }
-        return Moments.of(values), counts
+def _count_and_describe(
+    sizes: dict[int, int], block: Block
+) -> tuple[Moments, dict[int, np.ndarray]]:
+    """Describe a block's training rows. `sizes` maps categorical features to their level counts."""
+    values = block.values_at(np.flatnonzero(block.tags.splits == TRAIN))
+    counts = {
+        at: np.bincount(values[~np.isnan(values[:, at]), at].astype(np.intp), minlength=size)
+        for at, size in sizes.items()
+    }
+    return Moments.of(values), counts
 
 
-@dataclass(frozen=True)
-class _Moments:
-    convert: Callable[[Block], np.ndarray]
-
-    def __call__(self, block: Block) -> Moments:
-        # Rows that are held out are converted too, so that a bad cell stops the run early.
-        return Moments.of(self.convert(block)[block.tags.splits == TRAIN])
+def _block_moments(convert: Callable[[Block], np.ndarray], block: Block) -> Moments:
+    # Rows that are held out are converted too, so that a bad cell stops the run early.
+    return Moments.of(convert(block)[block.tags.splits == TRAIN])

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -121,7 +122,7 @@ def _with_group_means(
     extras = [extra for extra in dataset.extras if extra.role == "by"]
     extra = extras[Names("the data", [e.name for e in extras]).require(by, "data.transform names")]
     levels = dataset.extra_levels[extra]
-    work = _GroupSums(encoding.encoder(dataset, _FLOAT), extra.name, step.columns)
+    work = partial(_group_sums, encoding.encoder(dataset, _FLOAT), extra.name, step.columns)
     total = UnitStats.total(passes.map(dataset, work), len(levels), len(step.columns))
     if not (present := sorted(np.flatnonzero(total.counts.any(axis=1)), key=levels.__getitem__)):
         raise InputError(f"data.transform: no training row has a value of {by!r} to group by")
@@ -129,12 +130,6 @@ def _with_group_means(
     return replace(step, fitted=total.means[present], by=extra.name, groups=groups)
 
 
-@dataclass(frozen=True)
-class _GroupSums:
-    encoder: Encoder
-    by: str
-    columns: np.ndarray
-
-    def __call__(self, block: Block) -> UnitStats:
-        groups = np.where(block.tags.splits == TRAIN, block.tags.by[self.by], NO_LEVEL)
-        return UnitStats.of(groups, self.encoder.transformed(block).take(self.columns, axis=1))
+def _group_sums(encoder: Encoder, by: str, columns: np.ndarray, block: Block) -> UnitStats:
+    groups = np.where(block.tags.splits == TRAIN, block.tags.by[by], NO_LEVEL)
+    return UnitStats.of(groups, encoder.transformed(block).take(columns, axis=1))

@@ -26,7 +26,7 @@ _UNSEEN = "(in no training row)"
 
 def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
     """Yield each block's reasons. A row that is blank, or equals its unit, has null."""
-    work = _FarthestFeatures(model.encoder(dataset), Search(model.weights, model.metric))
+    work = partial(_farthest_features, model.encoder(dataset), Search(model.weights, model.metric))
     wording = _Wording.of(model, dataset)
     for winners, columns, values in passes.map(dataset, work):
         text, *further = map(partial(wording.clauses, winners), columns.T, values.T)
@@ -35,35 +35,32 @@ def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array
         yield text
 
 
-@dataclass(frozen=True)
-class _FarthestFeatures:
-    encoder: Encoder
-    search: Search
+def _farthest_features(
+    encoder: Encoder, search: Search, block: Block
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's unit, the columns to name, and its values in those columns."""
+    encoding, rows = encoder.encoding, encoder(block)
+    winners = search.find(rows).winners.copy()
+    parts = _parts_of_distance(rows, search.weights[winners], search.metric.name)
+    constant = np.flatnonzero(encoding.constant)
+    parts[:, constant] = np.where(encoder.off_constants(block), np.inf, 0)
+    features, starts = np.unique(encoding.sources, return_index=True)
+    parts = np.add.reduceat(parts, starts, axis=1)
+    least = LEAST_PART * parts.max(axis=1, where=np.isfinite(parts), initial=0)
+    values = block.values[:, features].astype(np.float64)
+    unseen = encoding.is_level[starts] & np.isnan(rows[:, starts]) & ~np.isnan(values)
+    parts[unseen] = np.inf
+    if (lost := encoding.irreversible[starts]).any():
+        values[:, lost] = encoder.transformed(block)[:, starts[lost]]
 
-    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each row's unit, the columns to name, and its values in those columns."""
-        encoding, rows = self.encoder.encoding, self.encoder(block)
-        winners = self.search.find(rows).winners.copy()
-        parts = _parts_of_distance(rows, self.search.weights[winners], self.search.metric.name)
-        constant = np.flatnonzero(encoding.constant)
-        parts[:, constant] = np.where(self.encoder.off_constants(block), np.inf, 0)
-        features, starts = np.unique(encoding.sources, return_index=True)
-        parts = np.add.reduceat(parts, starts, axis=1)
-        least = LEAST_PART * parts.max(axis=1, where=np.isfinite(parts), initial=0)
-        values = block.values[:, features].astype(np.float64)
-        unseen = encoding.is_level[starts] & np.isnan(rows[:, starts]) & ~np.isnan(values)
-        parts[unseen] = np.inf
-        if (lost := encoding.irreversible[starts]).any():
-            values[:, lost] = self.encoder.transformed(block)[:, starts[lost]]
-
-        each, columns, named = np.arange(len(rows)), [], []
-        for _ in range(MOST_NAMED):
-            at = parts.argmax(axis=1)
-            counts = (parts[each, at] > 0) & (parts[each, at] >= least)
-            columns.append(np.where(counts, starts[at], _NO_COLUMN))
-            named.append(values[each, at])
-            parts[each, at] = 0
-        return winners, np.column_stack(columns), np.column_stack(named)
+    each, columns, named = np.arange(len(rows)), [], []
+    for _ in range(MOST_NAMED):
+        at = parts.argmax(axis=1)
+        counts = (parts[each, at] > 0) & (parts[each, at] >= least)
+        columns.append(np.where(counts, starts[at], _NO_COLUMN))
+        named.append(values[each, at])
+        parts[each, at] = 0
+    return winners, np.column_stack(columns), np.column_stack(named)
 
 
 def _parts_of_distance(rows: np.ndarray, units: np.ndarray, metric: str) -> np.ndarray:

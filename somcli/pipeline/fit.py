@@ -20,12 +20,13 @@ from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.place import Placement, place
 from somcli.pipeline.predictors import fit_regressions, with_classifier
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
-from somcli.pipeline.summary import Summary, summarize
+from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Learned, train_weights
 from somcli.superclasses.companions import Companions
 from somcli.superclasses.grouping import Grouper, Grouping
 from somcli.superclasses.resampling import LINKED_ROWS, train_companions
 from somcli.tables.table import Table
+from somcli.view import Summary
 
 
 @dataclass(frozen=True)

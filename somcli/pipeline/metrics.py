@@ -15,7 +15,7 @@ from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.listener import Listener
 from somcli.model import Classifier, Model
 from somcli.pipeline.place import Placement
-from somcli.pipeline.summary import Summary
+from somcli.view import Summary
 
 Metrics = dict[str, dict[str, Any]]
 

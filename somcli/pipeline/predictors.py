@@ -1,6 +1,7 @@
 """A trained map learns to predict classes and numbers, from its training rows alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from somcli.config.schema import Classify
 from somcli.core.distances import Metric
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.blocks import NO_LEVEL, Block
 from somcli.dataset.budget import refinement_rows, summary_rows
 from somcli.dataset.encoding import Encoder, indices_in
 from somcli.dataset.engine import Engine
@@ -45,8 +46,8 @@ def with_classifier(
     labels = majority_labels(counts, model.grid)
     by_nearest = ~counts.any(axis=1) | (settings.labeling == "nearest")
     if by_nearest.any():
-        work = _NearestLabelled(training.encoder, model.weights[by_nearest], model.metric)
-        labels[by_nearest] = indices[_nearest_labels(dataset, work, passes, listener)]
+        codes = _nearest_labels(training, model.weights[by_nearest], model.metric, passes, listener)
+        labels[by_nearest] = indices[codes]
     classifier = Classifier(classes, UnitLabels.from_counts(labels, counts), counts)
     if settings.refine:
         labels = refinement.with_every_class(labels, counts)
@@ -78,10 +79,11 @@ def _refined(
 
 
 def _nearest_labels(
-    dataset: Dataset, work: "_NearestLabelled", passes: Passes, listener: Listener
+    training: TrainingSet, weights: np.ndarray, metric: Metric, passes: Passes, listener: Listener
 ) -> np.ndarray:
     """Return the label code of the labelled training row nearest to each of the weights."""
-    labels, least = np.full(len(work.weights), NO_LEVEL), np.full(len(work.weights), np.inf)
+    dataset, work = training.dataset, partial(_nearest_in_block, training.encoder, weights, metric)
+    labels, least = np.full(len(weights), NO_LEVEL), np.full(len(weights), np.inf)
     with listener.task("Labelling units", len(dataset)) as advance:
         for found in passes.map(dataset, work):
             if found:
@@ -91,20 +93,14 @@ def _nearest_labels(
     return labels
 
 
-@dataclass(frozen=True)
-class _NearestLabelled:
-    encoder: Encoder
-    weights: np.ndarray
-    metric: Metric
-
-    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray] | None:
-        usable = (block.tags.splits == TRAIN) & (block.tags.labels != NO_LEVEL)
-        if not usable.any():
-            return None
-        rows, distances = nearest_rows(
-            self.encoder(block, np.flatnonzero(usable)), self.weights, self.metric
-        )
-        return block.tags.labels[usable][rows], distances
+def _nearest_in_block(
+    encoder: Encoder, weights: np.ndarray, metric: Metric, block: Block
+) -> tuple[np.ndarray, np.ndarray] | None:
+    usable = (block.tags.splits == TRAIN) & (block.tags.labels != NO_LEVEL)
+    if not usable.any():
+        return None
+    rows, distances = nearest_rows(encoder(block, np.flatnonzero(usable)), weights, metric)
+    return block.tags.labels[usable][rows], distances
 
 
 def fit_regressions(

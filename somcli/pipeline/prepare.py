@@ -16,12 +16,11 @@ from somcli.dataset.engine import Engine
 from somcli.dataset.holdout import hold_out, split_kind
 from somcli.dataset.reading import read_dataset
 from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
-from somcli.dataset.training_set import TrainingSet
+from somcli.dataset.training_set import TrainingSet, fit_encoding
 from somcli.errors import InputError, suggestion
 from somcli.listener import Listener
 from somcli.pipeline import defaults
 from somcli.pipeline.describe import check_described
-from somcli.pipeline.encode import encode
 from somcli.pipeline.transitions import Successions, successions
 from somcli.tables.labels import canonical_label, lookalike_notes
 from somcli.tables.open import no_labels_note, read_weights, with_roles
@@ -82,7 +81,7 @@ def prepare(
         test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
         if table.has_labels and not test_table.has_labels:
             engine.listener.note(no_labels_note(test_table))
-    data, training = encode(config, dataset, engine.passes, engine.storage)
+    data, training = fit_encoding(config, dataset, engine.passes, engine.storage)
     config = config.model_copy(update={"data": with_roles(data, table)})
     encoding = training.encoding
     _note_missing_levels(training, engine.listener)

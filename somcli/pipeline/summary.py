@@ -1,9 +1,9 @@
-"""A run's summary is gathered from its placed rows, and stored as summary.npz."""
+"""A run's summary is gathered from its placed rows, stored, and made into a view."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Self, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from somcli.analysis.paths import umatrix
 from somcli.analysis.rounding import round_step, to_step, without_noise
 from somcli.analysis.unit_stats import unit_quantiles
 from somcli.archives import open_archive, save_archive
+from somcli.config.schema import Config
 from somcli.core.pca import PrincipalComponents
 from somcli.core.state import HistoryLine
-from somcli.dataset.encoding import indices_in
+from somcli.dataset.encoding import Encoding, indices_in
 from somcli.dataset.passes import Passes
 from somcli.dataset.sampling import rows_at
 from somcli.dataset.splitting import SPLIT_NAMES, TRAIN
@@ -23,113 +24,13 @@ from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.describe import count_groups, describe, unit_columns, without_exact_values
 from somcli.pipeline.listing import choose_listed, list_rows, predictions, with_values
+from somcli.pipeline.metrics import Metrics
 from somcli.pipeline.place import Placement
 from somcli.pipeline.prepare import Inputs
 from somcli.pipeline.transitions import count_transitions
 from somcli.pipeline.weights import Learned
-from somcli.view import Groups, Listing, Prediction, Projection, Transitions
-
-
-@dataclass(frozen=True)
-class Summary:
-    initial_weights: np.ndarray
-    history: np.ndarray
-    """(lines, the fields of `HistoryLine`)."""
-    hits: np.ndarray
-    neighbor_distance: np.ndarray
-    features: UnitColumns
-    projection: Projection
-    listing: Listing
-    class_counts: dict[str, ClassCounts]
-    """By the name of each split that has labels."""
-    described: UnitColumns | None = None
-    groups: Groups | None = None
-    transitions: Transitions | None = None
-    predictions: tuple[Prediction, ...] = ()
-
-    def save(self, path: Path) -> None:
-        arrays: dict[str, np.ndarray] = {}
-        save_archive(path, arrays, _packed(self, "", arrays))
-
-    @classmethod
-    def load(cls, path: Path, model: Model) -> Self:
-        with open_archive(path) as (arrays, meta):
-            if arrays["format_version"] == 1:
-                summary = cls._from_format_1(arrays, meta, model)
-            else:
-                summary = _unpacked(meta, cls, arrays)
-            if summary.features.means.shape != model.weights.shape:
-                raise ValueError("it belongs to another map")
-            return summary
-
-    @classmethod
-    def _from_format_1(cls, arrays: dict[str, np.ndarray], meta: Any, model: Model) -> Self:
-        """Its means and quantiles are in scaled units, and as exact as the weights' type."""
-        encoding, splits = model.encoding, arrays["listed_splits"]
-        means, quantiles = (
-            encoding.to_original(arrays[name]) for name in ("unit_means", "unit_quantiles")
-        )
-        stats = ColumnStats(encoding.names, encoding.is_level, *arrays["columns"])
-        means = np.clip(without_noise(means), stats.minimum, stats.maximum)
-        counts = {}
-        if model.classifier:
-            counts["train"] = ClassCounts(model.classifier.classes, arrays["label_counts"])
-        return cls(
-            initial_weights=arrays["initial_weights"],
-            history=arrays["history"],
-            hits=arrays["hits"],
-            neighbor_distance=arrays["neighbor_distance"],
-            features=UnitColumns(stats, means, arrays["unit_counts"], quantiles),
-            projection=Projection(
-                arrays["projected_rows"],
-                arrays["projected_labels"],
-                arrays["projected_units"],
-                arrays["projected_percent"],
-            ),
-            listing=Listing(
-                total=meta["total"],
-                named=meta["named"],
-                ids=meta["ids"],
-                units=arrays["listed_units"],
-                labels=meta["labels"],
-                splits=[meta["split_names"][code] for code in splits] if splits.any() else None,
-                values=arrays.get("listed_values"),
-            ),
-            class_counts=counts,
-        )
-
-
-def _packed(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """Return `value` as JSON. Each array goes into `arrays`, and leaves its name in its place."""
-    if isinstance(value, np.ndarray):
-        arrays[name] = value
-        return name
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, dict):
-        return {k: _packed(v, f"{name}.{k}".lstrip("."), arrays) for k, v in value.items()}
-    if isinstance(value, tuple):
-        return [_packed(item, f"{name}.{at}", arrays) for at, item in enumerate(value)]
-    return value
-
-
-def _unpacked(value: Any, kind: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """Undo `_packed`, guided by the declared types."""
-    if value is None:
-        return None
-    if type(None) in get_args(kind):
-        kind = get_args(kind)[0]
-    if kind is np.ndarray:
-        return arrays[value]
-    if isinstance(kind, type) and is_dataclass(kind):
-        kinds = get_type_hints(kind)
-        return kind(**{name: _unpacked(item, kinds[name], arrays) for name, item in value.items()})
-    if isinstance(value, dict):
-        return {key: _unpacked(item, get_args(kind)[1], arrays) for key, item in value.items()}
-    if get_args(kind)[1:] == (...,):
-        return tuple(_unpacked(item, get_args(kind)[0], arrays) for item in value)
-    return value
-
+from somcli.superclasses.result import Superclasses
+from somcli.view import Confusion, Labels, Listing, MapView, Projection, Summary
 
 MOST_PROJECTED = 5_000
 
@@ -174,7 +75,7 @@ def summarize(
     initial_step = round_step(initial.std(axis=0, dtype=np.float64))
     return Summary(
         initial_weights=to_step(initial, initial_step).astype(initial.dtype),
-        history=np.array(learned.history, np.float64).reshape(-1, len(HistoryLine._fields)),
+        history=_by_name(learned.history),
         hits=hits,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
         features=without_exact_values(features, hits),
@@ -203,3 +104,156 @@ def _projection(
     order = np.lexsort((labels, *places.T))
     units = plane.scores(weights)
     return Projection(places[order], labels[order], units, plane.explained_percent, step)
+
+
+def save_summary(path: Path, summary: Summary) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    history = np.column_stack([*summary.history.values()])
+    save_archive(path, arrays, _packed(vars(summary) | {"history": history}, "", arrays))
+
+
+def load_summary(path: Path, model: Model) -> Summary:
+    with open_archive(path) as (arrays, meta):
+        if arrays["format_version"] == 1:
+            summary = _from_format_1(arrays, meta, model)
+        else:
+            summary = replace(_unpacked(meta, Summary, arrays), history=_by_name(arrays["history"]))
+        if summary.features.means.shape != model.weights.shape:
+            raise ValueError("it belongs to another map")
+        return summary
+
+
+def _by_name(history: Any) -> dict[str, np.ndarray]:
+    """Turn lines of history into named columns."""
+    lines = np.array(history, np.float64).reshape(-1, len(HistoryLine._fields))
+    return dict(zip(HistoryLine._fields, lines.T, strict=True))
+
+
+def _from_format_1(arrays: dict[str, np.ndarray], meta: Any, model: Model) -> Summary:
+    """Read format 1, whose means and quantiles are scaled, and only as exact as the weights."""
+    encoding, splits = model.encoding, arrays["listed_splits"]
+    means, quantiles = (
+        encoding.to_original(arrays[name]) for name in ("unit_means", "unit_quantiles")
+    )
+    stats = ColumnStats(encoding.names, encoding.is_level, *arrays["columns"])
+    means = np.clip(without_noise(means), stats.minimum, stats.maximum)
+    counts = {}
+    if model.classifier:
+        counts["train"] = ClassCounts(model.classifier.classes, arrays["label_counts"])
+    return Summary(
+        initial_weights=arrays["initial_weights"],
+        history=_by_name(arrays["history"]),
+        hits=arrays["hits"],
+        neighbor_distance=arrays["neighbor_distance"],
+        features=UnitColumns(stats, means, arrays["unit_counts"], quantiles),
+        projection=Projection(
+            arrays["projected_rows"],
+            arrays["projected_labels"],
+            arrays["projected_units"],
+            arrays["projected_percent"],
+        ),
+        listing=Listing(
+            total=meta["total"],
+            named=meta["named"],
+            ids=meta["ids"],
+            units=arrays["listed_units"],
+            labels=meta["labels"],
+            splits=[meta["split_names"][code] for code in splits] if splits.any() else None,
+            values=arrays.get("listed_values"),
+        ),
+        class_counts=counts,
+    )
+
+
+def _packed(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    """Return `value` as JSON. Each array goes into `arrays`, and leaves its name in its place."""
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return name
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict):
+        return {k: _packed(v, f"{name}.{k}".lstrip("."), arrays) for k, v in value.items()}
+    if isinstance(value, tuple):
+        return [_packed(item, f"{name}.{at}", arrays) for at, item in enumerate(value)]
+    return value
+
+
+def _unpacked(value: Any, kind: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Undo `_packed`, guided by the declared types."""
+    if value is None:
+        return None
+    if type(None) in get_args(kind):
+        kind = get_args(kind)[0]
+    if kind is np.ndarray:
+        return arrays[value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        kinds = get_type_hints(kind, localns={"ClassCounts": ClassCounts})
+        return kind(**{name: _unpacked(item, kinds[name], arrays) for name, item in value.items()})
+    if isinstance(value, dict):
+        return {key: _unpacked(item, get_args(kind)[1], arrays) for key, item in value.items()}
+    if get_args(kind)[1:] == (...,):
+        return tuple(_unpacked(item, get_args(kind)[0], arrays) for item in value)
+    return value
+
+
+def build_view(
+    config: Config,
+    config_text: str,
+    model: Model,
+    summary: Summary,
+    metrics: Metrics,
+    superclasses: Superclasses | None,
+) -> MapView:
+    encoding, classifier = model.encoding, model.classifier
+    described = summary.described and summary.described.with_each_count
+    summary = replace(summary, features=summary.features.with_each_count, described=described)
+    labels, confusion, map_confusion = None, _confusion(metrics), None
+    if classifier:
+        counts = summary.class_counts["train"].counts[:, : len(classifier.classes)]
+        labels = Labels(classifier.classes, counts, classifier.of_map.labels)
+        if confusion and confusion.refined and (own := summary.class_counts.get(confusion.split)):
+            plain = own.confusion(classifier.of_map.labels)
+            map_confusion = Confusion(confusion.split, False, own.classes, plain)
+    return MapView(
+        **vars(summary),
+        columns=summary.features.stats,
+        unit_means=summary.features.means,
+        name=config.name,
+        grid=model.grid,
+        metric=model.metric_name,
+        scale=str(config.data.scale),
+        weights=model.weights,
+        values=model.values,
+        initial_values=encoding.to_original(summary.initial_weights),
+        labels=labels,
+        confusion=confusion,
+        superclasses=superclasses,
+        image=config.data.image,
+        metrics=metrics,
+        config_text=config_text,
+        map_confusion=map_confusion,
+        pixels=_pixels(encoding, config.data.image),
+        fields=encoding.layout.fields,
+        transformed=tuple(encoding.names[at] for at in np.flatnonzero(encoding.irreversible)),
+        anomalies=any(step.by for step in encoding.steps),
+    )
+
+
+def _pixels(encoding: Encoding, image: tuple[int, int] | None) -> np.ndarray | None:
+    layout = encoding.layout
+    if image and layout.reading.pixels_by_column:
+        return np.arange(len(layout.features)).reshape(image).T.ravel()[encoding.sources]
+    has_blank_cells = (image or layout.fields) and len(encoding.columns) < len(layout.features)
+    return encoding.sources if has_blank_cells else None
+
+
+def _confusion(metrics: Metrics) -> Confusion | None:
+    for split in ("test", "validation", "train"):
+        report = metrics.get(split, {}).get("classification")
+        if report and report["labelled_rows"]:
+            refined = "refined_error_rate" in metrics[split]
+            return Confusion(
+                split, refined, tuple(report["classes"]), np.array(report["confusion"])
+            )
+    return None

@@ -13,6 +13,7 @@ from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
+from somcli.pipeline.summary import save_summary
 from somcli.runs import assignments
 from somcli.runs.folder import CONFIG, METRICS, MODEL, REPORT, SUMMARY, Change, write_json
 from somcli.runs.unit_tables import TABLES
@@ -23,7 +24,7 @@ from somcli.view import MapView
 
 def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     """All that a new run holds, but for its figures and report."""
-    fitted.summary.save(change / SUMMARY)
+    save_summary(change / SUMMARY, fitted.summary)
     fitted.companions.save(change / COMPANIONS_FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
     if fields := fitted.model.encoding.layout.fields:

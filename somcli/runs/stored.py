@@ -24,8 +24,7 @@ from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics
-from somcli.pipeline.summary import Summary
-from somcli.pipeline.view import build_view
+from somcli.pipeline.summary import build_view, load_summary
 from somcli.runs import assignments
 from somcli.runs.folder import (
     CONFIG,
@@ -41,7 +40,7 @@ from somcli.runs.record import Record
 from somcli.superclasses.companions import Companions
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping
 from somcli.superclasses.resampling import COMPANIONS_FILE
-from somcli.view import MapView
+from somcli.view import MapView, Summary
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,7 @@ class StoredRun:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary.load(self.path / SUMMARY, self.model)
+        return load_summary(self.path / SUMMARY, self.model)
 
     @property
     def metrics(self) -> Metrics:

@@ -16,7 +16,7 @@ from somcli.listener import SILENT, Listener
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
-from somcli.pipeline.view import build_view
+from somcli.pipeline.summary import build_view
 from somcli.runs import outputs, provenance
 from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
 from somcli.runs.provenance import Tables

@@ -11,7 +11,7 @@ import pytest
 from somcli.figures.kinds import KINDS
 from somcli.report.page import render_report
 from somcli.view import Listing
-from views import make_view
+from views import changed, make_view
 
 TEN_MB = 10_000_000
 
@@ -157,7 +157,7 @@ def test_a_plane_holds_the_mean_of_a_units_rows_and_a_weight_only_without_rows(t
 def test_planes_keep_the_digits_in_which_they_differ(factor, offset):
     view = make_view(features=1)
     moved = view.values * factor + offset
-    page = render_report(replace(view, values=moved, unit_means=moved), {})
+    page = render_report(changed(view, values=moved, unit_means=moved), {})
     shown = unpacked(data_of(page)["columns"]["planes"])
 
     assert (shown - offset) / factor == pytest.approx(view.values, abs=1e-4)
