@@ -27,7 +27,7 @@ def is_vector(shape: Sequence[int]) -> bool:
 
 
 class ArraySource(Source):
-    settings = ("samples", "pixel_order")
+    """This source gives a row for each sample of an array, with the other axes flattened."""
 
     def __init__(self, name: str, array: Array, axis: int) -> None:
         """Take the samples along `axis`, which is 0 or -1."""

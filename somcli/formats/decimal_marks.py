@@ -40,7 +40,7 @@ def marks_to_follow(sources: Sequence[Source], trained: DecimalMark | None) -> d
     return followed
 
 
-def job_mark(sources: Sequence[Source]) -> DecimalMark:
+def training_mark(sources: Sequence[Source]) -> DecimalMark:
     """Return the mark that a map keeps from its training files, by which to read new data."""
     formats = [source.number_format for source in sources]
     if proofs := [own.proof for own in formats if own.proof]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.decimal_marks import job_mark
+from somcli.formats.decimal_marks import training_mark
 from somcli.formats.layout import ID, LABEL, Extra, Field, Layout
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
@@ -210,7 +210,7 @@ def _layout(
         na_levels=tuple(na_levels),
         fields=tuple(_whole_fields(first, features, data)),
         reading=first.reading,
-        decimal_mark=job_mark(sources),
+        decimal_mark=training_mark(sources),
     )
     return replace(layout, layers=layer_features(layout, data))
 

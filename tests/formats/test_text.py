@@ -208,6 +208,16 @@ def test_valid_utf_8_is_never_taken_for_another_encoding(name):
     assert encoding_of(f"label: {name}\n".encode()) == "utf-8"
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("東京", "cp932"), ("名前", "cp932"), ("北京", "gbk"), ("Größe", "cp1252")],
+)
+def test_one_word_among_many_numbers_tells_the_encoding(save, word, encoding):
+    text = f"id,a,b\n{word},1,2\n" + "".join(f"r{row},3,{row % 7}\n" for row in range(30))
+
+    assert read(save(text.encode(encoding))).ids[0] == word
+
+
 def test_a_character_across_the_end_of_the_sample_is_no_reason_for_doubt(save):
     start = "id,a\n" + "r,1\n" * 16_382 + "rr"
 

@@ -12,6 +12,7 @@ import yaml
 from somcli.cli.template import config_template
 from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats import arrow
 from somcli.formats.write import table_writer, write_table
 from somcli.tables.open import read_weights
 from table_reading import read
@@ -152,3 +153,10 @@ def test_the_template_keeps_hostile_names_as_data(tmp_path):
         "data": {"path": "my #data.csv", "features": names},
     }
     assert Data(**config["data"]).features == table.layout.features
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f4", "f8"])
+def test_nan_and_masked_entries_both_become_null(dtype):
+    values = np.ma.array([1, np.nan, 2], dtype, mask=[False, False, True])
+
+    assert arrow.from_numpy(values).to_pylist() == [1, None, None]
