@@ -52,7 +52,7 @@ def unit_under(figure, view, pixel, panel=0):
 
 
 def words(figure):
-    return " ".join(text for text, _ in drawn_texts(figure))
+    return " ".join(text.replace("\n", " ") for text, _ in drawn_texts(figure))
 
 
 def layout_faults(figure):

@@ -1,5 +1,4 @@
-"""Arrays in, figures out. Nothing here opens a file.
+"""Figures of a map, drawn with Matplotlib's object API. Nothing here opens a file.
 
-A kind describes its figure as a `Page` of panels, keys and notes, and `layout` gives each a place.
-`artists` makes a Matplotlib figure of it.
+`kinds` lists the figures. Each is a function that draws on the axes of a `Plot` and returns it.
 """

@@ -1,28 +1,32 @@
 """Superclasses' numbers, written on the map."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.figures import geometry
-from somcli.figures.panel import Panel
-from somcli.figures.style import INK, POINTS_PER_INCH
+from somcli.figures.style import (
+    INK,
+    write,
+)
 from somcli.view import MapView
 
 _MAX_NUMBERS = 300
 _DEEP_ENOUGH = 10
+_DISC = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": INK, "linewidth": 0.6}
 
 
 def add_badges(
-    panel: Panel, view: MapView, size: float, *, in_corners: bool = False
+    ax: Axes, view: MapView, size: float, pitch: float, *, in_corners: bool = False
 ) -> list[tuple[int, np.ndarray]]:
-    """Number each patch that has room. Returns the superclass and place of each badge.
+    """Number each patch that has room. Return the superclass and place of each badge.
 
+    `size` and `pitch`, from one unit to the next, are in points.
     A badge goes in a corner of its cell where the middle holds a mark.
     """
     grid, found = view.grid, view.superclasses
     assert found
     diameter = size * (1.1 + 0.4 * len(str(found.k)))
-    pitch = panel.width / abs(panel.x.limits[1] - panel.x.limits[0]) * POINTS_PER_INCH
     beyond = geometry.across_sides(grid, wrap=False)
     joined = (beyond != NO_UNIT) & (found.labels[beyond] == found.labels[:, None])
     mates = np.where(joined, beyond, np.arange(grid.n_units)[:, None])
@@ -37,17 +41,16 @@ def add_badges(
     )
     aside = in_corners | (view.hits[units] == 0)
     places = grid.positions[units] + np.where(aside[:, None], corners, 0)
-    panel.rings(places, INK, diameter)
     badges = list(zip(found.labels[units].tolist(), places, strict=True))
     for number, (x, y) in badges:
-        panel.write(x, y, str(number), size)
+        write(ax, x, y, str(number), size, bbox=_DISC)
     return badges
 
 
 def _units_for_numbers(
     grid: Grid, labels: np.ndarray, mates: np.ndarray, empty: np.ndarray, clearance: float
 ) -> list[int]:
-    """A unit deep inside each patch of one label, large patches first, `clearance` apart.
+    """Return a unit deep inside each patch of one label, large patches first, `clearance` apart.
 
     `mates` is (units, sides): the neighbour with the same label, or else the unit itself.
     """

@@ -7,12 +7,21 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
-from somcli.figures.map_page import MapPage
-from somcli.figures.page import NAME_ROOM, Entry, Frame, Page
+from somcli.figures.legends import (
+    NAME_ROOM,
+    marker_entry,
+)
+from somcli.figures.map_plot import MapPlot, polygons, segments
 from somcli.figures.palette import class_colors
-from somcli.figures.scale import varies
+from somcli.figures.plot import Plot, Request
 from somcli.figures.selection import select
-from somcli.figures.style import INK, MUTED, RULE, tint
+from somcli.figures.style import (
+    INK,
+    MUTED,
+    RULE,
+    tint,
+    varies,
+)
 from somcli.figures.text import fitted, numbers
 from somcli.view import MapView
 
@@ -39,39 +48,39 @@ Design = Callable[[np.ndarray, float, bool], list[Marks]]
 whether cells are large enough to show detail."""
 
 
-def circular(view: MapView, frame: Frame) -> Page:
+def circular(view: MapView, request: Request) -> Plot:
     reading = "Sectors run clockwise from the top. A sector's radius is the mean of the unit's rows"
-    return _charts(view, frame, _sectors, 8, "Circular bar charts", reading)
+    return _charts(view, request, _sectors, 8, "Circular bar charts", reading)
 
 
-def radar(view: MapView, frame: Frame) -> Page:
+def radar(view: MapView, request: Request) -> Plot:
     reading = "Spokes run clockwise from the top. Each point is the mean of the unit's rows"
-    return _charts(view, frame, _web, 8, "Radar charts", reading)
+    return _charts(view, request, _web, 8, "Radar charts", reading)
 
 
-def bars(view: MapView, frame: Frame) -> Page:
+def bars(view: MapView, request: Request) -> Plot:
     reading = "Bars run from left to right. A bar's height is the mean of the unit's rows"
-    return _charts(view, frame, _bars, 8, "Bar charts", reading)
+    return _charts(view, request, _bars, 8, "Bar charts", reading)
 
 
-def lines(view: MapView, frame: Frame) -> Page:
+def lines(view: MapView, request: Request) -> Plot:
     reading = "Features run from left to right. Each point is the mean of the unit's rows"
-    return _charts(view, frame, _line, 12, "Line charts", reading)
+    return _charts(view, request, _line, 12, "Line charts", reading)
 
 
-def boxes(view: MapView, frame: Frame) -> Page:
+def boxes(view: MapView, request: Request) -> Plot:
     reading = "Boxes run from left to right, with the rows' rounded median, quartiles and extremes"
-    return _charts(view, frame, _boxes, 6, "Box plots", reading)
+    return _charts(view, request, _boxes, 6, "Box plots", reading)
 
 
 def _charts(
-    view: MapView, frame: Frame, design: Design, room: int, title: str, reading: str
-) -> Page:
-    """With up to `room` features, unless the user names them."""
-    selection = select(view, frame.options.features, room)
-    page = MapPage(view, frame, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
-    panel = page.map()
-    page.backdrop(panel)
+    view: MapView, request: Request, design: Design, room: int, title: str, reading: str
+) -> Plot:
+    """Draw a chart in each unit, of the features that the user names or else up to `room`."""
+    selection = select(view, request.options.features, room)
+    plot = MapPlot(view, request, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
+    (ax,) = plot.axes
+    plot.backdrop(ax)
     units = np.flatnonzero(view.hits)
     statistic = view.profiled.quantiles if design is _boxes else view.profiled.means
     values = statistic[..., selection.columns][..., units, :].astype(np.float64)
@@ -81,23 +90,25 @@ def _charts(
     palette = class_colors(len(selection.columns))
 
     side = min(0.84, 0.93 * geometry.inner_square(view.grid))
-    for marks in design(_FLOOR + (1 - _FLOOR) * shares, side, page.points >= _DETAIL_FROM_POINTS):
+    for marks in design(_FLOOR + (1 - _FLOOR) * shares, side, plot.points >= _DETAIL_FROM_POINTS):
         points = view.grid.positions[units, None, None] + marks.points
         drawn = np.isfinite(points).all(axis=(2, 3))
         colors = to_rgba_array(palette if marks.colors is None else marks.colors)
         colors = np.broadcast_to(colors, (*drawn.shape, 4))[drawn]
         if marks.stroke:
-            panel.lines(points[drawn], colors, max(0.4, marks.stroke * min(page.points, 60) / 50))
+            segments(ax, points[drawn], colors, max(0.4, marks.stroke * min(plot.points, 60) / 50))
         else:
-            panel.shapes(points[drawn], colors)
+            polygons(ax, points[drawn], colors)
 
     names = [fitted(name, NAME_ROOM) for name in selection.names]
     spans = map(_span, low, high)
-    entries = [Entry(f"{n}: {span}", c) for n, span, c in zip(names, spans, palette, strict=True)]
-    page.key("Feature and range", entries)
-    page.notes += [f"{reading}, on the range in the key (original units).", *selection.notes]
-    page.advice += selection.advice
-    return page.finish()
+    entries = [
+        marker_entry(f"{n}: {span}", c) for n, span, c in zip(names, spans, palette, strict=True)
+    ]
+    plot.legend("Feature and range", entries)
+    plot.notes += [f"{reading}, on the range in the legend (original units).", *selection.notes]
+    plot.advice += selection.advice
+    return plot
 
 
 def _span(low: float, high: float) -> str:

@@ -1,73 +1,29 @@
-"""The evidence for a number of superclasses."""
-
-from collections.abc import Mapping, Sequence
+"""How the units join into superclasses, and how well each fits its own."""
 
 import numpy as np
+from matplotlib.collections import LineCollection
 
-from somcli.figures.page import (
-    NAME_ROOM,
-    Entry,
-    Frame,
-    Page,
-    describe,
-    line_entry,
-    superclass_notes,
-    weight_units,
+from somcli.figures.legends import (
+    superclass_entries,
 )
-from somcli.figures.palette import class_colors, superclass_colors
-from somcli.figures.panel import CURVE_WIDTH, Axis
-from somcli.figures.style import INK, MUTED, RULE_WIDTH, SMALL_SIZE, TINY_SIZE
-from somcli.figures.text import fitted
-from somcli.superclasses.result import ScreeRow, Superclasses
+from somcli.figures.palette import superclass_colors
+from somcli.figures.plot import Plot, Request, describe, weight_units
+from somcli.figures.style import (
+    GUIDE,
+    MUTED,
+    RULE_WIDTH,
+    SMALL_SIZE,
+    TINY_SIZE,
+    limits_with_zero,
+)
+from somcli.superclasses.result import Superclasses
 from somcli.view import MapView
 
-_SCORES = {
-    "score": "Score that chooses k",
-    "unexplained_variance_percent": "Unexplained variance (%)",
-    "silhouette": "Mean silhouette",
-    "mean_within_distance": "Mean distance within classes",
-}
 _MAX_LEAVES = 60
-_GUIDE_WIDTH = 0.9
 
 
-def scree_charts(page: Page, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
-    """A chart for each score that there is, with a curve for each method."""
-    ks = [[row.k for row in rows] for rows in curves.values()]
-    x = Axis.spanning("bottom", "Number of superclasses, k", [1, max(map(max, ks))], whole=True)
-    entries = [
-        Entry(fitted(name, NAME_ROOM), color, "osD^v"[place % 5], 4, CURVE_WIDTH)
-        for place, (name, color) in enumerate(zip(curves, class_colors(len(curves)), strict=True))
-    ]
-    for score, title in _SCORES.items():
-        lines = [np.array([getattr(row, score) for row in rows], float) for rows in curves.values()]
-        if np.isfinite(every := np.concatenate(lines)).any():
-            panel = page.chart((2.5, 2), x, Axis.spanning("left", title, np.append(0, every)))
-            for along, line, entry in zip(ks, lines, entries, strict=True):
-                panel.curve(along, line, entry.color, entry.marker)
-    page.across = 2 if len(page.panels) == 4 else 3
-    page.key("Method", entries)
-    page.notes.append(
-        "A good k lies at a peak of the score or silhouette, or a bend in the variance."
-    )
-
-
-def scree(view: MapView, frame: Frame) -> Page:
-    page, found = _page(view, frame, "Scores for each number of superclasses")
-    scree_charts(page, {found.method: found.scree})
-    entries = []
-    for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, "#a3abb4")):
-        if k:
-            for panel in page.panels:
-                panel.upright(k, color, _GUIDE_WIDTH, dashed=True)
-            entries.append(line_entry(f"{name}: k = {k}", color, _GUIDE_WIDTH, dashed=True))
-    page.key("", entries)
-    page.notes += [f"Distances are in {weight_units(view)}.", *superclass_notes(found)]
-    return page
-
-
-def dendrogram(view: MapView, frame: Frame) -> Page:
-    page, found = _page(view, frame, "Dendrogram of the units")
+def dendrogram(view: MapView, request: Request) -> Plot:
+    plot, found = superclass_plot(view, request, "Dendrogram of the units")
     assert found.linkage is not None
     n_leaves = len(found.linkage) + 1
     children = dict(enumerate(found.linkage[:, :2].astype(int).tolist(), n_leaves))
@@ -100,32 +56,36 @@ def dendrogram(view: MapView, frame: Frame) -> Page:
     units = "Bray-Curtis" if found.distance == "braycurtis" else weight_units(view)
     heights = np.append(0, found.linkage[:, 2])
     feet = [places[node] for node in shown]
-    x = Axis("bottom", (0, len(shown)), [x for x, _ in feet], names, size=TINY_SIZE, angle=90)
     measure = "Separation of the parts" if found.method == "auto" else f"Distance ({units})"
-    y = Axis.spanning("left", measure, heights)
-    panel = page.chart((max(4.5, 0.125 * len(shown)), 3.2), x, y)
+    (ax,) = plot.charts(1, (max(4.5, 0.125 * len(shown)), 3.2))
+    plot.least_zoom = max(plot.least_zoom, min(len(shown) / 40, 0.9))  # The leaves' names must fit.
+    ax.set(xlim=(0, len(shown)), ylim=limits_with_zero(heights), ylabel=measure)
+    x, y = np.transpose(feet)
+    ax.set_xticks(x, names, size=TINY_SIZE, rotation=90)
+    ax.tick_params(axis="x", length=0, pad=5)
+    ax.spines["bottom"].set_visible(False)
     palette = np.array([MUTED, *superclass_colors(found.k)])
-    panel.lines(links, palette[owner[joins]], 1.4)
-    panel.stamps(feet, palette[owner[shown]], "s", 4.5)
-    page.superclass_key(view, list(palette[1:]))
+    ax.add_collection(LineCollection(links, colors=palette[owner[joins]]))
+    ax.scatter(x, y, s=20, c=palette[owner[shown]], marker="s", lw=0, clip_on=False)
+    plot.legend("Superclass", superclass_entries(view, list(palette[1:])))
 
     within, between = np.split(heights, [n_leaves - found.k + 1])
     # No level cut gives merged classes, nor those of joins that need not rise.
     cut_apart = np.count_nonzero(owner == 0) == found.k - 1 and not owner[1 - found.k :].any()
     if len(between) and within.max() < between.min() and cut_apart:
-        panel.level((within.max() + between.min()) / 2, INK, _GUIDE_WIDTH, dashed=True)
-        page.key("", [line_entry(f"Cut at k = {found.k}", INK, _GUIDE_WIDTH, dashed=True)])
-    page.notes.append("A leaf shows its unit's number.")
+        cut = (within.max() + between.min()) / 2
+        plot.legend("", [ax.axhline(cut, label=f"Cut at k = {found.k}", **GUIDE)])
+    plot.notes.append("A leaf shows its unit's number.")
     if len(shown) < view.grid.n_units:
-        page.notes.append(
+        plot.notes.append(
             "The lowest joins are left out: brackets count the units in such a group."
         )
-    page.notes += found.notes
-    return page
+    plot.notes += found.notes
+    return plot
 
 
-def silhouette(view: MapView, frame: Frame) -> Page:
-    page, found = _page(view, frame, "Silhouette of each unit")
+def silhouette(view: MapView, request: Request) -> Plot:
+    plot, found = superclass_plot(view, request, "Silhouette of each unit")
     height = float(np.clip(0.2 * found.k, 3.4, 14))
     scored = np.isfinite(found.silhouettes)
     bars = [-np.sort(-found.silhouettes[scored & (found.labels == n + 1)]) for n in range(found.k)]
@@ -133,31 +93,35 @@ def silhouette(view: MapView, frame: Frame) -> Page:
     # A space of at least a line of text keeps the numbers of small classes apart.
     space = 0.12 * counts.sum() / (height - 0.12 * found.k) if found.k <= 100 else 0.1
     tops = np.cumsum(counts + space) - counts - space / 2
-    x = Axis.spanning("bottom", "Silhouette", [min(0, found.silhouettes[scored].min()), 1], 0.01)
-    numbers = [str(n + 1) for n in range(found.k)]
-    limits = (tops[-1] + counts[-1] + space / 2, 0)
+    (ax,) = plot.charts(1, (4.4, height))
+    plot.least_zoom = max(plot.least_zoom, min(found.k / 15, 0.9))  # The numbers must fit.
+    ax.set(xlim=limits_with_zero([found.silhouettes[scored].min(), 1]), xlabel="Silhouette")
+    ax.set(ylim=(tops[-1] + counts[-1] + space / 2, 0), ylabel="Superclass")
+    numbered = np.arange(0, found.k, 1 if found.k <= 100 else 10)
     size = TINY_SIZE if found.k > 20 else SMALL_SIZE
-    y = Axis("left", limits, (tops + counts / 2).tolist(), numbers, "Superclass", size=size)
-    panel, palette = page.panel((4.4, height), x, y), superclass_colors(found.k)
+    ax.set_yticks((tops + counts / 2)[numbered], map(str, numbered + 1), size=size)
+    ax.tick_params(axis="y", length=0, gridOn=False)
+    ax.spines["left"].set_visible(False)
+    palette = superclass_colors(found.k)
     for widths, top, color in zip(bars, tops, palette, strict=True):
         edges = top + np.arange(len(widths) + 1).repeat(2)
-        panel.shapes([np.column_stack([[0, *widths.repeat(2), 0], edges])], color)
-    mean = found.silhouettes[scored].mean()
-    panel.upright(0, MUTED, RULE_WIDTH)
-    panel.upright(mean, INK, _GUIDE_WIDTH, dashed=True)
+        ax.fill([0, *widths.repeat(2), 0], edges, color=color, linewidth=0)
+    ax.axvline(0, color=MUTED, linewidth=RULE_WIDTH)
     means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
-    page.superclass_key(view, palette, means)
-    page.key("", [line_entry(f"Mean of all: {mean:z.2f}", INK, _GUIDE_WIDTH, dashed=True)])
-    page.notes.append(
+    plot.legend("Superclass", superclass_entries(view, palette, means))
+    mean = found.silhouettes[scored].mean()
+    plot.legend("", [ax.axvline(mean, label=f"Mean of all: {mean:z.2f}", **GUIDE)])
+    plot.notes.append(
         "A bar for each unit. Near 1 it lies well inside its superclass; below 0 it is nearer "
         "to another."
     )
-    page.notes += found.notes
-    return page
+    plot.notes += found.notes
+    return plot
 
 
-def _page(view: MapView, frame: Frame, title: str) -> tuple[Page, Superclasses]:
+def superclass_plot(view: MapView, request: Request, title: str) -> tuple[Plot, Superclasses]:
+    """Return a plot whose subtitle names the method and distance, and the superclasses."""
     found = view.superclasses
     assert found
     subtitle = f"{describe(view)} · {found.method}, {found.distance} distance"
-    return Page(frame, title, subtitle), found
+    return Plot(request, title, subtitle), found

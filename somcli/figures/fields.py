@@ -1,18 +1,27 @@
 """Gridded data, such as pressure over a region: each unit's pattern, with its coordinates."""
 
 import math
-from dataclasses import replace
+from typing import Literal
 
 import numpy as np
+from matplotlib.axis import Axis
 
 from somcli.figures.clipping import color_range
-from somcli.figures.marks import Picture
-from somcli.figures.page import Frame, Page, describe
+from somcli.figures.legends import (
+    superclass_entries,
+)
 from somcli.figures.palette import superclass_colors
-from somcli.figures.panel import Axis, Side
-from somcli.figures.scale import DIVERGING, Scale, round_numbers, varies
+from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.selection import first_only
-from somcli.figures.style import MUTED, RULE_WIDTH, TINY_SIZE
+from somcli.figures.style import (
+    DIVERGING,
+    MUTED,
+    RULE_WIDTH,
+    TINY_SIZE,
+    ColorScale,
+    round_numbers,
+    varies,
+)
 from somcli.figures.text import fitted, numbers
 from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
@@ -22,76 +31,72 @@ MASKED = "#a9a9a4"
 
 _MAX_FIELDS = 6
 
+Side = Literal["bottom", "left"]
 Fields = list[tuple[Field, np.ndarray]]
-"""Each with its (units, height, width) values."""
+"""Fields, each with its (units, height, width) values."""
 
 
 def chosen_fields(view: MapView) -> tuple[Fields, list[str]]:
-    """Those that there is room for, and a note of any others."""
+    """Return the fields that there is room for, and a note of any others."""
     fields = [(field, pictures) for field, pictures in unit_pictures(view) if field]
     return fields[:_MAX_FIELDS], first_only(len(fields), _MAX_FIELDS, "fields")
 
 
-def field_panels(view: MapView, frame: Frame, fields: Fields) -> Page:
-    """A panel for each unit, at its row and column. Each further field has its own below."""
-    page, grid, found = (
-        Page(frame, "Each unit's pattern", describe(view)),
-        view.grid,
-        view.superclasses,
-    )
-    page.across = grid.cols
+def field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
+    """Draw a panel for each unit, at its row and column, and each further field below."""
+    plot = Plot(request, "Each unit's pattern", describe(view))
+    grid, found = view.grid, view.superclasses
+    side, stretch = np.clip(7 / grid.cols, 1.2, 2.4), math.sqrt(field_shape(fields[0][0]))
+    size = side * stretch, side / stretch
+    axes = plot.subplots(len(fields) * grid.n_units, size, grid.cols, keep_shape=True)
+    plot.least_zoom = 0.9
     edges, edge_width = [MUTED] * grid.n_units, RULE_WIDTH
-    if found and found.k > 1 and frame.options.borders:
+    if found and found.k > 1 and request.options.borders:
         palette = superclass_colors(found.k)
         edges, edge_width = [palette[label - 1] for label in found.labels], 2.5
-    for field, pictures in fields:
-        heading, scale = field_scale(view, field, pictures, frame)
-        page.key(heading, scale)
-        shape, (height, width) = field_shape(field), pictures.shape[1:]
-        side = float(np.clip(7 / grid.cols, 1.2, 2.4))
-        size = side * math.sqrt(shape), side / math.sqrt(shape)
-        x, y = _axis(field, "bottom"), _axis(field, "left")
-        extent = (-0.5, width - 0.5, height - 0.5, -0.5)
-        border = np.transpose([np.take(extent, [0, 1, 1, 0, 0]), np.take(extent, [2, 2, 3, 3, 2])])
-        for unit, tile in enumerate(tiles_of(pictures, scale)):
-            row, column = divmod(unit, grid.cols)
-            name = f"{fitted(field.variable, 0.6)}, unit" if len(fields) > 1 else "Unit"
-            panel = page.panel(
-                size,
-                x if row == grid.rows - 1 else replace(x, names=(), title=""),
-                y if column == 0 else replace(y, names=(), title=""),
-                heading=f"{name} {unit}: {100 * view.hits[unit] / view.hits.sum():.1f} %",
-                keeps_shape=True,
-            )
-            panel.marks.append(Picture(tile, extent))
-            panel.lines([border], edges[unit], edge_width)
-    page.notes.append("Above each unit is its share of the training rows.")
+    for number, (field, pictures) in enumerate(fields):
+        label, scale = field_scale(view, field, pictures, request)
+        own = axes[number * grid.n_units :][: grid.n_units]
+        name = f"{fitted(field.variable, 0.6)}, unit" if len(fields) > 1 else "Unit"
+        for unit, (ax, tile) in enumerate(zip(own, tiles_of(pictures, scale), strict=True)):
+            image = ax.imshow(tile, colorizer=scale, aspect="auto", interpolation="none")
+            ax.set(box_aspect=1 / field_shape(field), xticks=[], yticks=[])
+            ax.spines[:].set(visible=True, color=edges[unit], linewidth=edge_width)
+            if unit >= grid.n_units - grid.cols:
+                _mark_coordinates(ax.xaxis, field, "bottom")
+            if unit % grid.cols == 0:
+                _mark_coordinates(ax.yaxis, field, "left")
+            plot.heading(ax, f"{name} {unit}: {100 * view.hits[unit] / view.hits.sum():.1f} %")
+        plot.colorbar(image, label, own)
+    plot.notes.append("Above each unit is its share of the training rows.")
     if edge_width > RULE_WIDTH:
-        page.superclass_key(view, palette)
-        page.notes.append("Its frame has the colour of its superclass.")
-    return page
+        plot.legend("Superclass", superclass_entries(view, palette))
+        plot.notes.append("Its frame has the colour of its superclass.")
+    return plot
 
 
 def field_scale(
-    view: MapView, field: Field, pictures: np.ndarray, frame: Frame
-) -> tuple[str, Scale]:
-    """One scale for all units, and its heading. It diverges if the values lie around zero."""
+    view: MapView, field: Field, pictures: np.ndarray, request: Request
+) -> tuple[str, ColorScale]:
+    """Return a label and one scale for all units, which diverges if values lie around zero."""
     low, high = color_range(pictures)
     around_zero = view.anomalies or min(-low, high) > 0.25 * max(-low, high)
-    scale = Scale(pictures, DIVERGING if around_zero else "viridis", frame.options, (low, high))
+    scale = ColorScale(
+        pictures, DIVERGING if around_zero else "viridis", request.options, (low, high)
+    )
     name = fitted(field.variable, 1.6) + (" anomaly" if view.anomalies else "")
     units = "transformed" if view.transformed and not view.anomalies else fitted(field.units, 1.6)
     return f"{name}\n({units})" if units else name, scale
 
 
-def tiles_of(pictures: np.ndarray, scale: Scale) -> np.ndarray:
-    tiles = scale.colors(pictures, as_bytes=True)
+def tiles_of(pictures: np.ndarray, scale: ColorScale) -> np.ndarray:
+    tiles = np.asarray(scale.cmap(scale.norm(pictures), bytes=True))
     tiles[np.isnan(pictures)] = (*bytes.fromhex(MASKED[1:]), 255)
     return tiles
 
 
 def field_shape(field: Field) -> float:
-    """Its width over its height. A degree of longitude shortens towards the poles."""
+    """Return width over height. A degree of longitude shortens towards the poles."""
     shape = len(field.x) / len(field.y)
     if field.geographic and len(field.x) > 1 and len(field.y) > 1:
         wide, tall = (
@@ -116,17 +121,15 @@ def _coordinates(field: Field, side: Side) -> np.ndarray:
     return np.unwrap(field.x, period=360) if field.geographic else np.array(field.x)
 
 
-def _axis(field: Field, side: Side) -> Axis:
-    """In cells, as the coordinates need not be evenly spaced."""
+def _mark_coordinates(axis: Axis, field: Field, side: Side) -> None:
+    """Put round coordinates on an axis that counts cells, which need not be evenly spaced."""
     values = _coordinates(field, side)
     low, high, order = values.min(), values.max(), np.argsort(values)
     ticks = round_numbers(low, high, 3) if varies(low, high) else [low]
-    places = np.interp(ticks, values[order], order).tolist()
-    limits = (-0.5, len(values) - 0.5) if side == "bottom" else (len(values) - 0.5, -0.5)
-    name = field.x_name if side == "bottom" else field.y_name
-    title = "" if field.geographic else fitted(name, 1.2)
     names = _coordinate_names(field, side, np.array(ticks))
-    return Axis(side, limits, places, names, title, ruled=True, size=TINY_SIZE)
+    axis.set_ticks(np.interp(ticks, values[order], order), names, size=TINY_SIZE)
+    if not field.geographic:
+        axis.set_label_text(fitted(field.x_name if side == "bottom" else field.y_name, 1.2))
 
 
 def _coordinate_names(field: Field, side: Side, values: np.ndarray) -> list[str]:

@@ -4,8 +4,6 @@ import numpy as np
 
 from somcli.core.grid import NO_UNIT, Grid
 
-SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
-
 
 def on_circle(turns: np.ndarray) -> np.ndarray:
     """(..., 2) points at radius 1, clockwise from the top."""
@@ -91,14 +89,11 @@ def arrows(
     return np.stack(outline, axis=1)
 
 
-def bricks(grid: Grid, colors: np.ndarray) -> np.ndarray:
-    """(rows, width, 4) pixels for (units, 4) colours. Hexagons become staggered bricks."""
-    pixels = np.broadcast_to(colors, (grid.n_units, 4)).reshape(grid.rows, grid.cols, 4)
+def bricks(grid: Grid) -> np.ndarray:
+    """Return the unit of each pixel in a picture of the map. Hexagons become staggered bricks."""
+    units = np.arange(grid.n_units).reshape(grid.rows, grid.cols)
     if not grid.hexagonal:
-        return pixels
-    halves = np.zeros((grid.rows, 2 * grid.cols + 1, 4), colors.dtype)
-    halves[::2, 1:], halves[1::2, :-1] = (
-        pixels[::2].repeat(2, axis=1),
-        pixels[1::2].repeat(2, axis=1),
-    )
-    return halves
+        return units
+    shifted = np.arange(grid.rows)[:, None] % 2 == 0
+    columns = (np.arange(2 * grid.cols + 1) - shifted) // 2
+    return np.take_along_axis(units, columns.clip(0, grid.cols - 1), axis=1)

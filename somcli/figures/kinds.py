@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from somcli.figures.page import Frame, Page
+    from somcli.figures.plot import Plot
 
 MAX_DETAILED_UNITS = 20_000
 """Past this, a cell is too small to hold a chart or a picture."""
@@ -41,7 +41,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Kind:
+class FigureKind:
     module: str
     """The module of this package that has a drawing function named after the kind."""
     description: str
@@ -50,7 +50,7 @@ class Kind:
     """The options that it has besides those of every kind."""
 
     def missing(self, view: MapView) -> str | None:
-        """What the kind needs and this run lacks, worded to follow "needs"."""
+        """Return what the kind needs and this run lacks, worded to follow "needs"."""
         return next((str(need) for need in self.needs if not need.is_met(view)), None)
 
 
@@ -85,41 +85,57 @@ _FEATURES = ("features",)
 _SCALE = ("colormap", "range")
 
 KINDS = {
-    "training": Kind("training", "Error, weight change, radius and rate over time", (_HISTORY,)),
-    "umatrix": Kind(
+    "training": FigureKind(
+        "curves", "Error, weight change, radius and rate over time", (_HISTORY,)
+    ),
+    "umatrix": FigureKind(
         "planes", "Each unit's distance to its neighbours", (_NEIGHBORS,), (*_SCALE, "between")
     ),
-    "hits": Kind("contents", "Rows per unit, as cell size"),
-    "components": Kind("planes", "A plane per feature or described column", (), _FEATURES + _SCALE),
-    "circular": Kind("charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES),
-    "radar": Kind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
-    "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
-    "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), _FEATURES),
-    "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES),
-    "mapping": Kind("mapping", "Rows in their units: names where they fit, else dots"),
-    "labels": Kind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
-    "colors": Kind("planes", "Units as colours, before and after training"),
-    "norm": Kind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
-    "superclasses": Kind("contents", "The superclasses as numbered regions", (_SUPERCLASSES,)),
-    "profiles": Kind(
+    "hits": FigureKind("contents", "Rows per unit, as cell size"),
+    "components": FigureKind(
+        "planes", "A plane per feature or described column", (), _FEATURES + _SCALE
+    ),
+    "circular": FigureKind(
+        "charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES
+    ),
+    "radar": FigureKind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
+    "bars": FigureKind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
+    "lines": FigureKind("charts", "Each unit's means as a line", (_ROOM,), _FEATURES),
+    "boxes": FigureKind(
+        "charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES
+    ),
+    "mapping": FigureKind("mapping", "Rows in their units: names where they fit, else dots"),
+    "labels": FigureKind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
+    "colors": FigureKind("planes", "Units as colours, before and after training"),
+    "norm": FigureKind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
+    "superclasses": FigureKind(
+        "contents", "The superclasses as numbered regions", (_SUPERCLASSES,)
+    ),
+    "profiles": FigureKind(
         "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
     ),
-    "scree": Kind("evidence", "The scores of each number of superclasses", (_SUPERCLASSES,)),
-    "dendrogram": Kind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
-    "silhouette": Kind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
-    "projection": Kind("scatter", "The grid over the rows, in two principal components"),
-    "images": Kind("pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), _SCALE),
-    "confusion": Kind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
-    "groups": Kind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
-    "paths": Kind("sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)),
-    "transitions": Kind("sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE),
-    "predictions": Kind("scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES),
+    "scree": FigureKind("curves", "The scores of each number of superclasses", (_SUPERCLASSES,)),
+    "dendrogram": FigureKind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
+    "silhouette": FigureKind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
+    "projection": FigureKind("scatter", "The grid over the rows, in two principal components"),
+    "images": FigureKind("pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), _SCALE),
+    "confusion": FigureKind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
+    "groups": FigureKind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
+    "paths": FigureKind(
+        "sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)
+    ),
+    "transitions": FigureKind(
+        "sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE
+    ),
+    "predictions": FigureKind(
+        "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
+    ),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
 
 
-def kind_named(name: str) -> Kind:
+def kind_named(name: str) -> FigureKind:
     if name not in KINDS:
         hint = suggestion(name, KINDS) or "."
         raise InputError(f"unknown figure kind {name!r}{hint} The kinds are {', '.join(KINDS)}")
@@ -127,7 +143,7 @@ def kind_named(name: str) -> Kind:
 
 
 def usual_kinds(view: MapView) -> list[str]:
-    """What `som train` draws unless told otherwise: a few quick figures that suit the data."""
+    """Return the few quick kinds that suit the data, which `som train` draws by default."""
     wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
     wanted |= {"groups", "transitions", "predictions"}
     if view.image or view.fields:
@@ -144,7 +160,7 @@ def usual_kinds(view: MapView) -> list[str]:
 
 
 def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options]:
-    """Each option goes to the kinds that take it. If none does, all get it, and drawing objects."""
+    """Give each option to the kinds that take it, or else to all, so that drawing refuses it."""
     taken = {option for kind in kinds for option in kind_named(kind).takes}
     return {kind: options.without(taken - set(KINDS[kind].takes)) for kind in kinds}
 
@@ -152,47 +168,28 @@ def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options
 def draw(
     kind: str, view: MapView, options: Options | None = None, ax: "Axes | None" = None
 ) -> "Figure":
-    """A new Matplotlib figure, or the figure of `ax` with the kind's one panel drawn in there."""
-    options = options or Options()
-    describe = _describer(kind, view, options)
-
-    from somcli.figures import artists
-    from somcli.figures.layout import page_for_axes, sheet_of
-    from somcli.figures.style import house_style
-
-    with house_style():
-        if ax is None:
-            return artists.figure_of(sheet_of(describe, options))
-        figure = ax.get_figure(root=True)
-        assert figure
-        page = page_for_axes(describe, options, np.divide(ax.bbox.size, figure.dpi))
-        if len(page.panels) > 1:
-            choices = [f"{n}=" for n in ("features", "groups") if n in KINDS[kind].takes]
-            remedy = f"choose one with {choices[0]}, or " if choices else ""
-            raise InputError(
-                f"the {kind} figure has {len(page.panels)} panels here, but ax= holds one; "
-                f"{remedy}leave ax= out"
-            )
-        artists.draw_into(ax, page)
-    return figure
+    """Return a new Matplotlib figure, or the figure of `ax` with the kind drawn in there."""
+    return _plot(kind, view, options or Options(), ax).figure
 
 
 def files(
     view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None]
 ) -> Iterator[tuple[str, bytes]]:
-    """The content of each wanted file, which is named KIND.FORMAT."""
-    from somcli.figures import render
-    from somcli.figures.layout import sheet_of
+    """Yield the name and content of each wanted file, which is named KIND.FORMAT."""
+    from somcli.figures.render import render
 
     for name, options in wanted.items():
         kind, _, suffix = name.partition(".")
-        sheet = sheet_of(_describer(kind, view, options), options)
-        for advice in sheet.page.advice:
+        plot = _plot(kind, view, options)
+        for advice in plot.advice:
             advise(f"the {kind} figure {advice}")
-        yield name, render.render(sheet, suffix)
+        yield name, render(plot.figure, suffix)
 
 
-def _describer(kind: str, view: MapView, options: Options) -> "Callable[[Frame], Page]":
+def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) -> "Plot":
+    from somcli.figures.plot import Request, TooManyPanelsError
+    from somcli.figures.render import build
+
     chosen = kind_named(kind)
     if lacking := chosen.missing(view):
         raise InputError(f"the {kind} figure needs {lacking}")
@@ -200,4 +197,13 @@ def _describer(kind: str, view: MapView, options: Options) -> "Callable[[Frame],
         takers = ", ".join(name for name, other in KINDS.items() if option in other.takes)
         typed = cli_or_python(f"--{option}", f"{option}=")
         raise InputError(f"the {kind} figure does not take {typed}; those that do are {takers}")
-    return partial(getattr(import_module(f"somcli.figures.{chosen.module}"), kind), view)
+    function = getattr(import_module(f"somcli.figures.{chosen.module}"), kind)
+    try:
+        return build(partial(function, view), Request(options, ax))
+    except TooManyPanelsError as error:
+        choices = [name for name in ("features", "groups") if name in chosen.takes]
+        remedy = f"choose one with {choices[0]}=, or " if choices else ""
+        raise InputError(
+            f"the {kind} figure has {error.args[0]} panels here, but ax= holds one; "
+            f"{remedy}leave ax= out"
+        ) from None

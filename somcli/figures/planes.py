@@ -3,11 +3,18 @@
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from somcli.figures.map_page import MapPage
-from somcli.figures.page import Entry, Frame, Page, weight_units
+from somcli.figures import geometry
+from somcli.figures.legends import (
+    marker_entry,
+)
+from somcli.figures.map_plot import MapPlot, repeated
+from somcli.figures.plot import Plot, Request, weight_units
 from somcli.figures.rgb import rgb_channels
-from somcli.figures.scale import DIVERGING, Scale
 from somcli.figures.selection import select
+from somcli.figures.style import (
+    DIVERGING,
+    ColorScale,
+)
 from somcli.view import MapView
 
 # Wavelengths in nm and their colours, after Bruton's piecewise-linear spectrum.
@@ -19,29 +26,30 @@ _USUAL_PLANES = 12
 _MAX_UNITS_FOR_COMPONENTS = 1000
 
 
-def umatrix(view: MapView, frame: Frame) -> Page:
-    page = MapPage(view, frame, "U-matrix: distance to neighbours")
-    panel, own = page.map(), view.neighbor_distance
+def umatrix(view: MapView, request: Request) -> Plot:
+    plot = MapPlot(view, request, "U-matrix: distance to neighbours")
+    (ax,), own = plot.axes, view.neighbor_distance
     units = f"({view.metric}, {weight_units(view)})"
-    page.notes.append("Pale areas hold similar rows; dark ridges divide them.")
-    if page.options.between:
+    plot.notes.append("Pale areas hold similar rows; dark ridges divide them.")
+    if plot.options.between:
         places, distances = _between_units(view)
-        scale = Scale(np.append(own, distances), "YlGnBu", page.options)
-        panel.stamps(places, scale.colors(distances), page.cell(0.5))
-        panel.stamps(view.grid.positions, scale.colors(own), page.cell(0.5))
-        page.cross(panel, view.hits == 0, scale.colors(own))
-        panel.stamps(view.grid.positions[view.hits > 0], "#80808080", "o", page.points / 12)
-        page.key(f"Distance\n{units}", scale)
-        page.notes.append("A cell between units is their distance, and a unit's own is the mean.")
+        every = np.append(distances, own)
+        scale = ColorScale(every, "YlGnBu", plot.options)
+        places = np.vstack([places, view.grid.positions])
+        cells = repeated(ax, plot.cell(0.5), places, array=every, colorizer=scale)
+        plot.cross(ax, view.hits == 0, scale.to_rgba(own))
+        dot = geometry.on_circle(np.arange(12) / 12) / 24
+        repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
+        plot.colorbar(cells, f"Distance\n{units}")
+        plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
     else:
-        scale = Scale(own, "YlGnBu", page.options)
-        page.fill(panel, scale.colors(own))
-        page.key(f"Mean distance\n{units}", scale)
-    return page.finish()
+        scale = ColorScale(own, "YlGnBu", plot.options)
+        plot.colorbar(plot.fill(ax, own, scale), f"Mean distance\n{units}")
+    return plot
 
 
 def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
-    """The places midway between neighbours, and their distances. Two diagonals share a place."""
+    """Return the places between neighbours, and their distances. Two diagonals share a place."""
     from somcli.core.distances import Metric
 
     ends = view.grid.positions[view.grid.edges]
@@ -51,13 +59,13 @@ def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
     return places, np.bincount(place, distances) / np.bincount(place)
 
 
-def components(view: MapView, frame: Frame) -> Page:
-    selection = select(view, frame.options.features, _USUAL_PLANES, described=True)
+def components(view: MapView, request: Request) -> Plot:
+    selection = select(view, request.options.features, _USUAL_PLANES, described=True)
     count, stats = len(selection.columns), view.profiled.stats
     side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.7
-    page = MapPage(view, frame, "Component planes", side, (0.01, 0.6), count)
+    plot = MapPlot(view, request, "Component planes", side, (0.01, 0.6), count)
     n_features, transformed = view.values.shape[1], set(view.transformed)
-    for column, name in zip(selection.columns, selection.names, strict=True):
+    for ax, column, name in zip(plot.axes, selection.columns, selection.names, strict=True):
         is_feature = column < n_features
         plane = (view.values if is_feature else view.profiled.means)[:, column]
         colormap = "viridis" if is_feature else "magma"
@@ -65,33 +73,34 @@ def components(view: MapView, frame: Frame) -> Page:
             name, colormap = f"{name} (transformed)", DIVERGING if view.anomalies else colormap
         # A rare level is high in a few units, which is no reason to clip it.
         ends = (0, float(np.fmax.reduce(plane, initial=0))) if stats.is_level[column] else None
-        scale = Scale(plane, colormap, page.options, ends, marks=4)
-        page.fill(page.map(name, scale), scale.colors(plane))
+        scale = ColorScale(plane, colormap, plot.options, ends)
+        plot.heading(ax, name)
+        plot.colorbar(plot.fill(ax, plane, scale), axes=[ax])
 
     if min(selection.columns) < n_features:
         marked = ", unless marked as transformed" if transformed & set(selection.names) else ""
-        page.notes.append(f"Each unit's weight for one feature, in original units{marked}.")
+        plot.notes.append(f"Each unit's weight for one feature, in original units{marked}.")
     if max(selection.columns) >= n_features:
-        start = "The last planes did not move the map: they" if page.notes else "The planes"
-        page.notes.append(f"{start} show the mean of each unit's rows.")
+        start = "The last planes did not move the map: they" if plot.notes else "The planes"
+        plot.notes.append(f"{start} show the mean of each unit's rows.")
     if stats.is_level[selection.columns].any():
-        page.notes.append("A level of a category is a share, from 0 to 1.")
-    page.notes += selection.notes
-    page.advice += selection.advice
-    return page.finish()
+        plot.notes.append("A level of a category is a share, from 0 to 1.")
+    plot.notes += selection.notes
+    plot.advice += selection.advice
+    return plot
 
 
-def norm(view: MapView, frame: Frame) -> Page:
-    page = MapPage(view, frame, "Length of each unit's weight vector")
+def norm(view: MapView, request: Request) -> Plot:
+    plot = MapPlot(view, request, "Length of each unit's weight vector")
     lengths = np.linalg.norm(view.values, axis=1)
     stops = [((nm - 400) / 300, color) for nm, color in _SPECTRUM.items()]
-    scale = Scale(lengths, LinearSegmentedColormap.from_list("spectrum", stops), page.options)
-    page.fill(page.map(), scale.colors(lengths))
-    page.key(f"Length\n({'transformed' if view.transformed else 'original'} units)", scale)
-    return page.finish()
+    scale = ColorScale(lengths, LinearSegmentedColormap.from_list("spectrum", stops), plot.options)
+    units = "transformed" if view.transformed else "original"
+    plot.colorbar(plot.fill(plot.axes[0], lengths, scale), f"Length\n({units} units)")
+    return plot
 
 
-def colors(view: MapView, frame: Frame) -> Page:
+def colors(view: MapView, request: Request) -> Plot:
     if channels := rgb_channels(view):
         title = "Each unit in its own colour"
         brightest = 1 if view.columns.maximum.max() <= 1 else 255
@@ -101,22 +110,25 @@ def colors(view: MapView, frame: Frame) -> Page:
         title = "Units coloured by their leading components"
         before, after, shares = _leading_components(view)
         sources = [f"Component {n + 1} ({100 * share:.0f} %)" for n, share in enumerate(shares)]
-    page = MapPage(view, frame, title, side=3.8, cell=(0.03, 0.6), count=2)
-    page.paint(page.map("Before training"), before.clip(0, 1))
-    page.bordered.clear()
-    page.fill(page.map("After training"), after.clip(0, 1))
+    plot = MapPlot(view, request, title, side=3.8, cell=(0.03, 0.6), count=2)
+    left, right = plot.axes
+    plot.heading(left, "Before training")
+    plot.paint(left, before.clip(0, 1))
+    plot.heading(right, "After training")
+    plot.fill(right, after.clip(0, 1))
+    plot.bordered = [right]
     if sources:
-        page.key("Channel", list(map(Entry, sources, ["#ff0000", "#00c000", "#0000ff"])))
+        plot.legend("Channel", list(map(marker_entry, sources, ["#ff0000", "#00c000", "#0000ff"])))
     if not channels:
-        page.notes.append(
+        plot.notes.append(
             "Similar units have similar colours. Each channel spans one principal component of the "
             "trained weights; its share of their variance is in brackets."
         )
-    return page.finish()
+    return plot
 
 
 def _leading_components(view: MapView) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(units, 3) colours before and after training, and the shares of up to three components."""
+    """Return (units, 3) colours before and after training, and the components' shares."""
     centre = view.weights.mean(axis=0, dtype=np.float64)
     sample = view.weights[:: -(-view.grid.n_units // _MAX_UNITS_FOR_COMPONENTS)] - centre
     _, singular, directions = np.linalg.svd(sample, full_matrices=False)

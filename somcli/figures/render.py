@@ -1,38 +1,62 @@
-"""A page as the bytes of a file: the same bytes every time."""
+"""Turn a drawing function into a figure, and a figure into the same bytes every time."""
 
+from collections.abc import Callable
 from io import BytesIO
 from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from somcli.errors import InputError
-from somcli.figures.artists import figure_of
-from somcli.figures.layout import Sheet
+from somcli.figures.plot import Plot, Request
 from somcli.figures.style import house_style
 
 MAX_PIXELS = 100_000_000
 
-_NO_METADATA: dict[str, dict[str, Any]] = {
-    "png": {"Software": None},
-    "svg": {"Creator": None, "Date": None},
-    "pdf": {"Creator": None, "Producer": None, "CreationDate": None},
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": {"Creator": None, "Date": None}},
+    "pdf": {"metadata": {"Creator": None, "Producer": None, "CreationDate": None}},
 }
 
 
-def render(sheet: Sheet, format: str) -> bytes:
-    check_size(sheet)
+def build(draw: Callable[[Request], Plot], request: Request) -> Plot:
+    """Return the finished plot. To meet a given size, it is first drawn at its usual one."""
+    options = request.options
+    if request.ax and (options.size or "dpi" in options.stored):
+        raise InputError("size= and dpi= cannot apply with ax=; set them on its figure")
+    if options.size:
+        _check_pixels(options.size, options.dpi)
     with house_style():
-        figure = figure_of(sheet)
+        plot = draw(request)
+        plot.complete()
+        if options.size:
+            plot = draw(plot.request_for(options.size))
+            plot.complete()
+        if not request.ax:
+            plot.lay_out()
+    return plot
+
+
+def render(figure: Figure, format: str) -> bytes:
+    """Return the content of a file. This fixes the figure's layout."""
+    _check_pixels(figure.get_size_inches(), figure.dpi)
+    with house_style():
+        # While a figure has a layout engine, saving draws it twice.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         # Journals ask for TrueType (42), but Matplotlib embeds other outlines wrongly as that.
-        has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in figure.findobj(Text))
+        texts = figure.findobj(Text) if format == "pdf" else []
+        has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in texts)
         with rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
-            figure.savefig(buffer := BytesIO(), format=format, metadata=_NO_METADATA[format])
+            figure.savefig(buffer := BytesIO(), format=format, **_SAVING[format])
     return buffer.getvalue()
 
 
-def check_size(sheet: Sheet) -> None:
-    width, height = (round(side * sheet.page.options.dpi) for side in sheet.inches)
+def _check_pixels(inches: Any, dpi: float) -> None:
+    width, height = (round(side * dpi) for side in inches)
     if width * height > MAX_PIXELS:
         raise InputError(
             f"the figure would have {width:,} × {height:,} pixels, over the limit of "

@@ -1,14 +1,25 @@
 """Rows as dots in a chart."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
-from somcli.figures.page import ROWS_OF, Entry, Frame, Page, class_entries, describe, line_entry
+from somcli.figures.legends import (
+    class_entries,
+    line_entry,
+    marker_entry,
+)
+from somcli.figures.map_plot import segments
 from somcli.figures.palette import class_colors
-from somcli.figures.panel import Axis, Panel
+from somcli.figures.plot import ROWS_OF, Plot, Request, describe
 from somcli.figures.selection import by_position, first_only, named
-from somcli.figures.style import ACCENT, INK, MUTED
+from somcli.figures.style import (
+    ACCENT,
+    GUIDE,
+    INK,
+    MUTED,
+)
 from somcli.figures.text import fitted, numbers
 from somcli.view import MapView
 
@@ -18,81 +29,80 @@ _SMALLEST_DOT, _LARGEST_DOT = 4, 90  # These are areas, in square points.
 _ROUNDED = "Rows are drawn at rounded places, and a larger dot holds more rows."
 
 
-def _dots(panel: Panel, places: np.ndarray, kinds: np.ndarray, colors: np.ndarray) -> None:
+def _dots(ax: Axes, places: np.ndarray, kinds: np.ndarray, colors: np.ndarray) -> None:
     """Draw a dot for each place and kind of row, with an area that grows with their count."""
     dots, counts = np.unique(np.column_stack([places, kinds]), axis=0, return_counts=True)
     largest = counts.max(initial=1)
     area = min(np.clip(4000 / max(len(places), 1), 4, 22), _LARGEST_DOT / largest)
-    for count in np.unique(counts)[::-1]:
-        own = dots[counts == count]
-        size = max(area * count, _SMALLEST_DOT) ** 0.5
-        panel.stamps(own[:, :2], colors[own[:, 2].astype(int)], "o", size)
+    order = np.argsort(-counts, kind="stable")  # A large dot must not hide a small one.
+    (x, y, kind), areas = dots[order].T, np.maximum(area * counts[order], _SMALLEST_DOT)
+    ax.scatter(x, y, areas, colors[kind.astype(int)], linewidths=0)
 
 
-def projection(view: MapView, frame: Frame) -> Page:
-    page = Page(frame, "The map among the rows", describe(view))
+def projection(view: MapView, request: Request) -> Plot:
+    plot = Plot(request, "The map among the rows", describe(view))
     seen, grid = view.projection, view.grid
     # Both axes get the same scale, so that distances can be trusted.
     everything = np.vstack([seen.rows, seen.units])
     low, high = everything.min(axis=0), everything.max(axis=0)
     reach = 0.54 * np.multiply(_SIZE, ((high - low) / _SIZE).max() or 1)
     across, up = np.column_stack([(low + high) / 2 - reach, (low + high) / 2 + reach])
+    (ax,) = plot.charts(1, _SIZE, keep_shape=True)
     first, second = (
         f"Component {n} ({v:.1f} % of variance)" for n, v in enumerate(seen.explained_percent, 1)
     )
-    x, y = Axis.spanning("bottom", first, across, 0), Axis.spanning("left", second, up, 0)
-    panel = page.panel(_SIZE, x, y, keeps_shape=True)
+    ax.set(xlim=across, ylim=up, xlabel=first, ylabel=second)
 
     classes = view.labels.classes if view.labels else ()
     palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
-    _dots(panel, seen.rows, seen.row_labels, to_rgba_array(palette, 0.7))
+    _dots(ax, seen.rows, seen.row_labels, to_rgba_array(palette, 0.7))
 
     beyond = geometry.across_sides(grid, wrap=False)
     unit, side = np.nonzero(beyond > np.arange(grid.n_units)[:, None])
     mesh = np.stack([seen.units[unit], seen.units[beyond[unit, side]]], axis=1)
     width = float(np.clip(7 / np.sqrt(grid.n_units), 0.12, 0.8))
-    panel.lines(mesh, to_rgba_array(INK, 0.7), width)
-    panel.stamps(seen.units[view.hits > 0], INK, "o", 6 * width)
-    panel.rings(seen.units[view.hits == 0], INK, 5 * width, width)
+    segments(ax, mesh, to_rgba_array(INK, 0.7), width)
+    ax.plot(*seen.units[view.hits > 0].T, "o", color=INK, ms=6 * width, mew=0)
+    ax.plot(*seen.units[view.hits == 0].T, "o", color=INK, ms=5 * width, mew=width, mfc="white")
 
     unlabelled = ["No label" if classes else "Row"] if (seen.row_labels < 0).any() else []
-    page.key("Class" if classes else "", class_entries([*classes, *unlabelled], palette, "o"))
-    entries = [Entry("Unit", INK, "o", 4), line_entry("Neighbours", INK, 0.8)]
+    plot.legend("Class" if classes else "", class_entries([*classes, *unlabelled], palette, "o"))
+    entries = [marker_entry("Unit", INK, "o", 4), line_entry("Neighbours", INK, 0.8)]
     if (view.hits == 0).any():
-        entries.insert(1, Entry("Unit with no rows", INK, "o", 4, hollow=True))
-    page.key("", entries)
-    page.notes.append("The first two principal components of the training rows, as scaled.")
+        entries.insert(1, marker_entry("Unit with no rows", INK, "o", 4, mfc="white"))
+    plot.legend("", entries)
+    plot.notes.append("The first two principal components of the training rows, as scaled.")
     if seen.step:
-        page.notes.append(_ROUNDED)
+        plot.notes.append(_ROUNDED)
     if len(seen.rows) < view.hits.sum():
-        page.notes.append(f"Shown: {len(seen.rows):,} of {view.hits.sum():,} rows.")
+        plot.notes.append(f"Shown: {len(seen.rows):,} of {view.hits.sum():,} rows.")
     if grid.toroidal:
-        page.notes.append("Links across the joined edges are left out.")
-    return page
+        plot.notes.append("Links across the joined edges are left out.")
+    return plot
 
 
-def predictions(view: MapView, frame: Frame) -> Page:
+def predictions(view: MapView, request: Request) -> Plot:
     targets = by_position([each.target for each in view.predictions])
-    chosen = named(frame.options.features or ["*"], targets, "target")
+    chosen = named(request.options.features or ["*"], targets, "target")
     shown = [view.predictions[index] for index in chosen[:_MAX_TARGETS]]
-    page = Page(frame, f"Predictions for the {ROWS_OF[shown[0].split]}", describe(view))
+    plot = Plot(request, f"Predictions for the {ROWS_OF[shown[0].split]}", describe(view))
     side = 4.0 if len(shown) == 1 else 2.6
-    for each in shown:
+    for ax, each in zip(plot.charts(len(shown), (side, side), keep_shape=True), shown, strict=True):
         points, name = np.column_stack([each.true, each.predicted]), fitted(each.target, 0.5 * side)
-        x = Axis.spanning("bottom", f"True {name}", points)
-        y = Axis.spanning("left", f"Predicted {name}", points)
+        _dots(ax, points, np.zeros(len(points)), to_rgba_array(ACCENT, 0.6))
+        ends = min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim())
+        ax.plot(ends, ends, **GUIDE)
+        ax.set(xlim=ends, ylim=ends, xlabel=f"True {name}", ylabel=f"Predicted {name}")
         scores = view.metrics.get(each.split, {}).get("targets", {}).get(each.target) or {}
         heading = [f"R² {scores['r2']:z.3f}"] if scores.get("r2") is not None else []
         heading += (
             [f"RMSE {numbers([scores['rmse']])[0]}"] if scores.get("rmse") is not None else []
         )
-        panel = page.panel((side, side), x, y, heading=", ".join(heading), keeps_shape=True)
-        _dots(panel, points, np.zeros(len(points)), to_rgba_array(ACCENT, 0.6))
-        panel.lines([np.transpose([x.limits, y.limits])], INK, 0.9, dashed=True)
-    page.notes.append("On the dashed line a prediction is right. Of many rows, a sample is shown.")
+        plot.heading(ax, ", ".join(heading))
+    plot.notes.append("On the dashed line a prediction is right. Of many rows, a sample is shown.")
     if any(each.step for each in shown):
-        page.notes.append(f"{_ROUNDED} R² and RMSE are of the exact values.")
+        plot.notes.append(f"{_ROUNDED} R² and RMSE are of the exact values.")
     if shown[0].split == "train":
-        page.notes.append("The map has seen these rows, so new ones will be predicted less well.")
-    page.notes += first_only(len(chosen), _MAX_TARGETS, "targets")
-    return page
+        plot.notes.append("The map has seen these rows, so new ones will be predicted less well.")
+    plot.notes += first_only(len(chosen), _MAX_TARGETS, "targets")
+    return plot

@@ -5,14 +5,25 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 
 from somcli.figures import geometry
 from somcli.figures.clipping import color_range
-from somcli.figures.map_page import MapPage
-from somcli.figures.marks import Label
+from somcli.figures.legends import (
+    line_entry,
+    marker_entry,
+    superclass_titles,
+)
+from somcli.figures.map_plot import MapPlot, highlight, polygons
 from somcli.figures.matrices import MAX_CLASSES, add_counts
-from somcli.figures.page import Entry, Frame, Page, describe, line_entry, superclass_titles
 from somcli.figures.palette import class_colors
-from somcli.figures.scale import Scale
+from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.selection import MAX_CHOSEN, by_position, choose_others, first_only, named
-from somcli.figures.style import BODY_SIZE, INK, LEAST_SIZE, TINY_SIZE, ink_on
+from somcli.figures.style import (
+    BODY_SIZE,
+    INK,
+    LEAST_SIZE,
+    TINY_SIZE,
+    ColorScale,
+    ink_on,
+    write,
+)
 from somcli.figures.text import counted, fitted, widest
 from somcli.view import MapView
 
@@ -22,16 +33,16 @@ _USUAL_PATHS = 4
 _ALL = "All rows"
 _PALE = LinearSegmentedColormap.from_list("pale", ["#fffaf0", "#fbc77f", "#f08a4b"])
 _MAX_MOVES = 40
-"""Of one path, or among the units: more arrows than this cannot be followed."""
+"""More arrows than this, in one path or among the units, cannot be followed."""
 
 
-def groups(view: MapView, frame: Frame) -> Page:
+def groups(view: MapView, request: Request) -> Plot:
     found = view.groups
     assert found
     sizes, column = found.counts.sum(axis=1), fitted(found.column, 2)
     notes, advice = [], []
-    if frame.options.groups:
-        chosen = named(frame.options.groups, by_position(found.names), "group")
+    if request.options.groups:
+        chosen = named(request.options.groups, by_position(found.names), "group")
         notes, chosen = first_only(len(chosen), MAX_CHOSEN, "groups"), chosen[:MAX_CHOSEN]
     elif len(sizes) <= _ALL_GROUPS_UP_TO:
         chosen = list(range(len(sizes)))
@@ -41,65 +52,69 @@ def groups(view: MapView, frame: Frame) -> Page:
         advice = [f"shows {len(chosen)} of {len(sizes):,} groups; {choose_others('groups')}"]
 
     side = 4.2 if len(chosen) == 1 else 2.4 if len(chosen) <= 6 else 1.7
-    page = MapPage(view, frame, f"Where the rows lie, by {column}", side, (0.01, 0.6), len(chosen))
+    plot = MapPlot(
+        view, request, f"Where the rows lie, by {column}", side, (0.01, 0.6), len(chosen)
+    )
     counts = found.counts[chosen]
     shares = np.where(counts > 0, 100 * counts / sizes[chosen, None].clip(1), np.nan)
-    scale = Scale(shares, "YlOrRd", page.options, ends=(0, color_range(shares)[1]))
-    size = min(BODY_SIZE, page.points / 3.5)
-    for group, plane in zip(chosen, shares, strict=True):
+    scale = ColorScale(shares, "YlOrRd", plot.options, ends=(0, color_range(shares)[1]))
+    size = min(BODY_SIZE, plot.points / 3.5)
+    for ax, group, plane in zip(plot.axes, chosen, shares, strict=True):
         name = found.names[group]
         name = fitted(f"{found.column} {name}" if name.isdecimal() else name, 0.6 * side, BODY_SIZE)
-        panel, colors = page.map(f"{name} ({counted(sizes[group], 'row')})"), scale.colors(plane)
-        page.paint(panel, colors)
+        plot.heading(ax, f"{name} ({counted(sizes[group], 'row')})")
+        cells = plot.paint(ax, plane, scale)
         if size >= LEAST_SIZE and len(units := np.flatnonzero(plane >= 0.5)):
             texts = [f"{share:.0f}" for share in plane[units]]
-            page.write(panel, units, texts, size, ink_on(colors[units]))
-    page.key("Share of the\ngroup's rows (%)", scale)
-    page.notes += ["Grey units hold none of a group's rows.", *notes]
-    page.advice += advice
-    return page.finish()
+            plot.write(ax, units, texts, size, ink_on(scale.to_rgba(plane[units])))
+    plot.colorbar(cells, "Share of the\ngroup's rows (%)")
+    plot.notes += ["Grey units hold none of a group's rows.", *notes]
+    plot.advice += advice
+    return plot
 
 
-def paths(view: MapView, frame: Frame) -> Page:
+def paths(view: MapView, request: Request) -> Plot:
     assert view.transitions
     time = fitted(view.transitions.column, 2)
-    page = MapPage(view, frame, f"Paths over the map, by {time}", side=5.5, cell=(0.12, 0.9))
-    panel = page.map()
-    page.backdrop(panel)
-    routes = _chosen_routes(page)
+    plot = MapPlot(view, request, f"Paths over the map, by {time}", side=5.5, cell=(0.12, 0.9))
+    (ax,) = plot.axes
+    plot.backdrop(ax)
+    routes = _chosen_routes(plot)
     units, times = view.listing.units, view.listing.times or []
     if any(len(stops) > _MAX_MOVES + 1 for stops in routes.values()):
-        page.notes.append(f"Of a longer path, the last {_MAX_MOVES} moves are shown.")
-    width, entries = min(1.6 / page.points, 0.2), []
-    arrivals: dict[int, Label] = {}
+        plot.notes.append(f"Of a longer path, the last {_MAX_MOVES} moves are shown.")
+    width, entries = min(1.6 / plot.points, 0.2), []
+    arrivals: dict[int, tuple[str, str]] = {}
     palette = to_rgba_array(class_colors(len(routes)))
     for place, (name, color) in enumerate(zip(routes, palette, strict=True)):
         stops = routes[name][-_MAX_MOVES - 1 :]
         # Each path keeps to its own part of a cell, so that none hides another.
         shift = 0.16 * geometry.on_circle(np.array(place / len(routes))) if len(routes) > 1 else 0
         points = view.grid.positions[units[stops]] + shift
-        panel.shapes(geometry.arrows(points[:-1], points[1:], width, 4 * width), color)
-        panel.rings(points[:1], color, 6, 1.4)
+        polygons(ax, geometry.arrows(points[:-1], points[1:], width, 4 * width), color)
+        ax.plot(*points[0], "o", color=color, markersize=6, mfc="white", mew=1.4)
         entries.append(line_entry(fitted(name, 2), color, 1.6))
         for row in (*stops[[0, -1]], *stops):  # A unit has room for one time, so the ends go first.
-            (x, y), text = view.grid.positions[units[row]], fitted(times[row], 2, TINY_SIZE)
-            arrival = Label(x, y + 0.36, text, TINY_SIZE, to_hex(0.7 * color[:3]))
+            arrival = fitted(times[row], 2, TINY_SIZE), to_hex(0.7 * color[:3])
             arrivals.setdefault(units[row], arrival)
-    if widest((label.text for label in arrivals.values()), TINY_SIZE) <= page.pitch:
-        panel.labels += arrivals.values()
-        page.highlight(panel, "#ffffffc0")
-        page.notes.append("A unit shows when a path reached it.")
-    page.key(fitted(view.groups.column, 2) if view.groups and _ALL not in routes else "", entries)
-    page.key("", [Entry("Start", INK, "o", 6, hollow=True)])
+    if widest((text for text, _ in arrivals.values()), TINY_SIZE) <= plot.pitch:
+        for unit, (text, ink) in arrivals.items():
+            x, y = view.grid.positions[unit]
+            highlight(write(ax, x, y + 0.36, text, TINY_SIZE, color=ink), "#ffffffc0")
+        plot.notes.append("A unit shows when a path reached it.")
+    plot.legend(
+        fitted(view.groups.column, 2) if view.groups and _ALL not in routes else "", entries
+    )
+    plot.legend("", [marker_entry("Start", INK, "o", 6, mfc="white")])
     if len(view.listing.ids) < view.listing.total:
         sample = f"{len(view.listing.ids):,} of {view.listing.total:,}"
-        page.notes.append(f"Drawn from a sample of {sample} rows, so stops may be missing.")
-    return page.finish()
+        plot.notes.append(f"Drawn from a sample of {sample} rows, so stops may be missing.")
+    return plot
 
 
-def _chosen_routes(page: MapPage) -> dict[str, np.ndarray]:
-    """For each group to show, the listed rows with which it arrives in a unit, in time's order."""
-    view, listing, wanted = page.view, page.view.listing, page.options.groups
+def _chosen_routes(plot: MapPlot) -> dict[str, np.ndarray]:
+    """Return for each group to show the rows with which it enters a unit, in order of time."""
+    view, listing, wanted = plot.view, plot.view.listing, plot.options.groups
     assert view.transitions and listing.time_ranks is not None
     names: tuple[str, ...] = (_ALL,)
     group = np.zeros(len(listing.units), dtype=int)
@@ -114,44 +129,43 @@ def _chosen_routes(page: MapPage) -> dict[str, np.ndarray]:
     names = tuple(names[index] for index in present)
     if wanted:
         chosen = named(wanted, by_position(names), "group")
-        page.notes += first_only(len(chosen), MAX_CHOSEN, "groups")
+        plot.notes += first_only(len(chosen), MAX_CHOSEN, "groups")
     else:
         ends = view.grid.positions[listing.units[[route[[0, -1]] for route in routes]]]
         travelled = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
         chosen = sorted(np.argsort(-travelled, kind="stable")[:_USUAL_PATHS].tolist())
         if len(chosen) < len(names):
             shown = f"{len(chosen)} of {len(names):,} groups"
-            page.notes.append(f"Shown: the {shown} that end farthest from their start.")
-            page.advice.append(f"shows {shown}; {choose_others('groups')}")
+            plot.notes.append(f"Shown: the {shown} that end farthest from their start.")
+            plot.advice.append(f"shows {shown}; {choose_others('groups')}")
     return {names[index]: routes[index] for index in chosen[:MAX_CHOSEN]}
 
 
-def transitions(view: MapView, frame: Frame) -> Page:
-    """Between superclasses or, without those, between units."""
+def transitions(view: MapView, request: Request) -> Plot:
+    """Draw the moves between superclasses or, without those, between units."""
     moves, found = view.transitions, view.superclasses
     assert moves
     title = f"Moves between consecutive rows, by {fitted(moves.column, 2)}"
-    if not (found and 1 < found.k <= MAX_CLASSES and frame.options.borders):
-        return _unit_transitions(MapPage(view, frame, title, side=5, cell=(0.12, 1.2)))
-    page, counts = Page(frame, title, describe(view)), moves.between(found.labels)
-    titles, key = ("From superclass", "To superclass"), "Share of the\nmoves from it (%)"
-    if add_counts(page, counts, counts.sum(axis=1), superclass_titles(view), titles, key):
-        page.notes.append("Numbers count pairs of consecutive rows.")
-    page.notes.append(f"{counts.trace():,} of {counts.sum():,} stay in their superclass.")
-    return page
+    if not (found and 1 < found.k <= MAX_CLASSES and request.options.borders):
+        return _unit_transitions(MapPlot(view, request, title, side=5, cell=(0.12, 1.2)))
+    plot, counts = Plot(request, title, describe(view)), moves.between(found.labels)
+    titles = "From superclass", "To superclass", "Share of the\nmoves from it (%)"
+    if add_counts(plot, counts, counts.sum(axis=1), superclass_titles(view), titles):
+        plot.notes.append("Numbers count pairs of consecutive rows.")
+    plot.notes.append(f"{counts.trace():,} of {counts.sum():,} stay in their superclass.")
+    return plot
 
 
-def _unit_transitions(page: MapPage) -> Page:
-    moves, grid = page.view.transitions, page.grid
+def _unit_transitions(plot: MapPlot) -> Plot:
+    moves, grid = plot.view.transitions, plot.grid
     assert moves
     stays = moves.origins == moves.destinations
     leaving = np.bincount(moves.origins, moves.counts, grid.n_units)
     staying = np.bincount(moves.origins[stays], moves.counts[stays], grid.n_units)
     shares = 100 * staying / np.where(leaving > 0, leaving, np.nan)
-    scale = Scale(shares, _PALE, page.options, ends=(0, 100))
-    panel = page.map()
-    page.fill(panel, scale.colors(shares))
-    page.key("Rows whose next\nrow stays (%)", scale)
+    scale = ColorScale(shares, _PALE, plot.options, ends=(0, 100))
+    (ax,) = plot.axes
+    plot.colorbar(plot.fill(ax, shares, scale), "Rows whose next\nrow stays (%)")
 
     (others,) = np.nonzero(~stays)
     shown = others[np.argsort(-moves.counts[others], kind="stable")]
@@ -161,15 +175,15 @@ def _unit_transitions(page: MapPage) -> Page:
         start, end = grid.positions[moves.origins[shown]], grid.positions[moves.destinations[shown]]
         along = (end - start) / np.linalg.norm(end - start, axis=1, keepdims=True)
         # Arrows stop short of the middles, and keep right so that both directions show.
-        aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / page.points, 0.15)
+        aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / plot.points, 0.15)
         start, end = start + 0.22 * along + aside, end - 0.22 * along + aside
         outlines = geometry.arrows(start, end, boldest * counts / counts[0], boldest)
-        panel.shapes(outlines, to_rgba_array(INK, 0.8))
+        polygons(ax, outlines, to_rgba_array(INK, 0.8))
         examples = dict.fromkeys(counts[[0, -1]].tolist())
-        widths = {count: boldest * page.points * count / counts[0] for count in examples}
-        page.key("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
+        widths = {count: boldest * plot.points * count / counts[0] for count in examples}
+        plot.legend("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
     if len(shown) < len(others):
-        page.notes.append(
+        plot.notes.append(
             f"Shown: the {len(shown)} commonest of {len(others):,} moves between units."
         )
-    return page.finish()
+    return plot

@@ -7,9 +7,20 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import to_rgba_array
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colorizer import Colorizer
+from matplotlib.colors import Colormap, Normalize, to_rgba_array
+from matplotlib.text import Text
+from matplotlib.ticker import Formatter, MaxNLocator
 
-FONT = "DejaVu Sans"
+from somcli.errors import InputError, suggestion
+from somcli.figures.clipping import color_range
+from somcli.figures.options import Options
+from somcli.figures.text import FONT, numbers
+from somcli.figures.text import POINTS_PER_INCH as POINTS_PER_INCH
+from somcli.figures.text import SMALL_SIZE as SMALL_SIZE
+
 INK = "#22262b"
 MUTED = "#5f6770"
 RULE = "#c5cad0"
@@ -17,28 +28,54 @@ GRID = "#e6e8eb"
 BLANK = "#f3f4f6"
 ACCENT = "#0072b2"
 HIGHLIGHT = "#d55e00"
-POINTS_PER_INCH = 72
+DIVERGING = "RdBu_r"
 TITLE_SIZE = 12.0
 BODY_SIZE = 9.0
-SMALL_SIZE = 8.0
 TINY_SIZE = 6.5
 LEAST_SIZE = 5.5
 """Text that would have to be smaller than this is left out."""
 RULE_WIDTH = 0.6
+GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (3, 2))}
+"""The look of a dashed line that marks a value in a chart."""
+
+_ROUND_STEPS = [1, 2, 5, 10]
 
 _SETTINGS: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
     "font.size": BODY_SIZE,
     "text.color": INK,
     "text.parse_math": False,
-    "text.hinting": "no_hinting",  # Text then has the width that layout measured.
+    "text.hinting": "no_hinting",  # Text then has the width that `width_of` gives.
+    "font.family": FONT,
+    "axes.axisbelow": True,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.linewidth": RULE_WIDTH,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": BODY_SIZE,
+    "axes.titlepad": 4,
+    "grid.linewidth": RULE_WIDTH,
+    "legend.borderaxespad": 0.2,
+    "legend.columnspacing": 1,
+    "legend.frameon": False,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.5,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 3,
     "svg.hashsalt": "som",
+    "xtick.color": MUTED,
+    "xtick.labelsize": SMALL_SIZE,
+    "xtick.major.width": RULE_WIDTH,
+    "ytick.color": MUTED,
+    "ytick.labelsize": SMALL_SIZE,
+    "ytick.major.width": RULE_WIDTH,
 }
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings. The user's return afterwards."""
+    """Apply our settings, and restore the user's afterwards. They are global to the process."""
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         # A character that no installed font has is drawn as a box, which says as much.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -50,10 +87,87 @@ def is_dark(colors: Any) -> np.ndarray:
 
 
 def ink_on(colors: Any) -> list[str]:
-    """For each background, a colour for marks that stands out from it."""
+    """Return, for each background, a colour that stands out from it."""
     return np.where(is_dark(colors), "#ffffff", INK).tolist()
 
 
 def tint(colors: Any, strength: float = 0.22) -> np.ndarray:
-    """(colours, 4) pale versions, to lie behind other marks."""
+    """Return (colours, 4) pale versions, to lie behind other marks."""
     return 1 - strength * (1 - to_rgba_array(colors))
+
+
+def write(ax: Axes, x: float, y: float, text: str, size: float = SMALL_SIZE, **look: Any) -> Text:
+    """Write a text centred on a place. It takes no part in the layout, which saves time."""
+    return ax.text(
+        x, y, text, size=size, ha="center", va="center_baseline", in_layout=False, **look
+    )
+
+
+def varies(low: Any, high: Any) -> Any:
+    """Return whether the ends differ by more than rounding."""
+    return high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high))
+
+
+def round_numbers(low: float, high: float, most: int) -> list[float]:
+    locator = MaxNLocator(most, steps=_ROUND_STEPS, min_n_ticks=3)
+    slack = 0.005 * (high - low)  # Weights only approach ends such as 0 and 1.
+    return [tick for tick in locator.tick_values(low, high) if low - slack <= tick <= high + slack]
+
+
+class _WholeValues(Formatter):
+    """Labels that give each value in full, where Matplotlib's would share an offset or a power."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return numbers([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return numbers(values)
+
+
+def use_round_ticks(axis: Axis, most: int = 5, *, whole: bool = False) -> None:
+    least = 1 if whole else 3
+    axis.set_major_locator(MaxNLocator(most, steps=_ROUND_STEPS, integer=whole, min_n_ticks=least))
+    axis.set_major_formatter(_WholeValues())
+
+
+def limits_with_zero(values: Any) -> tuple[float, float]:
+    finite = np.extract(np.isfinite(values), values)
+    return 1.05 * finite.min(initial=0), 1.05 * finite.max(initial=0) or 1
+
+
+class ColorScale(Colorizer):
+    """Colours for `values`, from `ends[0]` to `ends[1]`. The user's colormap and range win.
+
+    Without `ends`, a few extreme values are clipped. A `DIVERGING` scale is centred on zero.
+    """
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        colormap: str | Colormap,
+        options: Options,
+        ends: tuple[float, float] | None = None,
+    ) -> None:
+        low, high = ends or color_range(values)
+        if colormap == DIVERGING:
+            low, high = min(low, -high), max(high, -low)
+        low, high = options.range or (low, high)
+        self.only_value = None if varies(low, high) else low
+        if self.only_value is None:
+            ticks = round_numbers(low, high, 5)
+            low, high = min(low, *ticks), max(high, *ticks)
+        else:
+            low, high = low - (abs(low) or 1), high + (abs(low) or 1)
+        slack = 0.005 * (high - low)
+        below, above = (values < low - slack).any(), (values > high + slack).any()
+        self.extend = ("neither", "min", "max", "both")[int(below) + 2 * int(above)]
+        """The ends of the colour bar beyond which some values lie."""
+        colors = _colormap(options.colormap or colormap).with_extremes(bad=BLANK)
+        super().__init__(colors, Normalize(low, high))
+
+
+def _colormap(name: str | Colormap) -> Colormap:
+    if isinstance(name, str) and name not in matplotlib.colormaps:
+        hint = suggestion(name, matplotlib.colormaps) or "; try viridis, magma, Greys or RdBu_r"
+        raise InputError(f"Matplotlib has no colormap {name!r}{hint}")
+    return matplotlib.colormaps.get_cmap(name)

@@ -1,21 +1,19 @@
 """Fonts, and fitting names and numbers into the room that they have. Widths are in inches."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
 from unicodedata import bidirectional
 
 import numpy as np
-from matplotlib.font_manager import FontEntry, FontProperties, fontManager, get_font
+from matplotlib.font_manager import FontEntry, fontManager, get_font
 from matplotlib.ft2font import LoadFlags
+from matplotlib.text import Text
 
-from somcli.figures.style import FONT, POINTS_PER_INCH, SMALL_SIZE
-
-BOLD_WIDENING = 1.15
+FONT = "DejaVu Sans"
+POINTS_PER_INCH = 72
+SMALL_SIZE = 8.0
 
 _LONGEST = 200
-_PLAIN = re.compile("[ -ÿ−…]+")
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 _LEFT_TO_RIGHT = "\N{LEFT-TO-RIGHT MARK}"
 
@@ -31,44 +29,32 @@ def _upright_fonts() -> list[FontEntry]:
     return sorted(upright, key=lambda font: (font.name != FONT, "Sans" not in font.name, font.name))
 
 
-class _Glyph(NamedTuple):
-    """Lengths are shares of the text's size."""
-
-    family: str
-    width: float
-    vertices: np.ndarray
-    codes: np.ndarray
-
-
 @cache
-def _glyph(character: str) -> _Glyph:
-    """From the first font that has it."""
+def _glyph(character: str) -> tuple[str, float]:
+    """Return the first font that has a character, and its width as a share of the font's size."""
     for font in _upright_fonts():
         face = get_font(font.fname)
         if index := face.get_char_index(ord(character)):
-            face.clear()
             face.set_size(100, POINTS_PER_INCH)
-            width = face.load_glyph(index, LoadFlags.NO_HINTING).linearHoriAdvance / 2**16
-            vertices, codes = face.get_path()
-            return _Glyph(font.name, width / 100, vertices / 100, codes)
-    return _glyph(" ")._replace(width=1.15)  # That of the box that stands in for it.
+            advance = face.load_glyph(index, LoadFlags.NO_HINTING).linearHoriAdvance
+            return font.name, advance / 2**16 / 100
+    return FONT, 1.15  # A box of this width stands in for it.
 
 
-def families_for(text: str) -> tuple[str, ...]:
-    """The usual font, and those that supply what it lacks."""
-    return tuple(dict.fromkeys([FONT, *(_glyph(character).family for character in text)]))
-
-
-@cache
-def font_of(families: tuple[str, ...], size: float, bold: bool = False) -> FontProperties:
-    weight = "bold" if bold and len(families) == 1 else "normal"  # Others may have no bold face.
-    upright: dict[str, Any] = dict.fromkeys(("style", "variant", "stretch"), "normal")
-    return FontProperties(family=list(families), weight=weight, size=size, **upright)
+def make_plain(text: Text, scale: float = 1) -> None:
+    """Show a text as it was typed, in fonts that have its characters, and scale its size."""
+    families = list(dict.fromkeys([FONT, *(_glyph(c)[0] for c in text.get_text() if c != "\n")]))
+    text.set_fontfamily(families)
+    text.set_fontsize(scale * float(text.get_fontsize()))
+    text.set_parse_math(False)
+    text.set_usetex(False)
+    if len(families) > 1:
+        text.set_fontweight("normal")  # The other fonts may have no bold face.
 
 
 def width_of(text: str, size: float = SMALL_SIZE) -> float:
-    """Kerning, which is left out, makes a text a little narrower at most."""
-    return sum(_glyph(character).width for character in text) * size / POINTS_PER_INCH
+    """Return a text's width without kerning, which would make it a little narrower at most."""
+    return sum(_glyph(character)[1] for character in text) * size / POINTS_PER_INCH
 
 
 def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
@@ -76,7 +62,7 @@ def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
 
 
 def fitted(name: str, room: float, size: float = SMALL_SIZE) -> str:
-    """A user's text on one line. If too long it loses its middle: names differ at their ends."""
+    """Return a name on one line. A long one loses its middle, as names differ at their ends."""
     name = "".join(c if c.isprintable() or c in _JOINERS + _LEFT_TO_RIGHT else " " for c in name)
     # Without these marks, a right-to-left name would reverse the words and numbers beside it.
     guard = _LEFT_TO_RIGHT if any(bidirectional(c) in ("R", "AL") for c in name) else ""
@@ -91,7 +77,7 @@ def fitted(name: str, room: float, size: float = SMALL_SIZE) -> str:
 
 
 def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
-    """Whether enough is left of `fitted` names to read them and tell them apart."""
+    """Return whether enough is left of `fitted` names to read them and tell them apart."""
     whole_or_long = all("…" not in text or len(text) > 6 for text in shown)
     return whole_or_long and len(set(shown)) == len(set(names))
 

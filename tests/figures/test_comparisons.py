@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from figure_reading import layout_faults, words
-from somcli.figures.artists import figure_of
 from somcli.figures.comparisons import scree_comparison, tradeoff
 from somcli.superclasses.result import ScreeRow
 
@@ -10,8 +9,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def marked(panel, marker):
-    stamps = (marks for marks in panel.marks if getattr(marks, "shape", None) == marker)
-    return sorted(point for marks in stamps for point in marks.places.tolist())
+    lines = (line for line in panel.lines if line.get_marker() == marker)
+    return sorted(point for line in lines for point in line.get_xydata().tolist())
 
 
 def test_each_method_has_a_curve_for_each_score():
@@ -20,19 +19,16 @@ def test_each_method_has_a_curve_for_each_score():
         for name, top in (("kmeans", 100), ("complete:braycurtis", 90))
     }
 
-    sheet = scree_comparison(curves, "colors")
+    figure = scree_comparison(curves, "colors")
 
-    ends = [
-        [line.points[0, -1].tolist() for line in panel.marks[1:]] for panel in sheet.page.panels
-    ]
+    ends = [[line.get_xydata()[-1].tolist() for line in panel.lines] for panel in figure.axes]
     assert ends == [[[100, 1], [100, 0.9]], [[100, 0.5]] * 2, [[100, 0.01]] * 2]
-    figure = figure_of(sheet)
     assert "kmeans complete:braycurtis" in words(figure)
     assert layout_faults(figure) == []
 
 
 def test_groups_get_their_own_panels_and_the_recommended_setting_a_star():
-    sheet = tradeoff(
+    figure = tradeoff(
         ["rows=5", "rows=10", "$raw$", "one unit"],
         np.array([0.6, 0.4, 90, 99]),
         np.array([0.1, 0.2, 0.3, np.nan]),
@@ -41,7 +37,7 @@ def test_groups_get_their_own_panels_and_the_recommended_setting_a_star():
         groups=["standard", "standard", "none", "none"],
         title="sizes",
     )
-    (standard, unscaled), figure = sheet.page.panels, figure_of(sheet)
+    standard, unscaled = figure.axes
 
     assert (marked(standard, "*"), marked(standard, "o")) == ([[0.4, 0.2]], [[0.6, 0.1]])
     assert (marked(unscaled, "*"), marked(unscaled, "o")) == ([], [[90, 0.3]])
@@ -57,8 +53,7 @@ def test_a_sweep_of_any_size_stays_readable_and_names_its_recommendation(count, 
     best = min(13, count - 1)
     on_front = np.ones(count, dtype=bool)
 
-    sheet = tradeoff(names, quantization, 0.1 / quantization, on_front, best, groups, "sweep")
-    figure = figure_of(sheet)
+    figure = tradeoff(names, quantization, 0.1 / quantization, on_front, best, groups, "sweep")
 
     assert layout_faults(figure) == []
     assert names[best] in words(figure)

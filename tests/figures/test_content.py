@@ -214,15 +214,15 @@ def test_confusion_has_true_classes_as_rows():
 def test_training_plots_each_column_of_the_history(history, curves):
     view = make_view(history=history)
 
-    plotted = [paths_of(axes, -1)[0][:, 1].tolist() for axes in draw("training", view).axes]
+    plotted = [axes.lines[0].get_ydata().tolist() for axes in draw("training", view).axes]
 
     assert plotted == [view.history[name].tolist() for name in curves]
 
 
 def test_the_dendrogram_is_cut_across_k_branches():
     (axes,) = draw("dendrogram", make_view(k=4)).axes
-    cut = paths_of(axes, -1)[0][0, 1]
-    heights = np.array(paths_of(axes, 1))[..., 1]
+    cut = axes.lines[0].get_ydata()[0]
+    heights = np.array(paths_of(axes, 0))[..., 1]
 
     assert ((heights[:, [0, 3]] < cut) & (heights[:, [1, 2]] > cut)).sum() == 4
 
@@ -232,7 +232,7 @@ def test_the_silhouette_has_a_bar_for_each_unit_of_each_superclass():
     found = view.superclasses
 
     (axes,) = draw("silhouette", view).axes
-    bars = [paths_of(axes, n)[0][1:-1:2, 0].tolist() for n in range(3)]
+    bars = [patch.get_xy()[1:-2:2, 0].tolist() for patch in axes.patches]
 
     assert bars == [sorted(found.silhouettes[found.labels == n], reverse=True) for n in (1, 2, 3)]
 
@@ -335,7 +335,7 @@ def test_scree_shows_the_score_that_chose_k_and_the_runner_up():
 
     figure = draw("scree", view)
 
-    scores = paths_of(figure.axes[0], 1)[0].tolist()
+    scores = figure.axes[0].lines[0].get_xydata().tolist()
     assert scores == [[row.k, row.score] for row in view.superclasses.scree]
     assert "Chosen: k = 3 Runner-up: k = 4" in words(figure)
 

@@ -57,7 +57,8 @@ def test_units_share_one_scale_which_diverges_for_anomalies():
     (bar,) = bars_of(figure)
 
     assert (bar.vmin, bar.vmax, bar.cmap.name) == (-4, 4, "RdBu_r")
-    assert "Unit 0: 75.0 % Unit 1: 25.0 % slp anomaly (hPa)" in words(figure)
+    assert [ax.get_title("left") for ax in figure.axes[:2]] == ["Unit 0: 75.0 %", "Unit 1: 25.0 %"]
+    assert bar.ax.get_ylabel() == "slp anomaly\n(hPa)"
 
 
 def test_a_large_map_holds_the_fields_in_its_cells():

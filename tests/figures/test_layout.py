@@ -97,7 +97,7 @@ def test_text_is_whole_and_apart(case, kind):
 
 @pytest.mark.parametrize("size", [(3.5, 3), (12, 4)])
 @pytest.mark.parametrize("kind", ["training", "components", "labels", "profiles"])
-def test_a_page_of_a_given_size_holds_it_all(kind, size):
+def test_a_figure_of_a_given_size_holds_it_all(kind, size):
     figure = draw(kind, make_view(names=["Savers"]), size=size)
 
     assert tuple(figure.get_size_inches()) == size

@@ -135,6 +135,40 @@ def test_a_superclass_is_named_wherever_it_shows(kind):
     assert "1 Savers" in words(draw(kind, VIEW))
 
 
+def test_a_user_can_change_the_colour_bar_legend_and_title():
+    view = plane_of([0, 5, 10])
+    figure = draw("components", view)
+    (bar,) = bars_of(figure)
+
+    bar.mappable.set(cmap="Greens", clim=(0, 20))
+    figure.suptitle("Mine")
+
+    seen = colors_at(figure, view.grid.positions + np.array([0.25, 0]))
+    assert looks_like(seen, colormaps["Greens"]([0, 0.25, 0.5])[:, :3])
+    assert "15 20 Mine" in words(figure) and "Component planes" not in words(figure)
+
+    figure = draw("labels", VIEW)
+    figure.legends[0].remove()
+    assert "class 1" not in words(figure)
+
+
+def test_a_chart_s_ticks_follow_the_limits_that_a_user_sets():
+    figure = draw("training", VIEW)
+
+    figure.axes[0].set_xlim(0, 50_000)
+
+    assert "40,000 50,000 Epoch" in words(figure)
+
+
+def test_names_stay_text_in_a_user_s_axes():
+    figure, left, _ = two_axes()
+
+    draw("confusion", make_view(classes=["$a$ or $b^", "b"]), ax=left)
+
+    figure.canvas.draw()
+    assert left.get_yticklabels()[0].get_text() == "$a$ or $b^"
+
+
 def two_axes():
     figure = Figure((9, 4))
     FigureCanvasAgg(figure)

@@ -69,7 +69,7 @@ def test_each_group_has_a_map_of_its_shares():
         {text.get_position()[0]: text.get_text() for text in axes.texts} for axes in figure.axes
     ]
     assert written[:2] == [{1: "100"}, {0: "25", 2: "75"}]
-    assert "b (9 rows) a (4 rows)" in words(figure)
+    assert [axes.get_title("left") for axes in figure.axes[:2]] == ["b (9 rows)", "a (4 rows)"]
 
 
 MOVES = Transitions(
