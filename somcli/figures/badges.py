@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.grid import NO_UNIT, Grid, connected_patches
 from somcli.figures import geometry
 from somcli.figures.style import (
     INK,
@@ -54,9 +54,7 @@ def _units_for_numbers(
 
     `mates` is (units, sides): the neighbour with the same label, or else the unit itself.
     """
-    patch = own = np.arange(grid.n_units)
-    while not np.array_equal(lowest := patch[np.minimum(patch, patch[mates].min(axis=1))], patch):
-        patch = lowest
+    patch, own = connected_patches(labels, mates), np.arange(grid.n_units)
     depth = np.zeros(grid.n_units)
     inside = (mates != own[:, None]).all(axis=1)
     for _ in range(_DEEP_ENOUGH):

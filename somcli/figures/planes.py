@@ -129,14 +129,13 @@ def colors(view: MapView, request: Request) -> Plot:
 
 def _leading_components(view: MapView) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (units, 3) colours before and after training, and the components' shares."""
-    centre = view.weights.mean(axis=0, dtype=np.float64)
-    sample = view.weights[:: -(-view.grid.n_units // _MAX_UNITS_FOR_COMPONENTS)] - centre
-    _, singular, directions = np.linalg.svd(sample, full_matrices=False)
+    from somcli.core.pca import principal_components  # Most figures can do without numba.
+
+    sample = view.weights[:: -(-view.grid.n_units // _MAX_UNITS_FOR_COMPONENTS)]
+    found = principal_components(sample, 3)
     # Stretching a component that is only rounding error would paint noise.
-    count = min(3, int((singular > 1e-5 * singular[0]).sum()))
-    directions = directions[:count]
-    directions *= np.sign(directions[range(count), np.abs(directions).argmax(axis=1)])[:, None]
-    scores = (np.stack([view.initial_weights, view.weights]) - centre) @ directions.T
+    count = int((found.explained_percent > 1e-8).sum())
+    scores = np.stack([found.scores(view.initial_weights), found.scores(view.weights)])[..., :count]
     painted = np.full((2, view.grid.n_units, 3), 0.5)
     painted[..., :count] = (scores - scores[1].min(axis=0)) / np.ptp(scores[1], axis=0)
-    return painted[0], painted[1], singular[:count] ** 2 / (singular**2).sum()
+    return painted[0], painted[1], found.explained_percent[:count] / 100

@@ -1,6 +1,6 @@
 """Placing finds each row's unit, and sums up each split in the same pass.
 
-A new result for each row belongs in `RowResults`, and a new sum over rows in `Totals`.
+A new result for each row belongs in `RowResults`, and a new sum over rows in `SplitSums`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,7 +43,7 @@ class RowResults(NamedTuple, Generic[Cells]):
 
 
 @dataclass(frozen=True)
-class Totals:
+class SplitSums:
     """These are the sums over one split's placed rows. Blocks are always merged in order."""
 
     tally: Tally
@@ -111,7 +111,7 @@ class Placement:
 
     dataset: Dataset
     rows: RowResults[BlockStore]
-    totals: Mapping[int, Totals]
+    totals: Mapping[int, SplitSums]
     """Each split with rows has an entry, if the rows were measured."""
     feature_sums: UnitStats
     """The training rows are summed by unit, in original units."""
@@ -153,7 +153,7 @@ def with_refined(model: Model, placement: Placement, engine: Engine) -> Placemen
 
 def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine) -> Placement:
     stores = RowResults(*(BlockStore(engine.storage) for _ in RowResults._fields))
-    totals: dict[int, Totals] = {}
+    totals: dict[int, SplitSums] = {}
 
     # The features' sums may be far larger than a block, so they are added up in place.
     def feature_sums(advance: Callable[[int], None]) -> Iterator[UnitStats]:
@@ -161,7 +161,7 @@ def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine
             for store, array in zip(stores, rows, strict=True):
                 store.append(array)
             for split, tally in tallies.items():
-                part = Totals.of(placer.model, dataset, block, split, tally, rows)
+                part = SplitSums.of(placer.model, dataset, block, split, tally, rows)
                 totals[split] = totals[split].merged(part) if split in totals else part
             advance(len(rows.winners))
             if sums:
