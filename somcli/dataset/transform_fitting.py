@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from somcli.analysis.unit_stats import UnitStats, quantiles
-from somcli.config.transform import TransformStep
+from somcli.config.data import TransformStep
 from somcli.core.logarithm import arcsinh
 from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
 from somcli.dataset.budget import summary_rows
