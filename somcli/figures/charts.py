@@ -22,7 +22,8 @@ from somcli.figures.style import (
     tint,
     varies,
 )
-from somcli.figures.text import fitted, numbers
+from somcli.figures.text import fitted
+from somcli.number_text import tick_texts
 from somcli.view import MapView
 
 _RADIUS = 0.45
@@ -114,7 +115,11 @@ def _charts(
 def _span(low: float, high: float) -> str:
     if np.isnan(low):
         return "blank"
-    return " to ".join(numbers([low, high])) if varies(low, high) else f"always {numbers([low])[0]}"
+    return (
+        " to ".join(tick_texts([low, high]))
+        if varies(low, high)
+        else f"always {tick_texts([low])[0]}"
+    )
 
 
 def _sectors(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:

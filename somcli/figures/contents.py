@@ -25,7 +25,8 @@ from somcli.figures.style import (
     ink_on,
     write,
 )
-from somcli.figures.text import counted, fitted, width_of
+from somcli.figures.text import fitted, width_of
+from somcli.number_text import counted
 from somcli.view import MapView
 
 _FULL_CELL = 0.92

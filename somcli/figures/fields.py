@@ -22,9 +22,10 @@ from somcli.figures.style import (
     round_numbers,
     varies,
 )
-from somcli.figures.text import fitted, numbers
+from somcli.figures.text import fitted
 from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
+from somcli.number_text import tick_texts
 from somcli.view import MapView
 
 MASKED = "#a9a9a4"
@@ -134,7 +135,7 @@ def _mark_coordinates(axis: Axis, field: Field, side: Side) -> None:
 
 def _coordinate_names(field: Field, side: Side, values: np.ndarray) -> list[str]:
     if not field.geographic:
-        return numbers(values)
+        return tick_texts(values)
     degrees, (positive, negative) = values, "NS"
     if side == "bottom":
         degrees, (positive, negative) = (values + 180) % 360 - 180, "EW"

@@ -1,6 +1,5 @@
 """Tables of shaded cells."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +22,8 @@ from somcli.figures.style import (
     ink_on,
     write,
 )
-from somcli.figures.text import counted, fitted, percent, widest
+from somcli.figures.text import fitted, widest
+from somcli.number_text import counted, decimals, fixed, percent
 from somcli.view import MapView
 
 MAX_CLASSES = 60
@@ -147,9 +147,6 @@ def profiles(view: MapView, request: Request) -> Plot:
 
 def _texts(means: np.ndarray, stats: ColumnStats, column: int) -> list[str]:
     """Format a level's shares, or else means to a tenth of the column's deviation or better."""
-    largest = np.fmax.reduce(np.abs(means), initial=0)
-    decimals = 1 - math.floor(math.log10(np.nan_to_num(stats.deviation[column]) or largest or 1))
-    comma = "," if largest >= 10_000 else ""  # Four digits may be a year.
-    style = "z.3g" if decimals > 5 or largest >= 1e10 else f"z{comma}.{max(decimals, 0)}f"
-    written = percent if stats.is_level[column] else lambda mean: format(mean, style)
-    return ["" if np.isnan(mean) else written(mean).replace("-", "−") for mean in means]
+    spread = np.nan_to_num(stats.deviation[column]) or np.fmax.reduce(np.abs(means), initial=0) or 1
+    write = percent if stats.is_level[column] else lambda mean: fixed(mean, decimals(spread, 2))
+    return ["" if np.isnan(mean) else write(mean).replace("-", "−") for mean in means]

@@ -20,7 +20,8 @@ from somcli.figures.style import (
     INK,
     MUTED,
 )
-from somcli.figures.text import fitted, numbers
+from somcli.figures.text import fitted
+from somcli.number_text import tick_texts
 from somcli.view import MapView
 
 _SIZE = (5.2, 4.2)
@@ -96,7 +97,7 @@ def predictions(view: MapView, request: Request) -> Plot:
         scores = view.metrics.get(each.split, {}).get("targets", {}).get(each.target) or {}
         heading = [f"R² {scores['r2']:z.3f}"] if scores.get("r2") is not None else []
         heading += (
-            [f"RMSE {numbers([scores['rmse']])[0]}"] if scores.get("rmse") is not None else []
+            [f"RMSE {tick_texts([scores['rmse']])[0]}"] if scores.get("rmse") is not None else []
         )
         plot.heading(ax, ", ".join(heading))
     plot.notes.append("On the dashed line a prediction is right. Of many rows, a sample is shown.")

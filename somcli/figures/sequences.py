@@ -24,7 +24,8 @@ from somcli.figures.style import (
     ink_on,
     write,
 )
-from somcli.figures.text import counted, fitted, widest
+from somcli.figures.text import fitted, widest
+from somcli.number_text import counted
 from somcli.view import MapView
 
 _USUAL_GROUPS = 12

@@ -17,9 +17,10 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from somcli.errors import InputError, suggestion
 from somcli.figures.clipping import color_range
 from somcli.figures.options import Options
-from somcli.figures.text import FONT, numbers
+from somcli.figures.text import FONT
 from somcli.figures.text import POINTS_PER_INCH as POINTS_PER_INCH
 from somcli.figures.text import SMALL_SIZE as SMALL_SIZE
+from somcli.number_text import tick_texts
 
 INK = "#22262b"
 MUTED = "#5f6770"
@@ -118,10 +119,10 @@ class _WholeValues(Formatter):
     """Labels that give each value in full, where Matplotlib's would share an offset or a power."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return numbers([x])[0]
+        return tick_texts([x])[0]
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        return numbers(values)
+        return tick_texts(values)
 
 
 def use_round_ticks(axis: Axis, most: int = 5, *, whole: bool = False) -> None:

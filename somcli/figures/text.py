@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from unicodedata import bidirectional
 
-import numpy as np
 from matplotlib.font_manager import FontEntry, fontManager, get_font
 from matplotlib.ft2font import LoadFlags
 from matplotlib.text import Text
@@ -94,30 +93,3 @@ def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:
             lines.append(word)
             left = room - width_of(word, size)
     return [fitted(line, room, size) for line in lines]
-
-
-def numbers(values: Iterable[float]) -> list[str]:
-    """Three significant digits, or as many as show how the values differ."""
-    array = np.array(list(values), dtype=np.float64)
-    steps = np.diff(np.unique(array))
-    digits = 3
-    if len(steps):
-        array[np.abs(array) < 1e-6 * steps.min()] = 0  # What float32 rounding leaves of a zero.
-        digits = int(np.clip(np.log10(np.abs(array).max() / steps.min()) + 3, 3, 15))
-    comma = "," if np.abs(array).max(initial=0) >= 10_000 else ""  # Four digits may be a year.
-    styles = (
-        ".0f" if 10 ** (digits - 1) <= abs(value) < 1e12 else f".{digits}g" for value in array
-    )
-    pairs = zip(array, styles, strict=True)
-    return [f"{value:z{comma}{style}}".replace("-", "−") for value, style in pairs]
-
-
-def percent(share: float) -> str:
-    """0 % is none and 100 % is all, so shares near those get a decimal."""
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return f"{min(max(100 * share, 0.1), 99.9):.1f} %"
-    return f"{100 * share:z.0f} %"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

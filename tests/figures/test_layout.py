@@ -11,7 +11,8 @@ from matplotlib.text import Text
 from figure_reading import draw, drawn_texts, layout_faults, words
 from somcli.figures.kinds import KINDS
 from somcli.figures.style import house_style
-from somcli.figures.text import fitted, numbers, width_of
+from somcli.figures.text import fitted, width_of
+from somcli.number_text import tick_texts
 from views import make_view
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -155,7 +156,7 @@ def test_long_names_keep_both_ends():
     ],
 )
 def test_numbers_have_the_digits_that_tell_them_apart(values, expected):
-    assert numbers(values) == expected
+    assert tick_texts(values) == expected
 
 
 def test_a_wholly_blank_column_is_called_blank():
