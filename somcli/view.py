@@ -152,8 +152,6 @@ class MapView(Summary):
     grid: Grid
     metric: str
     scale: str
-    columns: ColumnStats
-    unit_means: np.ndarray
     weights: np.ndarray
     """These are (units, columns), scaled. With `scale: none` an offset has been taken off."""
     values: np.ndarray
@@ -184,6 +182,14 @@ class MapView(Summary):
     """This is True if `values` are departures from a group's mean."""
 
     @property
+    def columns(self) -> ColumnStats:
+        return self.features.stats
+
+    @property
+    def unit_means(self) -> np.ndarray:
+        return self.features.means
+
+    @property
     def unit_counts(self) -> np.ndarray:
         return self.features.counts
 
@@ -194,8 +200,7 @@ class MapView(Summary):
     @cached_property
     def profiled(self) -> UnitColumns:
         """Return the features, and then the described columns that are not features."""
-        features = UnitColumns(self.columns, self.unit_means, self.unit_counts, self.unit_quantiles)
-        return features.joined(self.described) if self.described else features
+        return self.features.joined(self.described) if self.described else self.features
 
     @cached_property
     def profiles(self) -> list[Profile]:

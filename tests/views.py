@@ -94,8 +94,6 @@ def make_view(
         scale="standard",
         features=UnitColumns(columns, *_unit_statistics(table, units, grid)),
         class_counts={},
-        columns=columns,
-        unit_means=_unit_statistics(table, units, grid)[0],
         weights=weights,
         values=values,
         initial_weights=(initial_values - mean) / divisor,
@@ -135,10 +133,7 @@ def changed(view, **fields):
     """Like `replace`, but it also takes the view's names for the parts of its features."""
     names = {"columns": "stats", "unit_means": "means", "unit_quantiles": "quantiles"}
     parts = {part: fields.pop(name) for name, part in names.items() if name in fields}
-    features = replace(view.features, **parts)
-    return replace(
-        view, features=features, columns=features.stats, unit_means=features.means, **fields
-    )
+    return replace(view, features=replace(view.features, **parts), **fields)
 
 
 def _gridded(count, shape):

@@ -217,8 +217,6 @@ def build_view(
             map_confusion = Confusion(confusion.split, False, own.classes, plain)
     return MapView(
         **vars(summary),
-        columns=summary.features.stats,
-        unit_means=summary.features.means,
         name=config.name,
         grid=model.grid,
         metric=model.metric_name,

@@ -12,7 +12,7 @@ from somcli.figures.geometry import on_circle
 from somcli.figures.palette import class_colors, superclass_colors
 from somcli.figures.style import BLANK
 from somcli.view import Confusion, Labels
-from views import make_view
+from views import changed, make_view
 
 BLUE, ORANGE, GREEN = (to_rgb(color) for color in class_colors(3))
 WHITE = (1, 1, 1)
@@ -86,7 +86,7 @@ def test_rgb_units_have_their_own_colour_before_and_after(brightest):
     before, after = np.random.default_rng(0).random((2, 6, 3))
     view = make_view(2, 3, features=["b", "g", "r"], k=0)
     columns = replace(view.columns, minimum=np.zeros(3), maximum=np.full(3, brightest))
-    view = replace(
+    view = changed(
         view, columns=columns, initial_values=before * brightest, values=after * brightest
     )
     figure = draw("colors", view)
@@ -318,7 +318,7 @@ def test_profiles_have_each_superclass_s_mean_at_its_row_and_column():
         view.columns, mean=np.array([40, 0.6, 0.4]), deviation=np.array([10, 0.5, 0.5])
     )
     means = np.array([[25, 0.9, 0.1], [55, 0.3, 0.7]])
-    figure = draw("profiles", replace(view, columns=columns, unit_means=means))
+    figure = draw("profiles", changed(view, columns=columns, unit_means=means))
 
     (cell,) = centres_of(figure, "10 %")
     (row,) = centres_of(figure, f"1 Savers ({view.hits[0]} rows)")

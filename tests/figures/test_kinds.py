@@ -10,7 +10,7 @@ from somcli.errors import InputError
 from somcli.figures.kinds import KINDS, files, options_by_kind, usual_kinds
 from somcli.figures.options import Options
 from somcli.figures.selection import select
-from views import make_view
+from views import changed, make_view
 
 LEVELS = ["age", "pet=cat", "pet=dog", "petrol"]
 
@@ -18,7 +18,7 @@ LEVELS = ["age", "pet=cat", "pet=dog", "petrol"]
 def with_ranges(view, low, high):
     count = len(view.columns.names)
     columns = replace(view.columns, minimum=np.full(count, low), maximum=np.full(count, high))
-    return replace(view, columns=columns)
+    return changed(view, columns=columns)
 
 
 def test_listing_kinds_and_colours_loads_no_matplotlib():
@@ -131,7 +131,7 @@ def test_the_variables_that_set_superclasses_apart_come_first():
         [-1, -0.5],
     ]
 
-    grouped = replace(view, unit_means=means, superclasses=found)
+    grouped = changed(view, unit_means=means, superclasses=found)
 
     assert select(grouped, (), room=1).names == ["between"]
     assert select(replace(grouped, superclasses=None), (), room=1).names == ["within"]

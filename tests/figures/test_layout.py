@@ -1,6 +1,5 @@
 """Every kind, on awkward maps and names: no warning, no clipped text and no overlap."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,7 @@ from somcli.figures.kinds import KINDS
 from somcli.figures.style import house_style
 from somcli.figures.text import fitted, width_of
 from somcli.number_text import tick_texts
-from views import make_view
+from views import changed, make_view
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -163,4 +162,4 @@ def test_a_wholly_blank_column_is_called_blank():
     view = make_view(features=2)
     means = view.unit_means * [1, np.nan]
 
-    assert "feature 2: blank" in words(draw("bars", replace(view, unit_means=means)))
+    assert "feature 2: blank" in words(draw("bars", changed(view, unit_means=means)))
