@@ -15,10 +15,10 @@ from somcli.figures.kinds import KINDS, kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG
-from somcli.runs.provenance import Tables, as_trained, read_settings
+from somcli.runs.provenance import Tables, as_trained
 from somcli.runs.record import Usage
 from somcli.runs.run import Run
-from somcli.runs.stored import StoredRun
+from somcli.runs.stored import StoredRun, read_settings
 from somcli.runs.train import Trainer
 from somcli.starter import schema_text, write_starter
 from somcli.tables.open import open_test_table, table_from_memory

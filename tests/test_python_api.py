@@ -157,3 +157,17 @@ def test_mapped_rows_keep_their_frames_index():
     frame = pd.read_csv(IRIS)
 
     assert somcli.train(frame, QUICK).map(frame[5:8]).index.tolist() == [5, 6, 7]
+
+
+def test_arguments_of_the_wrong_kind_are_refused_and_never_ignored():
+    run = somcli.train(write_config(IRIS, {"superclass": {"k": 3}}))
+
+    for call, cause in (
+        (lambda: run.verify(np.eye(3)), "give their paths"),
+        (lambda: run.compare_methods("ward"), "a list of methods"),
+        (lambda: run.compare_methods([]), "a list of methods"),
+        (lambda: run.superclass(names={"1": "First"}), "numbers"),
+    ):
+        with pytest.raises(somcli.InputError, match=cause):
+            call()
+    assert run.superclass(merge=np.array([1, 2])).k == 2

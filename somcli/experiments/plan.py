@@ -18,7 +18,7 @@ from somcli.config.loading import (
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError
-from somcli.runs.provenance import read_settings
+from somcli.runs.stored import read_settings
 
 MAX_RUNS = 10_000
 DEFAULT_VALIDATION = 0.2

@@ -1,1 +1,1 @@
-"""One run folder: training it, reading it, revising it and verifying it."""
+"""This package trains, reads, revises and verifies one run folder."""

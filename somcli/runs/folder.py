@@ -1,4 +1,4 @@
-"""A run folder on disk: its files' names, claiming one, and changing several files as one."""
+"""This module names a run's files, locks its folder, and replaces several files atomically."""
 
 import json
 import shutil
@@ -20,10 +20,11 @@ MODEL = "model.npz"
 SUMMARY = "summary.npz"
 METRICS = "metrics.json"
 REPORT = "report.html"
+COMPARISON = "figures/scree-compare.png"
 CHECKPOINT = "checkpoint.npz"
 SWEEP_RECORD = "sweep.json"
 SECONDS_TO_WAIT = 60
-"""For another command to finish with a run. One that was suspended might never do so."""
+"""A command waits this long for another to release a run, since a suspended one never would."""
 _STAGE, _COMMITTED, _REMOVED = ".stage", ".committed", ".removed"
 
 
@@ -32,13 +33,13 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def numbered_folders(parent: Path) -> list[Path]:
-    """Oldest first."""
+    """Return the folders 001, 002, … in `parent`, oldest first."""
     found = (p for p in parent.iterdir() if p.name.isascii() and p.name.isdecimal() and p.is_dir())
     return sorted(found, key=lambda path: int(path.name))
 
 
 def next_numbered(parent: Path) -> Path:
-    """Make the next of 001, 002, …; of processes that race, only one can make each."""
+    """Make the next of the folders 001, 002, …. Processes that race get different ones."""
     if (parent / CONFIG).exists():
         raise InputError(f"{parent} is itself a run, so none can go in it; set another name")
     parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +53,7 @@ def next_numbered(parent: Path) -> Path:
 
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
-    """Be the only writer, after finishing or clearing whatever a killed one left."""
+    """Lock the folder for writing, and finish or clear whatever a killed process left in it."""
     if (folder / LOCK).is_symlink():
         raise InputError(f"{folder / LOCK} is a link; remove it")
     lock = FileLock(folder / LOCK)
@@ -75,7 +76,7 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 def finish_commit(folder: Path) -> None:
-    """For readers: complete a change that a killed process committed, or wait for a live one."""
+    """Before reading, complete a killed process's commit, or wait for a live one's."""
     if (folder / _COMMITTED).exists():
         with locked(folder):
             pass
@@ -83,7 +84,7 @@ def finish_commit(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class Change:
-    """New files for a locked folder, which take effect all together or not at all."""
+    """A change stages new files for a locked folder. They take effect together or not at all."""
 
     folder: Path
 
@@ -99,14 +100,14 @@ class Change:
         shutil.rmtree(self.stage, ignore_errors=True)
 
     def __truediv__(self, name: str) -> Path:
-        """Where to write the new content of the run's file `name`."""
+        """Return the path at which to stage the new content of the run's file `name`."""
         return self.stage / name
 
     def remove(self, name: str) -> None:
         (self.stage / f"{name}{_REMOVED}").touch()
 
     def commit(self, record: Record) -> None:
-        """Add the new files' digests to `record`. One rename then decides the whole change."""
+        """Add the staged files' digests to `record`, and commit them all with one rename."""
         staged = (p for p in sorted(self.stage.glob("*.*")) if p.suffix not in (_REMOVED, ".html"))
         digests = record.files | {path.name: sha256(path) for path in staged}
         write_json(self / RECORD, record.updated(files=digests).as_json())
@@ -115,6 +116,7 @@ class Change:
 
 
 def _move_into_place(folder: Path) -> None:
+    """Move committed files into the run, with run.json last. It is safe to repeat."""
     committed = folder / _COMMITTED
     if not committed.exists():
         return

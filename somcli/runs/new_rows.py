@@ -1,4 +1,4 @@
-"""New rows for a stored run: opening them, writing their table, and meeting the baselines."""
+"""These functions open new rows for a stored run, map them, and score them against baselines."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -30,18 +30,19 @@ def open_rows(
 
 
 def _known_format(run: StoredRun, data: Rows) -> Settings:
-    """The settings that training needed to read a file, if this is that very file."""
+    """Return the run's reading settings if `data` is a file that it was trained on."""
     paths = [path for path in as_paths(data) or () if path.is_file()]
     if not paths or not run.has(CONFIG):
         return {}
     files = provenance.files_at(paths)
-    keys = provenance.keys_followed(files)
+    keys = provenance.format_keys(files)
     needed = {f"data.{k}": v for k, v in run.config.data if k in keys and v is not None}
     digests = {file.sha256 for file in run.record.data}
     return needed if needed and all(sha256(file.path) in digests for file in files) else {}
 
 
 def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
+    """Refuse an output file that cannot be written, or that must not be replaced."""
     named = f"{cli_or_python('--out', 'target')} {target}"
     if target.suffix.lower() not in SUFFIXES:
         raise InputError(f"{named}: the name must end in one of {', '.join(SUFFIXES)}")
@@ -60,7 +61,7 @@ def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> Non
 
 
 def profile_sheets(run: StoredRun, target: Path | BinaryIO) -> dict[str, ColumnBlock]:
-    """What a workbook holds besides the rows. A model that was copied out alone has no profiles."""
+    """Return a workbook's extra sheet of profiles, if the run has superclasses and a summary."""
     is_workbook = isinstance(target, Path) and target.suffix.lower() == ".xlsx"
     if is_workbook and run.has(SUMMARY) and (profiles := unit_tables.superclasses(run.view)):
         return {"Superclasses": profiles}
@@ -78,7 +79,7 @@ def mapped(
     typed: bool = True,
     check_rows: Callable[[int], None] = lambda _: None,
 ) -> Iterator[ColumnBlock]:
-    """The blocks that `som map` writes. With `typed`, input columns of numbers are numbers."""
+    """Yield the blocks that `som map` writes. With `typed`, numeric input columns stay numbers."""
     check_rows(new.table.n_rows or 0)
     with new.placed(threads, listener, measure=False) as (placement, engine):
         check_rows(placement.dataset.n_rows)
@@ -98,12 +99,12 @@ def compare_with_baselines(
     threads: int | None,
     listener: Listener,
 ) -> dict[str, Any]:
-    """On `new`, or else on the run's test, validation or training rows."""
+    """Score the map and the baselines on `new`, or else on the run's most held-out split."""
     from somcli.pipeline.baselines import WORKING_BYTES, baselines
 
     if not run.record.data:
         raise InputError("baselines read the training rows again, but those were in memory")
-    config = provenance.as_trained(provenance.own_config(run), run)
+    config = provenance.as_trained(run.config, run)
     if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
         raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
     table, test_table = open_tables(config.data)

@@ -1,10 +1,12 @@
-"""The one writer of a run's results. All of it goes into a `Change`."""
+"""This module writes a run folder. Results go into a `Change`, which commits them together."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
+from somcli.config.loading import config_text
+from somcli.config.schema import Config
 from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.files import write_text
@@ -15,15 +17,36 @@ from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
 from somcli.pipeline.summary import save_summary
 from somcli.runs import assignments
-from somcli.runs.folder import CONFIG, METRICS, MODEL, REPORT, SUMMARY, Change, write_json
+from somcli.runs.folder import (
+    COMPARISON,
+    CONFIG,
+    METRICS,
+    MODEL,
+    RECORD,
+    REPORT,
+    SUMMARY,
+    Change,
+    write_json,
+)
+from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping
 from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView
 
 
+def write_config(folder: Path, config: Config) -> None:
+    """Write config.yaml at once, so that an unfinished run can be resumed from it."""
+    write_text(folder / CONFIG, config_text(config, folder))
+
+
+def update_record(folder: Path, **parts: object) -> None:
+    """Change parts of run.json at once, so that it shows the state of an unfinished run."""
+    write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
+
+
 def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
-    """All that a new run holds, but for its figures and report."""
+    """Write all the files of a new run, except its figures and report."""
     save_summary(change / SUMMARY, fitted.summary)
     fitted.companions.save(change / COMPANIONS_FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
@@ -42,7 +65,7 @@ def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
 
 
 def write_grouped(change: Change, model: Model, grouping: Grouping | None, view: MapView) -> None:
-    """The files that change with the superclasses, but for the assignments."""
+    """Write the files that change with the superclasses, except the assignments."""
     model.save(change / MODEL)
     if grouping:
         grouping.save(change / GROUPING_FILE)
@@ -60,7 +83,7 @@ def write_assignments(change: Change, name: str, blocks: Iterable[ColumnBlock]) 
 
 
 def configured_kinds(wanted: bool | Iterable[str], view: MapView, listener: Listener) -> list[str]:
-    """Those of `output.figures` that the run has what it takes for."""
+    """Return the kinds that `output.figures` asks for and that this run can show."""
     if isinstance(wanted, bool):
         return kinds.usual_kinds(view) if wanted else []
     possible = []
@@ -79,7 +102,7 @@ def write_figures(
     listener: Listener,
     advise: Callable[[str], None] = lambda _: None,
 ) -> None:
-    """Each of `wanted` is named KIND.FORMAT. `advise` hears of options that would show more."""
+    """Draw the files in `wanted`, named KIND.FORMAT. `advise` gets hints about options."""
     if not wanted:
         return
     with listener.task("Drawing", len(wanted)) as advance:
@@ -89,17 +112,17 @@ def write_figures(
 
 
 def write_report(change: Change, view: MapView, figures: Iterable[str]) -> None:
-    """With the PNG files among `figures`, newly drawn or else as the run has them."""
+    """Write the report with the PNGs among `figures`, whether newly drawn or already stored."""
     from somcli.report.page import render_report
 
-    pictures = {}
-    for kind in kinds.KINDS:
-        paths = (folder / f"figures/{kind}.png" for folder in (change.stage, change.folder))
-        if f"{kind}.png" in figures and (found := next(filter(_is_own_file, paths), None)):
-            pictures[kind] = found.read_bytes()
+    staged, stored = StoredRun(change.stage), StoredRun(change.folder)
+    pictures = {
+        kind: picture
+        for kind in kinds.KINDS
+        if f"{kind}.png" in figures and (picture := staged.picture(kind) or stored.picture(kind))
+    }
     write_text(change / REPORT, render_report(view, pictures))
 
 
-def _is_own_file(path: Path) -> bool:
-    """A link in a stranger's run must not draw one of the user's files into the page."""
-    return path.is_file() and not path.is_symlink()
+def write_comparison(change: Change, png: bytes) -> None:
+    (change / COMPARISON).write_bytes(png)

@@ -1,4 +1,4 @@
-"""What a run records of its data and its machine, and the one check that the data is the same."""
+"""A run records its data and its machine here, and checks that its data has not changed."""
 
 import platform
 import re
@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from somcli.config.data import Data, TestFiles
-from somcli.config.loading import Tree, files_named, read_tree
+from somcli.config.loading import files_named
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
-from somcli.config.validation import known_keys, validate
+from somcli.config.validation import known_keys
 from somcli.dataset.engine import Engine
 from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError, RunError
@@ -21,31 +21,29 @@ from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
 from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
-from somcli.runs.folder import CONFIG
 from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
-from somcli.superclasses.grouping import fingerprint
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
 
 Tables = tuple[Table, Table | None]
-"""The main table, and that of separate test files."""
+"""These are the main table and, if there are separate test files, their table."""
 
 
 def files_read(config: Config, tables: Tables) -> list[DataFile]:
-    """Those behind opened tables, for which a pipe has become a file."""
+    """Return the files that the tables and `training.init` were read from. A pipe counts as one."""
     init = config.training.init
     paths = [path for table in tables if table for path in table.files]
     return files_at(paths + ([init.path] if isinstance(init, InitFile) else []))
 
 
 def files_at(patterns: Iterable[Path]) -> list[DataFile]:
-    """Each once, as one file may hold both the training rows and the test rows."""
+    """Return each file once, as one file may hold both the training rows and the test rows."""
     return list({file.path: file for path in patterns for file in find_files([path])}.values())
 
 
 def fingerprints(files: Iterable[DataFile], folder: Path) -> tuple[InputFile, ...]:
-    """Refuses a file that has changed since it was found, so that no digest is of other content."""
+    """Return each file's path and SHA-256. A file that changed since it was found is refused."""
     found = []
     for file in files:
         with file.explaining():
@@ -54,7 +52,7 @@ def fingerprints(files: Iterable[DataFile], folder: Path) -> tuple[InputFile, ..
 
 
 def changed_data(run: StoredRun, now: Sequence[InputFile]) -> str | None:
-    """How the files differ from those that `run` was trained on, wherever they now lie."""
+    """Say how the files differ in content from those that `run` was trained on, if they do."""
     if len(recorded := run.record.data) != len(now):
         return f"the run read {len(recorded)} data files, and there are now {len(now)}"
     for before, file in zip(recorded, now, strict=True):
@@ -67,45 +65,22 @@ def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
     return fingerprints(files_at(files_named(config)), folder)
 
 
-def read_settings(path: Path) -> Tree:
-    """Read any config. That of an earlier format's run gains what it needs to mean the same."""
-    tree, run = read_tree(path), StoredRun(path.parent)
-    if path.name != CONFIG or run.record.format_version >= 3 or not run.is_finished:
-        return tree
-    if not run.was_edited(CONFIG):
-        # Globs, ranges and the choice among unnamed columns followed the rules of their day.
-        listed, roles = tree["data"].get("features") or (), run.record.columns
-        spelt = run.model.encoding.layout.column_names.spelt_out(listed)
-        if len(spelt) < len(listed) or (not listed and roles.left_out):
-            tree["data"]["features"] = list(roles.features)
-        if run.model.encoding.layout.reading.labelled:  # Scales too were read as their labels.
-            tree["data"]["value_labels"] = True
-    section, grouping = tree.get("superclass"), run.grouping
-    if isinstance(section, dict) and grouping and (grouping.asked.names or grouping.asked.merge):
-        section.setdefault("given_to", fingerprint(run.model, grouping.found.labels))
-    return tree
-
-
-def own_config(run: StoredRun) -> Config:
-    """Return the run's config for training again. It has no say in where the work runs."""
-    return validate(read_settings(run.path / CONFIG) | {"compute": {}}, str(run.path / CONFIG))
-
-
 def as_trained(config: Config, run: StoredRun) -> Config:
-    """A stored run's config, such that the files are read as they were for the run."""
+    """Adjust a stored run's config so that its files are read as they were in training."""
     data = _in_trained_order(config.data, run) if len(run.record.data) > 1 else config.data
-    if run.record.format_version == 1:  # It passed over the keys that did not apply.
-        idle = set(FORMAT_KEYS) - keys_followed(files_at(files_named(config)))
-        data = data.model_copy(update=dict.fromkeys(idle))
+    if run.record.format_version == 1:  # It ignored keys that did not apply to the files.
+        ignored = set(FORMAT_KEYS) - format_keys(files_at(files_named(config)))
+        data = data.model_copy(update=dict.fromkeys(ignored))
     return config.model_copy(update={"data": data})
 
 
-def keys_followed(files: Iterable[DataFile]) -> set[str]:
+def format_keys(files: Iterable[DataFile]) -> set[str]:
+    """Return the `data.*` keys that the formats of these files take."""
     return {key for file in files for key in identify(file)[0].settings}
 
 
 def _in_trained_order(data: Data, run: StoredRun) -> Data:
-    """However a glob or a shell sorts them today."""
+    """Put the files in the order that training read them, however a glob sorts them here."""
     recorded = [(run.path / file.path).resolve() for file in run.record.data]
     by_path = {path: at for at, path in enumerate(recorded)}
     by_name = {path.name: at for at, path in enumerate(recorded)}  # For data that has moved.
@@ -121,6 +96,7 @@ def _in_trained_order(data: Data, run: StoredRun) -> Data:
 
 
 def usage(inputs: Inputs, engine: Engine) -> Usage:
+    """Return the rows, columns, threads and memory that these inputs take."""
     training, table = inputs.training, inputs.training.dataset.table
     layout = table.layout
     counts = np.sum([dataset.split_counts for dataset in inputs.datasets], axis=0).tolist()
@@ -166,7 +142,7 @@ def versions() -> Versions:
 
 
 def shareable_cause(error: Exception, config: Config) -> str:
-    """Why a run failed, with no cell of the data and no folder's name.
+    """Say why a run failed, without any cell of the data or any path.
 
     A message about bad input may quote any cell, so only the file, line and keys that it names
     are taken from it.
@@ -174,8 +150,8 @@ def shareable_cause(error: Exception, config: Config) -> str:
     if isinstance(error, OSError):
         return error.strerror or type(error).__name__
     if isinstance(error, RunError):
-        words = str(error).split(" ")
-        return " ".join(Path(word).name if Path(word).is_absolute() else word for word in words)
+        # An absolute path may hold spaces, so all is dropped up to the last separator.
+        return re.sub(r"(?<!\S)(?:[A-Za-z]:)?[/\\].*[/\\]", "", str(error))
     if not isinstance(error, InputError):
         return "out of memory" if isinstance(error, MemoryError) else type(error).__name__
     message = str(error)

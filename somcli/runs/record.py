@@ -1,4 +1,4 @@
-"""run.json: how a run came about. All that may differ between equal runs is here."""
+"""run.json records how a run came about. Whatever may differ between equal runs is in it."""
 
 from typing import Any, Literal, Self
 
@@ -7,13 +7,9 @@ from pydantic import BaseModel, Field
 from somcli.version import FORMAT_VERSION
 
 
-class _Part(BaseModel, frozen=True):
-    pass
-
-
-class InputFile(_Part, frozen=True):
+class InputFile(BaseModel, frozen=True):
     path: str
-    """From the run folder."""
+    """The path is relative to the run folder."""
     sha256: str
 
     @property
@@ -21,28 +17,28 @@ class InputFile(_Part, frozen=True):
         return self.path.rpartition("/")[2]
 
 
-class Versions(_Part, frozen=True):
+class Versions(BaseModel, frozen=True):
     package: str
     algorithm: int
     python: str
     libraries: dict[str, str]
 
 
-class ColumnRoles(_Part, frozen=True):
+class ColumnRoles(BaseModel, frozen=True):
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     id: str | None = None
     label: str | None = None
     left_out: dict[str, str] = Field(default_factory=dict)
-    """Each unused column with the reason, which quotes no cell."""
+    """Each unused column has a reason, which never quotes a cell."""
     describe: tuple[str, ...] = ()
     target: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
 
 
-class Memory(_Part, frozen=True):
-    """In bytes."""
+class Memory(BaseModel, frozen=True):
+    """These sizes are in bytes."""
 
     limit: int = 0
     working: int = 0
@@ -50,47 +46,47 @@ class Memory(_Part, frozen=True):
     used_scratch_disk: bool = False
 
 
-class TrainingOutcome(_Part, frozen=True):
+class TrainingOutcome(BaseModel, frozen=True):
     stopped_early: bool = False
     restart_scores: tuple[float, ...] = ()
 
 
-class Seconds(_Part, frozen=True):
+class Seconds(BaseModel, frozen=True):
     read: float = 0
     train: float = 0
     total: float = 0
 
 
-class Usage(_Part, frozen=True):
-    """What was read and used, and on what: all that is known before training."""
+class Usage(BaseModel, frozen=True):
+    """Usage is all that is known before training: the rows, columns, threads and memory."""
 
     rows: dict[str, int] = Field(default_factory=dict)
-    """By split."""
+    """The rows are counted by split."""
     columns: ColumnRoles = ColumnRoles()
     threads: int = 0
     memory: Memory = Memory()
 
 
-class _Status(_Part, frozen=True):
+class _Status(BaseModel, frozen=True):
     state: Literal["running", "interrupted", "failed", "finished"] = "running"
     format_version: int = FORMAT_VERSION
     error: str | None = None
 
 
 class Record(Usage, _Status, frozen=True):
-    """The file holds only the parts that have been set."""
+    """A record is the content of run.json, which holds only the parts that have been set."""
 
     versions: Versions | None = None
     data: tuple[InputFile, ...] = ()
-    """In the order in which they were read. Empty for rows in memory."""
+    """The files are in the order in which they were read. Rows in memory have none."""
     files: dict[str, str] = Field(default_factory=dict)
-    """The SHA-256 of each of the run's own files, but for figures and the report."""
+    """Each of the run's own files has its SHA-256 here, except figures and the report."""
     edited: tuple[str, ...] = ()
-    """Files that had been changed by hand before a command rewrote them."""
+    """These files had been changed by hand before a command rewrote them."""
     samples: dict[str, int] = Field(default_factory=dict)
-    """The size of each sample that stood in for more rows."""
+    """Each step that used a sample of the rows has the sample's size here."""
     figures: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Each file in figures/, with the options that it was drawn with."""
+    """Each file in figures/ has the options that it was drawn with here."""
     training: TrainingOutcome = TrainingOutcome()
     seconds: Seconds = Seconds()
 

@@ -1,10 +1,8 @@
-"""`som superclass` and `som plot`: replacing what is derived from a run, leaving nothing stale."""
+"""`som superclass` and `som plot` replace what is derived from a run, and leave nothing stale."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 from somcli.config import plain_yaml
 from somcli.config.superclass import EUCLIDEAN_ONLY_METHODS, Superclass
@@ -24,18 +22,19 @@ from somcli.superclasses.grouping import GROUPING_FILE, Grouper
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
-COMPARISON = "figures/scree-compare.png"
-
 
 def regroup(
     folder: Path,
     changes: Mapping[str, object],
     names: Mapping[int, str],
-    merge: Sequence[int] | Sequence[Sequence[int]],
+    merges: Sequence[Sequence[int]],
     listener: Listener,
 ) -> Superclasses:
-    """Cluster with `changes` that are not None, unless only names and merges are given."""
-    merges: Any = [merge] if any(isinstance(each, Integral) for each in merge) else merge
+    """Find, name or merge the superclasses, and renew every file that shows them.
+
+    The units are clustered anew with the `changes` that are not None, unless only names and merges
+    are given.
+    """
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
         grouping, grouper = run.grouping, Grouper(run.model, run.view.hits, run.companions)
@@ -67,12 +66,12 @@ def regroup(
         if run.config.output.figures is True:
             figures.setdefault("superclasses.png", Options.of())
         outputs.write_figures(change, view, figures, listener)
-        change.commit(_with_edits(_report(change, run, view, figures), run, change))
+        change.commit(_with_edits(_renew_report(change, run, view, figures), run, change))
     return found
 
 
 def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
-    """The last settings asked for, with `changes` that are not None."""
+    """Return the settings that were last asked for, with the `changes` that are not None."""
     given = {key: value for key, value in changes.items() if value is not None}
     asked = run.grouping.asked if run.grouping else Superclass()
     before = asked.model_dump(exclude={"names", "merge", "given_to"})
@@ -90,7 +89,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
 
 
 def _with_edits(record: Record, run: StoredRun, change: Change) -> Record:
-    """Rewriting a file that was edited by hand must not hide the edit from `som verify`."""
+    """Record the rewritten files that were edited by hand, so that `som verify` still knows."""
     made_anew = (GROUPING_FILE, *TABLES)
     rewritten = (name for name in record.files if (change / name).exists())
     edited = {name for name in rewritten if name not in made_anew and run.was_edited(name)}
@@ -100,6 +99,7 @@ def _with_edits(record: Record, run: StoredRun, change: Change) -> Record:
 def redraw(
     folder: Path, wanted: Sequence[str], suffix: str, options: Options, listener: Listener
 ) -> list[Path]:
+    """Draw the `wanted` kinds of figure, renew the report, and return the files written."""
     if suffix not in FORMATS:
         raise InputError(f"unknown format {suffix}; the formats are {', '.join(FORMATS)}")
     for kind in wanted:
@@ -118,13 +118,15 @@ def redraw(
         if not wanted and not options.stored:  # Each figure is then drawn as it was last.
             drawn |= present
         outputs.write_figures(change, view, drawn, listener, listener.note)
-        change.commit(_report(change, run, view, present | drawn))
+        change.commit(_renew_report(change, run, view, present | drawn))
     paths = [folder / "figures" / name for name in drawn]
     return [*paths, folder / REPORT] if run.has(REPORT) else paths
 
 
-def _report(change: Change, run: StoredRun, view: MapView, figures: dict[str, Options]) -> Record:
-    """Renew the report if the run has one. Returns the record with all the run's `figures`."""
+def _renew_report(
+    change: Change, run: StoredRun, view: MapView, figures: dict[str, Options]
+) -> Record:
+    """Renew the report if the run has one, and return the record with these `figures`."""
     if run.config.output.report or run.has(REPORT):
         outputs.write_report(change, view, figures)
     return run.record.updated(figures={name: options.stored for name, options in figures.items()})
@@ -133,7 +135,7 @@ def _report(change: Change, run: StoredRun, view: MapView, figures: dict[str, Op
 def compare_methods(
     folder: Path, methods: Sequence[str], max_k: int | None
 ) -> dict[str, tuple[ScreeRow, ...]]:
-    """The scree curve of each METHOD or METHOD:DISTANCE, drawn together. The superclasses stay."""
+    """Draw the scree curve of each METHOD or METHOD:DISTANCE in one figure, and return them."""
     from somcli.figures.comparisons import scree_comparison
     from somcli.figures.render import render
 
@@ -145,6 +147,6 @@ def compare_methods(
             asked[name] = _settings(run, changes)
         grouper = Grouper(run.model, run.view.hits, run.companions)
         curves = {name: grouper.scree(settings) for name, settings in asked.items()}
-        (change / COMPARISON).write_bytes(render(scree_comparison(curves, run.view.name), "png"))
+        outputs.write_comparison(change, render(scree_comparison(curves, run.view.name), "png"))
         change.commit(run.record)
     return curves

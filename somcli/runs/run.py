@@ -1,26 +1,31 @@
-"""A finished run, and all that can be asked of it. The commands and the Python API share it."""
+"""`Run` is what the commands and the Python API use to work with a finished run."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from html import escape
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
+import pyarrow as pa
 
+from somcli.analysis.requirements import split_measures
 from somcli.config.loading import compute_settings
 from somcli.config.schema import Config
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.options import Options
-from somcli.formats.write import check_fits, is_typed, table_writer
+from somcli.formats import arrow
+from somcli.formats.write import ColumnBlock, check_fits, is_typed, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.new_data import as_paths
 from somcli.pipeline.superclass_tables import summary_lines
-from somcli.runs import new_rows, provenance, revise, unit_tables
-from somcli.runs.display import data_frame, run_html
+from somcli.runs import new_rows, revise, unit_tables
+from somcli.runs.folder import COMPARISON, SUMMARY
 from somcli.runs.record import Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
@@ -36,9 +41,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_NOTEBOOK_COLUMNS = ("superclass", "name", "rows", "stability", "stands_out", "labels")
+
 
 class Run:
-    """A finished run folder. Get one from `somcli.train`, `somcli.resume` or `Run.open`.
+    """This is a finished run folder. Get one from `somcli.train`, `somcli.resume` or `Run.open`.
 
     In every method, `data` is a file, a glob, a list of files, a data frame or an array, whose
     columns are matched to the map's by name. `settings` are the dotted `data.*` keys that say
@@ -73,49 +80,66 @@ class Run:
         return f"Run({str(self.path)!r})"
 
     def _repr_html_(self) -> str:
-        return run_html(self._stored)
+        import pandas as pd
+
+        run = self._stored
+        grid, n_features = run.model.grid, len(run.model.encoding.layout.features)
+        lines = [f"A {grid.rows} × {grid.cols} {grid.topology} map of {n_features:,} features"]
+        tables = []
+        if run.has(SUMMARY):  # A model that was copied out on its own has no more to show.
+            if profiles := unit_tables.superclasses(run.view):
+                first, *rest = summary_lines(run.view)
+                lines += [f"Superclasses: {first}", *rest]
+                shown = _data_frame([{n: profiles[n] for n in _NOTEBOOK_COLUMNS if n in profiles}])
+                tables.append(shown.dropna(axis=1, how="all").to_html(index=False, na_rep=""))
+            measures = {split: split_measures(each) for split, each in run.metrics.items()}
+            tables.append(pd.DataFrame(measures).to_html(float_format="{:,.6g}".format, na_rep=""))
+        heading = f"<p><b>Run {escape(str(run.path))}</b><br>{'<br>'.join(map(escape, lines))}</p>"
+        return "\n".join([heading, *tables])
 
     @property
     def _stored(self) -> StoredRun:
-        """Read anew if a command has changed the run, here or in another process."""
+        """The files are read anew once a command, in any process, has changed the run."""
         if (now := StoredRun(self.path)).record != self._last_read.record:
             self._last_read = now
         return self._last_read
 
     @property
     def model(self) -> Model:
-        """The map: `weights` in scaled units, `values` in original ones, `grid`, `superclasses`."""
+        """The map has `weights` (scaled), `values` (original units), `grid` and `superclasses`."""
         return self._stored.model
 
     @property
     def config(self) -> Config:
-        """Every setting as it was resolved, but for `compute`."""
-        return provenance.own_config(self._stored)
+        """The config holds every setting as it was resolved, except `compute`."""
+        return self._stored.config
 
     @property
     def metrics(self) -> Metrics:
-        """The measures of each split, as in metrics.json."""
+        """These are the measures of each split, as in metrics.json."""
         return self._stored.metrics
 
     @property
     def record(self) -> Record:
-        """Versions, data files, row counts, column roles and times, as in run.json."""
+        """The record holds versions, data files, row counts, roles and times, as in run.json."""
         return self._stored.record
 
     @property
     def view(self) -> MapView:
-        """The arrays behind the figures and the report."""
+        """The view holds the arrays behind the figures and the report."""
         return self._stored.view
 
     @property
     def units(self) -> "pd.DataFrame":
-        """A line per unit, as in units.csv."""
-        return data_frame([unit_tables.units(self.view)])
+        """This frame has a line per unit, as units.csv has."""
+        return _data_frame([unit_tables.units(self.view)])
 
     @property
     def profiles(self) -> "pd.DataFrame":
-        """A line per superclass, as in superclasses.csv. Empty if the run has none."""
-        return data_frame([unit_tables.superclasses(self.view) or {"superclass": np.empty(0, int)}])
+        """This frame has a line per superclass, as superclasses.csv has. It may be empty."""
+        return _data_frame(
+            [unit_tables.superclasses(self.view) or {"superclass": np.empty(0, int)}]
+        )
 
     @property
     def superclass_summary(self) -> list[str]:
@@ -124,15 +148,15 @@ class Run:
 
     @property
     def groups(self) -> "pd.DataFrame":
-        """The rows of each `data.group` in each superclass, as in groups.csv; or empty."""
+        """This frame counts each `data.group` by superclass, as groups.csv does, or is empty."""
         empty = dict.fromkeys(("group", "superclass", "rows", "share"), np.empty(0))
-        return data_frame([unit_tables.groups(self.view) or empty])
+        return _data_frame([unit_tables.groups(self.view) or empty])
 
     @property
     def assignments(self) -> "pd.DataFrame":
-        """A line per row that the run read, as in assignments.csv."""
+        """This frame has a line per row that the run read, as assignments.csv has."""
         blocks = self._stored.assignments()
-        frame = data_frame(dict(zip(b.schema.names, b.columns, strict=True)) for b in blocks)
+        frame = _data_frame(dict(zip(b.schema.names, b.columns, strict=True)) for b in blocks)
         numbered = self.record.columns.id is None and frame["id"].astype(str).str.isdecimal().all()
         return frame.astype({"id": int}) if numbered else frame
 
@@ -160,8 +184,8 @@ class Run:
         new = new_rows.open_rows(self._stored, data, settings)
         blocks = partial(new_rows.mapped, new, self.threads, self.listener, explain=explain)
         if not isinstance(data, pd.DataFrame):
-            return data_frame(blocks(keep=keep))
-        placed = data_frame(blocks()).set_axis(data.index)
+            return _data_frame(blocks(keep=keep))
+        placed = _data_frame(blocks()).set_axis(data.index)
         if not keep:
             return placed
         names = free_names(list(placed.columns), list(map(str, data.columns)))
@@ -275,14 +299,19 @@ class Run:
         Args:
             k, method, distance, max_k: The `superclass.*` keys. Each stays as it was last asked
                 for unless it is given.
-            names: Such as `{1: "Savers"}`, by today's numbers. An empty name removes one.
+            names: Such as `{1: "Savers"}`, by the current numbers. An empty name removes one.
             merge: Superclasses to make one, such as `[2, 3]`, or several such lists.
 
         Returns:
             The new superclasses, with each unit's number in `labels`.
         """
         changes = {"k": k, "method": method, "distance": distance, "max_k": max_k}
-        return revise.regroup(self.path, changes, names or {}, merge or (), self.listener)
+        if not all(isinstance(number, Integral) for number in names or {}):
+            raise InputError('names go by the superclasses\' numbers, as in {1: "Savers"}')
+        merges: Any = [] if merge is None else list(merge)
+        if any(isinstance(each, Integral) for each in merges):
+            merges = [merges]
+        return revise.regroup(self.path, changes, names or {}, merges, self.listener)
 
     def compare_methods(
         self, methods: Sequence[str], *, max_k: int | None = None
@@ -296,7 +325,9 @@ class Run:
         Returns:
             Each method's curve, and the figure's file.
         """
-        return revise.compare_methods(self.path, methods, max_k), self.path / revise.COMPARISON
+        if isinstance(methods, str) or not methods:
+            raise InputError('give a list of methods to compare, such as ["ward", "kmeans"]')
+        return revise.compare_methods(self.path, methods, max_k), self.path / COMPARISON
 
     def figure(self, kind: str, *, ax: "Axes | None" = None, **options: object) -> "Figure":
         """Draw one Matplotlib figure, which is not saved.
@@ -337,5 +368,15 @@ class Run:
         Returns:
             Whether the result is the `same`, and if not, the `causes`.
         """
+        if (places := as_paths(data)) is None and not (isinstance(data, Sequence) and not data):
+            raise InputError("verify reads the run's files; give their paths, or their folder")
         trainer, compute = Trainer(self.threads, self.listener), compute_settings(settings or {})
-        return verify(self._stored, trainer, as_paths(data) or (), compute)
+        return verify(self._stored, trainer, places or (), compute)
+
+
+def _data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":
+    def plain(cells: np.ndarray | pa.Array) -> pa.Array:
+        return arrow.without_dictionary(arrow.as_array(cells))
+
+    tables = (pa.table({name: plain(cells) for name, cells in b.items()}) for b in blocks)
+    return pa.concat_tables(tables).to_pandas()

@@ -1,4 +1,4 @@
-"""The one reader of a run folder."""
+"""This module reads a run folder."""
 
 import csv
 import json
@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
 
-from somcli.archives import check_format
-from somcli.config.loading import read_tree
+from somcli.archives import check_format, open_archive
+from somcli.config.loading import Tree, read_tree
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python
@@ -38,20 +38,20 @@ from somcli.runs.folder import (
 )
 from somcli.runs.record import Record
 from somcli.superclasses.companions import Companions
-from somcli.superclasses.grouping import GROUPING_FILE, Grouping
+from somcli.superclasses.grouping import GROUPING_FILE, Grouping, fingerprint
 from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView, Summary
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    """Each file is read once, when first needed. After a change, make a new one."""
+    """A stored run reads each file once, when first needed. After a change, make a new one."""
 
     path: Path
 
     @classmethod
     def newest(cls, path: Path) -> Self:
-        """The run at `path`, or the newest one in it, in whatever state."""
+        """Return the run at `path`, or the newest one in it, whether finished or not."""
         if not path.is_dir():
             raise InputError(f"{path} is not a folder; give a run such as outputs/NAME")
         if (path / SWEEP_RECORD).exists() or any(path.glob(f"*/{SWEEP_RECORD}")):
@@ -67,7 +67,10 @@ class StoredRun:
 
     @classmethod
     def finished(cls, path: Path) -> Self:
-        """Never an older run in place of the newest: a script must not score a stale map."""
+        """Return the newest run, or refuse it if it is unfinished.
+
+        An older run never stands in for it, since a script would then score with a stale map.
+        """
         run = cls.newest(path)
         finish_commit(run.path)
         if run.is_finished:
@@ -102,7 +105,7 @@ class StoredRun:
 
     @cached_property
     def record(self) -> Record:
-        """Empty if there is no run.json."""
+        """The record is empty if there is no run.json."""
         content = read_json(self.path / RECORD) if self.has(RECORD) else {}
         if isinstance(version := content.get("format_version"), int):
             check_format(self.path, version)
@@ -114,8 +117,9 @@ class StoredRun:
 
     @cached_property
     def config(self) -> Config:
-        """Without `compute`: a folder from elsewhere must not choose where code runs."""
-        return validate(read_tree(self.path / CONFIG) | {"compute": {}}, str(self.path / CONFIG))
+        """The config omits `compute`, as a stranger's run must not choose where code runs."""
+        path = self.path / CONFIG
+        return validate(read_settings(path) | {"compute": {}}, str(path))
 
     @cached_property
     def config_text(self) -> str:
@@ -155,14 +159,24 @@ class StoredRun:
 
     @property
     def figures(self) -> dict[str, Options]:
-        """The figure files that exist, with the options that they were drawn with."""
+        """These are the figure files that exist, with the options that they were drawn with."""
         names = (f"{kind}.{suffix}" for kind in KINDS for suffix in FORMATS)
         present = (name for name in names if self.has(f"figures/{name}"))
         return {name: Options.of(**self.record.figures.get(name, {})) for name in present}
 
+    def picture(self, kind: str) -> bytes | None:
+        """Return a figure's PNG. A link is not followed, as it could expose the user's files."""
+        path = self.path / f"figures/{kind}.png"
+        return path.read_bytes() if path.is_file() and not path.is_symlink() else None
+
+    def archive(self, name: str) -> tuple[dict[str, np.ndarray], Any]:
+        """Return the arrays and the JSON of one of the run's .npz files."""
+        with open_archive(self.path / name) as content:
+            return content
+
     @property
     def has_assignments(self) -> bool:
-        """A run may be shared without them."""
+        """A run may have been shared without its table of rows."""
         return any(map(self.has, assignments.FILE_NAMES))
 
     @property
@@ -173,7 +187,7 @@ class StoredRun:
         raise _unreadable(self.path / assignments.FILE_NAMES[0], "missing")
 
     def assignments(self, names: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
-        """Blocks of these columns, or of all, with the types and texts that they were given."""
+        """Yield blocks of these columns, or of all, with their original types and texts."""
         path = self.assignments_file
         try:
             if path.suffix == ".parquet":
@@ -187,7 +201,7 @@ class StoredRun:
             raise _unreadable(path, f"damaged ({error})") from None
 
     def assigned(self, name: str) -> np.ndarray:
-        """A numeric column of the assignments, with NaN for the rows that have no unit."""
+        """Return a numeric column of the assignments, with NaN for rows that have no unit."""
         return np.concatenate([arrow.to_floats(block[0]) for block in self.assignments([name])])
 
 
@@ -209,13 +223,32 @@ def _csv_blocks(
             strings_can_be_null=True,
         ),
     ):
-        yield pa.record_batch(list(map(_unguarded, block.columns)), block.schema.names)
+        yield pa.record_batch(list(map(_without_formula_guard, block.columns)), block.schema.names)
 
 
-def _unguarded(cells: pa.Array) -> pa.Array:
-    """Less the apostrophe that keeps a spreadsheet from running text as a formula."""
+def _without_formula_guard(cells: pa.Array) -> pa.Array:
+    """Remove the apostrophe that keeps a spreadsheet from running text as a formula."""
     guarded = cells.type == pa.string() and arrow.holds_any(cells, "'")
     return pc.replace_substring_regex(cells, "^'", "") if guarded else cells
+
+
+def read_settings(path: Path) -> Tree:
+    """Read any config. That of a format 1 or 2 run gains the keys that keep its meaning."""
+    tree, run = read_tree(path), StoredRun(path.parent)
+    if path.name != CONFIG or run.record.format_version >= 3 or not run.is_finished:
+        return tree
+    if not run.was_edited(CONFIG):
+        # Those formats chose columns by other rules, so name the features that the run had.
+        listed, roles = tree["data"].get("features") or (), run.record.columns
+        spelt = run.model.encoding.layout.column_names.spelt_out(listed)
+        if len(spelt) < len(listed) or (not listed and roles.left_out):
+            tree["data"]["features"] = list(roles.features)
+        if run.model.encoding.layout.reading.labelled:  # They read rating scales as labels.
+            tree["data"]["value_labels"] = True
+    section, grouping = tree.get("superclass"), run.grouping
+    if isinstance(section, dict) and grouping and (grouping.asked.names or grouping.asked.merge):
+        section.setdefault("given_to", fingerprint(run.model, grouping.found.labels))
+    return tree
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`som train`: the life of a run folder, from its config to the commit of its results."""
+"""`som train` takes a run folder from its config to the commit of its results."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +11,14 @@ from somcli.config.schema import Config
 from somcli.dataset.engine import Engine, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
-from somcli.files import check_unused, sha256, write_text
+from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.summary import build_view
 from somcli.runs import outputs, provenance
-from somcli.runs.folder import CHECKPOINT, CONFIG, RECORD, Change, locked, next_numbered, write_json
+from somcli.runs.folder import CHECKPOINT, CONFIG, Change, locked, next_numbered
 from somcli.runs.provenance import Tables
 from somcli.runs.record import InputFile, Seconds, TrainingOutcome, Usage
 from somcli.runs.stored import StoredRun
@@ -34,38 +34,38 @@ class Trainer:
     listener: Listener = SILENT
 
     def train(self, config: Config, out: Path | None = None, tables: Tables | None = None) -> Path:
-        """`tables` stand in for the files of `config.data`."""
+        """Train a new run, and return its folder. `tables` stand in for `config.data`'s files."""
         folder = out or next_numbered(config.output.dir / config.name)
         check_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder, wait=False):
             check_unused(folder)
-            write_text(folder / CONFIG, config_text(config, folder))
-            self._run(folder, config, tables)
+            outputs.write_config(folder, config)
+            self._train_locked(folder, config, tables)
         return folder
 
     def resume(self, folder: Path, overrides: Settings) -> None:
-        """`overrides` are compute.* keys. A scheduler's address in the folder is never used."""
+        """Finish a run with these compute.* keys. A scheduler named in the folder is ignored."""
         with locked(folder, wait=False):
             if (run := StoredRun(folder)).is_finished:
                 self.listener.note(f"{folder} is already finished")
                 return
             if run.has(CHECKPOINT):
                 _check_resumable(run)
-            self._run(
+            self._train_locked(
                 folder, load_config(folder / CONFIG, {"compute.scheduler": None, **overrides})
             )
 
     def train_or_resume(self, config: Config, folder: Path) -> None:
-        """For a folder that belongs to `config`, in whatever state an earlier try left it."""
+        """Finish a sweep's run in `folder`, in whatever state an earlier try left it."""
         if (folder / CHECKPOINT).exists():
             self.resume(folder, {"compute": dict(config.compute)})
             return
         folder.mkdir(exist_ok=True)
         with locked(folder, wait=False):
             if not StoredRun(folder).is_finished:
-                write_text(folder / CONFIG, config_text(config, folder))
-                self._run(folder, config)
+                outputs.write_config(folder, config)
+                self._train_locked(folder, config)
 
     def dry_run(self, config: Config, tables: Tables | None = None) -> tuple[Config, Usage]:
         tables = tables or open_tables(config.data)
@@ -77,25 +77,28 @@ class Trainer:
         job = first_estimate(config, tables[0])
         return start_engine(config.compute, self.threads, job, self.listener)
 
-    def _run(self, folder: Path, config: Config, tables: Tables | None = None) -> None:
+    def _train_locked(self, folder: Path, config: Config, tables: Tables | None = None) -> None:
+        """Train in a locked folder, and record in run.json if that is interrupted or fails."""
         try:
-            _update_record(folder, state="running", format_version=FORMAT_VERSION, error=None)
+            outputs.update_record(
+                folder, state="running", format_version=FORMAT_VERSION, error=None
+            )
             with Change(folder) as change:
-                self._compute(change, config, tables)
+                self._train_and_commit(change, config, tables)
         except KeyboardInterrupt:
             if not (run := StoredRun(folder)).is_finished:
-                _update_record(folder, state="interrupted")
+                outputs.update_record(folder, state="interrupted")
                 self.listener.note(f"interrupted; {run.resume_advice}")
             raise
         except Exception as error:
             with suppress(OSError):
                 cause = provenance.shareable_cause(error, config)
-                _update_record(folder, state="failed", error=cause)
+                outputs.update_record(folder, state="failed", error=cause)
             if (run := StoredRun(folder)).has(CHECKPOINT):
                 self.listener.note(f"once the cause is put right, {run.resume_advice}")
             raise
 
-    def _compute(self, change: Change, config: Config, tables: Tables | None) -> None:
+    def _train_and_commit(self, change: Change, config: Config, tables: Tables | None) -> None:
         started, folder = time.perf_counter(), change.folder
         tables = tables or open_tables(config.data)
         files = provenance.files_read(config, tables)
@@ -106,7 +109,7 @@ class Trainer:
                 *tables,
                 engine,
                 Checkpoints(folder / CHECKPOINT),
-                on_resolved=lambda resolved: _begin(folder, resolved, hashing.result()),
+                on_resolved=lambda resolved: _record_start(folder, resolved, hashing.result()),
             )
             config, learned, samples = fitted.config, fitted.learned, fitted.samples
             if fitted.grouping and NAMES_WENT in fitted.grouping.found.notes:
@@ -146,10 +149,6 @@ class Trainer:
         change.commit(record)
 
 
-def _update_record(folder: Path, **parts: object) -> None:
-    write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
-
-
 def _check_resumable(run: StoredRun) -> None:
     versions = run.record.versions
     if versions and versions.algorithm != ALGORITHM_VERSION:
@@ -169,10 +168,10 @@ def _check_same_data(run: StoredRun, data: tuple[InputFile, ...]) -> None:
         )
 
 
-def _begin(folder: Path, config: Config, data: tuple[InputFile, ...]) -> None:
+def _record_start(folder: Path, config: Config, data: tuple[InputFile, ...]) -> None:
     """Record all that a resumed run must find unchanged."""
     _check_same_data(run := StoredRun(folder), data)
     if not run.has(CHECKPOINT):
-        write_text(folder / CONFIG, config_text(config, folder))
+        outputs.write_config(folder, config)
         files = {CONFIG: sha256(folder / CONFIG)}
-        _update_record(folder, versions=provenance.versions(), data=data, files=files)
+        outputs.update_record(folder, versions=provenance.versions(), data=data, files=files)

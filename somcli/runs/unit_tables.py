@@ -1,4 +1,4 @@
-"""The tables that follow from a run's `MapView`, and so can be renewed without the data."""
+"""These tables are made from a run's `MapView`, and so can be renewed without the data."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,7 @@ def units(view: MapView) -> ColumnBlock:
         for at, name in enumerate(described.stats.names):
             statistic = "share" if described.stats.is_level[at] else "mean"
             table[f"{statistic}_{name}"] = described.means[:, at]
-    return table | _names(view, table, {"superclass": "superclass_name"})
+    return table | _name_columns(view, table, {"superclass": "superclass_name"})
 
 
 def superclasses(view: MapView) -> ColumnBlock | None:
@@ -44,7 +44,7 @@ def groups(view: MapView) -> ColumnBlock | None:
     numbers = np.arange(1, labels.max() + 1)
     counts = np.column_stack([by_unit[:, labels == number].sum(axis=1) for number in numbers])
     table = _by_group(view.groups.names, "superclass", numbers, counts)
-    return table | _names(view, table, {"superclass": "superclass_name"})
+    return table | _name_columns(view, table, {"superclass": "superclass_name"})
 
 
 def group_units(view: MapView) -> ColumnBlock | None:
@@ -59,7 +59,7 @@ def transitions(view: MapView) -> ColumnBlock | None:
     counts = view.transitions.between(view.superclasses.labels)
     origins, destinations = np.nonzero(counts)
     table = _moves(origins + 1, destinations + 1, counts[origins, destinations])
-    return table | _names(view, table, {"from": "from_name", "to": "to_name"})
+    return table | _name_columns(view, table, {"from": "from_name", "to": "to_name"})
 
 
 def unit_transitions(view: MapView) -> ColumnBlock | None:
@@ -77,13 +77,13 @@ TABLES: dict[str, Callable[[MapView], ColumnBlock | None]] = {
     "transitions.csv": transitions,
     "unit_transitions.csv": unit_transitions,
 }
-"""Each gives None for a run that has no such table."""
+"""Each function returns None for a run that has no such table."""
 
 
 def _by_group(
     names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray
 ) -> ColumnBlock:
-    """A line for each cell of (groups, numbers) `counts`."""
+    """Return a table with a line for each cell of `counts`, which is (groups, numbers)."""
     return {
         "group": _texts(names, np.repeat(np.arange(len(names), dtype=np.int32), len(numbers))),
         by: np.tile(numbers, len(names)),
@@ -97,8 +97,8 @@ def _moves(origins: np.ndarray, destinations: np.ndarray, counts: np.ndarray) ->
     return {"from": origins, "to": destinations, "count": counts, "share": share}
 
 
-def _names(view: MapView, table: ColumnBlock, headings: dict[str, str]) -> ColumnBlock:
-    """Once superclasses have names: those of each column of numbers, under its new heading."""
+def _name_columns(view: MapView, table: ColumnBlock, headings: dict[str, str]) -> ColumnBlock:
+    """Return a column of names for each column of superclass numbers, if there are names."""
     if not view.superclasses or not (names := view.superclasses.names):
         return {}
     return {heading: _texts(names, table[column] - 1) for column, heading in headings.items()}

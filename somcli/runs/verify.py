@@ -1,4 +1,4 @@
-"""`som verify`: training a run again from its own record, and saying why it differs."""
+"""`som verify` trains a run again from its own record, and says why the result differs."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from somcli.archives import open_archive
 from somcli.config.data import Data, TestFiles
 from somcli.config.schema import Compute, Config, Output
 from somcli.config.training import InitFile
@@ -24,18 +23,18 @@ from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.version import ALGORITHM_VERSION
 
 _NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE)
-"""They hold paths, settings of the output, or what only leads to the other files."""
+"""These files hold paths, settings of the output, or what only leads to the other files."""
 _Files = TypeVar("_Files", Data, TestFiles)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What `Run.verify` found."""
+    """A verdict says whether training again gave the same result."""
 
     causes: list[str]
-    """Why the result differs. Empty if it is the same."""
+    """These say why the result differs. There are none if it is the same."""
     notes: list[str] = field(default_factory=list)
-    """Versions that have changed, though the result has not."""
+    """These name the versions that have changed, though the result has not."""
 
     @property
     def same(self) -> bool:
@@ -52,7 +51,7 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
         raise InputError(f"{run.path} was trained on rows in memory, so it cannot be verified")
     earlier = record.versions.algorithm != ALGORITHM_VERSION
     changes = {"output": Output(figures=False, report=False), "compute": compute}
-    config = _relocated(provenance.own_config(run), places).model_copy(update=changes)
+    config = _relocated(run.config, places).model_copy(update=changes)
     if earlier:  # Only the map is compared.
         config = config.model_copy(update={"superclass": False})
     try:
@@ -80,7 +79,7 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
 
 
 def _relocated(config: Config, places: Sequence[Path]) -> Config:
-    """With the data at `places`. A single folder stands for each of the run's files by its name."""
+    """Return the config with its data at `places`, which are files or one folder of them."""
     if not places:
         return config
     if len(places) > 1 or not places[0].is_dir():
@@ -120,7 +119,7 @@ def _changed_files(run: StoredRun, again: StoredRun) -> Iterator[str]:
 
 
 def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
-    """Another library may write the same archive or Parquet file in other bytes."""
+    """Compare a file's content, as another library may write equal content in other bytes."""
     if run.record.files.get(name) == again.record.files.get(name):
         return True
     if not (run.has(name) and again.has(name)):
@@ -129,15 +128,14 @@ def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
         return all(a == b for a, b in zip_longest(run.assignments(), again.assignments()))
     if not name.endswith(".npz"):
         return False
-    with open_archive(run.path / name) as (ours, meta), open_archive(again.path / name) as theirs:
-        return (meta, ours.keys()) == (theirs[1], theirs[0].keys()) and all(
-            _equal(ours[key], theirs[0][key]) for key in ours
-        )
+    (ours, our_meta), (theirs, their_meta) = run.archive(name), again.archive(name)
+    same_parts = our_meta == their_meta and ours.keys() == theirs.keys()
+    return same_parts and all(_equal(ours[key], theirs[key]) for key in ours)
 
 
 def _map_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
-    """Of the map itself, which an earlier algorithm version's settings must still give."""
-    then, now = _the_map(run), _the_map(again)
+    """Yield differences in the map alone, which must not change with the algorithm version."""
+    then, now = _map_parts(run), _map_parts(again)
     if not (parts := [name for name in then if not _equal(then[name], now[name])]):
         return
     yield f"these come out differently: {', '.join(parts)}"
@@ -153,15 +151,15 @@ def _map_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
         yield f"the data was misread then: other values are now read in {', '.join(names)}"
 
 
-def _the_map(run: StoredRun) -> dict[str, np.ndarray]:
+def _map_parts(run: StoredRun) -> dict[str, np.ndarray]:
     units, distances = run.assigned("unit"), run.assigned("distance")
-    # Held-out rows once counted their distance from a column that was constant in training.
+    # Earlier algorithm versions counted constant columns in held-out rows' distances.
     measured = ~np.isnan(units)
     if set(run.record.rows) - {"train", "blank"}:
         splits = (split for block in run.assignments(["split"]) for split in block[0].to_pylist())
         measured &= np.fromiter((split == "train" for split in splits), bool)
     return {
-        # Sparse rows once left weights at 1e-40 where they now leave 0.
+        # On sparse rows, earlier algorithm versions left weights at 1e-40 in place of 0.
         "the weights": np.where(np.abs(run.model.weights) < 1e-8, 0, run.model.weights),
         "the scaling": np.stack([run.model.encoding.offset, run.model.encoding.scale]),
         "the rows' units": units[~np.isnan(units)],
@@ -174,6 +172,7 @@ def _equal(ours: np.ndarray, theirs: np.ndarray) -> bool:
 
 
 def _training_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
+    """Yield where the two trainings first part, and how far the final weights differ."""
     then, now = run.view.history, again.view.history
     for line in range(min(len(then["epoch"]), len(now["epoch"]))):
         if name := next((n for n in then if not _equal(then[n][line], now[n][line])), None):

@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from somcli.runs import assignments, revise
+from somcli.runs import assignments
+from somcli.runs.folder import COMPARISON
 from support import (
     IRIS,
     blobs,
@@ -97,7 +98,7 @@ def test_compare_changes_nothing_but_adds_its_figure():
 
     assert [len(curve) for curve in curves["scree"].values()] == [12, 12]
     after = snapshot(run)
-    assert after.pop(run / revise.COMPARISON).startswith(b"\x89PNG")
+    assert after.pop(run / COMPARISON).startswith(b"\x89PNG")
     assert after == before
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+import somcli
 from somcli.core import batch
 from somcli.files import sha256
 from somcli.pipeline import fit
@@ -212,3 +213,12 @@ def test_a_damaged_record_is_named(run):
     rewrite_record(run, lambda record: record.update(data="none"))
 
     assert "run.json is damaged (at data)" in refusal("verify", run)
+
+
+@pytest.mark.parametrize("folder", ["/home/Ann Lee/my (old) files/tmp", r"C:\Users\Ann Lee\tmp"])
+def test_a_failed_run_keeps_no_folder_above_the_one_that_failed(folder):
+    error = somcli.RunError(f"cannot write scratch files in {folder} (disk full)")
+
+    assert (
+        provenance.shareable_cause(error, None) == "cannot write scratch files in tmp (disk full)"
+    )
