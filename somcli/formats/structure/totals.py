@@ -50,7 +50,7 @@ def _sums(values: np.ndarray) -> np.ndarray:
     return np.stack([np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0)])
 
 
-class Totals:
+class TotalsJudge:
     """This tests whether rows are sums or means of others, in a few of the numeric columns."""
 
     def __init__(
@@ -195,7 +195,7 @@ class BodyFinder:
         self._header, self._place, self._data = header, place, data
         self._head = [row for row in head if row.line >= header.first_line and self._fits(row)]
         self._top = self._head[: _TOP_TOTALS + 1]
-        self._totals = Totals(self._head, header.numeric, number_format, data.markers)
+        self._totals = TotalsJudge(self._head, header.numeric, number_format, data.markers)
         self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not header.numeric
 
     def subtotals(self, rows: Iterable[Row]) -> tuple[set[int], list[str]]:
