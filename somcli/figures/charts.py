@@ -39,14 +39,14 @@ class Marks:
     points: np.ndarray
     """(units, shapes, points, 2)."""
     colors: np.ndarray | str | None = None
-    """Default: a shape per feature, in that feature's colour."""
+    """By default there is a shape for each feature, in that feature's colour."""
     stroke: float = 0
     """The width of open lines, in 50ths of a cell; 0 for filled shapes."""
 
 
 Design = Callable[[np.ndarray, float, bool], list[Marks]]
-"""From (..., units, features) heights in [0, 1], the side of the square that fits a cell, and
-whether cells are large enough to show detail."""
+"""A design takes (..., units, features) heights in [0, 1], the side of the square that fits a
+cell, and whether cells are large enough to show detail."""
 
 
 def circular(view: MapView, request: Request) -> Plot:
@@ -169,7 +169,7 @@ def _boxes(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
 
 
 def _in_square(heights: np.ndarray, shift: float, side: float) -> np.ndarray:
-    """(units, features, 2) each height above its feature's slot, `shift` slots to the right."""
+    """Return (units, features, 2) each height above its feature's slot, `shift` slots aside."""
     count = heights.shape[-1]
     x = (np.arange(count) + 0.5 + shift) / count - 0.5
     return side * np.stack(np.broadcast_arrays(x, 0.5 - heights), axis=-1)

@@ -1,7 +1,6 @@
 """Figures that compare several methods or runs, and so belong to no one map."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,11 +11,11 @@ from somcli.figures.legends import (
 )
 from somcli.figures.options import Options
 from somcli.figures.plot import Plot, Request
-from somcli.figures.render import build
 from somcli.figures.style import (
     ACCENT,
     HIGHLIGHT,
     SMALL_SIZE,
+    house_style,
 )
 from somcli.figures.text import fitted
 from somcli.superclasses.result import ScreeRow
@@ -31,17 +30,16 @@ _RANKS = (
 )
 
 
+@house_style()
 def scree_comparison(curves: Mapping[str, Sequence[ScreeRow]], name: str) -> Figure:
     """Draw the scree curves of several methods, by their names, on the map called `name`."""
-
-    def draw(request: Request) -> Plot:
-        plot = Plot(request, "Superclass methods compared", name)
-        scree_charts(plot, curves)
-        return plot
-
-    return build(draw, Request(Options())).figure
+    plot = Plot(Request(Options()), "Superclass methods compared", name)
+    scree_charts(plot, curves)
+    plot.complete()
+    return plot.lay_out()
 
 
+@house_style()
 def tradeoff(
     names: Sequence[str],
     quantization: np.ndarray,
@@ -56,19 +54,6 @@ def tradeoff(
     The arrays and `groups` have an entry per name. `on_front` marks the best trade-offs.
     """
     points = np.column_stack([quantization, topographic]).astype(np.float64)
-    draw = partial(_tradeoff, names, points, on_front, recommended, groups, title)
-    return build(draw, Request(Options())).figure
-
-
-def _tradeoff(
-    names: Sequence[str],
-    points: np.ndarray,
-    on_front: np.ndarray,
-    recommended: int | None,
-    groups: Sequence[str],
-    title: str,
-    request: Request,
-) -> Plot:
     scored = np.isfinite(points).all(axis=1)
     ranks = np.where(on_front, 1, 2)
     every = list(dict.fromkeys(groups))
@@ -79,7 +64,7 @@ def _tradeoff(
             shown[-1] = groups[recommended]
     size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
 
-    plot = Plot(request, "Quantization against topographic error", title)
+    plot = Plot(Request(Options()), "Quantization against topographic error", title)
     named: list[int] = []
     for ax, group in zip(plot.charts(len(shown), size), shown, strict=True):
         members = np.flatnonzero(scored & (np.array(groups) == group))
@@ -120,7 +105,8 @@ def _tradeoff(
         plot.notes.append(f"Shown: {len(shown)} of {len(every):,} groups.")
     if not scored.all():
         plot.notes.append(f"Left out for lack of a measure: {(~scored).sum():,} of the settings.")
-    return plot
+    plot.complete()
+    return plot.lay_out()
 
 
 def _spaced_out(inches: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:

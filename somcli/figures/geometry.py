@@ -6,34 +6,34 @@ from somcli.core.grid import NO_UNIT, Grid
 
 
 def on_circle(turns: np.ndarray) -> np.ndarray:
-    """(..., 2) points at radius 1, clockwise from the top."""
+    """Return (..., 2) points at radius 1, clockwise from the top."""
     return np.stack([np.sin(2 * np.pi * turns), -np.cos(2 * np.pi * turns)], axis=-1)
 
 
 def corners(grid: Grid) -> np.ndarray:
-    """(sides, 2) the corners of a cell centred on the origin."""
+    """Return (sides, 2) the corners of a cell centred on the origin."""
     sides, first = (6, 0.0) if grid.hexagonal else (4, 0.5)
     return on_circle((np.arange(sides) + first) / sides) * 0.5 / np.cos(np.pi / sides)
 
 
 def inner_square(grid: Grid) -> float:
-    """The side of the largest upright square in a cell."""
+    """Return the side of the largest upright square in a cell."""
     return np.sqrt(3) - 1 if grid.hexagonal else 1.0
 
 
 def cells(grid: Grid) -> np.ndarray:
-    """(units, sides, 2)."""
+    """Return (units, sides, 2) the corners of every cell."""
     return grid.positions[:, None] + corners(grid)
 
 
 def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """The top left and bottom right of the whole map."""
+    """Return the top left and bottom right of the whole map."""
     reach = corners(grid).max(axis=0)
     return grid.positions.min(axis=0) - reach, grid.positions.max(axis=0) + reach
 
 
 def across_sides(grid: Grid, *, wrap: bool) -> np.ndarray:
-    """(units, sides) the unit beyond the side that starts at each corner, or NO_UNIT."""
+    """Return (units, sides) the unit beyond the side that starts at each corner, or NO_UNIT."""
     beyond = cells(grid) + np.roll(corners(grid), -1, axis=0)
     row = np.rint(beyond[..., 1] / grid.row_spacing).astype(int)
     col = np.rint(beyond[..., 0] - grid.positions[0, 0] * (row % 2 == 0)).astype(int)
@@ -42,7 +42,7 @@ def across_sides(grid: Grid, *, wrap: bool) -> np.ndarray:
 
 
 def borders(grid: Grid, labels: np.ndarray) -> np.ndarray:
-    """(segments, 2, 2) the sides between units with different labels, also across a torus' seam."""
+    """Return (segments, 2, 2) the sides between different labels, also across a torus' seam."""
     other = across_sides(grid, wrap=grid.toroidal)
     # An inner side belongs to two cells and is drawn for the later one.
     first_meeting = across_sides(grid, wrap=False) < np.arange(grid.n_units)[:, None]
@@ -53,40 +53,19 @@ def borders(grid: Grid, labels: np.ndarray) -> np.ndarray:
 
 
 def wedges(start: np.ndarray, end: np.ndarray, radius: np.ndarray, points: int) -> np.ndarray:
-    """(..., points + 1, 2) sectors around the origin, between angles given in turns."""
+    """Return (..., points + 1, 2) sectors around the origin, between angles given in turns."""
     arc = on_circle(np.linspace(start, end, points, axis=-1)) * radius[..., None, None]
     return np.concatenate([np.zeros_like(arc[..., :1, :]), arc], axis=-2)
 
 
 def cross(reach: float) -> np.ndarray:
-    """(12, 2) the outline of a slanted cross."""
+    """Return (12, 2) the outline of a slanted cross."""
     half = 0.15 * reach
     arm = np.array(
         [2 * half, reach + half + (reach - half) * 1j, reach - half + (reach + half) * 1j]
     )
     outline = (arm * 1j ** np.arange(4)[:, None]).ravel()
     return np.column_stack([outline.real, outline.imag])
-
-
-def arrows(
-    start: np.ndarray, end: np.ndarray, width: np.ndarray | float, head: float
-) -> np.ndarray:
-    """(arrows, 7, 2) outlines from each `start` to its `end`. A head is at least `head` long."""
-    length = np.linalg.norm(end - start, axis=1, keepdims=True)
-    along, width = (end - start) / length, np.reshape(width, (-1, 1))
-    tip = np.minimum(head + 1.5 * width, 0.7 * length)
-    neck, side = end - tip * along, along[:, ::-1] * (-1, 1)
-    shaft, barb = side * width / 2, side * (width / 2 + 0.3 * tip)
-    outline = [
-        start + shaft,
-        neck + shaft,
-        neck + barb,
-        end,
-        neck - barb,
-        neck - shaft,
-        start - shaft,
-    ]
-    return np.stack(outline, axis=1)
 
 
 def bricks(grid: Grid) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.options import Options
-from somcli.figures.rgb import rgb_channels
+from somcli.figures.palette import rgb_channels
 from somcli.view import MapView
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ KINDS = {
     "boxes": FigureKind(
         "charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES
     ),
-    "mapping": FigureKind("mapping", "Rows in their units: names where they fit, else dots"),
+    "mapping": FigureKind("contents", "Rows in their units: names where they fit, else dots"),
     "labels": FigureKind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
     "colors": FigureKind("planes", "Units as colours, before and after training"),
     "norm": FigureKind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),

@@ -12,7 +12,7 @@ FORMATS = ("png", "svg", "pdf")
 
 
 def _names(value: Any) -> Any:
-    """One name stands for a list of it. Groups are often numbers."""
+    """Accept one name in place of a list, and numbers, which often name groups."""
     if value is None:
         return ()
     one = isinstance(value, str) or not isinstance(value, Iterable)
@@ -56,7 +56,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """From a user's arguments or from `stored`. None leaves an option at its default."""
+        """Check a user's arguments, or `stored` ones. None leaves an option at its default."""
         for name in given.keys() - cls.model_fields.keys():
             hint = suggestion(name, cls.model_fields) or "."
             raise InputError(
@@ -77,5 +77,5 @@ class Options(BaseModel):
 
     @property
     def stored(self) -> dict[str, Any]:
-        """The options that are not at their default, as JSON holds them."""
+        """Return the options that are not at their default, as JSON holds them."""
         return self.model_dump(mode="json", exclude_defaults=True)

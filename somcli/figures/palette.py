@@ -1,8 +1,10 @@
-"""Colours for classes and for superclasses, shared by the figures and the report."""
+"""The choices of colour that the figures and the report share. This needs no Matplotlib."""
 
 from functools import cache
 
 import numpy as np
+
+from somcli.view import MapView
 
 # Okabe and Ito's set for colour-blind readers, less its black.
 _CLASSES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
@@ -25,19 +27,26 @@ _VISIONS = np.array([
 _TO_CONES = np.array([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]])
 _TO_OKLAB = np.array([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]])
 
+_FAR = 3
+"""Interquartile ranges beyond a quartile: Tukey's outer fence."""
+_MOST_CLIPPED = 0.05
+
+_CHANNEL_NAMES = (("r", "g", "b"), ("red", "green", "blue"))
+_BRIGHTEST = 260  # A run stores a maximum of 255 rounded up.
+
 
 def class_colors(n: int) -> list[str]:
-    """`n` hex colours. A longer list starts with the shorter one; past 128 they repeat."""
+    """Return `n` hex colours. A longer list starts with the shorter one; past 128 they repeat."""
     return list(_extended(_CLASSES, n, lowest_level=0, darkest=0.4))
 
 
 def superclass_colors(k: int) -> list[str]:
-    """Like `class_colors`, with which it has no colour in common."""
+    """Return `k` hex colours as `class_colors` does, but none that a class can have."""
     return list(_extended(_SUPERCLASSES, k, lowest_level=8, darkest=0.5))
 
 
 def appearance(rgb: np.ndarray) -> np.ndarray:
-    """(4 kinds of vision, colours, 3) Oklab coordinates of (colours, 3) sRGB in [0, 1]."""
+    """Return (4 kinds of vision, colours, 3) Oklab coordinates of (colours, 3) sRGB in [0, 1]."""
     linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     seen = np.clip(linear @ _VISIONS.transpose(0, 2, 1), 0, 1)
     return np.cbrt(seen @ _TO_CONES.T) @ _TO_OKLAB.T
@@ -45,7 +54,7 @@ def appearance(rgb: np.ndarray) -> np.ndarray:
 
 @cache
 def _extended(first: tuple[str, ...], n: int, lowest_level: int, darkest: float) -> tuple[str, ...]:
-    """Each further colour is the one that its worst-placed reader finds least like the others."""
+    """Extend `first` to `n` colours, each farthest from the rest in every kind of vision."""
     if n <= len(first):
         return first[:n]
     levels = slice(lowest_level, 256, 17)
@@ -62,3 +71,29 @@ def _extended(first: tuple[str, ...], n: int, lowest_level: int, darkest: float)
         colors.append("#" + bytes(rgb[pick].tolist()).hex())
         nearest = np.minimum(nearest, np.linalg.norm(looks - looks[:, [pick]], axis=2).min(axis=0))
     return tuple(colors[place % _DISTINCT] for place in range(n))
+
+
+def color_range(values: np.ndarray) -> tuple[float, float]:
+    """Return the lowest and highest value, leaving out a few that lie far from the rest."""
+    ordered = np.sort(values[np.isfinite(values)], axis=None)
+    if not len(ordered):
+        return 0.0, 0.0
+    lower, upper = np.interp([0.25, 0.75], np.linspace(0, 1, len(ordered)), ordered)
+    reach, few = _FAR * (upper - lower), int(np.ceil(_MOST_CLIPPED * (len(ordered) - 1)))
+    first = min(int(np.searchsorted(ordered, lower - reach)), few)
+    last = max(int(np.searchsorted(ordered, upper + reach, "right")), len(ordered) - few) - 1
+    low, high = ordered[[first, last] if ordered[first] < ordered[last] else [0, -1]].tolist()
+    return low, high
+
+
+def rgb_channels(view: MapView) -> list[int] | None:
+    """Return the red, green and blue columns: named so, or unscaled and spanning 0 to 255."""
+    columns = view.columns
+    names = [name.strip().lower() for name in columns.names]
+    if len(names) != 3 or not np.all((columns.minimum >= 0) & (columns.maximum <= _BRIGHTEST)):
+        return None
+    for channels in _CHANNEL_NAMES:
+        if set(names) == set(channels):
+            return [names.index(channel) for channel in channels]
+    spans_bytes = np.all(columns.maximum - columns.minimum >= 240)
+    return [0, 1, 2] if view.scale == "none" and spans_bytes else None

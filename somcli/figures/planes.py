@@ -8,8 +8,8 @@ from somcli.figures.legends import (
     marker_entry,
 )
 from somcli.figures.map_plot import MapPlot, repeated
+from somcli.figures.palette import rgb_channels
 from somcli.figures.plot import Plot, Request, weight_units
-from somcli.figures.rgb import rgb_channels
 from somcli.figures.selection import select
 from somcli.figures.style import (
     DIVERGING,

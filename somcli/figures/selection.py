@@ -1,4 +1,4 @@
-"""Which columns, groups or targets a figure shows: those named, or else the most telling."""
+"""Which columns, groups or targets a figure shows: those named, or else the most distinctive."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ MAX_DESCRIBED = 12
 @dataclass(frozen=True)
 class Selection:
     columns: list[int]
-    """Of `view.profiled`."""
+    """Indices into the columns of `view.profiled`."""
     names: list[str]
     notes: list[str]
-    """What was left out, if anything."""
+    """Sentences that say what was left out."""
     advice: list[str]
 
 
@@ -29,7 +29,7 @@ def choose_others(option: str) -> str:
 
 
 def named(wanted: Sequence[str], known: Mapping[str, Sequence[int]], noun: str) -> list[int]:
-    """What the `wanted` names and globs stand for, once each and in the order given."""
+    """Return what the `wanted` names and globs stand for, once each and in the order given."""
     chosen: dict[int, None] = {}
     for entry in wanted:
         matches = [entry] if entry in known else [n for n in known if fnmatchcase(n, entry)]
@@ -53,7 +53,7 @@ def by_position(names: Sequence[str]) -> dict[str, list[int]]:
 def select(
     view: MapView, features: Sequence[str], room: int, *, described: bool = False
 ) -> Selection:
-    """The named columns, or else up to `room` of the features' and then the `described` ones."""
+    """Choose the named columns, or else up to `room` features and then the `described` ones."""
     stats = view.profiled.stats
     variables: dict[str, list[int]] = {}
     for column, variable in enumerate(stats.variables):
@@ -72,7 +72,7 @@ def select(
     trained = set(view.columns.variables) - passive
     columns = []
     for names, most in ((trained, room), (passive, MAX_DESCRIBED)):
-        columns += _most_telling(view, {n: variables[n] for n in variables if n in names}, most)
+        columns += _most_distinctive(view, {n: variables[n] for n in variables if n in names}, most)
 
     shown, total = {stats.variables[column] for column in columns}, len(trained | passive)
     notes = []
@@ -94,8 +94,8 @@ def _labels(view: MapView) -> np.ndarray | None:
     return found.labels if found and found.k > 1 else None
 
 
-def _most_telling(view: MapView, variables: Mapping[str, list[int]], room: int) -> list[int]:
-    """One column of each variable, the best first, and further levels only where room is left."""
+def _most_distinctive(view: MapView, variables: Mapping[str, list[int]], room: int) -> list[int]:
+    """Choose a column of each variable, the best first, and more levels if room is left."""
     if sum(map(len, variables.values())) <= room:
         return [column for columns in variables.values() for column in columns]
     profiled, labels = view.profiled, _labels(view)

@@ -1,10 +1,13 @@
 """Groups of rows on the map, and how rows move over it in time."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
+from matplotlib.patches import FancyArrow
 
 from somcli.figures import geometry
-from somcli.figures.clipping import color_range
 from somcli.figures.legends import (
     line_entry,
     marker_entry,
@@ -12,7 +15,7 @@ from somcli.figures.legends import (
 )
 from somcli.figures.map_plot import MapPlot, highlight, polygons
 from somcli.figures.matrices import MAX_CLASSES, add_counts
-from somcli.figures.palette import class_colors
+from somcli.figures.palette import class_colors, color_range
 from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.selection import MAX_CHOSEN, by_position, choose_others, first_only, named
 from somcli.figures.style import (
@@ -92,7 +95,7 @@ def paths(view: MapView, request: Request) -> Plot:
         # Each path keeps to its own part of a cell, so that none hides another.
         shift = 0.16 * geometry.on_circle(np.array(place / len(routes))) if len(routes) > 1 else 0
         points = view.grid.positions[units[stops]] + shift
-        polygons(ax, geometry.arrows(points[:-1], points[1:], width, 4 * width), color)
+        _arrows(ax, points[:-1], points[1:], width, 4 * width, color)
         ax.plot(*points[0], "o", color=color, markersize=6, mfc="white", mew=1.4)
         entries.append(line_entry(fitted(name, 2), color, 1.6))
         for row in (*stops[[0, -1]], *stops):  # A unit has room for one time, so the ends go first.
@@ -178,8 +181,7 @@ def _unit_transitions(plot: MapPlot) -> Plot:
         # Arrows stop short of the middles, and keep right so that both directions show.
         aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / plot.points, 0.15)
         start, end = start + 0.22 * along + aside, end - 0.22 * along + aside
-        outlines = geometry.arrows(start, end, boldest * counts / counts[0], boldest)
-        polygons(ax, outlines, to_rgba_array(INK, 0.8))
+        _arrows(ax, start, end, boldest * counts / counts[0], boldest, (INK, 0.8))
         examples = dict.fromkeys(counts[[0, -1]].tolist())
         widths = {count: boldest * plot.points * count / counts[0] for count in examples}
         plot.legend("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
@@ -188,3 +190,13 @@ def _unit_transitions(plot: MapPlot) -> Plot:
             f"Shown: the {len(shown)} commonest of {len(others):,} moves between units."
         )
     return plot
+
+
+def _arrows(ax: Axes, start: Any, end: Any, widths: Any, head: float, color: Any) -> None:
+    """Draw an arrow from each `start` to its `end`, with a head that is at least `head` long."""
+    outlines, widths = [], np.broadcast_to(widths, len(end))
+    for tail, step, width in zip(start, end - start, widths, strict=True):
+        tip = min(head + 1.5 * width, 0.7 * np.hypot(*step))
+        shape = {"width": width, "head_length": tip, "head_width": width + 0.6 * tip}
+        outlines.append(FancyArrow(*tail, *step, length_includes_head=True, **shape).get_xy())
+    polygons(ax, outlines, to_rgba_array(color))

@@ -15,8 +15,8 @@ from matplotlib.text import Text
 from matplotlib.ticker import Formatter, MaxNLocator
 
 from somcli.errors import InputError, suggestion
-from somcli.figures.clipping import color_range
 from somcli.figures.options import Options
+from somcli.figures.palette import color_range
 from somcli.figures.text import FONT
 from somcli.figures.text import POINTS_PER_INCH as POINTS_PER_INCH
 from somcli.figures.text import SMALL_SIZE as SMALL_SIZE

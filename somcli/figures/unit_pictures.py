@@ -9,7 +9,7 @@ from somcli.view import MapView
 
 
 def unit_pictures(view: MapView) -> list[tuple[Field | None, np.ndarray]]:
-    """(units, height, width) values of each field, north up, or else of the one picture.
+    """Return (units, height, width) values of each field, north up, or else of the one picture.
 
     A cell that is blank in every row, as land is, holds NaN.
     """

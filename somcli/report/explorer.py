@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.figures.palette import class_colors, superclass_colors
-from somcli.figures.rgb import rgb_channels
+from somcli.figures.palette import class_colors, rgb_channels, superclass_colors
 from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
 from somcli.report import limits

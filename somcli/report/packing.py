@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.rounding import without_noise
-from somcli.figures.clipping import color_range
+from somcli.figures.palette import color_range
 from somcli.number_text import decimals
 
 PACKED_BYTES = 4 * 4 / 3

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from figure_reading import bars_of, colors_at, content, draw, looks_like, pixels, words
 from somcli.errors import InputError
-from somcli.figures.clipping import color_range
 from somcli.figures.options import Options
+from somcli.figures.palette import color_range
 from views import make_view
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -30,7 +30,7 @@ def travellers():
 def arrows_in(figure):
     """Each one's x at its tail and at its tip."""
     outlines = [path.vertices for marks in figure.axes[0].collections for path in marks.get_paths()]
-    return [(round(points[0, 0]), round(points[3, 0])) for points in outlines if len(points) == 7]
+    return [(round(points[3, 0]), round(points[0, 0])) for points in outlines if len(points) == 8]
 
 
 def test_a_path_follows_its_group_in_the_order_of_time():
