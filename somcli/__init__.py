@@ -21,14 +21,13 @@ if TYPE_CHECKING:
         compare,
         dry_run,
         figure_kinds,
-        init,
         load_config,
         resume,
-        schema,
         sweep,
         train,
     )
     from somcli.estimator import SelfOrganizingMap
+    from somcli.starter import init, schema
 
 __all__ = [
     "Comparison",
@@ -58,8 +57,8 @@ def __getattr__(name: str) -> object:
     """Import a public name on first use, so that `som --help` loads no numerical library."""
     if name not in __all__:
         raise AttributeError(f"module 'somcli' has no attribute {name!r}")
-    module = "somcli.estimator" if name == "SelfOrganizingMap" else "somcli.api"
-    return getattr(import_module(module), name)
+    homes = {"SelfOrganizingMap": "estimator", "init": "starter", "schema": "starter"}
+    return getattr(import_module(f"somcli.{homes.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -20,29 +20,8 @@ from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun, read_settings
 from somcli.runs.train import Trainer
-from somcli.starter import schema_text, write_starter
 from somcli.tables.open import open_test_table, table_from_memory
 from somcli.types import ArrayLike, DataFrame, FilePath, Settings
-
-
-def init(
-    source: FilePath,
-    settings: Settings | None = None,
-    *,
-    out: FilePath = ".",
-    listener: Listener = SILENT,
-) -> list[Path]:
-    """Write a commented config to `out`/configs, for an example's name or for a data file.
-
-    Returns:
-        The config's path and, for an example, the path of its data's credits.
-    """
-    return write_starter(str(source), Path(out), settings or {}, listener)
-
-
-def schema() -> str:
-    """Return the config's JSON Schema as text."""
-    return schema_text()
 
 
 def figure_kinds() -> dict[str, str]:

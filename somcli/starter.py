@@ -16,10 +16,11 @@ from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.kinds import KINDS
 from somcli.files import atomic, relative_path
-from somcli.listener import Listener
+from somcli.listener import SILENT, Listener
 from somcli.runs.train import Trainer
 from somcli.tables.open import open_table
 from somcli.tables.table import Table
+from somcli.types import FilePath, Settings
 
 SCHEMA_FILE = "som.schema.json"
 CREDITS_FILE = "data/README-som-examples.md"
@@ -50,22 +51,29 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in (_EXAMPLES / "configs").glob("*.yaml"))
 
 
-def schema_text() -> str:
-    schema = Config.model_json_schema()
+def schema() -> str:
+    """Return the config's JSON Schema as text."""
+    tree = Config.model_json_schema()
     # The config lies below the figures, and so cannot name their kinds itself.
-    schema["$defs"]["Output"]["properties"]["figures"]["anyOf"][1]["items"]["enum"] = list(KINDS)
-    return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+    tree["$defs"]["Output"]["properties"]["figures"]["anyOf"][1]["items"]["enum"] = list(KINDS)
+    return json.dumps(tree, indent=2, ensure_ascii=False) + "\n"
 
 
-def write_starter(
-    source: str, out: Path, overrides: Mapping[str, Any], listener: Listener
+def init(
+    source: FilePath,
+    settings: Settings | None = None,
+    *,
+    out: FilePath = ".",
+    listener: Listener = SILENT,
 ) -> list[Path]:
-    """Write `out/configs/NAME.yaml` and what it needs, and replace nothing of the user's.
+    """Write `out`/configs/NAME.yaml for an example or a data file. No user's file is replaced.
 
-    Returns the config's path and, for an example, that of its data's credits.
+    Returns:
+        The config's path and, for an example, the path of its data's credits.
     """
+    source, out, overrides = str(source), Path(out), settings or {}
     # These files are ours and not the user's, so a newer one may replace an older one.
-    ours = {f"configs/{SCHEMA_FILE}": schema_text().encode()}
+    ours = {f"configs/{SCHEMA_FILE}": schema().encode()}
     if source in example_names() and not Path(source).is_file():
         if overrides:
             raise InputError(

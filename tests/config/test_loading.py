@@ -9,7 +9,7 @@ from somcli.config import loading
 from somcli.config.loading import config_text, load_config, parse_overrides
 from somcli.config.schema import Config
 from somcli.errors import InputError
-from somcli.starter import SCHEMA_FILE, schema_text
+from somcli.starter import SCHEMA_FILE, schema
 from support import ROOT
 
 BASE = "data: {path: a.csv}\n"
@@ -174,16 +174,16 @@ def test_a_saved_config_reads_back_equal():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_the_examples_fit_the_schema_that_editors_use(path):
-    schema = (path.parent / SCHEMA_FILE).read_text(encoding="utf-8")
+    stored = (path.parent / SCHEMA_FILE).read_text(encoding="utf-8")
 
-    assert schema == schema_text(), f"renew it with: som schema > configs/{SCHEMA_FILE}"
-    jsonschema.validate(yaml.safe_load(path.read_text(encoding="utf-8")), json.loads(schema))
+    assert stored == schema(), f"renew it with: som schema > configs/{SCHEMA_FILE}"
+    jsonschema.validate(yaml.safe_load(path.read_text(encoding="utf-8")), json.loads(stored))
 
 
 def test_the_schema_catches_a_typo_and_a_value_out_of_range():
     for wrong in ({"grid": {"row": 2}}, {"grid": {"rows": 0}}):
         with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate({"data": {"path": "a"}} | wrong, json.loads(schema_text()))
+            jsonschema.validate({"data": {"path": "a"}} | wrong, json.loads(schema()))
 
 
 def test_a_section_given_by_set_changes_only_the_keys_that_it_names():

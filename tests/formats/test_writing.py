@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from somcli.cli.template import config_template
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.write import table_writer, write_table
+from somcli.starter import config_template
 from somcli.tables.open import read_weights
 from table_reading import read
 
