@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from somcli.dataset.splitting import BLANK, TRAIN
 from somcli.dataset.store import BlockStore
 from somcli.formats import arrow
 from somcli.formats.layout import Extra, Layout
 from somcli.tables.table import Chunk, Table
 
+TRAIN, VALIDATION, TEST, DROPPED, BLANK = range(5)
+SPLIT_NAMES = ("train", "validation", "test", "dropped", "")
+SCORED_SPLITS = (TRAIN, VALIDATION, TEST)
 NO_LEVEL = -1
 BLOCK_CELLS = 2**19
 
@@ -152,6 +154,20 @@ def packed(texts: pa.Array) -> np.ndarray:
 def block_rows(layout: Layout) -> int:
     # A categorical feature widens into a column per level.
     return min(max(BLOCK_CELLS // (len(layout.features) + 31 * len(layout.categorical)), 16), 2**16)
+
+
+def sample_of(
+    rows: np.ndarray, before: int, wanted: int, total: int, seed: tuple[int, ...]
+) -> np.ndarray:
+    """Return one block's part of a sample of `wanted` rows out of `total`.
+
+    The block holds `rows`, and earlier blocks hold `before` rows.
+    """
+    if wanted >= total:
+        return rows
+    count = (before + len(rows)) * wanted // total - before * wanted // total
+    random = np.random.default_rng([*seed, before])
+    return np.sort(random.choice(rows, count, replace=False))
 
 
 def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:

@@ -13,9 +13,8 @@ from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
-from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.blocks import TRAIN, Block, Dataset, sample_of
 from somcli.dataset.encoding import Encoder
-from somcli.dataset.splitting import TRAIN, sample_of
 from somcli.dataset.store import RowStore, Storage
 
 Result = TypeVar("Result")

@@ -7,10 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.core.distances import has_missing
-from somcli.dataset.blocks import NO_LEVEL, Dataset, block_rows, in_blocks, packed
+from somcli.dataset.blocks import (
+    BLANK,
+    DROPPED,
+    NO_LEVEL,
+    TRAIN,
+    Dataset,
+    block_rows,
+    in_blocks,
+    packed,
+)
 from somcli.dataset.budget import Budget
 from somcli.dataset.engine import Engine
-from somcli.dataset.splitting import BLANK, DROPPED, TRAIN
 from somcli.dataset.store import BlockStore
 from somcli.errors import InputError
 from somcli.formats import arrow

@@ -6,9 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.blocks import TRAIN, Block, Dataset, sample_of
 from somcli.dataset.passes import Passes
-from somcli.dataset.splitting import TRAIN, sample_of
 from somcli.dataset.store import BlockStore
 
 # Each use of the seed draws from a stream of its own.

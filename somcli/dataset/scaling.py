@@ -10,10 +10,9 @@ import numpy as np
 from somcli.analysis.moments import Moments
 from somcli.analysis.unit_stats import QUARTILES, quantiles
 from somcli.config.data import Data
-from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.blocks import TRAIN, Block, Dataset
 from somcli.dataset.encoding import ColumnKeys, Encoder, Encoding
 from somcli.dataset.passes import Passes
-from somcli.dataset.splitting import TRAIN
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.tables.patterns import select_features

@@ -10,13 +10,12 @@ from somcli.config.data import Data
 from somcli.config.schema import Config
 from somcli.core.initialization import Initializer
 from somcli.core.unit_sums import SumBounds
-from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.blocks import BLANK, DROPPED, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.holdout import with_splits
 from somcli.dataset.passes import Passes, TrainingRows
 from somcli.dataset.sampling import SAMPLE_STREAM, choose_rows, rows_at
 from somcli.dataset.scaling import column_moments, find_columns, largest_scaled, with_scaling
-from somcli.dataset.splitting import BLANK, DROPPED, TRAIN
 from somcli.dataset.store import Storage
 from somcli.dataset.transform_fitting import steps_for_skew, transformed_sample, with_steps
 from somcli.dataset.transforms import naming_places

@@ -11,12 +11,11 @@ import numpy as np
 from somcli.analysis.unit_stats import UnitStats, quantiles
 from somcli.config.data import TransformStep
 from somcli.core.logarithm import arcsinh
-from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
 from somcli.dataset.budget import summary_rows
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.passes import Passes
 from somcli.dataset.sampling import SCALING_STREAM, choose_rows, rows_at
-from somcli.dataset.splitting import TRAIN
 from somcli.dataset.transforms import Step
 from somcli.errors import InputError
 from somcli.formats.names import Names

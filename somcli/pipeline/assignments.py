@@ -14,8 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.core.grid import NO_UNIT
-from somcli.dataset.blocks import Dataset
-from somcli.dataset.splitting import DROPPED, SPLIT_NAMES, TEST, VALIDATION
+from somcli.dataset.blocks import DROPPED, SPLIT_NAMES, TEST, VALIDATION, Dataset
 from somcli.formats import arrow
 from somcli.formats.layout import SOURCE_FILE, Extra
 from somcli.formats.write import ColumnBlock

@@ -11,10 +11,9 @@ from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.analysis.moments import Moments
 from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
 from somcli.analysis.unit_stats import UnitStats, unit_quantiles
-from somcli.dataset.blocks import NO_LEVEL, Dataset
+from somcli.dataset.blocks import NO_LEVEL, TRAIN, Dataset
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
 from somcli.dataset.scaling import level_moments
-from somcli.dataset.splitting import TRAIN
 from somcli.errors import InputError
 from somcli.pipeline.place import Placement
 from somcli.view import Groups

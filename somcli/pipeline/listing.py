@@ -7,10 +7,10 @@ import numpy as np
 
 from somcli.analysis.columns import UnitColumns
 from somcli.analysis.rounding import round_step, to_step
+from somcli.dataset.blocks import SCORED_SPLITS
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.passes import Passes
 from somcli.dataset.sampling import LISTING_STREAM, choose_rows, rows_at
-from somcli.dataset.splitting import SCORED_SPLITS
 from somcli.formats.layout import Extra
 from somcli.model import Model
 from somcli.pipeline.assignments import Assignments

@@ -11,7 +11,7 @@ from somcli.analysis.classification import (
 )
 from somcli.analysis.regression import target_scores
 from somcli.core.threads import Threads
-from somcli.dataset.splitting import SPLIT_NAMES
+from somcli.dataset.blocks import SPLIT_NAMES
 from somcli.listener import Listener
 from somcli.model import Classifier, Model
 from somcli.pipeline.place import Placement

@@ -13,12 +13,11 @@ from somcli.config.loading import overrides_name, with_overrides
 from somcli.config.schema import Compute
 from somcli.config.validation import validate
 from somcli.core.grid import NO_UNIT
-from somcli.dataset.blocks import Block, Dataset
+from somcli.dataset.blocks import TEST, Block, Dataset
 from somcli.dataset.budget import Job
 from somcli.dataset.engine import Engine, start_engine
 from somcli.dataset.passes import Passes
 from somcli.dataset.reading import read_dataset
-from somcli.dataset.splitting import TEST
 from somcli.errors import InputError
 from somcli.formats.names import listing
 from somcli.formats.registry import FORMAT_KEYS

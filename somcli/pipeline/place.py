@@ -17,10 +17,9 @@ from somcli.analysis.unit_stats import UnitStats
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
-from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.blocks import NO_LEVEL, SCORED_SPLITS, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder, indices_in
 from somcli.dataset.engine import Engine
-from somcli.dataset.splitting import SCORED_SPLITS, TRAIN
 from somcli.dataset.store import BlockStore
 from somcli.dataset.transforms import naming_places
 from somcli.formats.layout import LABEL, Extra
@@ -147,6 +146,7 @@ def with_refined(model: Model, placement: Placement, engine: Engine) -> Placemen
     if not model.classifier or model.classifier.refined_weights is None:
         return placement
     dataset, search = placement.dataset, Search(model.classifier.refined_weights, Metric())
+    model = replace(model, regressions={})  # Numbers are predicted from the map's own units.
     placer = _Placer(model, model.encoder(dataset), search, bool(placement.totals), refined=True)
     return replace(placement, refined=_place_blocks("Classifying", placer, dataset, engine))
 

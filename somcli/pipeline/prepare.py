@@ -9,13 +9,21 @@ from somcli.config.data import Data
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
 from somcli.core.grid import Grid
-from somcli.dataset.blocks import NO_LEVEL, Dataset
+from somcli.dataset.blocks import (
+    BLANK,
+    DROPPED,
+    NO_LEVEL,
+    SPLIT_NAMES,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    Dataset,
+)
 from somcli.dataset.budget import Job
 from somcli.dataset.encoding import Encoding
 from somcli.dataset.engine import Engine
 from somcli.dataset.holdout import hold_out, split_kind
 from somcli.dataset.reading import read_dataset
-from somcli.dataset.splitting import BLANK, DROPPED, SPLIT_NAMES, TEST, TRAIN, VALIDATION
 from somcli.dataset.training_set import TrainingSet, fit_encoding
 from somcli.errors import InputError, suggestion
 from somcli.listener import Listener

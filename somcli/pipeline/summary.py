@@ -16,10 +16,10 @@ from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Config
 from somcli.core.pca import PrincipalComponents
 from somcli.core.state import HistoryLine
+from somcli.dataset.blocks import SPLIT_NAMES, TRAIN
 from somcli.dataset.encoding import Encoding, indices_in
 from somcli.dataset.passes import Passes
 from somcli.dataset.sampling import rows_at
-from somcli.dataset.splitting import SPLIT_NAMES, TRAIN
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.describe import count_groups, describe, unit_columns, without_exact_values

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from somcli.analysis.sequences import consecutive, count_moves
-from somcli.dataset.blocks import NO_LEVEL, Dataset
-from somcli.dataset.splitting import DROPPED
+from somcli.dataset.blocks import DROPPED, NO_LEVEL, Dataset
 from somcli.listener import Listener
 from somcli.pipeline.place import Placement
 from somcli.view import Transitions

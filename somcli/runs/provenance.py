@@ -14,8 +14,8 @@ from somcli.config.loading import files_named
 from somcli.config.schema import Config
 from somcli.config.training import InitFile
 from somcli.config.validation import known_keys
+from somcli.dataset.blocks import SPLIT_NAMES
 from somcli.dataset.engine import Engine
-from somcli.dataset.splitting import SPLIT_NAMES
 from somcli.errors import InputError, RunError
 from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files

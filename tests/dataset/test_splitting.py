@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from somcli.dataset.splitting import HeldOutShare, sample_of
+from somcli.dataset.blocks import sample_of
+from somcli.dataset.holdout import HeldOutShare
 
 
 @pytest.mark.parametrize("seed", range(20))
