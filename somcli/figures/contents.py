@@ -110,14 +110,14 @@ def superclasses(view: MapView, request: Request) -> Plot:
     size = float(np.clip(plot.points / 3.5, 7, 10))
     badges = add_badges(ax, view, size, plot.points)
     if found.names:
-        _write_names(plot, ax, badges, size, ink_on(palette))
+        _name_superclasses(plot, ax, badges, size, ink_on(palette))
     rows = [counted(profile.rows, "row") for profile in view.profiles]
     plot.legend("Superclass", superclass_entries(view, palette, rows))
     plot.notes += superclass_notes(view)
     return plot
 
 
-def _write_names(
+def _name_superclasses(
     plot: MapPlot, ax: Axes, badges: list[tuple[int, np.ndarray]], size: float, inks: list[str]
 ) -> None:
     """Write each name under its first badge, if it lies on that superclass alone there."""
@@ -157,7 +157,7 @@ def mapping(view: MapView, request: Request) -> Plot:
 
     rows = np.lexsort((labels, listing.units))
     if try_names:
-        named = _write_names(plot, ax, rows, tint(colors, 0.35) if classes else None)
+        named = _name_rows(plot, ax, rows, tint(colors, 0.35) if classes else None)
         rows = rows[~named[listing.units[rows]]]
     if len(rows):
         _scatter_dots(plot, ax, listing.units[rows], colors[rows])
@@ -170,7 +170,7 @@ def mapping(view: MapView, request: Request) -> Plot:
     return plot
 
 
-def _write_names(
+def _name_rows(
     plot: MapPlot, ax: Axes, rows: np.ndarray, highlights: np.ndarray | None
 ) -> np.ndarray:
     """Name the rows of each unit that has room for them all. Return a mask of those units."""

@@ -1,5 +1,7 @@
 """How the units join into superclasses, and how well each fits its own."""
 
+import math
+
 import numpy as np
 from matplotlib.collections import LineCollection
 
@@ -58,10 +60,10 @@ def dendrogram(view: MapView, request: Request) -> Plot:
     feet = [places[node] for node in shown]
     measure = "Separation of the parts" if found.method == "auto" else f"Distance ({units})"
     (ax,) = plot.charts(1, (max(4.5, 0.125 * len(shown)), 3.2))
-    plot.least_zoom = max(plot.least_zoom, min(len(shown) / 40, 0.9))  # The leaves' names must fit.
     ax.set(xlim=(0, len(shown)), ylim=limits_with_zero(heights), ylabel=measure)
     x, y = np.transpose(feet)
-    ax.set_xticks(x, names, size=TINY_SIZE, rotation=90)
+    step = math.ceil(0.1 * len(shown) / plot.panel_size[0])  # A name needs a tenth of an inch.
+    ax.set_xticks(x[::step], names[::step], size=TINY_SIZE, rotation=90)
     ax.tick_params(axis="x", length=0, pad=5)
     ax.spines["bottom"].set_visible(False)
     palette = np.array([MUTED, *superclass_colors(found.k)])

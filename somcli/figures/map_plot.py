@@ -126,10 +126,11 @@ class MapPlot(Plot):
             axis.set_label_text(title, size=TINY_SIZE, color=MUTED)
 
     def heading(self, ax: Axes, text: str) -> None:
-        """Title a map. With several maps, the columns' numbers go below so that titles align."""
+        """Title a map. The columns' numbers go below it, so that the titles of maps align."""
         super().heading(ax, text)
-        ax.xaxis.set_label_position("bottom")
-        ax.tick_params(labeltop=False, labelbottom=True)
+        if not self.request.ax:
+            ax.xaxis.set_label_position("bottom")
+            ax.tick_params(labeltop=False, labelbottom=True)
 
     def paint(self, ax: Axes, values: Any, scale: ColorScale | None = None) -> Any:
         """Colour the cells by `values` on a scale, or else with the colours that they are."""
