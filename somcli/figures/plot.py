@@ -20,6 +20,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 
+from somcli.errors import InputError
 from somcli.figures.legends import LEGEND_ROWS, text_entry
 from somcli.figures.options import Options
 from somcli.figures.style import (
@@ -36,6 +37,7 @@ from somcli.view import MapView
 
 ROWS_OF = {"train": "training rows", "validation": "validation rows", "test": "test rows"}
 
+_MAX_PIXELS = 100_000_000
 _MARGIN = 0.13
 _PAD = 0.07
 _BAR_WIDTH = 0.13
@@ -113,7 +115,8 @@ class Plot:
             zoom = self._inches(ax.bbox) * (0.75, 0.9) / size  # This leaves room for a legend.
         else:
             self._layout = ConstrainedLayoutEngine(wspace=0, hspace=0, compress=keep_shape)
-            inches = tuple(self._grid * size * zoom)
+            inches = self.options.size or tuple(self._grid * size)
+            _check_pixels(inches, self.options.dpi)  # Measuring any text allocates them all.
             self.figure = _NotebookFigure(inches, dpi=self.options.dpi, layout=self._layout)
             FigureCanvasAgg(self.figure)
             slots = self.figure.add_gridspec(*self._grid[::-1])
@@ -281,6 +284,7 @@ class Plot:
         """Size the figure, write its title and caption, and leave the rest to Matplotlib."""
         figure, scale = self.figure, self.request.text_scale
         width, height = self.options.size or self._usual_size()
+        _check_pixels((width, height), figure.dpi)
         figure.set_size_inches(width, height)
         (title, subtitle, caption), heights = self._words(width / scale)
         margin, (first, second, last) = scale * _MARGIN, scale * heights
@@ -314,3 +318,12 @@ class Plot:
             corner, extent = corner + room * (0, 1), extent - room
         self._layout.set(rect=(*corner, *extent), w_pad=scale * _PAD, h_pad=scale * _PAD)
         return figure
+
+
+def _check_pixels(inches: Any, dpi: float) -> None:
+    width, height = (round(side * dpi) for side in inches)
+    if width * height > _MAX_PIXELS:
+        raise InputError(
+            f"the figure would have {width:,} × {height:,} pixels, over the limit of "
+            f"{_MAX_PIXELS:,}; choose a lower dpi or a smaller size"
+        )

@@ -12,8 +12,6 @@ from somcli.errors import InputError
 from somcli.figures.plot import Plot, Request
 from somcli.figures.style import house_style
 
-MAX_PIXELS = 100_000_000
-
 _SAVING: dict[str, dict[str, Any]] = {
     "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 2}},
     "svg": {"metadata": {"Creator": None, "Date": None}},
@@ -26,8 +24,6 @@ def build(draw: Callable[[Request], Plot], request: Request) -> Plot:
     options = request.options
     if request.ax and (options.size or "dpi" in options.stored):
         raise InputError("size= and dpi= cannot apply with ax=; set them on its figure")
-    if options.size:
-        _check_pixels(options.size, options.dpi)
     with house_style():
         plot = draw(request)
         plot.complete()
@@ -41,7 +37,6 @@ def build(draw: Callable[[Request], Plot], request: Request) -> Plot:
 
 def render(figure: Figure, format: str) -> bytes:
     """Return the content of a file. This fixes the figure's layout."""
-    _check_pixels(figure.get_size_inches(), figure.dpi)
     with house_style():
         # While a figure has a layout engine, saving draws it twice.
         if engine := figure.get_layout_engine():
@@ -53,12 +48,3 @@ def render(figure: Figure, format: str) -> bytes:
         with rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
             figure.savefig(buffer := BytesIO(), format=format, **_SAVING[format])
     return buffer.getvalue()
-
-
-def _check_pixels(inches: Any, dpi: float) -> None:
-    width, height = (round(side * dpi) for side in inches)
-    if width * height > MAX_PIXELS:
-        raise InputError(
-            f"the figure would have {width:,} × {height:,} pixels, over the limit of "
-            f"{MAX_PIXELS:,}; choose a lower dpi or a smaller size"
-        )

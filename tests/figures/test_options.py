@@ -45,6 +45,7 @@ def test_options_survive_being_stored():
         ({"range": "0,nan"}, "a low number and a higher one"),
         ({"dpi": 0}, "from 10 to 2400"),
         ({"size": "50x50", "dpi": 2400}, "120,000 × 120,000 pixels, over the limit"),
+        ({"dpi": 2400}, "pixels, over the limit"),
         ({"colormap": "viridiss"}, "did you mean viridis"),
         ({"titel": "T"}, "did you mean title"),
         ({"groups": "a"}, "does not take groups=; those that do are groups, paths"),
