@@ -115,8 +115,9 @@ class Plot:
             zoom = self._inches(ax.bbox) * (0.75, 0.9) / size  # This leaves room for a legend.
         else:
             self._layout = ConstrainedLayoutEngine(wspace=0, hspace=0, compress=keep_shape)
-            inches = self.options.size or tuple(self._grid * size)
-            _check_pixels(inches, self.options.dpi)  # Measuring any text allocates them all.
+            inches = tuple(np.minimum(self._grid * size * zoom, self.options.size or np.inf))
+            # Measuring a text allocates every pixel, so check their number first.
+            _check_pixels(self.options.size or inches, self.options.dpi)
             self.figure = _NotebookFigure(inches, dpi=self.options.dpi, layout=self._layout)
             FigureCanvasAgg(self.figure)
             slots = self.figure.add_gridspec(*self._grid[::-1])
