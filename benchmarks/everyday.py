@@ -14,7 +14,7 @@ import numpy as np
 
 from harness import ROOT, SOM, data_file, hardware, markdown_table, measure, progress
 from somcli.core.state import TrainingState
-from somcli.pipeline import checkpoint
+from somcli.pipeline import weights
 
 IRIS = ROOT / "configs" / "iris.yaml"
 NO_PICTURES = ["--set=output.figures=false", "--set=output.report=false"]
@@ -95,14 +95,14 @@ def killing() -> Lines:
 
 
 def checkpointing() -> Lines:
-    saver = checkpoint.Checkpoints(Path("checkpoint.npz"))
+    saver = weights.Checkpoints(Path("checkpoint.npz"))
     attempt = TrainingState.starting_from(np.ones((900, 784), np.float32))
     standing, spent, started = (
-        checkpoint.RestartProgress((0.0,), attempt, attempt),
+        weights.RestartProgress((0.0,), attempt, attempt),
         0.0,
         time.monotonic(),
     )
-    while time.monotonic() < started + 4 * checkpoint.SECONDS_BETWEEN:
+    while time.monotonic() < started + 4 * weights.SECONDS_BETWEEN:
         time.sleep(0.1)
         before = time.monotonic()
         saver.save_if_due(standing)

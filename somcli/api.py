@@ -9,14 +9,12 @@ from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python
 from somcli.experiments.compare import Comparison, compare_runs
-from somcli.experiments.plan import SweepPlan
-from somcli.experiments.sweep import Sweep, run_sweep
+from somcli.experiments.sweep import Sweep, SweepPlan, run_sweep
 from somcli.figures.kinds import KINDS, kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
-from somcli.runs.folder import CONFIG
+from somcli.runs.folder import CONFIG, Usage
 from somcli.runs.provenance import Tables, as_trained
-from somcli.runs.record import Usage
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun, read_settings
 from somcli.runs.train import Trainer

@@ -13,13 +13,12 @@ from somcli.api import in_memory_config
 from somcli.config.loading import flattened
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.budget import machine_threads
-from somcli.dataset.engine import start_engine
+from somcli.dataset.budget import machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
-from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit_map
 from somcli.pipeline.prepare import first_estimate
+from somcli.pipeline.weights import Checkpoints
 from somcli.tables.open import table_from_memory
 
 _ACCEPTED: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}

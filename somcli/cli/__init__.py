@@ -13,8 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from somcli.cli.change_run import plot, superclass
-from somcli.cli.make_run import init, schema, train
-from somcli.cli.many_runs import compare, sweep
+from somcli.cli.make_run import compare, init, schema, sweep, train
 from somcli.cli.terminal import reporting_errors
 from somcli.cli.use_run import evaluate, map_rows, verify
 from somcli.version import __version__

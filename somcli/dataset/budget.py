@@ -1,8 +1,10 @@
-"""A budget sets how much memory and how many threads a job may use."""
+"""A command's memory is budgeted, and its threads, storage and workers are started within it."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -10,9 +12,13 @@ import psutil
 
 from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
+from somcli.core.compiling import when_compiling
+from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import BLOCK_CELLS
+from somcli.dataset.passes import LocalPasses, Passes
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
+from somcli.listener import Listener
 from somcli.number_text import size_text
 from somcli.tables.table import Table
 
@@ -21,6 +27,8 @@ _READER_BYTES = 130_000_000  # Also covers sorting a piece of the rows, which co
 _TEXT_COPIES = 5  # Of a block's ids, on their way in or out.
 _LISTED_ROWS = 100_000  # Their predictions are held at once.
 _SMALLEST_DEFAULT = 500_000_000
+# The rest is left to the allocator, which holds on to freed blocks.
+_SHARE_FOR_ROWS = 0.75
 
 
 def cgroup_limits(root: Path) -> list[int]:
@@ -174,3 +182,50 @@ class Budget:
         before, self.job = self.working_memory, replace(self.job, **shape)
         self.job.threads_within(self.limit, 1)
         self.storage.allowance = max(self.storage.allowance + before - self.working_memory, 0)
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A recipe such as `fit` takes the engine, and hands each step the parts that it uses."""
+
+    threads: Threads
+    storage: Storage
+    passes: Passes
+    listener: Listener
+    budget: Budget
+
+    @property
+    def remote(self) -> bool:
+        return not isinstance(self.passes, LocalPasses)
+
+
+@contextmanager
+def start_engine(
+    compute: Compute, n_threads: int | None, job: Job, listener: Listener
+) -> Iterator[Engine]:
+    limit = memory_limit(compute)
+    threads = Threads(job.threads_within(limit, n_threads or machine_threads()))
+    if n_threads and threads.count < n_threads:
+        listener.note(f"compute.memory has room for {threads.count} of {n_threads} threads")
+    working = job.working_memory(threads.count)
+    with ExitStack() as stack:
+        storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
+        stack.enter_context(storage)
+        stack.enter_context(one_blas_thread())
+        stack.enter_context(
+            when_compiling(
+                lambda: listener.status("Compiling kernels, which later runs will reuse")
+            )
+        )
+        passes: Passes = LocalPasses(threads, storage)
+        if compute.scheduler:
+            if not (find_spec("dask") and find_spec("distributed")):
+                raise InputError(
+                    f"the scheduler {compute.scheduler} needs Dask; install somcli with its extra, "
+                    "as in: pip install '.[dask]'"
+                )
+            from somcli.dataset.dask_passes import connect
+
+            cluster = connect(compute.scheduler, threads.count, limit, storage.folder)
+            passes = stack.enter_context(cluster)
+        yield Engine(threads, storage, passes, listener, Budget(limit, threads.count, job, storage))

@@ -1,25 +1,29 @@
-"""A table is read into a dataset, in one pass."""
+"""A table is read into a dataset in one pass, and some of its rows are then held out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
 
+from somcli.config.data import Data
 from somcli.core.distances import has_missing
 from somcli.dataset.blocks import (
     BLANK,
     DROPPED,
     NO_LEVEL,
+    TEST,
     TRAIN,
+    VALIDATION,
     Dataset,
     block_rows,
     in_blocks,
     packed,
 )
-from somcli.dataset.budget import Budget
-from somcli.dataset.engine import Engine
-from somcli.dataset.store import BlockStore
+from somcli.dataset.budget import Budget, Engine
+from somcli.dataset.store import BlockStore, Storage
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra
@@ -39,6 +43,8 @@ _LEVEL_LIMITS = {
     "group": (MAX_GROUPS, "groups", "data.group is for what rows share, data.id for row names"),
     "by": (MAX_GROUPS, "groups", "subtract the means of a column with fewer values"),
 }
+Shares = dict[int, float]
+"""Each held-out split has a share. That of validation is of what the test split leaves."""
 
 
 def read_dataset(
@@ -105,3 +111,132 @@ def _level_codes(
             f"the limit of {most:,}; {remedy}"
         )
     return np.array(codes, np.int32)[np.from_dlpack(encoded.indices).astype(np.intp)], known
+
+
+def split_kind(split: str, table: Table) -> str:
+    """Resolve `data.split` by the table's roles, since a NetCDF file has a time of its own."""
+    roles = {extra.role for extra in table.extras}
+    if split == "auto":
+        return "time" if "time" in roles else "groups" if "group" in roles else "rows"
+    if (role := split.removesuffix("s")) != "row" and role not in roles:
+        raise InputError(f"data.split is {split}, but data.{role} is not set; name its column")
+    return split
+
+
+def hold_out(dataset: Dataset, data: Data, storage: Storage) -> Dataset:
+    """Return the dataset with `data.test` and `data.validation` taken from the training split."""
+    wanted = ((TEST, data.test), (VALIDATION, data.validation))
+    shares = {split: share for split, share in wanted if isinstance(share, float) and share}
+    choose = _KINDS[split_kind(data.split, dataset.table)]
+    if not shares or not dataset.split_counts[TRAIN]:
+        return dataset
+    return with_splits(dataset, choose(dataset, shares, data.split_seed), storage)
+
+
+def with_splits(dataset: Dataset, blocks: Iterable[np.ndarray], storage: Storage) -> Dataset:
+    splits = BlockStore(storage)
+    for block in blocks:
+        splits.append(block.astype(np.int8))
+    return replace(dataset, splits=splits)
+
+
+def _single_rows(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    held_out = {split: HeldOutShare(share, (seed, split)) for split, share in shares.items()}
+    for tags in map(dataset.tags, range(len(dataset))):
+        # Blank rows take their turn, so that the choice of features never moves the split.
+        blank = tags.splits == BLANK
+        splits = np.where(blank, TRAIN, tags.splits)
+        for split, share in held_out.items():
+            (free,) = np.nonzero(splits == TRAIN)
+            splits[free[share.choose(tags.labels[free] + 1)]] = split
+        yield np.where(blank, BLANK, splits)
+
+
+class HeldOutShare:
+    """This takes one row at random from each stretch of 1 / share rows of a class.
+
+    So every class gives its share to within a row. Whether a row is taken depends only on the seed,
+    its class and how many of that class came before it, and not on the blocks or the features.
+    """
+
+    def __init__(self, share: float, seed: tuple[int, ...]) -> None:
+        self._share, self._seen = max(share, 1e-15), np.zeros(0, np.int64)
+        self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+
+    def choose(self, classes: np.ndarray) -> np.ndarray:
+        """Return the positions to take from the next rows, whose `classes` count from 0."""
+        counts = np.bincount(classes, minlength=len(self._seen))
+        seen = np.pad(self._seen, (0, len(counts) - len(self._seen)))
+        self._seen = seen + counts
+        by_class = np.argsort(classes, kind="stable")
+        rank = np.arange(len(classes)) + np.repeat(seen - counts.cumsum() + counts, counts)
+        stretch = np.floor(rank * self._share)
+        stretch += self._start(stretch + 1) <= rank  # In case the product rounded down.
+        first, length = self._start(stretch), self._start(stretch + 1) - self._start(stretch)
+        draws = _scrambled(
+            _scrambled(self._key + classes[by_class].astype("u8")) + stretch.astype("u8")
+        )
+        return np.sort(by_class[rank == first + draws % length.astype("u8")])
+
+    def _start(self, stretch: np.ndarray) -> np.ndarray:
+        return np.ceil(stretch / self._share - 1e-6)
+
+
+def _scrambled(numbers: np.ndarray) -> np.ndarray:
+    """Hash counters with SplitMix64, since a Generator gives its numbers only in turn."""
+    numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return numbers ^ (numbers >> np.uint64(31))
+
+
+def _whole_groups(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    group = dataset.find("group")
+    assert group is not None
+    # Ordered by a hash of the name, so that the order of the rows and files does not matter.
+    names = dataset.extra_levels[group]
+    hashes = [int(sha256(f"{seed} {name}".encode()).hexdigest()[:12], 16) for name in names]
+    keys = np.full(len(names) + 1, np.nan)
+    keys[:NO_LEVEL] = hashes
+    return _highest(dataset, shares, dataset.cells[group], keys.__getitem__, "groups")
+
+
+def _latest(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
+    time = dataset.find("time", "number")
+    assert time is not None
+    return _highest(dataset, shares, dataset.cells[time], np.asarray, "times")
+
+
+def _highest(
+    dataset: Dataset,
+    shares: Shares,
+    cells: BlockStore,
+    key_of: Callable[[np.ndarray], np.ndarray],
+    called: str,
+) -> Iterator[np.ndarray]:
+    """Hold out the rows of the highest keys, as near to each share as whole keys allow.
+
+    A row without a key is trained on.
+    """
+    blocks = zip(dataset.splits, map(key_of, cells), strict=True)
+    found = [np.unique(keys[splits == TRAIN], return_counts=True) for splits, keys in blocks]
+    each_block, counts = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    known = ~np.isnan(each_block)
+    keys, places = np.unique(each_block[known], return_inverse=True)
+    if len(keys) <= len(shares):
+        raise InputError(
+            f"the rows have {len(keys)} different {called}, too few to hold any out; set "
+            "data.split: rows, or hold nothing out"
+        )
+    rows_below, cuts, top = np.bincount(places, counts[known]).cumsum(), {}, len(keys)
+    for done, (split, share) in enumerate(shares.items()):
+        nearest = int(np.abs(rows_below[: top - 1] / rows_below[top - 1] - (1 - share)).argmin())
+        top = max(nearest + 1, len(shares) - done)
+        cuts[split] = keys[top]
+    for splits, block_keys in zip(dataset.splits, map(key_of, cells), strict=True):
+        for split, lowest in cuts.items():
+            splits = np.where((splits == TRAIN) & (block_keys >= lowest), split, splits)
+        yield splits
+
+
+_KINDS = {"rows": _single_rows, "groups": _whole_groups, "time": _latest}

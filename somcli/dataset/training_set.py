@@ -12,12 +12,18 @@ from somcli.core.initialization import Initializer
 from somcli.core.unit_sums import SumBounds
 from somcli.dataset.blocks import BLANK, DROPPED, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
-from somcli.dataset.holdout import with_splits
-from somcli.dataset.passes import Passes, TrainingRows
-from somcli.dataset.sampling import SAMPLE_STREAM, choose_rows, rows_at
-from somcli.dataset.scaling import column_moments, find_columns, largest_scaled, with_scaling
+from somcli.dataset.passes import SAMPLE_STREAM, Passes, TrainingRows, choose_rows, rows_at
+from somcli.dataset.reading import with_splits
+from somcli.dataset.scaling import (
+    column_moments,
+    find_columns,
+    largest_scaled,
+    steps_for_skew,
+    transformed_sample,
+    with_scaling,
+    with_steps,
+)
 from somcli.dataset.store import Storage
-from somcli.dataset.transform_fitting import steps_for_skew, transformed_sample, with_steps
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
 

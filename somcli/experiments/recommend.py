@@ -9,7 +9,7 @@ import numpy as np
 
 from somcli.analysis.quality import balanced_error
 from somcli.analysis.requirements import split_measures
-from somcli.pipeline.metrics import Metrics
+from somcli.pipeline.place import Metrics
 
 NEARLY_AS_GOOD = 1.02
 RULE = (

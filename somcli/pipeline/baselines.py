@@ -10,11 +10,10 @@ from somcli.analysis.classification import in_natural_order
 from somcli.config.schema import Config
 from somcli.core.search import Search
 from somcli.dataset.blocks import SPLIT_NAMES, TEST, TRAIN, VALIDATION, Dataset
+from somcli.dataset.budget import Engine
 from somcli.dataset.encoding import indices_in
-from somcli.dataset.engine import Engine
-from somcli.dataset.passes import Passes
+from somcli.dataset.passes import Passes, choose_rows, rows_at
 from somcli.dataset.reading import read_dataset
-from somcli.dataset.sampling import choose_rows, rows_at
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
 from somcli.model import Model

@@ -11,17 +11,14 @@ from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
-from somcli.dataset.budget import refinement_rows, summary_rows
-from somcli.dataset.engine import Engine
+from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
-from somcli.pipeline.checkpoint import Checkpoints
-from somcli.pipeline.metrics import Metrics, score
-from somcli.pipeline.place import Placement, place
+from somcli.pipeline.place import Metrics, Placement, place, score
 from somcli.pipeline.predictors import fit_regressions, with_classifier
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import summarize
-from somcli.pipeline.weights import Learned, train_weights
+from somcli.pipeline.weights import Checkpoints, Learned, train_weights
 from somcli.superclasses.companions import Companions
 from somcli.superclasses.grouping import Grouper, Grouping
 from somcli.superclasses.resampling import LINKED_ROWS, train_companions

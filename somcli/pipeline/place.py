@@ -1,7 +1,4 @@
-"""Placing finds each row's unit, and sums up each split in the same pass.
-
-A new result for each row belongs in `RowResults`, and a new sum over rows in `SplitSums`.
-"""
+"""Rows are placed on the map, and scored in the form that metrics.json holds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,25 +6,35 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from somcli.analysis.classification import ClassCounts, in_natural_order
+from somcli.analysis.classification import (
+    ClassCounts,
+    balanced_error_rate,
+    classification_report,
+    error_rate,
+    in_natural_order,
+)
 from somcli.analysis.moments import Moments
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
+from somcli.analysis.regression import target_scores
 from somcli.analysis.unit_stats import UnitStats
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
-from somcli.dataset.blocks import NO_LEVEL, SCORED_SPLITS, TRAIN, Block, Dataset
+from somcli.core.threads import Threads
+from somcli.dataset.blocks import NO_LEVEL, SCORED_SPLITS, SPLIT_NAMES, TRAIN, Block, Dataset
+from somcli.dataset.budget import Engine
 from somcli.dataset.encoding import Encoder, indices_in
-from somcli.dataset.engine import Engine
 from somcli.dataset.store import BlockStore
 from somcli.dataset.transforms import naming_places
 from somcli.formats.layout import LABEL, Extra
 from somcli.formats.names import listing
 from somcli.listener import Listener
-from somcli.model import Model
+from somcli.model import Classifier, Model
+from somcli.view import Summary
 
 Cells = TypeVar("Cells", np.ndarray, BlockStore)
+Metrics = dict[str, dict[str, Any]]
 
 
 class RowResults(NamedTuple, Generic[Cells]):
@@ -215,3 +222,57 @@ class _Placer:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
             sums = UnitStats.of(units, self.encoder.original(block))
         return RowResults(found.winners.copy(), found.distances, outliers, estimates), tallies, sums
+
+
+def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
+    """Return the measures of each split that has rows."""
+    metrics: Metrics = {}
+    for split, totals in placement.totals.items():
+        measures: dict[str, Any] = totals.tally.measures(
+            model.weights, model.grid, model.metric, threads
+        )
+        if model.classifier and placement.dataset.table.has_labels:
+            measures |= _class_scores(model.classifier, model.superclasses, placement, split)
+            if unseen := measures["classification"]["unseen_classes"]:
+                listener.note(
+                    f"no training row has the class {', '.join(unseen[:20])}, so its rows count "
+                    "as errors"
+                )
+        if placement.dataset.targets:
+            truth = totals.target_moments
+            scores = map(target_scores, truth.count, *totals.target_errors, truth.scatter)
+            by_name = dict(zip(model.targets, scores, strict=True))
+            measures["targets"] = {name: by_name[name] for name in placement.dataset.targets}
+        metrics[SPLIT_NAMES[split]] = measures
+    return metrics
+
+
+def with_superclass_ari(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
+    """Return the measures with `superclass_ari` renewed for each unit's superclass."""
+    return metrics | {
+        split: metrics[split] | {"superclass_ari": counts.adjusted_rand_index(superclasses)}
+        for split, counts in summary.class_counts.items()
+        if "superclass_ari" in metrics.get(split, {})
+    }
+
+
+def _class_scores(
+    classifier: Classifier, superclasses: np.ndarray | None, placement: Placement, split: int
+) -> dict[str, Any]:
+    """The confusion matrix is that of the predictions: the refined ones, if there are any."""
+    known = classifier.classes
+    counts = placement.class_counts(split, known)
+    confusion = counts.confusion(classifier.of_map.labels)
+    scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
+    added = {
+        "balanced_error_rate": balanced_error_rate(confusion),
+        "superclass_ari": None
+        if superclasses is None
+        else counts.adjusted_rand_index(superclasses),
+    }
+    if classifier.of_refined and placement.refined:
+        counts = placement.refined.class_counts(split, known)
+        confusion = counts.confusion(classifier.of_refined.labels)
+        scores["refined_error_rate"] = error_rate(confusion)
+    report = classification_report(confusion, counts.classes, len(known))
+    return scores | added | {"classification": report}

@@ -17,11 +17,9 @@ from somcli.core.distances import Metric
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block
-from somcli.dataset.budget import refinement_rows, summary_rows
+from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.encoding import Encoder, indices_in
-from somcli.dataset.engine import Engine
-from somcli.dataset.passes import Passes
-from somcli.dataset.sampling import REFINE_STREAM, TARGET_STREAM, choose_rows, rows_at
+from somcli.dataset.passes import REFINE_STREAM, TARGET_STREAM, Passes, choose_rows, rows_at
 from somcli.dataset.training_set import TrainingSample, TrainingSet
 from somcli.formats.layout import Extra
 from somcli.listener import Listener

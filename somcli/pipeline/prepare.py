@@ -19,17 +19,14 @@ from somcli.dataset.blocks import (
     VALIDATION,
     Dataset,
 )
-from somcli.dataset.budget import Job
+from somcli.dataset.budget import Engine, Job
 from somcli.dataset.encoding import Encoding
-from somcli.dataset.engine import Engine
-from somcli.dataset.holdout import hold_out, split_kind
-from somcli.dataset.reading import read_dataset
+from somcli.dataset.reading import hold_out, read_dataset, split_kind
 from somcli.dataset.training_set import TrainingSet, fit_encoding
 from somcli.errors import InputError, suggestion
 from somcli.listener import Listener
 from somcli.pipeline import defaults
-from somcli.pipeline.describe import check_described
-from somcli.pipeline.transitions import Successions, successions
+from somcli.pipeline.describe import Successions, check_described, successions
 from somcli.tables.labels import canonical_label, lookalike_notes
 from somcli.tables.open import no_labels_note, read_weights, with_roles
 from somcli.tables.table import Table

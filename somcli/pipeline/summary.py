@@ -18,16 +18,19 @@ from somcli.core.pca import PrincipalComponents
 from somcli.core.state import HistoryLine
 from somcli.dataset.blocks import SPLIT_NAMES, TRAIN
 from somcli.dataset.encoding import Encoding, indices_in
-from somcli.dataset.passes import Passes
-from somcli.dataset.sampling import rows_at
+from somcli.dataset.passes import Passes, rows_at
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
-from somcli.pipeline.describe import count_groups, describe, unit_columns, without_exact_values
-from somcli.pipeline.listing import choose_listed, list_rows, predictions, with_values
-from somcli.pipeline.metrics import Metrics
-from somcli.pipeline.place import Placement
+from somcli.pipeline.assignments import choose_listed, list_rows, predictions, with_values
+from somcli.pipeline.describe import (
+    count_groups,
+    count_transitions,
+    describe,
+    unit_columns,
+    without_exact_values,
+)
+from somcli.pipeline.place import Metrics, Placement
 from somcli.pipeline.prepare import Inputs
-from somcli.pipeline.transitions import count_transitions
 from somcli.pipeline.weights import Learned
 from somcli.superclasses.result import Superclasses
 from somcli.view import Confusion, Labels, Listing, MapView, Projection, Summary

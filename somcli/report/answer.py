@@ -8,7 +8,7 @@ from markupsafe import Markup
 from somcli.figures.palette import superclass_colors
 from somcli.number_text import counted, mean_text, percent
 from somcli.report import limits
-from somcli.report.columns import has_pictures
+from somcli.report.explorer import has_pictures
 from somcli.report.limits import clipped
 from somcli.report.markup import asset, each, html, joined
 from somcli.superclasses.profiles import Profile

@@ -13,12 +13,9 @@ from somcli.config.loading import with_paths
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
 from somcli.report.answer import answer_html, shown_profiles
-from somcli.report.columns import ranked_columns
-from somcli.report.explorer import explorer_data
-from somcli.report.markup import asset, bundled_script, each, html, joined
-from somcli.report.matrices import comparison_html, confusion_html
-from somcli.report.measures import measures_html
-from somcli.report.packing import as_json
+from somcli.report.explorer import explorer_data, ranked_columns
+from somcli.report.markup import as_json, asset, bundled_script, each, html, joined
+from somcli.report.tables import comparison_html, confusion_html, measures_html
 from somcli.version import __version__
 from somcli.view import MapView
 

@@ -9,7 +9,7 @@ import numpy as np
 from somcli.analysis.columns import ColumnStats
 from somcli.report import limits
 from somcli.report.limits import clipped
-from somcli.report.packing import indices, rounded, size_of
+from somcli.report.markup import indices, rounded, size_of
 from somcli.view import MapView
 
 _LEAST_VALUE_BYTES = 4

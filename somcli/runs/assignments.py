@@ -8,7 +8,7 @@ from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
-from somcli.runs.record import ColumnRoles
+from somcli.runs.folder import ColumnRoles
 
 PARQUET_ABOVE_ROWS = 2_000_000
 FILE_NAMES = ("assignments.csv", "assignments.parquet")

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from somcli.config.loading import compute_settings
-from somcli.dataset.engine import start_engine
+from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
 from somcli.formats.write import SUFFIXES, ColumnBlock
 from somcli.listener import Listener
 from somcli.pipeline.assignments import Assignments
-from somcli.pipeline.explain import reasons
-from somcli.pipeline.new_data import NewData, as_paths
+from somcli.pipeline.new_data import NewData, as_paths, reasons
 from somcli.pipeline.prepare import first_estimate
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY

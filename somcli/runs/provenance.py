@@ -15,13 +15,13 @@ from somcli.config.schema import Config
 from somcli.config.training import InitFile
 from somcli.config.validation import known_keys
 from somcli.dataset.blocks import SPLIT_NAMES
-from somcli.dataset.engine import Engine
+from somcli.dataset.budget import Engine
 from somcli.errors import InputError, RunError
 from somcli.files import relative_path, sha256
 from somcli.formats.data_file import DataFile, find_files
 from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
-from somcli.runs.record import ColumnRoles, InputFile, Memory, Usage, Versions
+from somcli.runs.folder import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__

@@ -12,10 +12,9 @@ from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
 from somcli.listener import Listener
-from somcli.pipeline.metrics import with_superclass_ari
+from somcli.pipeline.place import with_superclass_ari
 from somcli.runs import assignments, outputs
-from somcli.runs.folder import CONFIG, REPORT, Change, locked
-from somcli.runs.record import Record
+from somcli.runs.folder import CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.grouping import GROUPING_FILE, Grouper

@@ -21,14 +21,13 @@ from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock, check_fits, is_typed, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
-from somcli.pipeline.metrics import Metrics, score
 from somcli.pipeline.new_data import as_paths
-from somcli.pipeline.superclass_tables import summary_lines
+from somcli.pipeline.place import Metrics, score
 from somcli.runs import new_rows, revise, unit_tables
-from somcli.runs.folder import COMPARISON, SUMMARY
-from somcli.runs.record import Record
+from somcli.runs.folder import COMPARISON, SUMMARY, Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
+from somcli.runs.unit_tables import summary_lines
 from somcli.runs.verify import Verdict, verify
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.tables.open import no_labels_note

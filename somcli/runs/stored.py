@@ -23,7 +23,7 @@ from somcli.figures.options import FORMATS, Options
 from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
 from somcli.model import Model
-from somcli.pipeline.metrics import Metrics
+from somcli.pipeline.place import Metrics
 from somcli.pipeline.summary import build_view, load_summary
 from somcli.runs import assignments
 from somcli.runs.folder import (
@@ -33,10 +33,10 @@ from somcli.runs.folder import (
     RECORD,
     SUMMARY,
     SWEEP_RECORD,
+    Record,
     finish_commit,
     numbered_folders,
 )
-from somcli.runs.record import Record
 from somcli.superclasses.companions import Companions
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping, fingerprint
 from somcli.superclasses.resampling import COMPANIONS_FILE

@@ -8,19 +8,28 @@ from pathlib import Path
 
 from somcli.config.loading import config_text, load_config
 from somcli.config.schema import Config
-from somcli.dataset.engine import Engine, start_engine
+from somcli.dataset.budget import Engine, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
 from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
-from somcli.pipeline.checkpoint import Checkpoints
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.summary import build_view
+from somcli.pipeline.weights import Checkpoints
 from somcli.runs import outputs, provenance
-from somcli.runs.folder import CHECKPOINT, CONFIG, Change, locked, next_numbered
+from somcli.runs.folder import (
+    CHECKPOINT,
+    CONFIG,
+    Change,
+    InputFile,
+    Seconds,
+    TrainingOutcome,
+    Usage,
+    locked,
+    next_numbered,
+)
 from somcli.runs.provenance import Tables
-from somcli.runs.record import InputFile, Seconds, TrainingOutcome, Usage
 from somcli.runs.stored import StoredRun
 from somcli.superclasses.grouping import NAMES_WENT
 from somcli.tables.open import open_tables

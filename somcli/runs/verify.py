@@ -14,8 +14,7 @@ from somcli.config.schema import Compute, Config, Output
 from somcli.config.training import InitFile
 from somcli.errors import InputError, cli_or_python
 from somcli.runs import provenance
-from somcli.runs.folder import CONFIG, SUMMARY
-from somcli.runs.record import Versions
+from somcli.runs.folder import CONFIG, SUMMARY, Versions
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.superclasses.grouping import GROUPING_FILE

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from somcli.pipeline import checkpoint
+from somcli.pipeline import weights
 from support import (
     IRIS,
     ONLINE,
@@ -30,7 +30,7 @@ def interrupted(config, after, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint.Checkpoints, "save_if_due", save_or_stop)
+        patch.setattr(weights.Checkpoints, "save_if_due", save_or_stop)
         assert (
             "som train --resume stopped"
             in som("train", config, "--out", "stopped", status=130).stderr
@@ -57,7 +57,7 @@ def test_a_resumed_run_has_the_bytes_of_an_uninterrupted_one(settings, after, mo
 
     calls = count()
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint.Checkpoints, "save_if_due", lambda *_: next(calls))
+        patch.setattr(weights.Checkpoints, "save_if_due", lambda *_: next(calls))
         som("train", "--resume", run)
         resumed = next(calls)
         whole = train(IRIS, settings)

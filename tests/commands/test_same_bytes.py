@@ -18,7 +18,7 @@ from distributed import Client
 
 import support
 from somcli.core import batch
-from somcli.dataset import blocks, dask_passes, engine
+from somcli.dataset import blocks, budget, dask_passes
 from somcli.pipeline import weights
 from support import (
     ONLINE,
@@ -72,7 +72,7 @@ def in_files(frame, cuts, suffix):
 
 
 def on_disk(monkeypatch):
-    monkeypatch.setattr(engine, "_SHARE_FOR_ROWS", 0)
+    monkeypatch.setattr(budget, "_SHARE_FOR_ROWS", 0)
     Path("scratch").mkdir()
     return {"compute.scratch": "scratch"}
 
@@ -294,5 +294,5 @@ def test_scheduler_mistakes_are_refused_quickly(frame, monkeypatch):
         address = "tcp://{}:{}".format(*unanswering.getsockname())
         config = write_config("whole.csv", {"compute.scheduler": address})
         assert f"no Dask scheduler answered at {address}" in som("train", config, status=3).stderr
-    monkeypatch.setattr(engine, "find_spec", lambda _: None)
+    monkeypatch.setattr(budget, "find_spec", lambda _: None)
     assert "[dask]" in refusal("train", write_config("whole.csv", local))

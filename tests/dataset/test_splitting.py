@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from somcli.dataset.blocks import sample_of
-from somcli.dataset.holdout import HeldOutShare
+from somcli.dataset.reading import HeldOutShare
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from somcli.experiments.plan import SweepPlan
 from somcli.experiments.recommend import Candidate, at_the_edge, on_pareto_front, recommend
+from somcli.experiments.sweep import SweepPlan
 from support import (
     IRIS,
     USARRESTS,

@@ -182,5 +182,5 @@ def test_threads_disk_and_dask_give_the_same_bytes(frame, monkeypatch):
         everything(train("rows.csv", ALL | {"compute.scheduler": "local"}, "--threads", 1))
         == expected
     )
-    monkeypatch.setattr("somcli.dataset.engine._SHARE_FOR_ROWS", 0)
+    monkeypatch.setattr("somcli.dataset.budget._SHARE_FOR_ROWS", 0)
     assert everything(train("rows.csv", ALL, "--threads", 3)) == expected
