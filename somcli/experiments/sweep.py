@@ -1,10 +1,16 @@
-"""`som sweep` checks and trains every combination of settings, and recommends one."""
+"""`som sweep` checks every combination of settings, trains them in a pool, and recommends one."""
 
 import hashlib
 import math
-from collections.abc import Mapping
+import os
+import signal
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from itertools import product
+from multiprocessing import active_children, connection, get_context, parent_process
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -22,9 +28,8 @@ from somcli.config.loading import (
 from somcli.config.schema import Config
 from somcli.config.validation import validate
 from somcli.dataset.budget import machine_threads, memory_limit
-from somcli.errors import InputError, cli_or_python
+from somcli.errors import InputError, RunError, SomError, cli_or_python
 from somcli.experiments.compare import Line, text_columns
-from somcli.experiments.pool import Outcome, train_all
 from somcli.experiments.recommend import (
     RULE,
     Candidate,
@@ -39,6 +44,7 @@ from somcli.listener import Listener
 from somcli.runs import provenance
 from somcli.runs.folder import SWEEP_RECORD, locked, next_numbered, write_json
 from somcli.runs.stored import StoredRun, read_json, read_settings
+from somcli.runs.train import Trainer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,6 +133,16 @@ def _with_validation(config: Config) -> Config:
         raise InputError("a sweep chooses on validation rows; set data.validation above 0")
     share = config.data.validation or DEFAULT_VALIDATION
     return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An outcome says how one run ended. Its `status` is 0, or a command's exit status."""
+
+    path: Path
+    status: int = 0
+    error: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -292,3 +308,64 @@ def _write_recommendations(
     with atomic(out / "tradeoff.png") as partial:
         partial.write_bytes(render(figure, "png"))
     return dict(zip(names, best, strict=True))
+
+
+class _NoteKeeper(Listener):
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+
+def train_all(runs: Sequence[tuple[Config, Path]], n_jobs: int, threads: int) -> Iterator[Outcome]:
+    """Train or finish each run. Outcomes come as they end, and a failure stops no other run."""
+    if n_jobs == 1:
+        yield from (_train_one(config, path, threads) for config, path in runs)
+        return
+    waiting, before = list(reversed(runs)), set(active_children())
+    while waiting:  # A killed process breaks its pool, so what is left gets a new one.
+        with ProcessPoolExecutor(n_jobs, get_context("spawn"), _start_worker) as pool:
+            running: dict[Future[Outcome], Path] = {}
+            broken = False
+            try:
+                while running or (waiting and not broken):
+                    while waiting and not broken and len(running) < n_jobs:
+                        config, path = waiting.pop()
+                        running[pool.submit(_train_one, config, path, threads)] = path
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        path = running.pop(future)
+                        broken |= isinstance(future.exception(), BrokenProcessPool)
+                        lost = Outcome(path, RunError.status, _why_lost())
+                        yield lost if future.exception() else future.result()
+            except KeyboardInterrupt:
+                for worker in set(active_children()) - before:
+                    worker.terminate()
+                raise
+
+
+def _why_lost() -> str:
+    unguarded = ', or does the script lack `if __name__ == "__main__":`'
+    return f"its process ended; out of memory{cli_or_python('', unguarded)}?"
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := parent_process():
+            connection.wait([parent.sentinel])
+            os._exit(RunError.status)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _train_one(config: Config, path: Path, threads: int) -> Outcome:
+    trainer = Trainer(threads, keeper := _NoteKeeper())
+    try:
+        trainer.train_or_resume(config, path)
+    except Exception as error:
+        status = error.status if isinstance(error, SomError) else RunError.status
+        return Outcome(path, status, str(error) or type(error).__name__)
+    return Outcome(path, notes=tuple(keeper.notes))

@@ -96,7 +96,7 @@ def fit(
     """Train a map, place every row on it, and find its labels, superclasses and measures."""
     trained = fit_map(config, table, test_table, engine, checkpoints, on_resolved)
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
-    training = inputs.training
+    training, learned = inputs.training, trained.learned
 
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     # Much of what follows keeps only one thread busy, so this runs beside it.
@@ -118,14 +118,7 @@ def fit(
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
     plane, with_rows = trained.initializer.plane, config.output.rows
     summary = summarize(
-        model,
-        trained.learned,
-        inputs,
-        placements,
-        sample,
-        plane,
-        engine.passes,
-        with_rows=with_rows,
+        model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows
     )
 
     grouping = None
@@ -142,7 +135,7 @@ def fit(
     return Fitted(
         config,
         inputs,
-        trained.learned,
+        learned,
         model,
         metrics,
         summary,

@@ -1,6 +1,6 @@
 """New rows are opened and placed, and `map --explain` says why each lies far from its unit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,9 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somcli.analysis.rounding import without_noise
-from somcli.config.loading import overrides_name, with_overrides
 from somcli.config.schema import Compute
-from somcli.config.validation import validate
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
 from somcli.dataset.blocks import TEST, Block, Dataset
@@ -26,19 +24,13 @@ from somcli.dataset.reading import read_dataset
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.names import listing
-from somcli.formats.registry import FORMAT_KEYS
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.place import Placement, place
 from somcli.tables.labels import lookalike_notes
-from somcli.tables.open import open_table, table_from_memory
 from somcli.tables.rewrite import Fills
 from somcli.tables.table import Table
 
-_SETTABLE = (
-    *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "day_first", "id", "label", "label_path")),
-    *(f"compute.{key}" for key in Compute.model_fields),
-)
 _SUSPICIOUS_SHARE = 0.25
 _ENOUGH_TO_SPREAD = 25
 MOST_NAMED = 3
@@ -61,53 +53,30 @@ def _observed_features(block: Block) -> np.ndarray:
 
 @dataclass(frozen=True)
 class NewData:
+    """These rows are new to a map, and are read and placed with these resources."""
+
     model: Model
     table: Table
     compute: Compute
-
-    @classmethod
-    def open(
-        cls, model: Model, source: Any, settings: Mapping[str, Any], labels: Any = None
-    ) -> "NewData":
-        """Open `source`, which is a path, a list of them, a data frame or an array."""
-        for key in settings:
-            if key not in _SETTABLE:
-                raise InputError(
-                    f"{key} cannot be set for a finished map; those that can are "
-                    f"{', '.join(_SETTABLE)}"
-                )
-        paths = as_paths(source)
-        config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
-        data = config.data
-        if model.missing is not None:
-            data = data.model_copy(update={"missing": model.missing + data.markers})
-        layout = model.encoding.layout
-        if paths and labels is not None:
-            raise InputError("labels go with rows in memory; for a file, set data.label_path")
-        if paths:
-            table = open_table(data, layout)
-        else:
-            table = table_from_memory(source, data, layout, labels)
-        return cls(model, table, config.compute)
+    threads: int | None
+    listener: Listener
 
     @contextmanager
-    def placed(
-        self, threads: int | None, listener: Listener, *, measure: bool
-    ) -> Iterator[tuple[Placement, Engine]]:
+    def placed(self, *, measure: bool) -> Iterator[tuple[Placement, Engine]]:
         """Read and place the rows. Those that `drop_labels` leaves are all in the test split."""
         n_units, n_columns = self.model.weights.shape
         n_targets = len(self.model.regressions)
         job = replace(Job.reading(self.table, n_units), n_columns=n_columns, n_targets=n_targets)
-        with start_engine(self.compute, threads, job, listener) as engine:
+        with start_engine(self.compute, self.threads, job, self.listener) as engine:
             dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
             known = self.model.classifier.classes if self.model.classifier else ()
             if set(dataset.classes) - set(known):
                 for note in lookalike_notes((*known, *dataset.classes), "the classes"):
-                    listener.note(note)
-            self._check_blank_features(dataset, engine.passes, listener, measure=measure)
+                    self.listener.note(note)
+            self._check_blank_features(dataset, engine.passes, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
-            self._note_outliers(placement, listener)
-            self._note_crowding(placement, listener)
+            self._note_outliers(placement)
+            self._note_crowding(placement)
             yield placement, engine
 
     def fills(self, placement: Placement) -> Fills:
@@ -124,9 +93,7 @@ class NewData:
         by_unit = np.vstack([by_unit, np.full(by_unit.shape[1], np.nan)])  # For NO_UNIT.
         return Fills((by_unit[winners] for winners in placement.rows.winners), levels)
 
-    def _check_blank_features(
-        self, dataset: Dataset, passes: Passes, listener: Listener, *, measure: bool
-    ) -> None:
+    def _check_blank_features(self, dataset: Dataset, passes: Passes, *, measure: bool) -> None:
         """Treat a blank feature as a missing column, since errors would fall without it."""
         layout = self.model.encoding.layout
         observed = np.any(list(passes.map(dataset, _observed_features)), axis=0)
@@ -141,26 +108,26 @@ class NewData:
         fault = f"{self.table.name} has no value of {listing(blank, 5)} in any row"
         if measure:
             raise InputError(f"{fault}, so its measures would look too good; supply the values")
-        listener.note(f"{fault}; the rows are placed by their other features")
+        self.listener.note(f"{fault}; the rows are placed by their other features")
 
-    def _note_crowding(self, placement: Placement, listener: Listener) -> None:
+    def _note_crowding(self, placement: Placement) -> None:
         """Warn if nearly all rows share a unit, as values on too small a scale do."""
         n_units = self.model.grid.n_units
         hits = sum(np.bincount(w[w != NO_UNIT], minlength=n_units) for w in placement.rows.winners)
         if min(n_units, np.sum(hits)) >= _ENOUGH_TO_SPREAD and np.max(hits) > 0.95 * np.sum(hits):
-            listener.note(
+            self.listener.note(
                 f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they "
                 "may be in other units than the training rows"
             )
 
-    def _note_outliers(self, placement: Placement, listener: Listener) -> None:
+    def _note_outliers(self, placement: Placement) -> None:
         limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
         blocks = zip(placement.rows.distances, placement.dataset.splits, strict=True)
         n_far = sum((distances[splits == TEST] > limit).sum() for distances, splits in blocks)
         # Of ordinary rows, `outliers.share` are expected there.
         usual = 1 - np.nan_to_num(self.model.distance_percentiles(np.array([limit])), nan=100) / 100
         if n_far >= max((_SUSPICIOUS_SHARE + usual[0]) * n_placed, 3):
-            listener.note(
+            self.listener.note(
                 f"{n_far:,} of {n_placed:,} rows are outliers, farther from the map than ordinary "
                 f"rows are (over {limit:.3g}); they may be in other units, or from another "
                 "population"

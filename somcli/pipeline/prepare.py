@@ -79,7 +79,6 @@ def prepare(
     """Return the config with every setting resolved, and the rows."""
     dataset = read_split(table, config.data, engine)
     check_described(dataset)
-    _note_missing_labels(dataset, engine.listener)
     _note_lookalikes(dataset, engine.listener)
     test = None
     if test_table:
@@ -89,7 +88,7 @@ def prepare(
     data, training = fit_encoding(config, dataset, engine.passes, engine.storage)
     config = config.model_copy(update={"data": with_roles(data, table)})
     encoding = training.encoding
-    _note_missing_levels(training, engine.listener)
+    _note_missing(training, engine.listener)
     n_rows, n_columns = training.n_rows, len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
         engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
@@ -168,27 +167,20 @@ def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
             listener.note(note)
 
 
-def _note_missing_labels(dataset: Dataset, listener: Listener) -> None:
+def _note_missing(training: TrainingSet, listener: Listener) -> None:
+    """A level or class such as NA for Namibia may read as missing, which must not pass unseen."""
+    dataset, n_rows, missing = training.dataset, training.n_rows, {}
     if label := dataset.find("label"):
         blocks = zip(dataset.cells[label], dataset.splits, strict=True)
-        count = sum((labels[splits == TRAIN] == NO_LEVEL).sum() for labels, splits in blocks)
-        _note_missing("label", count, dataset.split_counts[TRAIN], listener)
-
-
-def _note_missing_levels(training: TrainingSet, listener: Listener) -> None:
-    columns = zip(training.encoding.columns, training.moments.count, strict=True)
-    for name, observed in {name: n for (name, level), n in columns if level is not None}.items():
-        _note_missing(
-            f"value in {name}", training.n_rows - int(observed), training.n_rows, listener
-        )
-
-
-def _note_missing(what: str, count: int, n_rows: int, listener: Listener) -> None:
-    """A level or class such as NA for Namibia may read as missing, which must not pass unseen."""
-    if count:
-        listener.note(
-            f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
-        )
+        missing["label"] = sum((y[splits == TRAIN] == NO_LEVEL).sum() for y, splits in blocks)
+    for (name, level), count in zip(training.encoding.columns, training.moments.count, strict=True):
+        if level is not None:
+            missing[f"value in {name}"] = n_rows - int(count)
+    for what, count in missing.items():
+        if count:
+            listener.note(
+                f"{count:,} of {n_rows:,} training rows have no {what}: a blank, NA or the like"
+            )
 
 
 def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:

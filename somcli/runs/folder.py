@@ -20,6 +20,7 @@ CONFIG = "config.yaml"
 MODEL = "model.npz"
 SUMMARY = "summary.npz"
 METRICS = "metrics.json"
+ASSIGNMENTS = ("assignments.csv", "assignments.parquet")
 REPORT = "report.html"
 COMPARISON = "figures/scree-compare.png"
 CHECKPOINT = "checkpoint.npz"

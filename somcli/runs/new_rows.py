@@ -1,15 +1,18 @@
 """These functions open new rows for a stored run, map them, and score them against baselines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from somcli.config.loading import compute_settings
+from somcli.config.loading import compute_settings, overrides_name, with_overrides
+from somcli.config.schema import Compute
+from somcli.config.validation import validate
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
-from somcli.formats.write import SUFFIXES, ColumnBlock
+from somcli.formats.registry import FORMAT_KEYS
+from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed
 from somcli.listener import Listener
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.new_data import NewData, as_paths, reasons
@@ -17,15 +20,37 @@ from somcli.pipeline.prepare import first_estimate
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
-from somcli.tables.open import open_tables
+from somcli.tables.open import open_table, open_tables, table_from_memory
 from somcli.tables.rewrite import with_input
+from somcli.tables.table import Table
 from somcli.types import ArrayLike, Rows, Settings
+
+_SETTABLE = (
+    *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "day_first", "id", "label", "label_path")),
+    *(f"compute.{key}" for key in Compute.model_fields),
+)
 
 
 def open_rows(
-    run: StoredRun, data: Rows, settings: Settings | None, labels: ArrayLike | None = None
-) -> NewData:
-    return NewData.open(run.model, data, {**_known_format(run, data), **(settings or {})}, labels)
+    run: StoredRun, data: Rows, settings: Settings | None, labels: ArrayLike | None
+) -> tuple[Table, Compute]:
+    """Open `data` with the map's own columns, and return it with the `compute` settings."""
+    model, paths = run.model, as_paths(data)
+    settings = {**_known_format(run, data), **(settings or {})}
+    for key in settings:
+        if key not in _SETTABLE:
+            raise InputError(
+                f"{key} cannot be set for a finished map; those that can are {', '.join(_SETTABLE)}"
+            )
+    config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
+    reading, layout = config.data, model.encoding.layout
+    if model.missing is not None:
+        reading = reading.model_copy(update={"missing": model.missing + reading.markers})
+    if not paths:
+        return table_from_memory(data, reading, layout, labels), config.compute
+    if labels is not None:
+        raise InputError("labels go with rows in memory; for a file, set data.label_path")
+    return open_table(reading, layout), config.compute
 
 
 def _known_format(run: StoredRun, data: Rows) -> Settings:
@@ -69,19 +94,19 @@ def profile_sheets(run: StoredRun, target: Path | BinaryIO) -> dict[str, ColumnB
 
 def mapped(
     new: NewData,
-    threads: int | None,
-    listener: Listener,
     *,
     keep: bool = False,
     impute: bool = False,
     explain: bool = False,
-    typed: bool = True,
-    check_rows: Callable[[int], None] = lambda _: None,
+    target: Path | BinaryIO | None = None,
 ) -> Iterator[ColumnBlock]:
-    """Yield the blocks that `som map` writes. With `typed`, numeric input columns stay numbers."""
-    check_rows(new.table.n_rows or 0)
-    with new.placed(threads, listener, measure=False) as (placement, engine):
-        check_rows(placement.dataset.n_rows)
+    """Yield the blocks that `som map` writes to `target`, or that make a data frame."""
+    typed = target is None or is_typed(target)
+    if target:
+        check_fits(target, new.table.n_rows or 0)
+    with new.placed(measure=False) as (placement, engine):
+        if target:
+            check_fits(target, placement.dataset.n_rows)
         why = reasons(new.model, placement.dataset, engine.passes) if explain else None
         results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if impute:
@@ -92,11 +117,7 @@ def mapped(
 
 
 def compare_with_baselines(
-    run: StoredRun,
-    new: NewData | None,
-    settings: Settings,
-    threads: int | None,
-    listener: Listener,
+    run: StoredRun, new: NewData | None, settings: Settings, threads: int | None, listener: Listener
 ) -> dict[str, Any]:
     """Score the map and the baselines on `new`, or else on the run's most held-out split."""
     from somcli.pipeline.baselines import WORKING_BYTES, baselines

@@ -16,9 +16,8 @@ from somcli.model import Model
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
 from somcli.pipeline.summary import save_summary
-from somcli.runs import assignments
 from somcli.runs.folder import (
-    COMPARISON,
+    ASSIGNMENTS,
     CONFIG,
     METRICS,
     MODEL,
@@ -33,6 +32,8 @@ from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping
 from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView
+
+PARQUET_ABOVE_ROWS = 2_000_000
 
 
 def write_config(folder: Path, config: Config) -> None:
@@ -59,8 +60,8 @@ def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     write_table(change / "history.csv", view.history | steps)
     write_grouped(change, fitted.model, fitted.grouping, view)
     rows = Assignments(fitted.model, fitted.placements)
-    as_csv, as_parquet = assignments.FILE_NAMES
-    name = as_parquet if rows.n_rows > assignments.PARQUET_ABOVE_ROWS else as_csv
+    as_csv, as_parquet = ASSIGNMENTS
+    name = as_parquet if rows.n_rows > PARQUET_ABOVE_ROWS else as_csv
     write_assignments(change, name, rows.blocks())
 
 
@@ -122,7 +123,3 @@ def write_report(change: Change, view: MapView, figures: Iterable[str]) -> None:
         if f"{kind}.png" in figures and (picture := staged.picture(kind) or stored.picture(kind))
     }
     write_text(change / REPORT, render_report(view, pictures))
-
-
-def write_comparison(change: Change, png: bytes) -> None:
-    (change / COMPARISON).write_bytes(png)

@@ -4,17 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from somcli.config import plain_yaml
 from somcli.config.superclass import EUCLIDEAN_ONLY_METHODS, Superclass
 from somcli.config.validation import validate
+from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
+from somcli.formats import arrow
+from somcli.formats.write import ColumnBlock
 from somcli.listener import Listener
+from somcli.model import Model
+from somcli.pipeline.assignments import superclass_names, superclass_numbers
 from somcli.pipeline.place import with_superclass_ari
-from somcli.runs import assignments, outputs
-from somcli.runs.folder import CONFIG, REPORT, Change, Record, locked
+from somcli.runs import outputs
+from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.grouping import GROUPING_FILE, Grouper
@@ -53,7 +61,7 @@ def regroup(
         view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
         if run.has_assignments:
-            blocks = (assignments.regrouped(block, model) for block in run.assignments())
+            blocks = (_regrouped(block, model) for block in run.assignments())
             outputs.write_assignments(change, run.assignments_file.name, blocks)
 
         figures = {}
@@ -67,6 +75,20 @@ def regroup(
         outputs.write_figures(change, view, figures, listener)
         change.commit(_with_edits(_renew_report(change, run, view, figures), run, change))
     return found
+
+
+def _regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
+    """Return a stored block with the superclasses of `model`. This needs no data."""
+    winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
+    columns: ColumnBlock = {}
+    for name, cells in zip(block.schema.names, block.columns, strict=True):
+        if name not in ("superclass", "superclass_name"):
+            columns[name] = cells
+        if name == ("split" if "split" in block.schema.names else "distance"):
+            columns["superclass"] = superclass_numbers(model, winners)
+    if model.superclass_names:
+        columns["superclass_name"] = superclass_names(model, winners)
+    return columns
 
 
 def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
@@ -146,6 +168,6 @@ def compare_methods(
             asked[name] = _settings(run, changes)
         grouper = Grouper(run.model, run.view.hits, run.companions)
         curves = {name: grouper.scree(settings) for name, settings in asked.items()}
-        outputs.write_comparison(change, render(scree_comparison(curves, run.view.name), "png"))
+        (change / COMPARISON).write_bytes(render(scree_comparison(curves, run.view.name), "png"))
         change.commit(run.record)
     return curves

@@ -18,10 +18,10 @@ from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.formats import arrow
-from somcli.formats.write import ColumnBlock, check_fits, is_typed, table_writer
+from somcli.formats.write import ColumnBlock, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
-from somcli.pipeline.new_data import as_paths
+from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
 from somcli.runs import new_rows, revise, unit_tables
 from somcli.runs.folder import COMPARISON, SUMMARY, Record
@@ -143,7 +143,7 @@ class Run:
     @property
     def superclass_summary(self) -> list[str]:
         """These lines say how the superclasses were found, and how far to trust them."""
-        return summary_lines(self.view) if self.view.superclasses else []
+        return summary_lines(self.view)
 
     @property
     def groups(self) -> "pd.DataFrame":
@@ -180,8 +180,8 @@ class Run:
         """
         import pandas as pd
 
-        new = new_rows.open_rows(self._stored, data, settings)
-        blocks = partial(new_rows.mapped, new, self.threads, self.listener, explain=explain)
+        new = self._new_data(data, settings)
+        blocks = partial(new_rows.mapped, new, explain=explain)
         if not isinstance(data, pd.DataFrame):
             return _data_frame(blocks(keep=keep))
         placed = _data_frame(blocks()).set_axis(data.index)
@@ -213,19 +213,10 @@ class Run:
             verbatim: Put no apostrophe before text that a spreadsheet would run as a formula.
             force: Replace `target` if it exists, unless it is the input or part of the run.
         """
-        new = new_rows.open_rows(self._stored, data, settings)
+        new = self._new_data(data, settings)
         if isinstance(target, str | os.PathLike):
             new_rows.check_target(self._stored, target := Path(target), new, force)
-        blocks = new_rows.mapped(
-            new,
-            self.threads,
-            self.listener,
-            keep=keep,
-            impute=impute,
-            explain=explain,
-            typed=is_typed(target),
-            check_rows=partial(check_fits, target),
-        )
+        blocks = new_rows.mapped(new, keep=keep, impute=impute, explain=explain, target=target)
         separator = new.table.separator if keep or impute else ","
         sheets = new_rows.profile_sheets(self._stored, target)
         with table_writer(target, verbatim=verbatim, separator=separator, sheets=sheets) as writer:
@@ -251,11 +242,11 @@ class Run:
         """
         if data is None:
             return self.metrics
-        new = new_rows.open_rows(self._stored, data, settings, labels)
+        new = self._new_data(data, settings, labels)
         if new.model.classifier and not new.table.has_labels:
             unapplied = ", and drop_labels cannot be applied" if new.model.drop_labels else ""
             self.listener.note(no_labels_note(new.table) + unapplied)
-        with new.placed(self.threads, self.listener, measure=True) as (placement, engine):
+        with new.placed(measure=True) as (placement, engine):
             scored = score(new.model, placement, engine.threads, self.listener).get("test")
         if not scored or not scored["rows"]:
             raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
@@ -278,7 +269,7 @@ class Run:
             `split`, `fitted_rows`, `scored_rows`, and the scores of each of the `methods`.
         """
         run = self._stored
-        new = None if data is None else new_rows.open_rows(run, data, settings, labels)
+        new = None if data is None else self._new_data(data, settings, labels)
         return new_rows.compare_with_baselines(
             run, new, settings or {}, self.threads, self.listener
         )
@@ -371,6 +362,12 @@ class Run:
             raise InputError("verify reads the run's files; give their paths, or their folder")
         trainer, compute = Trainer(self.threads, self.listener), compute_settings(settings or {})
         return verify(self._stored, trainer, places or (), compute)
+
+    def _new_data(
+        self, data: Rows, settings: Settings | None, labels: ArrayLike | None = None
+    ) -> NewData:
+        table, compute = new_rows.open_rows(self._stored, data, settings, labels)
+        return NewData(self.model, table, compute, self.threads, self.listener)
 
 
 def _data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,8 +25,8 @@ from somcli.formats import arrow
 from somcli.model import Model
 from somcli.pipeline.place import Metrics
 from somcli.pipeline.summary import build_view, load_summary
-from somcli.runs import assignments
 from somcli.runs.folder import (
+    ASSIGNMENTS,
     CONFIG,
     METRICS,
     MODEL,
@@ -177,14 +177,14 @@ class StoredRun:
     @property
     def has_assignments(self) -> bool:
         """A run may have been shared without its table of rows."""
-        return any(map(self.has, assignments.FILE_NAMES))
+        return any(map(self.has, ASSIGNMENTS))
 
     @property
     def assignments_file(self) -> Path:
-        for name in assignments.FILE_NAMES:
+        for name in ASSIGNMENTS:
             if self.has(name):
                 return self.path / name
-        raise _unreadable(self.path / assignments.FILE_NAMES[0], "missing")
+        raise _unreadable(self.path / ASSIGNMENTS[0], "missing")
 
     def assignments(self, names: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
         """Yield blocks of these columns, or of all, with their original types and texts."""
@@ -196,7 +196,7 @@ class StoredRun:
                 with parquet.ParquetFile(path) as file:
                     yield from file.iter_batches(columns=names or None)
             else:
-                yield from _csv_blocks(path, names, assignments.number_types(self.record.columns))
+                yield from _csv_blocks(path, names, self.record.columns.target)
         except (pa.ArrowException, UnicodeError, StopIteration) as error:
             raise _unreadable(path, f"damaged ({error})") from None
 
@@ -206,10 +206,13 @@ class StoredRun:
 
 
 def _csv_blocks(
-    path: Path, names: Sequence[str], number_types: Mapping[str, pa.DataType]
+    path: Path, names: Sequence[str], targets: Sequence[str]
 ) -> Iterator[pa.RecordBatch]:
     from pyarrow import csv as arrow_csv
 
+    whole = ("unit", "unit_row", "unit_col", "superclass")
+    real = ("distance", "confidence", *(f"predicted_{target}" for target in targets))
+    number_types = dict.fromkeys(whole, pa.int32()) | dict.fromkeys(real, pa.float64())
     with path.open(encoding="utf-8", newline="") as text:
         header = [name.removeprefix("'") for name in next(csv.reader(text))]
     for block in arrow_csv.open_csv(

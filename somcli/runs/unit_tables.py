@@ -1,14 +1,14 @@
 """These tables and lines are made from a run's `MapView`, and can be renewed without the data."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
 
+from somcli.analysis.columns import ColumnStats
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
-from somcli.superclasses.profiles import Profile, superclass_medians
+from somcli.superclasses.profiles import superclass_medians
 from somcli.superclasses.result import DIVISION
 from somcli.view import MapView
 
@@ -29,14 +29,34 @@ def units(view: MapView) -> ColumnBlock:
     if view.labels:
         table["unit_label"] = _texts(view.labels.classes, view.labels.of_units)
     if described := view.described:
-        for at, name in enumerate(described.stats.names):
-            statistic = "share" if described.stats.is_level[at] else "mean"
-            table[f"{statistic}_{name}"] = described.means[:, at]
+        table |= _described_columns(described.stats, described.means.T)
     return table | _name_columns(view, table, {"superclass": "superclass_name"})
 
 
 def superclasses(view: MapView) -> ColumnBlock | None:
-    return profile_table(view) if view.superclasses else None
+    if not (found := view.superclasses):
+        return None
+    profiles, stats = view.profiles, view.profiled.stats
+    table: ColumnBlock = {
+        name: np.array([getattr(profile, name) for profile in profiles])
+        for name in ("superclass", "units", "rows")
+    }
+    standouts = ["; ".join(each.text for each in profile.standouts) for profile in profiles]
+    table["stands_out"] = np.array(standouts, object)
+    if view.labels:
+        table["labels"] = np.array([view.label_mix(profile) for profile in profiles], object)
+    means = dict(zip(stats.names, np.array([each.means for each in profiles]).T, strict=True))
+    table |= {f"mean_{name}": means[name] for name in view.columns.names}
+    if described := view.described:
+        table |= _described_columns(described.stats, [means[n] for n in described.stats.names])
+    table["name"] = np.array(found.names or [None] * found.k, object)
+    medians = superclass_medians(found.labels, view.profiled)
+    for at in np.flatnonzero(~stats.is_level):
+        table[f"median_{stats.names[at]}"] = medians[:, at]
+    unknown = np.full(found.k, np.nan)
+    table["patches"] = unknown if found.patches is None else found.patches
+    table["stability"] = unknown if found.stability is None else found.stability
+    return table
 
 
 def groups(view: MapView) -> ColumnBlock | None:
@@ -82,6 +102,11 @@ TABLES: dict[str, Callable[[MapView], ColumnBlock | None]] = {
 """Each function returns None for a run that has no such table."""
 
 
+def _described_columns(stats: ColumnStats, means: Iterable[np.ndarray]) -> ColumnBlock:
+    columns = zip(stats.names, stats.is_level, means, strict=True)
+    return {f"{'share' if level else 'mean'}_{name}": mean for name, level, mean in columns}
+
+
 def _by_group(
     names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray
 ) -> ColumnBlock:
@@ -111,9 +136,9 @@ def _texts(names: tuple[str | None, ...], indices: np.ndarray) -> pa.Array:
 
 
 def summary_lines(view: MapView) -> list[str]:
-    """The answer in a few lines: how many groups, how large, and how far to trust them."""
-    found = view.superclasses
-    assert found
+    """Say how many superclasses there are, how large, and how far to trust them."""
+    if not (found := view.superclasses):
+        return []
     if found.k == 1:
         return [found.reason, "som superclass RUN --k N divides the map anyway."]
     sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
@@ -124,35 +149,3 @@ def summary_lines(view: MapView) -> list[str]:
         lines.append(f"Verdict: {verdict}; stability {low if low == high else f'{low} to {high}'}")
     runner_up = f" The runner-up is k = {found.runner_up}." if found.runner_up else ""
     return [*lines, found.reason + runner_up]
-
-
-def standouts_text(profile: Profile) -> str:
-    return "; ".join(standout.text for standout in profile.standouts)
-
-
-def profile_table(view: MapView) -> dict[str, Any]:
-    """The columns of superclasses.csv."""
-    found, profiles, stats = view.superclasses, view.profiles, view.profiled.stats
-    assert found
-    table: dict[str, Any] = {
-        name: np.array([getattr(profile, name) for profile in profiles])
-        for name in ("superclass", "units", "rows")
-    }
-    table["stands_out"] = np.array([standouts_text(profile) for profile in profiles], object)
-    if view.labels:
-        table["labels"] = np.array([view.label_mix(profile) for profile in profiles], object)
-    means = dict(zip(stats.names, np.array([each.means for each in profiles]).T, strict=True))
-    table |= {f"mean_{name}": means[name] for name in view.columns.names}
-    if view.described:
-        for name, is_level in zip(
-            view.described.stats.names, view.described.stats.is_level, strict=True
-        ):
-            table[f"{'share' if is_level else 'mean'}_{name}"] = means[name]
-    table["name"] = np.array(found.names or [None] * found.k, object)
-    medians = superclass_medians(found.labels, view.profiled)
-    for at in np.flatnonzero(~stats.is_level):
-        table[f"median_{stats.names[at]}"] = medians[:, at]
-    unknown = np.full(found.k, np.nan)
-    table["patches"] = unknown if found.patches is None else found.patches
-    table["stability"] = unknown if found.stability is None else found.stability
-    return table

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from somcli.runs import assignments
+from somcli.runs import outputs
 from somcli.runs.folder import COMPARISON
 from support import (
     IRIS,
@@ -45,7 +45,7 @@ def test_every_method_finds_three_far_blobs(method):
 
 @pytest.mark.parametrize("parquet_above", [10**6, 2])
 def test_changing_superclasses_gives_the_files_of_training_with_them(parquet_above, monkeypatch):
-    monkeypatch.setattr(assignments, "PARQUET_ABOVE_ROWS", parquet_above)
+    monkeypatch.setattr(outputs, "PARQUET_ABOVE_ROWS", parquet_above)
     ids = ["=x", "'y", 'a,"b"\nc', "007", "NA", "blank"]
     data = write_csv("rows.csv", {"id": ids, "x": [1, 2, 8, 9, 5, ""], "kind": list("aabb-b")})
     settings = {"data.id": "id", "data.label": "kind"}
@@ -109,7 +109,7 @@ def test_a_failure_midway_leaves_the_run_as_it_was(monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(assignments, "regrouped", disk_full)
+    monkeypatch.setattr(outputs, "regrouped", disk_full)
 
     assert "No space left" in som("superclass", run, "--k", 3, status=3).stderr
     assert snapshot(run) == before

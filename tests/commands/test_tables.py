@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import somcli
-from somcli.runs import assignments
+from somcli.runs import outputs
 from support import blobs, read_json, som, som_json, table, train, write_csv
 
 ROLES = {
@@ -81,7 +81,7 @@ def test_extras_reach_every_table(files):
 def test_names_and_merges_renew_every_table_and_the_run_still_verifies(
     files, parquet_above, monkeypatch
 ):
-    monkeypatch.setattr(assignments, "PARQUET_ABOVE_ROWS", parquet_above)
+    monkeypatch.setattr(outputs, "PARQUET_ABOVE_ROWS", parquet_above)
     run = train(files, ROLES | {"data.test": 0.2})
     assert read_json(run)["test"]["superclass_ari"] == 1
 

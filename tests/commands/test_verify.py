@@ -13,7 +13,7 @@ import somcli
 from somcli.core import batch
 from somcli.files import sha256
 from somcli.pipeline import fit
-from somcli.runs import assignments, provenance, verify
+from somcli.runs import outputs, provenance, verify
 from support import (
     IRIS,
     blobs,
@@ -105,7 +105,7 @@ def test_verify_compares_what_an_archive_holds(run, nudge):
 
 @pytest.mark.parametrize("lost", [0, 1])
 def test_verify_compares_what_a_parquet_file_holds(lost, monkeypatch):
-    monkeypatch.setattr(assignments, "PARQUET_ABOVE_ROWS", 10)
+    monkeypatch.setattr(outputs, "PARQUET_ABOVE_ROWS", 10)
     path = train(IRIS) / "assignments.parquet"
     pq.write_table(pq.read_table(path).slice(lost), path, compression="gzip")
     as_if_written_so(path.parent, path.name)
