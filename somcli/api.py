@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from somcli.config import loading
+from somcli.config.loading import validate
 from somcli.config.schema import Config
-from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python
 from somcli.experiments.compare import Comparison, compare_runs
 from somcli.experiments.sweep import Sweep, SweepPlan, run_sweep

@@ -14,7 +14,7 @@ from somcli.analysis.outliers import distance_percentiles
 from somcli.analysis.regression import Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.data import TransformName
-from somcli.config.training import GridSettings, MetricName
+from somcli.config.schema import GridSettings, MetricName
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.dataset.blocks import Dataset

@@ -10,9 +10,8 @@ from typing import Any
 import yaml
 
 from somcli.config import plain_yaml
-from somcli.config.loading import overrides_name, with_overrides, with_paths
+from somcli.config.loading import overrides_name, validate, with_overrides, with_paths
 from somcli.config.schema import Config
-from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.kinds import KINDS
 from somcli.files import atomic, relative_path

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from somcli.cli import COMMANDS
-from somcli.config.validation import known_keys
+from somcli.config.loading import known_keys
 from support import ROOT, som
 
 DOCS = ROOT / "docs"

@@ -1,10 +1,12 @@
-"""Column statistics are gathered a block at a time, with missing cells left out."""
+"""Columns are summed over all rows and by unit, a block at a time, without missing cells."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from somcli.analysis.rounding import without_noise
 from somcli.core.distances import has_missing
 
 _OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
@@ -61,3 +63,68 @@ class Moments:
     def total_variance(self) -> float:
         """Return the sum of the columns' variances, with divisor n."""
         return float((self.scatter / np.maximum(self.count, 1)).sum())
+
+
+QUARTILES = np.linspace(0, 1, 5)
+
+
+@dataclass(frozen=True)
+class UnitStats:
+    """These sums are in original units, without missing cells. A unit may be any kind of group."""
+
+    units: np.ndarray
+    """The arrays below have a row for each of these units."""
+    sums: np.ndarray
+    """The shape is (units, columns)."""
+    counts: np.ndarray
+    """These count the observed cells, in a single column if none is missing."""
+
+    @classmethod
+    def of(cls, units: np.ndarray, rows: np.ndarray) -> Self:
+        """Sum the rows by their units, leaving out those with a negative unit."""
+        order = np.argsort(units, kind="stable")[np.count_nonzero(units < 0) :]
+        ordered = rows.take(order, axis=0).astype(np.float64, copy=False)
+        starts = np.flatnonzero(np.diff(units[order], prepend=-1))
+        counts = np.diff(starts, append=len(order))[:, None]
+        if has_missing(ordered):
+            missing = np.isnan(ordered)
+            counts = counts - np.add.reduceat(missing, starts, dtype=np.int64)
+            ordered[missing] = 0
+        return cls(units[order[starts]], np.add.reduceat(ordered, starts), counts)
+
+    @classmethod
+    def total(cls, parts: Iterable[Self], n_units: int, n_columns: int) -> Self:
+        """Add up the parts for every unit. The same parts in the same order give the same bytes."""
+        sums, counts = np.zeros((n_units, n_columns)), np.zeros((n_units, 1), np.int64)
+        for part in parts:
+            if part.counts.shape[1] > counts.shape[1]:
+                counts = counts.repeat(n_columns, axis=1)
+            sums[part.units] += part.sums
+            counts[part.units] += part.counts
+        return cls(np.arange(n_units), sums, counts)
+
+    @property
+    def means(self) -> np.ndarray:
+        """Return the means, with NaN where nothing was observed."""
+        return without_noise(self.sums / np.where(self.counts > 0, self.counts, np.nan))
+
+
+def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the quantiles at `shares` down each column's observed cells, or NaN without any."""
+    ordered = np.sort(rows, axis=-2)
+    last = np.maximum(rows.shape[-2] - np.isnan(ordered).sum(axis=-2, keepdims=True) - 1, 0)
+    at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
+    low, high = (np.take_along_axis(ordered, f(at).astype(int), -2) for f in (np.floor, np.ceil))
+    return low + (high - low.astype(np.float64)) * (at - np.floor(at))
+
+
+def unit_quantiles(rows: np.ndarray, winners: np.ndarray, n_units: int) -> np.ndarray:
+    """Return each unit's minimum, quartiles and maximum as (5, units, columns), or NaN."""
+    result = np.full((5, n_units, rows.shape[1]), np.nan)
+    by_unit, hits = np.argsort(winners, kind="stable"), np.bincount(winners, minlength=n_units)
+    starts = np.cumsum(hits) - hits
+    for size in np.unique(hits[hits > 0]):  # Units with equally many rows are sorted together.
+        (units,) = np.nonzero(hits == size)
+        members = rows[by_unit[starts[units, None] + np.arange(size)]]
+        result[:, units] = quantiles(members, QUARTILES).transpose(1, 0, 2)
+    return result

@@ -15,6 +15,8 @@ def consecutive(
     A row is in no pair if its group is negative, or its time is missing or shared within the group.
     The usual step is the group's median one. With `dates`, times are seconds since 1970.
     """
+    import pandas as pd
+
     order = np.lexsort((times, groups))
     order = order[((groups >= 0) & ~np.isnan(times))[order]]
     groups = groups[order]
@@ -22,8 +24,9 @@ def consecutive(
     together = groups[:-1] == groups[1:]
     repeats = np.flatnonzero(together & (steps == 0))
     at = np.flatnonzero(together & (steps > 0))
+    usual = pd.Series(steps[at]).groupby(groups[at]).transform("median").to_numpy()
     # The margin is for times such as 0.1, 0.2 and 0.4, whose steps are rounded.
-    at = at[steps[at] <= LONGEST_STEP * (1 + 1e-9) * _medians(groups[at], steps[at])]
+    at = at[steps[at] <= LONGEST_STEP * (1 + 1e-9) * usual]
     # Nothing says which of two rows with one time comes first, so neither is linked.
     at = at[~np.isin(at, np.concatenate([repeats - 1, repeats + 1]))]
     return order[at], order[at + 1], order[repeats + 1]
@@ -33,14 +36,6 @@ def _without_weekends(groups: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """Stop the clock on Saturdays and Sundays, for the groups that have no row on either."""
     weeks, weekdays = np.divmod(seconds // _DAY + 3, 7)  # 1970 began on a Thursday.
     return np.where(np.isin(groups, groups[weekdays >= 5]), seconds, seconds - 2 * _DAY * weeks)
-
-
-def _medians(groups: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Return the median of each step's group. `groups` are ascending."""
-    _, starts, counts = np.unique(groups, return_index=True, return_counts=True)
-    ranked = steps[np.lexsort((steps, groups))]
-    middles = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
-    return np.repeat(middles, counts)
 
 
 def count_moves(origins: np.ndarray, destinations: np.ndarray, n_units: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from somcli.number_text import size_text
 
 if TYPE_CHECKING:
     from somcli import Config, Run, Usage
-    from somcli.config.training import ScheduleSettings
+    from somcli.config.schema import ScheduleSettings
 
 _MOST_CONFUSION_COLUMNS = 20
 

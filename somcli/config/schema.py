@@ -3,16 +3,278 @@
 `None` means "choose for me"; `somcli.pipeline.defaults` fills those in from the table's shape.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from unicodedata import category
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
 
 from somcli.config.data import Data
-from somcli.config.fields import Flag, Number, Section, Text, Whole, as_flag
-from somcli.config.superclass import Superclass
-from somcli.config.training import GridSettings, Training
+from somcli.config.fields import WHOLE, Count, Flag, Number, Section, Text, Whole, as_flag, as_list
+
+MAX_UNITS = 1_000_000
+
+MetricName = Literal["euclidean", "manhattan", "cosine"]
+Neighborhood = Literal["gaussian", "truncated_gaussian", "bubble"]
+Decay = Literal["linear", "exponential", "inverse"]
+ONLINE_ONLY_KEYS = ("learning_rate", "steps", "sampling")
+SCHEDULE_KEYS = ("epochs", "neighborhood", "radius", "tolerance", *ONLINE_ONLY_KEYS)
+
+
+class GridSettings(Section, frozen=True):
+    """The shape of the map."""
+
+    rows: Count | None = None
+    """Rows of units. Default: about 5·√n units in all for n rows, and at most 900."""
+    cols: Count | None = None
+    """Columns of units."""
+    topology: Literal["hexagonal", "rectangular"] = "hexagonal"
+    """Six neighbours to a unit, or eight."""
+    toroidal: Flag = False
+    """Join opposite edges."""
+    distance: Literal["euclidean", "chebyshev"] = "euclidean"
+    """The distance between places on the grid; chebyshev needs a rectangular one."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        hexagonal = self.topology == "hexagonal"
+        if hexagonal and self.distance == "chebyshev":
+            raise ValueError("distance: chebyshev needs grid.topology: rectangular")
+        if hexagonal and self.toroidal and self.rows and self.rows % 2:
+            raise ValueError(
+                f"a hexagonal torus needs an even number of rows, but grid.rows is {self.rows}; "
+                f"use {self.rows + 1}"
+            )
+        if (units := (self.rows or 1) * (self.cols or 1)) > MAX_UNITS:
+            raise ValueError(
+                f"{units:,} units is past the limit of {MAX_UNITS:,}; lower grid.rows or grid.cols"
+            )
+        return self
+
+
+class ScheduleSettings(Section, frozen=True):
+    """A value that changes as training goes on."""
+
+    start: Annotated[Number, Field(ge=0, le=1e6)] | None = None
+    """The value on the first step."""
+    end: Annotated[Number, Field(ge=-1e6, le=1e6)] | None = None
+    """The value on the last step."""
+    decay: Decay | None = None
+    """The path between them."""
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        for name, value in (("start", self.start), ("end", self.end)):
+            if self.decay in ("exponential", "inverse") and value is not None and value < 1e-12:
+                raise ValueError(
+                    f"decay: {self.decay} needs positive ends, but {name} is {value:g}; "
+                    "raise it, or use decay: linear"
+                )
+        return self
+
+
+class RateSettings(ScheduleSettings, frozen=True):
+    """The share of the way to a row that its winner moves."""
+
+    start: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """The rate on the first step."""
+    end: Annotated[Number, Field(ge=0, le=1)] | None = None
+    """The rate on the last step."""
+
+
+class InitFile(Section, frozen=True):
+    """Initial weights from a file like a run's weights.csv."""
+
+    path: Path
+
+
+class Training(Section, frozen=True):
+    """How the weights are learned."""
+
+    algorithm: Literal["auto", "online", "batch"] = "auto"
+    """Row by row, or all rows at once; auto narrows the radius while the map stays in order."""
+    epochs: Annotated[int, Field(strict=True, ge=0, le=1_000_000), WHOLE] | None = None
+    """Whole passes over the rows; 0 keeps the initial weights."""
+    steps: Whole | None = None
+    """Single rows to present, in place of epochs. Online only."""
+    init: Literal["pca", "pca_sample", "sample", "normal", "uniform"] | InitFile = "pca"
+    """Where the weights start."""
+    metric: MetricName = "euclidean"
+    """The distance between a row and a unit."""
+    neighborhood: Neighborhood | None = None
+    """How a winner's pull falls off across the grid."""
+    learning_rate: RateSettings | None = None
+    """Online only."""
+    radius: ScheduleSettings | None = None
+    """The neighborhood's width in grid steps; at 0 or less only the winner moves."""
+    sampling: Literal["shuffle", "replace"] | None = None
+    """Each row once an epoch, or drawn with replacement. Online only."""
+    tolerance: Annotated[Number, Field(gt=0)] | None = None
+    """Stop once a whole epoch's weight_change is below this. Default: never."""
+    restarts: Annotated[int, Field(strict=True, ge=1, le=1000), WHOLE] | None = None
+    """Train this many seeded maps and keep the best."""
+    precision: Literal["float32", "float64"] = "float32"
+    """The number type of scaled rows and weights."""
+    sample: Count | None = None
+    """Train on a seeded sample of this many rows; every row is still mapped and scored."""
+
+    @property
+    def online_keys(self) -> list[str]:
+        return [key for key in ONLINE_ONLY_KEYS if getattr(self, key) is not None]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.epochs is not None and self.steps is not None:
+            raise ValueError("epochs and steps are both set; keep one, or set the other to null")
+        if self.algorithm == "batch" and self.online_keys:
+            raise ValueError(
+                f"{' and '.join(self.online_keys)} cannot be used with algorithm: batch; "
+                "remove the setting (or set it to null), or use algorithm: online"
+            )
+        return self
+
+
+class FullSchedule(ScheduleSettings, frozen=True):
+    start: float
+    end: float
+    decay: Decay
+
+
+class FullRate(FullSchedule, RateSettings, frozen=True):
+    pass
+
+
+class AutoTraining(Training, frozen=True):
+    restarts: int
+
+
+class BatchTraining(Training, frozen=True):
+    epochs: int
+    neighborhood: Neighborhood
+    radius: FullSchedule
+    restarts: int
+
+
+class OnlineTraining(Training, frozen=True):
+    neighborhood: Neighborhood
+    learning_rate: FullRate
+    radius: FullSchedule
+    restarts: int
+
+    def n_steps(self, n_rows: int) -> int:
+        return self.steps or (self.epochs or 0) * n_rows
+
+
+ResolvedTraining = AutoTraining | BatchTraining | OnlineTraining
+"""Each of these is `Training` with every setting that its algorithm needs filled in."""
+
+
+SuperclassMethod = Literal[
+    "auto", "ward", "complete", "average", "single", "pam", "kmeans", "contiguous"
+]
+SuperclassDistance = Literal["euclidean", "manhattan", "braycurtis"]
+EUCLIDEAN_ONLY_METHODS = ("auto", "ward", "kmeans", "contiguous")
+LONGEST_NAME = 100
+
+
+def _as_name(text: str) -> str:
+    name = text.strip()
+    if not 0 < len(name) <= LONGEST_NAME or len(name.splitlines()) > 1:
+        raise ValueError(f"a name is one line of 1 to {LONGEST_NAME} characters")
+    return name
+
+
+def _as_lists(value: Any) -> Any:
+    """Take `merge: [2, 3]` as one merge."""
+    value = as_list(value)
+    return [value] if any(not isinstance(each, list | tuple) for each in value) else value
+
+
+class Superclass(Section, frozen=True):
+    """How units are grouped after training."""
+
+    method: SuperclassMethod = "auto"
+    """auto follows the links between neighbouring rows; the others cluster the weights."""
+    k: Count | Literal["auto"] = "auto"
+    """The number of superclasses, before any are merged."""
+    distance: SuperclassDistance = "euclidean"
+    """The distance between units; braycurtis is taken in original units."""
+    max_k: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] | None = None
+    """The largest k in the scree table, and for k: auto. Default: 50 for method auto, else 10."""
+    fill_empty: Flag = False
+    """Whether a named method takes each empty unit as a copy of the nearest unit with rows."""
+    merge: Annotated[
+        tuple[tuple[Count, ...], ...], BeforeValidator(_as_lists, list[list[Count]] | list[Count])
+    ] = ()
+    """Sets of superclasses that each become one, such as [[2, 3]]. The rest are renumbered."""
+    names: dict[Count, Annotated[Text, AfterValidator(_as_name)]] = Field(default={})
+    """What to call superclasses, by their numbers after any merge."""
+    given_to: Text | None = None
+    """A fingerprint of the groups that were named or merged. No other groups get those."""
+
+    @property
+    def largest_k(self) -> int:
+        return self.max_k or (50 if self.method == "auto" else 10)
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if value}
+
+    @model_validator(mode="after")
+    def _allowed(self) -> Self:
+        if self.distance != "euclidean" and self.method in EUCLIDEAN_ONLY_METHODS:
+            raise ValueError(
+                f"method {self.method} is defined for the euclidean distance only; "
+                f"with {self.distance} use complete, average, single or pam"
+            )
+        if self.fill_empty and self.method == "auto":
+            raise ValueError("method auto gives empty units no say, so remove fill_empty")
+        if self.given_to:  # Stored names that do not fit k are dropped later, not refused.
+            return self
+        if self.k != "auto":
+            check_merges(self.merge, self.k)
+            check_names(self.names, self.k - sum(len(each) - 1 for each in self.merge))
+        elif self.names or self.merge:
+            raise ValueError(
+                "names and merge go by the superclasses' numbers, so set k to a number"
+            )
+        return self
+
+
+def check_merges(merges: Sequence[Sequence[int]], k: int) -> None:
+    numbers = [number for merge in merges for number in merge]
+    _check_numbers("merge", numbers, k)
+    if any(len(merge) < 2 for merge in merges):
+        raise ValueError("a merge takes two or more superclasses, such as 2,3")
+    for number, count in Counter(numbers).items():
+        if count > 1:
+            raise ValueError(f"superclass {number} is merged twice; list it once, in one merge")
+
+
+def check_names(names: dict[int, str], k: int) -> None:
+    _check_numbers("name", list(names), k)
+    for name, count in Counter(map(_as_name, names.values())).items():
+        if count > 1:
+            raise ValueError(
+                f"two superclasses would be called {name}; name them apart, or merge them"
+            )
+
+
+def _check_numbers(verb: str, numbers: list[int], k: int) -> None:
+    for number in numbers:
+        if not 1 <= number <= k:
+            raise ValueError(f"there is no superclass {number} to {verb}; they go from 1 to {k}")
 
 
 def _as_section(value: Any) -> Any:

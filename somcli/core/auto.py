@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from somcli.core.batch import updated, weighted_means
+from somcli.core.batch import SumBounds, UnitSums, sum_by_winner, updated, weighted_means
 from somcli.core.distances import Metric, has_missing
 from somcli.core.grid import Grid
 from somcli.core.neighborhoods import EPANECHNIKOV
@@ -20,7 +20,6 @@ from somcli.core.search import Search
 from somcli.core.shuffling import Rows, StoredRows
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 
 _ORDERED_RADIUS = 2.0
 # Any narrower, and neighbours part company. Any wider, and the error no longer falls.

@@ -1,18 +1,143 @@
 """In each epoch of batch training, every unit becomes a neighborhood-weighted mean of all rows."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
+from somcli.core.compiling import tight_kernel
 from somcli.core.grid import Grid
 from somcli.core.neighborhoods import smooth
+from somcli.core.pruning import Bunch
 from somcli.core.schedules import Schedule
+from somcli.core.search import Search
+from somcli.core.shuffling import Rows
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import SumBounds, UnitSums
 
 _COLUMNS_AT_ONCE = 111  # Few enough to stay in the cache.
+# Adding this to a float under 2**51 leaves its nearest integer in the low bits, and vectorises.
+_ROUNDER = 1.5 * 2.0**52
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+
+
+@dataclass(frozen=True)
+class SumBounds:
+    """These facts about all training rows fix the scale of the integers, so no sum overflows."""
+
+    n_rows: int
+    largest: np.ndarray
+    """Each value is at least the largest magnitude in its column."""
+    missing: bool
+    """This is true if any cell is missing."""
+
+    @cached_property
+    def column_factors(self) -> np.ndarray:
+        return self._factors(self.largest)
+
+    def _factors(self, largest: np.ndarray) -> np.ndarray:
+        """Return the largest powers of two that keep a sum over all rows within 63 bits."""
+        bits = min(50, 62 - self.n_rows.bit_length())
+        return np.ldexp(1.0, np.minimum(bits - np.frexp(largest)[1], 1000))
+
+    def distance_factor(self, weights: np.ndarray) -> float:
+        spans = self.largest + np.abs(weights).max(axis=0)
+        farthest = max(len(spans) * float(spans.max()), 2.0)
+        return float(self._factors(np.array(farthest)))
+
+
+@dataclass
+class UnitSums:
+    cells: np.ndarray
+    """Each unit has int64 sums and then a count, or one per feature if cells are missing."""
+    distance: int = 0
+    n_rows: int = 0
+
+    @classmethod
+    def empty(cls, n_units: int, bounds: SumBounds) -> Self:
+        n_features = len(bounds.largest)
+        return cls(
+            np.zeros((n_units, n_features + (n_features if bounds.missing else 1)), np.int64)
+        )
+
+    def add_rows(self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds) -> None:
+        _add_rows(rows, winners, bounds.column_factors, bounds.missing, self.cells)
+        self.n_rows += len(rows)
+
+    def merged(self, other: Self) -> Self:
+        """Return the sum of the two, and leave both as they were."""
+        return type(self)(
+            self.cells + other.cells, self.distance + other.distance, self.n_rows + other.n_rows
+        )
+
+    def totals(self, bounds: SumBounds, columns: slice) -> np.ndarray:
+        """Return the sums of these columns in scaled units, and then their counts, in float64."""
+        sums, counts = np.hsplit(self.cells, [len(bounds.largest)])
+        counts = counts[:, columns] if bounds.missing else counts
+        return np.hstack([sums[:, columns] / bounds.column_factors[columns], counts])
+
+
+def sum_by_winner(
+    rows: Rows,
+    search: Search,
+    bounds: SumBounds,
+    threads: Threads,
+    bunches: Sequence[Bunch] = (),
+    advance: Callable[[int], None] = lambda _: None,
+) -> UnitSums:
+    """Make a batch epoch's pass over the rows, and tell `advance` how many are done as it goes."""
+    weights, metric = search.weights, search.metric
+    distance_factor = bounds.distance_factor(weights)
+    # Sharing out less than this would cost more than it saves.
+    n_threads = threads.count if len(rows) * 32 > search.rows_per_call else 1
+    bunches = bunches or [Bunch(0, len(rows))]
+    parts = [part for bunch in bunches for part in _cut(bunch, search.rows_per_part, n_threads)]
+
+    def add_parts(numbers: Iterator[int]) -> UnitSums:
+        sums = UnitSums.empty(len(weights), bounds)
+        for part in map(parts.__getitem__, numbers):
+            values, units = rows.read(part.start, part.stop), part.possible_winners(weights, metric)
+            among = search if units is None else Search(weights[units], metric, missing=False)
+            found = among.find(values)
+            winners = found.winners if units is None else units.astype(np.int32)[found.winners]
+            sums.add_rows(values, winners, bounds)
+            sums.distance += int((found.distances * distance_factor).astype(np.int64).sum())
+            advance(len(values))
+        return sums
+
+    return reduce(UnitSums.merged, threads.share(add_parts, range(len(parts))))
+
+
+def _cut(bunch: Bunch, most: int, n_threads: int) -> Iterator[Bunch]:
+    """Cut a bunch into even parts. A tight bunch gets longer ones, as its rows cost less."""
+    length = bunch.stop - bunch.start
+    count = math.ceil(length / (most if bunch.centre is None else 4 * most))
+    count += -count % n_threads if bunch.centre is None else 0
+    edges = sorted({bunch.start + length * at // max(count, 1) for at in range(count + 1)})
+    return (bunch._replace(start=start, stop=stop) for start, stop in pairwise(edges))
+
+
+@tight_kernel
+def _add_rows(
+    rows: np.ndarray, winners: np.ndarray, factors: np.ndarray, missing: bool, cells: np.ndarray
+) -> None:
+    n_features = rows.shape[1]
+    for row in range(len(rows)):
+        values, sums = rows[row], cells[winners[row]]
+        for feature in range(n_features):
+            value = values[feature] if values[feature] == values[feature] else 0.0
+            rounded = np.float64(value * factors[feature] + _ROUNDER)
+            sums[feature] += rounded.view(np.int64) - _ROUNDER_BITS
+        if missing:
+            counts = sums[n_features:]
+            for feature in range(n_features):
+                counts[feature] += values[feature] == values[feature]
+        else:
+            sums[n_features] += 1
 
 
 @dataclass(frozen=True)

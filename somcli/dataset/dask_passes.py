@@ -17,11 +17,11 @@ import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, wait
 from distributed.comm import CommClosedError
 
+from somcli.core.batch import SumBounds, UnitSums, sum_by_winner
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
 from somcli.dataset.store import RowStore

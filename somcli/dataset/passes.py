@@ -9,11 +9,11 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from somcli.core.batch import SumBounds, UnitSums, sum_by_winner
 from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.blocks import TRAIN, Block, Dataset, sample_of
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.store import BlockStore, RowStore, Storage

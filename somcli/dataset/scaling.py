@@ -8,8 +8,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from somcli.analysis.moments import Moments
-from somcli.analysis.unit_stats import QUARTILES, UnitStats, quantiles
+from somcli.analysis.moments import QUARTILES, Moments, UnitStats, quantiles
 from somcli.config.data import Data, TransformStep
 from somcli.core.logarithm import arcsinh
 from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
@@ -20,7 +19,7 @@ from somcli.dataset.transforms import Step
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import Names
-from somcli.tables.patterns import select_features
+from somcli.tables.parts import select_features
 
 # Squares of these, summed over many columns, must neither overflow nor vanish in float32.
 _LARGEST, _SMALLEST = 1e15, 1e-15

@@ -8,8 +8,8 @@ import numpy as np
 from somcli.analysis.moments import Moments
 from somcli.config.data import Data
 from somcli.config.schema import Config
+from somcli.core.batch import SumBounds
 from somcli.core.initialization import Initializer
-from somcli.core.unit_sums import SumBounds
 from somcli.dataset.blocks import BLANK, DROPPED, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.passes import SAMPLE_STREAM, Passes, TrainingRows, choose_rows, rows_at

@@ -12,7 +12,7 @@ import numpy as np
 from somcli.analysis.classification import adjusted_rand_index, pair_counts
 from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import PATH_KEYS, flattened
-from somcli.config.training import InitFile
+from somcli.config.schema import InitFile
 from somcli.formats.write import table_writer
 from somcli.runs.stored import StoredRun
 

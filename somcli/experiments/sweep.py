@@ -22,11 +22,11 @@ from somcli.config.loading import (
     config_text,
     flattened,
     overrides_name,
+    validate,
     with_data,
     with_overrides,
 )
 from somcli.config.schema import Config
-from somcli.config.validation import validate
 from somcli.dataset.budget import machine_threads, memory_limit
 from somcli.errors import InputError, RunError, SomError, cli_or_python
 from somcli.experiments.compare import Line, text_columns

@@ -19,8 +19,7 @@ from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_pac
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.source import Cells, LoadedColumns, Source
-from somcli.formats.structure.header import find_header
-from somcli.formats.structure.rows import TAIL_ROWS, Row, head_rows
+from somcli.formats.structure.header import TAIL_ROWS, Row, find_header, head_rows
 from somcli.formats.structure.totals import BodyFinder
 from somcli.formats.structure.transposing import with_samples_in_rows
 

@@ -23,8 +23,8 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Layout, Reading
 from somcli.formats.limits import MAX_COLUMNS, check_packing
 from somcli.formats.names import listing
-from somcli.formats.netcdf_axes import Dimension
 from somcli.formats.netcdf_variables import (
+    Dimension,
     Variable,
     choose_samples,
     choose_variables,

@@ -10,12 +10,20 @@ import numpy as np
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.arrays import Array, array_table, is_vector, label_vector, shape_text
+from somcli.formats.arrays import (
+    Array,
+    array_table,
+    is_vector,
+    label_vector,
+    npy_array,
+    shape_text,
+    slabs,
+    table_size,
+)
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_loadable, check_packing
 from somcli.formats.names import listing
-from somcli.formats.npy_idx import npy_array, slabs, table_size
 from somcli.formats.source import Source
 
 _LABEL_NAME = re.compile(r"label|class|target|(^|_)y($|_)|^y(train|test)|^gnd$", re.IGNORECASE)

@@ -10,10 +10,9 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.arrays import Arrays
 from somcli.formats.data_file import DataFile
-from somcli.formats.decimal_marks import marks_to_follow
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
-from somcli.formats.source import Source
+from somcli.formats.source import Source, marks_to_follow
 from somcli.formats.text.csv import TextSource
 
 

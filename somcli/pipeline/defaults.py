@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from somcli.config.schema import Config
-from somcli.config.training import (
+from somcli.config.schema import (
     SCHEDULE_KEYS,
     AutoTraining,
     BatchTraining,
+    Config,
     Decay,
     FullRate,
     FullSchedule,

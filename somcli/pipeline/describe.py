@@ -9,10 +9,9 @@ import numpy as np
 
 from somcli.analysis.classification import in_natural_order
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.moments import Moments
+from somcli.analysis.moments import Moments, UnitStats, unit_quantiles
 from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
 from somcli.analysis.sequences import consecutive, count_moves
-from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 from somcli.dataset.blocks import DROPPED, NO_LEVEL, TRAIN, Dataset
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
 from somcli.dataset.scaling import level_moments

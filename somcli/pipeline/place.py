@@ -13,11 +13,10 @@ from somcli.analysis.classification import (
     error_rate,
     in_natural_order,
 )
-from somcli.analysis.moments import Moments
+from somcli.analysis.moments import Moments, UnitStats
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
-from somcli.analysis.unit_stats import UnitStats
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search

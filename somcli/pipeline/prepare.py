@@ -6,8 +6,7 @@ import numpy as np
 
 from somcli.analysis.moments import Moments
 from somcli.config.data import Data
-from somcli.config.schema import Config
-from somcli.config.training import InitFile
+from somcli.config.schema import Config, InitFile
 from somcli.core.grid import Grid
 from somcli.dataset.blocks import (
     BLANK,

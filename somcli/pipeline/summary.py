@@ -9,9 +9,9 @@ import numpy as np
 
 from somcli.analysis.classification import ClassCounts
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.paths import umatrix
+from somcli.analysis.moments import unit_quantiles
+from somcli.analysis.quality import umatrix
 from somcli.analysis.rounding import round_step, to_step, without_noise
-from somcli.analysis.unit_stats import unit_quantiles
 from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Config
 from somcli.core.pca import PrincipalComponents

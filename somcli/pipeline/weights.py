@@ -9,7 +9,7 @@ import numpy as np
 
 from somcli.analysis.quality import score_map
 from somcli.archives import open_archive, save_archive
-from somcli.config.training import (
+from somcli.config.schema import (
     AutoTraining,
     BatchTraining,
     FullSchedule,
@@ -18,7 +18,7 @@ from somcli.config.training import (
     Training,
 )
 from somcli.core.auto import AutoPlan, pool_size, train_auto
-from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.batch import BatchPlan, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
@@ -26,7 +26,6 @@ from somcli.core.online import OnlinePlan, train_online
 from somcli.core.schedules import Schedule
 from somcli.core.search import Search
 from somcli.core.state import HistoryLine, TrainingState
-from somcli.core.unit_sums import UnitSums, sum_by_winner
 from somcli.dataset.budget import Engine
 from somcli.dataset.passes import INIT_STREAM, ORDER_STREAM, store_rows, sum_once
 from somcli.dataset.training_set import TrainingSet

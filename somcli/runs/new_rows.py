@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from somcli.config.loading import compute_settings, overrides_name, with_overrides
+from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
 from somcli.config.schema import Compute
-from somcli.config.validation import validate
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256

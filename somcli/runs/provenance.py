@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from somcli.config.data import Data, TestFiles
-from somcli.config.loading import files_named
-from somcli.config.schema import Config
-from somcli.config.training import InitFile
-from somcli.config.validation import known_keys
+from somcli.config.loading import files_named, known_keys
+from somcli.config.schema import Config, InitFile
 from somcli.dataset.blocks import SPLIT_NAMES
 from somcli.dataset.budget import Engine
 from somcli.errors import InputError, RunError

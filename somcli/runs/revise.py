@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.config import plain_yaml
-from somcli.config.superclass import EUCLIDEAN_ONLY_METHODS, Superclass
-from somcli.config.validation import validate
+from somcli.config.loading import validate
+from somcli.config.schema import EUCLIDEAN_ONLY_METHODS, Superclass
 from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures import kinds

@@ -14,9 +14,8 @@ import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from somcli.archives import check_format, open_archive
-from somcli.config.loading import Tree, read_tree
+from somcli.config.loading import Tree, read_tree, validate
 from somcli.config.schema import Config
-from somcli.config.validation import validate
 from somcli.errors import InputError, cli_or_python
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options

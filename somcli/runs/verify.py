@@ -10,8 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from somcli.config.data import Data, TestFiles
-from somcli.config.schema import Compute, Config, Output
-from somcli.config.training import InitFile
+from somcli.config.schema import Compute, Config, InitFile, Output
 from somcli.errors import InputError, cli_or_python
 from somcli.runs import provenance
 from somcli.runs.folder import CONFIG, SUMMARY, Versions

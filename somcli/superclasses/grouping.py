@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from somcli.archives import open_archive, save_archive
-from somcli.config.superclass import Superclass, check_merges, check_names
+from somcli.config.schema import Superclass, check_merges, check_names
 from somcli.errors import InputError
 from somcli.superclasses import stability
 from somcli.superclasses.auto import LinkedMap

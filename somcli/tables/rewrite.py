@@ -12,10 +12,9 @@ from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
-from somcli.tables.column_types import ColumnSample, sample_columns
-from somcli.tables.converter import Converter
-from somcli.tables.dispenser import Dispenser
-from somcli.tables.table import Table
+from somcli.tables.guesses import ColumnSample, sample_columns
+from somcli.tables.label_files import Dispenser
+from somcli.tables.table import Converter, Table
 
 _CODE = r"^\s*-?(0\d+|\d{16,})\s*$"
 """A number would not keep these digits: those of 007, or of a long account number."""
@@ -39,10 +38,6 @@ def _all_names(table: Table, *, with_features: bool) -> list[str]:
     names = table.parts[0].names
     later = {folded(name): name for name in every if names.find(name) is None}
     return [*names.names, *later.values()]
-
-
-def _blocks(source: Source) -> Iterator[Cells]:
-    return source.blocks(range(len(source.names)))
 
 
 def _number_pattern(sample: ColumnSample, mark: str) -> str:
@@ -94,7 +89,7 @@ def _types_in(
     levels = converter.columns - converter.number_columns - times
     samples = sample_columns([(source, every)], [i for i in every if i not in measured], markers)
     found: dict[int, set[pa.DataType]] = {index: set() for index in every}
-    for block in _blocks(source):
+    for block in source.blocks(every):
         for index, types in found.items():
             # Reading has shown that features are numbers, so one fraction settles their type.
             if pa.string() in types or (index in measured and pa.float64() in types):
@@ -211,7 +206,7 @@ def with_input(
     result_rows = Dispenser(map(_as_table, results or ()), pa.concat_tables)
     for converter in table.converters:
         source, indices = converter.source, list(map(converter.part.names.find, names))
-        for block in _blocks(source):
+        for block in source.blocks(range(len(source.names))):
             cells = [
                 pa.nulls(block.n_rows, pa.string() if kind is None else kind)
                 if index is None

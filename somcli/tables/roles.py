@@ -6,20 +6,27 @@ from typing import Literal
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.decimal_marks import training_mark
 from somcli.formats.layout import ID, LABEL, Extra, Field, Layout
 from somcli.formats.names import Names, listing
-from somcli.formats.source import Source
+from somcli.formats.source import Source, training_mark
 from somcli.tables import guesses
-from somcli.tables.column_types import (
+from somcli.tables.guesses import (
     ColumnSample,
     Located,
     sample_column,
     sample_columns,
     sample_missing_words,
 )
-from somcli.tables.parts import Part, Roles, locate, positions_in, wrong_width
-from somcli.tables.patterns import derived_names, given_roles, layer_features
+from somcli.tables.parts import (
+    Part,
+    Roles,
+    derived_names,
+    given_roles,
+    layer_features,
+    locate,
+    positions_in,
+    wrong_width,
+)
 
 Given = Mapping[str, list[int]]
 """This maps each role to the indices of its columns."""

@@ -6,8 +6,7 @@ from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 import plain
 from somcli.analysis.moments import Moments
-from somcli.analysis.paths import umatrix
-from somcli.analysis.quality import Tally
+from somcli.analysis.quality import Tally, umatrix
 from somcli.core.distances import Metric
 from somcli.core.search import Search
 from somcli.core.threads import Threads

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from somcli.analysis.moments import UnitStats, unit_quantiles
 from somcli.analysis.rounding import without_noise
-from somcli.analysis.unit_stats import UnitStats, unit_quantiles
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 import plain
-from somcli.core.batch import BatchPlan, train_batch
+from somcli.core.batch import BatchPlan, SumBounds, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.pruning import bunch_up
 from somcli.core.search import Search
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
-from somcli.core.unit_sums import SumBounds, UnitSums, sum_by_winner
 from somcli.dataset.store import RowStore
 
 

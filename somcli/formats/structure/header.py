@@ -4,9 +4,10 @@ Our tables are mostly numbers, so the header is the row with words above the num
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -15,7 +16,42 @@ from somcli.formats.names import folded
 from somcli.formats.numbers import has_symbol, is_missing, is_number, resembles_number
 from somcli.formats.source import Declared
 from somcli.formats.structure.number_names import judge_first_row
-from somcli.formats.structure.rows import Row, usual_width
+
+TAIL_ROWS = 100
+"""This many of the last rows may be totals and footnotes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A row is a list of strings. That is slow, so it serves only for the ends of a table."""
+
+    line: int
+    """Lines count from 1. A quoted cell may carry the row on to `last_line`."""
+    last_line: int
+    cells: list[str]
+    """The cells have no spaces around them."""
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    def is_apart_from(self, above: "Row") -> bool:
+        return self.line > above.last_line + 1
+
+
+def head_rows(width: int) -> int:
+    """Return how many rows are enough to find the header."""
+    return max(12, min(200, 4000 // max(1, width)))
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """Return the number of cells in the rows that hold the most numbers, or else in most rows."""
+    counts = Counter(len(row.cells) for row in rows)
+    numbers: Counter[int] = Counter()
+    for row in rows if len(counts) > 1 else ():
+        numbers[len(row.cells)] += sum(map(is_number, row.cells))
+    return max(counts, key=lambda width: (numbers[width], counts[width], width))
+
 
 _UNIT_OR_TYPE = re.compile(
     r"[(\[<].*[)\]>]|%|‰|°[CF]?|(?i:deg ?[CF]?)|pp[mb]|USD|EUR|GBP|[$€£]|min|sec|hr?|days?|years?"

@@ -13,8 +13,7 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.numbers import NumberFormat, is_missing, is_number, resembles_number
-from somcli.formats.structure.header import Header
-from somcli.formats.structure.rows import Row
+from somcli.formats.structure.header import Header, Row
 
 _TOTAL = (
     r"(grand |sub-?)?tota(ls?|al|le|lt)|sum(me|ma|a)?|som(a|me)?|(ins)?gesamt\w*|razem|celkem"

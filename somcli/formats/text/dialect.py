@@ -12,7 +12,7 @@ from typing import NamedTuple
 from somcli.errors import InputError
 from somcli.formats.limits import MAX_LINE, check_columns
 from somcli.formats.numbers import is_number
-from somcli.formats.structure.rows import Row, head_rows, usual_width
+from somcli.formats.structure.header import Row, head_rows, usual_width
 
 SEPARATORS = ",;\t|"
 _SCORED_CELLS = 200

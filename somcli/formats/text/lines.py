@@ -13,7 +13,7 @@ from somcli.decoding import encoding_of
 from somcli.errors import InputError
 from somcli.formats.data_file import DataFile, Unpacked, bytes_consumed
 from somcli.formats.limits import FREELY_UNPACKED, MAX_LINE
-from somcli.formats.structure.rows import TAIL_ROWS, Row
+from somcli.formats.structure.header import TAIL_ROWS, Row
 from somcli.formats.text.dialect import Dialect
 
 _SAMPLE_BYTES = 1 << 16
