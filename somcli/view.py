@@ -185,18 +185,6 @@ class MapView(Summary):
     def columns(self) -> ColumnStats:
         return self.features.stats
 
-    @property
-    def unit_means(self) -> np.ndarray:
-        return self.features.means
-
-    @property
-    def unit_counts(self) -> np.ndarray:
-        return self.features.counts
-
-    @property
-    def unit_quantiles(self) -> np.ndarray:
-        return self.features.quantiles
-
     @cached_property
     def profiled(self) -> UnitColumns:
         """Return the features, and then the described columns that are not features."""

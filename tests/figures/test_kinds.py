@@ -113,7 +113,7 @@ def test_features_are_not_ignored_in_silence():
 
 def test_of_too_many_features_those_that_the_map_ignores_go_first():
     view = make_view(features=10, constant=True, k=0)
-    view.unit_means[:, 2] = view.columns.mean[2]
+    view.features.means[:, 2] = view.columns.mean[2]
 
     seen = words(draw("circular", view))
 

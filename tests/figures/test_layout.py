@@ -160,6 +160,6 @@ def test_numbers_have_the_digits_that_tell_them_apart(values, expected):
 
 def test_a_wholly_blank_column_is_called_blank():
     view = make_view(features=2)
-    means = view.unit_means * [1, np.nan]
+    means = view.features.means * [1, np.nan]
 
     assert "feature 2: blank" in words(draw("bars", changed(view, unit_means=means)))

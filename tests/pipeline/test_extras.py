@@ -64,7 +64,7 @@ def test_a_mean_of_equal_values_is_that_value():
 
     view = somcli.train(frame, QUICK | {"data.features": ["months", "tenth", "kind"]}).view
 
-    assert set(view.unit_means[view.hits > 0].ravel()) == {48, 0.1, 0, 1}
+    assert set(view.features.means[view.hits > 0].ravel()) == {48, 0.1, 0, 1}
 
 
 def test_targets_are_predicted_better_than_by_the_baselines_and_scored(frame):

@@ -55,7 +55,7 @@ def test_a_step_equals_transforming_by_hand_and_is_replayed(frame, apply):
     few = somcli.Run.open(run.path).map(frame[40:50])
     np.testing.assert_allclose(few["distance"], plain.assignments["distance"][40:50], atol=1e-9)
     means = frame[NUMBERS].groupby(run.assignments["unit"].to_numpy()).mean()
-    np.testing.assert_allclose(run.view.unit_means[means.index], means, rtol=1e-12)
+    np.testing.assert_allclose(run.view.features.means[means.index], means, rtol=1e-12)
     assert run.view.transformed == (tuple(NUMBERS) if apply in LOST else ())
     if apply in LOST:
         np.testing.assert_allclose(run.model.values, plain.model.values, atol=1e-9)

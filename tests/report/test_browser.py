@@ -76,7 +76,7 @@ def ids_of(rows):
 
 
 def planes_of(view):
-    return np.where(view.hits[:, None] > 0, view.unit_means, view.values)
+    return np.where(view.hits[:, None] > 0, view.features.means, view.values)
 
 
 def with_listing(view, **fields):
@@ -230,8 +230,8 @@ def test_a_group_or_a_class_has_its_own_figures_or_none(read, row_values):
 def test_planes_sort_by_likeness(read):
     view = make_view(features=["a", "b", "c", "opposite of a"])
     view.values[:, 3] = 1 - view.values[:, 0]
-    view.unit_means[:, 3] = 1 - view.unit_means[:, 0]
-    view.unit_means[view.hits.argmax(), 3] = np.nan
+    view.features.means[:, 3] = 1 - view.features.means[:, 0]
+    view.features.means[view.hits.argmax(), 3] = np.nan
     reader = read(view)
 
     for order in ("chain", "shown"):
@@ -382,7 +382,7 @@ def test_arrow_keys_wrap_only_on_a_torus(read, toroidal, reached):
 
 def test_numbers_have_no_minus_zero_and_years_no_comma(read):
     view = make_view(features=["year", "change"], n_rows=2_000)
-    view.values[:] = view.unit_means[:] = [2022, -1e-9]
+    view.values[:] = view.features.means[:] = [2022, -1e-9]
     reader = read(view)
     reader.hover(0, FIRST_PLANE)
 

@@ -146,7 +146,7 @@ def test_a_small_value_in_a_wide_column_keeps_its_digits():
 def test_a_plane_holds_the_mean_of_a_units_rows_and_a_weight_only_without_rows(transformed):
     view = make_view(n_rows=40, features=1, described=1, blanks=0.2, transformed=transformed)
     shown, empty = unpacked(data_of(render_report(view, {}))["columns"]["planes"]), view.hits == 0
-    true = np.hstack([view.described.means, view.unit_means])
+    true = np.hstack([view.described.means, view.features.means])
     true[empty, 1] = np.nan if transformed else view.values[empty, 0]
 
     assert (view.hits == 1).any()
@@ -165,9 +165,9 @@ def test_planes_keep_the_digits_in_which_they_differ(factor, offset):
 
 def test_one_extreme_unit_does_not_flatten_a_colour_scale():
     view = make_view(features=1)
-    view.unit_means[:] = view.values
+    view.features.means[:] = view.values
     usual = view.values[1:].max()
-    view.values[0] = view.unit_means[0] = 1e6
+    view.values[0] = view.features.means[0] = 1e6
     scale = data_of(render_report(view, {}))["columns"]["facts"][0]["scale"]
 
     assert (scale["high"], scale["most"]) == (usual, 1e6)
