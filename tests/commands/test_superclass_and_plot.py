@@ -109,7 +109,7 @@ def test_a_failure_midway_leaves_the_run_as_it_was(monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(outputs, "regrouped", disk_full)
+    monkeypatch.setattr(outputs, "write_assignments", disk_full)
 
     assert "No space left" in som("superclass", run, "--k", 3, status=3).stderr
     assert snapshot(run) == before
