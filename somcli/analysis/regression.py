@@ -16,8 +16,9 @@ import numpy as np
 
 from somcli.analysis.rounding import round_range, round_step, rounded
 from somcli.core.grid import Grid
+from somcli.core.linear import add_grams, product, solve_ridges
 from somcli.core.neighborhoods import smooth
-from somcli.core.pca import add_grams, krylov_basis, product, solve_ridges
+from somcli.core.pca import krylov_basis
 from somcli.core.threads import Threads
 
 MOST_DIRECTIONS = 48

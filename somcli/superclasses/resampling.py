@@ -6,7 +6,8 @@ import numpy as np
 
 from somcli.core.auto import quick_map
 from somcli.core.distances import COSINE, Metric, at_length_one
-from somcli.core.pca import krylov_basis, product
+from somcli.core.linear import product
+from somcli.core.pca import krylov_basis
 from somcli.core.search import Search
 from somcli.superclasses.companions import Companions, Draw
 from somcli.superclasses.link_tree import LinkTree

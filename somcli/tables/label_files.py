@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,28 +12,10 @@ from somcli.formats import arrow
 from somcli.formats.layout import ID, LABEL
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
+from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id, sample_column
 from somcli.tables.labels import Spelling, label_markers
 from somcli.tables.parts import Roles
-
-
-class Dispenser:
-    """A dispenser hands out the rows of consecutive blocks in portions of any length."""
-
-    def __init__(self, blocks: Iterator[Any], join: Callable[[list[Any]], Any]) -> None:
-        self._blocks, self._join = blocks, join
-        self._held: list[Any] = []
-
-    def take(self, count: int) -> Any:
-        """Return the next `count` rows, or None if there are fewer."""
-        while sum(map(len, self._held)) < count:
-            if (block := next(self._blocks, None)) is None:
-                return None
-            self._held.append(block)
-        rows = self._held[0] if len(self._held) == 1 else self._join(self._held)
-        self._held = [rows[count:]]
-        return rows[:count]
-
 
 LabelColumn = tuple[Source, int]
 

@@ -12,8 +12,8 @@ from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
+from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import ColumnSample, sample_columns
-from somcli.tables.label_files import Dispenser
 from somcli.tables.table import Converter, Table
 
 _CODE = r"^\s*-?(0\d+|\d{16,})\s*$"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from somcli.core.pca import add_grams, product, solve_ridges
+from somcli.core.linear import add_grams, product, solve_ridges
 
 
 @pytest.mark.parametrize("seed", range(10))
