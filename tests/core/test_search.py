@@ -62,7 +62,7 @@ def test_pruning_by_projection_loses_no_winner(metric, rank, offset):
     weights[100:120], rows[:5] = weights[:20], weights[5:10]
     rows, weights = (np.float32(each + offset) for each in (rows, weights))
 
-    assert len(Search(weights, Metric(metric))._ways) > 1
+    assert len(Search(weights, Metric(metric))._options) > 1
     assert_exact(rows, weights, metric)
 
 
