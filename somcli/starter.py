@@ -31,10 +31,11 @@ _EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACK
 
 _MOST_LISTED = 200
 _OPTIONAL_KEYS = {
+    "ordered": "{COLUMN: [small, medium, large]}  # categories with an order",
     "target": "[COLUMN]  # numbers to predict",
     "group": "COLUMN  # what a row belongs to: a sample, a patient, a site",
     "time": "COLUMN  # numbers or dates that order the rows",
-    "scale": "standard  # standard | robust | minmax | none",
+    "scale": "auto  # auto | standard | robust | minmax | none",
     "missing": "[unknown, -999]  # markers besides blanks and NA",
     "test": "0.2  # the share of rows to hold out",
 }
@@ -158,7 +159,7 @@ def _feature_lines(table: Table) -> Iterator[str]:
     yield "  features:  # a text column listed here is categorical"
     for feature in layout.features:
         kind = "categorical" if feature in layout.categorical else "numeric"
-        yield f"    - {_quoted(feature)}  # {kind}"
+        yield f"    - {_quoted(feature)}  # {'ordered' if feature in layout.ordered else kind}"
 
 
 def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str:
@@ -181,8 +182,12 @@ def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str
         lines += _feature_lines(table)
     for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
         lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
-    candidates = ", ".join(map(_quoted, table.describable[:_MOST_LISTED])) or "COLUMN"
-    describe = f"[{candidates}]  # summarised by unit and superclass; never moves the map"
+    candidates = ", ".join(map(_quoted, table.described or table.describable[:_MOST_LISTED]))
+    describe = (
+        f"[{candidates or 'COLUMN'}]  # summarised by unit and group; never moves the map"
+    )
     optional = {"describe": describe} | _OPTIONAL_KEYS
+    if table.described and "describe" not in settings:
+        lines.append(f"  describe: {optional.pop('describe')}")
     lines += [f"  # {key}: {example}" for key, example in optional.items() if key not in settings]
     return "\n".join(lines) + "\n" + _GRID

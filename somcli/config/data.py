@@ -19,7 +19,7 @@ from somcli.config.fields import (
     as_list,
 )
 
-Scale = Literal["standard", "robust", "minmax", "none"]
+Scale = Literal["auto", "standard", "robust", "minmax", "none"]
 TransformName = Literal[
     "log", "log1p", "sqrt", "arcsinh", "clip", "rank", "row_standardize", "row_sum",
     "subtract_group_mean",
@@ -32,6 +32,12 @@ def _separator(text: str) -> str:
     if len(text) != 1 and text not in ("tab", "space", "\\t"):
         raise ValueError("must be one character, tab or space")
     return "tab" if text == "\\t" else text
+
+
+def _levels(levels: tuple[str, ...]) -> tuple[str, ...]:
+    if len(levels) < 2 or len(set(levels)) < len(levels):
+        raise ValueError("must list two or more different levels, as in [small, medium, large]")
+    return levels
 
 
 class TransformStep(Section, frozen=True):
@@ -97,9 +103,11 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     path: Annotated[tuple[Path, ...], BeforeValidator(as_list, list[Path] | Path)] = ()
     """A file, a glob or a list, relative to the config file."""
     features: ColumnPatterns | None = None
-    """Columns to train on; a text column listed here is categorical. Default: all numeric ones."""
+    """Columns to train on; a text column listed here is categorical. Default: found."""
     categorical: ColumnPatterns = ()
     """Columns to treat as categorical although they hold numbers, such as postal codes."""
+    ordered: dict[Text, Annotated[Texts, AfterValidator(_levels)]] = {}
+    """Categories with an order, each with its levels from the lowest. They train as their ranks."""
     exclude: ColumnPatterns = ()
     """Columns to leave out."""
     id: Text | None = None
@@ -125,7 +133,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     layers: dict[Text, Layer] = {}
     """Named sets of features that count alike, however many columns each has."""
     scale: Scale | None = None
-    """How columns are made comparable. Default: standard, or none with the cosine metric."""
+    """How columns are made comparable. Default: auto, or none with the cosine metric."""
     feature_weights: dict[Text, Weight] = {}
     """A factor for each named feature, applied after scaling."""
     missing: Texts | None = None

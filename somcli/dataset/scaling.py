@@ -16,6 +16,7 @@ from somcli.dataset.budget import summary_rows
 from somcli.dataset.encoding import ColumnKeys, Encoder, Encoding
 from somcli.dataset.passes import SCALING_STREAM, Passes, choose_rows, rows_at
 from somcli.dataset.transforms import Step
+from somcli.dataset.wild_cells import WildCell, auto_scales, without_lone_ends
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import Names
@@ -28,13 +29,15 @@ _ROUNDING_NOISE = 8 * np.finfo(np.float64).eps
 MOST_SKEWNESS = 2
 FEWEST_VALUES = 21
 _MOST_KNOTS = 2001
+_WILD_MARGIN = 4
+"""A wild cell is pulled in to this many deviations past the others, so it stays an outlier."""
 _FLOAT = np.dtype(np.float64)
 
 
 def with_scaling(
     unscaled: Encoding, moments: Moments, sample: np.ndarray | None, data: Data, metric: str
 ) -> Encoding:
-    """Fit offsets and scales to the transformed `moments`. Only `robust` needs a `sample`."""
+    """Fit offsets and scales to the transformed `moments`. `auto` and `robust` use `sample`."""
     if not np.isfinite(moments.scatter).all():
         why = "are too large to square; use other units"
         raise _out_of_range(unscaled, moments, ~np.isfinite(moments.scatter), why)
@@ -48,13 +51,16 @@ def with_scaling(
         scale = ones
     else:
         offset, scale = moments.mean, moments.deviation
-    if sample is not None:
+    if sample is not None and data.scale == "auto":
+        scale = auto_scales(sample, moments)
+    elif sample is not None:
         _, low, median, high, _ = quantiles(sample, QUARTILES)
         offset = np.where(is_level | np.isnan(median), offset, median)
         scale = np.where(~is_level & (high > low), high - low, scale)
     # Levels share one scale: that of a single 0/1 column, if there are two of them.
     by_spread = data.scale in ("standard", "robust")
-    together = np.sqrt(np.bincount(sources, scale**2))[sources] if by_spread else 2**0.5
+    fixed = 0.5**0.5 if data.scale == "auto" else 2**0.5  # Two levels then lie 2 apart, or 1.
+    together = np.sqrt(np.bincount(sources, scale**2))[sources] if by_spread else fixed
     scale = np.where(is_level, together * (2**0.5 if metric == "manhattan" else 1), scale * varies)
     weights = _feature_weights(data, layout) * _area_weights(data, layout)
     scale = np.where(scale > 0, scale, 1) / weights[sources]
@@ -70,6 +76,23 @@ def with_scaling(
             encoding, moments, sizes > 0, f"vary by under {_SMALLEST:g}; {_RESCALE}"
         )
     return encoding
+
+
+def with_wild_cells_clipped(
+    encoding: Encoding, moments: Moments, sample: np.ndarray, cells: Sequence[WildCell]
+) -> tuple[Encoding, Moments, np.ndarray]:
+    """Add a step that pulls the cells in. Return also the moments and the sample without them."""
+    columns = np.array([cell.column for cell in cells])
+    sample, fields = sample.copy(), np.array(astuple(moments))
+    sample[:, columns] = without_lone_ends(sample[:, columns])
+    others = Moments.of(sample[:-2, columns])  # The last two rows only repeat the ends.
+    fields[:, columns] = astuple(others)
+    scale = auto_scales(sample[:, columns], others)
+    # The limits are whole numbers of deviations, so that they give away no row's value.
+    below = np.ceil((others.mean - others.minimum) / scale) + _WILD_MARGIN
+    above = np.ceil((others.maximum - others.mean) / scale) + _WILD_MARGIN
+    step = Step("clip", columns, others.mean + np.stack([-below, above]) * scale)
+    return replace(encoding, steps=(*encoding.steps, step)), Moments(*fields), sample
 
 
 def largest_scaled(encoding: Encoding, moments: Moments) -> np.ndarray:
@@ -189,7 +212,7 @@ def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> 
 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
     """Return an arcsinh step for each column with a long tail that points away from 0."""
-    by_cofactor = defaultdict(list)
+    by_cofactor, sample = defaultdict(list), without_lone_ends(sample)
     blocks = np.array_split(sample, math.ceil(sample.shape[1] / 32), axis=1)  # Each fits the cache.
     skewness = np.concatenate(list(map(_skewness, blocks)))
     for at in np.flatnonzero(~encoding.is_level & (np.abs(skewness) > MOST_SKEWNESS)):

@@ -1,5 +1,6 @@
 """A training set is a dataset's training rows, with the encoding that was fitted to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,9 +23,11 @@ from somcli.dataset.scaling import (
     transformed_sample,
     with_scaling,
     with_steps,
+    with_wild_cells_clipped,
 )
 from somcli.dataset.store import Storage
 from somcli.dataset.transforms import naming_places
+from somcli.dataset.wild_cells import WildCell, find_wild_cells
 from somcli.errors import InputError
 
 
@@ -48,6 +51,7 @@ class TrainingSet:
     """These describe the same columns in original units."""
     dtype: np.dtype
     seed: int
+    wild_cells: Sequence[WildCell] = ()
 
     @property
     def n_rows(self) -> int:
@@ -91,25 +95,32 @@ def fit_encoding(
     encoding = Encoding(table.layout, columns, np.zeros(len(columns)), np.ones(len(columns)))
 
     steps = data.transform if isinstance(data.transform, tuple) else ()
-    left_to_us = not (data.scale or metric == "cosine" or table.image or table.layout.fields)
+    scale = data.scale or ("none" if metric == "cosine" else "auto")
+    left_to_us = scale == "auto" and not (metric == "cosine" or table.image or table.layout.fields)
     if data.transform == "auto" or (data.transform is None and left_to_us):
         steps = steps_for_skew(transformed_sample(dataset, encoding, passes), encoding)
-    scale = data.scale or ("none" if metric == "cosine" else "standard")
     data = data.model_copy(update={"scale": scale, "transform": steps or "none"})
 
     with naming_places(table):
         encoding, moments = with_steps(encoding, steps, dataset, passes), original
         if steps:
             moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
-        sample = transformed_sample(dataset, encoding, passes) if scale == "robust" else None
-        encoding = with_scaling(encoding, moments, sample, data, metric)
+        sample, wild, tame = None, [], moments
+        if scale in ("auto", "robust"):
+            sample = transformed_sample(dataset, encoding, passes)
+        if sample is not None and scale == "auto":
+            sample = np.vstack([sample, moments.minimum, moments.maximum])
+            if wild := find_wild_cells(sample, dataset, encoding, passes):
+                encoding, tame, sample = with_wild_cells_clipped(encoding, moments, sample, wild)
+                moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
+        encoding = with_scaling(encoding, tame, sample, data, metric)
         if metric == "cosine":
             blanked = _without_zero_rows(dataset, encoding, dtype, passes, storage)
             if blanked.split_counts[BLANK] > dataset.split_counts[BLANK]:
                 dataset, encoder = blanked, encoding.encoder(blanked, dtype)
                 moments = column_moments(dataset, encoder, passes)
                 original = column_moments(dataset, encoder, passes, original=True)
-    return data, TrainingSet(dataset, encoding, moments, original, dtype, config.seed)
+    return data, TrainingSet(dataset, encoding, moments, original, dtype, config.seed, wild)
 
 
 def _without_zero_rows(

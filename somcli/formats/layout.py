@@ -78,6 +78,8 @@ class Layout:
     fields: tuple[Field, ...] = ()
     reading: Reading = Reading()
     decimal_mark: DecimalMark = field(default_factory=DecimalMark)
+    ordered: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each ordered feature maps to its levels. Its values are their ranks, from 1."""
 
     @cached_property
     def column_names(self) -> Names:

@@ -23,6 +23,7 @@ from somcli.dataset.encoding import Encoding
 from somcli.dataset.reading import hold_out, read_dataset, split_kind
 from somcli.dataset.training_set import TrainingSet, fit_encoding
 from somcli.errors import InputError, suggestion
+from somcli.formats.names import listing
 from somcli.listener import Listener
 from somcli.pipeline import defaults
 from somcli.pipeline.describe import Successions, check_described, successions
@@ -88,6 +89,7 @@ def prepare(
     config = config.model_copy(update={"data": with_roles(data, table)})
     encoding = training.encoding
     _note_missing(training, engine.listener)
+    _note_wild_cells(training, engine.listener)
     n_rows, n_columns = training.n_rows, len(encoding.columns)
     if (config.training.sample or 0) > n_rows:
         engine.listener.note(f"training.sample exceeds the {n_rows:,} training rows; using all")
@@ -164,6 +166,18 @@ def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
     for what, levels in named.items():
         for note in lookalike_notes(levels, what):
             listener.note(note)
+
+
+def _note_wild_cells(training: TrainingSet, listener: Listener) -> None:
+    cells, table = training.wild_cells, training.dataset.table
+    for cell in cells[:3]:
+        listener.note(
+            f"{table.place(cell.row)}, column {training.encoding.names[cell.column]!r}: this cell "
+            "lies far from all others, and is pulled in for the map; check it for a typo"
+        )
+    if cells[3:]:
+        names = listing([training.encoding.names[cell.column] for cell in cells[3:]])
+        listener.note(f"one cell is pulled in likewise in each of {names}")
 
 
 def _note_missing(training: TrainingSet, listener: Listener) -> None:

@@ -20,6 +20,7 @@ Located = Sequence[tuple[Source, Positions]]
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
 _LEVELS_LIKE_MISSING = ("None", "none", "NONE", "Na")
+_MOST_LEVELS = 20
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
 
@@ -227,8 +228,32 @@ def holds_classes(sample: ColumnSample) -> bool:
     return sample.has_few_values(100) and (sample.is_text or not sample.has_fractions)
 
 
+def find_categories(
+    sources: Located, samples: Mapping[int, ColumnSample], missing: Sequence[str]
+) -> list[int]:
+    """Return the columns of 2 to 20 repeating words, or of exactly two numbers.
+
+    The whole column counts, since the first rows of a sorted table show few of its levels.
+    """
+    most = {i: _MOST_LEVELS if sample.is_text else 2 for i, sample in samples.items()}
+    levels = {i: set(s.distinct) for i, s in samples.items() if len(s.distinct) <= most[i]}
+    if not any(samples[index].is_text for index in levels):
+        return []  # Numbers are features either way.
+    n_cells = dict.fromkeys(levels, 0)
+    for _, cells in _scan(sources, list(levels)):
+        for index in cells.keys() & levels.keys():
+            present = blank_missing(arrow.as_text(cells[index]), missing).drop_null()
+            n_cells[index] += len(present)
+            levels[index].update(present.unique()[: most[index] + 1].to_pylist())
+            if len(levels[index]) > most[index]:
+                del levels[index]
+        if not levels:
+            break
+    return [index for index, found in levels.items() if 2 <= len(found) <= n_cells[index] // 2]
+
+
 def is_describable(sample: ColumnSample) -> bool:
-    return len(sample.distinct) > 1 and sample.has_few_values(20)
+    return len(sample.distinct) > 1 and sample.has_few_values(_MOST_LEVELS)
 
 
 def is_continuous(sample: ColumnSample, n_rows: int) -> bool:

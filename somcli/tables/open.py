@@ -127,7 +127,8 @@ def with_roles(data: Data, table: Table) -> Data:
     if not layout.named or data.features is not None:
         return data.model_copy(update=found)
     label = data.label or layout.label_column
-    return data.model_copy(update=found | {"features": layout.features, "label": label})
+    roles = {"features": layout.features, "describe": data.describe or table.described}
+    return data.model_copy(update=found | roles | {"label": label})
 
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:

@@ -228,6 +228,7 @@ Patterns = Sequence[str | ColumnRange]
 _CONFLICTS = {
     "features": ("id", "label", "exclude", "target"),
     "categorical": ("id", "exclude", "target"),
+    "ordered": ("id", "label", "exclude", "target", "categorical"),
     "describe": ("id", "exclude"),
     "target": ("id", "label", "exclude", "group", "time", "by"),
     "group": ("exclude", "time"),
@@ -244,6 +245,7 @@ def _role_patterns(data: Data) -> dict[str, Patterns]:
     return {
         "features": data.features or (),
         "categorical": data.categorical,
+        "ordered": list(data.ordered),
         "exclude": data.exclude,
         "describe": data.describe,
         "target": data.target,
@@ -264,10 +266,10 @@ def derived_names(names: Names, data: Data, role: str) -> list[str]:
 
 def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
     for index, count in Counter(names.spelt_out(patterns)).items():
-        if count > 1 and role in ("features", "categorical", "describe", "target"):
+        if count > 1 and role in ("features", "categorical", "ordered", "describe", "target"):
             raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
     found = list(dict.fromkeys(names.expand(patterns, f"{_key(role)} names")))
-    if role in ("id", "label", "group", "time", "by") and len(found) > len(patterns):
+    if role in ("id", "label", "group", "time", "by", "ordered") and len(found) > len(patterns):
         raise InputError(f"{_key(role)} matches {len(found):,} columns; name just one")
     return found
 

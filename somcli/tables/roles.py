@@ -61,9 +61,10 @@ def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> d
 
 
 def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
-    """Return the columns under `features`, and those only under `categorical` or a layer."""
-    others = {index for role in given.keys() - {"features", "categorical"} for index in given[role]}
-    implied = list(given["categorical"])
+    """Return the columns of `features`, and those only in `categorical`, `ordered` or a layer."""
+    other_roles = given.keys() - {"features", "categorical", "ordered"}
+    others = {index for role in other_roles for index in given[role]}
+    implied = given["categorical"] + given["ordered"]
     if data.features is None:
         implied += names.spelt_out(p for layer in data.layers.values() for p in layer.columns)
     return list(dict.fromkeys(given["features"] + [i for i in implied if i not in others]))
@@ -100,6 +101,24 @@ def _reasons_to_leave(
         for index in undecided
     }
     return {index: reason for index, reason in reasons.items() if reason}
+
+
+def _with_categories(
+    located: Located,
+    data: Data,
+    given: Given,
+    unlisted: Mapping[int, ColumnSample],
+    reasons: Mapping[int, str],
+) -> dict[str, list[int]]:
+    """Make the categories features if they are at least half of the columns, or describe them."""
+    words = {index for index, reason in reasons.items() if reason in ("text", "true or false")}
+    candidates = (words | {*given["features"]}) - {*given["id"]}
+    samples = {index: sample for index, sample in unlisted.items() if index in candidates}
+    found = set(guesses.find_categories(located, samples, data.markers))
+    categories = found | {*given["features"]} & {*given["categorical"], *given["ordered"]}
+    if len(categories) >= len({*given["features"]} - categories):
+        return {**given, "features": sorted({*given["features"], *found})}
+    return {**given, "describe": sorted(found & words)}
 
 
 def _other_extras(names: Names, data: Data, given: Given, categorical: set[int]) -> Iterator[Extra]:
@@ -200,7 +219,9 @@ def _layout(
 ) -> Layout:
     """Build the layout from the settled roles in `given`, and the samples of `text` columns."""
     first, features = sources[0], given["features"]
-    categorical = {*text, *given["categorical"]}
+    categorical = {*text, *given["categorical"], *given["ordered"]}
+    ordered = dict(zip(given["ordered"], data.ordered.values(), strict=True))
+    unordered = categorical - ordered.keys()
     used = sorted(text.keys() & {*features, *given["describe"], *given["group"], *given["by"]})
     na_levels = [first.names[index] for index in used if guesses.keeps_na(text[index])]
     if labels and guesses.keeps_na(labels):
@@ -208,7 +229,8 @@ def _layout(
     present = {ID: given["id"], LABEL: labels}
     layout = Layout(
         features=tuple(first.names[index] for index in features),
-        categorical=tuple(first.names[index] for index in features if index in categorical),
+        categorical=tuple(first.names[index] for index in features if index in unordered),
+        ordered={first.names[index]: ordered[index] for index in features if index in ordered},
         named=first.named,
         id_column=next((first.names[index] for index in given["id"]), None),
         label_column=next((first.names[index] for index in given["label"]), None),
@@ -227,7 +249,8 @@ def _few_words(
 ) -> list[str]:
     """Return the text columns that would be misread if they went on in numbers."""
     matter = set(text) if data.features is None else {*given["features"], *given["describe"]}
-    matter -= {*given["categorical"], *given["group"], *given["by"], *first.declared.text_columns}
+    matter -= {*given["categorical"], *given["ordered"], *given["group"], *given["by"]}
+    matter -= {*first.declared.text_columns}
     return [first.names[i] for i in text if i in matter and len(text[i].distinct) <= _FEW_WORDS]
 
 
@@ -263,10 +286,13 @@ def training_roles(
     reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
     if data.features is None:
         given["features"] = sorted({*undecided, *given["features"]} - {*reasons, *given["id"]})
+        if not data.describe:
+            given = _with_categories(located, data, given, unlisted, reasons)
     else:
         reasons = dict.fromkeys(undecided, "not under data.features") | reasons
     reasons |= dict.fromkeys(given["exclude"], "under data.exclude")
-    unused = sorted(reasons.keys() - {*given["id"], *given["label"]})
+    used = {index for role in ("id", "label", "features", "describe") for index in given[role]}
+    unused = sorted(reasons.keys() - used)
     left_out = {first.names[index]: reasons[index] for index in unused}
     for other in every[1:]:
         left_out |= {n: f"not in {first.name}" for n in other.names if names.find(n) is None}

@@ -18,12 +18,13 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
+from somcli.formats.names import listing
 from somcli.formats.numbers import blank_markers, blank_missing, plain_values
 from somcli.formats.source import Cells
 from somcli.number_text import counted
 from somcli.tables.checks import ColumnChecks
 from somcli.tables.label_files import SeparateLabels
-from somcli.tables.labels import Spelling, label_markers
+from somcli.tables.labels import Spelling, canonical_label, label_markers
 from somcli.tables.parts import TIME_PARTS, Part, Roles
 
 Levels = Mapping[str, tuple[str, ...]]
@@ -48,11 +49,14 @@ class Converter:
         self._numeric: dict[int, int] = {}
         """This maps each numeric feature's position to its column in the file."""
         self._categorical: dict[int, int] = {}
+        self._ordered: dict[int, int] = {}
         for position, (name, column) in enumerate(zip(layout.features, part.features, strict=True)):
-            if column is not None:
+            if column is not None and name in layout.ordered:
+                self._ordered[position] = column
+            elif column is not None:
                 (self._categorical if name in categorical else self._numeric)[position] = column
         as_text = {column for extra, column in part.extras.items() if extra.kind != "number"}
-        as_text.update(self._categorical.values(), part.id_levels)
+        as_text.update(self._categorical.values(), self._ordered.values(), part.id_levels)
         self.columns = {*as_text, *self._numeric.values(), *part.extras.values()}
         """These columns of the file are read."""
         self.number_columns = self.columns - as_text
@@ -75,6 +79,8 @@ class Converter:
         for position, column in self._categorical.items():
             name = self._layout.features[position]
             values[:, position], levels[name] = self._codes(block, column, name, levels[name])
+        for position, column in self._ordered.items():
+            values[:, position] = self._ranks(block, column, self._layout.features[position])
         if values.dtype.kind == "f" and (refused := np.isinf(values)).any():
             row, position = divmod(int(refused.argmax()), values.shape[1])
             raise self._bad_number(block, row, self._numeric[position])
@@ -156,6 +162,21 @@ class Converter:
             )
         return codes, levels
 
+    def _ranks(self, block: Cells, column: int, name: str) -> np.ndarray:
+        listed = self._layout.ordered[name]
+        known = tuple(dict.fromkeys(map(canonical_label, listed)))
+        spelling = self._spelling(name, self._markers)
+        spelling = replace(spelling, missing=spelling.missing.difference(known))
+        codes, levels = spelling.codes(block.column(column), known)
+        if (unknown := codes >= len(known)).any():
+            row = int(unknown.argmax())
+            raise InputError(
+                f"{block.place(row)}, column {name!r}: {levels[int(codes[row])][:60]!r} is not one "
+                f"of its levels, {listing(listed)}; correct the cell, or list it under "
+                "data.ordered or data.missing"
+            )
+        return codes + 1
+
     def _bad_number(self, block: Cells, row: int, column: int) -> InputError:
         cell = arrow.trimmed(block.column(column)[row : row + 1])[0].as_py()
         complaint = self.source.number_format.complaint(cell)
@@ -234,6 +255,7 @@ class Table:
         self.markers = data.markers
         self.separator = sources[0].separator
         self.describable = roles.describable
+        self.described = tuple(extra.name for extra in self.extras if extra.role == "describe")
         self._labels, self._few_words = labels, roles.few_words
         self._checks_missing_codes = data.missing is None
         file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
@@ -249,7 +271,7 @@ class Table:
             for part in self.parts
             for index in part.features
         }
-        if self.layout.categorical or plain_values(data.markers):
+        if self.layout.categorical or self.layout.ordered or plain_values(data.markers):
             dtypes.add(holds_nan)
         return np.result_type(*dtypes)
 

@@ -1,0 +1,76 @@
+"""A wild cell, such as a typo, lies alone and so far out that it would squeeze its column."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from somcli.analysis.moments import Moments
+from somcli.dataset.blocks import TRAIN, Block, Dataset
+from somcli.dataset.encoding import Encoder, Encoding
+from somcli.dataset.passes import Passes
+
+WILD_GAP = 2
+"""A wild cell lies this many times the range of its column's other values beyond them."""
+MIN_CELLS = 20
+"""Among fewer cells, an honest value is easily that far out."""
+
+
+@dataclass(frozen=True)
+class WildCell:
+    row: int
+    column: int
+
+
+def without_lone_ends(sample: np.ndarray) -> np.ndarray:
+    """Return the sample with NaN for each least or greatest value that lies far from the rest."""
+    low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
+    below = np.fmax.reduce(np.where(sample < high, sample, np.nan))
+    above = np.fmin.reduce(np.where(sample > low, sample, np.nan))
+    enough = np.count_nonzero(~np.isnan(sample), axis=0) >= MIN_CELLS
+    lone_high = enough & (below > low) & (high - below > WILD_GAP * (below - low))
+    lone_low = enough & (above < high) & (above - low > WILD_GAP * (high - above))
+    return np.where((lone_high & (sample == high)) | (lone_low & (sample == low)), np.nan, sample)
+
+
+def auto_scales(sample: np.ndarray, moments: Moments) -> np.ndarray:
+    """Return each column's deviation, or half its smallest step if that is more.
+
+    The two values of a flag thus lie 2 apart, however rare one is. The deviation's divisor is n,
+    so that repeating the rows changes nothing.
+    """
+    steps = np.diff(np.sort(sample, axis=0), axis=0)
+    smallest = np.fmin.reduce(np.where(steps > 0, steps, np.nan), initial=np.nan)
+    return np.fmax(np.sqrt(moments.scatter / np.maximum(moments.count, 1)), smallest / 2)
+
+
+def find_wild_cells(
+    sample: np.ndarray, dataset: Dataset, encoding: Encoding, passes: Passes
+) -> list[WildCell]:
+    """Return the wild cells of the training rows. `sample` must hold each column's two ends."""
+    tame = without_lone_ends(sample)
+    is_lone = np.isnan(tame) & ~np.isnan(sample)
+    if not len(columns := np.flatnonzero(is_lone.any(axis=0))):
+        return []
+    others = Moments.of(tame[:, columns])
+    margin = WILD_GAP * (others.maximum - others.minimum)
+    encoder = encoding.encoder(dataset, np.dtype(np.float64))
+    work = partial(_rows_beyond, encoder, columns, others.minimum - margin, others.maximum + margin)
+    found: dict[int, dict[bytes, int]] = defaultdict(dict)
+    for part in passes.map(dataset, work):
+        for column, content, row in part:
+            found[column].setdefault(content, row)
+    # Copies of one row count once, but two different rows may be a small group.
+    lone = {column: min(rows.values()) for column, rows in found.items() if len(rows) == 1}
+    return [WildCell(row, column) for column, row in sorted(lone.items())]
+
+
+def _rows_beyond(
+    encoder: Encoder, columns: np.ndarray, low: np.ndarray, high: np.ndarray, block: Block
+) -> list[tuple[int, bytes, int]]:
+    """Return the column, the row's content and the row's number for each cell past the limits."""
+    rows = encoder.transformed(block)
+    cells, in_training = rows[:, columns], (block.tags.splits == TRAIN)[:, None]
+    places = np.argwhere(((cells < low) | (cells > high)) & in_training).tolist()
+    return [(int(columns[at]), rows[r].tobytes(), block.tags.first_row + r) for r, at in places]
