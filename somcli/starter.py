@@ -183,9 +183,7 @@ def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str
     for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
         lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
     candidates = ", ".join(map(_quoted, table.described or table.describable[:_MOST_LISTED]))
-    describe = (
-        f"[{candidates or 'COLUMN'}]  # summarised by unit and group; never moves the map"
-    )
+    describe = f"[{candidates or 'COLUMN'}]  # summarised by unit and group; never moves the map"
     optional = {"describe": describe} | _OPTIONAL_KEYS
     if table.described and "describe" not in settings:
         lines.append(f"  describe: {optional.pop('describe')}")
