@@ -41,6 +41,10 @@ def superclass(
         list[str] | None,
         typer.Option("--merge", metavar="N,M", help="Unite superclasses. May be repeated."),
     ] = None,
+    splits: Annotated[
+        list[int] | None,
+        typer.Option("--split", metavar="N", help="Divide a superclass in two. May be repeated."),
+    ] = None,
     compare: Annotated[
         str | None,
         typer.Option(metavar="M[:D],...", help="Only draw these methods' curves together."),
@@ -48,7 +52,7 @@ def superclass(
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Find the run's superclasses anew, or name and merge them.
+    """Find the run's superclasses anew, or split, name and merge them.
 
     Whatever is not given stays as it was last asked for. The weights never change. --name and
     --merge take the current numbers, and a merge then renumbers the superclasses.
@@ -56,16 +60,17 @@ def superclass(
     \b
     Examples:
       som superclass outputs/iris --k 3
+      som superclass outputs/iris --split 2
       som superclass outputs/iris --method pam --k auto
       som superclass outputs/iris --name 1=Setosa --merge 2,3
       som superclass outputs/iris --compare kmeans,complete:braycurtis
     """
     opened = somcli.Run.open(run, listener=(listener := TerminalListener(quiet)))
     if compare is not None:
-        if k or method or distance or names or merges:
+        if k or method or distance or names or merges or splits:
             raise InputError(
-                "--compare changes nothing, so it takes no --k, --method, --distance, --name or "
-                "--merge"
+                "--compare changes nothing, so it takes no --k, --method, --distance, --name, "
+                "--merge or --split"
             )
         curves, figure = opened.compare_methods(compare.split(","), max_k=max_k)
         if as_json:
@@ -84,6 +89,7 @@ def superclass(
         max_k=max_k,
         names=dict(map(_parse_name, names or ())),
         merge=list(map(_parse_merge, merges or ())),
+        split=splits,
     )
     for note in found.notes:
         listener.note(note)
@@ -91,10 +97,11 @@ def superclass(
         shown = {name: getattr(found, name) for name in ("method", "k", "runner_up", "verdict")}
         rows, stability = list(map(asdict, found.scree)), found.stability
         shown |= {"labels": found.labels.tolist(), "scree": rows, "names": found.names}
-        say_json(shown | {"stability": None if stability is None else stability.tolist()})
+        shown["stability"] = None if stability is None else stability.tolist()
+        say_json(shown | {"suggested": found.suggested})
         return
     say("\n".join(opened.superclass_summary) + "\n")
-    if not (names or merges):
+    if not (names or merges or splits):
         _say_scree(
             found.scree[: max(_FEWEST_SCREE_ROWS, found.k + 2, found.runner_up or 0, max_k or 0)]
         )

@@ -238,7 +238,11 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
 def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
     """Let names or merges in the overrides replace those stored in a run's config."""
     typed = {key.split(".")[1] for key in overrides if key.startswith("superclass.")}
-    if isinstance(section, dict) and section.get("given_to") and typed & {"names", "merge"}:
+    if (
+        isinstance(section, dict)
+        and section.get("given_to")
+        and typed & {"names", "split", "merge"}
+    ):
         section.pop("names", None)
         # Names go by the numbers after a merge, so they stay tied to the run's merge.
         if "merge" in typed or not section.get("merge"):

@@ -207,13 +207,15 @@ class Superclass(Section, frozen=True):
     method: SuperclassMethod = "auto"
     """auto follows the links between neighbouring rows; the others cluster the weights."""
     k: Count | Literal["auto"] = "auto"
-    """The number of superclasses, before any are merged."""
+    """The number of superclasses, before any are split or merged."""
     distance: SuperclassDistance = "euclidean"
     """The distance between units; braycurtis is taken in original units."""
     max_k: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] | None = None
     """The largest k in the scree table, and for k: auto. Default: 50 for method auto, else 10."""
     fill_empty: Flag = False
     """Whether a named method takes each empty unit as a copy of the nearest unit with rows."""
+    split: Annotated[tuple[Count, ...], BeforeValidator(as_list, list[Count] | Count)] = ()
+    """Superclasses to divide in two, in turn and before any merge. A new part is numbered last."""
     merge: Annotated[
         tuple[tuple[Count, ...], ...], BeforeValidator(_as_lists, list[list[Count]] | list[Count])
     ] = ()
@@ -221,11 +223,16 @@ class Superclass(Section, frozen=True):
     names: dict[Count, Annotated[Text, AfterValidator(_as_name)]] = Field(default={})
     """What to call superclasses, by their numbers after any merge."""
     given_to: Text | None = None
-    """A fingerprint of the groups that were named or merged. No other groups get those."""
+    """A fingerprint of the groups that were split, merged or named. No other groups get those."""
 
     @property
     def largest_k(self) -> int:
         return self.max_k or (50 if self.method == "auto" else 10)
+
+    @property
+    def parts(self) -> int:
+        """Count the superclasses after the splits and before the merges, once k is a number."""
+        return int(self.k) + len(self.split)
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -243,11 +250,13 @@ class Superclass(Section, frozen=True):
         if self.given_to:  # Stored names that do not fit k are dropped later, not refused.
             return self
         if self.k != "auto":
-            check_merges(self.merge, self.k)
-            check_names(self.names, self.k - sum(len(each) - 1 for each in self.merge))
-        elif self.names or self.merge:
+            for done, number in enumerate(self.split):
+                _check_numbers("split", [number], self.k + done)
+            check_merges(self.merge, self.parts)
+            check_names(self.names, self.parts - sum(len(each) - 1 for each in self.merge))
+        elif self.names or self.split or self.merge:
             raise ValueError(
-                "names and merge go by the superclasses' numbers, so set k to a number"
+                "names, split and merge go by the superclasses' numbers, so set k to a number"
             )
         return self
 

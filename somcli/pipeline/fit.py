@@ -19,9 +19,8 @@ from somcli.pipeline.predictors import fit_regressions, with_classifier
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Checkpoints, Learned, train_weights
-from somcli.superclasses.companions import Companions
+from somcli.superclasses.companions import LINKED_ROWS, Companions
 from somcli.superclasses.grouping import Grouper, Grouping
-from somcli.superclasses.resampling import LINKED_ROWS, train_companions
 from somcli.tables.table import Table
 from somcli.view import Summary
 
@@ -100,7 +99,7 @@ def fit(
 
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     # Much of what follows keeps only one thread busy, so this runs beside it.
-    companions = engine.threads.beside(train_companions, sample.rows, found.winners, model)
+    companions = engine.threads.beside(Companions.train, sample.rows, found.winners, model)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     distances = _new_row_distances(trained, found)

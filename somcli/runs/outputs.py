@@ -29,8 +29,8 @@ from somcli.runs.folder import (
 )
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
+from somcli.superclasses.companions import COMPANIONS_FILE
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping
-from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView
 
 PARQUET_ABOVE_ROWS = 2_000_000

@@ -35,23 +35,26 @@ def regroup(
     changes: Mapping[str, object],
     names: Mapping[int, str],
     merges: Sequence[Sequence[int]],
+    splits: Sequence[int],
     listener: Listener,
 ) -> Superclasses:
-    """Find, name or merge the superclasses, and renew every file that shows them.
+    """Find, split, name or merge the superclasses, and renew every file that shows them.
 
-    The units are clustered anew with the `changes` that are not None, unless only names and merges
-    are given.
+    The units are clustered anew with the `changes` that are not None, unless only splits, names
+    and merges are given.
     """
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
         grouping, grouper = run.grouping, Grouper(run.model, run.view.hits, run.companions)
         if grouping is None:
             grouping = grouper.find(_settings(run, changes))
-        elif any(value is not None for value in changes.values()) or not (names or merges):
-            # Whoever asks for k groups gets k, so an earlier merge is not repeated.
-            asked, keep_merges = _settings(run, changes), changes.get("k") is None
-            grouping = grouper.regrouped(grouping, asked, keep_merges=keep_merges)
-        grouping = grouper.revised(grouping, names, merges)
+        elif any(value is not None for value in changes.values()) or not (
+            names or merges or splits
+        ):
+            # Whoever asks for k groups gets k, so an earlier split or merge is not repeated.
+            asked, keep_edits = _settings(run, changes), changes.get("k") is None
+            grouping = grouper.regrouped(grouping, asked, keep_edits=keep_edits)
+        grouping = grouper.revised(grouper.split(grouping, splits), names, merges)
         found = grouping.found
 
         tree = plain_yaml.parse(run.config_text, CONFIG)
@@ -95,7 +98,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
     """Return the settings that were last asked for, with the `changes` that are not None."""
     given = {key: value for key, value in changes.items() if value is not None}
     asked = run.grouping.asked if run.grouping else Superclass()
-    before = asked.model_dump(exclude={"names", "merge", "given_to"})
+    before = asked.model_dump(exclude={"names", "split", "merge", "given_to"})
     if given.get("method") == "auto":
         before.pop("fill_empty", None)
     if not run.grouping and not run.companions:  # A run of format 1 lacks what auto needs.

@@ -283,14 +283,16 @@ class Run:
         max_k: int | None = None,
         names: Mapping[int, str] | None = None,
         merge: Sequence[int] | Sequence[Sequence[int]] | None = None,
+        split: int | Sequence[int] | None = None,
     ) -> Superclasses:
-        """Cluster the units anew, or name and merge the superclasses. Every file is renewed.
+        """Cluster the units anew, or split, name and merge superclasses. Every file is renewed.
 
         Args:
             k, method, distance, max_k: The `superclass.*` keys. Each stays as it was last asked
                 for unless it is given.
             names: Such as `{1: "Savers"}`, by the current numbers. An empty name removes one.
             merge: Superclasses to make one, such as `[2, 3]`, or several such lists.
+            split: Superclasses to divide in two, before any are named or merged.
 
         Returns:
             The new superclasses, with each unit's number in `labels`.
@@ -301,7 +303,10 @@ class Run:
         merges: Any = [] if merge is None else list(merge)
         if any(isinstance(each, Integral) for each in merges):
             merges = [merges]
-        return revise.regroup(self.path, changes, names or {}, merges, self.listener)
+        splits = [] if split is None else np.atleast_1d(split).tolist()
+        if not all(isinstance(number, int) for number in splits):
+            raise InputError("split takes the superclasses' numbers, such as 2 or [2, 3]")
+        return revise.regroup(self.path, changes, names or {}, merges, splits, self.listener)
 
     def compare_methods(
         self, methods: Sequence[str], *, max_k: int | None = None

@@ -36,9 +36,8 @@ from somcli.runs.folder import (
     finish_commit,
     numbered_folders,
 )
-from somcli.superclasses.companions import Companions
+from somcli.superclasses.companions import COMPANIONS_FILE, Companions
 from somcli.superclasses.grouping import GROUPING_FILE, Grouping, fingerprint
-from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.view import MapView, Summary
 
 
@@ -147,7 +146,7 @@ class StoredRun:
         """Runs of format 1 have none."""
         if COMPANIONS_FILE not in self.record.files:
             return None
-        return Companions.load(self.path / COMPANIONS_FILE)
+        return Companions.load(self.path / COMPANIONS_FILE, self.model.weights)
 
     @cached_property
     def view(self) -> MapView:

@@ -16,8 +16,8 @@ from somcli.runs import provenance
 from somcli.runs.folder import CONFIG, SUMMARY, Versions
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
+from somcli.superclasses.companions import COMPANIONS_FILE
 from somcli.superclasses.grouping import GROUPING_FILE
-from somcli.superclasses.resampling import COMPANIONS_FILE
 from somcli.version import ALGORITHM_VERSION
 
 _NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE)

@@ -1,27 +1,50 @@
-"""What training keeps of a sample of rows, so that superclasses are found and judged without them.
+"""Training keeps what it takes to cut and judge superclasses later, without the rows.
 
-It holds the rows' units and their places in trees, and none of their values.
+That is the tree of `method: auto`, the units and neighbours of a sample of rows, and maps that
+were trained on halves of the rows, each with a tree of its own. It holds no row's values.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from somcli.archives import open_archive, save_archive
-from somcli.superclasses.link_tree import LinkTree
+from somcli.core.auto import quick_map
+from somcli.core.distances import COSINE, Metric, at_length_one
+from somcli.core.kmeans import kmeans
+from somcli.core.linear import product
+from somcli.core.pca import krylov_basis
+from somcli.core.search import Search
+from somcli.superclasses.levels import LARGE_TABLE, Levels, find_levels
+from somcli.superclasses.links import find_neighbours, link_strengths, sum_links
+from somcli.superclasses.partitions import stand_ins
+from somcli.superclasses.result import TrainedMap
+from somcli.superclasses.single_cloud import is_single_cloud
+from somcli.superclasses.tree import LinkedUnits, Tree
+
+COMPANIONS_FILE = "companions.npz"
+LINKED_ROWS = 3000
+# Every unit has this many of its rows linked too, so that a rare population is never missed.
+_LINKED_PER_UNIT = 3
+_AVERAGED_PER_UNIT = 30
+_MOST_DIRECTIONS, _MOST_NODES = 64, 1000
+_KEPT_NEIGHBOURS = 5
+# A half's map starts from the run's own, with a radius that is wide enough to forget its borders.
+_RADII = (5.0, 2.5, 1.6, 1.2)
+_HALF_ROWS_PER_UNIT = 8
 
 
 @dataclass(frozen=True)
-class Draw:
-    """Some of the sample's rows, with a map and a tree of their own."""
+class HalfMap:
+    """A map and a tree are made from half of the rows."""
 
     rows: np.ndarray
-    """(drawn,) their places in the sample."""
+    """These rows of the sample were placed on it."""
     units: np.ndarray
     weights: np.ndarray
-    tree: LinkTree
+    tree: Tree
 
     @property
     def hits(self) -> np.ndarray:
@@ -31,41 +54,148 @@ class Draw:
 @dataclass(frozen=True)
 class Companions:
     units: np.ndarray
-    """(rows,) the sample's units on the run's own map."""
+    """The sample's rows lie on these units of the run's own map."""
     neighbours: np.ndarray
-    """(rows, a few) each row's nearest rows."""
-    tree: LinkTree
-    single_cloud: bool
-    spread: float
-    """The root of the mean squared distance from a row to its unit."""
-    draws: tuple[Draw, ...]
-
-    def save(self, path: Path) -> None:
-        arrays = {"units": self.units, "neighbours": self.neighbours, **vars(self.tree)}
-        for number, draw in enumerate(self.draws):
-            own = {"rows": draw.rows, "units": draw.units, "weights": draw.weights}
-            arrays |= {f"{name}_{number}": each for name, each in (own | vars(draw.tree)).items()}
-        meta = {"single_cloud": self.single_cloud, "spread": self.spread, "draws": len(self.draws)}
-        save_archive(path, arrays, meta)
+    levels: Levels
+    halves: tuple[HalfMap, ...]
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def train(cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap) -> Self:
+        """Learn from scaled training `rows` in random order, which lie on `units`."""
+        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric)
+        # Few rows vary more from half to half, and are quick, so they are halved in two ways.
+        bits = (1, 2) if len(rows) < LARGE_TABLE else (1,)
+        halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
+        for chosen in (np.arange(len(rows)) & bit == side for bit in bits for side in (0, bit)):
+            if len(half := rows[np.flatnonzero(chosen)[:most]]):
+                weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
+                search = Search(weights, model.metric)
+                tree = _learn(half, search.find(half).winners.copy(), weights, model.metric)[0].tree
+                placed = search.find(rows[sample]).winners.copy()
+                halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
+        return cls(units[sample], neighbours, levels, tuple(halves))
+
+    def save(self, path: Path) -> None:
+        arrays = {"units": self.units, "neighbours": self.neighbours, "scores": self.levels.scores}
+        arrays |= vars(self.levels.tree)
+        for number, half in enumerate(self.halves):
+            own = {"rows": half.rows, "units": half.units, "weights": half.weights}
+            arrays |= {f"{name}_{number}": each for name, each in (own | vars(half.tree)).items()}
+        save_archive(path, arrays, {"gap": self.levels.gap, "draws": len(self.halves)})
+
+    @classmethod
+    def load(cls, path: Path, weights: np.ndarray) -> Self:
+        """Read the file. Format 2 lacks the trees, so those are grown from its neighbours."""
         with open_archive(path) as (arrays, meta):
+            units, neighbours, halves = arrays["units"], arrays["neighbours"], []
+            has_trees = arrays["format_version"] > 2
 
-            def tree(suffix: str) -> LinkTree:
-                return LinkTree(*(arrays[n + suffix] for n in ("leaves", "joins", "strengths")))
+            def tree(suffix: str) -> Tree:
+                return Tree(*(arrays[field.name + suffix] for field in fields(Tree)))
 
-            draws = tuple(
-                Draw(
-                    arrays[f"rows_{n}"], arrays[f"units_{n}"], arrays[f"weights_{n}"], tree(f"_{n}")
+            for n in range(meta["draws"]):
+                rows, placed, own = (arrays[f"{name}_{n}"] for name in ("rows", "units", "weights"))
+                grown = tree(f"_{n}") if has_trees else _regrown(own, rows, placed, neighbours).tree
+                halves.append(HalfMap(rows, placed, own, grown))
+            if has_trees:
+                return cls(
+                    units,
+                    neighbours,
+                    Levels(tree(""), arrays["scores"], meta["gap"]),
+                    tuple(halves),
                 )
-                for n in range(meta["draws"])
+            levels = _regrown(
+                weights, np.arange(len(units)), units, neighbours, meta["single_cloud"]
             )
-            return cls(
-                arrays["units"],
-                arrays["neighbours"],
-                tree(""),
-                meta["single_cloud"],
-                meta["spread"],
-                draws,
-            )
+            return cls(units, neighbours, levels, tuple(halves))
+
+
+def _learn(
+    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric
+) -> tuple[Levels, np.ndarray, np.ndarray]:
+    """Return the levels of a map, the numbers of the linked rows, and their neighbours."""
+    places = _nodes(weights, units)
+    nodes, order = places[units], np.argsort(places[units], kind="stable")
+    hits, ranks = np.bincount(nodes), np.empty(len(nodes), np.intp)
+    ranks[order] = np.arange(len(nodes)) - (hits.cumsum() - hits)[nodes[order]]
+    in_front = np.arange(len(rows)) < LINKED_ROWS
+    (used,) = np.nonzero(in_front | (ranks < _AVERAGED_PER_UNIT))
+    points, nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
+
+    (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used])
+    firsts, distinct_of, copies = _distinct(points[linked])
+    distinct, homes = points[linked[firsts]], nodes[linked[firsts]]
+    near = find_neighbours(distinct)
+    links = sum_links(homes, near.rows, link_strengths(near, copies), len(hits))
+    counts = hits * len(distinct) / len(linked)
+    small = (distinct, homes) if len(distinct) < LARGE_TABLE else None
+    # The rows that were added for rare units would give a cloud too many far rows.
+    fair = linked[firsts] < LINKED_ROWS
+    levels = find_levels(
+        LinkedUnits(_means(points, nodes), counts, links, small),
+        lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
+        points[:LINKED_ROWS].var(axis=0).sum() * counts.sum(),
+    )
+    neighbours = firsts[near.rows[distinct_of, :_KEPT_NEIGHBOURS]]
+    return Levels(levels.tree.over(places), levels.scores, levels.gap), used[linked], neighbours
+
+
+def _regrown(
+    weights: np.ndarray,
+    rows: np.ndarray,
+    units: np.ndarray,
+    neighbours: np.ndarray,
+    is_cloud: bool = False,
+) -> Levels:
+    """Return the levels of a map on which these `rows` of the sample lie, from its weights."""
+    places = _nodes(weights, units)
+    nodes, numbers = places[units], np.full(len(neighbours), -1)
+    numbers[rows] = np.arange(len(rows))
+    near, hits = numbers[neighbours[rows]], np.bincount(nodes).astype(np.float64)
+    links = sum_links(nodes, near, near >= 0, len(hits))
+    linked = LinkedUnits(_means(weights[units], nodes), hits, links)
+    levels = find_levels(linked, lambda mask: is_cloud or not mask.all(), 0)
+    return Levels(levels.tree.over(places), levels.scores, levels.gap)
+
+
+def _means(points: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(nodes, column) for column in points.T])
+    return sums / np.bincount(nodes)[:, None]
+
+
+def _nodes(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Number the units with rows, or on a large map groups of them. Others join the nearest."""
+    hits = np.bincount(units, minlength=len(weights))
+    occupied, nodes = weights[hits > 0], np.cumsum(hits > 0) - 1
+    if len(occupied) > _MOST_NODES:
+        start = occupied[np.arange(_MOST_NODES) * len(occupied) // _MOST_NODES]
+        nodes = kmeans(occupied, start, 3).labels[nodes]
+    return nodes[stand_ins(weights, hits)]
+
+
+def _as_points(
+    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric
+) -> np.ndarray:
+    """Return complete rows that Euclidean distances suit, in few enough directions."""
+    rows = np.where(np.isnan(rows), weights[units], rows)
+    if metric.code == COSINE:
+        rows, weights = at_length_one(rows), at_length_one(weights)
+    if rows.shape[1] > _MOST_DIRECTIONS:
+        centre = weights.mean(axis=0, dtype=np.float64)
+        rows = product(rows - centre, krylov_basis(weights - centre, _MOST_DIRECTIONS // 2)[0].T)
+    # A mistyped cell would otherwise outweigh every other row.
+    wild = min(len(rows) // 50, 2)
+    low, high = np.partition(rows, [wild, -1 - wild], axis=0)[[wild, -1 - wild]]
+    return np.clip(rows, low, high, dtype=np.float64)
+
+
+def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each distinct point's first row, each row's point, and the points' counts.
+
+    Their order is random, but follows neither the seed nor the order of the rows.
+    """
+    _, firsts, places, copies = np.unique(
+        points, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.random.default_rng(0).permutation(len(firsts))
+    return firsts[order], order.argsort()[places.ravel()], copies[order]

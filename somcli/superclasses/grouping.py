@@ -1,9 +1,9 @@
-"""A run's superclasses: finding, judging, naming and merging them."""
+"""A run's superclasses are found, split, merged, named and judged here."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,12 +13,13 @@ from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Superclass, check_merges, check_names
 from somcli.errors import InputError
 from somcli.superclasses import stability
-from somcli.superclasses.auto import LinkedMap
-from somcli.superclasses.companions import Companions
+from somcli.superclasses.auto import auto_superclasses, deepened, with_split
+from somcli.superclasses.companions import Companions, HalfMap
 from somcli.superclasses.named import find_superclasses, points_for
 from somcli.superclasses.partitions import by_lowest_unit, partition, stand_ins
-from somcli.superclasses.result import DIVISION, ScreeRow, Superclasses, TrainedMap
+from somcli.superclasses.result import ScreeRow, Superclasses, TrainedMap
 from somcli.superclasses.scree import Scorer
+from somcli.superclasses.tree import Tree
 
 GROUPING_FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
@@ -42,7 +43,7 @@ class Grouping:
 
     @property
     def resolved(self) -> Superclass:
-        """The settings that give these superclasses again, for the run's config."""
+        """Return the settings that give these superclasses again, for the run's config."""
         return self.pinned.model_copy(update={"max_k": self.asked.largest_k})
 
     @property
@@ -61,44 +62,67 @@ class Grouping:
         with open_archive(path) as (arrays, meta):
             found = meta["found"] | {name: arrays.get(name) for name in _ARRAYS}
             found["scree"] = tuple(ScreeRow(*row) for row in found["scree"])
-            found |= {name: tuple(found.get(name, ())) for name in ("notes", "names")}
+            found |= {name: tuple(found.get(name, ())) for name in ("notes", "names", "suggested")}
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
 
 
 @dataclass(frozen=True)
 class Grouper:
-    """Finds, names and merges the superclasses of one map."""
+    """A grouper finds the superclasses of one map. Splits come first, then merges, then names."""
 
     model: TrainedMap
     hits: np.ndarray
     companions: Companions | None
-    """None for a run of format 1."""
+    """A run of format 1 has none."""
 
     def find(self, asked: Superclass) -> Grouping:
-        """Cluster, merge and name. What was given to other groups goes, with a note."""
-        plain = asked.model_copy(update={"merge": (), "names": {}, "given_to": None})
+        """Cluster, split, merge and name. What was given to other groups goes, with a note."""
+        plain = asked.model_copy(update={"split": (), "merge": (), "names": {}, "given_to": None})
         grouping = self._judged(Grouping(plain, self._clustered(plain)))
-        found, merges = grouping.found, asked.merge
-        if asked.given_to:
-            if any(number > found.k for merge in merges for number in merge):
-                merges = ()
-            merged = _renumbering(merges, found.k)[found.labels - 1]
-            if fingerprint(self.model, merged) != asked.given_to:
-                return replace(grouping, found=replace(found, notes=(*found.notes, NAMES_WENT)))
-        return self.revised(self.revised(grouping, {}, merges), asked.names, ())
+        try:
+            merged = self.revised(self.split(grouping, asked.split), {}, asked.merge)
+            if asked.given_to in (None, fingerprint(self.model, merged.found.labels)):
+                return self.revised(merged, asked.names, ())
+        except InputError:  # The numbers of other groups need not even fit these.
+            if not asked.given_to:
+                raise
+        found = grouping.found
+        return replace(grouping, found=replace(found, notes=(*found.notes, NAMES_WENT)))
 
-    def regrouped(self, before: Grouping, asked: Superclass, *, keep_merges: bool) -> Grouping:
-        """Find groups with other settings. Names and merges stay if the groups do."""
+    def regrouped(self, before: Grouping, asked: Superclass, *, keep_edits: bool) -> Grouping:
+        """Find groups with other settings. Names, splits and merges stay if the groups do."""
         old = before.asked
-        if not (old.names or old.merge):
+        if not (old.names or old.split or old.merge):
             return self.find(asked)
-        given_to = fingerprint(self.model, before.found.labels)
-        merge = old.merge if keep_merges else ()
-        given = {"names": old.names, "merge": merge, "given_to": given_to}
-        return self.find(asked.model_copy(update=given))
+        given = {"names": old.names, "given_to": fingerprint(self.model, before.found.labels)}
+        edits = {"split": old.split, "merge": old.merge} if keep_edits else {}
+        return self.find(asked.model_copy(update=given | edits))
+
+    def split(self, grouping: Grouping, numbers: Sequence[int]) -> Grouping:
+        """Divide these superclasses in turn. Of a merged one, the largest part is divided."""
+        if not numbers:
+            return grouping
+        asked, labels = grouping.pinned, grouping.found.labels
+        tree = self.companions.levels.tree if self.companions and asked.method == "auto" else None
+        parts = self._labels_on(self.model.weights, self.hits, tree, asked)
+        for number in asked.split:
+            with suppress(InputError):
+                parts = with_split(parts, number, self.model.weights, self.hits, tree)
+        if not np.array_equal(_renumbering(asked.merge, asked.parts)[parts - 1], labels):
+            parts, tree = labels, None  # The method of an earlier release found these groups.
+        for number in numbers:
+            if not 1 <= number <= labels.max():
+                raise InputError(
+                    f"there is no superclass {number} to split; they go from 1 to {labels.max()}"
+                )
+            part = int(np.bincount(parts, (self.hits + 1e-6) * (labels == number)).argmax())
+            parts = with_split(parts, part, self.model.weights, self.hits, tree)
+            labels = np.where(parts == parts.max(), labels.max() + 1, labels)
+            asked = asked.model_copy(update={"split": (*asked.split, part)})
+        return self._named(self._relabelled(Grouping(asked, grouping.found), labels), asked.names)
 
     def revised(self, grouping: Grouping, names: Mapping[int, str], merges: Merges) -> Grouping:
-        """Named, and then merged. All numbers are today's, and an empty name removes one."""
+        """Name, and then merge. All numbers are today's, and an empty name removes one."""
         if not names and not merges:
             return grouping
         asked, found = grouping.pinned, grouping.found
@@ -112,89 +136,100 @@ class Grouper:
             into = _renumbering(merges, found.k)
             # Of several names, that of the lowest number stays.
             named = {int(into[n - 1]): named[n] for n in sorted(named, reverse=True)}
-            overall = into[_renumbering(asked.merge, int(asked.k)) - 1]
+            overall = into[_renumbering(asked.merge, asked.parts) - 1]
             sets = ((np.flatnonzero(overall == n) + 1).tolist() for n in range(1, into.max() + 1))
             asked = asked.model_copy(update={"merge": tuple(tuple(s) for s in sets if len(s) > 1)})
-            found = self._judged(self._merged(Grouping(asked, found), into)).found
-        titles = tuple(named.get(n + 1) for n in range(found.k)) if named else ()
-        given_to = fingerprint(self.model, found.labels) if named or asked.merge else None
-        asked = asked.model_copy(
-            update={"names": dict(sorted(named.items())), "given_to": given_to}
-        )
-        return Grouping(asked, replace(found, names=titles))
+            grouping = self._relabelled(Grouping(asked, found), into[found.labels - 1])
+        return self._named(grouping, named)
 
     def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:
         return self._clustered(asked.model_copy(update={"k": 1})).scree
 
-    @cached_property
-    def _linked(self) -> LinkedMap:
+    def _clustered(self, asked: Superclass) -> Superclasses:
+        if asked.method != "auto":
+            return find_superclasses(
+                self.model.weights,
+                self.model.values,
+                self.hits,
+                self.model.grid,
+                method=asked.method,
+                distance=asked.distance,
+                k=asked.k,
+                max_k=asked.largest_k,
+                fill_empty=asked.fill_empty,
+            )
         if self.companions is None:
             raise InputError(
                 "method auto needs the links between rows, which this run is too old to hold; "
                 "name another method, such as ward, or train again"
             )
-        return LinkedMap(self.model.weights, self.hits, self.model.grid, self.companions)
+        levels = self.companions.levels
+        return auto_superclasses(self.model, self.hits, levels, asked.k, asked.largest_k)
 
-    def _clustered(self, asked: Superclass) -> Superclasses:
-        if asked.method == "auto":
-            return self._linked.superclasses(asked.k, asked.largest_k)
-        return find_superclasses(
-            self.model.weights,
-            self.model.values,
-            self.hits,
-            self.model.grid,
-            method=asked.method,
-            distance=asked.distance,
-            k=asked.k,
-            max_k=asked.largest_k,
-            fill_empty=asked.fill_empty,
+    def _named(self, grouping: Grouping, names: Mapping[int, str]) -> Grouping:
+        """Set the names, and tie all that the user gave to these very groups."""
+        asked, found = grouping.pinned, grouping.found
+        edited = names or asked.split or asked.merge
+        given_to = fingerprint(self.model, found.labels) if edited else None
+        asked = asked.model_copy(
+            update={"names": dict(sorted(names.items())), "given_to": given_to}
         )
+        listed = tuple(names.get(n + 1) for n in range(found.k)) if names else ()
+        return Grouping(asked, replace(found, names=listed))
 
-    def _merged(self, grouping: Grouping, into: np.ndarray) -> Grouping:
-        labels, k = into[grouping.found.labels - 1], int(into.max())
+    def _relabelled(self, grouping: Grouping, labels: np.ndarray) -> Grouping:
+        asked, k = grouping.asked, int(labels.max())
+        how = " and ".join(["split"] * bool(asked.split) + ["merged"] * bool(asked.merge))
         found = replace(
             grouping.found,
             k=k,
             labels=labels,
             silhouettes=Scorer(self.model.weights).unit_silhouettes(labels),
-            reason=f"{grouping.asked.k} superclasses were merged into {k}.",
+            reason=f"{asked.k} superclasses were {how} into {k}.",
             runner_up=None,
         )
-        return replace(grouping, found=found)
+        return self._judged(Grouping(asked, found))
 
     def _judged(self, grouping: Grouping) -> Grouping:
-        """With patches, and stability and a verdict if the run holds what they take."""
+        """Add the patches, and the stability and a verdict if the run holds what they take."""
         labels, companions = grouping.found.labels, self.companions
         found = replace(grouping.found, patches=stability.patches(labels, self.model.grid))
         if companions:
-            again = self._found_again(grouping.pinned, companions)
-            if grouping.asked.merge:
-                merged = np.bincount(_renumbering(grouping.asked.merge, int(grouping.asked.k))) > 1
-                again = stability.merged_alike(labels, merged, companions, again)
+            again = [self._found_again(grouping, companions, half) for half in companions.halves]
             stable = stability.stability(labels, companions, again).round(3)
-            verdict = DIVISION
-            if self._linked.has_groups(int(grouping.pinned.k) if found.method == "auto" else None):
-                verdict = stability.verdict(labels, stable, companions)
-            found = replace(found, stability=stable, verdict=verdict if found.k > 1 else None)
+            verdict = stability.verdict(labels, stable, companions) if found.k > 1 else None
+            found = replace(found, stability=stable, verdict=verdict)
         return replace(grouping, found=found)
 
-    def _found_again(self, asked: Superclass, companions: Companions) -> list[np.ndarray]:
-        k, grid, again = int(asked.k), self.model.grid, []
-        if k == 1:
-            return [np.ones(grid.n_units, np.intp) for _ in companions.draws]
-        if asked.method == "auto":
-            return self._linked.found_again(k)
-        for draw in companions.draws:
-            values = np.maximum(self.model.encoding.to_original(draw.weights), 0)
-            points = points_for(draw.weights, values, asked.distance)
-            if asked.fill_empty:
-                points = points[stand_ins(draw.weights, draw.hits)]
-            again.append(partition(points, grid, asked.method, asked.distance, [k]).labels[k])
-        return again
+    def _found_again(self, grouping: Grouping, companions: Companions, half: HalfMap) -> np.ndarray:
+        """Return the groups of a half's map, split and merged where they match those that were."""
+        asked, labels = grouping.pinned, grouping.found.labels
+        tree = half.tree if asked.method == "auto" else None
+        theirs = self._labels_on(half.weights, half.hits, tree, asked)
+        into = _renumbering(asked.merge, asked.parts)
+        for born in into[int(asked.k) :]:
+            home = int(stability.overlaps(labels, companions, half, theirs)[born - 1].argmax()) + 1
+            with suppress(InputError):  # On this map, the group may lie on one unit.
+                theirs = with_split(theirs, home, half.weights, half.hits, tree)
+        homes = stability.overlaps(labels, companions, half, theirs).argmax(axis=0)[theirs - 1] + 1
+        return np.where(np.bincount(into)[homes] > 1, theirs.max() + homes, theirs)
+
+    def _labels_on(
+        self, weights: np.ndarray, hits: np.ndarray, tree: Tree | None, asked: Superclass
+    ) -> np.ndarray:
+        """Divide a map into the k that is asked for: by its tree, or else by the named method."""
+        k = int(asked.k)
+        if tree:
+            return by_lowest_unit(deepened(tree, weights, hits, k).groups(k))
+        values = np.maximum(self.model.encoding.to_original(weights), 0)
+        points = points_for(weights, values, asked.distance)
+        if asked.fill_empty:
+            points = points[stand_ins(weights, hits)]
+        return partition(points, self.model.grid, asked.method, asked.distance, [k]).labels[k]
 
 
 def _renumbering(merges: Merges, k: int) -> np.ndarray:
-    """(k,) each superclass's number after the merges."""
+    """Return the number of each of k superclasses after the merges."""
     lowest = np.arange(k)
     for merge in merges:
         lowest[np.array(merge) - 1] = min(merge) - 1

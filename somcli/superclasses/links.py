@@ -1,72 +1,137 @@
-"""Links between rows that are near neighbours: the graph in which `method: auto` finds groups."""
+"""Rows are linked to their nearest neighbours, and the links are summed by unit.
 
-from dataclasses import dataclass
-from typing import Self
+A border that few links cross runs through a gap between the rows, whatever its shape.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from somcli.core.distances import Metric
-from somcli.core.search import Search
+from somcli.core.compiling import tight_kernel
 
-FOLDS = 32
-NEIGHBOURS = 20
-# A row on the fringe of a group names neighbours that do not name it back.
-_ONE_SIDED = 0.3
-
-
-@dataclass(frozen=True)
-class Links:
-    """Each linked pair once, the lower number first."""
-
-    first: np.ndarray
-    second: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def summed(cls, one: np.ndarray, other: np.ndarray, weights: np.ndarray, count: int) -> Self:
-        """Of pairs in any order, among `count` things. Links of a thing to itself are dropped."""
-        apart = one != other
-        pairs = (np.minimum(one, other) * count + np.maximum(one, other))[apart]
-        pairs, at = np.unique(pairs, return_inverse=True)
-        return cls(pairs // count, pairs % count, np.bincount(at, weights[apart]))
+MOST_NEIGHBOURS = 30
+_ROWS_PER_NEIGHBOUR = 8  # In a small table, more neighbours would reach across every gap.
+_LINK_GROUPS = 50
+# Links are whole numbers, so that sums of them are exact in any order, even those of BLAS.
+_RESOLUTION = 1024
 
 
-@dataclass(frozen=True)
-class NearRows:
-    """For each row, the two nearest in each fold, nearest first. Row i is in fold i % FOLDS.
+class Neighbours(NamedTuple):
+    """Both arrays are (rows, neighbours), with the nearest first."""
 
-    They include almost all of its true neighbours, among all rows or those of half the folds.
+    rows: np.ndarray
+    squared_distances: np.ndarray
+
+
+def find_neighbours(points: np.ndarray) -> Neighbours:
+    """Return the nearest others of each of some complete and distinct points."""
+    count = min(max(len(points) // _ROWS_PER_NEIGHBOUR, 3), MOST_NEIGHBOURS, len(points) - 1)
+    rows = np.zeros((len(points), count), np.intp)
+    squares = np.full(rows.shape, np.inf, np.float32)
+    if count:
+        scaled = (points - points.mean(axis=0)) / (np.ptp(points, axis=0).max() or 1)
+        columns = np.ascontiguousarray(scaled.T, np.float32)
+        _keep_nearest(columns, np.empty(len(points), np.float32), rows, squares)
+    return Neighbours(rows, squares.astype(np.float64))
+
+
+def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> np.ndarray:
+    """Return 1 / √(rank one way × rank the other) for each link, times the fewer copies.
+
+    A row that its neighbour does not name back gets a rank from its distance. Without that, a
+    small far group would be tied to the rest by the neighbours that it has to name.
     """
+    rows, squares = neighbours
+    own, count = np.arange(len(rows))[:, None], rows.shape[1]
+    ranks = np.zeros((len(rows), len(rows)), np.int8)
+    ranks[own, rows] = np.arange(1, count + 1)
+    back = ranks[rows, own]
+    beyond = np.maximum(squares / np.maximum(squares[:, -1:][rows, 0], 1e-30), 1)
+    # A mutual link is met twice, and so counts half each time.
+    products = np.arange(1, count + 1) * np.where(back, 4.0 * back, count * beyond * beyond)
+    return np.minimum(copies[own], copies[rows]) / np.sqrt(products)
 
-    nearest: np.ndarray
-    """(rows, candidates), where a row itself fills the places that are left over."""
 
-    @classmethod
-    def among(cls, rows: np.ndarray) -> Self:
-        """`rows` are complete, distinct and in random order."""
-        own, metric = np.arange(len(rows)), Metric()
-        candidates, distances = [], []
-        for fold in range(min(FOLDS, len(rows))):
-            found = Search(rows[fold::FOLDS], metric, missing=False).find(rows, runners_up=True)
-            second = np.where(found.runners_up < 0, own, found.runners_up * FOLDS + fold)
-            candidates += [found.winners * FOLDS + fold, second]
-            distances += [found.distances, metric.to_units(rows, rows, second)]
-        order = np.argsort(np.column_stack(distances), axis=1, kind="stable")
-        return cls(np.take_along_axis(np.column_stack(candidates), order, axis=1))
+def sum_links(
+    units: np.ndarray, neighbours: np.ndarray, strengths: np.ndarray, n_units: int
+) -> np.ndarray:
+    """Return the (units, units) links between the rows of every two units."""
+    pairs = (units[:, None] * n_units + units[neighbours]).ravel()
+    links = np.bincount(pairs, strengths.ravel(), n_units * n_units).reshape(n_units, n_units)
+    return np.rint(_RESOLUTION * (links + links.T))
 
-    def links(self, chosen: np.ndarray, copies: np.ndarray) -> Links:
-        """Among the `chosen` rows, numbered anew. A row's n-th neighbour weighs 1 / n.
 
-        `copies` says how often each row occurs.
-        """
-        (rows,) = np.nonzero(chosen)
-        nearest, count = self.nearest[rows], len(rows)
-        usable = chosen[nearest] & (nearest != rows[:, None])
-        ranks = usable.cumsum(axis=1)
-        source, place = np.nonzero(usable & (ranks <= NEIGHBOURS))
-        target = (chosen.cumsum() - 1)[nearest[source, place]]
-        pairs = np.minimum(source, target) * count + np.maximum(source, target)
-        pairs, at, sides = np.unique(pairs, return_inverse=True, return_counts=True)
-        first, second = pairs // count, pairs % count
-        weights = np.bincount(at, 1 / ranks[source, place]) * np.where(sides == 2, 1, _ONE_SIDED)
-        return Links(first, second, weights * np.minimum(copies[rows[first]], copies[rows[second]]))
+def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarray:
+    """Return, as a (groups, units) mask, the last groups to arise as linked units are merged.
+
+    One series of merges takes the most links for the product of the two groups' volumes (Bonald
+    and others, 2018), which finds large groups. The other takes the highest normalised cut (Shi
+    and Malik, 2000), which keeps small ones apart. Distances only order the unlinked groups.
+    """
+    volumes, found = links.sum(axis=1) + 1, []
+    nearness = 1 / (1e-3 + squared_distances / (squared_distances.mean() or 1))
+    similarities = links + 1e-15 * volumes[:, None] * volumes * nearness
+    for normalised_cut in (False, True):
+        merges = np.empty((len(links) - 1, 2), np.intp)
+        scratch = np.empty(len(links)), np.full(len(links), -1)
+        _merge_greedily(similarities.copy(), volumes.copy(), normalised_cut, *scratch, merges)
+        members = np.eye(len(links), dtype=bool)
+        for step, (kept, gone) in enumerate(merges.tolist()):
+            if step >= len(links) - _LINK_GROUPS:
+                found += [members[kept].copy(), members[gone]]
+            members[kept] |= members[gone]
+    return np.array(found, bool).reshape(-1, len(links))
+
+
+@tight_kernel
+def _keep_nearest(
+    columns: np.ndarray, line: np.ndarray, rows: np.ndarray, squares: np.ndarray
+) -> None:
+    last = rows.shape[1] - 1
+    for row in range(len(line)):
+        for other in range(len(line)):
+            line[other] = 0
+        for at in range(len(columns)):
+            column, own = columns[at], columns[at, row]
+            for other in range(len(line)):
+                line[other] += (column[other] - own) * (column[other] - own)
+        for other in range(len(line)):
+            if line[other] < squares[row, last] and other != row:
+                at = last
+                while at > 0 and squares[row, at - 1] > line[other]:
+                    squares[row, at], rows[row, at] = squares[row, at - 1], rows[row, at - 1]
+                    at -= 1
+                squares[row, at], rows[row, at] = line[other], other
+
+
+@tight_kernel
+def _merge_greedily(
+    links: np.ndarray,
+    volumes: np.ndarray,
+    normalised_cut: bool,
+    strongest: np.ndarray,
+    partners: np.ndarray,
+    merges: np.ndarray,
+) -> None:
+    """Fill in `merges`. A group's partner is -1 until it is sought, and itself once it is gone."""
+    for step in range(len(merges)):
+        kept = 0
+        for one in range(len(links)):
+            if partners[one] < 0:
+                strongest[one] = -1
+                for other in range(len(links)):
+                    if other != one and partners[other] != other:
+                        strength = links[one, other] / (volumes[one] * volumes[other])
+                        strength *= volumes[one] + volumes[other] if normalised_cut else 1.0
+                        if strength > strongest[one]:
+                            strongest[one], partners[one] = strength, other
+            kept = one if strongest[one] > strongest[kept] else kept
+        gone = partners[kept]
+        merges[step, 0], merges[step, 1] = kept, gone
+        volumes[kept] += volumes[gone]
+        for other in range(len(links)):
+            links[kept, other] += links[gone, other]
+            links[other, kept] = links[kept, other]
+            if partners[other] == kept or partners[other] == gone:
+                partners[other] = -1
+        strongest[gone], partners[gone] = -1, gone

@@ -1,4 +1,4 @@
-"""Superclasses by the named methods, and the choice of how many."""
+"""The named methods cluster the weights, and the silhouette chooses how many groups."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -42,9 +42,9 @@ def find_superclasses(
     max_k: int,
     fill_empty: bool = False,
 ) -> Superclasses:
-    """By a named method: `weights` scaled and `values` in original units, both (units, columns).
+    """Cluster the scaled `weights`, whose `values` are in original units.
 
-    With a given k every unit counts alike, as in R. `hits` (units,) serve to choose k.
+    With a given k every unit counts alike, as in R. The `hits` serve to choose k.
     """
     ks = checked_ks(grid, method, k, max_k)
     points, scorer = points_for(weights, values, distance), Scorer(weights)
@@ -64,7 +64,9 @@ def find_superclasses(
     notes += [EMPTY_UNITS_NOTE] if fill_empty else []
     k, reason = _choose_k(scores) if k == "auto" else (k, None)
     result = described(method, distance, found, k, ks, scorer, scores, reason, notes)
-    return replace(result, fill_empty=fill_empty)
+    ranked = best_first(scores)
+    suggested = sorted({ranked[0], *(each for each in ranked[1:3] if each > 1)})
+    return replace(result, fill_empty=fill_empty, suggested=tuple(suggested))
 
 
 def described(
@@ -78,7 +80,7 @@ def described(
     reason: str | None,
     notes: Sequence[str],
 ) -> Superclasses:
-    """The division into k, with a scree table of `ks`. `scores` are what chooses k."""
+    """Return the division into k, with a scree table of `ks` and their `scores`."""
     if (n_units := len(scorer.weights)) > LARGE_MAP:
         notes = [
             *notes,
@@ -101,12 +103,12 @@ def described(
 
 
 def best_first(scores: Mapping[int, float]) -> list[int]:
-    """The smaller k at a tie."""
+    """Order the values of k by their scores, with the smaller first at a tie."""
     return sorted(scores, key=lambda k: (-round(scores[k], 9), k))
 
 
 def checked_ks(grid: Grid, method: str, k: int | Literal["auto"], max_k: int) -> list[int]:
-    """Those of the scree table, once `k` is seen to be possible."""
+    """Check that `k` is possible, and return the values of k for the scree table."""
     largest = CENTRES if uses_centres(grid, method) else grid.n_units
     if k != "auto" and not 1 <= k <= largest:
         raise InputError(
@@ -142,6 +144,6 @@ def _choose_k(scores: Mapping[int, float]) -> tuple[int, str]:
 
 
 def _spends_a_class_on_empty_units(found: Partitions, k: int, hits: np.ndarray) -> bool:
-    """At this k or the next, which the rows might otherwise have preferred."""
+    """Tell whether a class has no rows at this k or the next, which might else have been best."""
     nearby = [found.labels[each] for each in (k, k + 1) if each in found.labels]
     return bool(hits.any()) and not all(np.bincount(cut - 1, hits).all() for cut in nearby)

@@ -1,4 +1,4 @@
-"""What clustering the units yields, apart from the methods: opening a run compiles nothing."""
+"""Superclasses are declared apart from their methods, so that opening a run compiles nothing."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -34,7 +34,7 @@ class ScreeRow:
     silhouette: float | None
     mean_within_distance: float
     score: float | None = None
-    """What `k: auto` maximises."""
+    """`k: auto` takes the k with the highest score. A k that it rules out has none."""
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,31 @@ class Superclasses:
     distance: str
     k: int
     labels: np.ndarray
-    """(units,) counted from 1, in the order of each superclass's lowest unit."""
+    """Each unit has its superclass, counted from 1."""
     scree: tuple[ScreeRow, ...]
     reason: str
-    """Why this k, as a sentence."""
+    """This sentence says why there are k."""
     silhouettes: np.ndarray
-    """(units,) each unit's silhouette at this k; NaN if k is 1 or the unit was not sampled."""
+    """Each unit has a silhouette, which is NaN if k is 1 or the unit was not sampled."""
     linkage: np.ndarray | None
-    """SciPy's linkage matrix, for the methods that build a tree."""
+    """The methods that build a tree give SciPy's linkage matrix."""
     leaves: np.ndarray
-    """(units,) each unit's leaf in `linkage`: itself, or on a large map its k-means centre."""
+    """Each unit has its leaf in `linkage`, which it may share with others."""
     notes: tuple[str, ...]
-    """The shortcuts taken on a large map."""
     names: tuple[str | None, ...] = ()
-    """(k,) what the user calls each superclass; empty until one is named."""
+    """The user's names are empty until one superclass has a name."""
     stability: np.ndarray | None = None
-    """(k,) from 0 to 1; None where the run lacks what that takes."""
+    """Each superclass has a stability from 0 to 1, unless the run is of format 1."""
     patches: np.ndarray | None = None
-    """(k,) separate pieces on the grid."""
+    """Each superclass lies on the grid in this many separate pieces."""
     runner_up: int | None = None
-    """The next best k."""
+    """This is the next best k."""
     verdict: str | None = None
-    """distinct, overlapping, or only a division of the map."""
-
+    """The groups are distinct, overlapping, or only a division of the map."""
     fill_empty: bool = False
-    """Whether each empty unit was clustered as a copy of the nearest unit with rows."""
+    """Each empty unit was clustered as a copy of the nearest unit with rows."""
+    suggested: tuple[int, ...] = ()
+    """Up to three values of k are suggested, in rising order. `k: auto` takes one of them."""
 
     def title(self, superclass: int) -> str:
         """Its number, and its name if it has one."""

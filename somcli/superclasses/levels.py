@@ -1,0 +1,107 @@
+"""The levels of a tree are scored, to suggest a coarse k, a usual one and a fine one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somcli.core.kmeans import kmeans
+from somcli.core.linear import product
+from somcli.core.logarithm import exp, log
+from somcli.superclasses.tree import CLEAN_CUT, LinkedUnits, Tree
+
+DEPTH = 50
+# Each suggestion has a resolution for the modularity, and a factor on the weight of the gap.
+_SUGGESTIONS = ((0.2, 1), (2, 0.3), (0.02, 0.3))
+# A gap is the number of times that later divisions cut more links than those so far.
+CLEAR_GAP, WIDE_GAP = 2, 4
+_FEWEST_CLOUD_ROWS = 400
+LARGE_TABLE = 1000
+_SEGMENTS, _LARGEST_SEGMENT, _LITTLE_VARIANCE = range(3, 11), 0.6, 0.3
+
+
+@dataclass(frozen=True)
+class Levels:
+    tree: Tree
+    scores: np.ndarray
+    """The usual, the fine and the coarse suggestion score each k from 1. NaN rules a k out."""
+    gap: float
+    """The level with the best score has this gap."""
+
+    def suggested(self, max_k: int) -> list[int]:
+        """Return up to three different k, beginning with that of `k: auto`."""
+        found: list[int] = []
+        for scores in self.scores[:, :max_k].copy():
+            scores[[k - 1 for k in found]] = np.nan
+            if not np.isnan(scores).all():
+                found.append(int(np.nanargmax(scores.round(9))) + 1)
+            elif not found:
+                found.append(len(scores))
+        return found
+
+
+def find_levels(
+    units: LinkedUnits, is_cloud: Callable[[np.ndarray], bool], spread: float
+) -> Levels:
+    """Grow a tree and score it.
+
+    `is_cloud` tells whether the rows of the units in a mask form a single cloud, and `spread` is
+    the sum of squares of all rows.
+    """
+    levels = _scored(units, units.grow(DEPTH))
+    tree, k, n_rows = levels.tree, levels.suggested(DEPTH)[0], units.hits.sum()
+    if k == 1:
+        return levels
+    if levels.gap < WIDE_GAP and n_rows >= _FEWEST_CLOUD_ROWS and is_cloud(units.hits > 0):
+        levels.scores[0] = np.nan
+        levels.scores[0, 0] = 1 - _SUGGESTIONS[0][0]
+        return replace(levels, gap=1)
+    sizes = np.bincount(groups := tree.groups(k), units.hits)
+    # In up to three columns, a large group that explains little is a shape, such as a ring.
+    lopsided = units.means.shape[1] > 3 and tree.gains[: k - 1].sum() < _LITTLE_VARIANCE * spread
+    lopsided = lopsided and sizes.max() > _LARGEST_SEGMENT * n_rows
+    if n_rows < LARGE_TABLE:
+        return levels if levels.gap >= CLEAR_GAP else _with_compact_level(units, levels, [k])
+    if levels.gap >= CLEAR_GAP and (not lopsided or is_cloud(groups == sizes.argmax())):
+        return levels
+    useful = [k for k in _SEGMENTS if k <= len(tree)] or [k]
+    return _with_compact_level(
+        units, levels, sorted(useful, key=lambda k: -levels.scores[0, k - 1])
+    )
+
+
+def _scored(units: LinkedUnits, tree: Tree) -> Levels:
+    """Score each k by the modularity of its groups (Reichardt and Bornholdt, 2006) and its gap."""
+    assert units.links is not None
+    members = (tree.leaves == np.arange(len(tree))[:, None]).astype(np.float64)
+    between = members @ units.links @ members.T / (units.links.sum() or 1)  # Whole numbers again.
+    inside, by_chance = np.empty((2, len(tree)))
+    for group in reversed(range(len(tree))):
+        alive = between[: group + 1, : group + 1]
+        inside[group], by_chance[group] = alive.trace(), np.square(alive.sum(axis=1)).sum()
+        if group:
+            alive[tree.parents[group - 1]] += alive[group]
+            alive[:, tree.parents[group - 1]] += alive[:, group]
+    logs = log(np.append(tree.cuts, 1) + CLEAN_CUT)
+    next_lowest = np.minimum.accumulate(logs[::-1])[::-1]
+    log_gaps = next_lowest - np.append(np.nan, logs.cumsum()[:-1] / np.arange(1, len(tree)))
+    if len(tree) == DEPTH:  # What would come next is not known.
+        log_gaps[-1] = 0
+    # With few columns even a cut through a cloud crosses few links, so gaps must count for more.
+    weight = 0.01 + 0.12 / units.means.shape[1]
+    scores = np.array([inside - r * by_chance + f * weight * log_gaps for r, f in _SUGGESTIONS])
+    levels = Levels(tree, scores, 1)
+    return replace(levels, gap=float(exp(np.nan_to_num(log_gaps[levels.suggested(DEPTH)[0] - 1]))))
+
+
+def _with_compact_level(units: LinkedUnits, levels: Levels, ks: list[int]) -> Levels:
+    """Make useful segments by k-means, from the first of `ks` at which none is too large."""
+    for k in ks:
+        shares = (levels.tree.groups(k) == np.arange(k)[:, None]) * units.hits
+        centres = product(shares, units.means) / shares.sum(axis=1)[:, None]
+        groups = kmeans(units.means, centres, 30, units.hits).labels
+        if np.bincount(groups, units.hits).max() <= _LARGEST_SEGMENT * units.hits.sum():
+            break
+    compact = _scored(units, units.grow(DEPTH, levels.tree.ending_in(groups)))
+    compact.scores[0, np.arange(1, len(compact.tree) + 1) != k] = np.nan
+    return replace(compact, gap=levels.gap)

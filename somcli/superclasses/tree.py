@@ -1,0 +1,172 @@
+"""`method: auto` grows one tree of groups, by dividing one group in two at each step.
+
+A division is good if it explains much variance and cuts few links between neighbouring rows.
+The candidates are 2-means, which suits compact groups, and the groups that the links suggest,
+which may have any shape.
+"""
+
+import heapq
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from somcli.core.distances import Metric
+from somcli.core.linear import product
+from somcli.core.logarithm import log
+from somcli.superclasses.links import linked_groups
+from somcli.superclasses.mixture import mixture_sides
+
+CLEAN_CUT = 0.002  # Normalised cuts under this are all about as good.
+_VARIANCE_POWER = 0.4
+# A border counts as crossed by this many rows more, as a few rows may lie apart by chance.
+_CUT_PRIOR = 0.2
+# A mixture redraws borders with a higher cut than this, in groups with this share of the rows.
+_OVERLAPPING_CUT, _MIXTURE_SHARE = 0.05, 0.15
+_POWER_STEPS, _LLOYD_ROUNDS = 4, 10
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Groups count from 0 in the order of their birth. Each but the first left an older one."""
+
+    leaves: np.ndarray
+    """Each unit has its group in the finest division."""
+    parents: np.ndarray
+    """Group g + 1 left group `parents[g]`."""
+    gains: np.ndarray
+    """Each division explains this sum of squares."""
+    cuts: np.ndarray
+    """Each division has this normalised cut: the shares of both parts' links that cross it."""
+
+    def __len__(self) -> int:
+        return len(self.parents) + 1
+
+    def groups(self, k: int) -> np.ndarray:
+        """Return each unit's group once there are k."""
+        ancestors = list(range(len(self)))
+        for group, parent in enumerate(self.parents[k - 1 :].tolist(), k):
+            ancestors[group] = ancestors[parent]
+        return np.array(ancestors)[self.leaves]
+
+    def ending_in(self, groups: np.ndarray) -> Self:
+        """Return the top of the tree, with `groups` in place of its own as many."""
+        steps = slice(groups.max())
+        return type(self)(groups, self.parents[steps], self.gains[steps], self.cuts[steps])
+
+    def over(self, places: np.ndarray) -> Self:
+        """Return the tree for other units, each of which stands at one of `places`."""
+        return replace(self, leaves=self.leaves[places])
+
+    def linkage(self) -> np.ndarray:
+        """Return SciPy's linkage matrix over the finest groups."""
+        nodes, sizes, lines = list(range(len(self))), [1] * len(self), []
+        heights = np.sqrt(self.gains[::-1].cumsum())
+        for group, height in zip(range(len(self) - 1, 0, -1), heights, strict=True):
+            parent = self.parents[group - 1]
+            sizes[parent] += sizes[group]
+            lines.append((nodes[parent], nodes[group], height, sizes[parent]))
+            nodes[parent] = len(self) + len(lines) - 1
+        return np.array(lines, float).reshape(-1, 4)
+
+
+class Division(NamedTuple):
+    score: float
+    leaving: np.ndarray
+    """These units form the new group."""
+    gain: float
+    cut: float
+
+
+@dataclass(frozen=True)
+class LinkedUnits:
+    """The units of a map come with all that is needed to divide them."""
+
+    means: np.ndarray
+    hits: np.ndarray
+    """Each unit has this many distinct rows, which is above 0."""
+    links: np.ndarray | None = None
+    """Without links, every division is by 2-means."""
+    rows: tuple[np.ndarray, np.ndarray] | None = None
+    """A small table gives its rows and their units, as it has too few links to place a border."""
+
+    def grow(self, k: int, start: Tree | None = None) -> Tree:
+        """Make the best division of any group, until there are k or each unit is alone."""
+        leaves = start.leaves.copy() if start else np.zeros(len(self.hits), np.intp)
+        steps = list(zip(start.parents, start.gains, start.cuts, strict=True)) if start else []
+        changed = list(range(len(steps) + 1))
+        waiting: list[tuple[float, int, Division]] = []
+        for new in range(len(steps) + 1, min(k, len(leaves))):
+            for group in changed:
+                if len(units := np.flatnonzero(leaves == group)) > 1:
+                    division = self.divide(units)
+                    heapq.heappush(waiting, (-division.score, group, division))
+            _, parent, division = heapq.heappop(waiting)
+            leaves[division.leaving], changed = new, [parent, new]
+            steps.append((parent, division.gain, division.cut))
+        parents, gains, cuts = np.array(steps).reshape(-1, 3).T
+        return Tree(leaves, parents.astype(np.intp), gains, cuts)
+
+    def divide(self, units: np.ndarray) -> Division:
+        """Return the best division of the group that consists of two or more `units`."""
+        hits, total = self.hits[units], self.hits[units].sum()
+        means = self.means[units] - product(hits[None], self.means[units]) / total
+        sides, cuts = _two_means(means, hits)[None], np.ones(1)
+        if self.links is not None:
+            linked, links = self._linked_groups[:, units], self.links[units][:, units]
+            sides = np.vstack([sides, linked[linked.any(axis=1) & ~linked.all(axis=1)]])
+            reached = sides @ links  # The links are whole numbers, so this is exact.
+            volumes, crossing = reached.sum(axis=1), (reached * ~sides).sum(axis=1)
+            cuts = crossing / (volumes + 1) + crossing / (links.sum() - volumes + 1)
+        sums = product(sides, np.column_stack([hits, means * hits[:, None]]))
+        sizes = sums[:, 0] * (total - sums[:, 0]) / total
+        gains = np.square(sums[:, 1:]).sum(axis=1) / sizes
+        scores = _VARIANCE_POWER * log(gains + 1e-300) - log(cuts + _CUT_PRIOR / sizes + CLEAN_CUT)
+        tiny = np.minimum(sums[:, 0], total - sums[:, 0]) < self._fewest_rows
+        scores[tiny], cuts[tiny] = scores[tiny] - 1000, 1
+        best = scores.argmax()
+        leaving = (
+            self._redrawn(units, sides[best]) if cuts[best] > _OVERLAPPING_CUT else sides[best]
+        )
+        return Division(scores[best], units[leaving], gains[best], cuts[best])
+
+    def _redrawn(self, units: np.ndarray, sides: np.ndarray) -> np.ndarray:
+        """Return the sides as a mixture of two Gaussians has them, where that is worth asking."""
+        hits = self.hits[units]
+        if not self.rows or hits.sum() < _MIXTURE_SHARE * self.hits.sum():
+            return sides
+        points, homes = self.rows
+        inside = np.isin(homes, units)
+        mixed = mixture_sides(points[inside], np.searchsorted(units, homes[inside]), sides)
+        return mixed if min(hits[mixed].sum(), hits[~mixed].sum()) >= self._fewest_rows else sides
+
+    @cached_property
+    def _linked_groups(self) -> np.ndarray:
+        assert self.links is not None
+        return linked_groups(self.links, np.square(Metric().between_all(self.means, self.means)))
+
+    @cached_property
+    def _fewest_rows(self) -> float:
+        """Return the size under which a group is made only when nothing else is left to divide."""
+        return float(np.clip(self.hits.sum() / 200, 2.5, 20))
+
+
+def _two_means(centred: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """Return each point's side, by Lloyd's algorithm from a cut across the longest axis.
+
+    A tree takes a hundred of these, for which `kmeans` would spend most of its time setting up.
+    """
+    by_column = centred.T.copy()
+    along = product(centred[None, (np.square(centred).sum(axis=1) * hits).argmax()], by_column)
+    for _ in range(_POWER_STEPS):
+        along = product(product(along * hits / (np.abs(along).max() or 1), centred), by_column)
+    sides, nearer = np.arange(len(hits)) == 0, along[0] > 0
+    for _ in range(_LLOYD_ROUNDS):
+        if nearer.all() or not nearer.any() or (nearer == sides).all():
+            break
+        sides, shares = nearer, np.array([~nearer, nearer]) * hits
+        one, other = product(shares, centred) / shares.sum(axis=1)[:, None]
+        along = product((other - one)[None], by_column)
+        nearer = along[0] > ((other - one) * (other + one)).sum() / 2
+    return sides
