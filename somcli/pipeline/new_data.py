@@ -90,6 +90,9 @@ class NewData:
         levels = {name: encoding.levels(name) for name in encoding.layout.categorical}
         for source in np.unique(encoding.sources[encoding.is_level]):
             by_unit[:, source] = self.model.values[:, encoding.sources == source].argmax(axis=1)
+        for name, listed in encoding.layout.ordered.items():
+            at, levels[name] = encoding.layout.feature_positions[name], list(listed)
+            by_unit[:, at] = np.clip(np.rint(by_unit[:, at]), 1, len(listed)) - 1
         by_unit = np.vstack([by_unit, np.full(by_unit.shape[1], np.nan)])  # For NO_UNIT.
         return Fills((by_unit[winners] for winners in placement.rows.winners), levels)
 

@@ -159,7 +159,7 @@ def _filled(
     features = zip(table.layout.features, converter.part.features, strict=True)
     for position, (name, index) in enumerate(features):
         fill = np.where(replaced[:, position], fills[:, position], np.nan)
-        if name in no_levels:
+        if name in no_levels or name in table.layout.ordered:
             codes = pc.cast(arrow.from_numpy(fill), pa.int32())
             texts = arrow.texts(levels.get(name, ())).take(codes)
         elif typed:
