@@ -9,7 +9,7 @@ import numpy as np
 from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
-from somcli.superclasses.profiles import Profile, profile_superclasses
+from somcli.superclasses.profiles import Profile, profile_superclasses, repeated_variables
 from somcli.superclasses.result import Superclasses
 
 if TYPE_CHECKING:  # Its module loads the kernels, which drawing does not need.
@@ -197,8 +197,31 @@ class MapView(Summary):
             return []
         label_counts = self.labels.counts if self.labels else None
         return profile_superclasses(
-            self.superclasses.labels, self.hits, self.profiled, label_counts
+            self.superclasses.labels,
+            self.hits,
+            self.profiled,
+            label_counts,
+            len(self.columns.names),
         )
+
+    @cached_property
+    def repeats(self) -> list[str]:
+        """Return the one or two features that the superclasses only repeat, if they do."""
+        found = self.superclasses
+        return repeated_variables(found.labels, self.features) if found else []
+
+    @property
+    def verdict(self) -> str | None:
+        """Return the superclasses' verdict, unless they only repeat columns."""
+        if self.repeats:
+            return f"only the values of {' and '.join(self.repeats)}"
+        return self.superclasses.verdict if self.superclasses else None
+
+    def heading(self, superclass: int) -> str:
+        """Return a superclass's number, and its name or else its title."""
+        names = self.superclasses.names if self.superclasses else ()
+        name = names[superclass - 1] if names else None
+        return f"{superclass} {name or self.profiles[superclass - 1].title}"
 
     def label_mix(self, profile: Profile, most: int | None = None) -> str:
         counts = profile.label_counts

@@ -115,6 +115,7 @@ KINDS = {
         "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
     ),
     "scree": FigureKind("curves", "The scores of each number of superclasses", (_SUPERCLASSES,)),
+    "tree": FigureKind("branches", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
     "dendrogram": FigureKind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
     "silhouette": FigureKind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
     "projection": FigureKind("scatter", "The grid over the rows, in two principal components"),

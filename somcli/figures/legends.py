@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
-from somcli.figures.text import fitted
+from somcli.figures.text import fitted, width_of
 from somcli.view import MapView
 
 NAME_ROOM = 2.4
@@ -39,9 +39,9 @@ def class_entries(names: Sequence[str], colors: Sequence[Any], marker: str = "s"
 def superclass_entries(
     view: MapView, colors: Sequence[Any], details: Sequence[str] = ()
 ) -> list[Line2D]:
-    labels = superclass_titles(view)
+    labels = superclass_titles(view, 3.6 if len(colors) <= LEGEND_ROWS else 1.7)
     if details:
-        labels = [f"{title}: {more}" for title, more in zip(labels, details, strict=True)]
+        labels = [f"{title} ({more})" for title, more in zip(labels, details, strict=True)]
     return [*map(marker_entry, labels[:_MAX_ENTRIES], colors), *_rest(len(labels))]
 
 
@@ -49,15 +49,21 @@ def _rest(count: int) -> list[Line2D]:
     return [text_entry(f"and {count - _MAX_ENTRIES:,} more")] if count > _MAX_ENTRIES else []
 
 
-def superclass_titles(view: MapView) -> list[str]:
-    """Return each superclass's number, followed by its name if it has one."""
-    found = view.superclasses
-    assert found
-    return [fitted(found.title(number), 1.7) for number in range(1, found.k + 1)]
+def superclass_titles(view: MapView, room: float = NAME_ROOM) -> list[str]:
+    """Return each superclass's number, followed by its name or title."""
+    titles = []
+    for profile in view.profiles:
+        text = view.heading(profile.superclass)
+        # A title loses whole terms, as the halves of two would read as one that is false.
+        if text.endswith(profile.title):
+            while width_of(text) > room and ", " in (text := text.removesuffix(", …")):
+                text = text.rpartition(", ")[0] + ", …"
+        titles.append(fitted(text, room))
+    return titles
 
 
 def superclass_notes(view: MapView) -> list[str]:
     found = view.superclasses
     assert found
-    verdict = f" They are {found.verdict}." if found.verdict and found.k > 1 else ""
+    verdict = f" They are {view.verdict}." if view.verdict and found.k > 1 else ""
     return [f"Superclasses by the {found.method} method.{verdict}", *found.notes]

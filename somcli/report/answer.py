@@ -57,12 +57,6 @@ def shown_profiles(view: MapView, left_out: list[str]) -> list[Profile]:
     return profiles
 
 
-def title_of(found: Superclasses, number: int) -> str:
-    return (
-        found.title(number) if found.names and found.names[number - 1] else f"Superclass {number}"
-    )
-
-
 def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) -> Markup | None:
     """Return the verdict on the superclasses, and a card for each of `profiles`."""
     found = view.superclasses
@@ -72,14 +66,19 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
         advice = "To divide the map all the same, run som superclass with --k."
         return html(_OPENING, "All rows are in one group", advice)
     headline, meaning = _VERDICTS[found.verdict]
-    runner_up = f"The next best number of groups is {found.runner_up}." if found.runner_up else ""
-    trust = " ".join(filter(None, [meaning, _stability_text(found.stability), runner_up]))
+    if view.repeats:
+        headline = "The {k} groups only repeat {columns}"
+        meaning = "Those values alone give a row's group, and the other features differ little."
+    suggested = ", ".join(map(str, found.suggested))
+    levels = f"Suggested numbers of groups: {suggested}." if suggested else ""
+    columns = " and ".join(map(clipped, view.repeats))
+    trust = " ".join(filter(None, [meaning, _stability_text(found.stability), levels]))
     colors, n_rows = superclass_colors(found.k), int(view.hits.sum())
     colored = [(profile, colors[profile.superclass - 1]) for profile in profiles]
     shares = ((color, profile.rows / n_rows) for profile, color in colored)
     cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
     parts = [
-        html(_OPENING, headline.format(k=f"{found.k:,}"), trust),
+        html(_OPENING, headline.format(k=f"{found.k:,}", columns=columns), trust),
         html(
             '<div class="mix">{}</div>', each('<i style="background:{};width:{:.2%}"></i>', shares)
         ),
@@ -111,7 +110,10 @@ def _stability_text(stability: np.ndarray | None) -> str:
         0: "none of them is",
         len(stability): "both are" if len(stability) == 2 else "all of them are",
     }.get(stable, f"{stable} of them are")
-    return f"When the map is trained anew on other draws of the rows, {found} reliably found again."
+    return (
+        "When the map, starting from its present weights, and its groups are made again from halves "
+        f"of the rows, {found} reliably found again."
+    )
 
 
 def _card(
@@ -133,7 +135,7 @@ def _card(
         '<h3><bdi>{title}</bdi></h3><p class="quiet">{facts}</p><ul>{lines}</ul>{button}</article>',
         n=profile.superclass,
         color=color,
-        title=title_of(found, profile.superclass),
+        title=clipped(view.heading(profile.superclass), 2 * limits.NAME_LENGTH),
         facts=Markup(" · ").join(facts),
         lines=each("<li><b><bdi>{}</bdi>:</b> {}</li>", lines),
         button=html('<button class="link">Show on the map</button>') if interactive else "",

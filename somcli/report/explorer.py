@@ -39,7 +39,7 @@ def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict
         "hits": view.hits.tolist(),
         "neighborDistance": {"values": rounded(distances, scale["high"], 5), "scale": scale},
         "unitColors": _unit_colors(view),
-        "superclasses": view.superclasses and _superclasses(view.superclasses),
+        "superclasses": view.superclasses and _superclasses(view, view.superclasses),
         "labels": view.labels and _labels(view.labels, left_out),
         "pictures": _pictures(view, left_out),
         "rows": row_data(view, left_out),
@@ -57,11 +57,12 @@ def _unit_colors(view: MapView) -> list[str] | None:
     return [f"#{unit.tobytes().hex()}" for unit in levels]
 
 
-def _superclasses(found: Superclasses) -> dict[str, Any]:
+def _superclasses(view: MapView, found: Superclasses) -> dict[str, Any]:
     return {
         "ofUnits": found.labels.tolist(),
         "colors": list(dict.fromkeys(superclass_colors(found.k))),  # They repeat from here on.
         "names": [name or "" for name in found.names or [None] * found.k],
+        "titles": [clipped(profile.title, 2 * limits.NAME_LENGTH) for profile in view.profiles],
     }
 
 

@@ -9,7 +9,6 @@ from markupsafe import Markup
 from somcli.analysis.columns import ColumnStats
 from somcli.number_text import counted, mean_text, measure_text, percent
 from somcli.report import limits
-from somcli.report.answer import title_of
 from somcli.report.explorer import has_pictures
 from somcli.report.limits import MAX_TARGETS, clipped
 from somcli.report.markup import each, html, joined
@@ -33,8 +32,12 @@ def comparison_html(
     if not found or not profiles:
         return None
     profiles = sorted(profiles, key=lambda profile: profile.superclass)
-    titles = [clipped(title_of(found, profile.superclass), 30) for profile in profiles]
-    heads = [title.removeprefix("Superclass ") for title in titles]
+    titles = [clipped(view.heading(profile.superclass), 60) for profile in profiles]
+    named = found.names or [None] * found.k
+    heads = [
+        title if named[profile.superclass - 1] else str(profile.superclass)
+        for title, profile in zip(titles, profiles, strict=True)
+    ]
     columns = [at for at in ranked if not has_pictures(view) or at >= len(view.columns.names)]
     shown, tables = columns[: limits.MAX_TABLE_COLUMNS], []
     if len(shown) < len(columns):

@@ -56,6 +56,8 @@ def superclasses(view: MapView) -> ColumnBlock | None:
     unknown = np.full(found.k, np.nan)
     table["patches"] = unknown if found.patches is None else found.patches
     table["stability"] = unknown if found.stability is None else found.stability
+    table["title"] = np.array([profile.title for profile in profiles], object)
+    table["share"] = table["rows"] / view.hits.sum()
     return table
 
 
@@ -143,9 +145,11 @@ def summary_lines(view: MapView) -> list[str]:
         return [found.reason, "som superclass RUN --k N divides the map anyway."]
     sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
     lines = [f"{found.k} superclasses by {found.method}, of {sizes} rows"]
-    if found.verdict and found.stability is not None:
-        verdict = found.verdict if found.verdict == DIVISION else f"{found.verdict} groups"
+    verdict = view.verdict if view.verdict == DIVISION else f"{view.verdict} groups"
+    if view.repeats:
+        verdict = f"the groups only repeat the values of {' and '.join(view.repeats)}"
+    if view.verdict and found.stability is not None:
         low, high = f"{found.stability.min():.2f}", f"{found.stability.max():.2f}"
         lines.append(f"Verdict: {verdict}; stability {low if low == high else f'{low} to {high}'}")
-    runner_up = f" The runner-up is k = {found.runner_up}." if found.runner_up else ""
-    return [*lines, found.reason + runner_up]
+    suggested = f" Suggested k: {', '.join(map(str, found.suggested))}." if found.suggested else ""
+    return [*lines, found.reason + suggested]

@@ -6,9 +6,12 @@ import numpy as np
 
 from somcli.analysis.columns import UnitColumns
 from somcli.number_text import decimals, fixed, percent
+from somcli.superclasses.titles import CANDIDATES, MOST_TERMS, Terms
 
-STANDOUTS = 3
 NEGLIGIBLE_DEVIATIONS = 0.005
+_NEARLY_ALL = 0.9
+_SLIGHT = 0.25
+"""A variable with less of its variance between superclasses plays little part in them."""
 _TRUE_DIGITS = 13
 """A mean of means has this many true digits. The further ones are rounding noise."""
 
@@ -16,21 +19,20 @@ _TRUE_DIGITS = 13
 @dataclass(frozen=True)
 class Standout:
     column: int
-    """For a categorical variable, this is the level that the superclass has most in excess."""
+    """For a categorical variable, this is one of its levels."""
     variable: str
     deviations: float
     """This is the signed distance from the overall mean, in standard deviations."""
     detail: str
     """An example is `yes for 94 %, against 17 % overall`."""
-
-    @property
-    def text(self) -> str:
-        return f"{self.variable}: {self.detail}"
+    text: str
+    """This is the detail with the variable's name."""
 
 
 @dataclass(frozen=True)
 class Profile:
     superclass: int
+    title: str
     units: int
     rows: int
     means: np.ndarray
@@ -38,7 +40,7 @@ class Profile:
     deviations: np.ndarray
     """Each mean lies this many deviations above the overall one, or 0 if that is undefined."""
     standouts: tuple[Standout, ...]
-    """These are its three most unusual variables, with those that it is low in last."""
+    """Up to three variables tell it from the others. Those that it is low in come last."""
     label_counts: np.ndarray | None
     """This counts its training rows of each class."""
 
@@ -48,25 +50,29 @@ def profile_superclasses(
     hits: np.ndarray,
     columns: UnitColumns,
     label_counts: np.ndarray | None,
+    n_features: int | None = None,
 ) -> list[Profile]:
-    """Return a profile of each superclass in the units' `labels`, which count from 1."""
-    profiles = []
-    for superclass in range(1, labels.max() + 1):
-        members = labels == superclass
-        means = _pooled_means(columns.means[members], columns.counts[members])
-        deviations = _deviations(means, columns)
-        profiles.append(
-            Profile(
-                superclass=superclass,
-                units=int(members.sum()),
-                rows=int(hits[members].sum()),
-                means=means,
-                deviations=deviations,
-                standouts=_standouts(means, deviations, columns),
-                label_counts=None if label_counts is None else label_counts[members].sum(axis=0),
-            )
+    """Return a profile of each superclass in the units' `labels`, which count from 1.
+
+    Titles rest on the first `n_features` columns.
+    """
+    members = [labels == superclass for superclass in range(1, labels.max() + 1)]
+    means = np.array([_pooled_means(columns.means[own], columns.counts[own]) for own in members])
+    terms, deviations = Terms(means, columns), _deviations(means, columns)
+    telling = [terms.telling(at, n_features or means.shape[1]) for at in range(len(members))]
+    return [
+        Profile(
+            superclass=at + 1,
+            title=title,
+            units=int(own.sum()),
+            rows=int(hits[own].sum()),
+            means=means[at],
+            deviations=deviations[at],
+            standouts=_standouts(terms, at, telling[at], deviations[at]),
+            label_counts=None if label_counts is None else label_counts[own].sum(axis=0),
         )
-    return profiles
+        for at, (own, title) in enumerate(zip(members, terms.titles(telling), strict=True))
+    ]
 
 
 def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
@@ -131,29 +137,72 @@ def _deviations(means: np.ndarray, columns: UnitColumns) -> np.ndarray:
 
 
 def _standouts(
-    means: np.ndarray, deviations: np.ndarray, columns: UnitColumns
+    terms: Terms, group: int, telling: list[int], deviations: np.ndarray
 ) -> tuple[Standout, ...]:
-    stats = columns.stats
-    (levels,) = np.nonzero(stats.is_level & (deviations > 0))
-    by_excess = levels[np.argsort(stats.mean[levels] - means[levels], kind="stable")]
-    commonest = {stats.variables[level]: level for level in by_excess[::-1]}
-    eligible = ~stats.is_level
-    eligible[list(commonest.values())] = True
-    sizes = np.abs(deviations) * eligible
-    farthest = np.argsort(-sizes, kind="stable")[:STANDOUTS].tolist()
+    """Return the columns of the title, and then the farthest ones that say something else."""
+    sizes = np.abs(terms.effects[group])
+    sizes[terms.columns.stats.is_level & (deviations < 0)] = 0
+    farthest = np.argsort(-sizes.round(9), kind="stable")[:CANDIDATES]
+    queue, chosen = np.array([*telling, *farthest[sizes[farthest] > 0]], int), list[int]()
+    queue = queue[np.abs(deviations[queue]) >= NEGLIGIBLE_DEVIATIONS]
+    while len(queue) and len(chosen) < MOST_TERMS:
+        chosen.append(int(queue[0]))
+        queue = queue[~terms.echoes(queue[0], queue)]
     return tuple(
-        Standout(at, stats.variables[at], float(deviations[at]), _detail(means[at], at, columns))
-        for at in sorted(farthest, key=lambda at: deviations[at] < 0)
-        if sizes[at] >= NEGLIGIBLE_DEVIATIONS
+        Standout(at, terms.variables[at], float(deviations[at]), *_wording(terms, group, at))
+        for at in sorted(chosen, key=lambda at: deviations[at] < 0)
     )
 
 
-def _detail(mean: float, column: int, columns: UnitColumns) -> str:
-    stats = columns.stats
-    overall = stats.mean[column]
-    if stats.is_level[column]:
-        return f"{stats.level(column)} for {percent(mean)}, against {percent(overall)} overall"
-    # Three digits, or as many as tell the two means apart.
-    size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
-    ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
-    return f"{'high' if mean > overall else 'low'}, {ours} on average, against {theirs} overall"
+def _wording(terms: Terms, group: int, column: int) -> tuple[str, str]:
+    """Return what a column says of a superclass, without its variable's name and with it."""
+    name = terms.variables[column]
+    if terms.is_share[column]:
+        share, overall = terms.shares[group, column], terms.overall[column]
+        ours, theirs = percent(share), f", against {percent(overall)} overall"
+        if not (level := terms.level(column)):
+            return ours + theirs, f"{ours} {name}{theirs}"
+        detail = f"{level} for {ours}{theirs}"
+    else:
+        mean, overall = terms.means[group, column], terms.columns.stats.mean[column]
+        # Three digits, or as many as tell the two means apart.
+        size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
+        ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
+        amount = ("low, ", "low, ", "", "high, ", "high, ")[terms.grades[group, column]]
+        detail = f"{amount}{ours} on average, against {theirs} overall"
+    return detail, f"{name}: {detail}"
+
+
+def repeated_variables(labels: np.ndarray, features: UnitColumns) -> list[str]:
+    """Return the one or two features whose few values alone make the superclasses, if any do."""
+    ranked = rank_variables(features, labels)
+    if len(ranked) <= 2:
+        return []
+    terms, every = Terms(features.means[:0], features), np.arange(len(features.stats.names))
+    for names in (list(ranked)[:1], list(ranked)[:2]):
+        own = np.flatnonzero([name in names for name in terms.variables])
+        if _values_decide(labels, features, own):
+            same = {name for at in own for name in terms.variables[terms.echoes(at, every)]}
+            if all(share < _SLIGHT for name, share in ranked.items() if name not in same):
+                return names
+    return []
+
+
+def _values_decide(labels: np.ndarray, features: UnitColumns, own: np.ndarray) -> bool:
+    """Return whether the exact values of some columns give nearly all rows of each superclass."""
+    rows = features.with_each_count.counts[:, own].min(axis=1)
+    used = rows > 0
+    labels, rows, means = labels[used], rows[used], features.means[used][:, own]
+    low, high = features.quantiles[[0, -1]][..., own][:, used]
+    # A continuous column has another mean on each unit, however tight its clusters are.
+    _, mean, units = np.unique(means, axis=0, return_inverse=True, return_counts=True)
+    exact = ((units[mean] > 1) & ~(low < high).any(axis=1)) | np.isin(means, (0, 1)).all(axis=1)
+    if len(set(labels)) < 2 or rows[exact & (rows > 1)].sum() <= rows[rows > 1].sum() / 2:
+        return False
+    # Half of a unit's rows stand at each end of its range. A quantile's sample may miss a unit.
+    ends = np.where(np.isnan([low, high]), means, [low, high]).reshape(-1, len(own))
+    values, value = np.unique(ends, axis=0, return_inverse=True)
+    table = np.zeros((len(values), labels.max() + 1))
+    np.add.at(table, (value, np.tile(labels, 2)), np.tile(rows / 2, 2))
+    decided = np.bincount(table.argmax(axis=1), table.max(axis=1), table.shape[1])
+    return bool((decided >= _NEARLY_ALL * table.sum(axis=0)).all())

@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
+from somcli.superclasses.bisection import bisect
 
 import somcli
 from somcli.core.grid import Grid
-from somcli.superclasses.bisection import bisect
 from somcli.superclasses.links import NearRows
 from somcli.superclasses.single_cloud import is_single_cloud
 from somcli.superclasses.stability import patches

@@ -1,9 +1,16 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.superclasses.profiles import profile_superclasses, rank_variables, superclass_medians
+from somcli.superclasses.profiles import (
+    profile_superclasses,
+    rank_variables,
+    repeated_variables,
+    superclass_medians,
+)
 
 NAN = np.nan
 
@@ -121,3 +128,77 @@ def test_medians_lie_near_the_middle_rank(seed):
     assert medians[0] == pytest.approx(frame[units == 0].median().to_numpy())  # A single unit.
     assert np.isnan(medians[1, 2])
     assert (frame[labels[units] == 3] < medians[2]).mean().between(0.45, 0.55).all()
+
+
+def profiled(frame, labels, n_features=None):
+    """Profile groups that have a unit each."""
+    numbers = np.arange(1, labels.max() + 1)
+    hits = np.bincount(labels)[1:]
+    return profile_superclasses(numbers, hits, by_unit(frame, labels), None, n_features)
+
+
+def test_titles_name_what_tells_groups_apart_and_count_echoes_once():
+    labels = np.repeat([1, 2, 3, 4], 50)
+    online = np.where(labels > 2, "yes", "no")
+    frame = pd.DataFrame({"female": labels % 2, "net": online, "tv": online, "mail": online})
+    profiles = profiled(frame, labels)
+
+    assert [each.title for each in profiles] == [
+        "female, net: no", "not female, net: no", "female, net: yes", "not female, net: yes",
+    ]  # fmt: skip
+    assert [each.text for each in profiles[0].standouts] == [
+        "100 % female, against 50 % overall",
+        "net: no for 100 %, against 50 % overall",
+    ]
+
+
+def test_a_flag_of_other_numbers_reads_as_its_value_and_described_columns_make_no_title():
+    labels = np.repeat([1, 2], 10)
+    frame = pd.DataFrame({"sex": np.repeat([1, 2, 1, 2], [8, 2, 0, 10]), "paid": labels - 1})
+
+    assert [each.title for each in profiled(frame, labels, 1)] == ["sex: mostly 1", "sex: 2"]
+
+
+@pytest.mark.parametrize(("k", "width"), [(2, 1), (5, 8), (30, 1), (50, 3)])
+def test_titles_are_unique_and_true(k, width):
+    random = np.random.default_rng(k)
+    labels = np.arange(1, k + 1).repeat(10)
+    centres = random.normal(size=(k, width)).repeat(10, axis=0)
+    frame = pd.DataFrame(centres + random.normal(size=centres.shape) / 4).add_prefix("x")
+    profiles = profiled(frame, labels)
+
+    assert len({frozenset(each.title.split(", ")) for each in profiles}) == k
+    scores = ((frame - frame.mean()) / frame.std()).groupby(labels).mean()
+    for each in profiles:
+        for word, name in re.findall(r"(low|average|high) (x\d)", each.title):
+            score = scores.loc[each.superclass, name]
+            assert word == ("low" if score < -0.25 else "high" if score > 0.25 else "average")
+
+
+def test_groups_that_are_alike_or_empty_still_have_their_own_titles():
+    means = np.array([[1.0], [1.0], [NAN], [NAN]])
+    hits = np.array([2, 2, 0, 0])
+    columns = numbers(means, hits[:, None], np.ones(1), np.ones(1))
+    titles = [each.title for each in profile_superclasses(np.arange(1, 5), hits, columns, None)]
+
+    assert len(set(titles)) == 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_repeat_columns_only_if_few_values_alone_make_them(seed):
+    random = np.random.default_rng(seed)
+    units, labels = np.arange(40).repeat(10), np.arange(1, 5).repeat(10)
+    group, halves = labels[units], (labels + 1) // 2
+    noise = pd.DataFrame(random.normal(size=(400, 2)), columns=["a", "b"])
+
+    def repeated(labels, frame=noise, **columns):
+        return sorted(repeated_variables(labels, by_unit(frame.assign(**columns), units)))
+
+    assert repeated(labels, dose=group**2) == repeated(halves, dose=group**2) == ["dose"]
+    assert repeated(labels, site=np.array(list("-wxyz"))[group]) == ["site"]
+    assert repeated(labels, odd=group % 2, big=group // 3) == ["big", "odd"]
+    assert repeated(halves, big=group // 3, small=1 - group // 3) in (["big"], ["small"])
+    assert not repeated(labels, odd=group % 2)
+    assert not repeated(labels, far=100 * group + random.normal(size=400))
+    assert not repeated(halves, big=group // 3, b=noise["b"] + 3 * (group // 3))
+    assert not repeated(halves, noise[["a"]], big=group // 3)

@@ -11,7 +11,7 @@ export const superclassColor = (n) => superclasses.colors[(n - 1) % superclasses
 export const nameOf = (n) =>
   (state.names[n] ?? superclasses.names[n - 1]).replace(/[\p{Cc}\s]+/gu, " ").trim();
 
-export const superclassTitle = (n) => (nameOf(n) ? `${n} ${nameOf(n)}` : `Superclass ${n}`);
+export const superclassTitle = (n) => `${n} ${nameOf(n) || superclasses.titles[n - 1]}`;
 
 const QUOTING = {
   posix: (word) => `'${word.replaceAll("'", "'\\''")}'`,
