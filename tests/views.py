@@ -296,6 +296,7 @@ def _superclasses(weights, k, names):
         patches=np.ones(k, dtype=int),
         runner_up=k + 1 if k < len(scree) else None,
         verdict="overlapping",
+        suggested=(k, k + 1) if k < len(scree) else (k,),
     )
 
 

@@ -94,7 +94,10 @@ def superclass(
     for note in found.notes:
         listener.note(note)
     if as_json:
-        shown = {name: getattr(found, name) for name in ("method", "k", "runner_up", "verdict")}
+        shown = {name: getattr(found, name) for name in ("method", "k", "runner_up")}
+        view = opened.view
+        shown |= {"verdict": view.verdict, "repeats": view.repeats}
+        shown["titles"] = [profile.title for profile in view.profiles]
         rows, stability = list(map(asdict, found.scree)), found.stability
         shown |= {"labels": found.labels.tolist(), "scree": rows, "names": found.names}
         shown["stability"] = None if stability is None else stability.tolist()
@@ -135,7 +138,7 @@ def _say_profiles(run: "somcli.Run") -> None:
         facts = f"{profile.rows:,} rows on {profile.units:,} units"
         if superclasses.stability is not None and superclasses.k > 1:
             facts += f", stability {superclasses.stability[profile.superclass - 1]:.2f}"
-        say(f"Superclass {superclasses.title(profile.superclass)}: {facts}")
+        say(f"Superclass {view.heading(profile.superclass)} ({facts})")
         for title, text in (("stands out", standouts), ("labels", view.label_mix(profile, 5))):
             if text:
                 say(f"  {title + ':':<12}{text}")

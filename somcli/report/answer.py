@@ -111,8 +111,8 @@ def _stability_text(stability: np.ndarray | None) -> str:
         len(stability): "both are" if len(stability) == 2 else "all of them are",
     }.get(stable, f"{stable} of them are")
     return (
-        "When the map, starting from its present weights, and its groups are made again from halves "
-        f"of the rows, {found} reliably found again."
+        "When the map and its groups are made again from halves of the rows, starting from the "
+        f"present weights, {found} reliably found again."
     )
 
 

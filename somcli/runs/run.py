@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_NOTEBOOK_COLUMNS = ("superclass", "name", "rows", "stability", "stands_out", "labels")
+_NOTEBOOK_COLUMNS = ("superclass", "name", "title", "rows", "stability", "stands_out", "labels")
 
 
 class Run:

@@ -159,8 +159,11 @@ def _wording(terms: Terms, group: int, column: int) -> tuple[str, str]:
     name = terms.variables[column]
     if terms.is_share[column]:
         share, overall = terms.shares[group, column], terms.overall[column]
+        level = terms.level(column)
+        if level and terms.is_flag[column] and share < overall:
+            level, share, overall = terms.level(column, upper=False), 1 - share, 1 - overall
         ours, theirs = percent(share), f", against {percent(overall)} overall"
-        if not (level := terms.level(column)):
+        if not level:
             return ours + theirs, f"{ours} {name}{theirs}"
         detail = f"{level} for {ours}{theirs}"
     else:

@@ -68,8 +68,3 @@ class Superclasses:
     """Each empty unit was clustered as a copy of the nearest unit with rows."""
     suggested: tuple[int, ...] = ()
     """Up to three values of k are suggested, in rising order. `k: auto` takes one of them."""
-
-    def title(self, superclass: int) -> str:
-        """Its number, and its name if it has one."""
-        name = self.names[superclass - 1] if self.names else None
-        return f"{superclass} {name}" if name else str(superclass)

@@ -219,6 +219,19 @@ def test_training_plots_each_column_of_the_history(history, curves):
     assert plotted == [view.history[name].tolist() for name in curves]
 
 
+def test_the_tree_crosses_k_branches_at_k_and_names_the_superclasses():
+    view = make_view(k=4, names=["Savers"])
+    (axes,) = draw("tree", view).axes
+    lines = [line for each in axes.collections for line in each.get_segments()]
+    names = {label.get_text() for label in axes.get_yticklabels()}
+
+    for k in range(1, 9):
+        assert sum(left < k < right for (left, _), (right, _) in lines) == k
+    assert {"1 Savers", view.heading(4)} <= names
+    assert {str(each.rows) for each in view.profiles} <= {text.get_text() for text in axes.texts}
+    assert [band.get_center()[0] for band in axes.patches] == pytest.approx([4, 5])
+
+
 def test_the_dendrogram_is_cut_across_k_branches():
     (axes,) = draw("dendrogram", make_view(k=4)).axes
     cut = axes.lines[0].get_ydata()[0]

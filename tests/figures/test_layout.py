@@ -45,7 +45,17 @@ CASES = {
     ),
     "20x1": (
         {"rows": 20, "cols": 1, "topology": "rectangular", "classes": 0, "k": 1, "ids": False},
-        ["umatrix", "hits", "components", "boxes", "mapping", "colors", "scree", "dendrogram"],
+        [
+            "umatrix",
+            "hits",
+            "components",
+            "boxes",
+            "mapping",
+            "colors",
+            "scree",
+            "dendrogram",
+            "tree",
+        ],
     ),
     "blanks": (
         {"rows": 4, "toroidal": True, "blanks": 0.5, "constant": True, "n_rows": 30},
@@ -57,7 +67,16 @@ CASES = {
     ),
     "many": (
         {"rows": 11, "cols": 11, "image": (28, 28), "classes": 60, "k": 100},
-        ["lines", "labels", "superclasses", "dendrogram", "silhouette", "images", "confusion"],
+        [
+            "lines",
+            "labels",
+            "superclasses",
+            "dendrogram",
+            "tree",
+            "silhouette",
+            "images",
+            "confusion",
+        ],
     ),
     "long": (
         {"features": LONG, "classes": LONG, "ids": LONG, "name": LONG[0], "n_rows": 20}

@@ -57,7 +57,7 @@ def test_the_page_opens_with_the_answer_then_the_map_then_the_measures():
         "superclasses", "explorer", "comparison", "measures", "figures", "config",
     ]  # fmt: skip
     assert answer.startswith("The rows fall into 3 overlapping groups")
-    assert "2 of them are reliably found again. The next best number of groups is 4." in answer
+    assert "2 of them are reliably found again. Suggested numbers of groups: 3, 4." in answer
     assert f"1 Savers {view.profiles[0].rows} rows" in answer
     assert re.findall(r"\w+ \(0\.\d+\)", answer) == [
         "stable (0.95)", "stable (0.75)", "unstable (0.55)",
@@ -69,7 +69,7 @@ def test_the_page_opens_with_the_answer_then_the_map_then_the_measures():
 
 def test_a_run_without_a_verdict_claims_none():
     view = make_view()
-    found = replace(view.superclasses, verdict=None, stability=None, runner_up=None)
+    found = replace(view.superclasses, verdict=None, stability=None, suggested=())
     answer = text_of(section(render_report(replace(view, superclasses=found), {}), "superclasses"))
 
     assert answer.startswith("The map is divided into 3 groups This run did not measure how stable")
@@ -218,7 +218,7 @@ def test_a_map_too_large_to_draw_keeps_its_profiles():
 
     assert "<script" not in page
     assert "at most 40,000 units" in page
-    assert "Superclass 3" in page
+    assert 'data-superclass="3"' in page
 
 
 def test_the_report_needs_no_heavy_library():

@@ -91,10 +91,10 @@ def test_a_variable_is_described_once_by_the_level_that_the_superclass_has(custo
 
     assert [each.text for each in first.standouts] == [
         "Records: yes for 94 %, against 17 % overall",
-        "Year: low, 1990 on average, against 2015 overall",
+        "Year: 1990 for 100 %, against 17 % overall",
     ]
     assert [each.text for each in second.standouts] == [
-        "Year: high, 2020.0 on average, against 2015.0 overall",
+        "Year: 2020 for 100 %, against 83 % overall",
         "Records: no for 98 %, against 83 % overall",
     ]
 
