@@ -323,7 +323,7 @@ def test_fields_are_drawn_north_up_with_their_land(read):
 
 
 def test_names_reach_the_page_and_a_command_that_a_shell_reads_back(read):
-    reader = read(make_view(names=["Old", "Kept"]))
+    reader = read(view := make_view(names=["Old", "Kept"]))
     name = 'Bob\'s "$(echo x)" `y`; 100% & \\'
     reader.page.click("#naming summary")
     reader.page.get_by_label("Name of superclass 1").fill("")
@@ -334,7 +334,7 @@ def test_names_reach_the_page_and_a_command_that_a_shell_reads_back(read):
     words = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
     assert words.splitlines() == ["superclass", ".", "--name", "1=", "--name", f"3={name}"]
     reader.page.reload()
-    titles = ["Superclass 1", "2 Kept", f"3 {name}"]
+    titles = [f"1 {view.profiles[0].title}", "2 Kept", f"3 {name}"]
     for selector in (".card h3", "#key button"):
         assert reader.page.locator(selector).all_inner_texts() == titles
     assert {row["Superclass name"] for row in reader.listed()} == {"", "Kept", name}
@@ -413,7 +413,9 @@ def test_print_cuts_no_map_key_list_or_column(read):
 
     members = ids_where(view, view.superclasses.labels[view.listing.units] == 2)
     assert len(members) > 15
-    table = text[text.index(" rows in Superclass 2") : text.index("Superclasses side by side")]
+    table = text[
+        text.index(f" rows in {view.heading(2)}") : text.index("Superclasses side by side")
+    ]
     assert set(re.findall(r"row \d+", table)) == set(members)
     for part in (text[text.index("Columns side by side") : text.index(table)], table):
         assert set(re.findall(r"feature \d+", part)) == set(view.columns.names)
