@@ -112,7 +112,7 @@ def superclasses(view: MapView, request: Request) -> Plot:
     if found.names:
         _name_superclasses(plot, ax, badges, size, ink_on(palette))
     rows = [counted(profile.rows, "row") for profile in view.profiles]
-    plot.legend("Superclass", superclass_entries(view, palette, rows))
+    plot.legend("Superclass", superclass_entries(view, plot.title_room, palette, rows))
     plot.notes += superclass_notes(view)
     return plot
 

@@ -69,7 +69,7 @@ def dendrogram(view: MapView, request: Request) -> Plot:
     palette = np.array([MUTED, *superclass_colors(found.k)])
     ax.add_collection(LineCollection(links, colors=palette[owner[joins]]))
     ax.scatter(x, y, s=20, c=palette[owner[shown]], marker="s", lw=0, clip_on=False)
-    plot.legend("Superclass", superclass_entries(view, list(palette[1:])))
+    plot.legend("Superclass", superclass_entries(view, plot.title_room, list(palette[1:])))
 
     within, between = np.split(heights, [n_leaves - found.k + 1])
     # No level cut gives merged classes, nor those of joins that need not rise.
@@ -110,7 +110,7 @@ def silhouette(view: MapView, request: Request) -> Plot:
         ax.fill([0, *widths.repeat(2), 0], edges, color=color, linewidth=0)
     ax.axvline(0, color=MUTED, linewidth=RULE_WIDTH)
     means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
-    plot.legend("Superclass", superclass_entries(view, palette, means))
+    plot.legend("Superclass", superclass_entries(view, plot.title_room, palette, means))
     mean = found.silhouettes[scored].mean()
     plot.legend("", [ax.axvline(mean, label=f"Mean of all: {mean:z.2f}", **GUIDE)])
     plot.notes.append(

@@ -37,9 +37,9 @@ def class_entries(names: Sequence[str], colors: Sequence[Any], marker: str = "s"
 
 
 def superclass_entries(
-    view: MapView, colors: Sequence[Any], details: Sequence[str] = ()
+    view: MapView, room: float, colors: Sequence[Any], details: Sequence[str] = ()
 ) -> list[Line2D]:
-    labels = superclass_titles(view, 3.6 if len(colors) <= LEGEND_ROWS else 1.7)
+    labels = superclass_titles(view, room if len(colors) <= LEGEND_ROWS else min(room, 1.7))
     if details:
         labels = [f"{title} ({more})" for title, more in zip(labels, details, strict=True)]
     return [*map(marker_entry, labels[:_MAX_ENTRIES], colors), *_rest(len(labels))]

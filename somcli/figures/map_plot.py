@@ -199,7 +199,10 @@ class MapPlot(Plot):
         if found := self.superclasses:
             entries.append(line_entry("Superclass border", INK, self.outline(found.labels)))
             if self._legend_colors:
-                self.legend("Superclass", superclass_entries(self.view, self._legend_colors))
+                self.legend(
+                    "Superclass",
+                    superclass_entries(self.view, self.title_room, self._legend_colors),
+                )
             elif any(found.names):
                 add_badges(self.bordered[0], self.view, TINY_SIZE, self.points, in_corners=True)
                 titles = zip(superclass_titles(self.view), found.names, strict=True)

@@ -93,6 +93,8 @@ class Plot:
         """Hints for the terminal."""
         self.least_zoom = 0.55
         """Panels smaller than this share of their usual size would not hold their text."""
+        self.title_room = 1.2 if request.ax else 4.0
+        """A superclass's title may be this wide in the legend."""
         self._entries: list[Line2D] = []
         self._legend_title = ""
         self._legend: Legend | None = None
