@@ -20,7 +20,7 @@ def test_an_example_comes_with_its_credit_and_leaves_the_users_readme():
     assert Path("data/README.md").read_text() == "mine"
 
 
-def test_roles_are_written_and_columns_to_describe_are_only_suggested():
+def test_the_roles_that_are_found_are_written():
     Path("rows.csv").write_text(TABLE)
 
     som("init", "rows.csv", "--out", "deep/er")
@@ -31,8 +31,8 @@ def test_roles_are_written_and_columns_to_describe_are_only_suggested():
         "id": "name",
         "label": "class",
         "features": ["size", "b"],
+        "describe": ["kind"],
     }
-    assert yaml.safe_load(text.replace("# describe", "describe"))["data"]["describe"] == ["kind"]
 
 
 def test_every_path_among_the_settings_still_leads_to_its_file():

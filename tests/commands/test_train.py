@@ -34,8 +34,9 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
     summary = som("train", "flowers.yaml").stdout
 
     run = Path("outputs/flowers/001")
-    for told in ("150 rows", "Sepal.Length", "Species (", "8 rows × 8 columns", "online", str(run)):
+    for told in ("150 rows", "Sepal.Length", "8 rows × 8 columns", "online", str(run)):
         assert told in summary
+    assert "Described Species" in summary
     assert {path.name for path in run.glob("[!.]*")} == {
         "config.yaml", "model.npz", "weights.csv", "units.csv", "assignments.csv", "history.csv",
         "metrics.json", "summary.npz", "run.json", "figures", "report.html", "superclasses.csv",
@@ -242,7 +243,7 @@ def test_a_categorical_feature_weighs_as_one_variable(n_levels):
     pets = [f"pet {row % n_levels}" for row in range(120)]
     data = write_csv("rows.csv", {"size": np.arange(120.0) ** 2, "pet": pets})
 
-    run = train(data, {"data.features": ["size", "pet"], "grid.rows": 1, "grid.cols": 1})
+    run = train(data, {"data.scale": "standard", "grid.rows": 1, "grid.cols": 1})
 
     assert read_json(run)["train"]["squared_quantization_error"] == pytest.approx(2 * 119 / 120)
     assert "pet=pet 1" in table(run / "weights.csv")

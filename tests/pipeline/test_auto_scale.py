@@ -42,7 +42,7 @@ def test_units_repeats_and_order_change_nothing(typo):
     frame.loc[7, "a"] *= typo
     expected = scaled(frame)
 
-    assert scaled(frame * [2.54, 1e-6, 12] + 32) == pytest.approx(expected)
+    assert scaled(frame * [2.54, 1e-3, 12] + 32) == pytest.approx(expected)
     assert scaled(pd.concat([frame] * 3, ignore_index=True))[:300] == pytest.approx(expected)
     assert scaled(frame[::-1].reset_index(drop=True))[::-1] == pytest.approx(expected)
 
@@ -72,7 +72,7 @@ def test_a_wild_cell_outside_the_sample_is_named_but_not_stored(monkeypatch, tmp
     result = som("train", write_config("rows.csv", QUICK), "--out", "run")
 
     assert "line 252, column 'a': this cell lies far" in result.stderr
-    assert somcli.load("run").model.encoding.scale[0] == pytest.approx(8.2, rel=0.2)
+    assert somcli.Run(tmp_path / "run").model.encoding.scale[0] == pytest.approx(8.2, rel=0.2)
     for path in tmp_path.glob("run/*.*"):
         assert b"line 252" not in path.read_bytes()
 

@@ -93,7 +93,8 @@ class TestCodes:
         assert "'pending' is not a number" in refusal(path, features=["score"])
         assert read(path, missing="pending").rows[-1][0] == 595
         assert read(path, exclude="score").features == ["a"]
-        assert read(table({"state": ["open"] * 1100 + ["shut", "0"]})).features == ["a"]
+        words = read(table({"state": ["open"] * 1100 + ["shut", "0"]}))
+        assert words.levels == {"state": ["open", "shut", "0"]}
 
 
 class TestMissingCodes:
