@@ -8,6 +8,7 @@ from somcli.figures.legends import superclass_titles
 from somcli.figures.palette import superclass_colors
 from somcli.figures.plot import Plot, Request
 from somcli.figures.style import INK, TINY_SIZE, use_round_ticks
+from somcli.number_text import counted
 from somcli.view import MapView
 
 _FEWEST_LEVELS, _MOST_LEVELS = 8, 60
@@ -44,16 +45,18 @@ def tree(view: MapView, request: Request) -> Plot:
     palette = [_MIXED, *superclass_colors(found.k)]
     for node, first in born.items():
         last = root + 1 - node if node in joins else levels
-        look = {"colors": palette[owner[node]], "linewidths": 1.2 + 6 * rows[node] / rows[root]}
+        width = 1.2 + 6 * rows[node] / rows[root]
         lines = [[(first - 0.5, y[node]), (last + 0.5, y[node])]]
         if node in joins:
             lines.append([(last + 0.5, y[child]) for child in children[node]])
-        ax.add_collection(LineCollection(lines, **look))
+        ax.add_collection(LineCollection(lines, colors=palette[owner[node]], linewidths=width))
         size = f"{rows[node]:,}"
         if node in tips or (last + 1 - first) * plot.panel_size[0] / levels > 0.07 * len(size):
-            offset = {"xytext": (-4, 1.5 + look["linewidths"] / 2), "textcoords": "offset points"}
-            ax.annotate(size, (last + 0.5, y[node]), ha="right", size=TINY_SIZE, **offset)
-    titles, shown = superclass_titles(view, 5), [int(owner[node]) for node in tips]
+            end, offset = (last + 0.5, y[node]), (-4, 1.5 + width / 2)
+            ax.annotate(size, end, offset, textcoords="offset points", ha="right", size=TINY_SIZE)
+    sized = zip(superclass_titles(view, 1.25 * plot.title_room), view.profiles, strict=True)
+    titles = [f"{title} ({counted(profile.rows, 'row')})" for title, profile in sized]
+    shown = [int(owner[node]) for node in tips]
     names = [
         "" if not number else titles[number - 1] if shown.index(number) == at else str(number)
         for at, number in enumerate(shown)

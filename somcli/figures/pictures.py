@@ -191,7 +191,7 @@ def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
         plot.colorbar(image, label, own)
     plot.notes.append("Above each unit is its share of the training rows.")
     if edge_width > RULE_WIDTH:
-        plot.legend("Superclass", superclass_entries(view, palette))
+        plot.legend("Superclass", superclass_entries(view, plot.title_room, palette))
         plot.notes.append("Its frame has the colour of its superclass.")
     return plot
 

@@ -223,7 +223,7 @@ def test_the_tree_crosses_k_branches_at_k_and_names_the_superclasses():
     view = make_view(k=4, names=["Savers"])
     (axes,) = draw("tree", view).axes
     lines = [line for each in axes.collections for line in each.get_segments()]
-    names = {label.get_text() for label in axes.get_yticklabels()}
+    names = {label.get_text().partition(" (")[0] for label in axes.get_yticklabels()}
 
     for k in range(1, 9):
         assert sum(left < k < right for (left, _), (right, _) in lines) == k
