@@ -44,7 +44,8 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
     }  # fmt: skip
     assert {"training.png", "umatrix.png"} <= {path.name for path in (run / "figures").iterdir()}
     assert ",".join(table(run / "units.csv")) == (
-        "unit,unit_row,unit_col,x,y,hits,neighbor_distance,superclass"
+        "unit,unit_row,unit_col,x,y,hits,neighbor_distance,superclass,"
+        "share_Species=setosa,share_Species=versicolor,share_Species=virginica"
     )
     assert (
         ",".join(table(run / "assignments.csv")) == "id,unit,unit_row,unit_col,distance,superclass"
