@@ -1,24 +1,24 @@
-"""Default superclasses against known groups, beside k-means, HDBSCAN and Genie.
+"""Default superclasses are scored against known groups, beside k-means.
 
-    python benchmarks/groups.py FOLDER
+    python benchmarks/groups.py FOLDER [tables shapes cells business clouds stability]
 
-FOLDER holds `shapes/` (NAME.data.gz with NAME.labelsN.gz, as in Gagolewski's suite), `tables/`
-(CSV files with known classes under `group`) and `fcs/` (ff.fcs and gating_result.csv of FlowSOM).
+FOLDER holds `classes/` and `tables/` (CSV files with known classes under `group`), `shapes/`
+(NAME.data.gz with NAME.labelsN.gz, as in Gagolewski's suite), `cells/` (hipc and samusik, with
+gates under `group`), `fcs/` (ff.fcs and gating_result.csv of FlowSOM) and `business/` (no classes).
+The method's constants were chosen on every other table and shape, in the order of their names.
 """
 
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import combinations
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from genieclust import Genie
 from scipy.optimize import linear_sum_assignment
-from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import scale
@@ -26,78 +26,81 @@ from sklearn.preprocessing import scale
 import somcli
 from harness import markdown_table, progress
 
-SEEDS = range(4)
 MARKERS = ["CD8", "TCRyd", "TCRb", "NK1/1", "CD4", "CD19", "CD3"]
-Grouper = Callable[[int | None], np.ndarray]
-"""The rows' groups for a given k, or for the k that the method finds."""
+QUICK = {"output.figures": False, "output.report": False}
+WORK = tempfile.TemporaryDirectory()
 Scores = Iterator[tuple[str, str, float]]
 
 
-def ours(data: Any, settings: dict[str, Any], work: Path) -> Grouper:
-    quick = {"output.figures": False, "output.report": False}
-    if isinstance(data, Path):
-        data = somcli.Config(data={"path": data})
-    run = somcli.train(data, settings | quick, out=tempfile.mkdtemp(dir=work))
-    units = run.assignments["unit"].to_numpy(int)
-    return lambda k: run.superclass(k=k or "auto").labels[units]
+class Groups:
+    """A default run gives the rows' groups for any k."""
+
+    def __init__(self, data: Any, settings: dict[str, Any] | None = None) -> None:
+        if isinstance(data, Path):
+            data = somcli.Config(data={"path": data})
+        self.run = somcli.train(data, (settings or {}) | QUICK, out=tempfile.mkdtemp(dir=WORK.name))
+        self.units = self.run.assignments["unit"].to_numpy(int)
+        self.found = self.run.view.superclasses
+        self.default = self.found.labels[self.units]
+
+    def __call__(self, k: int) -> np.ndarray:
+        return self.run.superclass(k=int(k)).labels[self.units]
 
 
-def kmeans(rows: np.ndarray, seed: int = 0, most: int = 10) -> Grouper:
-    def groups(k: int | None) -> np.ndarray:
-        if k:
-            return KMeans(k, n_init=10, random_state=seed).fit_predict(rows)
-        return max(
-            map(groups, range(2, most + 1)),
-            key=lambda found: silhouette_score(rows, found, sample_size=2000, random_state=0),
-        )
-
-    return groups
-
-
-def best_ari(references: list[np.ndarray], grouper: Grouper, *, given: bool) -> float:
-    """Against the best-matching reference, without its noise rows, which are 0."""
-    found = None if given else grouper(None)
+def kmeans(rows: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Without a k, take the one from 2 to 10 with the highest silhouette."""
+    if k:
+        return KMeans(k, n_init=4, random_state=0).fit_predict(rows)
     return max(
-        adjusted_rand_score(truth[truth > 0], (grouper(truth.max()) if given else found)[truth > 0])
-        for truth in references
+        (kmeans(rows, each) for each in range(2, 11)),
+        key=lambda found: silhouette_score(rows, found, sample_size=1500, random_state=0),
     )
 
 
-def shapes(folder: Path, work: Path) -> Scores:
-    for path in sorted(folder.glob("*.data.gz")):
+def classed_tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    for path in sorted(
+        [*folder.glob("classes/*.csv*"), *folder.glob("tables/*.csv")], key=lambda p: p.name
+    ):
+        if "group" in (table := pd.read_csv(path)):
+            truth = pd.factorize(table.pop("group"))[0] + 1
+            yield path.name, table.drop(columns=["ID", "index"], errors="ignore"), truth
+
+
+def against(references: list[np.ndarray], ours: Groups, rows: np.ndarray, kind: str) -> Scores:
+    """Score by the best-matching reference, without its noise rows, which are 0."""
+
+    def best(*candidates: np.ndarray, among: list[np.ndarray] = references) -> float:
+        return max(adjusted_rand_score(t[t > 0], c[t > 0]) for t in among for c in candidates)
+
+    yield f"{kind}, k found", "som", (found := best(ours.default))
+    yield f"{kind}, k found", "k-means", (theirs := best(kmeans(rows)))
+    yield f"{kind}, share over 0.25 behind k-means", "som", found < theirs - 0.25
+    yield f"{kind}, the best suggested k", "som", best(*map(ours, ours.found.suggested))
+    for method, grouper in (("som", ours), ("k-means", lambda k: kmeans(rows, k))):
+        yield f"{kind}, k given", method, max(best(grouper(t.max()), among=[t]) for t in references)
+    progress(f"  k = {ours.found.k}, {ours.found.verdict}: {found:.2f} against {theirs:.2f}")
+
+
+def tables(folder: Path) -> Scores:
+    for at, (name, table, truth) in enumerate(classed_tables(folder)):
+        progress(name)
+        numbers = table.select_dtypes("number")
+        levels = (pd.get_dummies(table[column]) for column in table if column not in numbers)
+        ours, rows = Groups(table), np.column_stack([np.nan_to_num(scale(numbers)), *levels])
+        for measure, method, score in against([truth], ours, rows, "Tables"):
+            yield measure, method, score
+            if measure.endswith("k found") and at % 2:
+                yield f"{measure}, on the half that chose no constant", method, score
+        pair = ours(truth.max()), Groups(table, {"seed": 1})(truth.max())
+        yield "Tables, between seeds", "som", adjusted_rand_score(*pair)
+
+
+def shapes(folder: Path) -> Scores:
+    for path in sorted(folder.glob("shapes/*.data.gz")):
         progress(name := path.name.removesuffix(".data.gz"))
+        references = [np.loadtxt(each, int) for each in path.parent.glob(f"{name}.labels*.gz")]
         rows = np.loadtxt(path)
-        references = [np.loadtxt(each, int) for each in folder.glob(f"{name}.labels*.gz")]
-        groupers = {
-            "som": ours(rows, {"data.scale": "none"}, work),
-            "k-means": kmeans(rows, most=50),
-            "HDBSCAN": lambda _, rows=rows: HDBSCAN(copy=True).fit_predict(rows),
-            "Genie": lambda k, rows=rows: Genie(int(k)).fit_predict(rows),
-        }
-        for method, grouper in groupers.items():
-            if method != "Genie":
-                yield "Shapes, k found", method, best_ari(references, grouper, given=False)
-            if method != "HDBSCAN":
-                yield "Shapes, k given", method, best_ari(references, grouper, given=True)
-
-
-def tables(folder: Path, work: Path) -> Scores:
-    for path in sorted(folder.glob("*.csv")):
-        if "group" not in (table := pd.read_csv(path)):
-            continue
-        progress(path.stem)
-        truth = pd.factorize(table.pop("group"))[0] + 1
-        table = table.drop(columns="ID", errors="ignore")
-        for method, groupers in {
-            "som": [ours(table, {"seed": seed}, work) for seed in SEEDS],
-            "k-means": [kmeans(scale(table), seed) for seed in SEEDS],
-        }.items():
-            given = [grouper(truth.max()) for grouper in groupers]
-            for grouper, groups in zip(groupers, given, strict=True):
-                yield "Tables, k found", method, adjusted_rand_score(truth, grouper(None))
-                yield "Tables, k given", method, adjusted_rand_score(truth, groups)
-            for pair in combinations(given, 2):
-                yield "Tables, between seeds", method, adjusted_rand_score(*pair)
+        yield from against(references, Groups(rows, {"data.scale": "none"}), rows, "Shapes")
 
 
 def matched_f1(gates: np.ndarray, groups: np.ndarray) -> float:
@@ -107,41 +110,85 @@ def matched_f1(gates: np.ndarray, groups: np.ndarray) -> float:
     return f1[linear_sum_assignment(-f1)].sum() / len(f1)
 
 
-def cells(folder: Path, work: Path) -> Scores:
-    gates = pd.read_csv(folder / "gating_result.csv", header=None)[0].to_numpy(str)
-    settings = {"data.features": MARKERS, "grid.rows": 10, "grid.cols": 10}
-    for seed in SEEDS:
-        groups = ours(folder / "ff.fcs", settings | {"seed": seed}, work)(10)
-        yield "Cells, F1", "som", matched_f1(gates, groups)
+def cells(folder: Path) -> Scores:
+    for seed in range(4):
+        grid = {"grid.rows": 10, "grid.cols": 10, "seed": seed}
+        gates = pd.read_csv(folder / "fcs/gating_result.csv", header=None)[0].to_numpy(str)
+        ours = Groups(folder / "fcs/ff.fcs", grid | {"data.features": MARKERS})
+        yield "F1 on ff.fcs", "som", matched_f1(gates, ours(10))
+        for name in ("hipc", "samusik"):
+            table = pd.read_csv(folder / f"cells/{name}.csv.gz")
+            gates = table.pop("group").to_numpy(str)
+            ours, k = Groups(table, grid | {"data.scale": "none"}), len(set(gates))
+            yield f"F1 on {name}", "som", matched_f1(gates, ours(k))
+            yield (
+                f"F1 on {name}, twice as many groups as gates",
+                "som",
+                matched_f1(gates, ours(2 * k)),
+            )
+            yield f"Finest suggested k over gates, {name}", "som", ours.found.suggested[-1] / k
 
 
-def clouds(work: Path) -> Scores:
+def business(folder: Path) -> Scores:
+    for path in sorted(folder.glob("business/*.csv*")):
+        ours, name = Groups(path), path.name.partition(".")[0]
+        model, table = ours.run.model, pd.read_csv(path)
+        columns = [
+            table[c] if level is None else table[c].astype(str) == level
+            for c, level in model.encoding.columns
+        ]
+        rows = np.nan_to_num(model.encoding.to_scaled(np.column_stack(columns).astype(float)))
+
+        def explained(groups: np.ndarray, rows: np.ndarray = rows) -> float:
+            return pd.DataFrame(rows).groupby(groups).transform("mean").var().sum()
+
+        yield f"{name}: k", "som", ours.found.k
+        yield f"{name}: largest share", "som", np.bincount(ours.default).max() / len(rows)
+        theirs = explained(kmeans(rows, ours.found.k))
+        yield f"{name}: variance over k-means'", "som", explained(ours.default) / theirs
+
+
+def clouds(_: Path) -> Scores:
     random = np.random.default_rng(11)
-    for _ in range(20):
-        shape = random.choice([100, 400, 2000, 10_000]), random.integers(2, 12)
+    for _ in range(15):
+        shape = random.choice([500, 2000, 10_000]), random.integers(1, 12)
         for rows in (random.normal(size=shape), random.random(shape)):
-            yield "One cloud gives one group", "som", ours(rows, {}, work)(None).max() == 1
+            yield "One cloud gives one group", "som", Groups(rows).found.k == 1
 
 
-def main(folder: Path) -> None:
+def stability(folder: Path) -> Scores:
+    """Compare the reported stability with that of four runs on random halves."""
+    for name, table, _ in classed_tables(folder):
+        ours, indices = Groups(table), []
+        for seed in range(1, 5):
+            half = Groups(
+                table.sample(frac=0.5, random_state=seed),
+                {"seed": seed, "superclass.k": ours.found.k},
+            )
+            shared = contingency_matrix(
+                ours.default, half.run.map(table)["superclass"].to_numpy(int)
+            )
+            unions = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+            indices.append((shared / unions).max(axis=1).mean())
+        progress(f"{name}: {ours.found.stability.mean():.2f} against {np.mean(indices):.2f}")
+        excess = ours.found.stability.mean() - np.mean(indices)
+        yield "Stability less that of retraining", "som", excess
+        yield "Stability, share within 0.1 of retraining", "som", abs(excess) <= 0.1
+
+
+def main(folder: Path, names: list[str]) -> None:
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        for part in (
-            shapes(folder / "shapes", work),
-            tables(folder / "tables", work),
-            cells(folder / "fcs", work),
-            clouds(work),
-        ):
-            for measure, method, score in part:
+    for part in (tables, shapes, cells, business, clouds, stability):
+        if not names or part.__name__ in names:
+            for measure, method, score in part(folder):
                 scores[measure][method].append(score)
-    methods = ["som", "k-means", "HDBSCAN", "Genie"]
+    methods = ["som", "k-means"]
     lines = (
-        [measure, *(f"{np.mean(found[method]):.2f}" if found[method] else "" for method in methods)]
+        [measure, *(f"{np.mean(found[method]):.3f}" if found[method] else "" for method in methods)]
         for measure, found in scores.items()
     )
     print(markdown_table(["", *methods], lines))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

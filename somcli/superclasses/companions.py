@@ -126,7 +126,7 @@ def _learn(
     firsts, distinct_of, copies = _distinct(points[linked])
     distinct, homes = points[linked[firsts]], nodes[linked[firsts]]
     near = find_neighbours(distinct)
-    links = sum_links(homes, near.rows, link_strengths(near, copies), len(hits))
+    links = sum_links(homes, *link_strengths(near, copies), len(hits))
     counts = hits * len(distinct) / len(linked)
     small = (distinct, homes) if len(distinct) < LARGE_TABLE else None
     # The rows that were added for rare units would give a cloud too many far rows.

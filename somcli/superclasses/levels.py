@@ -1,5 +1,6 @@
 """The levels of a tree are scored, to suggest a coarse k, a usual one and a fine one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,9 @@ _SUGGESTIONS = ((0.2, 1), (2, 0.3), (0.02, 0.3))
 CLEAR_GAP, WIDE_GAP = 2, 4
 _FEWEST_CLOUD_ROWS = 400
 LARGE_TABLE = 1000
+_STRAY_ROWS = 3
+_SIZE_POWER = 0.5
+_APART = 1.25  # Two suggestions differ by at least this factor.
 _SEGMENTS, _LARGEST_SEGMENT, _LITTLE_VARIANCE = range(3, 11), 0.6, 0.3
 
 
@@ -32,7 +36,8 @@ class Levels:
         """Return up to three different k, beginning with that of `k: auto`."""
         found: list[int] = []
         for scores in self.scores[:, :max_k].copy():
-            scores[[k - 1 for k in found]] = np.nan
+            for k in found:
+                scores[math.floor(k / _APART) : math.ceil(k * _APART) - 1] = np.nan
             if not np.isnan(scores).all():
                 found.append(int(np.nanargmax(scores.round(9))) + 1)
             elif not found:
@@ -59,11 +64,12 @@ def find_levels(
     sizes = np.bincount(groups := tree.groups(k), units.hits)
     # In up to three columns, a large group that explains little is a shape, such as a ring.
     lopsided = units.means.shape[1] > 3 and tree.gains[: k - 1].sum() < _LITTLE_VARIANCE * spread
-    lopsided = lopsided and sizes.max() > _LARGEST_SEGMENT * n_rows
+    lopsided = lopsided and sizes.max() > _LARGEST_SEGMENT * n_rows and n_rows >= LARGE_TABLE
+    if levels.gap >= CLEAR_GAP and not (lopsided and not is_cloud(groups == sizes.argmax())):
+        # Finer levels should show rare populations before they carve up a large one.
+        return _below(units, levels, groups, _SIZE_POWER)
     if n_rows < LARGE_TABLE:
-        return levels if levels.gap >= CLEAR_GAP else _with_compact_level(units, levels, [k])
-    if levels.gap >= CLEAR_GAP and (not lopsided or is_cloud(groups == sizes.argmax())):
-        return levels
+        return _with_compact_level(units, levels, [k])
     useful = [k for k in _SEGMENTS if k <= len(tree)] or [k]
     return _with_compact_level(
         units, levels, sorted(useful, key=lambda k: -levels.scores[0, k - 1])
@@ -82,7 +88,8 @@ def _scored(units: LinkedUnits, tree: Tree) -> Levels:
         if group:
             alive[tree.parents[group - 1]] += alive[group]
             alive[:, tree.parents[group - 1]] += alive[:, group]
-    logs = log(np.append(tree.cuts, 1) + CLEAN_CUT)
+    # In a small table, a cut must be cleaner than chance would leave it to count as a gap.
+    logs = log(np.append(tree.cuts, 1) + max(CLEAN_CUT, _STRAY_ROWS / units.hits.sum()))
     next_lowest = np.minimum.accumulate(logs[::-1])[::-1]
     log_gaps = next_lowest - np.append(np.nan, logs.cumsum()[:-1] / np.arange(1, len(tree)))
     if len(tree) == DEPTH:  # What would come next is not known.
@@ -102,6 +109,12 @@ def _with_compact_level(units: LinkedUnits, levels: Levels, ks: list[int]) -> Le
         groups = kmeans(units.means, centres, 30, units.hits).labels
         if np.bincount(groups, units.hits).max() <= _LARGEST_SEGMENT * units.hits.sum():
             break
-    compact = _scored(units, units.grow(DEPTH, levels.tree.ending_in(groups)))
-    compact.scores[0, np.arange(1, len(compact.tree) + 1) != k] = np.nan
-    return replace(compact, gap=levels.gap)
+    return _below(units, levels, groups, 0)
+
+
+def _below(units: LinkedUnits, levels: Levels, groups: np.ndarray, size_power: float) -> Levels:
+    """Make `groups` the usual level, and grow the rest of the tree anew from them."""
+    grown = _scored(units, units.grow(DEPTH, levels.tree.ending_in(groups), size_power))
+    usual = grown.scores[0]
+    usual[(usual >= usual[groups.max()]) & (np.arange(len(usual)) != groups.max())] = np.nan
+    return replace(grown, gap=levels.gap)

@@ -35,9 +35,10 @@ def find_neighbours(points: np.ndarray) -> Neighbours:
     return Neighbours(rows, squares.astype(np.float64))
 
 
-def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> np.ndarray:
-    """Return 1 / √(rank one way × rank the other) for each link, times the fewer copies.
+def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that each row is linked to, itself first, and the links' strengths.
 
+    A link weighs 1 / √(rank one way × rank the other), times the fewer copies of its two rows.
     A row that its neighbour does not name back gets a rank from its distance. Without that, a
     small far group would be tied to the rest by the neighbours that it has to name.
     """
@@ -49,7 +50,10 @@ def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> np.ndarray:
     beyond = np.maximum(squares / np.maximum(squares[:, -1:][rows, 0], 1e-30), 1)
     # A mutual link is met twice, and so counts half each time.
     products = np.arange(1, count + 1) * np.where(back, 4.0 * back, count * beyond * beyond)
-    return np.minimum(copies[own], copies[rows]) / np.sqrt(products)
+    strengths = np.minimum(copies[own], copies[rows]) / np.sqrt(products)
+    # The copies of a row that no neighbour can match are linked to each other.
+    spare = np.maximum(copies - copies[rows].max(axis=1, initial=0), 0)
+    return np.column_stack([own, rows]), np.column_stack([2 * spare, strengths])
 
 
 def sum_links(

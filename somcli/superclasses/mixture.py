@@ -10,6 +10,7 @@ _MOST_DIRECTIONS = 16
 _ROUNDS = 20
 # Each covariance is drawn to the pooled one, as if by this many rows for each direction.
 _POOLED_ROWS = 3
+_RIDGE = 0.01  # Without it, a direction in which one side never varies would decide everything.
 
 
 def mixture_sides(points: np.ndarray, units: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -28,11 +29,11 @@ def mixture_sides(points: np.ndarray, units: np.ndarray, sides: np.ndarray) -> n
             return sides
         scatters = (sums - sums[:, :1] * sums[:, :, :1] / counts)[:, 1:, 1:]
         pooled = scatters.sum(axis=0) / len(points)
-        pooled += (0.01 * pooled.trace() / len(pooled) + 1e-9) * np.eye(len(pooled))
+        ridge = (_RIDGE * pooled.trace() / len(pooled) + 1e-9) * np.eye(len(pooled))
         prior = _POOLED_ROWS * (size + 1)
         # These are the moments of (1, x), whose inverse gives 1 + the squared Mahalanobis distance.
         moments = sums[:, :1] * sums[:, :, :1] / (counts * counts)
-        moments[:, 1:, 1:] += (scatters + prior * pooled) / (counts + prior)
+        moments[:, 1:, 1:] += (scatters + prior * pooled) / (counts + prior) + ridge
         inverses, log_determinants = _inverted(moments)
         squares = product(grams, (inverses[0] - inverses[1]).reshape(-1, 1))[:, 0]
         odds = np.diff(log(counts.ravel()) - log_determinants / 2)

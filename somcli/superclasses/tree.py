@@ -20,6 +20,8 @@ from somcli.superclasses.mixture import mixture_sides
 
 CLEAN_CUT = 0.002  # Normalised cuts under this are all about as good.
 _VARIANCE_POWER = 0.4
+# Rings around one centre explain no variance, so any division is credited with this share.
+_SHAPE_CREDIT = 0.02
 # A border counts as crossed by this many rows more, as a few rows may lie apart by chance.
 _CUT_PRIOR = 0.2
 # A mixture redraws borders with a higher cut than this, in groups with this share of the rows.
@@ -91,8 +93,11 @@ class LinkedUnits:
     rows: tuple[np.ndarray, np.ndarray] | None = None
     """A small table gives its rows and their units, as it has too few links to place a border."""
 
-    def grow(self, k: int, start: Tree | None = None) -> Tree:
-        """Make the best division of any group, until there are k or each unit is alone."""
+    def grow(self, k: int, start: Tree | None = None, size_power: float = 0) -> Tree:
+        """Make the best division of any group, until there are k or each unit is alone.
+
+        Scores are divided by the group's size to `size_power`, which lets small groups go first.
+        """
         leaves = start.leaves.copy() if start else np.zeros(len(self.hits), np.intp)
         steps = list(zip(start.parents, start.gains, start.cuts, strict=True)) if start else []
         changed = list(range(len(steps) + 1))
@@ -101,7 +106,8 @@ class LinkedUnits:
             for group in changed:
                 if len(units := np.flatnonzero(leaves == group)) > 1:
                     division = self.divide(units)
-                    heapq.heappush(waiting, (-division.score, group, division))
+                    penalty = size_power * float(log(self.hits[units].sum()))
+                    heapq.heappush(waiting, (penalty - division.score, group, division))
             _, parent, division = heapq.heappop(waiting)
             leaves[division.leaving], changed = new, [parent, new]
             steps.append((parent, division.gain, division.cut))
@@ -122,7 +128,9 @@ class LinkedUnits:
         sums = product(sides, np.column_stack([hits, means * hits[:, None]]))
         sizes = sums[:, 0] * (total - sums[:, 0]) / total
         gains = np.square(sums[:, 1:]).sum(axis=1) / sizes
-        scores = _VARIANCE_POWER * log(gains + 1e-300) - log(cuts + _CUT_PRIOR / sizes + CLEAN_CUT)
+        variance = (np.square(means).sum(axis=1) * hits).sum() / total
+        worth = gains + 4 * _SHAPE_CREDIT * sizes * variance + 1e-300
+        scores = _VARIANCE_POWER * log(worth) - log(cuts + _CUT_PRIOR / sizes + CLEAN_CUT)
         tiny = np.minimum(sums[:, 0], total - sums[:, 0]) < self._fewest_rows
         scores[tiny], cuts[tiny] = scores[tiny] - 1000, 1
         best = scores.argmax()
