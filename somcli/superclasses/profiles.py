@@ -185,7 +185,7 @@ def repeated_variables(labels: np.ndarray, features: UnitColumns) -> list[str]:
     for names in (list(ranked)[:1], list(ranked)[:2]):
         own = np.flatnonzero([name in names for name in terms.variables])
         if _values_decide(labels, features, own):
-            same = {name for at in own for name in terms.variables[terms.echoes(at, every)]}
+            same = {name for at in own for name in terms.variables[terms.echoes(int(at), every)]}
             if all(share < _SLIGHT for name, share in ranked.items() if name not in same):
                 return names
     return []

@@ -76,6 +76,18 @@ def test_profiles_are_printed_and_stored():
     assert float(profiles["mean_Petal.Length"][setosa]) == pytest.approx(1.462)
     assert "Petal.Length: low, 1.46" in profiles["stands_out"][setosa]
     assert all(part in shown for part in ("silhouette", "setosa 100%", "Petal.Length: low, 1.46"))
+    assert float(profiles["share"][setosa]) == pytest.approx(1 / 3)
+    assert f"Superclass {setosa + 1} {profiles['title'][setosa]} (50 rows" in shown
+
+
+def test_the_verdict_says_when_groups_only_repeat_a_column():
+    noise = np.random.default_rng(0).normal(size=(2, 300))
+    write_csv("doses.csv", {"dose": np.tile([1, 2, 9], 100), "a": noise[0], "b": noise[1]})
+    run = train("doses.csv", {"superclass.k": 2, "output.report": True})
+
+    assert som_json("superclass", run)["repeats"] == ["dose"]
+    assert "the groups only repeat the values of dose" in som("superclass", run).stdout
+    assert "The 2 groups only repeat dose" in (run / "report.html").read_text("utf-8")
 
 
 def test_no_figure_is_left_stale():
