@@ -22,8 +22,11 @@ class ColumnStats:
     """In a stored run, this and the minimum are rounded outward."""
     variables: tuple[str, ...] = ()
     """Each column belongs to a variable, which by default is its name up to a level's `=`."""
+    ordered: tuple[tuple[str, ...], ...] = ()
+    """Each column has the levels whose ranks it holds, if it is an ordered feature."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "ordered", self.ordered or ((),) * len(self.names))
         if not self.variables:
             pairs = zip(self.names, self.is_level, strict=True)
             variables = tuple(name.partition("=")[0] if level else name for name, level in pairs)
@@ -31,6 +34,11 @@ class ColumnStats:
 
     def level(self, column: int) -> str:
         return self.names[column].removeprefix(f"{self.variables[column]}=")
+
+    def rank_text(self, column: int, rank: float) -> str:
+        """Return the ordered level nearest to a mean rank, or nothing for another column."""
+        levels = self.ordered[column]
+        return levels[round(rank) - 1] if levels and 1 <= rank <= len(levels) else ""
 
 
 @dataclass(frozen=True)

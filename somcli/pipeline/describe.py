@@ -1,6 +1,6 @@
 """Columns, groups and moves in time are summarized by unit, in original units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -25,7 +25,11 @@ _PARTS_OF_TIME = ("time.year", "time.month")
 
 
 def unit_columns(
-    keys: ColumnKeys, moments: Moments, sums: UnitStats, quantiles: np.ndarray
+    keys: ColumnKeys,
+    moments: Moments,
+    sums: UnitStats,
+    quantiles: np.ndarray,
+    ordered: Mapping[str, tuple[str, ...]] | None = None,
 ) -> UnitColumns:
     def tidy(means: np.ndarray) -> np.ndarray:  # 0.1, 0.2 and -0.3 do not quite cancel.
         return np.where(np.abs(means) < 1e-14 * moments.deviation, 0, means)
@@ -38,6 +42,7 @@ def unit_columns(
         moments.minimum,
         moments.maximum,
         tuple(name for name, _ in keys),
+        tuple(ordered.get(name, ()) for name, _ in keys) if ordered else (),
     )
     return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles)
 

@@ -59,6 +59,7 @@ def summarize(
         training.original_moments,
         main.feature_sums,
         unit_quantiles(originals, winners, n_units),
+        model.encoding.layout.ordered,
     )
     del originals
     described, groups = describe(main, sample.numbers, winners), count_groups(placements)

@@ -172,6 +172,8 @@ def _wording(terms: Terms, group: int, column: int) -> tuple[str, str]:
         size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
         ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
         amount = ("low, ", "low, ", "", "high, ", "high, ")[terms.grades[group, column]]
+        if level := terms.columns.stats.rank_text(column, mean):
+            amount = f"around {level}, rank "
         detail = f"{amount}{ours} on average, against {theirs} overall"
     return detail, f"{name}: {detail}"
 

@@ -80,11 +80,15 @@ class Terms:
         if stats.is_level[column]:
             return stats.level(column)
         ends = stats.minimum[column], stats.maximum[column]
-        return "" if ends == (0, 1) else f"{ends[upper]:.15g}"
+        number = "" if ends == (0, 1) else f"{ends[upper]:.15g}"
+        return stats.rank_text(column, ends[upper]) or number
 
     def words(self, group: int, column: int, *, exact: bool = False) -> str:
         name, grade = self.variables[column], self.grades[group, column]
         if not self.is_share[column]:
+            rank = self.columns.stats.rank_text(column, self.means[group, column])
+            if rank and not exact:
+                return f"{name} around {rank}"
             mean = mean_text(self.means[group, column], self.columns.stats.deviation[column])
             return f"{name} around {mean}" if exact else f"{_AMOUNTS[grade]} {name}"
         if not (level := self.level(column)):

@@ -83,6 +83,14 @@ class TestOrdered:
         assert np.array_equal(run.model.values, plain.model.values)
         assert list(run.map(frame)["unit"]) == list(plain.map(ranks)["unit"])
 
+    def test_groups_are_described_in_the_levels_own_words(self, frame):
+        settings = QUICK | {"data.ordered": {"size": SIZES}, "superclass": {"k": 3}}
+
+        run = somcli.train(frame[["size"]], settings, out="sizes")
+
+        groups = pd.read_csv(run.path / "superclasses.csv")
+        assert set(groups["title"]) == {f"size around {size}" for size in SIZES}
+
     def test_a_blank_is_filled_with_a_level(self, run):
         Path("new.csv").write_text("size,a,b\n,0.1,0.2\nlarge,,1\n")
 
