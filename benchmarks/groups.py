@@ -62,6 +62,7 @@ def classed_tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray
         [*folder.glob("classes/*.csv*"), *folder.glob("tables/*.csv")], key=lambda p: p.name
     ):
         if "group" in (table := pd.read_csv(path)):
+            table = table.dropna(thresh=2)  # A row with nothing but its class gets no group.
             truth = pd.factorize(table.pop("group"))[0] + 1
             yield path.name, table.drop(columns=["ID", "index"], errors="ignore"), truth
 

@@ -136,7 +136,9 @@ def _learn(
         lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
         points[:LINKED_ROWS].var(axis=0).sum() * counts.sum(),
     )
-    neighbours = firsts[near.rows[distinct_of, :_KEPT_NEIGHBOURS]]
+    nearest = near.rows[distinct_of, :_KEPT_NEIGHBOURS]
+    is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[distinct_of, None]
+    neighbours = firsts[np.where(is_copy, distinct_of[:, None], nearest)]
     return Levels(levels.tree.over(places), levels.scores, levels.gap), used[linked], neighbours
 
 
