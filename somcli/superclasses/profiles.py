@@ -9,6 +9,7 @@ from somcli.number_text import decimals, fixed, percent
 from somcli.superclasses.titles import CANDIDATES, MOST_TERMS, Terms
 
 NEGLIGIBLE_DEVIATIONS = 0.005
+_FEW_VALUES = 20
 _NEARLY_ALL = 0.9
 _SLIGHT = 0.25
 """A variable with less of its variance between superclasses plays little part in them."""
@@ -202,7 +203,7 @@ def _values_decide(labels: np.ndarray, features: UnitColumns, own: np.ndarray) -
     # A continuous column has another mean on each unit, however tight its clusters are.
     _, mean, units = np.unique(means, axis=0, return_inverse=True, return_counts=True)
     exact = ((units[mean] > 1) & ~(low < high).any(axis=1)) | np.isin(means, (0, 1)).all(axis=1)
-    if len(set(labels)) < 2 or rows[exact & (rows > 1)].sum() <= rows[rows > 1].sum() / 2:
+    if len(set(labels)) < 2 or rows[exact & (rows > 1)].sum() <= rows[rows > 1].sum() / 5:
         return False
     # Half of a unit's rows stand at each end of its range. A quantile's sample may miss a unit.
     ends = np.where(np.isnan([low, high]), means, [low, high]).reshape(-1, len(own))
@@ -210,4 +211,4 @@ def _values_decide(labels: np.ndarray, features: UnitColumns, own: np.ndarray) -
     table = np.zeros((len(values), labels.max() + 1))
     np.add.at(table, (value, np.tile(labels, 2)), np.tile(rows / 2, 2))
     decided = np.bincount(table.argmax(axis=1), table.max(axis=1), table.shape[1])
-    return bool((decided >= _NEARLY_ALL * table.sum(axis=0)).all())
+    return len(values) <= _FEW_VALUES and bool((decided >= _NEARLY_ALL * table.sum(axis=0)).all())
