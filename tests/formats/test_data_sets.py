@@ -31,7 +31,7 @@ def test_arff_dense_and_sparse(save, tiny_blocks):
     assert found.features == ["petal length", "wid"]
     assert found.rows == [[1.5, 2], [None, 3], [4, 5], [0, 7]]
     assert found.labels == ["Iris setosa", "émeu", "it's 5%", "Iris setosa"]
-    assert (found.ids, list(found.table.left_out)) == (["a, b", "c", "d", "e"], ["plot"])
+    assert (found.ids, found.table.described) == (["a, b", "c", "d", "e"], ("plot",))
     assert contents(found.table, 2).rows == found.rows[2:]
     assert read(path, features=["wid", "plot"]).table.layout.categorical == ("plot",)
 
