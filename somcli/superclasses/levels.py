@@ -14,13 +14,14 @@ from somcli.superclasses.tree import CLEAN_CUT, LinkedUnits, Tree
 DEPTH = 50
 # Each suggestion has a resolution for the modularity, and a factor on the weight of the gap.
 _SUGGESTIONS = ((0.2, 1), (2, 0.3), (0.02, 0.3))
-# A gap is the number of times that later divisions cut more links than those so far.
+# A gap is the number of times that the next few divisions cut more links than those so far.
 CLEAR_GAP, WIDE_GAP = 2, 4
+_NEXT_DIVISIONS, _STRAY_ROWS = 3, 3
 _FEWEST_CLOUD_ROWS = 400
 LARGE_TABLE = 1000
-_STRAY_ROWS = 3
 _SIZE_POWER = 0.5
 _APART = 1.25  # Two suggestions differ by at least this factor.
+# Without gaps, a large table gets this many segments, none with more than this share of the rows.
 _SEGMENTS, _LARGEST_SEGMENT, _LITTLE_VARIANCE = range(3, 11), 0.6, 0.3
 
 
@@ -90,7 +91,7 @@ def _scored(units: LinkedUnits, tree: Tree) -> Levels:
             alive[:, tree.parents[group - 1]] += alive[:, group]
     # In a small table, a cut must be cleaner than chance would leave it to count as a gap.
     logs = log(np.append(tree.cuts, 1) + max(CLEAN_CUT, _STRAY_ROWS / units.hits.sum()))
-    next_lowest = np.minimum.accumulate(logs[::-1])[::-1]
+    next_lowest = np.array([logs[at : at + _NEXT_DIVISIONS].min() for at in range(len(tree))])
     log_gaps = next_lowest - np.append(np.nan, logs.cumsum()[:-1] / np.arange(1, len(tree)))
     if len(tree) == DEPTH:  # What would come next is not known.
         log_gaps[-1] = 0
