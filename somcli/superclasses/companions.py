@@ -26,9 +26,9 @@ from somcli.superclasses.tree import LinkedUnits, Tree
 
 COMPANIONS_FILE = "companions.npz"
 LINKED_ROWS = 3000
-# Every unit has this many of its rows linked too, so that a rare population is never missed.
-_LINKED_PER_UNIT = 3
-_AVERAGED_PER_UNIT = 30
+# So that no rare population is missed, every unit has a few more of its rows linked. One that
+# lies this many times as far from the others as is usual has all that its mean is taken over.
+_LINKED_PER_UNIT, _FAR, _AVERAGED_PER_UNIT = 3, 2, 30
 _MOST_DIRECTIONS, _MOST_NODES = 64, 1000
 _KEPT_NEIGHBOURS = 5
 # A half's map starts from the run's own, with a radius that is wide enough to forget its borders.
@@ -62,7 +62,7 @@ class Companions:
     @classmethod
     def train(cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap) -> Self:
         """Learn from scaled training `rows` in random order, which lie on `units`."""
-        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric)
+        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric, len(rows))
         # Few rows vary more from half to half, and are quick, so they are halved in two ways.
         bits = (1, 2) if len(rows) < LARGE_TABLE else (1,)
         halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
@@ -70,7 +70,8 @@ class Companions:
             if len(half := rows[np.flatnonzero(chosen)[:most]]):
                 weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
                 search = Search(weights, model.metric)
-                tree = _learn(half, search.find(half).winners.copy(), weights, model.metric)[0].tree
+                winners, n_rows = search.find(half).winners.copy(), int(chosen.sum())
+                tree = _learn(half, winners, weights, model.metric, n_rows)[0].tree
                 placed = search.find(rows[sample]).winners.copy()
                 halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
         return cls(units[sample], neighbours, levels, tuple(halves))
@@ -111,9 +112,12 @@ class Companions:
 
 
 def _learn(
-    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric
+    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric, n_rows: int
 ) -> tuple[Levels, np.ndarray, np.ndarray]:
-    """Return the levels of a map, the numbers of the linked rows, and their neighbours."""
+    """Return the levels of a map, the numbers of the linked rows, and their neighbours.
+
+    The `rows` stand for `n_rows` in all.
+    """
     places = _nodes(weights, units)
     nodes, order = places[units], np.argsort(places[units], kind="stable")
     hits, ranks = np.bincount(nodes), np.empty(len(nodes), np.intp)
@@ -122,17 +126,20 @@ def _learn(
     (used,) = np.nonzero(in_front | (ranks < _AVERAGED_PER_UNIT))
     points, nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
 
-    (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used])
+    means = _means(points, nodes)
+    nearest = np.sort(Metric().between_all(means, means), axis=1)[:, 1:2].sum(axis=1)
+    is_far = (nearest > _FAR * np.median(nearest))[nodes]
+    (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used] | is_far)
     firsts, distinct_of, copies = _distinct(points[linked])
     distinct, homes = points[linked[firsts]], nodes[linked[firsts]]
     near = find_neighbours(distinct)
     links = sum_links(homes, *link_strengths(near, copies), len(hits))
-    counts = hits * len(distinct) / len(linked)
+    counts = hits * (n_rows / len(rows)) * (len(distinct) / len(linked))
     small = (distinct, homes) if len(distinct) < LARGE_TABLE else None
     # The rows that were added for rare units would give a cloud too many far rows.
     fair = linked[firsts] < LINKED_ROWS
     levels = find_levels(
-        LinkedUnits(_means(points, nodes), counts, links, small),
+        LinkedUnits(means, counts, links, small),
         lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
         points[:LINKED_ROWS].var(axis=0).sum() * counts.sum(),
     )

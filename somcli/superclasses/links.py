@@ -47,7 +47,7 @@ def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> tuple[np.ndarr
     ranks = np.zeros((len(rows), len(rows)), np.int8)
     ranks[own, rows] = np.arange(1, count + 1)
     back = ranks[rows, own]
-    beyond = np.maximum(squares / np.maximum(squares[:, -1:][rows, 0], 1e-30), 1)
+    beyond = np.maximum(squares / np.maximum(squares.max(axis=1, initial=0)[rows], 1e-30), 1)
     # A mutual link is met twice, and so counts half each time.
     products = np.arange(1, count + 1) * np.where(back, 4.0 * back, count * beyond * beyond)
     strengths = np.minimum(copies[own], copies[rows]) / np.sqrt(products)

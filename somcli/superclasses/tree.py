@@ -158,7 +158,7 @@ class LinkedUnits:
     def _fewest_rows(self) -> float:
         """Return the size under which a group is made only when nothing else is left to divide."""
         n_rows = self.hits.sum()
-        return float(min(np.clip(n_rows / 200, 2.5, 20), n_rows / 6))
+        return float(min(np.clip(n_rows / 200, 4.5, 20), n_rows / 6))
 
 
 def _two_means(centred: np.ndarray, hits: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ data:
   path: ../pets.csv
   features: [weight, age, coat]
   categorical: []
+  ordered: {}
   exclude: []
   id: name
   label: kind
@@ -16,7 +17,7 @@ data:
   day_first: null
   transform: none
   layers: {}
-  scale: standard
+  scale: auto
   feature_weights: {}
   missing: null
   header: null

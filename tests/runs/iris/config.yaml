@@ -4,6 +4,7 @@ data:
   path: ../../../data/iris.csv
   features: [Sepal.Length, Sepal.Width, Petal.Length, Petal.Width]
   categorical: []
+  ordered: {}
   exclude: []
   id: null
   label: Species

@@ -4,6 +4,7 @@ data:
   path: ../../../data/usarrests.csv
   features: [Murder, Assault, UrbanPop, Rape]
   categorical: []
+  ordered: {}
   exclude: []
   id: State
   label: null
