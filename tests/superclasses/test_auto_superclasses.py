@@ -113,8 +113,8 @@ def test_a_few_extreme_rows_are_never_the_answer(n_extreme):
     assert found.k == 3 and adjusted_rand_score(truth[n_extreme:], labels[n_extreme:]) > 0.9
 
 
-def test_a_far_population_of_one_row_in_a_thousand_is_found():
-    rows, truth = mixture([[0] * 4, [8, 8, 0, 0], [0, 0, 15, 15]], [30_000, 29_940, 60])
+def test_a_far_population_of_one_row_in_two_thousand_is_found():
+    rows, truth = mixture([[0] * 4, [8, 8, 0, 0], [0, 0, 15, 15]], [20_000, 19_980, 20])
 
     _, found, labels = grouped(rows, grid__rows=15, grid__cols=15)
 
@@ -172,7 +172,7 @@ def test_the_verdict_and_stability_tell_real_borders_from_arbitrary_ones():
     assert (far.verdict, far.stability.round(1).tolist()) == (DISTINCT, [1, 1, 1])
     assert np.sort(run.superclass(k=7, method="ward").stability)[0] < STABLE
 
-    near = grouped(mixture([[0, 0, 0], [2.4, 2.4, 2.4]], [400] * 2)[0])[1]
+    near = grouped(mixture([[0, 0, 0], [2, 2, 2]], [400] * 2)[0])[1]
     assert (near.k, near.verdict) == (2, OVERLAPPING)
 
 

@@ -1,8 +1,11 @@
 """Each rule of the default method does what it is there for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 from made_up_groups import grouped, mixture
@@ -48,11 +51,23 @@ def test_parting_a_stray_row_makes_no_gap():
 
 
 def test_2_means_starts_across_the_longest_axis_and_not_toward_the_farthest_unit():
-    means = np.array([[-3, -2], [-3, 2], [3, -2], [3, 2], [0.5, 9]])
+    means = np.array([[-3, -1], [-3, 1], [3, -1], [3, 1], [2, 20.0]])
 
-    sides = LinkedUnits(means, np.array([10, 10, 10, 10, 1.8])).grow(2).leaves
+    sides = LinkedUnits(means, np.array([100, 100, 100, 100, 3.0])).grow(2).leaves
 
     assert sides[0] == sides[1] != sides[2] == sides[3]
+
+
+@pytest.mark.parametrize(
+    ("border", "n_others", "is_redrawn"), [(30, 0, True), (0, 0, False), (30, 2000, False)]
+)
+def test_a_mixture_redraws_only_the_busy_borders_of_large_groups(border, n_others, is_redrawn):
+    rows, homes = mixture([[0], [1], [20]], [50] * 3)
+    units = chain([0, 19, 20, 99], [50, 50, 50, n_others], [border, 40, 0])
+
+    leaving = replace(units, rows=(rows, homes)).divide(np.arange(3)).leaving
+
+    assert (set(leaving) in ({2}, {0, 1})) == is_redrawn
 
 
 def test_the_mixture_serves_groups_with_fewer_rows_than_columns():
@@ -75,7 +90,7 @@ def test_missing_cells_and_the_lengths_of_rows_under_cosine_make_no_groups():
     random = np.random.default_rng(0)
     rows, truth = mixture(12 * np.eye(3, 6) + 5, [100] * 3)
     holed = np.where(random.random(rows.shape) < 0.03, np.nan, rows)
-    stretched = rows * random.choice([1, 30], (300, 1))
+    stretched = rows * random.lognormal(0, 2, (300, 1))
 
     by_angle = grouped(stretched, data__scale="none", training__metric="cosine")[2]
 
@@ -94,6 +109,15 @@ def test_a_wide_gap_outweighs_rows_that_look_like_one_cloud():
     _, found, labels = grouped(rows * [7, 7, 1, 0.4], data__scale="none")
 
     assert found.k == 2 and adjusted_rand_score(truth, labels) > 0.9
+
+
+def test_a_mistyped_cell_has_no_say_in_the_segments():
+    rows = skewed(1200, 4)
+    rows[0, 0] *= 1000
+
+    labels = grouped(rows, data__scale="none")[2]
+
+    assert np.bincount(labels)[1:].min() > 50
 
 
 def test_a_small_group_beside_a_shapeless_bulk_is_not_the_whole_answer():
@@ -117,6 +141,12 @@ def test_the_bulk_stays_whole_if_it_is(bulk):
     _, found, labels = grouped(rows, data__scale="none")
 
     assert found.k == 2 and adjusted_rand_score(truth, labels) > 0.95
+
+
+def test_in_few_columns_a_bulk_that_explains_nothing_is_a_shape():
+    rows, truth = make_circles((800, 400), noise=0.06, factor=0.4, random_state=0)
+
+    assert adjusted_rand_score(truth, grouped(rows)[2]) > 0.97
 
 
 @pytest.mark.parametrize("n_rows", [300, 1200])
