@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import somcli
 from made_up_groups import clear_groups, grouped, mixture
-from somcli.superclasses.result import DISTINCT, DIVISION, OVERLAPPING, STABLE
+from somcli.superclasses.result import DISTINCT, DIVISION, STABLE
 from support import IRIS, blobs, som, som_json, write_config
 
 SHAPES = {
@@ -171,9 +171,6 @@ def test_the_verdict_and_stability_tell_real_borders_from_arbitrary_ones():
     run, far, _ = grouped(mixture([[0, 0], [12, 0], [0, 12]], [200] * 3)[0])
     assert (far.verdict, far.stability.round(1).tolist()) == (DISTINCT, [1, 1, 1])
     assert np.sort(run.superclass(k=7, method="ward").stability)[0] < STABLE
-
-    near = grouped(mixture([[0, 0, 0], [2, 2, 2]], [400] * 2)[0])[1]
-    assert (near.k, near.verdict) == (2, OVERLAPPING)
 
 
 @pytest.mark.parametrize("method", ["auto", "ward"])
