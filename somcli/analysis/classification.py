@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,17 @@ from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Search
 
 _CONFUSED_PAIRS = 5
+
+
+class Predictions(NamedTuple):
+    classes: np.ndarray
+    """Each row has the index of its predicted class, or -1 if it has no unit."""
+    probabilities: np.ndarray
+    """These are (rows, classes), and NaN for a row without a unit."""
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities[np.arange(len(self.classes)), self.classes]
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,17 @@ class UnitLabels:
         agreeing = counts[np.arange(len(labels)), labels]
         confidence = (agreeing + 1 / max(counts.shape[1], 2)) / (counts.sum(axis=1) + 1)
         return cls(labels, np.floor(confidence * 1e4) / 1e4)
+
+    def predict(self, units: np.ndarray, counts: np.ndarray) -> Predictions:
+        """Give each row its unit's label and confidence. The rest is shared by `counts`."""
+        n_classes = counts.shape[1]
+        own = self.labels[:, None] == np.arange(n_classes)
+        others = np.where(own, 0, counts + 1 / n_classes)
+        others /= np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
+        sure = self.confidence[:, None]
+        probabilities = np.where(own, sure, (1 - sure) * others)[units]
+        probabilities[units == NO_UNIT] = np.nan
+        return Predictions(np.where(units == NO_UNIT, -1, self.labels[units]), probabilities)
 
 
 @dataclass(frozen=True)

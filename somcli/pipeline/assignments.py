@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from somcli.analysis.classification import Predictions
 from somcli.analysis.columns import UnitColumns
 from somcli.analysis.rounding import round_step, to_step
 from somcli.core.grid import NO_UNIT
@@ -105,14 +106,9 @@ class _Rows:
         return np.ma.array(values, mask=self.placed.winners == NO_UNIT)
 
     @cached_property
-    def predictions(self) -> tuple[pa.Array, np.ndarray]:
-        """Return each row's class and confidence, by the refined weights if there are any."""
-        classifier, placed = self.model.classifier, self.placed
-        assert classifier
-        units = classifier.of_refined or classifier.of_map
-        deciding = (self.placement.refined or self.placement).rows.winners[self.number]
-        codes = np.where(placed.winners == NO_UNIT, -1, units.labels[deciding])
-        return _named(codes, classifier.classes), self.where_placed(units.confidence[deciding])
+    def predictions(self) -> Predictions:
+        assert self.model.classifier
+        return self.placement.predictions(self.model.classifier, self.number)
 
 
 class Column(NamedTuple):
@@ -178,6 +174,15 @@ def _extras(rows: _Rows) -> ColumnBlock:
     return {heading: cells(extra) for heading, extra in rows.table.extras.items()}
 
 
+def _predicted(rows: _Rows) -> pa.Array:
+    assert rows.model.classifier
+    return _named(rows.predictions.classes, rows.model.classifier.classes)
+
+
+def _confidence(rows: _Rows) -> np.ndarray:
+    return rows.where_placed(rows.predictions.confidence)
+
+
 def _estimates(rows: _Rows) -> ColumnBlock:
     return dict(zip(rows.model.targets, rows.placed.estimates.T, strict=True))
 
@@ -210,8 +215,8 @@ COLUMNS = (
         lambda rows: _named(rows.dataset.tags(rows.number).labels, list(rows.dataset.classes)),
         lambda table: any(dataset.table.has_labels for dataset in table.datasets),
     ),
-    Column("predicted", lambda rows: rows.predictions[0], lambda table: table.model.classifier),
-    Column("confidence", lambda rows: rows.predictions[1], lambda table: table.model.classifier),
+    Column("predicted", _predicted, lambda table: table.model.classifier),
+    Column("confidence", _confidence, lambda table: table.model.classifier),
     Column("outlier", _outliers, lambda table: table.new),
     Column("{}", _extras),
     Column("predicted_{}", _estimates, lambda table: table.model.targets),

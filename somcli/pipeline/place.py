@@ -8,6 +8,7 @@ import numpy as np
 
 from somcli.analysis.classification import (
     ClassCounts,
+    Predictions,
     balanced_error_rate,
     classification_report,
     error_rate,
@@ -122,6 +123,13 @@ class Placement:
     """The training rows are summed by unit, in original units."""
     refined: "Placement | None" = None
     """If the classifier is refined, the rows are placed on its weights too."""
+
+    def predictions(self, classifier: Classifier, block: int) -> Predictions:
+        """Return the classes and probabilities of a block's rows, refined if the model is."""
+        units, counts = classifier.of_refined or classifier.of_map, classifier.counts
+        if counts is None or classifier.of_refined:
+            counts = np.zeros((len(units.labels), len(classifier.classes)))
+        return units.predict((self.refined or self).rows.winners[block], counts)
 
     def level_counts(self, extra: Extra, split: int, levels: Sequence[str]) -> np.ndarray:
         """Return a split's rows as (units, levels) counts, with the levels in the given order."""
