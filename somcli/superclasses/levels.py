@@ -20,6 +20,7 @@ _NEXT_DIVISIONS, _STRAY_ROWS = 3, 3
 _FEWEST_CLOUD_ROWS = 400
 LARGE_TABLE = 1000
 _SIZE_POWER = 0.5
+_ELBOW = 0.002
 _APART = 1.25  # Two suggestions differ by at least this factor.
 # Without gaps, a large table gets this many segments, none with more than this share of the rows.
 _SEGMENTS, _LARGEST_SEGMENT, _LITTLE_VARIANCE = range(3, 11), 0.6, 0.3
@@ -98,6 +99,8 @@ def _scored(units: LinkedUnits, tree: Tree) -> Levels:
     # With few columns even a cut through a cloud crosses few links, so gaps must count for more.
     weight = 0.01 + 0.12 / units.means.shape[1]
     scores = np.array([inside - r * by_chance + f * weight * log_gaps for r, f in _SUGGESTIONS])
+    # Among levels that cut no links, the coarse one is where the explained variance falls off.
+    scores[2, 1:-1] -= _ELBOW * np.diff(log(tree.gains + 1e-300))
     levels = Levels(tree, scores, 1)
     return replace(levels, gap=float(exp(np.nan_to_num(log_gaps[levels.suggested(DEPTH)[0] - 1]))))
 

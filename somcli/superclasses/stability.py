@@ -10,7 +10,7 @@ from somcli.superclasses.companions import Companions, HalfMap
 from somcli.superclasses.levels import CLEAR_GAP, WIDE_GAP
 from somcli.superclasses.result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 
-_MOST_CROSSING = 0.02
+_MOST_CROSSING = 0.01
 
 
 def stability(

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import somcli
 from made_up_groups import clear_groups, grouped, mixture
-from somcli.superclasses.result import DISTINCT, DIVISION, STABLE
+from somcli.superclasses.result import DISTINCT, DIVISION, OVERLAPPING, STABLE
 from support import IRIS, blobs, som, som_json, write_config
 
 SHAPES = {
@@ -103,7 +103,7 @@ def test_a_rare_yes_is_no_group(seed):
     assert found.k == 2 and adjusted_rand_score(truth, labels) > 0.85
 
 
-@pytest.mark.parametrize("n_extreme", [1, 2])
+@pytest.mark.parametrize("n_extreme", [1, 3])
 def test_a_few_extreme_rows_are_never_the_answer(n_extreme):
     rows, truth = mixture([[0, 0], [10, 0], [0, 10]], [40] * 3)
     rows[:n_extreme] += 60
@@ -172,6 +172,9 @@ def test_the_verdict_and_stability_tell_real_borders_from_arbitrary_ones():
     assert (far.verdict, far.stability.round(1).tolist()) == (DISTINCT, [1, 1, 1])
     assert np.sort(run.superclass(k=7, method="ward").stability)[0] < STABLE
 
+    near = grouped(mixture([[0, 0, 0], [2.4, 2.4, 2.4]], [400] * 2)[0])[1]
+    assert (near.k, near.verdict) == (2, OVERLAPPING)
+
 
 @pytest.mark.parametrize("method", ["auto", "ward"])
 def test_far_groups_that_are_joined_at_random_are_not_distinct(method):
@@ -209,11 +212,11 @@ def test_each_k_divides_one_group_of_the_last(rows):
     assert adjusted_rand_score(cut, found.labels) == 1
 
 
-def test_up_to_three_rising_values_of_k_are_suggested():
+def test_groups_within_groups_are_suggested_from_coarse_to_fine():
     centres = (40 * np.eye(3, 4)[:, None] + 6 * np.eye(4)).reshape(-1, 4)
     run, found, _ = grouped(mixture(centres, [80] * 12)[0], data__scale="none")
 
-    assert found.k == 12 and 12 in found.suggested
+    assert {3, 12} <= set(found.suggested) and found.k in found.suggested
     assert len(found.suggested) <= 3 and (np.diff(found.suggested) > 0).all()
     assert som_json("superclass", run.path, "--k", 5)["suggested"] == list(found.suggested)
     assert max(run.superclass(k="auto", max_k=6).suggested) <= 6
