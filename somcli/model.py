@@ -72,6 +72,8 @@ class Model:
     classifier: Classifier | None = None
     regressions: Mapping[str, Regression] = field(default_factory=dict)
     """Each target has a regression, under its name."""
+    support: np.ndarray | None = None
+    """This counts the training rows with a value on or beside each unit, as (units, targets)."""
 
     @cached_property
     def metric(self) -> Metric:
@@ -129,6 +131,7 @@ class Model:
             "layer_shares": encoding.layer_shares,
             "outlier_distance": np.float64(self.outlier_distance),
             "usual_distances": self.usual_distances,
+            "target_support": self.support,
             "superclasses": None if self.superclasses is None else self.superclasses.astype("i4"),
         }
         for at, step in enumerate(encoding.steps):
@@ -190,6 +193,7 @@ class Model:
                 meta.superclass_names,
                 _classifier(meta.classes, weights, arrays) if meta.classes else None,
                 regressions,
+                support=arrays.optional("target_support", (n_units, len(regressions)), "i8", 0),
             )
 
 

@@ -34,6 +34,11 @@ class Confusion:
     counts: np.ndarray
     """The rows are counted as (true class, predicted class)."""
 
+    @property
+    def wrong(self) -> str:
+        total, right = self.counts.sum(), self.counts.trace()
+        return f"{total - right:,} of {total:,} rows are wrong ({100 * (1 - right / total):.1f} %)"
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -165,7 +170,7 @@ class MapView(Summary):
     """This is the content of metrics.json, in which a measure may be None."""
     config_text: str
     map_confusion: Confusion | None = None
-    """If `confusion` is of the refined weights, this is of the map's own labels."""
+    """If `confusion` is of the refined predictions, this is of the map's own labels."""
     pixels: np.ndarray | None = None
     """Each column has this place in the flattened picture or fields.
 

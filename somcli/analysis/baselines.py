@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +17,7 @@ from somcli.core.pca import principal_components
 
 NEIGHBORS = 10
 AVERAGED = 5
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,11 @@ def compare_baselines(
     ]
     if (error := evaluator.error(evaluator.nearest_labels(train, rows))) is not None:
         found.append(Baseline("nearest neighbour", None, None, error))
-        commonest = np.full(
-            len(rows), np.bincount(evaluator.train_labels[evaluator.voters]).argmax()
-        )
+        known = evaluator.train_labels[evaluator.voters]
+        commonest = np.full(len(rows), np.bincount(known).argmax())
         found.append(Baseline("always the commonest class", None, None, evaluator.error(commonest)))
+        logistic = evaluator.logistic_labels(train)
+        found.append(Baseline("logistic regression", None, None, evaluator.error(logistic)))
     return found
 
 
@@ -212,6 +214,22 @@ class _Evaluator:
         distances = pairwise_distances(rows, train[self.voters])
         distances[self.own_places[:, None] == self.voters] = np.inf
         return self.train_labels[self.voters[distances.argmin(axis=1)]]
+
+    def logistic_labels(self, train: np.ndarray) -> np.ndarray:
+        """Predict by logistic regression. A training row gets the fit that leaves out its fold."""
+        folds = np.where(self.own_places < 0, -1, self.own_places % _FOLDS)
+        predicted = np.full(len(self.rows), -1)
+        for fold in np.unique(folds):
+            fitted = self.voters[self.voters % _FOLDS != fold]
+            labels = self.train_labels[fitted]
+            if len(set(labels)) < 2:
+                predicted[folds == fold] = labels.max(initial=-1)
+                continue
+            # The warnings are about slow convergence, and about classes of few rows.
+            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+                fit = LogisticRegression(max_iter=300).fit(train[fitted], labels)
+                predicted[folds == fold] = fit.predict(self.rows[folds == fold])
+        return predicted
 
     def majority_labels(
         self, train: np.ndarray, train_cells: np.ndarray, prototypes: np.ndarray, cells: np.ndarray

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from somcli.analysis.matching import matched_f1
 from somcli.analysis.rounding import rounded
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
@@ -66,9 +67,12 @@ class ClassCounts:
         """Return the confusion matrix, as (true class, predicted class)."""
         return self._by(unit_labels, len(self.classes)).T
 
-    def adjusted_rand_index(self, superclasses: np.ndarray) -> float | None:
+    def superclass_scores(self, superclasses: np.ndarray | None) -> dict[str, float | None]:
         """Return the agreement between the classes and the units' `superclasses`."""
-        return adjusted_rand_index(self._by(superclasses, superclasses.max() + 1))
+        if superclasses is None:
+            return {"superclass_ari": None, "superclass_f1": None}
+        counts = self._by(superclasses, superclasses.max() + 1)
+        return {"superclass_ari": adjusted_rand_index(counts), "superclass_f1": matched_f1(counts)}
 
     def _by(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
         summed = np.zeros((n_groups, len(self.classes)), np.int64)

@@ -178,3 +178,13 @@ def say_classification(metrics: dict[str, dict[str, Any]]) -> None:
         )
     if report["unseen_classes"]:
         say(f"Never seen in training, so always wrong: {', '.join(report['unseen_classes'])}")
+    if overall := report.get("calibration"):
+        say(f"\nCalibration ({split}{refined}): honest confidence is close to the accuracy")
+        lines = {"{from:g} to {to:g}".format(**band): band for band in overall["bands"]}
+        say_table(
+            ["confidence", "rows", "mean confidence", "accuracy"],
+            (
+                [name, line["rows"], line["confidence"], line["accuracy"]]
+                for name, line in (lines | {"all": overall}).items()
+            ),
+        )

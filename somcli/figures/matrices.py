@@ -101,11 +101,10 @@ def confusion(view: MapView, request: Request) -> Plot:
     found = view.confusion
     assert found
     plot = Plot(request, f"Confusion matrix of the {ROWS_OF[found.split]}", describe(view))
-    total, right = found.counts.sum(), found.counts.trace()
-    plot.notes.append(
-        f"{total - right:,} of {total:,} rows are wrong ({100 * (1 - right / total):.1f} %), as "
-        f"predicted by {'the refined weights' if found.refined else 'the unit labels'}."
-    )
+    source = "the refined predictions" if found.refined else "the unit labels"
+    plot.notes.append(f"Shown are {source}: {found.wrong}.")
+    if view.map_confusion:
+        plot.notes.append(f"By the unit labels alone, {view.map_confusion.wrong}.")
     errors = found.counts.sum(axis=0) + found.counts.sum(axis=1) - 2 * found.counts.diagonal()
     shown = np.sort(np.argsort(-errors, kind="stable")[:MAX_CLASSES])
     if len(shown) < len(errors):

@@ -198,6 +198,12 @@ def _class_shares(rows: _Rows) -> ColumnBlock:
     return {name: rows.where_placed(of_units[rows.placed.winners]) for name, of_units in by_class}
 
 
+def _support(rows: _Rows) -> ColumnBlock:
+    assert rows.model.support is not None
+    by_target = zip(rows.model.targets, rows.model.support.T, strict=True)
+    return {name: rows.where_placed(of_units[rows.placed.winners]) for name, of_units in by_target}
+
+
 COLUMNS = (
     Column("id", _ids),
     Column("unit", lambda rows: rows.where_placed(rows.placed.winners)),
@@ -232,6 +238,7 @@ COLUMNS = (
         _class_shares,
         lambda table: table.reasons and table.model.class_shares is not None,
     ),
+    Column("support_{}", _support, lambda table: table.reasons and table.model.support is not None),
 )
 
 

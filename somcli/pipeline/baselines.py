@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.baselines import compare_baselines, compare_predictions
+from somcli.analysis.baselines import Baseline, compare_baselines, compare_predictions
 from somcli.analysis.classification import in_natural_order
 from somcli.config.schema import Config
 from somcli.core.search import Search
@@ -17,6 +17,7 @@ from somcli.dataset.reading import read_dataset
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
 from somcli.model import Model
+from somcli.pipeline.place import place
 from somcli.pipeline.prepare import read_split
 from somcli.tables.table import Table
 
@@ -62,6 +63,11 @@ def baselines(
         winners,
         config.seed,
     )
+    if labelled and model.classifier:
+        said = _predicted(model, scored, numbers, engine)
+        wrong = indices_in(classes, model.classifier.classes)[said] != labels
+        name = "the map's predictions" + (", fitted to these rows" if split == TRAIN else "")
+        methods.append(Baseline(name, None, None, float(wrong[labels >= 0].mean())))
     found = {
         "split": SPLIT_NAMES[split],
         "fitted_rows": len(train),
@@ -80,6 +86,15 @@ def baselines(
         for name, target in scored.targets.items()
     }
     return found | ({"targets": targets} if targets else {})
+
+
+def _predicted(model: Model, dataset: Dataset, numbers: np.ndarray, engine: Engine) -> np.ndarray:
+    """Return the classes that `som map` gives the rows with these numbers."""
+    assert model.classifier
+    placement, order = place(model, dataset, engine, measure=False), numbers.argsort()
+    by_block = enumerate(dataset.by_block(numbers[order]))
+    parts = [placement.predictions(model.classifier, block).classes[at] for block, at in by_block]
+    return np.concatenate(parts)[order.argsort()]
 
 
 def _sample(

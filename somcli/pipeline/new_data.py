@@ -76,7 +76,12 @@ class NewData:
             self._check_blank_features(dataset, engine.passes, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
             self._note_outliers(placement)
-            self._note_crowding(placement)
+            winners = (units[units != NO_UNIT] for units in placement.rows.winners)
+            hits = sum(
+                map(partial(np.bincount, minlength=n_units), winners), np.zeros(n_units, int)
+            )
+            self._note_crowding(hits)
+            self._note_uncovered(hits)
             yield placement, engine
 
     def fills(self, placement: Placement) -> Fills:
@@ -113,15 +118,24 @@ class NewData:
             raise InputError(f"{fault}, so its measures would look too good; supply the values")
         self.listener.note(f"{fault}; the rows are placed by their other features")
 
-    def _note_crowding(self, placement: Placement) -> None:
+    def _note_crowding(self, hits: np.ndarray) -> None:
         """Warn if nearly all rows share a unit, as values on too small a scale do."""
-        n_units = self.model.grid.n_units
-        hits = sum(np.bincount(w[w != NO_UNIT], minlength=n_units) for w in placement.rows.winners)
-        if min(n_units, np.sum(hits)) >= _ENOUGH_TO_SPREAD and np.max(hits) > 0.95 * np.sum(hits):
+        if min(len(hits), hits.sum()) >= _ENOUGH_TO_SPREAD and hits.max() > 0.95 * hits.sum():
             self.listener.note(
                 f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they "
                 "may be in other units than the training rows"
             )
+
+    def _note_uncovered(self, hits: np.ndarray) -> None:
+        if self.model.support is None:
+            return
+        for name, support in zip(self.model.targets, self.model.support.T, strict=True):
+            if uncovered := hits[support == 0].sum():
+                self.listener.note(
+                    f"{uncovered:,} of {hits.sum():,} rows lie where no training row has a value "
+                    f"of {name}, so their predictions are guesses; their support_{name} is 0 in "
+                    "`som map --explain`"
+                )
 
     def _note_outliers(self, placement: Placement) -> None:
         limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]

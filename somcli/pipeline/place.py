@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from somcli.analysis.calibration import ProbabilitySums
 from somcli.analysis.classification import (
     ClassCounts,
     Predictions,
@@ -53,7 +54,7 @@ class SplitSums:
     """These are the sums over one split's placed rows. Blocks are always merged in order."""
 
     tally: Tally
-    level_counts: Mapping[Extra, Any]
+    level_counts: Mapping[Extra, "_SparseCounts"]
     """The label, the group and each described category have sparse (units, levels) counts."""
     number_sums: UnitStats
     """The described numbers are summed by unit, for the training split only."""
@@ -82,7 +83,11 @@ class SplitSums:
         counted = [dataset.find("label"), dataset.find("group"), *dataset.described("level")]
         return cls(
             tally,
-            {e: _count_levels(dataset, e, block, units, model.grid.n_units) for e in counted if e},
+            {
+                e: _SparseCounts.of(units, dataset.cells[e][block], len(dataset.extra_levels[e]))
+                for e in counted
+                if e
+            },
             UnitStats.of(units[members], described),
             Moments.of(described),
             Moments.of(truth),
@@ -101,14 +106,22 @@ class SplitSums:
         )
 
 
-def _count_levels(dataset: Dataset, extra: Extra, block: int, units: np.ndarray, n: int) -> Any:
-    """Count a block's rows on each of `n` units by level, sparsely, as levels may be many."""
-    from scipy.sparse import csr_array
+@dataclass(frozen=True)
+class _SparseCounts:
+    """Only the cells of a flattened (units, levels) table that have rows are kept."""
 
-    codes = dataset.cells[extra][block]
-    known = (units != NO_UNIT) & (codes != NO_LEVEL)
-    ones, shape = np.ones(known.sum(), np.int64), (n, len(dataset.extra_levels[extra]))
-    return csr_array((ones, (units[known], codes[known])), shape)
+    cells: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, units: np.ndarray, codes: np.ndarray, n_levels: int) -> Self:
+        known = (units != NO_UNIT) & (codes != NO_LEVEL)
+        cells = units[known].astype(np.int64) * n_levels + codes[known]
+        return cls(*np.unique(cells, return_counts=True))
+
+    def __add__(self, other: Self) -> Self:
+        cells, places = np.unique(np.r_[self.cells, other.cells], return_inverse=True)
+        return type(self)(cells, np.bincount(places, np.r_[self.counts, other.counts]))
 
 
 @dataclass(frozen=True)
@@ -133,9 +146,11 @@ class Placement:
 
     def level_counts(self, extra: Extra, split: int, levels: Sequence[str]) -> np.ndarray:
         """Return a split's rows as (units, levels) counts, with the levels in the given order."""
-        counts = self.totals[split].level_counts[extra].toarray()
+        totals, own = self.totals[split], self.dataset.extra_levels[extra]
+        counts = np.zeros((len(totals.tally.hits), len(own)), np.int64)
+        counts.flat[totals.level_counts[extra].cells] = totals.level_counts[extra].counts
         # A level that the dataset lacks gets the index -1, which is the added column of zeros.
-        at = indices_in(self.dataset.extra_levels[extra], levels)[:-1]
+        at = indices_in(own, levels)[:-1]
         return np.pad(counts, ((0, 0), (0, 1))).take(at, axis=1)
 
     def class_counts(self, split: int, known: tuple[str, ...]) -> ClassCounts:
@@ -234,12 +249,15 @@ class _Placer:
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
     """Return the measures of each split that has rows."""
     metrics: Metrics = {}
+    sums = _probability_sums(model.classifier, placement)
     for split, totals in placement.totals.items():
         measures: dict[str, Any] = totals.tally.measures(
             model.weights, model.grid, model.metric, threads
         )
-        if model.classifier and placement.dataset.table.has_labels:
+        if model.classifier and sums:
             measures |= _class_scores(model.classifier, model.superclasses, placement, split)
+            measures |= sums[split].measures()
+            measures["classification"]["calibration"] = sums[split].calibration()
             if unseen := measures["classification"]["unseen_classes"]:
                 listener.note(
                     f"no training row has the class {', '.join(unseen[:20])}, so its rows count "
@@ -254,10 +272,29 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
     return metrics
 
 
-def with_superclass_ari(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
-    """Return the measures with `superclass_ari` renewed for each unit's superclass."""
+def _probability_sums(
+    classifier: Classifier | None, placement: Placement
+) -> dict[int, ProbabilitySums]:
+    """Sum the predictions of each split's labelled rows, in the order of the blocks."""
+    dataset, sums = placement.dataset, dict[int, ProbabilitySums]()
+    if not classifier or not dataset.table.has_labels:
+        return sums
+    indices = indices_in(classifier.classes, dataset.classes)
+    for block in range(len(dataset)):
+        found, tags = placement.predictions(classifier, block), dataset.tags(block)
+        scored = (tags.labels != NO_LEVEL) & (found.classes >= 0)
+        for split in placement.totals:
+            at = np.flatnonzero(scored & (tags.splits == split))
+            labels = indices[tags.labels[at]]
+            part = ProbabilitySums.of(found.probabilities[at], labels, found.classes[at])
+            sums[split] = sums[split] + part if split in sums else part
+    return sums
+
+
+def with_superclass_scores(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
+    """Return the measures with the scores renewed that depend on each unit's superclass."""
     return metrics | {
-        split: metrics[split] | {"superclass_ari": counts.adjusted_rand_index(superclasses)}
+        split: metrics[split] | counts.superclass_scores(superclasses)
         for split, counts in summary.class_counts.items()
         if "superclass_ari" in metrics.get(split, {})
     }
@@ -271,12 +308,8 @@ def _class_scores(
     counts = placement.class_counts(split, known)
     confusion = counts.confusion(classifier.of_map.labels)
     scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
-    added = {
-        "balanced_error_rate": balanced_error_rate(confusion),
-        "superclass_ari": None
-        if superclasses is None
-        else counts.adjusted_rand_index(superclasses),
-    }
+    added = {"balanced_error_rate": balanced_error_rate(confusion)}
+    added |= counts.superclass_scores(superclasses)
     if classifier.of_refined and placement.refined:
         counts = placement.refined.class_counts(split, known)
         confusion = counts.confusion(classifier.of_refined.labels)

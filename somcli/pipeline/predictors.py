@@ -14,6 +14,7 @@ from somcli.analysis.classification import (
 from somcli.analysis.regression import Regression
 from somcli.config.schema import Classify
 from somcli.core.distances import Metric
+from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block
@@ -126,3 +127,18 @@ def fit_regressions(
         return Regression.fit(rows, values, units, model.weights, model.grid, threads)
 
     return {name: fit_one(target) for name, target in training.dataset.targets.items()}
+
+
+def with_support(model: Model, placement: Placement) -> Model:
+    """Count the training rows that have a value of each target, on or beside each unit."""
+    if not model.targets:
+        return model
+    dataset, neighbors = placement.dataset, model.grid.neighbors
+    counts = np.zeros((model.grid.n_units, len(model.targets)), np.int64)
+    for block, winners in enumerate(placement.rows.winners):
+        training = (dataset.splits[block] == TRAIN) & (winners != NO_UNIT)
+        for at, name in enumerate(model.targets):
+            known = training & ~np.isnan(dataset.cells[dataset.targets[name]][block])
+            counts[:, at] += np.bincount(winners[known], minlength=len(counts))
+    beside = counts[neighbors] * (neighbors != NO_UNIT)[:, :, None]
+    return replace(model, support=counts + beside.sum(axis=1))

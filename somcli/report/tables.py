@@ -59,7 +59,7 @@ def comparison_html(
 
 
 def confusion_html(view: MapView) -> Markup:
-    """Return the confusion matrix of the map, and then that of its refined weights."""
+    """Return the confusion matrix of the unit labels, and then that of the refined predictions."""
     return joined(
         _confusion(confusion)
         for confusion in (view.map_confusion, view.confusion)
@@ -68,12 +68,12 @@ def confusion_html(view: MapView) -> Markup:
 
 
 def _confusion(confusion: Confusion) -> Markup:
-    title, source = "Predictions of this map", "the label of their unit"
+    title, source = "Predictions by the unit labels", "the label of their unit, as the map shows it"
     if confusion.refined:
-        title = "Predictions of the refined weights"
-        source = "the class that a second, supervised copy of the weights predicts, not this map"
+        title, source = "Refined predictions", "the class that the table of rows gives them"
     split = "training" if confusion.split == "train" else confusion.split
     caption = f"The {split} rows by their true class, at the left, and at the top {source}."
+    caption += f" {confusion.wrong}."
     names = [clipped(name, 30) for name in confusion.classes]
     return _counts(title, caption, names, confusion.counts)
 
@@ -160,7 +160,9 @@ _MEASURES = {
         "Units that no row landed on. They often mark the gaps between groups.",
     ),
     "error_rate": Measure(
-        "Error rate", _rate, "The share of labelled rows whose unit carries another label."
+        "Error rate of the unit labels",
+        _rate,
+        "The share of labelled rows whose unit carries another label.",
     ),
     "balanced_error_rate": Measure(
         "Balanced error rate",
@@ -170,12 +172,27 @@ _MEASURES = {
     "refined_error_rate": Measure(
         "Refined error rate",
         _rate,
-        "The share of labelled rows that the supervised copy of the weights gets wrong.",
+        "The share of labelled rows whose refined prediction is wrong.",
+    ),
+    "auc": Measure(
+        "AUC of the predictions",
+        "{:.3f}".format,
+        "How well the probabilities rank each class's rows first: 1 is perfect, and 0.5 is chance.",
+    ),
+    "log_loss": Measure(
+        "Log loss of the predictions",
+        measure_text,
+        "How little probability the true classes get. Lower is better.",
     ),
     "superclass_ari": Measure(
         "Superclasses against labels",
         "{:z.2f}".format,
         "Their agreement, as the adjusted Rand index: 1 is perfect, and 0 is chance.",
+    ),
+    "superclass_f1": Measure(
+        "F1 of the superclasses",
+        "{:.2f}".format,
+        "The classes' mean F1, with each matched to its own superclass. 1 is perfect.",
     ),
 }
 _TARGET_MEASURES = {

@@ -20,7 +20,7 @@ from somcli.formats.write import ColumnBlock
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
-from somcli.pipeline.place import with_superclass_ari
+from somcli.pipeline.place import with_superclass_scores
 from somcli.runs import outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
@@ -60,7 +60,7 @@ def regroup(
         tree = plain_yaml.parse(run.config_text, CONFIG)
         text = plain_yaml.dump(tree | {"superclass": grouping.resolved.model_dump(mode="json")})
         model = replace(run.model, superclasses=found.labels, superclass_names=found.names)
-        metrics = with_superclass_ari(run.metrics, run.summary, found.labels)
+        metrics = with_superclass_scores(run.metrics, run.summary, found.labels)
         view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
         if run.has_assignments:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -40,7 +41,7 @@ def test_held_out_scores_equal_scikit_learns():
     train_labels, labels = rng.integers(3, size=(2, 80))
     fitted = PCA(2, svd_solver="full").fit(train)
 
-    *_, pca, nearest, commonest = compare(train, train[:4], train_labels, rows, labels)
+    *_, pca, nearest, commonest, logistic = compare(train, train[:4], train_labels, rows, labels)
 
     flat = fitted.transform(rows)
     assert pca.trustworthiness == pytest.approx(trustworthiness(rows - 1e6, flat, n_neighbors=10))
@@ -48,6 +49,8 @@ def test_held_out_scores_equal_scikit_learns():
         classifier = KNeighborsClassifier(1).fit(space(train), train_labels)
         assert found.error_rate == pytest.approx(1 - classifier.score(space(rows), labels))
     assert commonest.error_rate == np.mean(labels != np.bincount(train_labels).argmax())
+    classifier = LogisticRegression().fit(train - 1e6, train_labels)
+    assert logistic.error_rate == pytest.approx(1 - classifier.score(rows - 1e6, labels))
 
 
 def test_a_scrambled_map_is_as_close_but_less_trustworthy():
@@ -75,7 +78,8 @@ def test_no_row_votes_for_itself(scored):
 
     found = compare(rows, [[0.5], [10.5], [20.5]], labels, rows[:scored], labels[:scored])
 
-    assert [each.error_rate for each in found] == [1, 1, 1, 1, 0.5]
+    assert [each.error_rate for each in found[:5]] == [1, 1, 1, 1, 0.5]
+    assert found[5].error_rate > 0.5
 
 
 def test_unlabelled_rows_neither_vote_nor_count():
@@ -85,7 +89,7 @@ def test_unlabelled_rows_neither_vote_nor_count():
 
     found = compare(train, [[1], [10], [30]], train_labels, rows, labels)
 
-    assert [each.error_rate for each in found] == [0.25] * 4 + [0.5]
+    assert [each.error_rate for each in found] == [0.25] * 4 + [0.5, 0.25]
 
 
 def test_a_missing_cell_counts_as_the_training_mean():

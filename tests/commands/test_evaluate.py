@@ -115,7 +115,8 @@ def test_refinement_leaves_the_map_and_its_measures_as_they_were():
 
     assert np.array_equal(weights_of(plain), weights_of(refined))
     assert after.pop("refined_error_rate") < after["error_rate"]
-    assert before | {"classification": None} == after | {"classification": None}
+    of_predictions = dict.fromkeys(["classification", "auc", "log_loss"])
+    assert before | of_predictions == after | of_predictions
 
 
 def test_separate_test_files_label_files_and_dropped_classes():
@@ -184,7 +185,7 @@ def test_baselines_never_let_a_row_vote_for_itself_in_any_order():
     )
 
     assert stored == reversed_
-    assert stored[-2:] == pytest.approx([8 / 150, 2 / 3])
+    assert stored[3:5] == pytest.approx([8 / 150, 2 / 3])
 
 
 def test_the_training_rows_are_refused_as_test_rows():

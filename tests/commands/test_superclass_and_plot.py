@@ -58,7 +58,7 @@ def test_changing_superclasses_gives_the_files_of_training_with_them(parquet_abo
     som("superclass", changed, "--method", "pam", "--k", 2)
 
     assert np.array_equal(weights_of(changed), before[0])
-    renewed = {"superclass_ari": read_json(direct)["train"]["superclass_ari"]}
+    renewed = {key: read_json(direct)["train"][key] for key in ("superclass_ari", "superclass_f1")}
     assert read_json(changed) == {"train": before[1]["train"] | renewed}
     assert read_json(changed, "run.json")["files"] == read_json(direct, "run.json")["files"]
     assert (changed / "assignments.parquet").exists() == (parquet_above == 2)

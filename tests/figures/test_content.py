@@ -201,7 +201,7 @@ def test_confusion_has_true_classes_as_rows():
     dog_column = max(centres_of(figure, "dog"), key=lambda centre: centre[1])
 
     assert cats_taken_for_dogs == pytest.approx((dog_column[0], cat_row[1]), abs=4)
-    assert "3 of 21 rows are wrong (14.3 %), as predicted by the refined" in words(figure)
+    assert "refined predictions: 3 of 21 rows are wrong (14.3 %)" in words(figure)
 
 
 @pytest.mark.parametrize(
