@@ -1,6 +1,6 @@
 """`evaluate --baselines` compares the map with simpler methods, on samples of the rows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from somcli.dataset.passes import Passes, choose_rows, rows_at
 from somcli.dataset.reading import read_dataset
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
+from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.place import place
 from somcli.pipeline.prepare import read_split
@@ -91,7 +92,8 @@ def baselines(
 def _predicted(model: Model, dataset: Dataset, numbers: np.ndarray, engine: Engine) -> np.ndarray:
     """Return the classes that `som map` gives the rows with these numbers."""
     assert model.classifier
-    placement, order = place(model, dataset, engine, measure=False), numbers.argsort()
+    silent = replace(engine, listener=Listener())  # Its notes have been given already.
+    placement, order = place(model, dataset, silent, measure=False), numbers.argsort()
     by_block = enumerate(dataset.by_block(numbers[order]))
     parts = [placement.predictions(model.classifier, block).classes[at] for block, at in by_block]
     return np.concatenate(parts)[order.argsort()]
