@@ -16,7 +16,7 @@ from somcli.dataset.passes import Passes, choose_rows, rows_at
 from somcli.dataset.reading import read_dataset
 from somcli.dataset.transforms import naming_places
 from somcli.errors import InputError
-from somcli.listener import Listener
+from somcli.listener import SILENT
 from somcli.model import Model
 from somcli.pipeline.place import place
 from somcli.pipeline.prepare import read_split
@@ -92,7 +92,7 @@ def baselines(
 def _predicted(model: Model, dataset: Dataset, numbers: np.ndarray, engine: Engine) -> np.ndarray:
     """Return the classes that `som map` gives the rows with these numbers."""
     assert model.classifier
-    silent = replace(engine, listener=Listener())  # Its notes have been given already.
+    silent = replace(engine, listener=SILENT)  # Its notes have been given already.
     placement, order = place(model, dataset, silent, measure=False), numbers.argsort()
     by_block = enumerate(dataset.by_block(numbers[order]))
     parts = [placement.predictions(model.classifier, block).classes[at] for block, at in by_block]
