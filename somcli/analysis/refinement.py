@@ -4,8 +4,6 @@ Each step pulls the row's nearest unit of its own class towards it and pushes th
 of another class away, most strongly when the two are about equally near.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
@@ -14,9 +12,10 @@ from somcli.core.lanes import LANES, aligned_zeros, if_below, load, padded, spla
 from somcli.core.schedules import Schedule
 
 EPOCHS = 40
-MOST_STEPS = 1_000_000
+MOST_STEPS = 150_000
 RATE = 0.2
 SHARPNESS = 6.0
+_MOST_WORK = 15_000_000_000  # Steps × units × columns.
 _WORK_PER_STRETCH = 1_000_000_000
 
 
@@ -35,23 +34,19 @@ def with_every_class(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return labels
 
 
-def refinement_steps(n_rows: int) -> int:
-    return min(EPOCHS * n_rows, MOST_STEPS)
-
-
 def refine(
     weights: np.ndarray,
     unit_labels: np.ndarray,
     rows: np.ndarray,
     labels: np.ndarray,
     random: np.random.Generator,
-    advance: Callable[[int], None] = lambda _: None,
 ) -> np.ndarray:
     """Return the refined weights. Rows whose label is negative are skipped."""
     refined = aligned_zeros((len(weights), padded(weights.shape[1])), weights.dtype)
     refined[:, : weights.shape[1]] = weights
     (labelled,) = np.nonzero(labels >= 0)
-    rates = Schedule(RATE, 0, "linear", refinement_steps(len(labelled)))
+    n_steps = min(EPOCHS * len(labelled), MOST_STEPS, _MOST_WORK // weights.size)
+    rates = Schedule(RATE, 0, "linear", n_steps)
     longest, step = max(_WORK_PER_STRETCH // refined.size, 1), 0
     row = aligned_zeros((refined.shape[1],), weights.dtype)
     while step < rates.length:
@@ -60,7 +55,6 @@ def refine(
             these_rates = rates.values(step, step + len(part))
             _steps(refined, unit_labels, rows, labels, part, these_rates, SHARPNESS, row)
             step += len(part)
-            advance(len(part))
     return refined[:, : weights.shape[1]].copy()
 
 

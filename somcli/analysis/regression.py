@@ -7,16 +7,14 @@ radius are chosen by cross-validation. The arithmetic has a fixed order, so BLAS
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import zip_longest
-from operator import or_
+from itertools import chain, zip_longest
 from typing import Self
 
 import numpy as np
 
 from somcli.analysis.rounding import round_range, round_step, rounded
 from somcli.core.grid import Grid
-from somcli.core.linear import add_grams, product, solve_ridges
+from somcli.core.linear import add_grams, product, product_by_unit, solve_ridges
 from somcli.core.neighborhoods import smooth
 from somcli.core.pca import krylov_basis
 from somcli.core.threads import Threads
@@ -48,55 +46,102 @@ class Regression:
         threads: Threads,
     ) -> Self:
         """Fit scaled `rows`, which are in random order and each have a value and a unit."""
-        rows, folds = _filled(rows, units, weights), []
-        for fold in range(min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / len(rows)))):
-            held = np.arange(len(rows)) % _FOLDS == fold
-            if held.any() and not held.all():
-                sums = _NormalEquations(rows[~held], values[~held], units[~held], weights, grid)
-                folds.append((sums, sums.design(rows[held]), values[held] - sums.mean, units[held]))
-
-        def error(
-            penalty: float, local_penalty: float = 0, nearby: Sequence[np.ndarray] = ()
-        ) -> float:
-            return sum(
-                np.square(
-                    (design * sums.solve(penalty, local_penalty, near)[at]).sum(axis=1) - truth
-                ).sum()
-                for (sums, design, truth, at), near in zip_longest(folds, nearby)
-            )
-
-        penalty = min(_PENALTIES, key=error)
-
-        def errors_at(radius: float) -> dict[tuple[float, float], float]:
-            nearby = [sums.residual_grams(penalty, radius) for sums, *_ in folds]
-            return {
-                (radius, local_penalty): error(penalty, local_penalty, nearby)
-                for local_penalty in _LOCAL_PENALTIES
-            }
-
-        errors = reduce(or_, threads.map(errors_at, _RADII), {(0.0, 0.0): error(penalty)})
-        radius, local_penalty = min(errors, key=errors.__getitem__)
-        sums = _NormalEquations(rows, values, units, weights, grid)
-        best = (penalty, local_penalty, sums.residual_grams(penalty, radius) if radius else None)
+        rows = filled(rows, units, weights)
+        models, _ = LinearModels.fit(rows, values[:, None], units, weights, grid, threads)
+        coefficients = models.coefficients[:, :, 0]
+        if models.basis is not None:
+            slopes = product(coefficients[:, 1:], models.basis)
+            coefficients = np.column_stack([coefficients[:, 0], slopes])
         ends = round_range(values.min(), values.max(), round_step(values.std()))
-        return cls(sums.in_columns(sums.solve(*best)), ends)
+        return cls(coefficients, ends)
 
     def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return each row's prediction, or NaN for a row without a unit."""
         own = self.coefficients[units]
-        values = own[:, 0] + (own[:, 1:] * _filled(rows, units, weights)).sum(axis=1)
+        values = own[:, 0] + (own[:, 1:] * filled(rows, units, weights)).sum(axis=1)
         return np.where(units < 0, np.nan, np.clip(values, *self.ends))
 
 
-def _filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the rows with each missing cell filled from its unit's weights."""
-    filled, (at, column) = rows.astype(np.float64), np.nonzero(np.isnan(rows))
-    filled[at, column] = weights[units[at], column]
-    return filled
+    whole, (at, column) = rows.astype(np.float64), np.nonzero(np.isnan(rows))
+    whole[at, column] = weights[units[at], column]
+    return whole
+
+
+def folds(n_rows: int) -> list[np.ndarray]:
+    """Return a mask of the held-out rows for each fold. Many rows need fewer folds."""
+    count = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / n_rows))
+    masks = (np.arange(n_rows) % _FOLDS == fold for fold in range(count))
+    return [held for held in masks if held.any() and not held.all()]
+
+
+@dataclass(frozen=True)
+class LinearModels:
+    """Each unit has a linear model of several targets at once."""
+
+    coefficients: np.ndarray
+    """These are (units, 1 + directions, targets), with the intercepts first."""
+    basis: np.ndarray | None
+    """These are (directions, columns). Without them, the directions are the columns."""
+
+    @classmethod
+    def fit(
+        cls,
+        rows: np.ndarray,
+        values: np.ndarray,
+        units: np.ndarray,
+        weights: np.ndarray,
+        grid: Grid,
+        threads: Threads,
+        widest: int = MOST_DIRECTIONS,
+    ) -> tuple[Self, np.ndarray]:
+        """Return the models, and each row's out-of-fold values, or NaN if no fold held it out."""
+
+        def equations(kept: np.ndarray | slice) -> _NormalEquations:
+            return _NormalEquations(rows[kept], values[kept], units[kept], weights, grid, widest)
+
+        masks = folds(len(rows))
+        parts = [equations(~held) for held in masks]
+        designs = [sums.design(rows[held]) for sums, held in zip(parts, masks, strict=True)]
+
+        def held_out(
+            penalty: float, local_penalty: float = 0, nearby: Sequence[np.ndarray] = ()
+        ) -> np.ndarray:
+            found = np.full(values.shape, np.nan)
+            for sums, design, held, near in zip_longest(parts, designs, masks, nearby):
+                solved = sums.solve(penalty, local_penalty, near)
+                found[held] = product_by_unit(design, units[held], solved) + sums.mean
+            return found
+
+        def error(found: np.ndarray) -> float:
+            return np.nansum(np.square(found - values))
+
+        penalty = min(_PENALTIES, key=lambda penalty: error(held_out(penalty)))
+
+        def best_at(radius: float) -> tuple[float, float, np.ndarray]:
+            nearby = [sums.residual_grams(penalty, radius) for sums in parts]
+            tried = ((radius, each, held_out(penalty, each, nearby)) for each in _LOCAL_PENALTIES)
+            return min(tried, key=lambda choice: error(choice[2]))
+
+        local = threads.map(best_at, _RADII if grid.n_units > 1 else ())
+        choices = chain([(0.0, 0.0, held_out(penalty))], local)
+        radius, local_penalty, found = min(choices, key=lambda choice: error(choice[2]))
+        sums = equations(slice(None))
+        nearby = sums.residual_grams(penalty, radius) if radius else None
+        return cls(sums.uncentred(sums.solve(penalty, local_penalty, nearby)), sums.basis), found
+
+    def predict(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Return (rows, targets) values for rows without missing cells."""
+        return product_by_unit(_design(rows, self.basis), units, self.coefficients)
+
+
+def _design(rows: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+    return np.column_stack([np.ones(len(rows)), rows if basis is None else product(rows, basis.T)])
 
 
 class _NormalEquations:
-    """These are each unit's normal equations: the Gram matrix of 1, the features and the target."""
+    """These are each unit's normal equations: the Gram matrix of 1, the features and targets."""
 
     def __init__(
         self,
@@ -105,48 +150,49 @@ class _NormalEquations:
         units: np.ndarray,
         weights: np.ndarray,
         grid: Grid,
+        widest: int,
     ) -> None:
-        self.grid, self.centre, self.mean = grid, rows.mean(axis=0), values.mean()
-        most = max(min(MOST_DIRECTIONS, math.isqrt(GRAM_CELLS // grid.n_units) - 2), 1)
+        self.grid, self.centre, self.mean = grid, rows.mean(axis=0), values.mean(axis=0)
+        n_targets, room = values.shape[1], GRAM_CELLS // grid.n_units
+        most = max(min(widest, (math.isqrt(n_targets**2 + 4 * room) - n_targets) // 2 - 1), 1)
         self.basis = None
         if rows.shape[1] > most:  # Those of partial least squares, where ridge solutions lie.
             centred = rows - self.centre
-            start = product((values - self.mean)[None], centred)[0]
-            self.basis, _ = krylov_basis(centred, most, start)
+            mixed = ((values - self.mean) * np.arange(1, n_targets + 1)).sum(axis=1)
+            start = product(mixed[None], centred)[0]
+            self.basis, _ = krylov_basis(centred, min(most, MOST_DIRECTIONS), start)
         lines = np.column_stack([self.design(rows), values - self.mean])
-        self.grams = add_grams(lines, units, grid.n_units)
+        self.grams = add_grams(lines, units, grid.n_units, n_targets)
         self.whole = self.grams.sum(axis=0, keepdims=True)
-        self.variance = max(self.whole[0].diagonal()[1:-1].mean() / len(rows), 1e-300)
+        self.variance = max(self.whole[0].diagonal()[1:].mean() / len(rows), 1e-300)
         self.prototypes = self.design(weights)
 
     def design(self, rows: np.ndarray) -> np.ndarray:
-        centred = rows - self.centre
-        directions = centred if self.basis is None else product(centred, self.basis.T)
-        return np.column_stack([np.ones(len(rows)), directions])
+        return _design(rows - self.centre, self.basis)
 
     def solve(self, penalty: float, local_penalty: float, nearby: np.ndarray | None) -> np.ndarray:
         """Return each unit's coefficients, which without `nearby` grams are the global ones."""
         overall = solve_ridges(self.whole, penalty * self.variance)
         if nearby is None:
-            return np.broadcast_to(overall, self.prototypes.shape)
+            return overall.repeat(self.grid.n_units, axis=0)
         return overall + solve_ridges(nearby, local_penalty * self.variance)
 
     def residual_grams(self, penalty: float, radius: float) -> np.ndarray:
-        """Return each unit's Gram matrix over nearby rows, with the global residuals as target."""
+        """Return each unit's Gram matrix over nearby rows, with the global residuals as targets."""
         overall = solve_ridges(self.whole, penalty * self.variance)[0]
         flat = smooth(self.grams.reshape(len(self.grams), -1), self.grid, "gaussian", radius)
-        grams = flat.reshape(self.grams.shape).copy()
-        grams[:, -1, :-1] -= (grams[:, :-1, :-1] * overall).sum(axis=2)
+        grams, size = flat.reshape(self.grams.shape).copy(), len(overall)
+        explained = product(grams[:, :size].reshape(-1, size), overall)
+        grams[:, size:] -= explained.reshape(len(grams), size, -1).transpose(0, 2, 1)
         # One imagined row at the unit, with no residual, keeps a lonely unit to the global fit.
-        grams[:, :-1, :-1] += self.prototypes[:, :, None] * self.prototypes[:, None]
+        grams[:, :size] += self.prototypes[:, :, None] * self.prototypes[:, None]
         return grams
 
-    def in_columns(self, coefficients: np.ndarray) -> np.ndarray:
-        """Turn coefficients of the centred directions into those of the scaled columns."""
-        slopes = coefficients[:, 1:]
-        slopes = slopes if self.basis is None else product(slopes, self.basis)
-        intercepts = self.mean + coefficients[:, 0] - (slopes * self.centre).sum(axis=1)
-        return np.column_stack([intercepts, slopes])
+    def uncentred(self, coefficients: np.ndarray) -> np.ndarray:
+        """Move the means of the rows and the targets into the intercepts."""
+        origin = self.design(np.zeros((1, len(self.centre))))[0]
+        coefficients[:, 0] = self.mean + (coefficients * origin[:, None]).sum(axis=1)
+        return coefficients
 
 
 def target_scores(

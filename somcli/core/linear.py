@@ -7,32 +7,39 @@ from somcli.core.compiling import tight_kernel
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return `left @ right` in float64."""
-    result = np.zeros((len(left), right.shape[1]))
-    _add_product(*(np.require(m, np.float64, ["C", "W"]) for m in (left, right)), result)
+    return product_by_unit(left, np.zeros(len(left), np.intp), right[None])
+
+
+def product_by_unit(rows: np.ndarray, units: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Return each row times its own unit's matrix."""
+    result = np.zeros((len(rows), matrices.shape[2]))
+    rows, matrices = (np.require(m, np.float64, ["C", "W"]) for m in (rows, matrices))
+    _add_products(rows, units.astype(np.intp), matrices, result)
     return result
 
 
-def add_grams(rows: np.ndarray, units: np.ndarray, n_units: int) -> np.ndarray:
-    """Return the Gram matrix Xᵀ X of each unit's rows, as (units, columns, columns)."""
-    grams = np.zeros((n_units, rows.shape[1], rows.shape[1]))
+def add_grams(rows: np.ndarray, units: np.ndarray, n_units: int, n_targets: int = 0) -> np.ndarray:
+    """Return the Gram matrix Xᵀ X of each unit's rows, less its last `n_targets` columns."""
+    grams = np.zeros((n_units, rows.shape[1], rows.shape[1] - n_targets))
     _add_grams(np.ascontiguousarray(rows), units.astype(np.intp), grams)
     return grams
 
 
 def solve_ridges(grams: np.ndarray, penalty: float) -> np.ndarray:
-    """Return n ridge coefficients for each Gram matrix of 1, n - 1 columns and the target.
+    """Return (n, targets) ridge coefficients for each Gram matrix of 1 and n - 1 columns.
 
-    The intercept bears no penalty. Of the target's products, only its own line is read.
+    Each matrix has a further line for each target. The intercept bears no penalty.
     """
-    solutions = np.empty((len(grams), grams.shape[1] - 1))
+    n_systems, n_lines, size = grams.shape
+    solutions = np.empty((n_systems, size, n_lines - size))
     _solve_by_cholesky(grams, penalty, np.empty(grams.shape[1:]), solutions)
     return solutions
 
 
 @tight_kernel
-def _add_product(left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
+def _add_products(left: np.ndarray, units: np.ndarray, matrices: np.ndarray, result: np.ndarray) -> None:
     for row in range(left.shape[0]):
-        sums = result[row]
+        sums, right = result[row], matrices[units[row]]
         for inner in range(left.shape[1]):
             factor, line = left[row, inner], right[inner]
             for column in range(len(line)):
@@ -45,7 +52,7 @@ def _add_grams(rows: np.ndarray, units: np.ndarray, grams: np.ndarray) -> None:
         values = rows[row]
         for first in range(len(values)):
             factor, sums = values[first], grams[units[row], first]
-            for second in range(len(values)):
+            for second in range(len(sums)):
                 sums[second] += factor * values[second]
 
 
@@ -55,8 +62,8 @@ def _solve_by_cholesky(
 ) -> None:
     size = solutions.shape[1]
     for system in range(len(grams)):
-        # The target's line of the factor is the forward substitution.
-        for row in range(size + 1):
+        # A target's line of the factor is the forward substitution.
+        for row in range(len(factor)):
             for column in range(min(row + 1, size)):
                 rest = grams[system, row, column] + (penalty if 0 < row == column else 0.0)
                 for inner in range(column):
@@ -66,8 +73,9 @@ def _solve_by_cholesky(
                     factor[row, row] = np.sqrt(rest) if rest > noise else np.inf
                 else:
                     factor[row, column] = rest / factor[column, column]
-        for row in range(size - 1, -1, -1):
-            rest = factor[size, row]
-            for inner in range(row + 1, size):
-                rest -= factor[inner, row] * solutions[system, inner]
-            solutions[system, row] = rest / factor[row, row]
+        for target in range(solutions.shape[2]):
+            for row in range(size - 1, -1, -1):
+                rest = factor[size + target, row]
+                for inner in range(row + 1, size):
+                    rest -= factor[inner, row] * solutions[system, inner, target]
+                solutions[system, row, target] = rest / factor[row, row]

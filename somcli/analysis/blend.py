@@ -1,0 +1,163 @@
+"""Refined predictions blend three models of the classes (stacking; Wolpert, 1992).
+
+Each model scores every class. The blend's gains make the out-of-fold predictions most likely,
+which both chooses among the models and calibrates the probabilities.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from somcli.analysis.classification import Predictions, UnitLabels, pair_counts
+from somcli.analysis.refinement import refine, with_every_class
+from somcli.analysis.regression import LinearModels, filled, folds
+from somcli.core.distances import Metric
+from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.logarithm import exp
+from somcli.core.neighborhoods import smooth
+from somcli.core.search import Search
+from somcli.core.threads import Threads
+
+_RAMPS, _MOST_RAMPS = 8, 256  # For one column, and for all.
+_FITTED_CELLS, _CELLS_AT_ONCE = 2**21, 2**17
+_GAIN_PENALTY, _LEAST_GAIN, _SWEEPS = 0.04, 0.01, 30
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """These are a copy of the weights, moved by learning vector quantization."""
+
+    weights: np.ndarray
+    labels: np.ndarray
+
+    @cached_property
+    def _searches(self) -> dict[int, Search]:
+        return {c: Search(self.weights[self.labels == c], Metric()) for c in np.unique(self.labels)}
+
+    def scores(self, rows: np.ndarray, n_classes: int) -> np.ndarray:
+        """Return the least squared distance to any prototype over that to each class's own."""
+        distances = np.full((len(rows), n_classes), np.inf)
+        for label, search in self._searches.items():
+            distances[:, label] = search.find(rows).distances + 1e-30
+        return np.square(distances.min(axis=1, keepdims=True) / distances)
+
+
+@dataclass(frozen=True)
+class RefinedUnits:
+    """Formats 1 and 2 predict the label of the nearest refined weights."""
+
+    weights: np.ndarray
+    units: UnitLabels
+    n_classes: int
+
+    def predict(self, rows: np.ndarray, _units: np.ndarray, _weights: np.ndarray) -> Predictions:
+        winners = Search(self.weights, Metric()).find(rows).winners
+        return self.units.predict(winners, np.zeros((len(self.weights), self.n_classes)))
+
+
+@dataclass(frozen=True)
+class Blend:
+    local: LinearModels
+    """Each unit has a linear model of 0/1 columns for the classes."""
+    curves: LinearModels
+    """One model sums a broken line for each column, which bends at the `knots`."""
+    knots: np.ndarray
+    prototypes: Prototypes
+    gains: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        units: np.ndarray,
+        n_classes: int,
+        weights: np.ndarray,
+        grid: Grid,
+        seed: tuple[int, ...],
+        threads: Threads,
+    ) -> Self:
+        """Fit scaled `rows`, which are in random order and each have a label and a unit."""
+
+        def prototypes(held: np.ndarray) -> Prototypes:
+            known = np.where(held, -1, labels)
+            counts = pair_counts(units, known, (grid.n_units, n_classes)).astype(np.float64)
+            counts += 1e-3 * smooth(counts, grid, "gaussian", 1.5)  # For ties and empty units.
+            own = with_every_class(counts.argmax(axis=1), counts).astype(np.int32)
+            return Prototypes(refine(weights, own, rows, known, np.random.default_rng(seed)), own)
+
+        def first(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """Return as many rows as a linear model has room for, with 0/1 columns and units."""
+            n = max(_FITTED_CELLS // (width + n_classes), 200)
+            flags = (labels[:n, None] == np.arange(n_classes)).astype(np.float64)
+            return filled(rows[:n], units[:n], weights), flags, units[:n]
+
+        local, by_local = LinearModels.fit(*first(rows.shape[1]), weights, grid, threads)
+
+        n_ramps = min(max(_MOST_RAMPS // rows.shape[1], 1), _RAMPS)
+        knots = np.quantile(weights.astype(np.float64), np.arange(n_ramps + 1) / n_ramps, axis=0)
+        some, flags, at = first(knots.size)
+        ramps, single = _ramps(some, knots), Grid(1, 1)
+        curves, by_curves = LinearModels.fit(
+            ramps, flags, 0 * at, ramps[:1], single, threads, _MOST_RAMPS
+        )
+
+        masks = folds(len(rows))
+        *partial, whole = threads.map(prototypes, [*masks, np.zeros(len(rows), bool)])
+        n = len(by_curves)
+        by_prototypes = np.full(by_curves.shape, np.nan)
+        for held, fitted in zip(masks, partial, strict=True):
+            by_prototypes[held[:n]] = fitted.scores(rows[:n][held[:n]], n_classes)
+
+        scores = np.stack([by_local[:n], by_curves, by_prototypes])
+        usable = np.flatnonzero(~np.isnan(scores).any(axis=(0, 2)))[: _CELLS_AT_ONCE // n_classes]
+        return cls(local, curves, knots, whole, _gains(scores[:, usable], labels[usable]))
+
+    def predict(self, rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> Predictions:
+        n_classes, placed = self.local.coefficients.shape[2], np.flatnonzero(units != NO_UNIT)
+        probabilities = np.full((len(rows), n_classes), np.nan, np.float32)
+        step = max(_CELLS_AT_ONCE // (rows.shape[1] + n_classes), 1)
+        for start in range(0, len(placed), step):
+            part = placed[start : start + step]
+            whole = filled(rows[part], units[part], weights)
+            scores = [
+                self.local.predict(whole, units[part]),
+                self.curves.predict(_ramps(whole, self.knots), 0 * part),
+                self.prototypes.scores(rows[part], n_classes),
+            ]
+            probabilities[part] = _softmax(_bounded(np.stack(scores)), self.gains)
+        classes = np.where(units == NO_UNIT, -1, probabilities.argmax(axis=1))
+        return Predictions(classes, probabilities)
+
+
+def _ramps(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return how far each cell lies from one knot to the next, between 0 and 1."""
+    ramps = rows[:, None] - knots[:-1]
+    ramps /= np.maximum(np.diff(knots, axis=0), 1e-30)
+    return ramps.clip(0, 1, out=ramps).reshape(len(rows), -1)
+
+
+def _bounded(scores: np.ndarray) -> np.ndarray:
+    """Keep a linear model from being ever surer of a row, the further out it lies."""
+    return scores.clip(-0.5, 1.5)
+
+
+def _softmax(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    logits = (scores * gains[:, None, None]).sum(axis=0)
+    odds = exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _gains(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Fit a gain to each model's (rows, classes) scores, by Newton's steps on one at a time."""
+    gains, scores = np.ones(len(scores)), _bounded(scores)
+    for _ in range(_SWEEPS):
+        for model, own in enumerate(scores):
+            probabilities = _softmax(scores, gains)
+            gaps = own - (probabilities * own).sum(axis=1, keepdims=True)
+            slope = gaps[np.arange(len(labels)), labels].sum() - _GAIN_PENALTY * gains[model]
+            bend = (probabilities * gaps * gaps).sum() + _GAIN_PENALTY
+            gains[model] = max(gains[model] + np.clip(slope / bend, -1, 1), _LEAST_GAIN)
+    return gains
