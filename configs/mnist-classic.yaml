@@ -21,3 +21,4 @@ training:
   radius: {start: 7.07, end: 1, decay: exponential}   # 1.77 to 0.25 makes far fewer errors
 classify:
   labeling: nearest         # each unit takes the label of its nearest training image
+  refine: false             # and a row that of its unit, as in the classic experiment

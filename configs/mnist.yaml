@@ -19,4 +19,4 @@ training:
   radius: {start: 3, end: 0.3, decay: exponential}
 classify:
   labeling: majority        # each unit takes the label of most of its rows
-  refine: true              # predict with a second, supervised copy of the weights
+  refine: true              # predict by models fitted to the labels, as is the default

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
+from somcli.analysis.blend import Blend, Prototypes, RefinedUnits
 from somcli.analysis.classification import UnitLabels
 from somcli.analysis.outliers import distance_percentiles
-from somcli.analysis.regression import Regression
+from somcli.analysis.regression import LinearModels, Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.data import TransformName
 from somcli.config.schema import GridSettings, MetricName
@@ -29,8 +30,6 @@ class Classifier:
     of_map: UnitLabels
     counts: np.ndarray | None = None
     """The training rows are counted as (units, classes). Format 1 has None."""
-    refined_weights: np.ndarray | None = None
-    of_refined: UnitLabels | None = None
 
 
 class _StepMeta(BaseModel):
@@ -74,6 +73,8 @@ class Model:
     """Each target has a regression, under its name."""
     support: np.ndarray | None = None
     """This counts the training rows with a value on or beside each unit, as (units, targets)."""
+    refined: Blend | RefinedUnits | None = None
+    """This predicts the classifier's classes in place of the units' labels."""
 
     @cached_property
     def metric(self) -> Metric:
@@ -139,12 +140,8 @@ class Model:
         for at, regression in enumerate(self.regressions.values()):
             arrays |= {f"target{at}": regression.coefficients, f"target{at}_ends": regression.ends}
         if classifier:
-            arrays["refined_weights"] = classifier.refined_weights
             arrays["class_counts"] = classifier.counts
-            for name, units in (("unit", classifier.of_map), ("refined", classifier.of_refined)):
-                if units:
-                    arrays[f"{name}_labels"] = units.labels.astype("i4")
-                    arrays[f"{name}_confidence"] = units.confidence
+            arrays |= _label_arrays("unit", classifier.of_map) | _refined_arrays(self.refined)
         meta = {
             "grid": asdict(self.grid),
             "metric": self.metric_name,
@@ -191,8 +188,9 @@ class Model:
                 arrays.optional("usual_distances", (None,), "f8", 0),
                 superclasses,
                 meta.superclass_names,
-                _classifier(meta.classes, weights, arrays) if meta.classes else None,
+                _classifier(meta.classes, n_units, arrays) if meta.classes else None,
                 regressions,
+                refined=_refined(len(meta.classes), weights, arrays),
                 support=arrays.optional("target_support", (n_units, len(regressions)), "i8", 0),
             )
 
@@ -248,14 +246,56 @@ def _encoding(meta: _Meta, arrays: _CheckedArrays) -> Encoding:
     return encoding
 
 
-def _classifier(
-    classes: tuple[str, ...], weights: np.ndarray, arrays: _CheckedArrays
-) -> Classifier:
-    def unit_labels(name: str) -> UnitLabels:
-        labels = arrays.get(f"{name}_labels", (len(weights),), "i4", 0, len(classes) - 1)
-        return UnitLabels(labels, arrays.get(f"{name}_confidence", (len(weights),), "f8", 0, 1))
+def _label_arrays(name: str, units: UnitLabels) -> dict[str, Any]:
+    return {f"{name}_labels": units.labels.astype("i4"), f"{name}_confidence": units.confidence}
 
-    counts = arrays.optional("class_counts", (len(weights), len(classes)), "i8", 0)
-    refined = arrays.optional("refined_weights", weights.shape, weights.dtype.str)
-    of_refined = None if refined is None else unit_labels("refined")
-    return Classifier(classes, unit_labels("unit"), counts, refined, of_refined)
+
+def _refined_arrays(refined: Blend | RefinedUnits | None) -> dict[str, Any]:
+    if refined is None:
+        return {}
+    if isinstance(refined, RefinedUnits):
+        return {"refined_weights": refined.weights} | _label_arrays("refined", refined.units)
+    return {
+        "refined_weights": refined.prototypes.weights,
+        "refined_labels": refined.prototypes.labels,
+        "class_local": refined.local.coefficients,
+        "class_local_basis": refined.local.basis,
+        "class_curves": refined.curves.coefficients,
+        "class_curves_basis": refined.curves.basis,
+        "class_knots": refined.knots,
+        "class_gains": refined.gains,
+    }
+
+
+def _unit_labels(name: str, n_units: int, n_classes: int, arrays: _CheckedArrays) -> UnitLabels:
+    labels = arrays.get(f"{name}_labels", (n_units,), "i4", 0, n_classes - 1)
+    return UnitLabels(labels, arrays.get(f"{name}_confidence", (n_units,), "f8", 0, 1))
+
+
+def _classifier(classes: tuple[str, ...], n_units: int, arrays: _CheckedArrays) -> Classifier:
+    counts = arrays.optional("class_counts", (n_units, len(classes)), "i8", 0)
+    return Classifier(classes, _unit_labels("unit", n_units, len(classes), arrays), counts)
+
+
+def _refined(
+    n_classes: int, weights: np.ndarray, arrays: _CheckedArrays
+) -> Blend | RefinedUnits | None:
+    def linear(name: str, n_models: int, width: int) -> LinearModels:
+        basis = arrays.optional(f"{name}_basis", (None, width), "f8")
+        shape = n_models, 1 + (width if basis is None else len(basis)), n_classes
+        return LinearModels(arrays.get(name, shape, "f8"), basis)
+
+    n_units, n_columns = weights.shape
+    moved = arrays.optional("refined_weights", weights.shape, weights.dtype.str)
+    if moved is None:
+        return None
+    if "class_gains" not in arrays.stored:
+        return RefinedUnits(moved, _unit_labels("refined", n_units, n_classes, arrays), n_classes)
+    knots = arrays.get("class_knots", (None, n_columns), "f8")
+    return Blend(
+        linear("class_local", n_units, n_columns),
+        linear("class_curves", 1, knots.size - n_columns),
+        knots,
+        Prototypes(moved, arrays.get("refined_labels", (n_units,), "i4", 0, n_classes - 1)),
+        arrays.get("class_gains", (3,), "f8", 0),
+    )

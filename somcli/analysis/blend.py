@@ -129,7 +129,7 @@ class Blend:
             ]
             probabilities[part] = _softmax(_bounded(np.stack(scores)), self.gains)
         classes = np.where(units == NO_UNIT, -1, probabilities.argmax(axis=1))
-        return Predictions(classes, probabilities)
+        return Predictions(classes.astype(np.int32), probabilities)
 
 
 def _ramps(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -321,8 +321,11 @@ class Classify(Section, frozen=True):
 
     labeling: Literal["majority", "nearest"] = "majority"
     """Name each unit after most of its rows, or after the row nearest to it."""
-    refine: Flag = False
-    """Predict with a second, supervised copy of the weights."""
+    refine: Flag | Literal["auto"] = "auto"
+    """Predict by models fitted to the labels. `auto` does, unless `labeling` is `nearest`."""
+
+    def refines(self, has_labels: bool) -> bool:
+        return (has_labels and self.labeling != "nearest") if self.refine == "auto" else self.refine
 
 
 class Outliers(Section, frozen=True):

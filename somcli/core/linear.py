@@ -37,7 +37,9 @@ def solve_ridges(grams: np.ndarray, penalty: float) -> np.ndarray:
 
 
 @tight_kernel
-def _add_products(left: np.ndarray, units: np.ndarray, matrices: np.ndarray, result: np.ndarray) -> None:
+def _add_products(
+    left: np.ndarray, units: np.ndarray, matrices: np.ndarray, result: np.ndarray
+) -> None:
     for row in range(left.shape[0]):
         sums, right = result[row], matrices[units[row]]
         for inner in range(left.shape[1]):

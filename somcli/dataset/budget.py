@@ -69,7 +69,7 @@ def summary_rows(n_columns: int) -> int:
 
 
 def refinement_rows(n_columns: int) -> int:
-    return min(200_000, 2**26 // n_columns)
+    return min(50_000, max(2**24 // n_columns, 200))
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,7 @@ class Job:
             # Confusion matrices are written as JSON.
             f"use fewer than its {self.n_classes:,} classes": (
                 self.n_classes * (80 * self.n_units + 200 * self.n_classes)
+                + self.n_classes * block_rows * (32 + 8 * n_threads)  # The probabilities.
             ),
             f"use a smaller grid, or fewer than its {self.n_groups:,} groups": (
                 40 * self.n_groups * self.n_units
@@ -142,6 +143,9 @@ class Job:
             "use a smaller grid, or describe fewer columns and levels": (
                 (220 * self.n_units + 5000) * (self.n_numbers + self.n_levels)
                 + 16 * (sample_rows + block_rows * n_threads) * self.n_numbers
+            ),
+            "set classify.refine: false": (
+                self.refines * (40 * min(2**21, 8 * cells) + (50 + 30 * min(n_threads, 4)) * grams)
             ),
             "predict fewer targets": (
                 16 * self.n_units * self.n_columns * self.n_targets

@@ -14,7 +14,7 @@ from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.dataset.blocks import TRAIN, Block, Dataset, sample_of
+from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset, sample_of
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.store import BlockStore, RowStore, Storage
 
@@ -122,10 +122,12 @@ def choose_rows(
     seed: tuple[int, ...],
     splits: Sequence[int] = (TRAIN,),
     not_nan: BlockStore | None = None,
+    labelled: bool = False,
 ) -> np.ndarray:
     """Return the numbers of up to `most` rows of `splits`, in random order.
 
-    With `not_nan`, only rows that have a number in that store are chosen.
+    With `not_nan`, only rows that have a number in that store are chosen. With `labelled`, only
+    those with a label are.
     """
 
     def eligible() -> Iterator[np.ndarray]:
@@ -133,6 +135,8 @@ def choose_rows(
             members = np.isin(row_splits, splits)
             if not_nan:
                 members &= ~np.isnan(not_nan[number])
+            if labelled:
+                members &= dataset.tags(number).labels != NO_LEVEL
             yield number * dataset.block_rows + np.flatnonzero(members)
 
     *before, total = accumulate(map(len, eligible()), initial=0)

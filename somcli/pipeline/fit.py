@@ -15,7 +15,7 @@ from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.place import Metrics, Placement, place, score
-from somcli.pipeline.predictors import fit_regressions, with_classifier, with_support
+from somcli.pipeline.predictors import fit_blend, fit_regressions, with_classifier, with_support
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Checkpoints, Learned, train_weights
@@ -112,8 +112,11 @@ def fit(
         ),
     )
 
+    if config.classify.refine:
+        model = replace(model, refined=fit_blend(model, training, engine))
+
     placed = place(model, training.dataset, engine, measure=True)
-    model, placed = with_classifier(model, training, placed, config.classify, engine)
+    model = with_classifier(model, training, placed, config.classify, engine)
     model = with_support(model, placed)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
     plane, with_rows = trained.initializer.plane, config.output.rows

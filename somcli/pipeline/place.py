@@ -1,7 +1,7 @@
 """Rows are placed on the map, and scored in the form that metrics.json holds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -14,12 +14,12 @@ from somcli.analysis.classification import (
     classification_report,
     error_rate,
     in_natural_order,
+    pair_counts,
 )
 from somcli.analysis.moments import Moments, UnitStats
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
-from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads
@@ -47,6 +47,9 @@ class RowResults(NamedTuple, Generic[Cells]):
     """An outlier lies past the limit, has a new level, or departs from a constant column."""
     estimates: Cells
     """These are the predicted numbers, as (rows, targets)."""
+    classes: Cells
+    probabilities: Cells
+    """These two hold the refined predictions, and are empty without any."""
 
 
 @dataclass(frozen=True)
@@ -134,15 +137,25 @@ class Placement:
     """Each split with rows has an entry, if the rows were measured."""
     feature_sums: UnitStats
     """The training rows are summed by unit, in original units."""
-    refined: "Placement | None" = None
-    """If the classifier is refined, the rows are placed on its weights too."""
 
     def predictions(self, classifier: Classifier, block: int) -> Predictions:
         """Return the classes and probabilities of a block's rows, refined if the model is."""
-        units, counts = classifier.of_refined or classifier.of_map, classifier.counts
-        if counts is None or classifier.of_refined:
-            counts = np.zeros((len(units.labels), len(classifier.classes)))
-        return units.predict((self.refined or self).rows.winners[block], counts)
+        if len(classes := self.rows.classes[block]):
+            return Predictions(classes, self.rows.probabilities[block].astype(np.float64).round(6))
+        counts = classifier.counts
+        if counts is None:
+            counts = np.zeros((len(classifier.of_map.labels), len(classifier.classes)))
+        return classifier.of_map.predict(self.rows.winners[block], counts)
+
+    def refined_confusion(self, split: int, classes: tuple[str, ...]) -> np.ndarray:
+        """Count a split's rows by true and predicted class. The model's own classes come first."""
+        indices, shape = indices_in(classes, self.dataset.classes), (len(classes), len(classes))
+        confusion = np.zeros(shape, np.int64)
+        for block, said in enumerate(self.rows.classes):
+            tags = self.dataset.tags(block)
+            true = np.where(tags.splits == split, indices[tags.labels], -1)
+            confusion += pair_counts(true, said, shape)
+        return confusion
 
     def level_counts(self, extra: Extra, split: int, levels: Sequence[str]) -> np.ndarray:
         """Return a split's rows as (units, levels) counts, with the levels in the given order."""
@@ -165,22 +178,12 @@ def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> P
     """Find each row's best-matching unit. With `measure`, also make each split's totals."""
     search = Search(model.weights, model.metric)
     placer = _Placer(model, model.encoder(dataset), search, measure)
-    placement = _place_blocks("Mapping", placer, dataset, engine)
+    placement = _place_blocks(placer, dataset, engine)
     _note_blank_and_unseen(model, placement, engine.listener)
-    return with_refined(model, placement, engine)
+    return placement
 
 
-def with_refined(model: Model, placement: Placement, engine: Engine) -> Placement:
-    """Also place the rows on the classifier's refined weights, if the model has any."""
-    if not model.classifier or model.classifier.refined_weights is None:
-        return placement
-    dataset, search = placement.dataset, Search(model.classifier.refined_weights, Metric())
-    model = replace(model, regressions={})  # Numbers are predicted from the map's own units.
-    placer = _Placer(model, model.encoder(dataset), search, bool(placement.totals), refined=True)
-    return replace(placement, refined=_place_blocks("Classifying", placer, dataset, engine))
-
-
-def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine) -> Placement:
+def _place_blocks(placer: "_Placer", dataset: Dataset, engine: Engine) -> Placement:
     stores = RowResults(*(BlockStore(engine.storage) for _ in RowResults._fields))
     totals: dict[int, SplitSums] = {}
 
@@ -196,7 +199,7 @@ def _place_blocks(task: str, placer: "_Placer", dataset: Dataset, engine: Engine
             if sums:
                 yield sums
 
-    with engine.listener.task(task, dataset.n_rows) as advance, naming_places(dataset.table):
+    with engine.listener.task("Mapping", dataset.n_rows) as advance, naming_places(dataset.table):
         sums = UnitStats.total(feature_sums(advance), *placer.model.weights.shape)
     return Placement(dataset, stores, dict(sorted(totals.items())), sums)
 
@@ -224,12 +227,9 @@ class _Placer:
     encoder: Encoder
     search: Search
     measure: bool
-    refined: bool = False
 
     def __call__(self, block: Block) -> tuple[RowResults, dict[int, Tally], UnitStats | None]:
         model, rows = self.model, self.encoder(block)
-        if self.refined:
-            rows = comparable(rows, model.metric_name)
         found, tallies, sums = self.search.find(rows, runners_up=self.measure), {}, None
         for split in SCORED_SPLITS if self.measure else ():
             if (members := block.tags.splits == split).any():
@@ -240,10 +240,18 @@ class _Placer:
         for at, regression in enumerate(model.regressions.values()):
             estimates[:, at] = regression.predict(rows, found.winners, model.weights)
         outliers = self.encoder.has_unseen_value(block) | (found.distances > model.outlier_distance)
-        if TRAIN in tallies and not self.refined:
+        said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
+        if model.refined:
+            alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))
+            said = model.refined.predict(alike, found.winners, weights)
+        if TRAIN in tallies:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
             sums = UnitStats.of(units, self.encoder.original(block))
-        return RowResults(found.winners.copy(), found.distances, outliers, estimates), tallies, sums
+        return (
+            RowResults(found.winners.copy(), found.distances, outliers, estimates, *said),
+            tallies,
+            sums,
+        )
 
 
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
@@ -255,7 +263,7 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
             model.weights, model.grid, model.metric, threads
         )
         if model.classifier and sums:
-            measures |= _class_scores(model.classifier, model.superclasses, placement, split)
+            measures |= _class_scores(model, placement, split)
             measures |= sums[split].measures()
             measures["classification"]["calibration"] = sums[split].calibration()
             if unseen := measures["classification"]["unseen_classes"]:
@@ -300,19 +308,18 @@ def with_superclass_scores(metrics: Metrics, summary: Summary, superclasses: np.
     }
 
 
-def _class_scores(
-    classifier: Classifier, superclasses: np.ndarray | None, placement: Placement, split: int
-) -> dict[str, Any]:
+def _class_scores(model: Model, placement: Placement, split: int) -> dict[str, Any]:
     """The confusion matrix is that of the predictions: the refined ones, if there are any."""
+    classifier, superclasses = model.classifier, model.superclasses
+    assert classifier
     known = classifier.classes
     counts = placement.class_counts(split, known)
     confusion = counts.confusion(classifier.of_map.labels)
     scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
     added = {"balanced_error_rate": balanced_error_rate(confusion)}
     added |= counts.superclass_scores(superclasses)
-    if classifier.of_refined and placement.refined:
-        counts = placement.refined.class_counts(split, known)
-        confusion = counts.confusion(classifier.of_refined.labels)
+    if model.refined:
+        confusion = placement.refined_confusion(split, counts.classes)
         scores["refined_error_rate"] = error_rate(confusion)
     report = classification_report(confusion, counts.classes, len(known))
     return scores | added | {"classification": report}

@@ -5,19 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from somcli.analysis import refinement
+from somcli.analysis.blend import Blend
 from somcli.analysis.classification import (
     UnitLabels,
+    in_natural_order,
     majority_labels,
     nearest_rows,
 )
+from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import Regression
 from somcli.config.schema import Classify
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block
+from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
 from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.encoding import Encoder, indices_in
 from somcli.dataset.passes import REFINE_STREAM, TARGET_STREAM, Passes, choose_rows, rows_at
@@ -25,21 +27,26 @@ from somcli.dataset.training_set import TrainingSample, TrainingSet
 from somcli.formats.layout import Extra
 from somcli.listener import Listener
 from somcli.model import Classifier, Model
-from somcli.pipeline.place import Placement, with_refined
+from somcli.pipeline.place import Placement
+
+
+def _training_classes(dataset: Dataset) -> tuple[str, ...]:
+    blocks = map(dataset.tags, range(len(dataset)))
+    codes = np.unique(np.concatenate([np.unique(t.labels[t.splits == TRAIN]) for t in blocks]))
+    return in_natural_order(dataset.classes[code] for code in codes if code != NO_LEVEL)
 
 
 def with_classifier(
     model: Model, training: TrainingSet, placement: Placement, settings: Classify, engine: Engine
-) -> tuple[Model, Placement]:
-    """Label the units if training rows have labels, and refine a copy of the weights if asked."""
+) -> Model:
+    """Label the units, if training rows have labels."""
     dataset, passes, listener = training.dataset, engine.passes, engine.listener
     if not dataset.table.has_labels:
-        return model, placement
-    found = placement.class_counts(TRAIN, ())
-    if not found.classes:
+        return model
+    if not (classes := _training_classes(dataset)):
         listener.note("no training row has a label, so units get none")
-        return model, placement
-    classes, counts = found.classes, found.counts
+        return model
+    counts = placement.class_counts(TRAIN, classes).counts
     indices = indices_in(classes, dataset.classes)
     labels = majority_labels(counts, model.grid)
     by_nearest = ~counts.any(axis=1) | (settings.labeling == "nearest")
@@ -47,33 +54,23 @@ def with_classifier(
         codes = _nearest_labels(training, model.weights[by_nearest], model.metric, passes, listener)
         labels[by_nearest] = indices[codes]
     classifier = Classifier(classes, UnitLabels.from_counts(labels, counts), counts)
-    if settings.refine:
-        labels = refinement.with_every_class(labels, counts)
-        weights = _refined(model, training, labels, indices, passes, listener)
-        classifier = replace(classifier, refined_weights=weights)
-        placement = with_refined(replace(model, classifier=classifier), placement, engine)
-        assert placement.refined
-        counts = placement.refined.class_counts(TRAIN, classes).counts
-        classifier = replace(classifier, of_refined=UnitLabels.from_counts(labels, counts))
-    return replace(model, classifier=classifier), placement
+    return replace(model, classifier=classifier)
 
 
-def _refined(
-    model: Model,
-    training: TrainingSet,
-    unit_labels: np.ndarray,
-    indices: np.ndarray,
-    passes: Passes,
-    listener: Listener,
-) -> np.ndarray:
-    sample = training.sample(passes, refinement_rows(model.weights.shape[1]))
-    labels = indices[training.dataset.labels_at(sample.numbers)]
-    random = np.random.default_rng([training.seed, REFINE_STREAM])
-    rows = refinement.comparable(sample.rows, model.metric_name)
-    weights = refinement.comparable(model.weights, model.metric_name)
-    n_steps = refinement.refinement_steps(int((labels != NO_LEVEL).sum()))
-    with listener.task("Refining", n_steps) as advance:
-        return refinement.refine(weights, unit_labels, rows, labels, random, advance)
+def fit_blend(model: Model, training: TrainingSet, engine: Engine) -> Blend | None:
+    """Fit the refined predictions to a sample of the labelled training rows, if there are any."""
+    dataset, seed = training.dataset, (training.seed, REFINE_STREAM)
+    if not (classes := _training_classes(dataset)):
+        return None
+    numbers = choose_rows(dataset, refinement_rows(model.weights.shape[1]), seed, labelled=True)
+    rows = rows_at(engine.passes, dataset, numbers, training.encoder)
+    labels = indices_in(classes, dataset.classes)[dataset.labels_at(numbers)]
+    units = Search(model.weights, model.metric).find(rows).winners
+    rows, weights = (comparable(vectors, model.metric_name) for vectors in (rows, model.weights))
+    with engine.listener.task("Refining", 1):
+        return Blend.fit(
+            rows, labels, units, len(classes), weights, model.grid, seed, engine.threads
+        )
 
 
 def _nearest_labels(

@@ -70,7 +70,9 @@ def first_estimate(config: Config, table: Table) -> Job:
     grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
     n_units = Grid(**grid.model_dump()).n_units
     timed = any(extra.role == "time" for extra in table.extras)
-    return Job.reading(table, n_units, refines=config.classify.refine, timed=timed)
+    return Job.reading(
+        table, n_units, refines=config.classify.refines(table.has_labels), timed=timed
+    )
 
 
 def prepare(
@@ -86,7 +88,9 @@ def prepare(
         if table.has_labels and not test_table.has_labels:
             engine.listener.note(no_labels_note(test_table))
     data, training = fit_encoding(config, dataset, engine.passes, engine.storage)
-    config = config.model_copy(update={"data": with_roles(data, table)})
+    refine = config.classify.refines(table.has_labels)
+    classify = config.classify.model_copy(update={"refine": refine})
+    config = config.model_copy(update={"data": with_roles(data, table), "classify": classify})
     encoding = training.encoding
     _note_missing(training, engine.listener)
     _note_wild_cells(training, engine.listener)
@@ -132,7 +136,7 @@ def _needs_batch(why: str) -> InputError:
 def _check_labels(config: Config, table: Table) -> None:
     needing = {
         "data.drop_labels": config.data.drop_labels,
-        "classify.refine": config.classify.refine,
+        "classify.refine": config.classify.refine is True,
         "classify.labeling": config.classify.labeling != "majority",
     }
     for key, is_set in needing.items():

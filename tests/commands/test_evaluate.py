@@ -96,7 +96,7 @@ def test_classes_are_matched_across_files_and_unseen_ones_are_errors():
 
 @pytest.mark.parametrize(("labeling", "labels"), [("majority", "bcc"), ("nearest", "acc")])
 def test_units_are_labelled_and_an_empty_one_takes_its_nearest_rows_label(labeling, labels):
-    settings = {"data.label": "kind", "classify.labeling": labeling}
+    settings = {"data.label": "kind", "classify.labeling": labeling, "classify.refine": False}
 
     run = train_from("x,kind\n0,a\n1,b\n2,b\n10,c\n", "x\n0\n10\n50\n", settings)
 

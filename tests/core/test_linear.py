@@ -9,9 +9,9 @@ def test_ridges_equal_numpys_solution_for_each_unit(seed):
     random = np.random.default_rng(seed)
     n_columns, penalty = random.integers(1, 20), 10 ** random.uniform(-3, 2)
     design = np.c_[np.ones(200), random.normal(size=(200, n_columns))]
-    values, units = random.normal(size=200), random.integers(0, 3, 200)
+    values, units = random.normal(size=(200, 2)), random.integers(0, 3, 200)
 
-    found = solve_ridges(add_grams(np.c_[design, values], units, 3), penalty)
+    found = solve_ridges(add_grams(np.c_[design, values], units, 3, 2), penalty)
 
     for unit in range(3):
         x, y = design[units == unit], values[units == unit]
