@@ -292,10 +292,12 @@ def _probability_sums(
         found, tags = placement.predictions(classifier, block), dataset.tags(block)
         scored = (tags.labels != NO_LEVEL) & (found.classes >= 0)
         for split in placement.totals:
-            at = np.flatnonzero(scored & (tags.splits == split))
-            labels = indices[tags.labels[at]]
-            part = ProbabilitySums.of(found.probabilities[at], labels, found.classes[at])
-            sums[split] = sums[split] + part if split in sums else part
+            members = np.flatnonzero(scored & (tags.splits == split))
+            # Pieces keep the working arrays small where classes are many.
+            for at in np.array_split(members, 1 + len(members) * len(classifier.classes) // 2**20):
+                labels = indices[tags.labels[at]]
+                part = ProbabilitySums.of(found.probabilities[at], labels, found.classes[at])
+                sums[split] = sums[split] + part if split in sums else part
     return sums
 
 
