@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from somcli.analysis.blend import Blend, Prototypes, RefinedUnits
 from somcli.analysis.classification import UnitLabels
-from somcli.analysis.outliers import distance_percentiles
+from somcli.analysis.outliers import Surroundings, distance_percentiles
 from somcli.analysis.regression import LinearModels, Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.data import TransformName
@@ -75,6 +75,8 @@ class Model:
     """This counts the training rows with a value on or beside each unit, as (units, targets)."""
     refined: Blend | RefinedUnits | None = None
     """This predicts the classifier's classes in place of the units' labels."""
+    surroundings: Surroundings | None = None
+    """Formats 1 and 2 have None, and flag rows by `outlier_distance` alone."""
 
     @cached_property
     def metric(self) -> Metric:
@@ -135,6 +137,8 @@ class Model:
             "target_support": self.support,
             "superclasses": None if self.superclasses is None else self.superclasses.astype("i4"),
         }
+        if self.surroundings:
+            arrays |= {f"outlier_{name}": part for name, part in vars(self.surroundings).items()}
         for at, step in enumerate(encoding.steps):
             arrays |= {f"step{at}_columns": step.columns.astype("i4"), f"step{at}": step.fitted}
         for at, regression in enumerate(self.regressions.values()):
@@ -190,6 +194,7 @@ class Model:
                 meta.superclass_names,
                 _classifier(meta.classes, n_units, arrays) if meta.classes else None,
                 regressions,
+                surroundings=_surroundings(weights, arrays),
                 refined=_refined(len(meta.classes), weights, arrays),
                 support=arrays.optional("target_support", (n_units, len(regressions)), "i8", 0),
             )
@@ -222,6 +227,18 @@ class _CheckedArrays:
 
     def optional(self, name: str, *checks: Any) -> np.ndarray | None:
         return self.get(name, *checks) if name in self.stored else None
+
+
+def _surroundings(weights: np.ndarray, arrays: _CheckedArrays) -> Surroundings | None:
+    if "outlier_centres" not in arrays.stored:
+        return None
+    return Surroundings(
+        arrays.get("outlier_centres", weights.shape, weights.dtype.str),
+        arrays.get("outlier_spreads", (len(weights),), "f8", 0),
+        float(arrays.get("outlier_usual", (), "f8", 0)),
+        float(arrays.get("outlier_limit", (), "f8", 0)),
+        arrays.optional("outlier_wild_ends", (2, weights.shape[1]), "f8"),
+    )
 
 
 def _encoding(meta: _Meta, arrays: _CheckedArrays) -> Encoding:

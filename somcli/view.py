@@ -15,6 +15,8 @@ from somcli.superclasses.result import Superclasses
 if TYPE_CHECKING:  # Its module loads the kernels, which drawing does not need.
     from somcli.analysis.classification import ClassCounts
 
+_ODDEST_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -86,6 +88,18 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class OddRows:
+    """These are the outliers among the training rows."""
+
+    counts: np.ndarray
+    """Each unit has this many."""
+    ids: tuple[str, ...]
+    """These name the oddest, from the highest score down."""
+    units: np.ndarray
+    """The named rows lie on these units."""
+
+
+@dataclass(frozen=True)
 class Groups:
     """The rows of every split are counted by `data.group`."""
 
@@ -147,6 +161,8 @@ class Summary:
     groups: Groups | None = None
     transitions: Transitions | None = None
     predictions: tuple[Prediction, ...] = ()
+    odd_rows: OddRows | None = None
+    """Formats 1 and 2 have None."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,6 +243,17 @@ class MapView(Summary):
         names = self.superclasses.names if self.superclasses else ()
         name = names[superclass - 1] if names else None
         return f"{superclass} {name or self.profiles[superclass - 1].title}"
+
+    def outlier_text(self, superclass: int | None = None) -> str:
+        """Count the training outliers, or those of one superclass, and name the oddest."""
+        own, odd = np.ones(self.grid.n_units, bool), self.odd_rows
+        if superclass and self.superclasses:
+            own = self.superclasses.labels == superclass
+        if not odd or not (count := odd.counts[own].sum()):
+            return ""
+        ids = ", ".join(odd.ids[at][:40] for at in np.flatnonzero(own[odd.units])[:_ODDEST_NAMED])
+        oddest = f"; oddest{'' if self.listing.named else ' by row number'}: {ids}" if ids else ""
+        return f"{count:,} of {self.hits[own].sum():,} rows{oddest}"
 
     def label_mix(self, profile: Profile, most: int | None = None) -> str:
         counts = profile.label_counts

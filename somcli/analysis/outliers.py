@@ -1,4 +1,7 @@
-"""The limit for an outlier follows from how far ordinary new rows lie from the map.
+"""A row is odd if it lies far from the units that hold the nearest tenth of the training rows.
+
+This is the distance to a measure (Chazal, Cohen-Steiner and Mérigot, 2011). Unlike the distance
+to one unit, it stays large for odd rows that have drawn a unit to themselves.
 
 A training row has pulled its units toward itself, so its own distance is too small. A unit is a
 weighted mean of rows, and leaving out one with a share s of that weight moves the unit away, to
@@ -6,22 +9,106 @@ weighted mean of rows, and leaving out one with a share s of that weight moves t
 """
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from somcli.analysis.rounding import round_step, to_step
-from somcli.core.distances import COSINE, Metric
+from somcli.core.distances import COSINE, Metric, has_missing
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.neighborhoods import smooth
 from somcli.core.search import Found
 
 _MARGIN = 1.5
 _MOST_QUANTILES = 2000
+_MASS = 0.1
+_PULL = 1.5
+"""A row pulls its surroundings more than its share, as it also helps to choose them."""
+_FAR = 1.5
+"""A row this many times past the limit of distances is an outlier, whatever lies around it."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """A unit's surroundings are its nearest units, as many as hold `_MASS` of the rows."""
+
+    centres: np.ndarray
+    """Their means are (units, columns), scaled."""
+    spreads: np.ndarray
+    """These are their mean squared distances from those means."""
+    usual: float
+    """This is the mean squared distance from an ordinary new row to its surroundings."""
+    limit: float
+    wild_ends: np.ndarray | None = None
+    """A scaled cell that reaches these (2, columns) ends was clipped as wild."""
+
+    @classmethod
+    def fit(
+        cls,
+        rows: np.ndarray,
+        winners: np.ndarray,
+        copies: np.ndarray,
+        weights: np.ndarray,
+        metric: Metric,
+        share: float,
+    ) -> Self:
+        """Fit to training `rows`, each of which occurs `copies` times among them."""
+        units, hits = np.unique(winners, return_counts=True)
+        centres, spreads, mass = np.empty_like(weights), np.empty(len(weights)), _MASS * len(rows)
+        occupied = weights[units]
+        for unit in range(len(weights)):
+            order = metric.keys_between(weights[[unit]], occupied)[0].argsort(kind="stable")
+            taken = np.diff(np.minimum(hits[order].cumsum(), mass), prepend=0) / mass
+            near, taken = occupied[order[taken > 0]], taken[taken > 0]
+            centres[unit] = (taken[:, None] * near).sum(axis=0)
+            spreads[unit] = (taken * metric.between_all(near, centres[[unit]])[:, 0] ** 2).sum()
+        kept = np.maximum(1 - _PULL * copies / mass, 0.5)
+        left_out = metric.to_units(rows, centres, winners) / kept
+        usual = float((left_out**2 + spreads[winners]).mean())
+        reaches = np.sqrt(_with_blanks(left_out, rows, metric, usual) ** 2 + spreads[winners])
+        limit = outlier_limit(np.sort(reaches), share, (1 / copies).sum())
+        return cls(centres, spreads, usual, limit)
+
+    def scores(self, rows: np.ndarray, found: Found, metric: Metric, far: float) -> np.ndarray:
+        """Return scores that pass 1 for outliers. `far` is the limit of distances to a unit."""
+        to_centres = metric.to_units(rows, self.centres, np.maximum(found.winners, 0))
+        squares = self.with_blanks(to_centres, rows, metric) ** 2 + self.spreads[found.winners]
+        # A small, far group raises the limit, which must not hide a row that is far from all.
+        alone = found.distances / (_FAR * far or np.inf)
+        return np.maximum(np.sqrt(squares) / (self.limit or 1), alone)
+
+    def with_blanks(self, distances: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:
+        return _with_blanks(distances, rows, metric, self.usual)
+
+    def wild_cells(self, rows: np.ndarray) -> np.ndarray:
+        if self.wild_ends is None:
+            return np.zeros((len(rows), 1), bool)
+        return (rows <= self.wild_ends[0]) | (rows >= self.wild_ends[1])
+
+
+def _with_blanks(
+    distances: np.ndarray, rows: np.ndarray, metric: Metric, usual: float
+) -> np.ndarray:
+    """Raise the distances of rows with blanks toward `usual`, as few cells fit some unit well."""
+    if not has_missing(rows):
+        return distances
+    shares = np.ones(rows.shape[1]) if metric.shares is None else metric.shares
+    blank = (np.isnan(rows) * shares).sum(axis=1) / shares.sum()
+    return np.sqrt(distances**2 + np.sqrt(blank) * np.maximum(usual - distances**2, 0))
+
+
+def count_copies(rows: np.ndarray) -> np.ndarray:
+    """Return how often each row occurs. A row's copies are left out with it."""
+    as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+    _, places, counts = np.unique(as_bytes, return_inverse=True, return_counts=True)
+    return counts[places]
 
 
 def new_row_distances(
     rows: np.ndarray,
     found: Found,
+    copies: np.ndarray,
     weights: np.ndarray,
     hits: np.ndarray,
     grid: Grid,
@@ -41,7 +128,7 @@ def new_row_distances(
     pulls = smooth(hits[:, None].astype(np.float64), grid, neighborhood, radius)[:, 0]
     beside = smooth(np.array([[1.0], [0.0]]), Grid(1, 2), neighborhood, radius)[1, 0]
     with np.errstate(divide="ignore", invalid="ignore"):
-        shares = np.array([1 / pulls[winners], beside / pulls[runners_up]])
+        shares = copies * np.array([1 / pulls[winners], beside / pulls[runners_up]])
         shares[1, grid.are_apart(winners, runners_up) | (beside == 0)] = 0
         kept = np.maximum(1 - shares, 0)
         moved = np.array([distances, second]) / (kept * kept if metric.code == COSINE else kept)
@@ -49,7 +136,7 @@ def new_row_distances(
     return np.sort(np.where(np.isfinite(nearest), nearest, second)[placed])
 
 
-def outlier_limit(distances: np.ndarray, share: float) -> float:
+def outlier_limit(distances: np.ndarray, share: float, n_distinct: float) -> float:
     """Return the distance that a new row passes with a chance of at most `share`.
 
     It passes the i-th largest of n `distances` with a chance of i / (n + 1). A few rows also
@@ -57,7 +144,7 @@ def outlier_limit(distances: np.ndarray, share: float) -> float:
     """
     quantile = distances[-max(math.floor(share * (len(distances) + 1)), 1)]
     tail = max(quantile - distances[len(distances) // 2], 0)
-    return float(quantile + _MARGIN * tail / math.sqrt(len(distances)))
+    return float(quantile + _MARGIN * tail / math.sqrt(n_distinct))
 
 
 def usual_distances(distances: np.ndarray) -> np.ndarray:

@@ -139,7 +139,8 @@ def _say_profiles(run: "somcli.Run") -> None:
         if superclasses.stability is not None and superclasses.k > 1:
             facts += f", stability {superclasses.stability[profile.superclass - 1]:.2f}"
         say(f"Superclass {view.heading(profile.superclass)} ({facts})")
-        for title, text in (("stands out", standouts), ("labels", view.label_mix(profile, 5))):
+        lines = {"stands out": standouts, "labels": view.label_mix(profile, 5)}
+        for title, text in (lines | {"outliers": view.outlier_text(profile.superclass)}).items():
             if text:
                 say(f"  {title + ':':<12}{text}")
     stats = view.profiled.stats

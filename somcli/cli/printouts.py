@@ -26,6 +26,7 @@ def say_run(run: "Run") -> None:
         _say_lines("Sampled", "; ".join(f"{n:,} rows for {s}" for s, n in record.samples.items()))
     if config.superclass:
         _say_lines("Groups", *run.superclass_summary)
+    _say_lines("Outliers", run.view.outlier_text() or "none")
     say()
     say_measures(run.metrics)
     say()

@@ -160,9 +160,8 @@ class Encoder:
         usual = self.encoding.offset[constant]
         return np.abs(self.transformed(block)[:, constant] - usual) > _SAME * np.abs(usual)
 
-    def has_unseen_value(self, block: Block) -> np.ndarray:
-        """Mark the rows with a new level, or a new number in a column that never varied."""
-        unseen = np.count_nonzero(self.off_constants(block), axis=1) > 0
+    def has_unseen_level(self, block: Block) -> np.ndarray:
+        unseen = np.zeros(len(block.values), bool)
         for at, lookup in self.lookups.items():
             codes = block.values[:, self.encoding.sources[at]]
             unseen |= np.isin(codes, np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0])))

@@ -14,7 +14,15 @@ from somcli.analysis.classification import Predictions
 from somcli.analysis.columns import UnitColumns
 from somcli.analysis.rounding import round_step, to_step
 from somcli.core.grid import NO_UNIT
-from somcli.dataset.blocks import DROPPED, SCORED_SPLITS, SPLIT_NAMES, TEST, VALIDATION, Dataset
+from somcli.dataset.blocks import (
+    DROPPED,
+    SCORED_SPLITS,
+    SPLIT_NAMES,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    Dataset,
+)
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.passes import LISTING_STREAM, Passes, choose_rows, rows_at
 from somcli.formats import arrow
@@ -23,11 +31,12 @@ from somcli.formats.write import ColumnBlock
 from somcli.model import Model
 from somcli.pipeline.describe import described_rows
 from somcli.pipeline.place import Placement, RowResults
-from somcli.view import Groups, Listing, Prediction
+from somcli.view import Groups, Listing, OddRows, Prediction
 
 _SHOWN = ("source_file", "group", "time")
 MOST_LISTED = 100_000
 MOST_PREDICTIONS = 5_000
+_MOST_ODD_ROWS = 1000
 _MOST_ID_BYTES = 10_000_000
 _MOST_LISTED_CELLS = 500_000
 
@@ -153,6 +162,11 @@ def _outliers(rows: _Rows) -> np.ndarray:
     return np.ma.array(outliers, mask=(rows.placed.winners == NO_UNIT) & ~outliers)
 
 
+def _has_missing(table: Assignments) -> bool:
+    blocks = (block for placement in table.placements for block in placement.rows.missing)
+    return table.model.surroundings is not None and any(block.any() for block in blocks)
+
+
 def _heading(extra: Extra, model: Model) -> str:
     """A group or time column keeps its own name, unless this table has another use for it."""
     words = ("", *model.targets, *(model.classifier.classes if model.classifier else ()))
@@ -239,7 +253,26 @@ COLUMNS = (
         lambda table: table.reasons and table.model.class_shares is not None,
     ),
     Column("support_{}", _support, lambda table: table.reasons and table.model.support is not None),
+    Column("outlier", _outliers, lambda table: not table.new),
+    Column(
+        "outlier_score", lambda rows: rows.placed.scores, lambda table: table.model.surroundings
+    ),
+    Column("missing", lambda rows: rows.placed.missing, _has_missing),
 )
+
+
+def oddest_rows(model: Model, placement: Placement) -> OddRows:
+    """Count the training outliers by unit, and name those with the highest scores."""
+    table, oddest = Assignments(model, [placement]), list[tuple[float, str, int]]()
+    for number, results in enumerate(zip(*placement.rows, strict=True)):
+        placed = RowResults(*results)
+        (odd,) = np.nonzero(placed.outliers & (placement.dataset.splits[number] == TRAIN))
+        ids = arrow.as_array(_ids(_Rows(table, placement, number, placed, None)))
+        names = ids.take(arrow.as_array(odd)).to_pylist()
+        oddest += zip(placed.scores[odd], map(str, names), placed.winners[odd], strict=True)
+        oddest = sorted(oddest, key=lambda row: -row[0])[:_MOST_ODD_ROWS]
+    units = np.array([unit for _, _, unit in oddest], np.int32)
+    return OddRows(placement.totals[TRAIN].outliers, tuple(name for _, name, _ in oddest), units)
 
 
 def choose_listed(placements: Sequence[Placement], seed: int) -> list[np.ndarray]:

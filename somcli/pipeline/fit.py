@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somcli.analysis.outliers import new_row_distances, outlier_limit, usual_distances
+from somcli.analysis.outliers import (
+    Surroundings,
+    count_copies,
+    new_row_distances,
+    outlier_limit,
+    usual_distances,
+)
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
@@ -102,10 +108,15 @@ def fit(
     companions = engine.threads.beside(Companions.train, sample.rows, found.winners, model)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
-    distances = _new_row_distances(trained, found)
+    copies, share = count_copies(sample.rows), config.outliers.share
+    distances = _new_row_distances(trained, found, copies)
+    around = Surroundings.fit(
+        sample.rows, found.winners, copies, model.weights, model.metric, share
+    )
     model = replace(
         model,
-        outlier_distance=outlier_limit(distances, config.outliers.share),
+        outlier_distance=outlier_limit(distances, share, (1 / copies).sum()),
+        surroundings=replace(around, wild_ends=_wild_ends(model, config)),
         usual_distances=usual_distances(distances),
         regressions=fit_regressions(
             model, training, sample, found.winners, engine.passes, engine.threads
@@ -149,14 +160,26 @@ def fit(
     )
 
 
-def _new_row_distances(trained: Trained, found: Found) -> np.ndarray:
+def _wild_ends(model: Model, config: Config) -> np.ndarray | None:
+    """Return the scaled limits of the clip that `scale: auto` adds after the steps asked for."""
+    encoding, asked = model.encoding, config.data.transform
+    n_asked = sum(step.apply == "clip" for step in asked) if isinstance(asked, tuple) else 0
+    if sum(step.apply == "clip" for step in encoding.steps) <= n_asked:
+        return None
+    step, ends = encoding.steps[-1], np.full((2, len(encoding.columns)), np.nan)
+    ends[:, step.columns] = step.fitted
+    ends = encoding.scaled(ends).astype(model.weights.dtype)
+    return np.where(np.isnan(ends), np.array([[-1e300], [1e300]]), ends)
+
+
+def _new_row_distances(trained: Trained, found: Found, copies: np.ndarray) -> np.ndarray:
     model, rows, training = trained.model, trained.sample.rows, trained.config.training
     n_rows = trained.inputs.training.rows(training.sample).count
     hits = np.bincount(found.winners, minlength=model.grid.n_units) * (n_rows / len(rows))
     radius = trained.learned.history[-1].radius if trained.learned.history else 0
     neighborhood = training.neighborhood or EPANECHNIKOV
     return new_row_distances(
-        rows, found, model.weights, hits, model.grid, model.metric, neighborhood, radius
+        rows, found, copies, model.weights, hits, model.grid, model.metric, neighborhood, radius
     )
 
 

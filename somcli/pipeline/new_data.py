@@ -1,4 +1,4 @@
-"""New rows are opened and placed, and `map --explain` says why each lies far from its unit."""
+"""New rows are opened and placed, and `map --explain` says what is odd about each."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from somcli.analysis.outliers import Surroundings
 from somcli.analysis.rounding import without_noise
 from somcli.config.schema import Compute
 from somcli.core.grid import NO_UNIT
@@ -139,38 +140,42 @@ class NewData:
 
     def _note_outliers(self, placement: Placement) -> None:
         limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
-        blocks = zip(placement.rows.distances, placement.dataset.splits, strict=True)
-        n_far = sum((distances[splits == TEST] > limit).sum() for distances, splits in blocks)
+        blocks = zip(placement.rows.outliers, placement.dataset.splits, strict=True)
+        n_far = sum(outliers[splits == TEST].sum() for outliers, splits in blocks)
         # Of ordinary rows, `outliers.share` are expected there.
         usual = 1 - np.nan_to_num(self.model.distance_percentiles(np.array([limit])), nan=100) / 100
         if n_far >= max((_SUSPICIOUS_SHARE + usual[0]) * n_placed, 3):
             self.listener.note(
-                f"{n_far:,} of {n_placed:,} rows are outliers, farther from the map than ordinary "
-                f"rows are (over {limit:.3g}); they may be in other units, or from another "
-                "population"
+                f"{n_far:,} of {n_placed:,} rows are outliers; they may be in other units, or "
+                "from another population"
             )
 
 
 def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
     """Yield each block's reasons. A row that is blank, or equals its unit, has null."""
-    work = partial(_farthest_features, model.encoder(dataset), Search(model.weights, model.metric))
+    search, around = Search(model.weights, model.metric), model.surroundings
+    work = partial(_farthest_features, model.encoder(dataset), search, around)
     wording = _Wording.of(model, dataset)
+    wider = _Wording.of(replace(model, weights=around.centres), dataset) if around else None
     for winners, columns, values in passes.map(dataset, work):
-        text, *further = map(partial(wording.clauses, winners), columns.T, values.T)
+        text, *further = map(partial(_clauses, wording, wider, winners), columns.T, values.T)
         for clauses in further:
             text = pc.coalesce(_joined(text, "; ", clauses), text)
         yield text
 
 
 def _farthest_features(
-    encoder: Encoder, search: Search, block: Block
+    encoder: Encoder, search: Search, around: Surroundings | None, block: Block
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's unit, the columns to name, and its values in those columns."""
     encoding, rows = encoder.encoding, encoder(block)
     winners = search.find(rows).winners.copy()
-    parts = _parts_of_distance(rows, search.weights[winners], search.metric.name)
+    centres = around.centres if around else search.weights
+    parts = _parts_of_distance(rows, centres[winners], search.metric.name)
     constant = np.flatnonzero(encoding.constant)
-    parts[:, constant] = np.where(encoder.off_constants(block), np.inf, 0)
+    parts[:, constant] = np.where(encoder.off_constants(block), np.inf if around else 0, 0)
+    if around:
+        parts = np.where(around.wild_cells(rows), np.inf, parts)
     features, starts = np.unique(encoding.sources, return_index=True)
     parts = np.add.reduceat(parts, starts, axis=1)
     least = LEAST_PART * parts.max(axis=1, where=np.isfinite(parts), initial=0)
@@ -233,8 +238,10 @@ class _Wording:
             model.values, arrow.texts(names), levels, unit_levels, np.flatnonzero(encoding.constant)
         )
 
-    def clauses(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
-        """Word one feature of each row, as in `area: 2501, unit has 788.3`."""
+    def texts(
+        self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray
+    ) -> tuple[pa.Array, pa.Array]:
+        """Word one feature of each row, as in `area: 2501`, and its unit's value of it."""
         units = self.unit_values[winners, columns]
         # Enough digits to tell the two apart, also far from 0.
         shared = (np.frexp(units)[1] - np.frexp(values - units)[1]).clip(0, 40) * 3 // 10
@@ -251,7 +258,17 @@ class _Wording:
             )
         clauses = _joined(_take(self.names, columns, columns != _NO_COLUMN), ": ", ours)
         placed = pc.if_else(arrow.from_numpy(winners != NO_UNIT), theirs, arrow.text(None))
-        return pc.coalesce(_joined(clauses, ", unit has ", placed), clauses)
+        return clauses, placed
+
+
+def _clauses(wording: _Wording, wider: _Wording | None, *cells: np.ndarray) -> pa.Array:
+    """Word one feature of each row, as in `area: 2501, unit has 2210, units around it 788.3`."""
+    ours, theirs = wording.texts(*cells)
+    if wider:
+        around = wider.texts(*cells)[1]
+        both = _joined(theirs, ", units around it ", around)
+        theirs = pc.if_else(pc.equal(theirs, around), theirs, both)
+    return pc.coalesce(_joined(ours, ", unit has ", theirs), ours)
 
 
 def _take(texts: pa.Array, indices: np.ndarray, wanted: np.ndarray) -> pa.Array:

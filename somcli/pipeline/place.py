@@ -20,6 +20,7 @@ from somcli.analysis.moments import Moments, UnitStats
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
+from somcli.analysis.rounding import rounded
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads
@@ -44,7 +45,10 @@ class RowResults(NamedTuple, Generic[Cells]):
     winners: Cells
     distances: Cells
     outliers: Cells
-    """An outlier lies past the limit, has a new level, or departs from a constant column."""
+    scores: Cells
+    """These are the outlier scores, which are NaN in formats 1 and 2."""
+    missing: Cells
+    """Each row lacks this many features."""
     estimates: Cells
     """These are the predicted numbers, as (rows, targets)."""
     classes: Cells
@@ -65,6 +69,8 @@ class SplitSums:
     target_moments: Moments
     target_errors: np.ndarray
     """These are the sums of squared and of absolute errors, as (2, targets)."""
+    outliers: np.ndarray
+    """Each unit has this many."""
 
     @classmethod
     def of(
@@ -95,6 +101,7 @@ class SplitSums:
             Moments.of(described),
             Moments.of(truth),
             np.stack([np.square(errors).sum(axis=0), np.abs(errors).sum(axis=0)]),
+            np.bincount(units[members & rows.outliers], minlength=model.grid.n_units),
         )
 
     def merged(self, other: Self) -> Self:
@@ -106,6 +113,7 @@ class SplitSums:
             self.number_moments.merged(other.number_moments),
             self.target_moments.merged(other.target_moments),
             self.target_errors + other.target_errors,
+            self.outliers + other.outliers,
         )
 
 
@@ -231,15 +239,22 @@ class _Placer:
     def __call__(self, block: Block) -> tuple[RowResults, dict[int, Tally], UnitStats | None]:
         model, rows = self.model, self.encoder(block)
         found, tallies, sums = self.search.find(rows, runners_up=self.measure), {}, None
+        measured = found
+        if self.measure and model.surroundings:
+            distances = model.surroundings.with_blanks(found.distances, rows, model.metric)
+            measured = found._replace(distances=distances)
         for split in SCORED_SPLITS if self.measure else ():
             if (members := block.tags.splits == split).any():
                 chosen = slice(None) if members.all() else members
-                theirs = Found(*(column[chosen] for column in found))
+                theirs = Found(*(column[chosen] for column in measured))
                 tallies[split] = Tally.of(rows[chosen], theirs, self.search)
         estimates = np.empty((len(rows), len(model.targets)))
         for at, regression in enumerate(model.regressions.values()):
             estimates[:, at] = regression.predict(rows, found.winners, model.weights)
-        outliers = self.encoder.has_unseen_value(block) | (found.distances > model.outlier_distance)
+        outliers, scores = self._outliers(block, rows, found)
+        missing = np.zeros(len(rows), np.int32)
+        if (blank := np.isnan(block.values)).any():
+            missing += blank[:, np.unique(model.encoding.sources)].sum(axis=1)
         said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
         if model.refined:
             alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))
@@ -248,10 +263,25 @@ class _Placer:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
             sums = UnitStats.of(units, self.encoder.original(block))
         return (
-            RowResults(found.winners.copy(), found.distances, outliers, estimates, *said),
+            RowResults(
+                found.winners.copy(), found.distances, outliers, scores, missing, estimates, *said
+            ),
             tallies,
             sums,
         )
+
+    def _outliers(
+        self, block: Block, rows: np.ndarray, found: Found
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows' flags and scores. A value unlike any in training scores at least 2."""
+        model, unseen = self.model, self.encoder.has_unseen_level(block)
+        if not (around := model.surroundings):
+            return unseen | (found.distances > model.outlier_distance), np.full(len(rows), np.nan)
+        unseen |= self.encoder.off_constants(block).any(axis=1)
+        unseen |= around.wild_cells(rows).any(axis=1)
+        scores = around.scores(rows, found, model.metric, model.outlier_distance)
+        scores = np.where(unseen, np.fmax(scores, 1) + 1, scores)
+        return scores > 1, scores
 
 
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
@@ -262,6 +292,8 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
         measures: dict[str, Any] = totals.tally.measures(
             model.weights, model.grid, model.metric, threads
         )
+        n_rows = measures["rows"]
+        measures["outlier_share"] = rounded(totals.outliers.sum() / n_rows) if n_rows else None
         if model.classifier and sums:
             measures |= _class_scores(model, placement, split)
             measures |= sums[split].measures()

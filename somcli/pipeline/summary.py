@@ -21,7 +21,13 @@ from somcli.dataset.encoding import Encoding, indices_in
 from somcli.dataset.passes import Passes, rows_at
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
-from somcli.pipeline.assignments import choose_listed, list_rows, predictions, with_values
+from somcli.pipeline.assignments import (
+    choose_listed,
+    list_rows,
+    oddest_rows,
+    predictions,
+    with_values,
+)
 from somcli.pipeline.describe import (
     count_groups,
     count_transitions,
@@ -95,6 +101,7 @@ def summarize(
         groups=groups,
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=pairs,
+        odd_rows=oddest_rows(model, main),
     )
 
 

@@ -160,6 +160,8 @@ def _card_lines(view: MapView, profile: Profile) -> dict[str, str]:
             lines[name] = f"{mean_text(means[0], stats.deviation[places[0]])} on average"
     if view.labels and (counts := profile.label_counts) is not None and counts.any():
         lines["Labels"] = _mix(view.labels.classes, counts / counts.sum())
+    if outliers := view.outlier_text(profile.superclass):
+        lines["Outliers"] = outliers
     return lines
 
 

@@ -43,7 +43,7 @@ def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
         "superclasses": answer_html(view, profiles, interactive=bool(explorer)),
         "explorer": explorer and Markup(asset("explorer.html")),
         "comparison": comparison_html(view, profiles, ranked, left_out),
-        "measures": joined([measures_html(view), confusion_html(view)]),
+        "measures": joined([measures_html(view), _outliers_html(view), confusion_html(view)]),
         "figures": _gallery(figures, limits.DATA_AND_FIGURE_BYTES - len(data.encode()), left_out),
         "config": html("<pre>{}</pre>", _shown_config(view.config_text, left_out)),
         "left-out": left_out and html("<ul>{}</ul>", each("<li>{}</li>", zip(left_out))),
@@ -64,6 +64,11 @@ def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
         scripts=html(_SCRIPTS, Markup(data), Markup(bundled_script())) if explorer else "",
     )
     return str(page)
+
+
+def _outliers_html(view: MapView) -> Markup:
+    text = view.outlier_text()
+    return html("<p><b>Outliers in training:</b> <bdi>{}</bdi></p>", text) if text else Markup()
 
 
 def _gallery(figures: Mapping[str, bytes], budget: int, left_out: list[str]) -> Markup | None:

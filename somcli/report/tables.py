@@ -159,6 +159,9 @@ _MEASURES = {
         "{:,}".format,
         "Units that no row landed on. They often mark the gaps between groups.",
     ),
+    "outlier_share": Measure(
+        "Outliers", _rate, "The share of rows that are flagged as unlike the rows around them."
+    ),
     "error_rate": Measure(
         "Error rate of the unit labels",
         _rate,

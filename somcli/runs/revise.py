@@ -85,6 +85,8 @@ def _regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
     winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
     columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):
+        if name == "outlier" and model.superclass_names:
+            columns["superclass_name"] = superclass_names(model, winners)
         if name not in ("superclass", "superclass_name"):
             columns[name] = cells
         if name == ("split" if "split" in block.schema.names else "distance"):

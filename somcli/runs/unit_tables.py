@@ -58,6 +58,8 @@ def superclasses(view: MapView) -> ColumnBlock | None:
     table["stability"] = unknown if found.stability is None else found.stability
     table["title"] = np.array([profile.title for profile in profiles], object)
     table["share"] = table["rows"] / view.hits.sum()
+    if view.odd_rows:
+        table["outliers"] = np.bincount(found.labels - 1, view.odd_rows.counts).astype(np.int64)
     return table
 
 

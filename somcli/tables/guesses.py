@@ -178,8 +178,8 @@ _CLUSTER = re.compile(
 )
 _FIRST_RESULT = re.compile(r"(som_)*unit_row")
 _RESULT = re.compile(
-    r"som_.+|unit(_row|_col)?|distance(_percentile)?|superclass|confidence|outlier"
-    r"|predicted|(predicted|share|support)_.+"
+    r"som_.+|unit(_row|_col)?|distance(_percentile)?|superclass|confidence|outlier(_score)?"
+    r"|missing|predicted|(predicted|share|support)_.+"
 )
 _NUMBERED = re.compile(r"(?i:.+[\W_](no|nr|num|number)\.?|.+#)|.*[a-z](No|Nr|Number)")
 _LEADING_ZERO = re.compile(r"0\d{3}")

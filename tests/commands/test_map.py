@@ -18,7 +18,7 @@ def test_the_training_file_gives_exactly_the_training_assignments(metric):
 
     mapped, stored = table(som("map", run, IRIS).stdout), table(run / "assignments.csv")
 
-    assert list(mapped) == [name for name in stored if name != "split"] + ["outlier"]
+    assert list(mapped) == [name for name in stored if name != "split"]
     assert all(mapped[name] == stored[name] for name in stored if name != "split")
 
 
@@ -223,12 +223,13 @@ def test_explain_speaks_in_original_units_and_levels_with_percentiles_and_class_
     explained = table(som("map", run, new, "--explain").stdout)
 
     size = f"size: 9000, unit has {np.exp(np.log(sizes).mean()):.4g}"
-    assert list(explained)[-5:] == [
+    assert list(explained)[-6:] == [
         "outlier",
         "distance_percentile",
         "reason",
         "share_a",
         "share_b",
+        "outlier_score",
     ]
     assert explained["reason"] == [
         size,
