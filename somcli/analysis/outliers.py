@@ -25,8 +25,6 @@ _MOST_QUANTILES = 2000
 _MASS = 0.1
 _PULL = 1.5
 """A row pulls its surroundings more than its share, as it also helps to choose them."""
-_FAR = 1.5
-"""A row this many times past the limit of distances is an outlier, whatever lies around it."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Surroundings:
         to_centres = metric.to_units(rows, self.centres, np.maximum(found.winners, 0))
         squares = self.with_blanks(to_centres, rows, metric) ** 2 + self.spreads[found.winners]
         # A small, far group raises the limit, which must not hide a row that is far from all.
-        alone = found.distances / (_FAR * far or np.inf)
+        alone = np.where(found.distances > far, found.distances / (far or np.inf), 0)
         return np.maximum(np.sqrt(squares) / (self.limit or 1), alone)
 
     def with_blanks(self, distances: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:

@@ -24,7 +24,7 @@ def test_a_map_of_benign_rows_flags_most_malignant_ones():
 
     flagged = run.map(ROOT / "data/wdbc.csv").groupby("label")["outlier"].mean()
 
-    assert flagged["malignant"] > 0.5 and flagged["benign"] < 0.02
+    assert flagged["malignant"] >= 0.64 and flagged["benign"] < 0.02
 
 
 def test_odd_training_rows_are_flagged_counted_and_explained():
