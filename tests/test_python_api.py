@@ -58,7 +58,7 @@ def test_a_runs_tables_are_data_frames_with_text_as_it_came():
     for name, shown in (("units", run.units), ("superclasses", run.profiles)):
         assert list(shown) == list(table(run.path / f"{name}.csv"))
     assert run.profiles["rows"].sum() == run.units["hits"].sum() == 150
-    pd.testing.assert_frame_equal(run.assignments, run.map(frame).drop(columns="outlier"))
+    pd.testing.assert_frame_equal(run.assignments, run.map(frame))
     assert run.assignments["id"][0] == "=flower 0"
     assert run.groups.empty
     assert somcli.train(blobs(30)[0], QUICK).assignments["id"].tolist() == list(range(1, 31))

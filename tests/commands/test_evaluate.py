@@ -31,6 +31,7 @@ def test_one_row_and_one_unit():
         "topographic_error": None,
         "kaski_lagus_error": None,
         "empty_units": 0,
+        "outlier_share": 0,
     }
     assert (
         "is null"

@@ -65,7 +65,8 @@ def test_extras_reach_every_table(files):
     stored, mapped = table(run / "assignments.csv"), table(som("map", run, *files).stdout)
 
     extras = ["source_file", "group_unit", "day", "predicted_sale price"]
-    assert (list(stored)[-5:], list(mapped)[-5:]) == (["confidence", *extras], ["outlier", *extras])
+    assert list(stored)[-7:] == ["confidence", *extras, "outlier", "outlier_score"]
+    assert list(mapped)[-6:] == ["outlier", *extras, "outlier_score"]
     assert all(mapped[name] == stored[name] for name in stored)
     assert (stored["source_file"][29:31], stored["day"][0]) == (["0.csv", "1.csv"], "2024-01-01")
     check_tables_against_the_rows(run)

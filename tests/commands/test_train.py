@@ -48,7 +48,8 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
         "share_Species=setosa,share_Species=versicolor,share_Species=virginica"
     )
     assert (
-        ",".join(table(run / "assignments.csv")) == "id,unit,unit_row,unit_col,distance,superclass"
+        ",".join(table(run / "assignments.csv"))
+        == "id,unit,unit_row,unit_col,distance,superclass,outlier,outlier_score"
     )
     assert ",".join(table(run / "history.csv")) == (
         "epoch,step,learning_rate,radius,quantization_error,weight_change"
