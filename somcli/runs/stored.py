@@ -210,15 +210,17 @@ def _csv_blocks(
 
     whole = ("unit", "unit_row", "unit_col", "superclass")
     real = ("distance", "confidence", *(f"predicted_{target}" for target in targets))
-    number_types = dict.fromkeys(whole, pa.int32()) | dict.fromkeys(real, pa.float64())
+    types = dict.fromkeys(whole, pa.int32()) | dict.fromkeys(real, pa.float64())
     with path.open(encoding="utf-8", newline="") as text:
         header = [name.removeprefix("'") for name in next(csv.reader(text))]
+    if "outlier_score" in header:  # In formats 1 and 2, `missing` could only be a user's column.
+        types |= {"outlier": pa.bool_(), "outlier_score": pa.float64(), "missing": pa.int32()}
     for block in arrow_csv.open_csv(
         path,
         arrow_csv.ReadOptions(column_names=header, skip_rows_after_names=1),
         arrow_csv.ParseOptions(newlines_in_values=True),
         arrow_csv.ConvertOptions(
-            column_types={name: number_types.get(name, pa.string()) for name in header},
+            column_types={name: types.get(name, pa.string()) for name in header},
             include_columns=names,
             null_values=[""],
             strings_can_be_null=True,
