@@ -157,7 +157,8 @@ def test_roles_that_cannot_work_are_refused(frame, settings, said):
 
 def test_class_measures_equal_scikit_learns_and_follow_the_superclasses(frame):
     frame.assign(side=np.where(frame["x"] > 1.2, "right", "rest")).to_csv("rows.csv", index=False)
-    run = opened(FEATURES | GROUPED | {"data.label": "side", "data.test": 0.25})
+    settings = {"data.label": "side", "data.test": 0.25, "classify.refine": False}
+    run = opened(FEATURES | GROUPED | settings)
 
     for k in (3, 5):
         run.superclass(k=k)
