@@ -55,7 +55,7 @@ def tables(folder: Path) -> None:
     paths, found = [*folder.glob("classes/*.csv*"), *folder.glob("weak/*.csv*")], []
     for at, path in enumerate(sorted(paths, key=lambda path: path.name)):
         table = pd.read_csv(path).dropna(subset="group")
-        table["group"] = "class " + table["group"].astype(str)
+        table["group"] = "class " + table["group"].astype(str).str.strip()
         quarters = np.random.default_rng(0).permutation(len(table)) % FOLDS
         scores = [score for fold in range(FOLDS) for score in predictions(table, quarters == fold)]
         means = pd.DataFrame(scores, columns=["method", "right", "sure"]).groupby("method").mean()
