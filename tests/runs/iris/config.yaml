@@ -75,7 +75,7 @@ superclass:
   max_k: 50
 classify:
   labeling: majority
-  refine: false
+  refine: true
 outliers:
   share: 0.01
 output:
