@@ -19,39 +19,52 @@ class Moments:
     count: np.ndarray
     mean: np.ndarray
     scatter: np.ndarray
-    """This is the sum of squared differences from the mean."""
+    """This is `count` times the mean squared difference from the mean."""
     minimum: np.ndarray
     maximum: np.ndarray
+    weight: np.ndarray
+    """This is the total weight of the counted cells. A row of weight 0 is not counted."""
 
     @classmethod
     @_OVERFLOW_IS_CHECKED_LATER
-    def of(cls, rows: np.ndarray) -> Self:
+    def of(cls, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        if weights is not None:
+            rows, weights = rows[weights > 0], weights[weights > 0, None]
         rows = np.array(rows, np.float64, order="C")  # The layout decides the order of addition.
         minimum = np.fmin.reduce(rows, axis=0, initial=np.inf)
         maximum = np.fmax.reduce(rows, axis=0, initial=-np.inf)
         gaps = np.isnan(rows) if has_missing(rows) else np.zeros((0, rows.shape[1]), bool)
         count = len(rows) - gaps.sum(axis=0)
+        weight = count if weights is None else (~np.isnan(rows) * weights).sum(axis=0)
+
+        def total(cells: np.ndarray) -> np.ndarray:
+            if weights is None:
+                return cells.sum(axis=0)
+            return (cells * weights).sum(axis=0) * _ratio(count, weight)
+
         # From the minimum, so that a constant column's mean is exact and its scatter is 0.
         mean = np.where(count > 0, minimum, 0)
         rows -= mean
         rows[: len(gaps)][gaps] = 0
-        above = rows.sum(axis=0) / np.maximum(count, 1)
+        above = total(rows) / np.maximum(count, 1)
         rows -= above
         rows[: len(gaps)][gaps] = 0
         rows *= rows
-        return cls(count, mean + above, rows.sum(axis=0), minimum, maximum)
+        return cls(count, mean + above, total(rows), minimum, maximum, weight)
 
     @_OVERFLOW_IS_CHECKED_LATER
     def merged(self, other: Self) -> Self:
         """Combine the moments of two sets of rows, by the update of Chan, Golub and LeVeque."""
-        count = self.count + other.count
-        share, gap = other.count / np.maximum(count, 1), other.mean - self.mean
+        count, weight = self.count + other.count, self.weight + other.weight
+        share, gap = _ratio(other.weight, weight), other.mean - self.mean
+        ours, theirs = (each.scatter * _ratio(each.weight, each.count) for each in (self, other))
         return type(self)(
             count,
             self.mean + gap * share,
-            self.scatter + other.scatter + gap * gap * self.count * share,
+            (ours + theirs + gap * gap * self.weight * share) * _ratio(count, weight),
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
+            weight,
         )
 
     @property
@@ -63,6 +76,10 @@ class Moments:
     def total_variance(self) -> float:
         """Return the sum of the columns' variances, with divisor n."""
         return float((self.scatter / np.maximum(self.count, 1)).sum())
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 0, bottom, 1)
 
 
 QUARTILES = np.linspace(0, 1, 5)
@@ -77,16 +94,21 @@ class UnitStats:
     sums: np.ndarray
     """The shape is (units, columns)."""
     counts: np.ndarray
-    """These count the observed cells, in a single column if none is missing."""
+    """These count or weigh the observed cells, in a single column if none is missing."""
 
     @classmethod
-    def of(cls, units: np.ndarray, rows: np.ndarray) -> Self:
+    def of(cls, units: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """Sum the rows by their units, leaving out those with a negative unit."""
         order = np.argsort(units, kind="stable")[np.count_nonzero(units < 0) :]
         ordered = rows.take(order, axis=0).astype(np.float64, copy=False)
         starts = np.flatnonzero(np.diff(units[order], prepend=-1))
         counts = np.diff(starts, append=len(order))[:, None]
-        if has_missing(ordered):
+        if weights is not None:
+            each = weights[order, None]
+            missing = np.isnan(ordered) if has_missing(ordered) else np.False_
+            counts = np.add.reduceat(np.where(missing, 0, each), starts)
+            ordered = np.where(missing, 0, ordered * each)
+        elif has_missing(ordered):
             missing = np.isnan(ordered)
             counts = counts - np.add.reduceat(missing, starts, dtype=np.int64)
             ordered[missing] = 0
@@ -99,6 +121,7 @@ class UnitStats:
         for part in parts:
             if part.counts.shape[1] > counts.shape[1]:
                 counts = counts.repeat(n_columns, axis=1)
+            counts = counts.astype(np.result_type(counts, part.counts), copy=False)
             sums[part.units] += part.sums
             counts[part.units] += part.counts
         return cls(np.arange(n_units), sums, counts)

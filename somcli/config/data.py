@@ -126,6 +126,8 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """The column that says what a row belongs to: a sample, a patient, a site."""
     time: Text | None = None
     """The column of numbers or dates that orders the rows."""
+    weight: Text | None = None
+    """The column that says how many cases each row stands for. Only its ratios matter."""
     day_first: Flag | None = None
     """Whether 01/02/2024 under data.time is the first of February, if no other date shows it."""
     transform: Literal["auto", "none"] | tuple[TransformStep, ...] | None = None

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from somcli.dataset.store import BlockStore
+from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra, Layout
 from somcli.tables.table import Chunk, Table
@@ -31,6 +32,11 @@ class Tags:
     """This many training rows lie in earlier blocks."""
     by: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each column that a transform groups by has its level codes here."""
+    weights: np.ndarray | None = None
+    """These are as `Dataset.weights` gives them."""
+
+    def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,48 @@ class Dataset:
             self.cells[label][number] if label else np.full(len(splits), NO_LEVEL, np.int16),
             int(self._counts_before[number, TRAIN]),
             {e.name: self.cells[e][number] for e in self.extras if e.role == "by"},
+            self.weights(number),
         )
+
+    def weights(self, number: int) -> np.ndarray | None:
+        """Return a block's row weights, or None if all rows of the dataset count alike.
+
+        The training rows that count, or else all rows that count, have a mean weight of 1.
+        """
+        if self._weighing is None:
+            return None
+        cells, largest, mean = self._weighing
+        return cells[number] / largest / mean
+
+    @property
+    def weighted(self) -> bool:
+        return self._weighing is not None
+
+    def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
+        """Return the weights of the rows of these numbers, as `weights` does for a block."""
+        if self._weighing is None:
+            return None
+        cells, largest, mean = self._weighing
+        return self.gather(cells, rows) / largest / mean
+
+    @cached_property
+    def _weighing(self) -> tuple[BlockStore, float, float] | None:
+        """Return the weights as read, the largest, and the mean's share of the largest."""
+        if not (extra := self.find("weight", "number")):
+            return None
+        cells, trains = self.cells[extra], self.split_counts[TRAIN] > 0
+        largest, total, count = max(block.max() for block in cells), 0.0, 0
+        if largest and all((block == largest).all() for block in cells):
+            return None
+        for block, splits in zip(cells, self.splits, strict=True):
+            counted = block[(block > 0) & (splits == TRAIN if trains else splits < DROPPED)]
+            total, count = total + (counted / largest).sum(), count + len(counted)
+        if not total:
+            raise InputError(
+                f"{self.table.name}, column {extra.name!r}: every {'training ' * int(trains)}row "
+                "has a weight of 0; give some a weight above 0"
+            )
+        return cells, largest, total / count
 
     def block(self, number: int) -> Block:
         assert self.values is not None

@@ -176,7 +176,7 @@ def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]
 def level_moments(count: int, total: int) -> np.ndarray:
     """Return the fields of `Moments` for a 0/1 column with `count` ones."""
     share = count / total
-    return np.array([total, share, count * (1 - share), share == 1, 1])
+    return np.array([total, share, count * (1 - share), share == 1, 1, total])
 
 
 def column_moments(

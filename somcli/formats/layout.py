@@ -9,13 +9,15 @@ from somcli.formats.numbers import DecimalMark
 
 
 class Extra(NamedTuple):
-    """An extra is a named value that is carried with each row, and never moves the map.
+    """An extra is a named value that is carried with each row, beside its features.
 
     One column may be carried in several roles. `time` is carried twice: as a number that orders the
     rows (seconds, for dates), and as text to show.
     """
 
-    role: Literal["id", "label", "source_file", "group", "time", "describe", "target", "by"]
+    role: Literal[
+        "id", "label", "source_file", "group", "time", "describe", "target", "by", "weight"
+    ]  # fmt: skip
     name: str
     kind: Literal["text", "level", "number"]
     """Text is only passed on, levels are counted, and numbers are added up."""

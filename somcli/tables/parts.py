@@ -234,6 +234,7 @@ _CONFLICTS = {
     "group": ("exclude", "time"),
     "time": ("exclude",),
     "by": ("exclude",),
+    "weight": ("id", "label", "exclude", "group", "time"),
 }
 """A column cannot have a role and one of its conflicts. Between two globs, the conflict wins."""
 
@@ -242,6 +243,7 @@ def _role_patterns(data: Data) -> dict[str, Patterns]:
     """Return what the config lists for each role."""
     steps = data.transform if isinstance(data.transform, tuple) else ()
     single = {"id": data.id, "label": data.label, "group": data.group, "time": data.time}
+    single["weight"] = data.weight
     return {
         "features": data.features or (),
         "categorical": data.categorical,
@@ -269,7 +271,8 @@ def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
         if count > 1 and role in ("features", "categorical", "ordered", "describe", "target"):
             raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
     found = list(dict.fromkeys(names.expand(patterns, f"{_key(role)} names")))
-    if role in ("id", "label", "group", "time", "by", "ordered") and len(found) > len(patterns):
+    takes_globs = role not in ("id", "label", "group", "time", "weight", "by", "ordered")
+    if len(found) > len(patterns) and not takes_globs:
         raise InputError(f"{_key(role)} matches {len(found):,} columns; name just one")
     return found
 
@@ -296,11 +299,12 @@ def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, 
             taken = set(given[other])
             given[role] = [index for index in given[role] if index not in taken]
     times = given["time"] or ([] if marked_time is None else [marked_time])
-    passive = {*given["describe"], *given["group"], *times} - named["features"]
+    passive = {*given["describe"], *given["group"], *given["weight"], *times} - named["features"]
     if given["features"] and passive.issuperset(given["features"]):
         raise InputError(
-            "data.features matches only columns under data.describe, data.group or data.time, "
-            "which a glob or a range passes over; name the features, or narrow those keys"
+            "data.features matches only columns under data.describe, data.group or data.time "
+            "(or data.weight), which a glob or a range passes over; name the features, or narrow "
+            "those keys"
         )
     given["features"] = [index for index in given["features"] if index not in passive]
     return given

@@ -45,8 +45,8 @@ def _names_like(source: Source, first: Source, names: Names) -> Names:
 def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> dict[str, list[int]]:
     """Add the id, time and label that the file itself marks, where the config leaves them open."""
     marked = {
-        "id": (source.declared.index_column, ("features", "categorical", "label")),
-        "time": (source.declared.time_column, ("target", "group")),
+        "id": (source.declared.index_column, ("features", "categorical", "label", "weight")),
+        "time": (source.declared.time_column, ("target", "group", "weight")),
         "label": (
             None if labels_apart else source.declared.label_column,
             set(given) - {"describe"},
@@ -138,6 +138,7 @@ def _other_extras(names: Names, data: Data, given: Given, categorical: set[int])
                 yield Extra(role, names.names[index], "number")
         yield from (Extra(role, name, "level") for name in derived_names(names, data, role))
     yield from (Extra("target", names.names[index], "number") for index in given["target"])
+    yield from (Extra("weight", names.names[index], "number") for index in given["weight"])
     for index in given["time"]:
         yield Extra("time", names.names[index], "number")
         yield Extra("time", names.names[index], "text")

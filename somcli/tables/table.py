@@ -104,13 +104,20 @@ class Converter:
             return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
         if extra.kind == "text":
             return pc.coalesce(arrow.trimmed(cells), arrow.text(""))
-        measured = extra.role in ("describe", "target")
+        measured = extra.role in ("describe", "target", "weight")
         markers = self._markers if measured else label_markers(self._markers)
         if extra.kind == "level":
             return self._spelling(extra.name, markers).canonical(cells)
         numbers = self.source.number_format.read(cells, markers)
         if (refused := np.isinf(numbers)).any():
             raise self._bad_number(block, int(refused.argmax()), column)
+        if extra.role == "weight" and (refused := ~(numbers >= 0)).any():
+            row = int(refused.argmax())
+            raise InputError(
+                f"{block.place(row)}, column {extra.name!r}: the weight is "
+                f"{'negative' if numbers[row] < 0 else 'missing'}; give every row a weight of 0 "
+                "or more"
+            )
         return arrow.from_numpy(numbers.astype(np.float64, copy=False))
 
     def _from_dates(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
