@@ -61,6 +61,9 @@ def _say_data(config: "Config", usage: "Usage") -> None:
     read = f"{sum(rows.values()):,} rows from {listed([path.name for path in data.path])}"
     splits = ", ".join(f"{n:,} {split}" for split, n in rows.items())
     _say_lines("Read", f"{read} ({splits})" if len(rows) > 1 else read)
+    if data.where:
+        failing = f"{usage.filtered_rows:,} of {usage.filtered_rows + sum(rows.values()):,} rows"
+        _say_lines("Where", f"{listed(list(data.where))}; {failing} are left out")
     categorical = set(columns.categorical)
     features = [f"{n} (categorical)" if n in categorical else n for n in columns.features]
     _say_lines("Features", f"{listed(features)}; scale {data.scale}")

@@ -1,9 +1,10 @@
 """The `data` section: what to read, and what each column is for."""
 
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from somcli.config.fields import (
     ColumnPatterns,
@@ -38,6 +39,40 @@ def _levels(levels: tuple[str, ...]) -> tuple[str, ...]:
     if len(levels) < 2 or len(set(levels)) < len(levels):
         raise ValueError("must list two or more different levels, as in [small, medium, large]")
     return levels
+
+
+def _plain(value: Any) -> Any:
+    """Take Python's dates and NumPy's numbers as YAML would give them."""
+    return str(value) if isinstance(value, date) or hasattr(value, "dtype") else value
+
+
+Value = Annotated[Text, BeforeValidator(_plain)]
+Values = Annotated[tuple[Value, ...], BeforeValidator(as_list, list[Value] | Value)]
+Bound = Annotated[StrictInt | Number | str | None, BeforeValidator(_plain)]
+
+
+class Condition(Section, frozen=True, serialize_by_alias=True):
+    """What a cell must be for its row to be used."""
+
+    min: Bound = None
+    """The lowest number or the earliest date."""
+    max: Bound = None
+    """The highest number or the latest date, which counts to its end."""
+    excluded: Values = Field(default=(), alias="not")
+    """Values that the cell must not have."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (others := given.keys() - {"min", "max", "not"}):
+            raise ValueError(f"{min(map(str, others))} is not one of min, max and not")
+        return given
+
+
+def _condition(given: Condition | tuple[str, ...]) -> Condition | tuple[str, ...]:
+    if given in ((), Condition()):
+        raise ValueError("must give a value, a list of values, min, max or not")
+    return given
 
 
 class TransformStep(Section, frozen=True):
@@ -104,6 +139,11 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """A file, a glob or a list, relative to the config file."""
     features: ColumnPatterns | None = None
     """Columns to train on; a text column listed here is categorical. Default: found."""
+    where: Annotated[
+        dict[Text, Annotated[Condition | Values, AfterValidator(_condition)]],
+        BeforeValidator(lambda given: {} if given is None else given),
+    ] = {}
+    """Use only the rows that meet each column's condition: a value, a list, min, max or not."""
     categorical: ColumnPatterns = ()
     """Columns to treat as categorical although they hold numbers, such as postal codes."""
     ordered: dict[Text, Annotated[Texts, AfterValidator(_levels)]] = {}

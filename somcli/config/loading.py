@@ -1,6 +1,7 @@
 """Read a config and its overrides, check it with errors in the user's terms, and write it."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from itertools import islice
@@ -18,7 +19,7 @@ from somcli.files import relative_path
 
 ANY_NAME = "NAME"
 """This stands for the user's own word in a key, as in data.layers.NAME.weight."""
-_NAMED_FREELY = ("sweep", "data.feature_weights", "data.layers", "superclass.names")
+_NAMED_FREELY = ("sweep", "data.feature_weights", "data.layers", "data.where", "superclass.names")
 _MOST_SHOWN = 10
 
 
@@ -221,9 +222,7 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     tree, overrides = deepcopy(tree), as_overrides(overrides)
     _drop_stored_names(tree.get("superclass"), overrides)
     for key, value in overrides.items():
-        # Below these two, a dot belongs to the name.
-        free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
-        *sections, name = key.split(".", free.count(".") or -1)
+        *sections, name = _steps(key)
         node = tree
         for section in sections:
             if not isinstance(node.get(section), dict):
@@ -233,6 +232,14 @@ def with_overrides(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
     if isinstance(output := tree.get("output"), dict) and isinstance(output.get("dir"), str):
         output["dir"] = os.path.expanduser(output["dir"])
     return with_paths({"data": {}} | tree, os.path.expanduser)
+
+
+def _steps(key: str) -> list[str]:
+    """Split a dotted key, but not at the dots within a name such as time.month."""
+    if found := re.fullmatch(r"(data)\.(where)\.(.+?)(?:\.(min|max|not))?", key):
+        return list(filter(None, found.groups()))
+    free = next((p for p in ("sweep.", "data.feature_weights.") if key.startswith(p)), "")
+    return key.split(".", free.count(".") or -1)
 
 
 def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
@@ -250,7 +257,7 @@ def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
 
 
 def as_overrides(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return flattened(settings, whole=("sweep", "data.feature_weights"))
+    return flattened(settings, whole=("sweep", "data.where", "data.feature_weights"))
 
 
 def compute_settings(overrides: Mapping[str, Any]) -> Compute:

@@ -103,6 +103,8 @@ class Source(ABC):
     """The file that the config names. A copy of stdin lasts as long as it is held here."""
     settings: tuple[str, ...] = ()
     """The format keys under `data` that this source follows."""
+    own_conditions: Collection[str] = ()
+    """The format has itself applied these keys of `data.where`, so they choose no rows."""
     bytes_per_column = 10_000
     """The memory that the reader holds for each column, roughly."""
     separator = ","

@@ -131,7 +131,8 @@ def _ids(rows: _Rows) -> np.ndarray | pa.Array:
     """Return the id column, or else each row's number from 1."""
     if extra := rows.dataset.find("id", "text"):
         return rows.dataset.extra(extra, rows.number)
-    ids = np.arange(len(rows.placed.winners)) + rows.number * rows.dataset.block_rows + 1
+    first = rows.number * rows.dataset.block_rows
+    ids = rows.dataset.table.row_numbers(first, first + len(rows.placed.winners))
     as_text = any(dataset.table.layout.id_column is not None for dataset in rows.table.datasets)
     return ids.astype(str) if as_text else ids
 

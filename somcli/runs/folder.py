@@ -85,6 +85,8 @@ class Usage(BaseModel, frozen=True):
 
     rows: dict[str, int] = Field(default_factory=dict)
     """The rows are counted by split."""
+    filtered_rows: int = 0
+    """This many more rows fail `data.where`."""
     columns: ColumnRoles = ColumnRoles()
     threads: int = 0
     memory: Memory = Memory()

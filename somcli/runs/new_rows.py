@@ -26,6 +26,7 @@ from somcli.types import ArrayLike, Rows, Settings
 
 _SETTABLE = (
     *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "day_first", "id", "label", "label_path")),
+    "data.where",
     *(f"compute.{key}" for key in Compute.model_fields),
 )
 
@@ -37,7 +38,7 @@ def open_rows(
     model, paths = run.model, as_paths(data)
     settings = {**_known_format(run, data), **(settings or {})}
     for key in settings:
-        if key not in _SETTABLE:
+        if key not in _SETTABLE and not key.startswith("data.where."):
             raise InputError(
                 f"{key} cannot be set for a finished map; those that can are {', '.join(_SETTABLE)}"
             )

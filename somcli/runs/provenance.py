@@ -107,6 +107,7 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
 
     return Usage(
         rows={name or "blank": n for name, n in zip(SPLIT_NAMES, counts, strict=True) if n},
+        filtered_rows=sum(dataset.table.n_filtered for dataset in inputs.datasets),
         columns=ColumnRoles(
             features=tuple(used),
             categorical=tuple(name for name in layout.categorical if name in used),

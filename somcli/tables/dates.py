@@ -1,5 +1,6 @@
 """Reading dates, in the forms that people write, as seconds since 1970."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -93,6 +94,16 @@ class DateFormat:
         encoded = cells.dictionary_encode(null_encoding="encode")
         indices = np.from_dlpack(encoded.indices).astype(np.intp)
         return Dates(*(part.take(indices) for part in self._read_distinct(encoded.dictionary)))
+
+    def span(self, text: str) -> tuple[float, float]:
+        """Return the first and last instant of an ISO year, month, day or time, or else NaN."""
+        ends = [text, text]
+        if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+            ends = [str((np.datetime64(text) + n).astype("M8[D]")) for n in (0, 1)]
+        first, after = DateFormat(_YEAR_FIRST, self.calendar).read(arrow.texts(ends)).seconds
+        if np.isinf(first):
+            return np.nan, np.nan
+        return first, first if ":" in text else np.nextafter(max(after, first + 86_400), -np.inf)
 
     def _read_distinct(self, cells: pa.Array) -> Dates:
         found = pc.extract_regex(cells, f"^{self.form}{_CLOCK}$")

@@ -1,7 +1,7 @@
 """Reading labels kept apart from the rows: in a second file, an array or a Python sequence."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import ID, LABEL
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
@@ -87,6 +88,10 @@ class SeparateLabels:
         ids = _shared_ids(*columns[0], roles) if len(columns) == 1 else None
         labels = cls(columns, ids, rows_name, data.markers, LABEL.name in roles.layout.na_levels)
         spans = [sources] if len(columns) == 1 else [[source] for source in sources]
+        chosen = [source.chosen for source in sources if isinstance(source, ChosenRows)]
+        if chosen:
+            masks = [pa.concat_arrays(chosen)] if len(columns) == 1 else chosen
+            return labels if labels.by_id else labels._chosen(masks)
         for (source, _), span in zip(columns, spans, strict=True):
             counts = [source.n_rows, *(rows.n_rows for rows in span)]
             n_labels, *n_rows = (count or 0 for count in counts)
@@ -94,6 +99,19 @@ class SeparateLabels:
                 names = listing([rows.name for rows in span], 3)
                 raise _wrong_count(source.name, n_labels, names, sum(n_rows))
         return labels
+
+    def _chosen(self, masks: Sequence[pa.Array]) -> "SeparateLabels":
+        """Return the labels at the positions of the rows that meet `data.where`."""
+        columns = []
+        for (source, column), mask in zip(self.columns, masks, strict=True):
+            if (count := sum(block.n_rows for block in source.blocks([column]))) != len(mask):
+                raise _wrong_count(source.name, count, self.rows_name, len(mask))
+            columns.append((ChosenRows(source, mask), column))
+        return replace(self, columns=columns, ids=self.ids and self.ids.filter(masks[0]))
+
+    @property
+    def by_id(self) -> bool:
+        return self.ids is not None and len(self.ids.unique()) == len(self.ids) > 0
 
     @property
     def name(self) -> str:
@@ -112,9 +130,7 @@ class SeparateLabels:
 
     def reader(self, start: int, count_rows: Callable[[], int]) -> "_ById | _ByPosition":
         """Return a reader whose `take` gives the labels from row `start` on, in portions."""
-        if self.ids is not None and len(self.ids.unique()) == len(self.ids) > 0:
-            return _ById(self)
-        return _ByPosition(self, start, count_rows)
+        return _ById(self) if self.by_id else _ByPosition(self, start, count_rows)
 
 
 def _wrong_count(labels: str, n_labels: int, rows: str, n_rows: int) -> InputError:

@@ -18,7 +18,8 @@ from somcli.formats.source import Source
 from somcli.tables.label_files import SeparateLabels, label_columns
 from somcli.tables.parts import new_data_roles
 from somcli.tables.roles import training_roles
-from somcli.tables.table import Table
+from somcli.tables.table import Table, file_names
+from somcli.tables.where import chosen_rows
 
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:
@@ -111,6 +112,8 @@ def _table(
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
     columns = label_columns(sources, labels, data)
+    names = file_names(files[: len(sources)]) or [sources[0].name]
+    sources = chosen_rows(sources, names, data, layout)
     if columns:
         data = data.model_copy(update={"label": None})
     if layout is None:

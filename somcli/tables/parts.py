@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from somcli.config.data import Data
 from somcli.config.fields import ColumnRange
 from somcli.errors import InputError
+from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
 from somcli.formats.names import Names, folded, listing
 from somcli.formats.source import Source
@@ -81,6 +82,19 @@ def _features(names: Names, layout: Layout, wanted_by: str, absent: set[str]) ->
     return features
 
 
+def date_format(
+    source: Source, column: int, data: Data, layout: Layout | None
+) -> DateFormat | None:
+    """Find a column's format from the whole file, as a few chosen days may not show it."""
+    whole = source.whole if isinstance(source, ChosenRows) else source
+    sample = sample_column(whole, column, data.markers)
+    day_first = layout.day_first if layout and data.day_first is None else data.day_first
+    place = f"{source.name}, column {source.names[column]!r}"
+    return find_date_format(
+        sample.cells, sample.is_numeric, day_first, source.declared.calendar, place
+    )
+
+
 def locate(
     source: Source,
     names: Names,
@@ -96,14 +110,7 @@ def locate(
         if name is not None and (name not in DERIVED or names.find(name) is not None):
             extras[extra] = names.require(name, wanted_by)
     time = next((index for extra, index in extras.items() if extra.role == "time"), None)
-    dates = None
-    if time is not None:
-        sample = sample_column(source, time, data.markers)
-        day_first = layout.day_first if data.day_first is None else data.day_first
-        place = f"{source.name}, column {names.names[time]!r}"
-        dates = find_date_format(
-            sample.cells, sample.is_numeric, day_first, source.declared.calendar, place
-        )
+    dates = None if time is None else date_format(source, time, data, layout)
     for extra in layout.extras:
         if extra.name in TIME_PARTS and extra not in extras and dates is None:
             remedy = (
@@ -118,7 +125,7 @@ def locate(
     return Part(source, names, features, extras, dates, id_levels)
 
 
-def _names_for_map(source: Source, layout: Layout, data: Data) -> Names:
+def names_for_map(source: Source, layout: Layout, data: Data) -> Names:
     """Return the source's own names if both sides have names, or else the map's, by position."""
     own = Names(source.name, source.names)
     if source.named and (layout.named or all(own.find(n) is not None for n in layout.features)):
@@ -170,7 +177,7 @@ def new_data_roles(
     sources: Sequence[Source], data: Data, layout: Layout, *, labels_apart: bool
 ) -> Roles:
     """Match new data to a trained map's `layout`, and find its own id and label."""
-    every = [_names_for_map(source, layout, data) for source in sources]
+    every = [names_for_map(source, layout, data) for source in sources]
     first, names = sources[0], every[0]
     features = set(map(names.find, layout.features))
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
 from somcli.formats.names import listing
@@ -217,7 +218,7 @@ class Chunk:
         return type(self)(self.values[rows], extras, self.levels, self.notes)
 
 
-def _file_names(paths: Sequence[Path]) -> list[str]:
+def file_names(paths: Sequence[Path]) -> list[str]:
     """Return the files' names, with as many folders as it takes to tell them apart."""
     if len({path.name for path in paths}) == len(paths):
         return [path.name for path in paths]
@@ -254,6 +255,9 @@ class Table:
         self.n_rows = None if None in self._counts else sum(filter(None, self._counts))
         """The count is known beforehand for arrays and Parquet, and is None for text."""
         self.estimated_rows = sum(source.estimated_rows for source in sources)
+        self._chosen = [source for source in sources if isinstance(source, ChosenRows)]
+        self.n_filtered = sum(source.chosen.false_count for source in self._chosen)
+        """This many rows fail `data.where`. No other count includes them."""
         self.bytes_per_column = max(source.bytes_per_column for source in sources)
         """Reading takes this much memory for each feature, beyond a chunk."""
         self.dtype = self._dtype(data)
@@ -265,10 +269,10 @@ class Table:
         self.described = tuple(extra.name for extra in self.extras if extra.role == "describe")
         self._labels, self._few_words = labels, roles.few_words
         self._checks_missing_codes = data.missing is None
-        file_names = _file_names(self.files[: len(sources)]) or [sources[0].name]
+        names = file_names(self.files[: len(sources)]) or [sources[0].name]
         self.converters = [
             Converter(part, name, self.layout, data.markers, for_training=for_training)
-            for part, name in zip(self.parts, file_names, strict=True)
+            for part, name in zip(self.parts, names, strict=True)
         ]
 
     def _dtype(self, data: Data) -> np.dtype:
@@ -359,6 +363,16 @@ class Table:
         """Say where a row, counted from 0 across all files, lies in the user's file."""
         _, block, first = next(self._blocks(row))
         return block.place(row - first)
+
+    def row_numbers(self, start: int, stop: int) -> np.ndarray:
+        """Return the numbers, from 1 and across files, of rows `start` to `stop` in the data."""
+        found, before = [], 1
+        for source in self._chosen:
+            count = source.estimated_rows
+            if stop > 0 and start < count:
+                found.append(before + source.in_file(max(start, 0), min(stop, count)))
+            start, stop, before = start - count, stop - count, before + len(source.chosen)
+        return np.concatenate(found) if found else np.arange(start, stop) + 1
 
     def _count_rows(self) -> int:
         return sum(block.n_rows for _, block, _ in self._blocks(0))
