@@ -20,10 +20,16 @@ class ProbabilitySums:
     """This counts each class's probabilities, as (others' rows or its own, classes, bins)."""
     loss: float
     bands: np.ndarray
-    """Each band of confidence has its rows, their confidence and their right predictions."""
+    """Each band of confidence has its rows, and their mass, confidence and right predictions."""
 
     @classmethod
-    def of(cls, probabilities: np.ndarray, labels: np.ndarray, predicted: np.ndarray) -> Self:
+    def of(
+        cls,
+        probabilities: np.ndarray,
+        labels: np.ndarray,
+        predicted: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> Self:
         """Sum (rows, classes) `probabilities`. A label of -1 is a class that they leave out."""
         rows, n_classes = np.arange(len(labels)), probabilities.shape[1]
         chances = np.clip(probabilities.astype(np.float64), _LEAST, 1 - _LEAST)
@@ -32,11 +38,13 @@ class ProbabilitySums:
         bins = (chances / (1 - chances) / _LEAST).view(np.int64) - np.float64(1).view(np.int64)
         is_own, n_bins = labels[:, None] == np.arange(n_classes), 104 << bits
         cells = (is_own * n_classes + np.arange(n_classes)) * n_bins + (bins >> (52 - bits))
-        ranks = np.bincount(cells.ravel(), minlength=2 * n_classes * n_bins)
-        loss = -log(np.where(labels < 0, _LEAST, chances[rows, labels])).sum()
+        of_cells = None if weights is None else weights.repeat(n_classes)
+        ranks = np.bincount(cells.ravel(), of_cells, 2 * n_classes * n_bins)
+        mass = np.ones(len(labels)) if weights is None else weights
+        loss = -(log(np.where(labels < 0, _LEAST, chances[rows, labels])) * mass).sum()
         confidence = chances[rows, predicted]
         band = np.searchsorted(_BAND_EDGES, confidence, side="right") - 1
-        summed = (None, confidence, predicted == labels)
+        summed = (None, mass, confidence * mass, (predicted == labels) * mass)
         bands = [np.bincount(band, each, len(_BAND_EDGES) - 1) for each in summed]
         return cls(ranks.reshape(2, n_classes, n_bins), float(loss), np.column_stack(bands))
 
@@ -50,10 +58,10 @@ class ProbabilitySums:
         others, own = self.ranks
         pairs = others.sum(axis=1) * own.sum(axis=1)
         twice_won = (own * (2 * others.cumsum(axis=1) - others)).sum(axis=1)
-        areas, n_rows = twice_won[pairs > 0] / (2 * pairs[pairs > 0]), self.bands[:, 0].sum()
+        areas, mass = twice_won[pairs > 0] / (2 * pairs[pairs > 0]), self.bands[:, 1].sum()
         return {
             "auc": rounded(areas.mean() if len(areas) else None),
-            "log_loss": rounded(self.loss / n_rows if n_rows else None),
+            "log_loss": rounded(self.loss / mass if mass else None),
         }
 
     def calibration(self) -> dict[str, Any]:
@@ -64,9 +72,9 @@ class ProbabilitySums:
         }
 
 
-def _means(rows: float, confidence: float, right: float) -> dict[str, Any]:
+def _means(rows: float, mass: float, confidence: float, right: float) -> dict[str, Any]:
     return {
         "rows": int(rows),
-        "confidence": rounded(confidence / rows if rows else None),
-        "accuracy": rounded(right / rows if rows else None),
+        "confidence": rounded(confidence / mass if mass else None),
+        "accuracy": rounded(right / mass if mass else None),
     }

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from somcli.analysis.columns import Weighed
 from somcli.analysis.matching import matched_f1
 from somcli.analysis.rounding import rounded
 from somcli.core.distances import Metric
@@ -57,27 +58,29 @@ class UnitLabels:
 
 
 @dataclass(frozen=True)
-class ClassCounts:
+class ClassCounts(Weighed):
     classes: tuple[str, ...]
     """The classes that units are labelled with come first, and then any others."""
     counts: np.ndarray
     """This counts the rows of each class on each unit, as (units, classes)."""
+    masses: np.ndarray | None = None
 
-    def confusion(self, unit_labels: np.ndarray) -> np.ndarray:
-        """Return the confusion matrix, as (true class, predicted class)."""
-        return self._by(unit_labels, len(self.classes)).T
+    def confusion(self, unit_labels: np.ndarray, *, weighed: bool = False) -> np.ndarray:
+        """Return the confusion matrix of counts or masses, as (true class, predicted class)."""
+        return _summed_by(self.mass if weighed else self.counts, unit_labels, len(self.classes)).T
 
     def superclass_scores(self, superclasses: np.ndarray | None) -> dict[str, float | None]:
         """Return the agreement between the classes and the units' `superclasses`."""
         if superclasses is None:
             return {"superclass_ari": None, "superclass_f1": None}
-        counts = self._by(superclasses, superclasses.max() + 1)
+        counts = _summed_by(self.mass, superclasses, superclasses.max() + 1)
         return {"superclass_ari": adjusted_rand_index(counts), "superclass_f1": matched_f1(counts)}
 
-    def _by(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
-        summed = np.zeros((n_groups, len(self.classes)), np.int64)
-        np.add.at(summed, groups, self.counts)
-        return summed
+
+def _summed_by(sizes: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    summed = np.zeros((n_groups, sizes.shape[1]), sizes.dtype)
+    np.add.at(summed, groups, sizes)
+    return summed
 
 
 def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:
@@ -120,18 +123,21 @@ def nearest_rows(
     return nearest, distances
 
 
-def pair_counts(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Count how often each pair of codes occurs, leaving out pairs with a negative code."""
+def pair_counts(
+    first: np.ndarray, second: np.ndarray, shape: tuple[int, int], weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Count or weigh each pair of codes, leaving out pairs with a negative code."""
     both = (first >= 0) & (second >= 0)
     codes = first[both].astype(np.int64) * shape[1] + second[both]
-    return np.bincount(codes, minlength=shape[0] * shape[1]).reshape(shape)
+    weights = None if weights is None else weights[both]
+    return np.bincount(codes, weights, shape[0] * shape[1]).reshape(shape)
 
 
 def adjusted_rand_index(counts: np.ndarray) -> float | None:
     """Score a contingency table: 1 if the groupings agree, about 0 by chance, None if empty."""
 
-    def pairs(sizes: np.ndarray) -> int:
-        return int((sizes * (sizes - 1) // 2).sum())
+    def pairs(sizes: np.ndarray) -> float:  # Each pair counts twice, which cancels.
+        return (sizes * (sizes - 1)).sum().item()
 
     both, first, second = pairs(counts), pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
     total = pairs(counts.sum())
@@ -154,10 +160,11 @@ def balanced_error_rate(confusion: np.ndarray) -> float | None:
 
 
 def classification_report(
-    confusion: np.ndarray, classes: Sequence[str], n_known: int
+    confusion: np.ndarray, classes: Sequence[str], n_known: int, mass: np.ndarray | None = None
 ) -> dict[str, Any]:
     """Describe a confusion matrix, whose classes after the first `n_known` were not trained on."""
     shown = [at for at in range(len(classes)) if at < n_known or confusion[at].any()]
+    mass = (confusion if mass is None else mass)[np.ix_(shown, shown)]
     classes, confusion = [classes[at] for at in shown], confusion[np.ix_(shown, shown)]
     mistakes = confusion - np.diag(confusion.diagonal())
     worst = np.argsort(-mistakes, axis=None, kind="stable")[:_CONFUSED_PAIRS]
@@ -166,8 +173,8 @@ def classification_report(
         "classes": classes,
         "unseen_classes": classes[n_known:],
         "confusion": confusion.tolist(),
-        "precision": list(map(_share, confusion.diagonal(), confusion.sum(axis=0))),
-        "recall": list(map(_share, confusion.diagonal(), confusion.sum(axis=1))),
+        "precision": list(map(_share, mass.diagonal(), mass.sum(axis=0))),
+        "recall": list(map(_share, mass.diagonal(), mass.sum(axis=1))),
         "most_confused": [
             {"label": classes[true], "predicted": classes[said], "rows": int(mistakes[true, said])}
             for true, said in zip(*np.divmod(worst, len(classes)), strict=True)
@@ -176,5 +183,5 @@ def classification_report(
     }
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: float, whole: float) -> float | None:
     return rounded(part / whole) if whole else None

@@ -6,6 +6,22 @@ from typing import Self
 import numpy as np
 
 
+def share_of(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """Divide counts or masses by their totals. A part of nothing is 0."""
+    return parts / np.where(wholes > 0, wholes, 1)
+
+
+class Weighed:
+    """A mass is the summed weight of the rows behind a count. Without weights, the two are one."""
+
+    counts: np.ndarray
+    masses: np.ndarray | None
+
+    @property
+    def mass(self) -> np.ndarray:
+        return self.counts if self.masses is None else self.masses
+
+
 @dataclass(frozen=True)
 class ColumnStats:
     """Each array holds one statistic of the training rows for each column, in original units.
@@ -42,7 +58,7 @@ class ColumnStats:
 
 
 @dataclass(frozen=True)
-class UnitColumns:
+class UnitColumns(Weighed):
     """These statistics are in original units, and NaN where a unit has no observed cell."""
 
     stats: ColumnStats
@@ -52,6 +68,7 @@ class UnitColumns:
     """These count the observed cells behind each mean, as (units, 1) if none is missing."""
     quantiles: np.ndarray
     """The minimum, quartiles and maximum, as (5, units, columns), may come from a sample."""
+    masses: np.ndarray | None = None
 
     def joined(self, other: Self) -> Self:
         """Return these columns, and then those of `other` that have another name."""
@@ -67,11 +84,11 @@ class UnitColumns:
             return {name: both(getattr(ours, name), getattr(theirs, name)) for name in names}
 
         stats = merged(self.stats, other.stats, [field.name for field in fields(ColumnStats)])
-        by_unit = merged(
-            self.with_each_count, other.with_each_count, ["means", "counts", "quantiles"]
-        )
+        arrays = ["means", "counts", "quantiles", *([] if self.masses is None else ["masses"])]
+        by_unit = merged(self.with_each_count, other.with_each_count, arrays)
         return type(self)(ColumnStats(**stats), **by_unit)
 
     @property
     def with_each_count(self) -> Self:
-        return replace(self, counts=np.broadcast_to(self.counts, self.means.shape))
+        counts, mass = (np.broadcast_to(a, self.means.shape) for a in (self.counts, self.mass))
+        return replace(self, counts=counts, masses=None if self.masses is None else mass)

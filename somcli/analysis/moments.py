@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from somcli.analysis.columns import Weighed, share_of
 from somcli.analysis.rounding import without_noise
 from somcli.core.distances import has_missing
 
@@ -40,7 +41,7 @@ class Moments:
         def total(cells: np.ndarray) -> np.ndarray:
             if weights is None:
                 return cells.sum(axis=0)
-            return (cells * weights).sum(axis=0) * _ratio(count, weight)
+            return (cells * weights).sum(axis=0) * share_of(count, weight)
 
         # From the minimum, so that a constant column's mean is exact and its scatter is 0.
         mean = np.where(count > 0, minimum, 0)
@@ -56,12 +57,12 @@ class Moments:
     def merged(self, other: Self) -> Self:
         """Combine the moments of two sets of rows, by the update of Chan, Golub and LeVeque."""
         count, weight = self.count + other.count, self.weight + other.weight
-        share, gap = _ratio(other.weight, weight), other.mean - self.mean
-        ours, theirs = (each.scatter * _ratio(each.weight, each.count) for each in (self, other))
+        share, gap = share_of(other.weight, weight), other.mean - self.mean
+        ours, theirs = (each.scatter * share_of(each.weight, each.count) for each in (self, other))
         return type(self)(
             count,
             self.mean + gap * share,
-            (ours + theirs + gap * gap * self.weight * share) * _ratio(count, weight),
+            (ours + theirs + gap * gap * self.weight * share) * share_of(count, weight),
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
             weight,
@@ -78,15 +79,11 @@ class Moments:
         return float((self.scatter / np.maximum(self.count, 1)).sum())
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return top / np.where(bottom > 0, bottom, 1)
-
-
 QUARTILES = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
-class UnitStats:
+class UnitStats(Weighed):
     """These sums are in original units, without missing cells. A unit may be any kind of group."""
 
     units: np.ndarray
@@ -94,7 +91,8 @@ class UnitStats:
     sums: np.ndarray
     """The shape is (units, columns)."""
     counts: np.ndarray
-    """These count or weigh the observed cells, in a single column if none is missing."""
+    """These count the observed cells of weight above 0, in a single column if none is missing."""
+    masses: np.ndarray | None = None
 
     @classmethod
     def of(cls, units: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
@@ -103,33 +101,49 @@ class UnitStats:
         ordered = rows.take(order, axis=0).astype(np.float64, copy=False)
         starts = np.flatnonzero(np.diff(units[order], prepend=-1))
         counts = np.diff(starts, append=len(order))[:, None]
+        masses = None
         if weights is not None:
             each = weights[order, None]
             missing = np.isnan(ordered) if has_missing(ordered) else np.False_
-            counts = np.add.reduceat(np.where(missing, 0, each), starts)
+            counts = np.add.reduceat(~missing & (each > 0), starts, dtype=np.int64)
+            masses = np.add.reduceat(np.where(missing, 0, each), starts)
             ordered = np.where(missing, 0, ordered * each)
         elif has_missing(ordered):
             missing = np.isnan(ordered)
             counts = counts - np.add.reduceat(missing, starts, dtype=np.int64)
             ordered[missing] = 0
-        return cls(units[order[starts]], np.add.reduceat(ordered, starts), counts)
+        return cls(units[order[starts]], np.add.reduceat(ordered, starts), counts, masses)
 
     @classmethod
     def total(cls, parts: Iterable[Self], n_units: int, n_columns: int) -> Self:
         """Add up the parts for every unit. The same parts in the same order give the same bytes."""
         sums, counts = np.zeros((n_units, n_columns)), np.zeros((n_units, 1), np.int64)
+        masses = None
         for part in parts:
             if part.counts.shape[1] > counts.shape[1]:
                 counts = counts.repeat(n_columns, axis=1)
-            counts = counts.astype(np.result_type(counts, part.counts), copy=False)
+            if part.masses is not None:
+                masses = np.zeros(counts.shape) + (0 if masses is None else masses)
+                masses[part.units] += part.masses
             sums[part.units] += part.sums
             counts[part.units] += part.counts
-        return cls(np.arange(n_units), sums, counts)
+        return cls(np.arange(n_units), sums, counts, masses)
 
     @property
     def means(self) -> np.ndarray:
         """Return the means, with NaN where nothing was observed."""
-        return without_noise(self.sums / np.where(self.counts > 0, self.counts, np.nan))
+        return without_noise(self.sums / np.where(self.counts > 0, self.mass, np.nan))
+
+
+def count_codes(
+    codes: np.ndarray, weights: np.ndarray | None, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the distinct codes of the `kept` rows, their counts, and any masses."""
+    distinct, counts = np.unique(codes[kept], return_counts=True)
+    if weights is None:
+        return distinct, counts, None
+    masses = np.bincount(np.searchsorted(distinct, codes[kept]), weights[kept])
+    return distinct, counts, masses.astype(np.float64)
 
 
 def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:

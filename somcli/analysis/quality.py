@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.moments import Moments
+from somcli.analysis.moments import Moments, count_codes
 from somcli.analysis.rounding import rounded
 from somcli.core.compiling import kernel
 from somcli.core.distances import Metric
@@ -81,6 +81,9 @@ class Tally:
     """A tally grows with the units and the distinct pairs of them, never with the rows."""
 
     hits: np.ndarray
+    mass: np.ndarray
+    """Each unit's rows weigh this much. The sums and counts below are weighted too."""
+    squared_mass: float
     sums: np.ndarray
     """These are the sums of distances, of their squares, and of squared Euclidean distances."""
     moments: Moments
@@ -89,54 +92,69 @@ class Tally:
     pair_counts: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, found: Found, search: Search) -> Self:
+    def of(
+        cls, rows: np.ndarray, found: Found, search: Search, weights: np.ndarray | None = None
+    ) -> Self:
         """Tally the rows that are not wholly blank. `found` must include their runners-up."""
         if not (placed := found.winners != NO_UNIT).all():
             rows, found = rows[placed], Found(*(column[placed] for column in found))
+            weights = None if weights is None else weights[placed]
         (winners, distances, runners_up), n_units = found, len(search.weights)
         euclidean = distances
         if search.metric.name != "euclidean":
             ruler = Metric("euclidean", search.metric.shares)
             euclidean = ruler.to_units(rows, search.weights, winners)
         lower, higher = np.minimum(winners, runners_up), np.maximum(winners, runners_up)
-        codes = (lower.astype(np.int64) * n_units + higher)[lower != NO_UNIT]
+        codes = lower.astype(np.int64) * n_units + higher
+        terms = (distances, distances**2, euclidean**2)
+        pairs, counts, masses = count_codes(codes, weights, lower != NO_UNIT)
         return cls(
             np.bincount(winners, minlength=n_units),
-            np.array([distances.sum(), (distances**2).sum(), (euclidean**2).sum()]),
-            Moments.of(rows),
-            *np.unique(codes, return_counts=True),
+            np.bincount(winners, weights, n_units),
+            len(rows) if weights is None else np.square(weights).sum(),
+            np.array([(each if weights is None else each * weights).sum() for each in terms]),
+            Moments.of(rows, weights),
+            pairs,
+            counts if masses is None else masses,
         )
 
     def merged(self, other: Self) -> Self:
         at = np.searchsorted(self.pairs, other.pairs)
         known = np.append(self.pairs, -1)[at] == other.pairs
-        counts = self.pair_counts.copy()
+        counts = self.pair_counts.astype(np.float64)
         counts[at[known]] += other.pair_counts[known]
         return type(self)(
             self.hits + other.hits,
+            self.mass + other.mass,
+            self.squared_mass + other.squared_mass,
             self.sums + other.sums,
             self.moments.merged(other.moments),
             np.insert(self.pairs, at[~known], other.pairs[~known]),
             np.insert(counts, at[~known], other.pair_counts[~known]),
         )
 
+    @property
+    def effective_rows(self) -> float:
+        """Return Kish's effective size: so many rows of equal weight would be as precise."""
+        return float(np.square(self.mass.sum()) / (self.squared_mass or 1))
+
     def measures(
         self, weights: np.ndarray, grid: Grid, metric: Metric, threads: Threads
     ) -> Measures:
         """Return the measures, with None for any that lacks rows, spread or a second unit."""
-        n_rows, variance = int(self.hits.sum()), self.moments.total_variance
-        distance, squared, squared_euclidean = self.sums / max(n_rows, 1)
+        mass, variance = self.mass.sum(), self.moments.total_variance
+        distance, squared, squared_euclidean = self.sums / (mass or 1)
         topographic = kaski_lagus = None
-        if len(self.pairs):
+        if len(self.pairs) and mass:
             pairs = np.column_stack(np.divmod(self.pairs, grid.n_units))
             routes = route_costs(pairs, hop_costs(weights, grid, metric), grid, threads)
-            topographic = self.pair_counts[grid.are_apart(*pairs.T)].sum() / n_rows
-            kaski_lagus = distance + (routes * self.pair_counts).sum() / n_rows
+            topographic = self.pair_counts[grid.are_apart(*pairs.T)].sum() / mass
+            kaski_lagus = distance + (routes * self.pair_counts).sum() / mass
         explained = 100 * (1 - squared_euclidean / variance) if variance > 0 else None
         return {
-            "rows": n_rows,
-            "quantization_error": rounded(distance if n_rows else None),
-            "squared_quantization_error": rounded(squared if n_rows else None),
+            "rows": int(self.hits.sum()),
+            "quantization_error": rounded(distance if mass else None),
+            "squared_quantization_error": rounded(squared if mass else None),
             "explained_variance_percent": rounded(explained),
             "topographic_error": rounded(topographic),
             "kaski_lagus_error": rounded(kaski_lagus),

@@ -16,7 +16,8 @@ from somcli.analysis.classification import (
     in_natural_order,
     pair_counts,
 )
-from somcli.analysis.moments import Moments, UnitStats
+from somcli.analysis.columns import Weighed, share_of
+from somcli.analysis.moments import Moments, UnitStats, count_codes
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
@@ -71,6 +72,7 @@ class SplitSums:
     """These are the sums of squared and of absolute errors, as (2, targets)."""
     outliers: np.ndarray
     """Each unit has this many."""
+    outlier_mass: float
 
     @classmethod
     def of(
@@ -79,6 +81,9 @@ class SplitSums:
         """Sum a block's rows of one split. The extras stay here, so Dask workers cannot do it."""
         members = (dataset.splits[block] == split) & (rows.winners != NO_UNIT)
         units = np.where(members, rows.winners, NO_UNIT)
+        weights = dataset.weights(block)
+        own = None if weights is None else weights[members]
+        mass = np.ones(members.sum()) if own is None else own
 
         def numbers(extras: Sequence[Extra | None]) -> np.ndarray:
             table = np.full((len(units), len(extras)), np.nan)
@@ -93,15 +98,18 @@ class SplitSums:
         return cls(
             tally,
             {
-                e: _SparseCounts.of(units, dataset.cells[e][block], len(dataset.extra_levels[e]))
+                e: _SparseCounts.of(
+                    units, dataset.cells[e][block], len(dataset.extra_levels[e]), weights
+                )
                 for e in counted
                 if e
             },
-            UnitStats.of(units[members], described),
-            Moments.of(described),
-            Moments.of(truth),
-            np.stack([np.square(errors).sum(axis=0), np.abs(errors).sum(axis=0)]),
+            UnitStats.of(units[members], described, own),
+            Moments.of(described, own),
+            Moments.of(truth, own),
+            np.stack([(size(errors) * mass[:, None]).sum(axis=0) for size in (np.square, np.abs)]),
             np.bincount(units[members & rows.outliers], minlength=model.grid.n_units),
+            mass[rows.outliers[members]].sum(),
         )
 
     def merged(self, other: Self) -> Self:
@@ -114,25 +122,29 @@ class SplitSums:
             self.target_moments.merged(other.target_moments),
             self.target_errors + other.target_errors,
             self.outliers + other.outliers,
+            self.outlier_mass + other.outlier_mass,
         )
 
 
 @dataclass(frozen=True)
-class _SparseCounts:
+class _SparseCounts(Weighed):
     """Only the cells of a flattened (units, levels) table that have rows are kept."""
 
     cells: np.ndarray
     counts: np.ndarray
+    masses: np.ndarray | None
 
     @classmethod
-    def of(cls, units: np.ndarray, codes: np.ndarray, n_levels: int) -> Self:
+    def of(
+        cls, units: np.ndarray, codes: np.ndarray, n_levels: int, weights: np.ndarray | None
+    ) -> Self:
         known = (units != NO_UNIT) & (codes != NO_LEVEL)
-        cells = units[known].astype(np.int64) * n_levels + codes[known]
-        return cls(*np.unique(cells, return_counts=True))
+        return cls(*count_codes(units.astype(np.int64) * n_levels + codes, weights, known))
 
     def __add__(self, other: Self) -> Self:
         cells, places = np.unique(np.r_[self.cells, other.cells], return_inverse=True)
-        return type(self)(cells, np.bincount(places, np.r_[self.counts, other.counts]))
+        masses = None if self.masses is None else np.bincount(places, np.r_[self.mass, other.mass])
+        return type(self)(cells, np.bincount(places, np.r_[self.counts, other.counts]), masses)
 
 
 @dataclass(frozen=True)
@@ -155,21 +167,28 @@ class Placement:
             counts = np.zeros((len(classifier.of_map.labels), len(classifier.classes)))
         return classifier.of_map.predict(self.rows.winners[block], counts)
 
-    def refined_confusion(self, split: int, classes: tuple[str, ...]) -> np.ndarray:
-        """Count a split's rows by true and predicted class. The model's own classes come first."""
+    def refined_confusion(
+        self, split: int, classes: tuple[str, ...], *, weighed: bool = False
+    ) -> np.ndarray:
+        """Count or weigh a split's rows by true and predicted class, the model's own first."""
         indices, shape = indices_in(classes, self.dataset.classes), (len(classes), len(classes))
         confusion = np.zeros(shape, np.int64)
         for block, said in enumerate(self.rows.classes):
             tags = self.dataset.tags(block)
             true = np.where(tags.splits == split, indices[tags.labels], -1)
-            confusion += pair_counts(true, said, shape)
+            confusion = confusion + pair_counts(
+                true, said, shape, tags.weights if weighed else None
+            )
         return confusion
 
-    def level_counts(self, extra: Extra, split: int, levels: Sequence[str]) -> np.ndarray:
-        """Return a split's rows as (units, levels) counts, with the levels in the given order."""
+    def level_counts(
+        self, extra: Extra, split: int, levels: Sequence[str], *, weighed: bool = False
+    ) -> np.ndarray:
+        """Return a split's (units, levels) counts or masses, with the levels in the given order."""
         totals, own = self.totals[split], self.dataset.extra_levels[extra]
-        counts = np.zeros((len(totals.tally.hits), len(own)), np.int64)
-        counts.flat[totals.level_counts[extra].cells] = totals.level_counts[extra].counts
+        sparse = totals.level_counts[extra]
+        counts = np.zeros((len(totals.tally.hits), len(own)), np.float64 if weighed else np.int64)
+        counts.flat[sparse.cells] = sparse.mass if weighed else sparse.counts
         # A level that the dataset lacks gets the index -1, which is the added column of zeros.
         at = indices_in(own, levels)[:-1]
         return np.pad(counts, ((0, 0), (0, 1))).take(at, axis=1)
@@ -179,7 +198,10 @@ class Placement:
         classes = known + in_natural_order(set(self.dataset.classes) - set(known))
         counts = self.level_counts(LABEL, split, classes)
         (kept,) = np.nonzero(counts.any(axis=0) | (np.arange(len(classes)) < len(known)))
-        return ClassCounts(tuple(classes[at] for at in kept), counts[:, kept])
+        masses = None
+        if self.dataset.weighted:
+            masses = self.level_counts(LABEL, split, classes, weighed=True)[:, kept]
+        return ClassCounts(tuple(classes[at] for at in kept), counts[:, kept], masses)
 
 
 def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> Placement:
@@ -247,7 +269,9 @@ class _Placer:
             if (members := block.tags.splits == split).any():
                 chosen = slice(None) if members.all() else members
                 theirs = Found(*(column[chosen] for column in measured))
-                tallies[split] = Tally.of(rows[chosen], theirs, self.search)
+                tallies[split] = Tally.of(
+                    rows[chosen], theirs, self.search, block.tags.weights_at(members)
+                )
         estimates = np.empty((len(rows), len(model.targets)))
         for at, regression in enumerate(model.regressions.values()):
             estimates[:, at] = regression.predict(rows, found.winners, model.weights)
@@ -261,7 +285,7 @@ class _Placer:
             said = model.refined.predict(alike, found.winners, weights)
         if TRAIN in tallies:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
-            sums = UnitStats.of(units, self.encoder.original(block))
+            sums = UnitStats.of(units, self.encoder.original(block), block.tags.weights)
         return (
             RowResults(
                 found.winners.copy(), found.distances, outliers, scores, missing, estimates, *said
@@ -292,8 +316,8 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
         measures: dict[str, Any] = totals.tally.measures(
             model.weights, model.grid, model.metric, threads
         )
-        n_rows = measures["rows"]
-        measures["outlier_share"] = rounded(totals.outliers.sum() / n_rows) if n_rows else None
+        mass = totals.tally.mass.sum()
+        measures["outlier_share"] = rounded(totals.outlier_mass / mass) if mass else None
         if model.classifier and sums:
             measures |= _class_scores(model, placement, split)
             measures |= sums[split].measures()
@@ -305,7 +329,8 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
                 )
         if placement.dataset.targets:
             truth = totals.target_moments
-            scores = map(target_scores, truth.count, *totals.target_errors, truth.scatter)
+            errors = totals.target_errors * share_of(truth.count, truth.weight)
+            scores = map(target_scores, truth.count, *errors, truth.scatter)
             by_name = dict(zip(model.targets, scores, strict=True))
             measures["targets"] = {name: by_name[name] for name in placement.dataset.targets}
         metrics[SPLIT_NAMES[split]] = measures
@@ -328,7 +353,9 @@ def _probability_sums(
             # Pieces keep the working arrays small where classes are many.
             for at in np.array_split(members, 1 + len(members) * len(classifier.classes) // 2**20):
                 labels = indices[tags.labels[at]]
-                part = ProbabilitySums.of(found.probabilities[at], labels, found.classes[at])
+                part = ProbabilitySums.of(
+                    found.probabilities[at], labels, found.classes[at], tags.weights_at(at)
+                )
                 sums[split] = sums[split] + part if split in sums else part
     return sums
 
@@ -349,11 +376,13 @@ def _class_scores(model: Model, placement: Placement, split: int) -> dict[str, A
     known = classifier.classes
     counts = placement.class_counts(split, known)
     confusion = counts.confusion(classifier.of_map.labels)
-    scores: dict[str, Any] = {"error_rate": error_rate(confusion)}
-    added = {"balanced_error_rate": balanced_error_rate(confusion)}
+    mass = counts.confusion(classifier.of_map.labels, weighed=True)
+    scores: dict[str, Any] = {"error_rate": error_rate(mass)}
+    added = {"balanced_error_rate": balanced_error_rate(mass)}
     added |= counts.superclass_scores(superclasses)
     if model.refined:
         confusion = placement.refined_confusion(split, counts.classes)
-        scores["refined_error_rate"] = error_rate(confusion)
-    report = classification_report(confusion, counts.classes, len(known))
+        mass = placement.refined_confusion(split, counts.classes, weighed=True)
+        scores["refined_error_rate"] = error_rate(mass)
+    report = classification_report(confusion, counts.classes, len(known), mass)
     return scores | added | {"classification": report}
