@@ -1,6 +1,7 @@
 """These are the public functions. Each does what the command of the same name does."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from somcli.figures.kinds import KINDS, kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG, Usage
+from somcli.runs.following import with_follow
 from somcli.runs.provenance import Tables, as_trained
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun, read_settings
@@ -40,6 +42,10 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
     config = loading.config_from(read_settings(Path(path)), Path(path), settings or {})
     run = StoredRun(Path(path).parent)
     _check_figures(config, str(path))
+    asked = config.superclass
+    if asked and asked.given_to and (asked.names or asked.numbers) and not asked.follow:
+        with suppress(InputError):  # A config that was copied out has no run to follow.
+            config = with_follow(config, run.path) if Path(path).name == CONFIG else config
     of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
     if of_run and "data.path" not in loading.flattened(settings or {}):
         return as_trained(config, run)

@@ -1,7 +1,7 @@
 """A model is a trained map with all that is needed to place new rows. Its file is model.npz."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,13 +15,14 @@ from somcli.analysis.outliers import Surroundings, distance_percentiles
 from somcli.analysis.regression import LinearModels, Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.data import TransformName
-from somcli.config.schema import GridSettings, MetricName
+from somcli.config.schema import MAX_NUMBER, GridSettings, MetricName
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.dataset.blocks import Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.transforms import Step
 from somcli.formats.layout import Layout
+from somcli.superclasses.result import Superclasses
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Model:
     """This predicts the classifier's classes in place of the units' labels."""
     surroundings: Surroundings | None = None
     """Formats 1 and 2 have None, and flag rows by `outlier_distance` alone."""
+
+    def with_superclasses(self, found: Superclasses) -> Self:
+        """Return the model with each unit's number, and the names of the numbers from 1."""
+        named = dict(zip(found.numbers, found.names, strict=False))
+        names = tuple(map(named.get, range(1, max(named, default=0) + 1)))
+        return replace(self, superclasses=found.unit_numbers, superclass_names=names)
 
     @cached_property
     def metric(self) -> Metric:
@@ -168,7 +175,7 @@ class Model:
             n_units, n_columns = grid.n_units, len(meta.columns)
             precision = "f8" if stored["weights"].dtype == np.float64 else "f4"
             weights = arrays.get("weights", (n_units, n_columns), precision)
-            superclasses = arrays.optional("superclasses", (n_units,), "i4", 1, n_units)
+            superclasses = arrays.optional("superclasses", (n_units,), "i4", 1, MAX_NUMBER)
             if len(meta.superclass_names) not in (
                 0,
                 0 if superclasses is None else superclasses.max(),

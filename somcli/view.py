@@ -218,7 +218,7 @@ class MapView(Summary):
             return []
         label_counts = self.labels.counts if self.labels else None
         return profile_superclasses(
-            self.superclasses.labels,
+            self.superclasses.unit_numbers,
             self.hits,
             self.profiled,
             label_counts,
@@ -240,15 +240,15 @@ class MapView(Summary):
 
     def heading(self, superclass: int) -> str:
         """Return a superclass's number, and its name or else its title."""
-        names = self.superclasses.names if self.superclasses else ()
-        name = names[superclass - 1] if names else None
-        return f"{superclass} {name or self.profiles[superclass - 1].title}"
+        assert self.superclasses
+        names, at = self.superclasses.names, self.superclasses.at(superclass)
+        return f"{superclass} {(names and names[at]) or self.profiles[at].title}"
 
     def outlier_text(self, superclass: int | None = None) -> str:
         """Count the training outliers, or those of one superclass, and name the oddest."""
         own, odd = np.ones(self.grid.n_units, bool), self.odd_rows
         if superclass and self.superclasses:
-            own = self.superclasses.labels == superclass
+            own = self.superclasses.unit_numbers == superclass
         if not odd or not (count := odd.counts[own].sum()):
             return ""
         ids = ", ".join(odd.ids[at][:40] for at in np.flatnonzero(own[odd.units])[:_ODDEST_NAMED])

@@ -45,6 +45,10 @@ def superclass(
         list[int] | None,
         typer.Option("--split", metavar="N", help="Divide a superclass in two. May be repeated."),
     ] = None,
+    follow: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD", help="Take the numbers and names of an earlier run's groups."),
+    ] = None,
     compare: Annotated[
         str | None,
         typer.Option(metavar="M[:D],...", help="Only draw these methods' curves together."),
@@ -55,22 +59,24 @@ def superclass(
     """Find the run's superclasses anew, or split, name and merge them.
 
     Whatever is not given stays as it was last asked for. The weights never change. --name and
-    --merge take the current numbers, and a merge then renumbers the superclasses.
+    --merge take the current numbers, and a merge then renumbers the superclasses, unless the run
+    follows another.
 
     \b
     Examples:
       som superclass outputs/iris --k 3
       som superclass outputs/iris --split 2
+      som superclass outputs/iris/002 --follow outputs/iris/001
       som superclass outputs/iris --method pam --k auto
       som superclass outputs/iris --name 1=Setosa --merge 2,3
       som superclass outputs/iris --compare kmeans,complete:braycurtis
     """
     opened = somcli.Run.open(run, listener=(listener := TerminalListener(quiet)))
     if compare is not None:
-        if k or method or distance or names or merges or splits:
+        if k or method or distance or names or merges or splits or follow:
             raise InputError(
                 "--compare changes nothing, so it takes no --k, --method, --distance, --name, "
-                "--merge or --split"
+                "--merge, --split or --follow"
             )
         curves, figure = opened.compare_methods(compare.split(","), max_k=max_k)
         if as_json:
@@ -90,6 +96,7 @@ def superclass(
         names=dict(map(_parse_name, names or ())),
         merge=list(map(_parse_merge, merges or ())),
         split=splits,
+        follow=follow,
     )
     for note in found.notes:
         listener.note(note)
@@ -101,10 +108,13 @@ def superclass(
         rows, stability = list(map(asdict, found.scree)), found.stability
         shown |= {"labels": found.labels.tolist(), "scree": rows, "names": found.names}
         shown["stability"] = None if stability is None else stability.tolist()
-        say_json(shown | {"suggested": found.suggested})
+        say_json(
+            shown
+            | {"suggested": found.suggested, "numbers": found.numbers, "changes": found.changes}
+        )
         return
     say("\n".join(opened.superclass_summary) + "\n")
-    if not (names or merges or splits):
+    if not (names or merges or splits or follow):
         _say_scree(
             found.scree[: max(_FEWEST_SCREE_ROWS, found.k + 2, found.runner_up or 0, max_k or 0)]
         )
@@ -137,7 +147,9 @@ def _say_profiles(run: "somcli.Run") -> None:
     for profile, standouts in zip(found, run.profiles["stands_out"], strict=True):
         facts = f"{profile.rows:,} rows on {profile.units:,} units"
         if superclasses.stability is not None and superclasses.k > 1:
-            facts += f", stability {superclasses.stability[profile.superclass - 1]:.2f}"
+            facts += (
+                f", stability {superclasses.stability[superclasses.at(profile.superclass)]:.2f}"
+            )
         say(f"Superclass {view.heading(profile.superclass)} ({facts})")
         lines = {"stands out": standouts, "labels": view.label_mix(profile, 5)}
         for title, text in (lines | {"outliers": view.outlier_text(profile.superclass)}).items():

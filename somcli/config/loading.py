@@ -149,7 +149,7 @@ _INPUT_KEYS = (
     "data.test.label_path",
     "training.init.path",
 )
-PATH_KEYS = (*_INPUT_KEYS, "compute.scratch")
+PATH_KEYS = (*_INPUT_KEYS, "compute.scratch", "superclass.follow")
 
 Tree = dict[str, Any]
 
@@ -252,7 +252,9 @@ def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
     ):
         section.pop("names", None)
         # Names go by the numbers after a merge, so they stay tied to the run's merge.
-        if "merge" in typed or not section.get("merge"):
+        if typed & {"split", "merge"}:
+            section.pop("numbers", None)
+        if "merge" in typed or not (section.get("merge") or section.get("numbers")):
             del section["given_to"]
 
 

@@ -201,6 +201,10 @@ def _as_lists(value: Any) -> Any:
     return [value] if any(not isinstance(each, list | tuple) for each in value) else value
 
 
+MAX_NUMBER = 100_000
+"""No superclass has a higher number."""
+
+
 class Superclass(Section, frozen=True):
     """How units are grouped after training."""
 
@@ -220,10 +224,16 @@ class Superclass(Section, frozen=True):
         tuple[tuple[Count, ...], ...], BeforeValidator(_as_lists, list[list[Count]] | list[Count])
     ] = ()
     """Sets of superclasses that each become one, such as [[2, 3]]. The rest are renumbered."""
+    follow: Path | None = None
+    """An earlier run. Each group takes the number and name of the one that it continues there."""
+    numbers: tuple[Annotated[Count, Field(le=MAX_NUMBER)], ...] = ()
+    """The number of each superclass after any merge, as `follow` records it. Default: 1 to k."""
+    last_number: Annotated[Count, Field(le=MAX_NUMBER)] | None = None
+    """With `numbers`, the highest that was ever used. A new superclass takes the next."""
     names: dict[Count, Annotated[Text, AfterValidator(_as_name)]] = Field(default={})
-    """What to call superclasses, by their numbers after any merge."""
+    """What to call superclasses, by their final numbers."""
     given_to: Text | None = None
-    """A fingerprint of the groups that were split, merged or named. No other groups get those."""
+    """A fingerprint of the groups that were split, merged, numbered or named. No others are."""
 
     @property
     def largest_k(self) -> int:
@@ -247,13 +257,16 @@ class Superclass(Section, frozen=True):
             )
         if self.fill_empty and self.method == "auto":
             raise ValueError("method auto gives empty units no say, so remove fill_empty")
+        if len(set(self.numbers)) < len(self.numbers):
+            raise ValueError("numbers has a number twice; give each superclass its own")
         if self.given_to:  # Stored names that do not fit k are dropped later, not refused.
             return self
         if self.k != "auto":
             for done, number in enumerate(self.split):
-                _check_numbers("split", [number], self.k + done)
-            check_merges(self.merge, self.parts)
-            check_names(self.names, self.parts - sum(len(each) - 1 for each in self.merge))
+                check_numbers("split", [number], range(1, self.k + done + 1))
+            check_merges(self.merge, range(1, self.parts + 1))
+            k = self.parts - sum(len(each) - 1 for each in self.merge)
+            check_names({} if self.follow else self.names, self.numbers or range(1, k + 1))
         elif self.names or self.split or self.merge:
             raise ValueError(
                 "names, split and merge go by the superclasses' numbers, so set k to a number"
@@ -261,9 +274,9 @@ class Superclass(Section, frozen=True):
         return self
 
 
-def check_merges(merges: Sequence[Sequence[int]], k: int) -> None:
+def check_merges(merges: Sequence[Sequence[int]], known: Sequence[int]) -> None:
     numbers = [number for merge in merges for number in merge]
-    _check_numbers("merge", numbers, k)
+    check_numbers("merge", numbers, known)
     if any(len(merge) < 2 for merge in merges):
         raise ValueError("a merge takes two or more superclasses, such as 2,3")
     for number, count in Counter(numbers).items():
@@ -271,8 +284,8 @@ def check_merges(merges: Sequence[Sequence[int]], k: int) -> None:
             raise ValueError(f"superclass {number} is merged twice; list it once, in one merge")
 
 
-def check_names(names: dict[int, str], k: int) -> None:
-    _check_numbers("name", list(names), k)
+def check_names(names: dict[int, str], known: Sequence[int]) -> None:
+    check_numbers("name", list(names), known)
     for name, count in Counter(map(_as_name, names.values())).items():
         if count > 1:
             raise ValueError(
@@ -280,10 +293,12 @@ def check_names(names: dict[int, str], k: int) -> None:
             )
 
 
-def _check_numbers(verb: str, numbers: list[int], k: int) -> None:
+def check_numbers(verb: str, numbers: list[int], known: Sequence[int]) -> None:
     for number in numbers:
-        if not 1 <= number <= k:
-            raise ValueError(f"there is no superclass {number} to {verb}; they go from 1 to {k}")
+        if number not in known:
+            listed = f"are {', '.join(map(str, sorted(known)))}"
+            valid = listed if max(known) > len(known) else f"go from 1 to {len(known)}"
+            raise ValueError(f"there is no superclass {number} to {verb}; they {valid}")
 
 
 def _as_section(value: Any) -> Any:

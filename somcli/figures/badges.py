@@ -26,7 +26,7 @@ def add_badges(
     """
     grid, found = view.grid, view.superclasses
     assert found
-    diameter = size * (1.1 + 0.4 * len(str(found.k)))
+    diameter = size * (1.1 + 0.4 * len(str(found.numbers[-1])))
     beyond = geometry.across_sides(grid, wrap=False)
     joined = (beyond != NO_UNIT) & (found.labels[beyond] == found.labels[:, None])
     mates = np.where(joined, beyond, np.arange(grid.n_units)[:, None])
@@ -43,7 +43,7 @@ def add_badges(
     places = grid.positions[units] + np.where(aside[:, None], corners, 0)
     badges = list(zip(found.labels[units].tolist(), places, strict=True))
     for number, (x, y) in badges:
-        write(ax, x, y, str(number), size, bbox=_DISC)
+        write(ax, x, y, str(found.numbers[number - 1]), size, bbox=_DISC)
     return badges
 
 

@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 
 from somcli.figures.evidence import superclass_plot
 from somcli.figures.legends import superclass_titles
-from somcli.figures.palette import superclass_colors
+from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, Request
 from somcli.figures.style import INK, TINY_SIZE, use_round_ticks
 from somcli.number_text import counted
@@ -42,7 +42,7 @@ def tree(view: MapView, request: Request) -> Plot:
 
     (ax,) = plot.subplots(1, (np.clip(0.55 * levels, 4.5, 8), max(0.25 * levels, 2.6)))
     plot.least_zoom = 0.8  # This keeps room for the sizes.
-    palette = [_MIXED, *superclass_colors(found.k)]
+    palette = [_MIXED, *numbered_colors(found.numbers)]
     for node, first in born.items():
         last = root + 1 - node if node in joins else levels
         width = 1.2 + 6 * rows[node] / rows[root]
@@ -58,7 +58,11 @@ def tree(view: MapView, request: Request) -> Plot:
     titles = [f"{title} ({counted(profile.rows, 'row')})" for title, profile in sized]
     shown = [int(owner[node]) for node in tips]
     names = [
-        "" if not number else titles[number - 1] if shown.index(number) == at else str(number)
+        ""
+        if not number
+        else titles[number - 1]
+        if shown.index(number) == at
+        else str(found.numbers[number - 1])
         for at, number in enumerate(shown)
     ]
     ax.set_yticks(range(levels), names)

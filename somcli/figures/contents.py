@@ -13,7 +13,7 @@ from somcli.figures.legends import (
     text_entry,
 )
 from somcli.figures.map_plot import MapPlot, highlight, polygons, repeated
-from somcli.figures.palette import class_colors, superclass_colors
+from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.plot import Plot, Request
 from somcli.figures.style import (
     ACCENT,
@@ -104,7 +104,7 @@ def superclasses(view: MapView, request: Request) -> Plot:
     assert found
     plot = MapPlot(view, request, "Superclasses", side=4.2 if found.k <= 20 else 6.5)
     plot.superclasses = None  # They are this figure's subject, with or without `borders`.
-    (ax,), palette = plot.axes, superclass_colors(found.k)
+    (ax,), palette = plot.axes, numbered_colors(found.numbers)
     plot.fill(ax, to_rgba_array(palette)[found.labels - 1])
     plot.outline(found.labels)
     size = float(np.clip(plot.points / 3.5, 7, 10))

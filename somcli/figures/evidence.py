@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from somcli.figures.legends import (
     superclass_entries,
 )
-from somcli.figures.palette import superclass_colors
+from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, Request, describe, weight_units
 from somcli.figures.style import (
     GUIDE,
@@ -66,7 +66,7 @@ def dendrogram(view: MapView, request: Request) -> Plot:
     ax.set_xticks(x[::step], names[::step], size=TINY_SIZE, rotation=90)
     ax.tick_params(axis="x", length=0, pad=5)
     ax.spines["bottom"].set_visible(False)
-    palette = np.array([MUTED, *superclass_colors(found.k)])
+    palette = np.array([MUTED, *numbered_colors(found.numbers)])
     ax.add_collection(LineCollection(links, colors=palette[owner[joins]]))
     ax.scatter(x, y, s=20, c=palette[owner[shown]], marker="s", lw=0, clip_on=False)
     plot.legend("Superclass", superclass_entries(view, plot.title_room, list(palette[1:])))
@@ -101,10 +101,12 @@ def silhouette(view: MapView, request: Request) -> Plot:
     ax.set(ylim=(tops[-1] + counts[-1] + space / 2, 0), ylabel="Superclass")
     numbered = np.arange(0, found.k, 1 if found.k <= 100 else 10)
     size = TINY_SIZE if found.k > 20 else SMALL_SIZE
-    ax.set_yticks((tops + counts / 2)[numbered], map(str, numbered + 1), size=size)
+    ax.set_yticks(
+        (tops + counts / 2)[numbered], [str(found.numbers[at]) for at in numbered], size=size
+    )
     ax.tick_params(axis="y", length=0, gridOn=False)
     ax.spines["left"].set_visible(False)
-    palette = superclass_colors(found.k)
+    palette = numbered_colors(found.numbers)
     for widths, top, color in zip(bars, tops, palette, strict=True):
         edges = top + np.arange(len(widths) + 1).repeat(2)
         ax.fill([0, *widths.repeat(2), 0], edges, color=color, linewidth=0)

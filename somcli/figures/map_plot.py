@@ -21,7 +21,7 @@ from somcli.figures.legends import (
     superclass_titles,
     text_entry,
 )
-from somcli.figures.palette import superclass_colors
+from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.style import (
     BLANK,
@@ -172,7 +172,7 @@ class MapPlot(Plot):
         found = self.superclasses
         if not found or found.k > _MAX_COLORED_SUPERCLASSES:
             return to_rgba_array(otherwise).repeat(self.grid.n_units, axis=0)
-        colors = tint(superclass_colors(found.k), strength)
+        colors = tint(numbered_colors(found.numbers), strength)
         self._legend_colors = list(colors)
         return colors[found.labels - 1]
 

@@ -1,5 +1,6 @@
 """The choices of colour that the figures and the report share. This needs no Matplotlib."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -43,6 +44,12 @@ def class_colors(n: int) -> list[str]:
 def superclass_colors(k: int) -> list[str]:
     """Return `k` hex colours as `class_colors` does, but none that a class can have."""
     return list(_extended(_SUPERCLASSES, k, lowest_level=8, darkest=0.5))
+
+
+def numbered_colors(numbers: Sequence[int]) -> list[str]:
+    """Return the colours of these superclasses. A number has the same colour in every run."""
+    colors = superclass_colors(max(numbers))
+    return [colors[number - 1] for number in numbers]
 
 
 def appearance(rgb: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from somcli.figures.legends import (
     superclass_entries,
 )
 from somcli.figures.map_plot import MapPlot, repeated
-from somcli.figures.palette import class_colors, color_range, superclass_colors
+from somcli.figures.palette import class_colors, color_range, numbered_colors
 from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.selection import first_only
 from somcli.figures.style import (
@@ -173,7 +173,7 @@ def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
     plot.least_zoom = 0.9
     edges, edge_width = [MUTED] * grid.n_units, RULE_WIDTH
     if found and found.k > 1 and request.options.borders:
-        palette = superclass_colors(found.k)
+        palette = numbered_colors(found.numbers)
         edges, edge_width = [palette[label - 1] for label in found.labels], 2.5
     for number, (field, pictures) in enumerate(fields):
         label, scale = _field_scale(view, field, pictures, request)

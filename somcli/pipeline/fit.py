@@ -61,6 +61,12 @@ class Fitted:
     samples: dict[str, int]
     """Each step that used only a sample of the rows has its size here."""
 
+    def with_grouping(self, grouping: Grouping) -> "Fitted":
+        """Return the results with the same groups under other numbers and names."""
+        config = self.config.model_copy(update={"superclass": grouping.resolved})
+        model = self.model.with_superclasses(grouping.shown)
+        return replace(self, config=config, model=model, grouping=grouping)
+
 
 def fit_map(
     config: Config,
@@ -138,8 +144,7 @@ def fit(
     grouping = None
     if config.superclass:
         grouping = Grouper(model, summary.hits, companions()).find(config.superclass)
-        groups = grouping.found
-        model = replace(model, superclasses=groups.labels, superclass_names=groups.names)
+        model = model.with_superclasses(grouping.shown)
         config = config.model_copy(update={"superclass": grouping.resolved})
 
     metrics: Metrics = {}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-from somcli.figures.palette import superclass_colors
+from somcli.figures.palette import numbered_colors
 from somcli.number_text import counted, mean_text, percent
 from somcli.report import limits
 from somcli.report.explorer import has_pictures
@@ -73,8 +73,8 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
     levels = f"Suggested numbers of groups: {suggested}." if suggested else ""
     columns = " and ".join(map(clipped, view.repeats))
     trust = " ".join(filter(None, [meaning, _stability_text(found.stability), levels]))
-    colors, n_rows = superclass_colors(found.k), int(view.hits.sum())
-    colored = [(profile, colors[profile.superclass - 1]) for profile in profiles]
+    colors, n_rows = numbered_colors(found.numbers), int(view.hits.sum())
+    colored = [(profile, colors[found.at(profile.superclass)]) for profile in profiles]
     shares = ((color, profile.rows / n_rows) for profile, color in colored)
     cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
     parts = [
@@ -87,6 +87,9 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
     if folded := cards[_CARDS_AT_FIRST:]:
         details = '<details><summary>{}</summary><div class="cards">{}</div></details>'
         parts.append(html(details, counted(len(folded), "smaller group"), joined(folded)))
+    if changes := [(clipped(change["text"], 400),) for change in found.changes]:
+        listed = each("<li><bdi>{}</bdi></li>", changes[: limits.MAX_PROFILES])
+        parts.append(html("<h3>Since the earlier run</h3><ul>{}</ul>", listed))
     note = (
         "The groups are called superclasses. Their figures are of the "
         f"{counted(n_rows, 'row')} that the map was trained on."
@@ -119,7 +122,7 @@ def _stability_text(stability: np.ndarray | None) -> str:
 def _card(
     view: MapView, found: Superclasses, profile: Profile, color: str, interactive: bool
 ) -> Markup:
-    at = profile.superclass - 1
+    at = found.at(profile.superclass)
     facts = [f"{counted(profile.rows, 'row')} ({percent(profile.rows / view.hits.sum(), 1)})"]
     if found.stability is not None and not np.isnan(stability := float(found.stability[at])):
         word = _stability_word(stability)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.figures.palette import class_colors, rgb_channels, superclass_colors
+from somcli.figures.palette import class_colors, numbered_colors, rgb_channels
 from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
 from somcli.report import limits
@@ -59,8 +59,9 @@ def _unit_colors(view: MapView) -> list[str] | None:
 
 def _superclasses(view: MapView, found: Superclasses) -> dict[str, Any]:
     return {
-        "ofUnits": found.labels.tolist(),
-        "colors": list(dict.fromkeys(superclass_colors(found.k))),  # They repeat from here on.
+        "ofUnits": found.unit_numbers.tolist(),
+        "numbers": found.numbers,
+        "colors": list(dict.fromkeys(numbered_colors(found.numbers))),  # They repeat from here on.
         "names": [name or "" for name in found.names or [None] * found.k],
         "titles": [clipped(profile.title, 2 * limits.NAME_LENGTH) for profile in view.profiles],
     }

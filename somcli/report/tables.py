@@ -35,7 +35,7 @@ def comparison_html(
     titles = [clipped(view.heading(profile.superclass), 60) for profile in profiles]
     named = found.names or [None] * found.k
     heads = [
-        title if named[profile.superclass - 1] else str(profile.superclass)
+        title if named[found.at(profile.superclass)] else str(profile.superclass)
         for title, profile in zip(titles, profiles, strict=True)
     ]
     columns = [at for at in ranked if not has_pictures(view) or at >= len(view.columns.names)]

@@ -21,11 +21,11 @@ from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
 from somcli.pipeline.place import with_superclass_scores
-from somcli.runs import outputs
+from somcli.runs import following, outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
-from somcli.superclasses.grouping import GROUPING_FILE, Grouper
+from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouper
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
@@ -36,12 +36,14 @@ def regroup(
     names: Mapping[int, str],
     merges: Sequence[Sequence[int]],
     splits: Sequence[int],
+    follow: Path | None,
+    threads: int | None,
     listener: Listener,
 ) -> Superclasses:
     """Find, split, name or merge the superclasses, and renew every file that shows them.
 
-    The units are clustered anew with the `changes` that are not None, unless only splits, names
-    and merges are given.
+    The units are clustered anew with the `changes` that are not None, unless only splits, names,
+    merges or a run to follow are given.
     """
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
@@ -49,17 +51,20 @@ def regroup(
         if grouping is None:
             grouping = grouper.find(_settings(run, changes))
         elif any(value is not None for value in changes.values()) or not (
-            names or merges or splits
+            names or merges or splits or follow
         ):
             # Whoever asks for k groups gets k, so an earlier split or merge is not repeated.
             asked, keep_edits = _settings(run, changes), changes.get("k") is None
             grouping = grouper.regrouped(grouping, asked, keep_edits=keep_edits)
+        if follow:
+            earlier = following.of_stored(run, following.run_to_follow(follow), threads, listener)
+            grouping = grouper.followed(grouping, earlier)
         grouping = grouper.revised(grouper.split(grouping, splits), names, merges)
-        found = grouping.found
+        found = grouping.shown
 
         tree = plain_yaml.parse(run.config_text, CONFIG)
         text = plain_yaml.dump(tree | {"superclass": grouping.resolved.model_dump(mode="json")})
-        model = replace(run.model, superclasses=found.labels, superclass_names=found.names)
+        model = run.model.with_superclasses(found)
         metrics = with_superclass_scores(run.metrics, run.summary, found.labels)
         view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
@@ -77,7 +82,7 @@ def regroup(
             figures.setdefault("superclasses.png", Options.of())
         outputs.write_figures(change, view, figures, listener)
         change.commit(_with_edits(_renew_report(change, run, view, figures), run, change))
-    return found
+    return replace(found, labels=found.unit_numbers)
 
 
 def _regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
@@ -100,7 +105,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
     """Return the settings that were last asked for, with the `changes` that are not None."""
     given = {key: value for key, value in changes.items() if value is not None}
     asked = run.grouping.asked if run.grouping else Superclass()
-    before = asked.model_dump(exclude={"names", "split", "merge", "given_to"})
+    before = asked.model_dump(exclude=set(GIVEN))
     if given.get("method") == "auto":
         before.pop("fill_empty", None)
     if not run.grouping and not run.companions:  # A run of format 1 lacks what auto needs.

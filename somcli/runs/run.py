@@ -284,6 +284,7 @@ class Run:
         names: Mapping[int, str] | None = None,
         merge: Sequence[int] | Sequence[Sequence[int]] | None = None,
         split: int | Sequence[int] | None = None,
+        follow: "FilePath | Run | None" = None,
     ) -> Superclasses:
         """Cluster the units anew, or split, name and merge superclasses. Every file is renewed.
 
@@ -293,6 +294,7 @@ class Run:
             names: Such as `{1: "Savers"}`, by the current numbers. An empty name removes one.
             merge: Superclasses to make one, such as `[2, 3]`, or several such lists.
             split: Superclasses to divide in two, before any are named or merged.
+            follow: An earlier run, whose numbers and names the groups take before that.
 
         Returns:
             The new superclasses, with each unit's number in `labels`.
@@ -306,7 +308,10 @@ class Run:
         splits = [] if split is None else np.atleast_1d(split).tolist()
         if not all(isinstance(number, int) for number in splits):
             raise InputError("split takes the superclasses' numbers, such as 2 or [2, 3]")
-        return revise.regroup(self.path, changes, names or {}, merges, splits, self.listener)
+        old = follow.path if isinstance(follow, Run) else Path(follow) if follow else None
+        return revise.regroup(
+            self.path, changes, names or {}, merges, splits, old, self.threads, self.listener
+        )
 
     def compare_methods(
         self, methods: Sequence[str], *, max_k: int | None = None

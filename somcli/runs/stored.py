@@ -150,7 +150,7 @@ class StoredRun:
 
     @cached_property
     def view(self) -> MapView:
-        found = self.grouping.found if self.grouping else None
+        found = self.grouping.shown if self.grouping else None
         return build_view(
             self.config, self.config_text, self.model, self.summary, self.metrics, found
         )

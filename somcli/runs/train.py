@@ -17,7 +17,7 @@ from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.summary import build_view
 from somcli.pipeline.weights import Checkpoints
-from somcli.runs import outputs, provenance
+from somcli.runs import following, outputs, provenance
 from somcli.runs.folder import (
     CHECKPOINT,
     CONFIG,
@@ -44,6 +44,8 @@ class Trainer:
 
     def train(self, config: Config, out: Path | None = None, tables: Tables | None = None) -> Path:
         """Train a new run, and return its folder. `tables` stand in for `config.data`'s files."""
+        if config.superclass and config.superclass.follow:  # The new run will be the newest.
+            config = following.with_follow(config, config.superclass.follow)
         folder = out or next_numbered(config.output.dir / config.name)
         check_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -107,11 +109,26 @@ class Trainer:
                 self.listener.note(f"once the cause is put right, {run.resume_advice}")
             raise
 
+    def _run_to_follow(self, config: Config, tables: Tables) -> StoredRun | None:
+        """Check before training that the run in `superclass.follow` can place these rows."""
+        if not (asked := config.superclass) or not asked.follow:
+            return None
+        old = following.run_to_follow(asked.follow)
+        try:
+            following.rows_for(old, tables[0], config.data)
+        except InputError as error:
+            if not asked.given_to:  # A run's own config follows it unasked, so this is no fault.
+                raise
+            self.listener.note(str(error))
+            return None
+        return old
+
     def _train_and_commit(self, change: Change, config: Config, tables: Tables | None) -> None:
         started, folder = time.perf_counter(), change.folder
         tables = tables or open_tables(config.data)
         files = provenance.files_read(config, tables)
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
+        asked, old = config.superclass, self._run_to_follow(config, tables)
         with self._engine(config, tables) as engine:
             fitted = fit(
                 config,
@@ -120,6 +137,8 @@ class Trainer:
                 Checkpoints(folder / CHECKPOINT),
                 on_resolved=lambda resolved: _record_start(folder, resolved, hashing.result()),
             )
+            if asked and old:
+                fitted = following.after_training(fitted, asked, old, engine)
             config, learned, samples = fitted.config, fitted.learned, fitted.samples
             if fitted.grouping and NAMES_WENT in fitted.grouping.found.notes:
                 self.listener.note(NAMES_WENT)
@@ -129,7 +148,7 @@ class Trainer:
                 fitted.model,
                 fitted.summary,
                 fitted.metrics,
-                fitted.grouping.found if fitted.grouping else None,
+                fitted.grouping.shown if fitted.grouping else None,
             )
             outputs.write_results(change, fitted, view)
             usage = provenance.usage(fitted.inputs, engine)

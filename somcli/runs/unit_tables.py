@@ -25,7 +25,7 @@ def units(view: MapView) -> ColumnBlock:
         "neighbor_distance": view.neighbor_distance,
     }
     if view.superclasses:
-        table["superclass"] = view.superclasses.labels
+        table["superclass"] = view.superclasses.unit_numbers
     if view.labels:
         table["unit_label"] = _texts(view.labels.classes, view.labels.of_units)
     if described := view.described:
@@ -66,8 +66,8 @@ def superclasses(view: MapView) -> ColumnBlock | None:
 def groups(view: MapView) -> ColumnBlock | None:
     if not view.groups or not view.superclasses:
         return None
-    labels, by_unit = view.superclasses.labels, view.groups.counts
-    numbers = np.arange(1, labels.max() + 1)
+    labels, by_unit = view.superclasses.unit_numbers, view.groups.counts
+    numbers = np.unique(labels)
     counts = np.column_stack([by_unit[:, labels == number].sum(axis=1) for number in numbers])
     table = _by_group(view.groups.names, "superclass", numbers, counts)
     return table | _name_columns(view, table, {"superclass": "superclass_name"})
@@ -84,7 +84,8 @@ def transitions(view: MapView) -> ColumnBlock | None:
         return None
     counts = view.transitions.between(view.superclasses.labels)
     origins, destinations = np.nonzero(counts)
-    table = _moves(origins + 1, destinations + 1, counts[origins, destinations])
+    numbers = np.array(view.superclasses.numbers)
+    table = _moves(numbers[origins], numbers[destinations], counts[origins, destinations])
     return table | _name_columns(view, table, {"from": "from_name", "to": "to_name"})
 
 
@@ -95,6 +96,15 @@ def unit_transitions(view: MapView) -> ColumnBlock | None:
     return _moves(moves.origins[order], moves.destinations[order], moves.counts[order])
 
 
+def changes(view: MapView) -> ColumnBlock | None:
+    if not (found := view.superclasses) or not (earlier := found.earlier):
+        return None
+    shared = earlier.shared(found.labels)
+    old, new = np.nonzero(shared)
+    table = _moves(np.array(earlier.numbers)[old], np.array(found.numbers)[new], shared[old, new])
+    return {"rows" if name == "count" else name: cells for name, cells in table.items()}
+
+
 TABLES: dict[str, Callable[[MapView], ColumnBlock | None]] = {
     "units.csv": units,
     "superclasses.csv": superclasses,
@@ -102,6 +112,7 @@ TABLES: dict[str, Callable[[MapView], ColumnBlock | None]] = {
     "group_units.csv": group_units,
     "transitions.csv": transitions,
     "unit_transitions.csv": unit_transitions,
+    "changes.csv": changes,
 }
 """Each function returns None for a run that has no such table."""
 
@@ -132,7 +143,11 @@ def _name_columns(view: MapView, table: ColumnBlock, headings: dict[str, str]) -
     """Return a column of names for each column of superclass numbers, if there are names."""
     if not view.superclasses or not (names := view.superclasses.names):
         return {}
-    return {heading: _texts(names, table[column] - 1) for column, heading in headings.items()}
+    at = np.array(view.superclasses.numbers).searchsorted
+    return {
+        heading: _texts(names, at(np.asarray(table[column])))
+        for column, heading in headings.items()
+    }
 
 
 def _texts(names: tuple[str | None, ...], indices: np.ndarray) -> pa.Array:
@@ -143,8 +158,10 @@ def summary_lines(view: MapView) -> list[str]:
     """Say how many superclasses there are, how large, and how far to trust them."""
     if not (found := view.superclasses):
         return []
+    followed = [f"  {change['text']}" for change in found.changes]
+    followed = followed and ["Since the earlier run:", *followed]
     if found.k == 1:
-        return [found.reason, "som superclass RUN --k N divides the map anyway."]
+        return [found.reason, "som superclass RUN --k N divides the map anyway.", *followed]
     sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
     lines = [f"{found.k} superclasses by {found.method}, of {sizes} rows"]
     verdict = view.verdict if view.verdict == DIVISION else f"{view.verdict} groups"
@@ -154,4 +171,4 @@ def summary_lines(view: MapView) -> list[str]:
         low, high = f"{found.stability.min():.2f}", f"{found.stability.max():.2f}"
         lines.append(f"Verdict: {verdict}; stability {low if low == high else f'{low} to {high}'}")
     suggested = f" Suggested k: {', '.join(map(str, found.suggested))}." if found.suggested else ""
-    return [*lines, found.reason + suggested]
+    return [*lines, found.reason + suggested, *followed]

@@ -20,8 +20,8 @@ from somcli.superclasses.companions import COMPANIONS_FILE
 from somcli.superclasses.grouping import GROUPING_FILE
 from somcli.version import ALGORITHM_VERSION
 
-_NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE)
-"""These files hold paths, settings of the output, or what only leads to the other files."""
+_NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE, "changes.csv")
+"""These hold paths, settings of the output, what only leads to the rest, or another run's part."""
 _Files = TypeVar("_Files", Data, TestFiles)
 
 

@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from somcli.archives import open_archive, save_archive
-from somcli.config.schema import Superclass, check_merges, check_names
+from somcli.config.schema import Superclass, check_merges, check_names, check_numbers
 from somcli.errors import InputError
 from somcli.superclasses import stability
 from somcli.superclasses.auto import auto_superclasses, deepened, with_split
 from somcli.superclasses.companions import Companions, HalfMap
+from somcli.superclasses.lineage import Earlier
 from somcli.superclasses.named import find_superclasses, points_for
 from somcli.superclasses.partitions import by_lowest_unit, partition, stand_ins
 from somcli.superclasses.result import ScreeRow, Superclasses, TrainedMap
@@ -24,6 +26,8 @@ from somcli.superclasses.tree import Tree
 GROUPING_FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
 NAMES_WENT = "The superclasses changed, so their names and merges went."
+GIVEN = ("split", "merge", "numbers", "last_number", "names", "given_to")
+"""These settings belong to particular groups."""
 Merges = Sequence[Sequence[int]]
 
 
@@ -40,6 +44,30 @@ def fingerprint(model: TrainedMap, labels: np.ndarray) -> str:
 class Grouping:
     asked: Superclass
     found: Superclasses
+    """These are in the order in which they were found, whatever their numbers."""
+    earlier: Earlier | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return self.asked.numbers or self.found.numbers
+
+    @property
+    def last_number(self) -> int:
+        return max(self.asked.last_number or 0, *self.numbers)
+
+    @property
+    def shown(self) -> Superclasses:
+        """Return the superclasses as users see them, in the order of their numbers."""
+        found, order = self.found, np.argsort(self.numbers)
+        return replace(
+            found,
+            labels=order.argsort()[found.labels - 1] + 1,
+            names=found.names and tuple(found.names[at] for at in order),
+            stability=None if found.stability is None else found.stability[order],
+            patches=None if found.patches is None else found.patches[order],
+            renumbered=tuple(sorted(self.asked.numbers)),
+            earlier=self.earlier,
+        )
 
     @property
     def resolved(self) -> Superclass:
@@ -55,7 +83,12 @@ class Grouping:
         found = asdict(replace(self.found, scree=()))
         arrays = {name: found.pop(name) for name in _ARRAYS}
         found["scree"] = [astuple(row) for row in self.found.scree]
-        save_archive(path, arrays, {"asked": self.asked.model_dump(), "found": found})
+        del found["renumbered"], found["earlier"]
+        meta = {"asked": self.asked.model_dump(), "found": found}
+        if self.earlier:
+            meta["earlier"] = asdict(self.earlier)
+            arrays["earlier"] = meta["earlier"].pop("counts")
+        save_archive(path, arrays, meta)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -63,12 +96,13 @@ class Grouping:
             found = meta["found"] | {name: arrays.get(name) for name in _ARRAYS}
             found["scree"] = tuple(ScreeRow(*row) for row in found["scree"])
             found |= {name: tuple(found.get(name, ())) for name in ("notes", "names", "suggested")}
-            return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
+            earlier = meta.get("earlier") and Earlier(**meta["earlier"], counts=arrays["earlier"])
+            return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found), earlier)
 
 
 @dataclass(frozen=True)
 class Grouper:
-    """A grouper finds the superclasses of one map. Splits come first, then merges, then names."""
+    """A grouper finds the superclasses of one map. It splits, merges, numbers and then names."""
 
     model: TrainedMap
     hits: np.ndarray
@@ -77,11 +111,17 @@ class Grouper:
 
     def find(self, asked: Superclass) -> Grouping:
         """Cluster, split, merge and name. What was given to other groups goes, with a note."""
-        plain = asked.model_copy(update={"split": (), "merge": (), "names": {}, "given_to": None})
+        plain = Superclass.model_validate(asked.model_dump(exclude={*GIVEN, "follow"}))
         grouping = self._judged(Grouping(plain, self._clustered(plain)))
         try:
             merged = self.revised(self.split(grouping, asked.split), {}, asked.merge)
             if asked.given_to in (None, fingerprint(self.model, merged.found.labels)):
+                if asked.follow and not asked.given_to:  # The names wait for their numbers.
+                    return merged
+                if asked.numbers and len(asked.numbers) != merged.found.k:
+                    raise InputError(f"superclass.numbers must list {merged.found.k} numbers")
+                if asked.numbers:
+                    merged = self._numbered(merged, asked.numbers, asked.last_number or 0, {})
                 return self.revised(merged, asked.names, ())
         except InputError:  # The numbers of other groups need not even fit these.
             if not asked.given_to:
@@ -92,11 +132,25 @@ class Grouper:
     def regrouped(self, before: Grouping, asked: Superclass, *, keep_edits: bool) -> Grouping:
         """Find groups with other settings. Names, splits and merges stay if the groups do."""
         old = before.asked
-        if not (old.names or old.split or old.merge):
+        if not (old.names or old.split or old.merge or old.numbers):
             return self.find(asked)
-        given = {"names": old.names, "given_to": fingerprint(self.model, before.found.labels)}
-        edits = {"split": old.split, "merge": old.merge} if keep_edits else {}
-        return self.find(asked.model_copy(update=given | edits))
+        given = {key: getattr(old, key) for key in GIVEN}
+        given["given_to"] = fingerprint(self.model, before.found.labels)
+        edits = {} if keep_edits else {"split": (), "merge": ()}
+        grouping = self.find(asked.model_copy(update=given | edits))
+        if before.earlier and not grouping.asked.numbers:
+            return self.followed(grouping, replace(before.earlier, last_number=before.last_number))
+        return replace(grouping, earlier=before.earlier)
+
+    def followed(self, grouping: Grouping, earlier: Earlier) -> Grouping:
+        """Give each group the number and name of the one that it continues, or a new number."""
+        found, unused = grouping.found, count(earlier.last_number + 1)
+        olds = earlier.continued(found.labels)
+        numbers = [earlier.numbers[olds[n]] if n in olds else next(unused) for n in range(found.k)]
+        names = {earlier.numbers[at]: name for at in olds.values() if (name := earlier.names[at])}
+        found = replace(found, notes=tuple(note for note in found.notes if note != NAMES_WENT))
+        grouping = Grouping(grouping.asked, found, earlier)
+        return self._numbered(grouping, numbers, earlier.last_number, names)
 
     def split(self, grouping: Grouping, numbers: Sequence[int]) -> Grouping:
         """Divide these superclasses in turn. Of a merged one, the largest part is divided."""
@@ -110,37 +164,45 @@ class Grouper:
                 parts = with_split(parts, number, self.model.weights, self.hits, tree)
         if not np.array_equal(_renumbering(asked.merge, asked.parts)[parts - 1], labels):
             parts, tree = labels, None  # The method of an earlier release found these groups.
+        known, unused = list(grouping.numbers), count(grouping.last_number + 1)
         for number in numbers:
-            if not 1 <= number <= labels.max():
-                raise InputError(
-                    f"there is no superclass {number} to split; they go from 1 to {labels.max()}"
-                )
-            part = int(np.bincount(parts, (self.hits + 1e-6) * (labels == number)).argmax())
+            try:
+                check_numbers("split", [number], known)
+            except ValueError as error:
+                raise InputError(str(error)) from None
+            own = labels == known.index(number) + 1
+            known.append(next(unused))
+            part = int(np.bincount(parts, (self.hits + 1e-6) * own).argmax())
             parts = with_split(parts, part, self.model.weights, self.hits, tree)
             labels = np.where(parts == parts.max(), labels.max() + 1, labels)
             asked = asked.model_copy(update={"split": (*asked.split, part)})
-        return self._named(self._relabelled(Grouping(asked, grouping.found), labels), asked.names)
+        grouping = self._relabelled(replace(grouping, asked=asked), labels)
+        return self._numbered(grouping, known if asked.numbers else (), 0, asked.names)
 
     def revised(self, grouping: Grouping, names: Mapping[int, str], merges: Merges) -> Grouping:
         """Name, and then merge. All numbers are today's, and an empty name removes one."""
         if not names and not merges:
             return grouping
-        asked, found = grouping.pinned, grouping.found
+        asked, found, known = grouping.pinned, grouping.found, grouping.numbers
+        numbers, last = list(asked.numbers), grouping.last_number
         named = {n: name.strip() for n, name in {**asked.names, **names}.items() if name.strip()}
         try:
-            check_merges(merges, found.k)
-            check_names({n: named.get(n, f"#{n}") for n in {*named, *names}}, found.k)
+            check_merges(merges, known)
+            check_names({n: named.get(n, f"#{n}") for n in {*named, *names}}, known)
         except ValueError as error:
             raise InputError(str(error)) from None
         if merges:
-            into = _renumbering(merges, found.k)
+            into = _renumbering([[known.index(n) + 1 for n in each] for each in merges], found.k)
+            if numbers:
+                numbers = [int(np.array(known)[into == n].min()) for n in np.unique(into)]
+            now = dict(zip(known, np.array(numbers or known)[into - 1].tolist(), strict=True))
             # Of several names, that of the lowest number stays.
-            named = {int(into[n - 1]): named[n] for n in sorted(named, reverse=True)}
+            named = {now[n]: named[n] for n in sorted(named, reverse=True)}
             overall = into[_renumbering(asked.merge, asked.parts) - 1]
             sets = ((np.flatnonzero(overall == n) + 1).tolist() for n in range(1, into.max() + 1))
             asked = asked.model_copy(update={"merge": tuple(tuple(s) for s in sets if len(s) > 1)})
-            grouping = self._relabelled(Grouping(asked, found), into[found.labels - 1])
-        return self._named(grouping, named)
+            grouping = self._relabelled(replace(grouping, asked=asked), into[found.labels - 1])
+        return self._numbered(grouping, numbers, last, named)
 
     def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:
         return self._clustered(asked.model_copy(update={"k": 1})).scree
@@ -166,16 +228,22 @@ class Grouper:
         levels = self.companions.levels
         return auto_superclasses(self.model, self.hits, levels, asked.k, asked.largest_k)
 
-    def _named(self, grouping: Grouping, names: Mapping[int, str]) -> Grouping:
-        """Set the names, and tie all that the user gave to these very groups."""
+    def _numbered(
+        self, grouping: Grouping, numbers: Sequence[int], last: int, names: Mapping[int, str]
+    ) -> Grouping:
+        """Set the numbers and names, and tie all that was given to these very groups."""
         asked, found = grouping.pinned, grouping.found
-        edited = names or asked.split or asked.merge
-        given_to = fingerprint(self.model, found.labels) if edited else None
-        asked = asked.model_copy(
-            update={"names": dict(sorted(names.items())), "given_to": given_to}
+        edited = names or numbers or asked.split or asked.merge
+        given = {
+            "numbers": tuple(numbers),
+            "last_number": max(last, *numbers) if numbers else None,
+            "names": dict(sorted(names.items())),
+            "given_to": fingerprint(self.model, found.labels) if edited else None,
+        }
+        listed = tuple(map(names.get, numbers or found.numbers)) if names else ()
+        return replace(
+            grouping, asked=asked.model_copy(update=given), found=replace(found, names=listed)
         )
-        listed = tuple(names.get(n + 1) for n in range(found.k)) if names else ()
-        return Grouping(asked, replace(found, names=listed))
 
     def _relabelled(self, grouping: Grouping, labels: np.ndarray) -> Grouping:
         asked, k = grouping.asked, int(labels.max())
@@ -188,7 +256,7 @@ class Grouper:
             reason=f"{asked.k} superclasses were {how} into {k}.",
             runner_up=None,
         )
-        return self._judged(Grouping(asked, found))
+        return self._judged(replace(grouping, found=found))
 
     def _judged(self, grouping: Grouping) -> Grouping:
         """Add the patches, and the stability and a verdict if the run holds what they take."""

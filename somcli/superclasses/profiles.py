@@ -53,17 +53,18 @@ def profile_superclasses(
     label_counts: np.ndarray | None,
     n_features: int | None = None,
 ) -> list[Profile]:
-    """Return a profile of each superclass in the units' `labels`, which count from 1.
+    """Return a profile of each superclass in the units' `labels`, by rising number.
 
     Titles rest on the first `n_features` columns.
     """
-    members = [labels == superclass for superclass in range(1, labels.max() + 1)]
+    numbers = np.unique(labels).tolist()
+    members = [labels == number for number in numbers]
     means = np.array([_pooled_means(columns.means[own], columns.counts[own]) for own in members])
     terms, deviations = Terms(means, columns), _deviations(means, columns)
     telling = [terms.telling(at, n_features or means.shape[1]) for at in range(len(members))]
     return [
         Profile(
-            superclass=at + 1,
+            superclass=numbers[at],
             title=title,
             units=int(own.sum()),
             rows=int(hits[own].sum()),
@@ -72,7 +73,7 @@ def profile_superclasses(
             standouts=_standouts(terms, at, telling[at], deviations[at]),
             label_counts=None if label_counts is None else label_counts[own].sum(axis=0),
         )
-        for at, (own, title) in enumerate(zip(members, terms.titles(telling), strict=True))
+        for at, (own, title) in enumerate(zip(members, terms.titles(telling, numbers), strict=True))
     ]
 
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from somcli.core.grid import Grid
+from somcli.superclasses.lineage import Earlier
 
 DISTINCT, OVERLAPPING, DIVISION = "distinct", "overlapping", "only a division of the map"
 STABLE, DISSOLVED = 0.75, 0.6
@@ -43,7 +44,10 @@ class Superclasses:
     distance: str
     k: int
     labels: np.ndarray
-    """Each unit has its superclass, counted from 1."""
+    """Each unit has the place of its superclass in `numbers`, counted from 1.
+
+    In what `Run.superclass` returns, it has the number itself.
+    """
     scree: tuple[ScreeRow, ...]
     reason: str
     """This sentence says why there are k."""
@@ -68,3 +72,28 @@ class Superclasses:
     """Each empty unit was clustered as a copy of the nearest unit with rows."""
     suggested: tuple[int, ...] = ()
     """Up to three values of k are suggested, in rising order. `k: auto` takes one of them."""
+    renumbered: tuple[int, ...] = ()
+    """The numbers are these, and may have gaps, in a run that follows another."""
+    earlier: Earlier | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """Users know the superclasses by these rising numbers."""
+        return self.renumbered or tuple(range(1, self.k + 1))
+
+    @property
+    def unit_numbers(self) -> np.ndarray:
+        return np.array(self.numbers)[self._places - 1]
+
+    @property
+    def _places(self) -> np.ndarray:
+        return np.unique(self.labels, return_inverse=True)[1] + 1
+
+    def at(self, number: int) -> int:
+        """Return a superclass's index in `names`, `stability` and the like."""
+        return self.numbers.index(number)
+
+    @property
+    def changes(self) -> list[dict[str, Any]]:
+        """These say what became of the superclasses of the run that this one follows."""
+        return self.earlier.changes(self._places, self.numbers) if self.earlier else []

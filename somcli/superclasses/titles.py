@@ -97,14 +97,14 @@ class Terms:
             level, grade = self.level(column, upper=False), -1 - grade
         return f"{name}: {_SHARES[grade]}{level}"
 
-    def titles(self, chosen: list[list[int]]) -> list[str]:
+    def titles(self, chosen: list[list[int]], numbers: list[int]) -> list[str]:
         """Word each superclass's columns. Those that read alike get means, and then numbers."""
         terms = [[self.words(group, at) for at in own] for group, own in enumerate(chosen)]
         for group in _repeated(terms):
             terms[group] = [self.words(group, at, exact=True) for at in chosen[group]]
         terms = [own or ["no rows"] for own in terms]
         for group in _repeated(terms):
-            terms[group].append(f"group {group + 1}")
+            terms[group].append(f"group {numbers[group]}")
         return [", ".join(own) for own in terms] if len(terms) > 1 else ["all rows"]
 
 

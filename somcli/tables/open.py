@@ -68,6 +68,21 @@ def open_test_table(data: Data, table: Table) -> Table | None:
     return test_table
 
 
+def reopened(table: Table, data: Data, layout: Layout) -> Table:
+    """Return the same rows, with the features of another map's `layout`."""
+    unused = dict.fromkeys(("features", "id", "label", "label_path"))
+    data = data.model_copy(update=unused | {"exclude": (), "categorical": ()})
+    if table.files:
+        return open_table(data, layout)
+    return _table(
+        [part.source for part in table.parts],
+        None,
+        data.model_copy(update={"where": {}}),
+        layout,
+        [],
+    )
+
+
 def no_labels_note(table: Table) -> str:
     name = table.files[0].name if table.files else "the data"
     return f"{name} has no labels, in a column or a label file, so its rows get no error rate"

@@ -3,15 +3,19 @@
 import { superclasses } from "./data.js";
 import { state } from "./state.js";
 
-export const superclassNumbers = superclasses?.names.map((_, at) => at + 1) ?? [];
+export const superclassNumbers = superclasses?.numbers ?? [];
+const places = new Map(superclassNumbers.map((n, at) => [n, at]));
+const at = (n) => places.get(Number(n));
 
-export const superclassColor = (n) => superclasses.colors[(n - 1) % superclasses.colors.length];
+/** Return the name that the run has for a superclass. */
+export const storedName = (n) => superclasses.names[at(n)];
+
+export const superclassColor = (n) => superclasses.colors[at(n) % superclasses.colors.length];
 
 /** Return a superclass's name on one line, as a line break would end a pasted command. */
-export const nameOf = (n) =>
-  (state.names[n] ?? superclasses.names[n - 1]).replace(/[\p{Cc}\s]+/gu, " ").trim();
+export const nameOf = (n) => (state.names[n] ?? storedName(n)).replace(/[\p{Cc}\s]+/gu, " ").trim();
 
-export const superclassTitle = (n) => `${n} ${nameOf(n) || superclasses.titles[n - 1]}`;
+export const superclassTitle = (n) => `${n} ${nameOf(n) || superclasses.titles[at(n)]}`;
 
 const QUOTING = {
   posix: (word) => `'${word.replaceAll("'", "'\\''")}'`,
@@ -27,7 +31,7 @@ const QUOTING = {
 /** Return the command for the names that differ from the run's, or "" if none does. */
 export function namingCommand(shell) {
   const options = superclassNumbers
-    .filter((n) => n in state.names && nameOf(n) !== superclasses.names[n - 1])
+    .filter((n) => n in state.names && nameOf(n) !== storedName(n))
     .map((n) => `--name ${QUOTING[shell](`${n}=${nameOf(n)}`)}`);
   return options.length ? `som superclass . ${options.join(" ")}` : "";
 }

@@ -3,7 +3,7 @@
 import { select } from "./actions.js";
 import { hits, pictures, superclasses } from "./data.js";
 import { all, byId, copy, element, goToMap, swatch } from "./dom.js";
-import { namingCommand, superclassColor, superclassTitle } from "./names.js";
+import { namingCommand, storedName, superclassColor, superclassTitle } from "./names.js";
 import { averaged, painted } from "./pictures.js";
 import { follow, state, update } from "./state.js";
 
@@ -33,7 +33,7 @@ function nameField(n) {
     typing = true;
   };
   input.onblur = () => (typing = false);
-  follow(["names"], () => (input.value = state.names[n] ?? superclasses.names[n - 1]));
+  follow(["names"], () => (input.value = state.names[n] ?? storedName(n)));
   return element("label", {}, swatch(superclassColor(n)), String(n), input);
 }
 

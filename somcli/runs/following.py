@@ -1,0 +1,105 @@
+"""A run's rows are placed on the map of an earlier run, whose superclasses it follows."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from somcli.config.data import Data
+from somcli.config.schema import Compute, Config, Superclass
+from somcli.core.grid import NO_UNIT
+from somcli.dataset.blocks import TEST
+from somcli.dataset.budget import Engine, Job, start_engine
+from somcli.dataset.reading import read_dataset
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.listener import SILENT, Listener
+from somcli.pipeline.fit import Fitted
+from somcli.pipeline.place import place
+from somcli.runs import provenance
+from somcli.runs.stored import StoredRun
+from somcli.superclasses.grouping import Grouper, fingerprint
+from somcli.superclasses.lineage import Earlier
+from somcli.tables.open import open_table, reopened
+from somcli.tables.table import Table
+
+
+def run_to_follow(path: Path) -> StoredRun:
+    try:
+        if (run := StoredRun.finished(path)).grouping is None:
+            raise InputError(f"{run.path} has no superclasses; find them with som superclass")
+    except InputError as error:
+        raise InputError(f"cannot follow: {error}") from None
+    return run
+
+
+def with_follow(config: Config, path: Path) -> Config:
+    """Return the config with `superclass.follow` set to the very run that `path` stands for."""
+    assert config.superclass
+    section = config.superclass.model_copy(update={"follow": run_to_follow(path).path})
+    return config.model_copy(update={"superclass": section})
+
+
+def rows_for(old: StoredRun, table: Table, data: Data) -> Table:
+    """Open a table again, with the columns of the old map."""
+    if old.model.missing is not None:
+        data = data.model_copy(update={"missing": old.model.missing + data.markers})
+    try:
+        return reopened(table, data, old.model.encoding.layout)
+    except InputError as error:
+        raise InputError(f"cannot follow {old.path}: {error}") from None
+
+
+def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: Engine) -> Fitted:
+    """Return the results with their superclasses numbered and named after those of `old`."""
+    grouping, model = fitted.grouping, fitted.model
+    assert grouping
+    assert old.grouping
+    if (
+        asked.given_to
+        == grouping.asked.given_to
+        == fingerprint(old.model, old.grouping.found.labels)
+    ):
+        # These are the old run's very groups, so they keep its past.
+        return replace(fitted, grouping=replace(grouping, earlier=old.grouping.earlier))
+    placed, grouper = fitted.placements[0], Grouper(model, fitted.summary.hits, fitted.companions)
+    rows = rows_for(old, placed.dataset.table, fitted.config.data)
+    earlier = _counted(old, rows, placed.rows.winners, model.grid.n_units, engine)
+    typed = {} if asked.given_to else asked.names
+    return fitted.with_grouping(grouper.revised(grouper.followed(grouping, earlier), typed, ()))
+
+
+def of_stored(run: StoredRun, old: StoredRun, threads: int | None, listener: Listener) -> Earlier:
+    """Read a finished run's data again, and count its rows by their superclasses in `old`."""
+    if not run.record.data:
+        raise InputError("the run's rows were in memory; train again with superclass.follow")
+    config = provenance.as_trained(run.config, run)
+    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
+        raise InputError(f"to follow a run takes the training rows, but {difference}")
+    rows = rows_for(old, open_table(config.data), config.data)
+    blocks = (arrow.to_floats(block[0]) for block in run.assignments(["unit"]))
+    units = (np.nan_to_num(block, nan=NO_UNIT).astype(np.intp) for block in blocks)
+    n_units, n_columns = old.model.weights.shape
+    job = replace(Job.reading(rows, n_units), n_columns=n_columns)
+    with start_engine(Compute(), threads, job, listener) as engine:
+        return _counted(old, rows, units, run.model.grid.n_units, engine)
+
+
+def _counted(
+    old: StoredRun, rows: Table, units: Iterable[np.ndarray], n_units: int, engine: Engine
+) -> Earlier:
+    """Count rows by old superclass and new unit. The blocks of `units` may be of any size."""
+    assert old.grouping
+    found, engine = old.grouping.shown, replace(engine, listener=SILENT)
+    placed = place(old.model, read_dataset(rows, engine, (), TEST), engine, measure=False)
+    counts = np.zeros((found.k, n_units), np.int64)
+    blocks, waiting = iter(units), np.empty(0, np.intp)
+    for theirs in placed.rows.winners:
+        while len(waiting) < len(theirs):
+            waiting = np.append(waiting, next(blocks))
+        ours, waiting = np.split(waiting, [len(theirs)])
+        both = (ours != NO_UNIT) & (theirs != NO_UNIT)
+        np.add.at(counts, (found.labels[theirs[both]] - 1, ours[both]), 1)
+    names = list(found.names or [None] * found.k)
+    return Earlier(list(found.numbers), names, old.grouping.last_number, counts)
