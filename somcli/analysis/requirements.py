@@ -15,6 +15,8 @@ _COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
+_BY_NAME = ("drift", "superclasses")
+_MOST_LISTED = 60
 _CONDITION = re.compile(
     rf"\s*(\w.*?)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
@@ -44,7 +46,8 @@ class Requirement:
             hint = suggestion(self.measure, measures) or "."
             raise InputError(
                 f"--require: there is no measure {self.measure}{hint} "
-                f"There are {', '.join(measures)}"
+                f"There are {', '.join([*measures][:_MOST_LISTED])}"
+                + (", …" if len(measures) > _MOST_LISTED else "")
             )
         return measures[self.measure]
 
@@ -53,12 +56,16 @@ class Requirement:
 
 
 def flat_measures(metrics: dict[str, Any]) -> dict[str, float | None]:
-    """Return each number under the name SPLIT.MEASURE or SPLIT.targets.NAME.SCORE."""
-    return {
+    """Return each number under its dotted name, such as SPLIT.MEASURE or data.drift.NAME.psi."""
+    flat = {
         f"{split}.{name}": value
         for split, measures in metrics.items()
         for name, value in split_measures(measures).items()
     }
+    for part in _BY_NAME:
+        for name, found in metrics.get("data", {}).get(part, {}).items():
+            flat |= {f"data.{part}.{name}.{k}": v for k, v in found.items() if k != "change"}
+    return flat
 
 
 def split_measures(measures: dict[str, Any]) -> dict[str, float | None]:

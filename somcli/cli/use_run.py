@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, BinaryIO, cast
+from typing import Annotated, Any, BinaryIO, cast
 
 import typer
 
@@ -10,8 +10,11 @@ import somcli
 from somcli.analysis.requirements import Requirement
 from somcli.cli import options
 from somcli.cli.printouts import say_baselines, say_classification, say_measures
-from somcli.cli.terminal import TerminalListener, say, say_json
+from somcli.cli.terminal import TerminalListener, printable, say, say_json
 from somcli.errors import InputError
+from somcli.number_text import counted, percent
+
+_MOST_DRIFTED = 20
 
 
 def map_rows(
@@ -92,18 +95,23 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="CONDITION", help="Exit with status 1 unless this holds."),
     ] = None,
+    figure: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the drift of DATA in a .png, .svg or .pdf file."),
+    ] = None,
     overrides: options.Overrides = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Report how faithfully a map represents its rows, or new ones.
+    """Report how faithfully a map represents its rows, or new ones, and what has drifted.
 
     \b
     Examples:
       som evaluate outputs/iris
       som evaluate outputs/iris data/iris.csv --baselines
+      som evaluate outputs/iris data/iris.csv --require 'data.drifted_features==0'
       som evaluate outputs/iris --require 'train.topographic_error<=0.15'
     """
     requirements = [Requirement.parse(text) for text in require or []]
@@ -113,14 +121,17 @@ def evaluate(
     if baselines and data and Path("-") in data:
         raise InputError("--baselines reads DATA twice, so it needs a file in place of -")
     opened = somcli.Run.open(run, listener=TerminalListener(quiet), threads=threads)
-    metrics = opened.evaluate(data or None, settings)
+    metrics = opened.evaluate(data or None, settings, figure=figure)
     values = [requirement.value_in(metrics) for requirement in requirements]
     compared = opened.baselines(data or None, settings) if baselines else None
     if as_json:
         say_json(metrics | ({"baselines": compared} if compared else {}))
     else:
-        say_measures(metrics)
+        compares = "drift" in metrics.get("data", {})  # A model on its own knows no training rows.
+        say_measures(opened.metrics | metrics if compares else metrics)
         say_classification(metrics)
+        if compares:
+            _say_drift(opened, metrics["data"])
         if compared:
             say_baselines(compared)
     for requirement, value in zip(requirements, values, strict=True):
@@ -129,6 +140,22 @@ def evaluate(
         say(f"{verdict}  {requirement}  (is {shown})", sys.stderr if as_json else sys.stdout)
     if not all(map(Requirement.holds_for, requirements, values)):
         raise typer.Exit(options.CHECK_FAILED)
+
+
+def _say_drift(run: "somcli.Run", measures: dict[str, Any]) -> None:
+    features = [item for item in measures["drift"].items() if item[1]["drifted"]]
+    say(f"\nDrift in {len(features):,} of {counted(len(measures['drift']), 'feature')}")
+    features.sort(key=lambda item: -(item[1]["psi"] or 0))
+    for name, found in features[:_MOST_DRIFTED]:
+        psi = "" if found["psi"] is None else f"  (PSI {found['psi']:.2f})"
+        say("  " + printable(f"{name}: {found['change']}{psi}"))
+    if len(features) > _MOST_DRIFTED:
+        say(f"  and {len(features) - _MOST_DRIFTED:,} more, which --json lists")
+    if groups := {n: found for n, found in measures["superclasses"].items() if found["drifted"]}:
+        say(f"Drift in {len(groups)} of {len(measures['superclasses'])} superclasses")
+    for number, found in groups.items():
+        shares = f"{percent(found['share'])} of rows, was {percent(found['training_share'])}"
+        say(f"  {printable(run.view.heading(int(number)))}: {shares}")
 
 
 def verify(

@@ -69,6 +69,10 @@ _TIMES = Need(
     lambda view: view.transitions and view.transitions.counts.any(),
 )
 _TARGETS = Need("numbers to predict; set data.target", lambda view: view.predictions)
+_NEW_ROWS = Need(
+    "new rows; use som evaluate RUN DATA --figure FILE, or data= in Python",
+    lambda view: "drift" in view.metrics.get("data", {}),
+)
 _SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("k", "auto"))
 _TREE = Need(
     "superclasses from a method that builds a tree",
@@ -131,6 +135,7 @@ KINDS = {
     "predictions": FigureKind(
         "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
     ),
+    "drift": FigureKind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
