@@ -9,6 +9,7 @@ import numpy as np
 
 from somcli.analysis.classification import ClassCounts
 from somcli.analysis.columns import ColumnStats, UnitColumns
+from somcli.analysis.drift import Bins
 from somcli.analysis.moments import unit_quantiles
 from somcli.analysis.quality import umatrix
 from somcli.analysis.rounding import round_step, to_step, without_noise
@@ -67,6 +68,8 @@ def summarize(
         unit_quantiles(originals, winners, n_units),
         model.encoding.layout.ordered,
     )
+    size = dataset.effective_size(TRAIN)
+    bins = Bins.fit(originals, features.stats, size, weighted=dataset.weighted)
     del originals
     described, groups = describe(main, sample.numbers, winners), count_groups(placements)
     listed = choose_listed(placements, training.seed)
@@ -102,6 +105,7 @@ def summarize(
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=pairs,
         odd_rows=oddest_rows(model, main),
+        bins=bins,
     )
 
 
@@ -199,7 +203,7 @@ def _unpacked(value: Any, kind: Any, arrays: dict[str, np.ndarray]) -> Any:
     if kind is np.ndarray:
         return arrays[value]
     if isinstance(kind, type) and is_dataclass(kind):
-        kinds = get_type_hints(kind, localns={"ClassCounts": ClassCounts})
+        kinds = get_type_hints(kind, localns={"ClassCounts": ClassCounts, "Bins": Bins})
         return kind(**{name: _unpacked(item, kinds[name], arrays) for name, item in value.items()})
     if isinstance(value, dict):
         return {key: _unpacked(item, get_args(kind)[1], arrays) for key, item in value.items()}
