@@ -12,8 +12,9 @@ from somcli.formats.layout import Field
 from somcli.superclasses.profiles import Profile, profile_superclasses, repeated_variables
 from somcli.superclasses.result import Superclasses
 
-if TYPE_CHECKING:  # Its module loads the kernels, which drawing does not need.
+if TYPE_CHECKING:  # Their modules load the kernels, which drawing does not need.
     from somcli.analysis.classification import ClassCounts
+    from somcli.analysis.drift import Bins
 
 _ODDEST_NAMED = 5
 
@@ -162,7 +163,8 @@ class Summary:
     transitions: Transitions | None = None
     predictions: tuple[Prediction, ...] = ()
     odd_rows: OddRows | None = None
-    """Formats 1 and 2 have None."""
+    bins: "Bins | None" = None
+    """Formats 1 and 2 have None for these two."""
 
 
 @dataclass(frozen=True, kw_only=True)

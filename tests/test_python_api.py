@@ -30,7 +30,7 @@ def test_a_data_frame_gives_the_run_of_its_file():
     run = somcli.train(frame, settings, out="mine")
 
     assert results(run.path) == results(train(IRIS, settings))
-    assert run.evaluate(frame) == {"data": run.metrics["train"]}
+    assert run.evaluate(frame)["data"].items() >= run.metrics["train"].items()
     printed = table(som("map", run.path, IRIS).stdout)
     assert run.map(frame)["unit"].astype(str).tolist() == printed["unit"]
     assert run.map(IRIS)["predicted"].tolist() == printed["predicted"]

@@ -126,7 +126,7 @@ class Dataset:
         return self._weighing is not None
 
     def effective_size(self, split: int) -> float:
-        """Return Kish's effective number of a split's rows, which without weights is their count."""
+        """Return Kish's effective number of a split's rows, or without weights their count."""
         sums = np.zeros(2)
         for number, splits in enumerate(self.splits):
             if (weights := self.weights(number)) is None:

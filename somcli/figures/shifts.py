@@ -26,7 +26,10 @@ def drift(view: MapView, request: Request) -> Plot:
     axes = plot.subplots(len(panels), (3, 0.3 + 0.18 * min(longest, _MOST_BARS)), across=1)
     for ax, (labels, lines, key, factor, label) in zip(axes, panels, strict=True):
         shown = lines[:_MOST_BARS]
-        places, colors = np.arange(len(shown)), [HIGHLIGHT if e["drifted"] else ACCENT for e in shown]
+        places, colors = (
+            np.arange(len(shown)),
+            [HIGHLIGHT if e["drifted"] else ACCENT for e in shown],
+        )
         ax.barh(places, [factor * (each[key] or 0) for each in shown], 0.7, color=colors)
         ax.set_yticks(places, labels[:_MOST_BARS])
         ax.set(xlabel=label, xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from html import escape
 from numbers import Integral
@@ -16,11 +17,12 @@ from somcli.config.loading import compute_settings
 from somcli.config.schema import Config
 from somcli.errors import InputError
 from somcli.figures import kinds
-from somcli.figures.options import Options
+from somcli.figures.options import FORMATS, Options
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
+from somcli.pipeline.drift import drift
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
 from somcli.runs import new_rows, revise, unit_tables
@@ -229,17 +231,22 @@ class Run:
         settings: Settings | None = None,
         *,
         labels: ArrayLike | None = None,
+        figure: FilePath | None = None,
     ) -> Metrics:
-        """Measure how faithfully the map represents rows, and how well it predicts.
+        """Measure how faithfully the map represents rows, how well it predicts, and their drift.
 
         Args:
             data: New rows. Without them, the stored measures are returned.
             settings: How to read them.
             labels: (rows,) known classes, for rows in memory.
+            figure: A .png, .svg or .pdf file to draw the drift of `data` in.
 
         Returns:
             The measures of each split, or `{"data": measures}` of new rows.
         """
+        suffix = Path(figure or "").suffix.lower()
+        if figure and (data is None or suffix[1:] not in FORMATS):
+            raise InputError("the drift figure needs new rows, and a .png, .svg or .pdf file")
         if data is None:
             return self.metrics
         new = self._new_data(data, settings, labels)
@@ -248,8 +255,16 @@ class Run:
             self.listener.note(no_labels_note(new.table) + unapplied)
         with new.placed(measure=True) as (placement, engine):
             scored = score(new.model, placement, engine.threads, self.listener).get("test")
-        if not scored or not scored["rows"]:
-            raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
+            if not scored or not scored["rows"]:
+                raise InputError(
+                    "no row can be scored: each is blank, or of a class in drop_labels"
+                )
+            if self._stored.has(SUMMARY):
+                scored |= drift(new.model, self._stored.summary, placement, engine.passes)
+        if figure:
+            view = replace(self.view, metrics={"data": scored})
+            for _, content in kinds.files(view, {f"drift{suffix}": Options()}, self.listener.note):
+                Path(figure).write_bytes(content)
         return {"data": scored}
 
     def baselines(
@@ -329,16 +344,22 @@ class Run:
             raise InputError('give a list of methods to compare, such as ["ward", "kmeans"]')
         return revise.compare_methods(self.path, methods, max_k), self.path / COMPARISON
 
-    def figure(self, kind: str, *, ax: "Axes | None" = None, **options: object) -> "Figure":
+    def figure(
+        self, kind: str, *, ax: "Axes | None" = None, data: Rows | None = None, **options: object
+    ) -> "Figure":
         """Draw one Matplotlib figure, which is not saved.
 
         Args:
             kind: One of those that `som plot --list` names, such as "umatrix".
             ax: Axes to draw in, for the kinds that have one panel.
+            data: The new rows that the "drift" kind shows.
             **options: Those of `som plot`: `features`, `groups`, `borders`, `between`, `title`,
                 `bare`, `size`, `dpi`, `colormap` and `range`.
         """
-        return kinds.draw(kind, self.view, Options.of(**options), ax)
+        if data is not None and kind != "drift":
+            raise InputError(f"the {kind} figure does not take data=; only drift does")
+        view = self.view if data is None else replace(self.view, metrics=self.evaluate(data))
+        return kinds.draw(kind, view, Options.of(**options), ax)
 
     def plot(
         self, wanted: str | Iterable[str] = (), *, format: str = "png", **options: object

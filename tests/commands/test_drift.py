@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import somcli
-from support import refusal, som, som_json, train
+from support import ROOT, refusal, som, train
 
 GROUPS = {"superclass.k": 3, "data.features": ["price", "size", "claims", "member", "town"]}
 
@@ -29,7 +29,9 @@ def run_on(frame, settings=None):
 
 
 def drifted(run, frame):
-    return [name for name, found in run.evaluate(frame)["data"]["drift"].items() if found["drifted"]]
+    return [
+        name for name, found in run.evaluate(frame)["data"]["drift"].items() if found["drifted"]
+    ]
 
 
 @pytest.mark.parametrize(("n_trained", "n_new"), [(25, 25), (40, 2000), (2000, 20)])
@@ -99,6 +101,11 @@ def test_weights_count_in_the_new_rows():
     assert drifted(run, new.assign(w=np.where(new.index < 3, 1000, 1))) == []
 
 
-def test_an_old_run_compares_means():
-    run = Path(__file__).parents[1] / "runs/format-2"
-    somcli.Run.open(run)
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_run_compares_means_and_levels(version):
+    run = somcli.Run.open(ROOT / f"tests/runs/format-{version}")
+    pets = pd.read_csv(ROOT / "tests/runs/pets.csv")
+
+    assert drifted(run, pets) == []
+    assert drifted(run, pets.assign(age=pets.age + 20, coat="curly")) == ["age", "coat"]
+    assert run.evaluate(pets)["data"]["drift"]["age"]["psi"] is None

@@ -58,7 +58,7 @@ def test_the_training_rows_in_reverse_give_the_same_figures():
     run = train(IRIS, {"data.label": "Species"})
     backwards = write_csv("back.csv", {name: cells[::-1] for name, cells in table(IRIS).items()})
 
-    assert som_json("evaluate", run, backwards) == {"data": read_json(run)["train"]}
+    assert som_json("evaluate", run, backwards)["data"].items() >= read_json(run)["train"].items()
 
 
 def test_a_failed_newest_run_is_never_replaced_by_an_older_one():
@@ -136,7 +136,7 @@ def test_separate_test_files_label_files_and_dropped_classes():
         0,
     )
     again = som_json("evaluate", run, "test.npy", "--label-path", "test-labels.npy")
-    assert again["data"] == stored["test"]
+    assert again["data"].items() >= stored["test"].items()
     assert table(run / "assignments.csv")["split"][:3] == ["train", "dropped", "train"]
     assert som("verify", run).exit_code == 0
 
