@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -13,123 +14,109 @@ from somcli.config.data import Condition, Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.chosen_rows import ChosenRows
-from somcli.formats.layout import SOURCE_FILE, Layout
+from somcli.formats.layout import Layout
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import blank_missing, plain_values
 from somcli.formats.source import Cells, Source
-from somcli.tables.dates import DateFormat, Dates
-from somcli.tables.guesses import sample_column
+from somcli.tables.guesses import ColumnSample, sample_column
 from somcli.tables.labels import Spelling, canonical_label
-from somcli.tables.parts import TIME_PARTS, date_format, names_for_map
+from somcli.tables.parts import DERIVED, TIME_PARTS, date_format, names_for_map
 
 FAILS, UNREADABLE, MEETS = np.arange(3, dtype=np.int8)
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d:?\d*)$"
 
 
 class _Test:
-    """A test applies one condition to one file."""
+    """A test applies one condition to one file. Numbers and dates are compared as spans."""
 
     def __init__(self, key: str, source: Source, data: Data, layout: Layout | None) -> None:
         given = data.where[key]
         self.key, self.source, self.markers = key, source, data.markers
-        self.condition = given if isinstance(given, Condition) else Condition()
-        self.listed = () if isinstance(given, Condition) else given
-        self.bounds = [str(b) for b in (self.condition.min, self.condition.max) if b is not None]
+        self.listed, given = ((), given) if isinstance(given, Condition) else (given, Condition())
+        self.excluded = given.excluded
         names = names_for_map(source, layout, data) if layout else Names(source.name, source.names)
-        self.part = key if key in TIME_PARTS and names.find(key) is None else None
-        self.dates: DateFormat | None = None
-        self.column, self.is_numeric = None, bool(self.part)
+        is_derived = key in DERIVED and names.find(key) is None
+        self.part = key.removeprefix("time.") if is_derived and key in TIME_PARTS else None
+        self.column = None if is_derived else names.require(key, "data.where names")
         if self.part:
-            trained = (
-                (extra.name for extra in layout.extras if extra.role == "time") if layout else ()
-            )
-            time = next(iter(trained), data.time)
-            self.column = (
-                names.require(time, "data.time names") if time else source.declared.time_column
-            )
-            if self.column is not None:
-                self.dates = date_format(source, self.column, data, layout)
-            if not self.dates:
-                raise InputError(f"data.where.{key} needs dates; set data.time to their column")
-        elif key != SOURCE_FILE.name or names.find(key) is not None:
-            self.column = names.require(key, "data.where names")
-            sample = sample_column(source, self.column, data.markers)
-            self.is_numeric = replace(sample, declared_text=False).is_numeric or not sample.cells
-            values = [*self.bounds, *self.listed, *self.condition.excluded]
-            has_dates = sample.description() == "dates or times"
-            if any(map(_is_date, values)) or (not self.is_numeric and (self.bounds or has_dates)):
-                found = date_format(source, self.column, data, layout)
-                if found and np.isfinite(found.read(arrow.texts(sample.cells)).seconds).any():
-                    self.dates = found
-            if not sample.cells:  # Every row is blank, whatever kind the bounds are.
-                return
-        for bound in self.bounds:
-            if np.isnan(self._span(bound)).any():
-                raise InputError(f"data.where.{key}: {self._complaint(bound)}")
-
-    def _complaint(self, bound: str) -> str:
-        if self.dates and not self.part:
-            return f"{bound!r} is not a date; write it as in 2024-01-31"
-        if self.is_numeric:
-            return f"{bound!r} is not a number, but the column holds numbers in {self.source.name}"
-        return "min and max are for numbers and dates, but the column holds text; list its values"
+            trained = [e.name for e in layout.extras if e.role == "time"] if layout else []
+            self.column = source.declared.time_column
+            if time := next(iter(trained), data.time):
+                self.column = names.require(time, "data.time names")
+        sample = ColumnSample([], 0)
+        if self.column is not None:
+            sample = replace(sample_column(source, self.column, data.markers), declared_text=False)
+        self.is_numeric, self.dates = bool(self.part) or sample.is_numeric, None
+        values = map(str, (given.min, given.max, *self.listed, *self.excluded))
+        names_dates = any(re.match(r"\d{4}-\d\d", value) for value in values)
+        if self.column is not None and (self.part or names_dates or not sample.is_numeric):
+            found = date_format(source, self.column, data, layout)
+            if found and np.isfinite(found.read(arrow.texts(sample.cells)).seconds).any():
+                self.dates = found
+        if self.part and not self.dates:
+            raise InputError(f"data.where.{key} needs dates; set data.time to their column")
+        self.range = None
+        if (given.min, given.max) != (None, None):
+            self.range = np.array([[-np.inf, np.inf]])
+            for end, bound in enumerate((given.min, given.max)):
+                if bound is not None and (sample.cells or is_derived):
+                    self.range[0, end] = self._bound(str(bound))[end]
 
     def _span(self, value: str) -> tuple[float, float]:
         """Return the lowest and highest number that `value` stands for, or NaN."""
         if self.dates and not self.part:
             return self.dates.span(value)
-        (number,) = (plain_values([value]) if self.is_numeric else []) or [np.nan]
-        return number, number
+        found = plain_values([value]) if self.is_numeric and "," not in value else []
+        return (found[0], found[0]) if found else (np.nan, np.nan)
 
-    def _cells(self, block: Cells, file_name: str) -> tuple[pa.Array, np.ndarray]:
-        """Return the cells and their numbers, which are NaN if blank and infinite if unreadable."""
-        if self.column is None:
-            return pa.repeat(arrow.text(file_name), block.n_rows), np.full(block.n_rows, np.nan)
-        cells = block.column(self.column)
+    def _bound(self, value: str) -> tuple[float, float]:
+        if not np.isnan(span := self._span(value)).any():
+            return span
+        fault = "min and max are for numbers and dates, but the column holds text; list its values"
+        if self.dates and not self.part:
+            fault = f"{value!r} is not a date; write it as in 2024-01-31"
+        elif self.is_numeric:
+            fault = f"{value!r} is not a number, as the column's cells are; write it as in 1200.5"
+        raise InputError(f"data.where.{self.key}: {fault}")
+
+    def _numbers(self, cells: pa.Array) -> np.ndarray:
+        """Return what the cells stand for: NaN if blank or text, and infinite if unreadable."""
         if self.dates:
             # A day is the one that the cell shows, in its own zone.
-            text = pc.replace_substring_regex(blank_missing(cells, self.markers), _ZONE, r"\1")
-            dates: Dates = self.dates.read(text)
-            numbers = getattr(dates, (self.part or "seconds").removeprefix("time."))
-            return cells, np.where(np.isinf(dates.seconds), np.inf, numbers)
-        if self.is_numeric:
-            return cells, self.source.number_format.read(cells, self.markers)
-        return cells, np.full(block.n_rows, np.nan)
-
-    def _within(self, cells: pa.Array, numbers: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        if cells.type == pa.float32() and not self.dates:  # Its 0.1 is not that of a float64.
-            spans = spans.astype(np.float32)
-        spans = spans[np.argsort(spans[:, 0])]
-        reach = np.maximum.accumulate([-np.inf, *spans[:, 1]])
-        return np.isfinite(numbers) & (
-            numbers <= reach[np.searchsorted(spans[:, 0], numbers, "right")]
-        )
+            local = pc.replace_substring_regex(blank_missing(cells, self.markers), _ZONE, r"\1")
+            dates = self.dates.read(local)
+            return np.where(np.isinf(dates.seconds), np.inf, getattr(dates, self.part or "seconds"))
+        if not self.is_numeric:
+            return np.full(len(cells), np.nan)
+        numbers = self.source.number_format.read(cells, self.markers)
+        return numbers.astype(np.float32) if cells.type == pa.float32() else numbers
 
     def _among(self, cells: pa.Array, numbers: np.ndarray, values: Sequence[str]) -> np.ndarray:
         spans = np.array([self._span(value) for value in values])
-        exact = np.abs(spans[:, 0]) < 2**53  # Longer numbers, such as ids, are compared as text.
-        found = self._within(cells, numbers, spans[exact])
-        spelling = Spelling(frozenset([""]), self.source.number_format.decimal)
-        wanted = arrow.texts(map(canonical_label, values))
-        return found | arrow.to_flags(pc.is_in(spelling.canonical(cells), wanted))
+        # Long ids and markers of missing values have no number that would tell them apart.
+        exact = (np.abs(spans[:, 0]) < 2**53) & ~np.isin(values, self.markers)
+        found = _within(numbers, spans[exact])
+        if words := [canonical_label(value) for value in compress(values, ~exact)]:
+            levels = Spelling(frozenset([""]), self.source.number_format.decimal).canonical(cells)
+            found |= arrow.to_flags(pc.is_in(levels, arrow.texts(words)))
+        return found
 
     def verdicts(self, block: Cells, file_name: str) -> np.ndarray:
-        cells, numbers = self._cells(block, file_name)
-        meets = np.ones(block.n_rows, bool)
+        if self.column is None:
+            cells = pa.repeat(arrow.text(file_name), block.n_rows)
+        else:
+            cells = block.column(self.column)
+        numbers = self._numbers(cells)
+        verdicts = np.full(block.n_rows, MEETS)
+        if self.range is not None:
+            verdicts[~_within(numbers, self.range)] = FAILS
         if self.listed:
-            meets &= self._among(cells, numbers, self.listed)
-        if self.condition.excluded:
-            meets &= ~self._among(cells, numbers, self.condition.excluded)
-        unreadable = np.isinf(numbers) & bool(self.dates) & bool(self.part)
-        if self.bounds:
-            low, high = self.condition.min, self.condition.max
-            span = (
-                -np.inf if low is None else self._span(str(low))[0],
-                np.inf if high is None else self._span(str(high))[1],
-            )
-            unreadable |= np.isinf(numbers) & meets
-            meets &= self._within(cells, numbers, np.array([span]))
-        return np.where(unreadable, UNREADABLE, np.where(meets, MEETS, FAILS))
+            verdicts[~self._among(cells, numbers, self.listed)] = FAILS
+        if self.part or self.range is not None:
+            verdicts[np.isinf(numbers)] = UNREADABLE
+        if self.excluded:
+            verdicts[self._among(cells, numbers, self.excluded)] = FAILS
+        return verdicts
 
     def refusal(self, block: Cells, row: int) -> InputError:
         assert self.column is not None
@@ -141,8 +128,11 @@ class _Test:
         )
 
 
-def _is_date(value: str) -> bool:
-    return bool(re.match(r"\d{4}-\d\d", value))
+def _within(numbers: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Compare in the numbers' own precision, as a float32's 0.1 is not that of a float64."""
+    lows, highs = spans[np.argsort(spans[:, 0])].astype(numbers.dtype).T
+    reach = np.maximum.accumulate([-np.inf, *highs])
+    return numbers <= reach[np.searchsorted(lows, numbers, "right")]
 
 
 def _meeting(source: Source, file_name: str, tests: Sequence[_Test], met: set[str]) -> pa.Array:

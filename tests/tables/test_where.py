@@ -140,3 +140,21 @@ def test_mistakes_are_named(where, message):
 def test_no_row_left_is_status_2():
     frame().to_csv("t.csv", index=False)
     assert "data.where.age" in refusal("train", write_config("t.csv", {"data.where.age.min": 99}))
+
+
+@pytest.mark.parametrize(
+    ("where", "wanted"),
+    [
+        ("{id: 9007199254740993}", [2]),
+        ("{code: NA}", [1]),
+        ("{at: 2016-07-01}", [1, 3]),
+        ("{at: {max: 2016-07-01 00:30}}", [1, 2]),
+        ("{source_file: t.csv, x: {not: 2}}", [1, 3]),
+    ],
+)
+def test_cells_are_taken_as_written(where, wanted):
+    Path("t.csv").write_text(
+        "x,id,code,at\n1,9007199254740992,NA,2016-07-01 00:30+02:00\n"
+        "2,9007199254740993,DE,2016-06-30 23:30-05:00\n3,5,,2016-07-01 23:59Z\n"
+    )
+    assert values(open_table(settings(where, path="t.csv", features=["x"]))) == wanted
