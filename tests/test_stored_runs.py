@@ -79,4 +79,7 @@ def test_an_earlier_runs_names_reach_only_its_own_groups(version):
     assert somcli.train(config, BARE).model.superclass_names == ("Small", None, None)
     assert not somcli.train(somcli.Run.open(run).config, BARE | {"seed": 1}).model.superclass_names
     config.write_text(config.read_text().replace("\nseed: 0", "\nseed: 1"))
-    assert not somcli.train(config, BARE).model.superclass_names
+    again = somcli.train(config, BARE)
+    rows, was_small = again.assignments, somcli.Run.open(run).assignments["superclass"] == 1
+    is_small = rows["superclass_name"] == "Small"
+    assert (is_small & was_small).sum() > (is_small | was_small).sum() / 2

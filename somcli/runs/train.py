@@ -113,8 +113,8 @@ class Trainer:
         """Check before training that the run in `superclass.follow` can place these rows."""
         if not (asked := config.superclass) or not asked.follow:
             return None
-        old = following.run_to_follow(asked.follow)
         try:
+            old = following.run_to_follow(asked.follow)
             following.rows_for(old, tables[0], config.data)
         except InputError as error:
             if not asked.given_to:  # A run's own config follows it unasked, so this is no fault.
