@@ -4,7 +4,7 @@ import numpy as np
 
 from somcli.figures.legends import marker_entry, superclass_titles
 from somcli.figures.plot import Plot, Request, describe
-from somcli.figures.style import ACCENT, HIGHLIGHT, MUTED, use_round_ticks
+from somcli.figures.style import ACCENT, HIGHLIGHT, INK, use_round_ticks
 from somcli.figures.text import fitted
 from somcli.view import MapView
 
@@ -22,8 +22,10 @@ def drift(view: MapView, request: Request) -> Plot:
     if groups:
         panels.append((superclass_titles(view, 3), groups, "share", 100, "Share of rows (%)"))
     plot = Plot(request, f"Drift in {measures['rows']:,} new rows", describe(view))
-    longest = max(len(features), len(groups))
-    axes = plot.subplots(len(panels), (3, 0.3 + 0.18 * min(longest, _MOST_BARS)), across=1)
+    heights = [1 + min(len(panel[1]), _MOST_BARS) for panel in panels]
+    axes = plot.subplots(len(panels), (3, 0.2 * np.mean(heights)), across=1)
+    if groups and (slots := axes[0].get_gridspec()):
+        slots.set_height_ratios(heights)
     for ax, (labels, lines, key, factor, label) in zip(axes, panels, strict=True):
         shown = lines[:_MOST_BARS]
         places, colors = (
@@ -36,10 +38,10 @@ def drift(view: MapView, request: Request) -> Plot:
         use_round_ticks(ax.xaxis)
     plot.legend("", [marker_entry("Drifted", HIGHLIGHT), marker_entry("Steady", ACCENT)])
     if before := [100 * each["training_share"] for each in groups[:_MOST_BARS]]:
-        axes[1].plot(before, range(len(before)), "D", color=MUTED, mec="white", clip_on=False)
+        axes[1].plot(before, range(len(before)), "D", color=INK, ms=5, clip_on=False)
         axes[1].autoscale(axis="x")
-        plot.legend("", [marker_entry("Training rows", MUTED, "D", 5)])
+        plot.legend("", [marker_entry("Training rows", INK, "D", 5)])
     plot.notes.append("Beside each feature are its new mean or share, and that of training.")
-    if longest > _MOST_BARS:
+    if max(len(features), len(groups)) > _MOST_BARS:
         plot.notes.append(f"Each panel shows at most {_MOST_BARS} bars.")
     return plot

@@ -33,7 +33,7 @@ def drift(model: Model, summary: Summary, placement: Placement, passes: Passes) 
         lambda total, part: (total[0] + part[0], total[1].merged(part[1])),
         passes.map(dataset, partial(_count, bins, model.encoder(dataset))),
     )
-    size = dataset.effective_size(TEST)
+    size = placement.totals[TEST].tally.effective_rows
     counts *= size / counts[0].sum()
 
     sizes = np.stack([bins.counts / bins.sampled_share, counts])[..., :UNSEEN].sum(axis=2)
@@ -54,12 +54,11 @@ def drift(model: Model, summary: Summary, placement: Placement, passes: Passes) 
             before, after = (_by_level(each[columns], common) for each in (bins.counts, counts))
         psi, chance = stability(before, after)
         reshaped = psi >= _LEAST_PSI and chance < _FALSE_ALARMS / 2 / len(firsts)
-        mean = moments.mean[at] if moments.count[at] else np.nan
         features[model.encoding.columns[at][0]] = {
             "psi": psi if summary.bins or stats.is_level[at] else None,
             "drifted": bool(reshaped or moved[columns].any()),
             "missing_share": rounded(counts[at, BLANK] / size),
-            "change": _change(stats, at, mean, bins.counts[at], counts[at]),
+            "change": _change(stats, moments, at, bins.counts[at], counts[at]),
         }
     known = [each["psi"] for each in features.values() if each["psi"] is not None]
     n_drifted = sum(each["drifted"] for each in features.values())
@@ -88,13 +87,20 @@ def _by_level(counts: np.ndarray, common: np.ndarray) -> np.ndarray:
     return np.append(counts[common, TOP], [rest, counts[0, BLANK]])
 
 
-def _change(stats: ColumnStats, at: int, mean: float, before: np.ndarray, after: np.ndarray) -> str:
-    """Word a column's new mean, and any large change in its blanks or unseen levels."""
+def _change(
+    stats: ColumnStats, new: Moments, at: int, before: np.ndarray, after: np.ndarray
+) -> str:
+    """Word a column's new mean, and any large change in its spread, levels or blanks."""
     is_level, was, now = stats.is_level[at], before / before.sum(), after / after.sum()
-    means = [mean_text(m, stats.deviation[at], is_share=is_level) for m in (mean, stats.mean[at])]
+    mean, deviation = new.mean[at] if new.count[at] else np.nan, stats.deviation[at]
+    means = [mean_text(m, deviation, is_share=is_level) for m in (mean, stats.mean[at])]
     if stats.ordered[at]:
         means = [f"rank {text}" for text in means]
     words = [f"{f'{stats.level(at)} ' if is_level else ''}{means[0]}, was {means[1]}"]
+    if not is_level and abs(mean - stats.mean[at]) < _LEAST_DEVIATIONS * deviation:
+        spreads = np.sqrt(new.scatter[at] / max(new.count[at] - 1, 1)), deviation
+        if max(spreads) > 1.25 * min(spreads):
+            words.append("deviation {}, was {}".format(*(mean_text(s, deviation) for s in spreads)))
     for slot, name in ((UNSEEN, "new levels"), (BLANK, "blank")):
         if abs(now[slot] - was[slot]) >= 0.01:
             words.append(f"{name} {percent(now[slot])}, was {percent(was[slot])}")
@@ -107,7 +113,7 @@ def _superclasses(
     if model.superclasses is None:
         return None, {}
     numbers, places = np.unique(model.superclasses, return_inverse=True)
-    hits = summary.hits, placement.totals[TEST].tally.hits
+    hits = summary.hits, placement.totals[TEST].tally.mass
     was, now = (np.bincount(places, each) / each.sum() for each in hits)
     n_trained, groups = bins.counts[0].sum() / bins.sampled_share, {}
     for number, old, new in zip(numbers.tolist(), was, now, strict=True):

@@ -48,6 +48,8 @@ def test_half_a_deviation_is_found_in_either_direction_and_only_there():
         for shift in (-0.5, 0.5):
             assert drifted(run, new.assign(**{name: new[name] + shift * new[name].std()})) == [name]
     assert drifted(run, new.assign(price=2 * new.price - 150)) == ["price"]
+    wider = run.evaluate(new.assign(price=2 * new.price - 150))["data"]["drift"]["price"]
+    assert f"deviation {2 * new.price.std():.1f}, was" in wider["change"]
 
 
 def test_blanks_and_unseen_levels_are_told_apart():
