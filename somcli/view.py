@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats, UnitColumns
+from somcli.analysis.columns import ColumnStats, UnitColumns, Weighed
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
+from somcli.number_text import counted, percent
 from somcli.superclasses.profiles import Profile, profile_superclasses, repeated_variables
 from somcli.superclasses.result import Superclasses
 
@@ -20,12 +21,13 @@ _ODDEST_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Labels:
+class Labels(Weighed):
     classes: tuple[str, ...]
     counts: np.ndarray
     """The training rows are counted as (units, classes)."""
     of_units: np.ndarray
     """Each unit's label is an index into `classes`."""
+    masses: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -101,17 +103,18 @@ class OddRows:
 
 
 @dataclass(frozen=True)
-class Groups:
+class Groups(Weighed):
     """The rows of every split are counted by `data.group`."""
 
     column: str
     names: tuple[str, ...]
     counts: np.ndarray
     """The counts are (groups, units)."""
+    masses: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
-class Transitions:
+class Transitions(Weighed):
     """Consecutive rows move between units. The arrays have an entry for each distinct move."""
 
     column: str
@@ -120,11 +123,14 @@ class Transitions:
     origins: np.ndarray
     destinations: np.ndarray
     counts: np.ndarray
+    masses: np.ndarray | None = None
+    """A move has the weight of the row that it starts from."""
 
-    def between(self, labels: np.ndarray) -> np.ndarray:
-        """Return (from, to) counts between superclasses, whose `labels` start at 1."""
-        counts = np.zeros((labels.max(), labels.max()), np.int64)
-        np.add.at(counts, (labels[self.origins] - 1, labels[self.destinations] - 1), self.counts)
+    def between(self, labels: np.ndarray, *, weighed: bool = False) -> np.ndarray:
+        """Return (from, to) counts or masses between superclasses, whose `labels` start at 1."""
+        sizes = self.mass if weighed else self.counts
+        counts = np.zeros((labels.max(), labels.max()), sizes.dtype)
+        np.add.at(counts, (labels[self.origins] - 1, labels[self.destinations] - 1), sizes)
         return counts
 
 
@@ -165,6 +171,19 @@ class Summary:
     odd_rows: OddRows | None = None
     bins: "Bins | None" = None
     """Formats 1 and 2 have None for these two."""
+    masses: np.ndarray | None = None
+    """With `data.weight`, each unit's training rows weigh this much."""
+    effective_rows: float | None = None
+    """With `data.weight`, the training rows are as precise as this many equal ones (Kish)."""
+
+    @property
+    def weighted(self) -> bool:
+        return self.masses is not None
+
+    @property
+    def mass(self) -> np.ndarray:
+        """Return the weight of each unit's training rows, which without weights is its hits."""
+        return self.hits if self.masses is None else self.masses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,13 +237,14 @@ class MapView(Summary):
         """Return each superclass's profile, over the columns of `profiled`."""
         if self.superclasses is None:
             return []
-        label_counts = self.labels.counts if self.labels else None
+        label_counts = self.labels.mass if self.labels else None
         return profile_superclasses(
             self.superclasses.unit_numbers,
             self.hits,
             self.profiled,
             label_counts,
             len(self.columns.names),
+            self.masses,
         )
 
     @cached_property
@@ -245,6 +265,21 @@ class MapView(Summary):
         assert self.superclasses
         names, at = self.superclasses.names, self.superclasses.at(superclass)
         return f"{superclass} {(names and names[at]) or self.profiles[at].title}"
+
+    def size_text(self, profile: Profile) -> str:
+        """Return a superclass's rows, and its share too where weights make the two disagree."""
+        share = f", {percent(profile.share, 1)} weighted" if self.weighted else ""
+        return counted(profile.rows, "row") + share
+
+    @property
+    def weights_text(self) -> str:
+        """Say what the weights count in, and how much precision they cost."""
+        if self.effective_rows is None:
+            return ""
+        return (
+            "Shares, means and measures are weighted, and numbers of rows are not. The effective "
+            f"size is {self.effective_rows:,.0f} of {counted(self.hits.sum(), 'training row')}."
+        )
 
     def outlier_text(self, superclass: int | None = None) -> str:
         """Count the training outliers, or those of one superclass, and name the oddest."""

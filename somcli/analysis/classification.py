@@ -141,7 +141,7 @@ def adjusted_rand_index(counts: np.ndarray) -> float | None:
 
     both, first, second = pairs(counts), pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
     total = pairs(counts.sum())
-    if first == second == both:
+    if np.count_nonzero(counts) == counts.any(axis=0).sum() == counts.any(axis=1).sum():
         return 1.0 if counts.any() else None
     return rounded(
         2 * (both * total - first * second) / ((first + second) * total - 2 * first * second)

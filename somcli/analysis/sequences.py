@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from somcli.analysis.moments import count_codes
+
 LONGEST_STEP = 2
 """A wait of more than this many usual steps breaks the sequence."""
 _DAY = 86_400
@@ -38,9 +40,10 @@ def _without_weekends(groups: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return np.where(np.isin(groups, groups[weekdays >= 5]), seconds, seconds - 2 * _DAY * weeks)
 
 
-def count_moves(origins: np.ndarray, destinations: np.ndarray, n_units: int) -> np.ndarray:
-    """Return the origins, destinations and counts of distinct moves between placed rows."""
-    placed = (origins >= 0) & (destinations >= 0)
-    codes = origins[placed].astype(np.int64) * n_units + destinations[placed]
-    moves, counts = np.unique(codes, return_counts=True)
-    return np.stack([*np.divmod(moves, n_units), counts])
+def count_moves(
+    origins: np.ndarray, destinations: np.ndarray, n_units: int, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the origins, destinations, counts and masses of distinct moves between placed rows."""
+    codes = origins.astype(np.int64) * n_units + destinations
+    moves, counts, masses = count_codes(codes, weights, (origins >= 0) & (destinations >= 0))
+    return moves // n_units, moves % n_units, counts, masses

@@ -77,6 +77,7 @@ def _say_data(config: "Config", usage: "Usage") -> None:
         ("Target", columns.target),
         ("Group", [columns.group] if columns.group else []),
         ("Time", [columns.time] if columns.time else []),
+        ("Weight", [columns.weight] if columns.weight else []),
     ):
         if names:
             _say_lines(title, listed(names))

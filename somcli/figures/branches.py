@@ -8,7 +8,6 @@ from somcli.figures.legends import superclass_titles
 from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, Request
 from somcli.figures.style import INK, TINY_SIZE, use_round_ticks
-from somcli.number_text import counted
 from somcli.view import MapView
 
 _FEWEST_LEVELS, _MOST_LEVELS = 8, 60
@@ -20,12 +19,14 @@ def tree(view: MapView, request: Request) -> Plot:
     assert found.linkage is not None
     n_leaves = len(found.linkage) + 1
     children = dict(enumerate(found.linkage[:, :2].astype(int).tolist(), n_leaves))
-    # Each node has its rows, and its superclass or 0 if it spans several.
+    # Each node has its rows, its mass, and its superclass or 0 if it spans several.
     rows = np.bincount(found.leaves, view.hits, n_leaves).astype(int).tolist()
+    mass = np.bincount(found.leaves, view.mass, n_leaves).tolist()
     owner = np.zeros(2 * n_leaves - 1, int)
     owner[found.leaves] = found.labels
     for node, (left, right) in children.items():
         rows.append(rows[left] + rows[right])
+        mass.append(mass[left] + mass[right])
         owner[node] = owner[left] if owner[left] == owner[right] else 0
 
     # The tree goes on until every superclass and suggestion shows. The root divides at k = 2.
@@ -45,7 +46,7 @@ def tree(view: MapView, request: Request) -> Plot:
     palette = [_MIXED, *numbered_colors(found.numbers)]
     for node, first in born.items():
         last = root + 1 - node if node in joins else levels
-        width = 1.2 + 6 * rows[node] / rows[root]
+        width = 1.2 + 6 * mass[node] / mass[root]
         lines = [[(first - 0.5, y[node]), (last + 0.5, y[node])]]
         if node in joins:
             lines.append([(last + 0.5, y[child]) for child in children[node]])
@@ -55,7 +56,7 @@ def tree(view: MapView, request: Request) -> Plot:
             end, offset = (last + 0.5, y[node]), (-4, 1.5 + width / 2)
             ax.annotate(size, end, offset, textcoords="offset points", ha="right", size=TINY_SIZE)
     sized = zip(superclass_titles(view, 1.25 * plot.title_room), view.profiles, strict=True)
-    titles = [f"{title} ({counted(profile.rows, 'row')})" for title, profile in sized]
+    titles = [f"{title} ({view.size_text(profile)})" for title, profile in sized]
     shown = [int(owner[node]) for node in tips]
     names = [
         ""

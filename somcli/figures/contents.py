@@ -46,27 +46,29 @@ def hits(view: MapView, request: Request) -> Plot:
     plot = MapPlot(view, request, "Rows per unit")
     (ax,) = plot.axes
     plot.fill(ax, BLANK)
-    colors, sizes = plot.unit_colors(ACCENT), _sizes(view.hits)
+    colors, sizes = plot.unit_colors(ACCENT), _sizes(view.mass)
     outlines = view.grid.positions[:, None] + sizes[:, None, None] * geometry.corners(view.grid)
     polygons(ax, outlines[view.hits > 0], colors[view.hits > 0])
     _write_counts(plot, ax, sizes, colors)
     plot.legend("", [text_entry(f"Fullest unit: {counted(view.hits.max(), 'row')}")])
+    size = "weight of the" if view.weighted else "number of"
     plot.notes.append(
-        f"Area is in proportion to the number of training rows, {view.hits.sum():,} in all."
+        f"Area is in proportion to the {size} training rows, {view.hits.sum():,} in all."
     )
     return plot
 
 
 def labels(view: MapView, request: Request) -> Plot:
     assert view.labels
-    classes, counts = view.labels.classes, view.labels.counts
+    classes, counts = view.labels.classes, view.labels.mass
     plot = MapPlot(view, request, "Classes in each unit", cell=(0.11, 0.8))
     (ax,), palette = plot.axes, class_colors(len(classes))
     plot.fill(ax, BLANK)
     plot.legend("Class", class_entries(classes, palette))
     totals = counts.sum(axis=1)
     sizes = _sizes(totals)
-    plot.legend("", [text_entry(f"Largest pie: {counted(totals.max(), 'row')}")])
+    largest = view.labels.counts[totals.argmax()].sum()
+    plot.legend("", [text_entry(f"Largest pie: {counted(largest, 'row')}")])
     unit, label = np.nonzero(counts)
     held = counts[unit, label]
     end = (held.cumsum() - (totals.cumsum() - totals)[unit]) / totals[unit]
@@ -75,14 +77,14 @@ def labels(view: MapView, request: Request) -> Plot:
     polygons(ax, view.grid.positions[unit, None] + slices, to_rgba_array(palette)[label])
     plot.notes.append(
         "Each pie divides a unit's labelled training rows by class. Its area is in proportion to "
-        "their number."
+        f"their {'weight' if view.weighted else 'number'}."
     )
     return plot
 
 
 def _sizes(counts: np.ndarray) -> np.ndarray:
     """Return (units,) widths in grid steps, for areas in proportion to `counts`."""
-    return _FULL_CELL * np.sqrt(counts / max(counts.max(), 1))
+    return _FULL_CELL * np.sqrt(counts / (counts.max() or 1))
 
 
 def _write_counts(plot: MapPlot, ax: Axes, sizes: np.ndarray, colors: np.ndarray) -> None:
@@ -111,7 +113,7 @@ def superclasses(view: MapView, request: Request) -> Plot:
     badges = add_badges(ax, view, size, plot.points)
     if found.names:
         _name_superclasses(plot, ax, badges, size, ink_on(palette))
-    rows = [counted(profile.rows, "row") for profile in view.profiles]
+    rows = [view.size_text(profile) for profile in view.profiles]
     plot.legend("Superclass", superclass_entries(view, plot.title_room, palette, rows))
     plot.notes += superclass_notes(view)
     return plot

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats
+from somcli.analysis.columns import ColumnStats, share_of
 from somcli.figures.legends import (
     superclass_titles,
 )
@@ -85,12 +85,12 @@ def add_matrix(
 def add_counts(
     plot: Plot,
     counts: np.ndarray,
-    totals: np.ndarray,
+    shares: np.ndarray,
     names: Sequence[str],
     titles: tuple[str, str, str],
 ) -> bool:
-    """Draw a square matrix, shaded by each count's share of its row's total."""
-    shares = np.where(counts > 0, 100 * counts / totals[:, None].clip(1), np.nan)
+    """Draw a square matrix, shaded by each count's share of its row."""
+    shares = np.where(counts > 0, 100 * shares, np.nan)
     scale = ColorScale(shares, "Blues", plot.options, ends=(0, 100))
     texts = np.array([[f"{count:,}" if count else "" for count in row] for row in counts.tolist()])
     side = float(np.clip(4 / len(names), 0.19, 0.9))
@@ -112,8 +112,8 @@ def confusion(view: MapView, request: Request) -> Plot:
     counts, totals = found.counts[np.ix_(shown, shown)], found.counts[shown].sum(axis=1)
     names = [fitted(found.classes[label], _NAME_ROOM) for label in shown]
     titles = "True class", "Predicted class", "Share of the\ntrue class (%)"
-    if add_counts(plot, counts, totals, names, titles):
-        plot.notes.append("Numbers count rows.")
+    if add_counts(plot, counts, share_of(counts, totals[:, None]), names, titles):
+        plot.notes.append(f"Numbers count rows{', without their weights' * view.weighted}.")
     return plot
 
 
@@ -130,8 +130,8 @@ def profiles(view: MapView, request: Request) -> Plot:
     texts = np.transpose([_texts(line, stats, n) for n, line in zip(columns, means.T, strict=True)])
 
     titles = [*superclass_titles(view)[:MAX_CLASSES], "All"]
-    sizes = [*(profile.rows for profile in shown), int(view.hits.sum())]
-    rows = [f"{title} ({counted(size, 'row')})" for title, size in zip(titles, sizes, strict=True)]
+    sizes = [*map(view.size_text, shown), counted(view.hits.sum(), "row")]
+    rows = [f"{title} ({size})" for title, size in zip(titles, sizes, strict=True)]
     names = [fitted(name, _NAME_ROOM) for name in selection.names]
     cell = max(0.45, widest(set(texts.ravel()), SMALL_SIZE) + 0.1), 0.34 if len(rows) <= 16 else 0.2
     labels = "Superclass", "", "Standard deviations\nfrom the overall mean"

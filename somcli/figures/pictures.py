@@ -91,11 +91,11 @@ def _fields(view: MapView, request: Request) -> Plot:
 
 
 def _write_shares(plot: MapPlot, ax: Axes) -> None:
-    hits, size = plot.view.hits, min(TINY_SIZE, plot.points / 6)
+    mass, size = plot.view.mass, min(TINY_SIZE, plot.points / 6)
     if size >= LEAST_SIZE:
-        for unit in np.flatnonzero(hits):
+        for unit in np.flatnonzero(mass):
             x, y = plot.grid.positions[unit]
-            write(ax, x, y + 0.38, f"{100 * hits[unit] / hits.sum():.1f}", size)
+            write(ax, x, y + 0.38, f"{100 * mass[unit] / mass.sum():.1f}", size)
         plot.notes[:1] = ["Numbers are each unit's share of the training rows (%)."]
 
 
@@ -187,7 +187,7 @@ def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
                 _mark_coordinates(ax.xaxis, field, "bottom")
             if unit % grid.cols == 0:
                 _mark_coordinates(ax.yaxis, field, "left")
-            plot.heading(ax, f"{name} {unit}: {100 * view.hits[unit] / view.hits.sum():.1f} %")
+            plot.heading(ax, f"{name} {unit}: {100 * view.mass[unit] / view.mass.sum():.1f} %")
         plot.colorbar(image, label, own)
     plot.notes.append("Above each unit is its share of the training rows.")
     if edge_width > RULE_WIDTH:

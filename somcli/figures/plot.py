@@ -75,7 +75,7 @@ def describe(view: MapView) -> str:
     """Return the usual subtitle: the run's name and the shape of its map."""
     grid = view.grid
     shape = f"{grid.rows} × {grid.cols} {grid.topology} {'torus' if grid.toroidal else 'map'}"
-    return f"{fitted(view.name, 2.2, BODY_SIZE)} · {shape}"
+    return f"{fitted(view.name, 2.2, BODY_SIZE)} · {shape}{' · weighted rows' * view.weighted}"
 
 
 def weight_units(view: MapView) -> str:

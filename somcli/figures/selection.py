@@ -101,10 +101,10 @@ def _most_distinctive(view: MapView, variables: Mapping[str, list[int]], room: i
     profiled, labels = view.profiled, _labels(view)
     best = [name for name in rank_variables(profiled, labels) if name in variables][:room]
     if labels is None:
-        means, rows = profiled.means, view.hits
+        means, rows = profiled.means, view.mass
     else:
         means = np.array([profile.means for profile in view.profiles])
-        rows = np.array([profile.rows for profile in view.profiles])
+        rows = np.array([profile.share for profile in view.profiles])
     spread = rows @ np.nan_to_num(means - profiled.stats.mean) ** 2
     firsts = [max(variables[name], key=lambda column: spread[column]) for name in best]
     others = [column for name in best for column in variables[name] if column not in firsts]

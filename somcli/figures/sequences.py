@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 from matplotlib.patches import FancyArrow
 
+from somcli.analysis.columns import share_of
 from somcli.figures import geometry
 from somcli.figures.legends import (
     line_entry,
@@ -59,8 +60,8 @@ def groups(view: MapView, request: Request) -> Plot:
     plot = MapPlot(
         view, request, f"Where the rows lie, by {column}", side, (0.01, 0.6), len(chosen)
     )
-    counts = found.counts[chosen]
-    shares = np.where(counts > 0, 100 * counts / sizes[chosen, None].clip(1), np.nan)
+    mass = found.mass[chosen]
+    shares = np.where(mass > 0, share_of(100 * mass, mass.sum(axis=1, keepdims=True)), np.nan)
     scale = ColorScale(shares, "YlOrRd", plot.options, ends=(0, color_range(shares)[1]))
     size = min(BODY_SIZE, plot.points / 3.5)
     for ax, group, plane in zip(plot.axes, chosen, shares, strict=True):
@@ -154,7 +155,9 @@ def transitions(view: MapView, request: Request) -> Plot:
         return _unit_transitions(MapPlot(view, request, title, side=5, cell=(0.12, 1.2)))
     plot, counts = Plot(request, title, describe(view)), moves.between(found.labels)
     titles = "From superclass", "To superclass", "Share of the\nmoves from it (%)"
-    if add_counts(plot, counts, counts.sum(axis=1), superclass_titles(view), titles):
+    mass = moves.between(found.labels, weighed=True)
+    shares = share_of(mass, mass.sum(axis=1, keepdims=True))
+    if add_counts(plot, counts, shares, superclass_titles(view), titles):
         plot.notes.append("Numbers count pairs of consecutive rows.")
     plot.notes.append(f"{counts.trace():,} of {counts.sum():,} stay in their superclass.")
     return plot
@@ -164,8 +167,8 @@ def _unit_transitions(plot: MapPlot) -> Plot:
     moves, grid = plot.view.transitions, plot.grid
     assert moves
     stays = moves.origins == moves.destinations
-    leaving = np.bincount(moves.origins, moves.counts, grid.n_units)
-    staying = np.bincount(moves.origins[stays], moves.counts[stays], grid.n_units)
+    leaving = np.bincount(moves.origins, moves.mass, grid.n_units)
+    staying = np.bincount(moves.origins[stays], moves.mass[stays], grid.n_units)
     shares = 100 * staying / np.where(leaving > 0, leaving, np.nan)
     scale = ColorScale(shares, _PALE, plot.options, ends=(0, 100))
     (ax,) = plot.axes

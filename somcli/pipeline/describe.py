@@ -44,7 +44,7 @@ def unit_columns(
         tuple(name for name, _ in keys),
         tuple(ordered.get(name, ()) for name, _ in keys) if ordered else (),
     )
-    return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles)
+    return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles, sums.masses)
 
 
 def without_exact_values(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
@@ -99,16 +99,23 @@ def describe(placement: Placement, sample: np.ndarray, winners: np.ndarray) -> U
         described.append(unit_columns(keys, totals.number_moments, sums, quantiles))
     for extra in dataset.described("level"):
         levels = in_natural_order(dataset.extra_levels[extra])
-        described.append(_shares(extra.name, levels, placement.level_counts(extra, TRAIN, levels)))
+        counts, masses = placement.level_counts(extra, TRAIN, levels), None
+        if dataset.weighted:
+            masses = placement.level_counts(extra, TRAIN, levels, weighed=True)
+        described.append(_shares(extra.name, levels, counts, masses))
     return reduce(UnitColumns.joined, described) if described else None
 
 
-def _shares(name: str, levels: Sequence[str], counts: np.ndarray) -> UnitColumns:
+def _shares(
+    name: str, levels: Sequence[str], counts: np.ndarray, masses: np.ndarray | None
+) -> UnitColumns:
     """Make a 0/1 column for each level that a training row has. Its quantiles are its share."""
     (present,) = np.nonzero(counts.any(axis=0))
-    counts, total = counts[:, present], counts.sum()
-    moments = Moments(*np.array([level_moments(n, total) for n in counts.sum(axis=0)]).T)
-    sums = UnitStats(np.arange(len(counts)), counts, counts.sum(axis=1, keepdims=True))
+    mass = (counts if masses is None else masses)[:, present]
+    totals, by_unit = mass.sum(axis=0), mass.sum(axis=1, keepdims=True)
+    moments = Moments(*np.array([level_moments(n, totals.sum() or 1) for n in totals]).T)
+    rows = counts.sum(axis=1, keepdims=True) * (by_unit > 0)
+    sums = UnitStats(np.arange(len(counts)), mass, rows, None if masses is None else by_unit)
     keys = tuple((name, levels[at]) for at in present.tolist())
     return unit_columns(keys, moments, sums, np.stack([sums.means] * 5))
 
@@ -118,8 +125,13 @@ def count_groups(placements: Sequence[Placement]) -> Groups | None:
     names = in_natural_order({name for p, group in found for name in p.dataset.extra_levels[group]})
     if not names:
         return None
-    counts = sum(p.level_counts(group, split, names) for p, group in found for split in p.totals)
-    return Groups(found[0][1].name, names, np.transpose(counts))
+
+    def total(*, weighed: bool) -> np.ndarray:
+        parts = (p.level_counts(g, s, names, weighed=weighed) for p, g in found for s in p.totals)
+        return np.transpose(sum(parts))
+
+    masses = total(weighed=True) if placements[0].dataset.weighted else None
+    return Groups(found[0][1].name, names, total(weighed=False), masses)
 
 
 def described_rows(dataset: Dataset, columns: ColumnStats, rows: np.ndarray) -> np.ndarray:
@@ -182,11 +194,14 @@ def count_transitions(
     time = placements[0].dataset.find("time", "number")
     if not time or not found[0]:
         return None
-    moves = []
+    moves, weights = [], []
     for placement, pairs in zip(placements, found, strict=True):
         if pairs:
             units = np.concatenate([*placement.rows.winners])
             moves.append([units[pairs.earlier], units[pairs.later]])
+            own = placement.dataset.weights_at(pairs.earlier)
+            weights.append(np.ones(len(pairs.earlier)) if own is None else own)
     origins, destinations = np.concatenate(moves, axis=1)
-    counted = count_moves(origins, destinations, n_units)
+    masses = np.concatenate(weights) if placements[0].dataset.weighted else None
+    counted = count_moves(origins, destinations, n_units, masses)
     return Transitions(time.name, found[0].within_groups, *counted)

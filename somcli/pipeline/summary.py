@@ -83,15 +83,17 @@ def summarize(
     labels = indices_in(classes, dataset.classes)[
         dataset.labels_at(sample.numbers[:MOST_PROJECTED])
     ]
-    hits, initial = main.totals[TRAIN].tally.hits, learned.initial_weights
+    tally, initial = main.totals[TRAIN].tally, learned.initial_weights
     # Some maps start from rows.
     initial_step = round_step(initial.std(axis=0, dtype=np.float64))
     return Summary(
         initial_weights=to_step(initial, initial_step).astype(initial.dtype),
         history=_by_name(learned.history),
-        hits=hits,
+        hits=tally.hits,
+        masses=tally.mass if dataset.weighted else None,
+        effective_rows=tally.effective_rows if dataset.weighted else None,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
-        features=without_exact_values(features, hits),
+        features=without_exact_values(features, tally.hits),
         projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
         listing=listing,
         class_counts={
@@ -100,7 +102,7 @@ def summarize(
             for split in placement.totals
             if classes and placement.dataset.table.has_labels
         },
-        described=described and without_exact_values(described, hits),
+        described=described and without_exact_values(described, tally.hits),
         groups=groups,
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=pairs,
@@ -225,8 +227,11 @@ def build_view(
     summary = replace(summary, features=summary.features.with_each_count, described=described)
     labels, confusion, map_confusion = None, _confusion(metrics), None
     if classifier:
-        counts = summary.class_counts["train"].counts[:, : len(classifier.classes)]
-        labels = Labels(classifier.classes, counts, classifier.of_map.labels)
+        train, known = summary.class_counts["train"], slice(len(classifier.classes))
+        masses = None if train.masses is None else train.masses[:, known]
+        labels = Labels(
+            classifier.classes, train.counts[:, known], classifier.of_map.labels, masses
+        )
         if confusion and confusion.refined and (own := summary.class_counts.get(confusion.split)):
             plain = own.confusion(classifier.of_map.labels)
             map_confusion = Confusion(confusion.split, False, own.classes, plain)

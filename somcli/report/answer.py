@@ -48,7 +48,7 @@ def shown_profiles(view: MapView, left_out: list[str]) -> list[Profile]:
         return []
     profiles = view.profiles
     if len(profiles) > _CARDS_AT_FIRST:
-        profiles = sorted(profiles, key=lambda profile: -profile.rows)[: limits.MAX_PROFILES]
+        profiles = sorted(profiles, key=lambda profile: -profile.share)[: limits.MAX_PROFILES]
     if len(profiles) < len(view.profiles):
         left_out.append(
             f"Only the {len(profiles)} largest of {len(view.profiles):,} superclasses have a "
@@ -75,7 +75,7 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
     trust = " ".join(filter(None, [meaning, _stability_text(found.stability), levels]))
     colors, n_rows = numbered_colors(found.numbers), int(view.hits.sum())
     colored = [(profile, colors[found.at(profile.superclass)]) for profile in profiles]
-    shares = ((color, profile.rows / n_rows) for profile, color in colored)
+    shares = ((color, profile.share) for profile, color in colored)
     cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
     parts = [
         html(_OPENING, headline.format(k=f"{found.k:,}", columns=columns), trust),
@@ -96,7 +96,7 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
     )
     if found.stability is not None:
         note += " Stability runs from 0 to 1, where a group is always found again whole."
-    parts.append(html('<p class="quiet small">{}</p>', note))
+    parts.append(html('<p class="quiet small">{}</p>', f"{note} {view.weights_text}".rstrip()))
     return joined([*parts, Markup(asset("naming.html"))] if interactive else parts)
 
 
@@ -123,7 +123,8 @@ def _card(
     view: MapView, found: Superclasses, profile: Profile, color: str, interactive: bool
 ) -> Markup:
     at = found.at(profile.superclass)
-    facts = [f"{counted(profile.rows, 'row')} ({percent(profile.rows / view.hits.sum(), 1)})"]
+    share = percent(profile.share, 1) + " weighted" * view.weighted
+    facts = [f"{counted(profile.rows, 'row')} ({share})"]
     if found.stability is not None and not np.isnan(stability := float(found.stability[at])):
         word = _stability_word(stability)
         facts.append(html('<span class="{0}">{0} ({1:.2f})</span>', word, stability))

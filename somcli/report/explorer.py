@@ -37,6 +37,7 @@ def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict
         "title": view.name,
         "grid": {key: getattr(grid, key) for key in ("rows", "cols", "hexagonal", "toroidal")},
         "hits": view.hits.tolist(),
+        "masses": rounded(view.mass, view.mass.mean(), 7) if view.weighted else None,
         "neighborDistance": {"values": rounded(distances, scale["high"], 5), "scale": scale},
         "unitColors": _unit_colors(view),
         "superclasses": view.superclasses and _superclasses(view, view.superclasses),
@@ -173,12 +174,12 @@ def column_data(view: MapView, kept: list[int]) -> dict[str, Any]:
         if at < len(names) and names[at] not in transformed:
             planes[empty, place] = view.values[empty, at]
 
-    # Only a column with blank cells needs its own counts, as the others' are the hits.
+    # Only a column with blank cells needs its own masses, as the others' are the units'.
     blanks = _has_blanks(view)[kept]
     facts = [_facts(view, at, plane) for at, plane in zip(kept, planes.T.copy(), strict=True)]
     for place, column in enumerate(np.flatnonzero(blanks)):
         facts[column]["counts"] = place
-    counts = view.profiled.with_each_count.counts[:, kept]
+    counts = view.profiled.with_each_count.mass[:, kept]
     return {"facts": facts, "planes": packed(planes), "counts": packed(counts[:, blanks])}
 
 

@@ -48,7 +48,8 @@ def comparison_html(
     if shown:
         lines = [_means(profiles, view.profiled.stats, at) for at in shown]
         caption = "Of training rows, in original units. Orange is above all rows, and blue below."
-        tables.append(_table("Means", caption, [*heads, "All rows"], lines))
+        title = "Weighted means" if view.weighted else "Means"
+        tables.append(_table(title, caption, [*heads, "All rows"], lines))
     if view.transitions and len(profiles) <= _MOST_COUNTED:
         caption = (
             "How often a row in the superclass at the left is followed, by "
@@ -214,6 +215,7 @@ def measures_html(view: MapView) -> Markup:
         f"A {grid.rows} × {grid.cols} {grid.topology} self-organizing map of "
         f"{counted(len(view.columns.names), 'feature')}.",
         f"Metric: {view.metric}. Scaling: {view.scale}.",
+        *filter(None, [view.weights_text]),
     ]
     if found := view.superclasses:
         method += [f"Superclasses: {found.method}.", found.reason, *found.notes]

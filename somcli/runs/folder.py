@@ -58,6 +58,7 @@ class ColumnRoles(BaseModel, frozen=True):
     target: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
 
 
 class Memory(BaseModel, frozen=True):

@@ -63,7 +63,7 @@ def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: En
     ):
         # These are the old run's very groups, so they keep its past.
         return replace(fitted, grouping=replace(grouping, earlier=old.grouping.earlier))
-    placed, grouper = fitted.placements[0], Grouper(model, fitted.summary.hits, fitted.companions)
+    placed, grouper = fitted.placements[0], Grouper(model, fitted.summary.mass, fitted.companions)
     rows = rows_for(old, placed.dataset.table, fitted.config.data)
     earlier = _counted(old, rows, placed.rows.winners, model.grid.n_units, engine)
     typed = {} if asked.given_to else asked.names

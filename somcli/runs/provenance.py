@@ -118,6 +118,7 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
             target=named("target"),
             group=next(iter(named("group")), None),
             time=next(iter(named("time")), None),
+            weight=next(iter(named("weight")), None),
         ),
         threads=engine.threads.count,
         memory=Memory(

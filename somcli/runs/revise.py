@@ -47,7 +47,7 @@ def regroup(
     """
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
-        grouping, grouper = run.grouping, Grouper(run.model, run.view.hits, run.companions)
+        grouping, grouper = run.grouping, Grouper(run.model, run.view.mass, run.companions)
         if grouping is None:
             grouping = grouper.find(_settings(run, changes))
         elif any(value is not None for value in changes.values()) or not (
@@ -176,7 +176,7 @@ def compare_methods(
             method, _, distance = name.partition(":")
             changes = {"method": method, "distance": distance or "euclidean", "max_k": max_k}
             asked[name] = _settings(run, changes)
-        grouper = Grouper(run.model, run.view.hits, run.companions)
+        grouper = Grouper(run.model, run.view.mass, run.companions)
         curves = {name: grouper.scree(settings) for name, settings in asked.items()}
         (change / COMPARISON).write_bytes(render(scree_comparison(curves, run.view.name), "png"))
         change.commit(run.record)

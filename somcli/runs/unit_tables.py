@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 
-from somcli.analysis.columns import ColumnStats
+from somcli.analysis.columns import ColumnStats, share_of
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
+from somcli.number_text import percent
 from somcli.superclasses.profiles import superclass_medians
 from somcli.superclasses.result import DIVISION
 from somcli.view import MapView
@@ -30,7 +31,8 @@ def units(view: MapView) -> ColumnBlock:
         table["unit_label"] = _texts(view.labels.classes, view.labels.of_units)
     if described := view.described:
         table |= _described_columns(described.stats, described.means.T)
-    return table | _name_columns(view, table, {"superclass": "superclass_name"})
+    table |= _name_columns(view, table, {"superclass": "superclass_name"})
+    return table | ({"share": view.mass / view.mass.sum()} if view.weighted else {})
 
 
 def superclasses(view: MapView) -> ColumnBlock | None:
@@ -57,7 +59,7 @@ def superclasses(view: MapView) -> ColumnBlock | None:
     table["patches"] = unknown if found.patches is None else found.patches
     table["stability"] = unknown if found.stability is None else found.stability
     table["title"] = np.array([profile.title for profile in profiles], object)
-    table["share"] = table["rows"] / view.hits.sum()
+    table["share"] = np.array([profile.share for profile in profiles])
     if view.odd_rows:
         table["outliers"] = np.bincount(found.labels - 1, view.odd_rows.counts).astype(np.int64)
     return table
@@ -66,17 +68,20 @@ def superclasses(view: MapView) -> ColumnBlock | None:
 def groups(view: MapView) -> ColumnBlock | None:
     if not view.groups or not view.superclasses:
         return None
-    labels, by_unit = view.superclasses.unit_numbers, view.groups.counts
+    labels = view.superclasses.unit_numbers
     numbers = np.unique(labels)
-    counts = np.column_stack([by_unit[:, labels == number].sum(axis=1) for number in numbers])
-    table = _by_group(view.groups.names, "superclass", numbers, counts)
+    counts, mass = (
+        np.column_stack([by_unit[:, labels == number].sum(axis=1) for number in numbers])
+        for by_unit in (view.groups.counts, view.groups.mass)
+    )
+    table = _by_group(view.groups.names, "superclass", numbers, counts, mass)
     return table | _name_columns(view, table, {"superclass": "superclass_name"})
 
 
 def group_units(view: MapView) -> ColumnBlock | None:
-    if not view.groups:
+    if not (found := view.groups):
         return None
-    return _by_group(view.groups.names, "unit", np.arange(view.grid.n_units), view.groups.counts)
+    return _by_group(found.names, "unit", np.arange(view.grid.n_units), found.counts, found.mass)
 
 
 def transitions(view: MapView) -> ColumnBlock | None:
@@ -85,7 +90,8 @@ def transitions(view: MapView) -> ColumnBlock | None:
     counts = view.transitions.between(view.superclasses.labels)
     origins, destinations = np.nonzero(counts)
     numbers = np.array(view.superclasses.numbers)
-    table = _moves(numbers[origins], numbers[destinations], counts[origins, destinations])
+    mass = view.transitions.between(view.superclasses.labels, weighed=True)[origins, destinations]
+    table = _moves(numbers[origins], numbers[destinations], counts[origins, destinations], mass)
     return table | _name_columns(view, table, {"from": "from_name", "to": "to_name"})
 
 
@@ -93,7 +99,9 @@ def unit_transitions(view: MapView) -> ColumnBlock | None:
     if not (moves := view.transitions):
         return None
     order = np.lexsort((moves.destinations, moves.origins))
-    return _moves(moves.origins[order], moves.destinations[order], moves.counts[order])
+    return _moves(
+        *(a[order] for a in (moves.origins, moves.destinations, moves.counts, moves.mass))
+    )
 
 
 def changes(view: MapView) -> ColumnBlock | None:
@@ -101,7 +109,12 @@ def changes(view: MapView) -> ColumnBlock | None:
         return None
     shared = earlier.shared(found.labels)
     old, new = np.nonzero(shared)
-    table = _moves(np.array(earlier.numbers)[old], np.array(found.numbers)[new], shared[old, new])
+    table = _moves(
+        np.array(earlier.numbers)[old],
+        np.array(found.numbers)[new],
+        shared[old, new],
+        shared[old, new],
+    )
     return {"rows" if name == "count" else name: cells for name, cells in table.items()}
 
 
@@ -123,19 +136,21 @@ def _described_columns(stats: ColumnStats, means: Iterable[np.ndarray]) -> Colum
 
 
 def _by_group(
-    names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray
+    names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray, mass: np.ndarray
 ) -> ColumnBlock:
     """Return a table with a line for each cell of `counts`, which is (groups, numbers)."""
     return {
         "group": _texts(names, np.repeat(np.arange(len(names), dtype=np.int32), len(numbers))),
         by: np.tile(numbers, len(names)),
         "rows": counts.ravel(),
-        "share": (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).ravel(),
+        "share": share_of(mass, mass.sum(axis=1, keepdims=True)).ravel(),
     }
 
 
-def _moves(origins: np.ndarray, destinations: np.ndarray, counts: np.ndarray) -> ColumnBlock:
-    share = counts / np.bincount(origins, counts)[origins]
+def _moves(
+    origins: np.ndarray, destinations: np.ndarray, counts: np.ndarray, mass: np.ndarray
+) -> ColumnBlock:
+    share = share_of(mass, np.bincount(origins, mass)[origins])
     return {"from": origins, "to": destinations, "count": counts, "share": share}
 
 
@@ -164,6 +179,9 @@ def summary_lines(view: MapView) -> list[str]:
         return [found.reason, "som superclass RUN --k N divides the map anyway.", *followed]
     sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
     lines = [f"{found.k} superclasses by {found.method}, of {sizes} rows"]
+    if view.weighted:
+        shares = ", ".join(percent(profile.share, 1) for profile in view.profiles)
+        lines += [f"Weighted shares: {shares}", view.weights_text]
     verdict = view.verdict if view.verdict == DIVISION else f"{view.verdict} groups"
     if view.repeats:
         verdict = f"the groups only repeat the values of {' and '.join(view.repeats)}"

@@ -36,6 +36,8 @@ class Profile:
     title: str
     units: int
     rows: int
+    share: float
+    """This is its part of all training rows, by weight if they have weights."""
     means: np.ndarray
     """These are the means of its training rows in original units, or NaN without observed cells."""
     deviations: np.ndarray
@@ -43,7 +45,7 @@ class Profile:
     standouts: tuple[Standout, ...]
     """Up to three variables tell it from the others. Those that it is low in come last."""
     label_counts: np.ndarray | None
-    """This counts its training rows of each class."""
+    """Its training rows of each class have this mass."""
 
 
 def profile_superclasses(
@@ -52,6 +54,7 @@ def profile_superclasses(
     columns: UnitColumns,
     label_counts: np.ndarray | None,
     n_features: int | None = None,
+    masses: np.ndarray | None = None,
 ) -> list[Profile]:
     """Return a profile of each superclass in the units' `labels`, by rising number.
 
@@ -59,7 +62,8 @@ def profile_superclasses(
     """
     numbers = np.unique(labels).tolist()
     members = [labels == number for number in numbers]
-    means = np.array([_pooled_means(columns.means[own], columns.counts[own]) for own in members])
+    mass = hits if masses is None else masses
+    means = np.array([_pooled_means(columns.means[own], columns.mass[own]) for own in members])
     terms, deviations = Terms(means, columns), _deviations(means, columns)
     telling = [terms.telling(at, n_features or means.shape[1]) for at in range(len(members))]
     return [
@@ -68,6 +72,7 @@ def profile_superclasses(
             title=title,
             units=int(own.sum()),
             rows=int(hits[own].sum()),
+            share=float(mass[own].sum() / mass.sum()),
             means=means[at],
             deviations=deviations[at],
             standouts=_standouts(terms, at, telling[at], deviations[at]),
@@ -83,8 +88,11 @@ def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
     for superclass in range(1, labels.max() + 1):
         members = labels == superclass
         values, counts = columns.quantiles[:, members], columns.counts[members]
+        if columns.masses is not None:  # A sample by weight misses many light units.
+            values = np.where(np.isnan(values), columns.means[members], values)
         end, middle = (counts + 3) / 8, (counts - 1) / 4
         rows = np.where(np.isnan(values), 0, [end, middle, middle, middle, end])
+        rows *= columns.mass[members] / np.maximum(counts, 1)
         values, rows = (each.reshape(-1, each.shape[2]).T for each in (values, rows))
         order = np.ascontiguousarray(values).argsort(axis=1)
         reached = np.take_along_axis(rows, order, 1).cumsum(axis=1)
@@ -100,7 +108,7 @@ def rank_variables(columns: UnitColumns, labels: np.ndarray | None) -> dict[str,
 
     Without `labels`, it is the share between units.
     """
-    means, counts = columns.means, columns.counts
+    means, counts = columns.means, columns.mass
     if labels is not None:
         members = [labels == superclass for superclass in range(1, labels.max() + 1)]
         means = np.array([_pooled_means(means[each], counts[each]) for each in members])
@@ -198,7 +206,7 @@ def repeated_variables(labels: np.ndarray, features: UnitColumns) -> list[str]:
 def _values_decide(labels: np.ndarray, features: UnitColumns, own: np.ndarray) -> bool:
     """Return whether the exact values of some columns give nearly all rows of each superclass."""
     rows = features.with_each_count.counts[:, own].min(axis=1)
-    used = rows > 0
+    used = features.with_each_count.mass[:, own].min(axis=1) > 0
     labels, rows, means = labels[used], rows[used], features.means[used][:, own]
     low, high = features.quantiles[[0, -1]][..., own][:, used]
     # A continuous column has another mean on each unit, however tight its clusters are.

@@ -67,7 +67,7 @@ class Terms:
         columns, both = self.columns, np.append(among, column)
         deviation = columns.stats.deviation[both]
         scores = np.nan_to_num(columns.means[:, both] - columns.stats.mean[both])
-        scores *= np.sqrt(columns.with_each_count.counts[:, both])
+        scores *= np.sqrt(columns.with_each_count.mass[:, both])
         scores /= np.where(deviation > 0, deviation, np.inf)
         own = scores[:, -1:]
         apart = np.minimum(((scores - own) ** 2).sum(axis=0), ((scores + own) ** 2).sum(axis=0))

@@ -4,6 +4,10 @@ const data = JSON.parse(document.getElementById("data").textContent);
 
 export const { title, grid, hits, neighborDistance, unitColors, superclasses, labels } = data;
 
+/** A unit's `mass` is the weight of its training rows. Without weights, that is their number. */
+export const weighted = data.masses !== null;
+export const mass = data.masses ?? hits;
+
 function bytesOf(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
@@ -30,13 +34,13 @@ function unpacked({ lows, spans, shares }) {
 const [planes, counts] = [data.columns.planes, data.columns.counts].map(unpacked);
 
 /**
- * These are the features and described columns. A `plane` has each unit's mean of `counts` training
- * rows. An empty unit has its weight instead, if that is in the same units.
+ * These are the features and described columns. A `plane` has each unit's mean of training rows
+ * whose mass is `counts`. An empty unit has its weight instead, if that is in the same units.
  */
 export const columns = data.columns.facts.map((facts, at) => ({
   ...facts,
   plane: planes[at],
-  counts: facts.counts === null ? hits : counts[facts.counts],
+  counts: facts.counts === null ? mass : counts[facts.counts],
 }));
 
 export const pictures = data.pictures.map((picture) => ({
@@ -56,7 +60,7 @@ export const rows = {
 
 export const units = [...hits.keys()];
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-export const trainingRows = sum(hits);
+export const trainingMass = sum(mass);
 export const sampled = rows.ids.length < rows.total;
 
 /** Return the first column of the table of rows that has this role. */

@@ -14,6 +14,7 @@ import {
   superclasses,
   unitColors,
   units,
+  weighted,
 } from "./data.js";
 import { count, number, percent, short, whole } from "./format.js";
 import { superclassColor, superclassNumbers, superclassTitle } from "./names.js";
@@ -46,14 +47,16 @@ function ofColumn(column) {
   const { level, scale, role, plane } = column;
   const hasWeights = units.some((unit) => !hits[unit] && !Number.isNaN(plane[unit]));
   const caption = [
-    `The ${level === null ? "mean" : "share"} of each unit's training rows.`,
+    `The ${weighted ? "weighted " : ""}${
+      level === null ? "mean" : "share"
+    } of each unit's training rows.`,
     hasWeights && "A unit without any shows its weight, the value that the map expects there.",
     role !== "feature" && "The map was not trained on this column.",
   ].filter(Boolean).join(" ");
   const [title, write] = [columnTitle(column), writerOf(column)];
   function text(unit) {
     if (Number.isNaN(plane[unit])) return `no ${title}`;
-    const rows = count(column.counts[unit], "training row");
+    const rows = weighted ? "weighted rows" : count(column.counts[unit], "training row");
     const source = hits[unit] ? `${level === null ? "mean " : ""}of ${rows}` : "its weight";
     return `${title} ${write(plane[unit])} (${source})`;
   }

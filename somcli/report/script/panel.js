@@ -5,6 +5,7 @@ import {
   cell,
   columns,
   hits,
+  mass,
   pictures,
   rowColumn,
   rowName,
@@ -12,7 +13,8 @@ import {
   sampled,
   sum,
   superclasses,
-  trainingRows,
+  trainingMass,
+  weighted,
 } from "./data.js";
 import { byId, element, fill, goTo, goToMap, isolated, link, quiet, swatch } from "./dom.js";
 import { count, exact, number, percent, whole } from "./format.js";
@@ -57,11 +59,15 @@ function mix(title, parts) {
   return [heading(title), bar, element("div.legend", {}, named, more)];
 }
 
+// The page holds no row's own weight, so what is worked out from its rows is unweighted.
+const [WEIGHTED, UNWEIGHTED] = weighted ? [", weighted", ", unweighted"] : ["", ""];
+const hitsOn = (units) => sum(units.map((unit) => hits[unit]));
+
 /** Say which rows or units a selection's figures come from. */
 function sourceOf({ units, weights, wholeUnits }) {
   const n = sum(weights);
-  if (!wholeUnits) return count(n, sampled ? "sampled row" : "row");
-  return n ? count(n, "training row") : count(units.length, "unit");
+  if (!wholeUnits) return count(n, sampled ? "sampled row" : "row") + UNWEIGHTED;
+  return n ? count(hitsOn(units), "training row") + WEIGHTED : count(units.length, "unit");
 }
 
 /** Return the heading of a selection's figures. */
@@ -105,7 +111,7 @@ function profile(selection) {
   ];
 }
 
-const overallPictures = new Map(pictures.map((picture) => [picture, averaged(picture, hits)]));
+const overallPictures = new Map(pictures.map((picture) => [picture, averaged(picture, mass)]));
 
 function comparedPictures(picture, { units, weights }) {
   const used = sum(weights) ? weights : hits.map((_, unit) => Number(units.includes(unit)));
@@ -138,11 +144,11 @@ function rowLinks(chosen, title = "Rows", listAll = () => goTo(byId("rows"))) {
 function sizeOf({ kind, units, weights, wholeUnits }) {
   const n = sum(weights);
   if (!wholeUnits) {
-    const size = `${count(n, "row")} (${percent(n / rows.ids.length)})`;
+    const size = `${count(n, "row")} (${percent(n / rows.ids.length)}${UNWEIGHTED})`;
     return `${size} on ${count(units.length, "unit")}${inSample}`;
   }
-  const size = n
-    ? `${count(n, "training row")} (${percent(n / trainingRows)})`
+  const size = hitsOn(units)
+    ? `${count(hitsOn(units), "training row")} (${percent(n / trainingMass)}${WEIGHTED})`
     : "No training rows";
   if (kind !== "units") return `${size} on ${count(units.length, "unit")}`;
   const [row, col] = placeOf(units[0]);
@@ -161,7 +167,7 @@ function ofSelection(selection, chosen) {
       superclasses && kind !== "superclass"
         ? mix(`Superclass of ${sourceOf(selection)}`, superclassMix(selection))
         : [],
-      mix(`Labels of ${labelled}`, labels),
+      mix(`Labels of ${labelled}${UNWEIGHTED}`, labels),
       rowLinks(chosen, found() ? "Rows that match" : "Rows"),
     ],
   };

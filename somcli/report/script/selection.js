@@ -1,6 +1,6 @@
 // What a selection { kind, keys } stands for. Most kinds choose units; some choose rows.
 
-import { hits, rowColumn, rows, superclasses, units } from "./data.js";
+import { mass, rowColumn, rows, superclasses, units } from "./data.js";
 import { count, exact } from "./format.js";
 import { layers } from "./layers.js";
 import { superclassNumbers, superclassTitle } from "./names.js";
@@ -67,22 +67,22 @@ export const isValid = ({ kind, keys }) =>
 export const titleOf = ({ kind, keys }) => KINDS[kind].title(keys);
 
 /**
- * Return a selection's `units`, and whether it `has` a row. `weights` count its rows on each unit:
- * all training rows if it takes `wholeUnits`, and otherwise its own rows among those in the page.
+ * Return a selection's `units`, and whether it `has` a row. `weights` size it on each unit: by
+ * the mass of all training rows if it takes `wholeUnits`, or else by its own rows in the page.
  */
 export function resolved({ kind, keys }) {
   const { column, units: unitsOf } = KINDS[kind];
   if (unitsOf) {
     const chosen = unitsOf(keys);
     const mask = maskOf(chosen, units.length);
-    const weights = hits.map((n, unit) => n * mask[unit]);
+    const weights = mass.map((n, unit) => n * mask[unit]);
     const has = (row) => mask[rows.units[row]] === 1;
     return { kind, keys, units: chosen, wholeUnits: true, weights, has };
   }
   // A blank cell is -1, so the mask starts one place earlier.
   const mask = Uint8Array.from([null, ...column.names], (name) => Number(keys.includes(name)));
   const has = (row) => mask[column.cells[row] + 1] === 1;
-  const weights = hits.map(() => 0);
+  const weights = mass.map(() => 0);
   for (let row = 0; row < rows.units.length; row++) if (has(row)) weights[rows.units[row]]++;
   const chosen = units.filter((unit) => weights[unit]);
   return { kind, keys, units: chosen, wholeUnits: false, weights, has };

@@ -1,7 +1,7 @@
 // The superclasses' cards, and naming them.
 
 import { select } from "./actions.js";
-import { hits, pictures, superclasses } from "./data.js";
+import { mass, pictures, superclasses } from "./data.js";
 import { all, byId, copy, element, goToMap, swatch } from "./dom.js";
 import { namingCommand, storedName, superclassColor, superclassTitle } from "./names.js";
 import { averaged, painted } from "./pictures.js";
@@ -16,7 +16,7 @@ for (const [n, card] of cards) {
     goToMap();
   };
   follow(["names"], () => (card.querySelector("bdi").textContent = superclassTitle(n)));
-  const weights = hits.map((rows, unit) => (superclasses.ofUnits[unit] === n ? rows : 0));
+  const weights = mass.map((own, unit) => (superclasses.ofUnits[unit] === n ? own : 0));
   if (pictures.length && weights.some(Boolean)) {
     const picture = painted(pictures[0], averaged(pictures[0], weights));
     const ariaLabel = "The mean of its units' weights";
