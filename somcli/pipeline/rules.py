@@ -1,0 +1,134 @@
+"""Rules for the superclasses are fitted on a sample of the rows, and scored on the others."""
+
+from functools import partial
+
+import numpy as np
+
+from somcli.core.grid import NO_UNIT
+from somcli.dataset.blocks import NO_LEVEL, TEST, Block
+from somcli.dataset.encoding import indices_in
+from somcli.dataset.passes import choose_rows, rows_at
+from somcli.errors import InputError
+from somcli.pipeline.new_data import NewData
+from somcli.pipeline.sql import case_expression, check_dialect
+from somcli.superclasses.rules import Bins, Condition, Masks, Rule, Rules, fit_rules
+from somcli.tables.labels import canonical_label
+
+_MOST_ROWS, _MOST_CELLS, _MOST_RULES = 40_000, 2**22, 200
+
+
+def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
+    model, encoding = new.model, new.model.encoding
+    if model.superclasses is None:
+        raise InputError("the run has no superclasses; find some with `som superclass`")
+    if most is not None and not 1 <= most <= _MOST_RULES:
+        raise InputError(f"the number of rules must be from 1 to {_MOST_RULES}, and not {most}")
+    if dialect is not None:
+        check_dialect(dialect)
+    numbers, of_unit = np.unique(model.superclasses, return_inverse=True)
+    most = most or max(12, 2 * len(numbers))
+    sources = np.unique(encoding.sources)
+    names = [encoding.layout.features[at] for at in sources]
+    ranked = {n: [*map(canonical_label, own)] for n, own in encoding.layout.ordered.items()}
+    levels = [ranked.get(name) or encoding.levels(name) for name in names]
+    with new.placed(measure=False) as (placement, engine):
+        dataset, winners = placement.dataset, placement.rows.winners
+        lookups = {
+            at: indices_in(levels[at], dataset.levels[name])
+            for at, name in enumerate(names)
+            if name in dataset.levels
+        }
+        cells = partial(_cells, sources, lookups)
+        size = min(max(_MOST_CELLS // len(names), 200), _MOST_ROWS)
+        sample = choose_rows(dataset, size, (0,), (TEST,), placement.rows.distances)
+        if not len(sample):
+            raise InputError("no row has a superclass: each is blank, or of a class in drop_labels")
+        # Every fourth row of each superclass is held out.
+        by_class = np.argsort(of_unit[dataset.gather(winners, sample)], kind="stable")
+        fitted = np.delete(sample[by_class], np.s_[3::4])
+        values = rows_at(engine.passes, dataset, fitted, cells).T
+        bins = [
+            Bins(np.arange(2, len(own) + 1), np.ones(len(own) - 1), name in ranked)
+            if own
+            else Bins.of_numbers(column)
+            for name, own, column in zip(names, levels, values, strict=True)
+        ]
+        codes = np.array([b.codes(v).astype(np.int16) for b, v in zip(bins, values, strict=True)])
+        weights = dataset.weights_at(fitted)
+        classes = of_unit[dataset.gather(winners, fitted)]
+        leaves = fit_rules(
+            bins, codes, classes, np.ones(len(fitted)) if weights is None else weights, most
+        )
+        said = np.array([superclass for superclass, _ in leaves])
+        # The rows and their weights are summed by rule, by being held out and by being right.
+        counts, sums = np.zeros((len(leaves), 2, 2), int), np.zeros((len(leaves), 2, 2))
+        met = engine.passes.map(dataset, partial(_rules_met, cells, bins, leaves))
+        for block, (rule, own) in enumerate(
+            zip(met, dataset.by_block(np.sort(fitted)), strict=True)
+        ):
+            (at,) = np.nonzero((dataset.splits[block] == TEST) & (winners[block] != NO_UNIT))
+            right = said[rule[at]] == of_unit[winners[block][at]]
+            kinds = rule[at], 1 - np.isin(at, own), right.astype(int)
+            np.add.at(counts, kinds, 1)
+            np.add.at(sums, kinds, 1.0 if weights is None else dataset.tags(block).weights_at(at))
+    rules = []
+    for (superclass, masks), count, own in zip(leaves, counts, sums, strict=True):
+        conditions = tuple(
+            _condition(names[at], levels[at], bins[at].edges, mask, np.isnan(values[at]).any())
+            for at, mask in masks.items()
+        )
+        rules.append(Rule(int(numbers[superclass]), conditions, int(count.sum()), _right(own)))
+    rules.sort(key=lambda rule: (rule.superclass, -rule.rows))
+    if lacking := sorted({*numbers.tolist()} - {rule.superclass for rule in rules}):
+        new.listener.note(f"these superclasses have no rule: {', '.join(map(str, lacking))}")
+    sql = None if dialect is None else case_expression(rules, new.table.markers, dialect)
+    return Rules(tuple(rules), _right(sums[:, 1]), int(counts[:, 1].sum()), sql)
+
+
+def _right(sums: np.ndarray) -> float | None:
+    return round(float(sums[:, 1].sum() / sums.sum()), 6) if sums.any() else None
+
+
+def _cells(
+    sources: np.ndarray, lookups: dict[int, np.ndarray], block: Block, rows: np.ndarray | None
+) -> np.ndarray:
+    """Return the features, with the map's levels counted from 1, and any other level as NaN."""
+    values = block.values_at(rows)[:, sources].astype(np.float64)
+    for at, lookup in lookups.items():
+        found = lookup[np.nan_to_num(values[:, at], nan=NO_LEVEL).astype(np.intp)]
+        values[:, at] = np.where(found == NO_LEVEL, np.nan, found + 1)
+    return values
+
+
+def _rules_met(
+    cells: partial, bins: list[Bins], leaves: list[tuple[int, Masks]], block: Block
+) -> np.ndarray:
+    values, used = cells(block, None), {at for _, masks in leaves for at in masks}
+    codes = {at: bins[at].codes(values[:, at]) for at in used}
+    met = np.zeros(len(values), np.intp)
+    for rule, (_, masks) in enumerate(leaves):
+        met[np.all([mask[codes[at]] for at, mask in masks.items()], axis=0)] = rule
+    return met
+
+
+def _condition(
+    name: str, levels: list[str], edges: np.ndarray, mask: np.ndarray, has_blanks: bool
+) -> Condition:
+    inside, blank = np.flatnonzero(mask[:-1]), bool(mask[-1])
+    or_blank = " or blank" if blank and has_blanks else ""
+    if levels:
+        met, unmet = (
+            tuple(levels[at] for at in np.flatnonzero(m)) for m in (mask[:-1], ~mask[:-1])
+        )
+        text = f"{name} is {' or '.join(met)}{or_blank}" if met else f"{name} is blank"
+        if blank:
+            return Condition(name, text, blank, none_of=unmet)
+        return Condition(name, text, blank, one_of=met)
+    if len(inside) in (0, len(edges) + 1):
+        return Condition(name, f"{name} is {'' if blank else 'not '}blank", blank)
+    limits = [None, *edges.tolist(), None]
+    low, high = limits[inside[0]], limits[inside[-1] + 1]
+    text = name if high is None else f"{name} < {high:.15g}"
+    if low is not None:
+        text = f"{name} >= {low:.15g}" if high is None else f"{low:.15g} <= {text}"
+    return Condition(name, text + or_blank, blank, low, high)
