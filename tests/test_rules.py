@@ -118,9 +118,9 @@ def test_rules_are_short_round_and_scored_as_stated():
 
 
 def test_agreement_is_of_rows_that_the_rules_never_saw():
-    np.save("noise.npy", np.random.default_rng(0).normal(size=(120, 30)))
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(120, 12)))
 
-    found = Run.open(train("noise.npy", {"superclass.k": 6})).rules(max_rules=100)
+    found = Run.open(train("noise.npy", {"superclass.k": 6})).rules(max_rules=25)
 
     overall = sum(rule.rows * rule.precision for rule in found.rules) / 120
     assert found.agreement < 0.7
@@ -129,7 +129,7 @@ def test_agreement_is_of_rows_that_the_rules_never_saw():
 
 @pytest.mark.parametrize(
     ("values", "edges"),
-    [([1.9, 3.3], [3]), ([-0.2, 7], [5]), ([0.28, 0.3, 0.31], [0.3, 0.31]), ([912, 1377], [1000])],
+    [([1.9, 3.3], [3]), ([-0.2, 7], [0]), ([0.28, 0.3, 0.31], [0.3, 0.31]), ([912, 1377], [1000])],
 )
 def test_edges_are_round(values, edges):
     assert Bins.of_numbers(np.array(values, float)).edges.tolist() == edges

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
-from somcli.config.schema import Compute
+from somcli.config.schema import Compute, Config
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
@@ -116,18 +116,23 @@ def mapped(
             yield from with_input(new.table, results, typed=typed) if keep else results
 
 
+def training_tables(run: StoredRun, needed_by: str) -> tuple[Config, Table, Table | None]:
+    """Open the run's training and test data again, unless it has changed."""
+    if not run.record.data:
+        raise InputError(f"{needed_by} read the training rows again, but those were in memory")
+    config = provenance.as_trained(run.config, run)
+    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
+        raise InputError(f"{needed_by} are fitted on the run's training rows, but {difference}")
+    return config, *open_tables(config.data)
+
+
 def compare_with_baselines(
     run: StoredRun, new: NewData | None, settings: Settings, threads: int | None, listener: Listener
 ) -> dict[str, Any]:
     """Score the map and the baselines on `new`, or else on the run's most held-out split."""
     from somcli.pipeline.baselines import WORKING_BYTES, baselines
 
-    if not run.record.data:
-        raise InputError("baselines read the training rows again, but those were in memory")
-    config = provenance.as_trained(run.config, run)
-    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
-        raise InputError(f"baselines are fitted on the run's training rows, but {difference}")
-    table, test_table = open_tables(config.data)
+    config, table, test_table = training_tables(run, "baselines")
     compute = new.compute if new else compute_settings(settings)
     if compute.scheduler:
         listener.note("baselines use a sample, and run here in place of the scheduler")
