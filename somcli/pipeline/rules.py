@@ -70,11 +70,12 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
             right = said[rule[at]] == of_unit[winners[block][at]]
             kinds = rule[at], 1 - np.isin(at, own), right.astype(int)
             np.add.at(counts, kinds, 1)
-            np.add.at(sums, kinds, 1.0 if weights is None else dataset.tags(block).weights_at(at))
+            weights = dataset.weights(block)
+            np.add.at(sums, kinds, 1.0 if weights is None else weights[at])
     rules = []
     for (superclass, masks), count, own in zip(leaves, counts, sums, strict=True):
         conditions = tuple(
-            _condition(names[at], levels[at], bins[at].edges, mask, np.isnan(values[at]).any())
+            _condition(names[at], levels[at], bins[at].edges, mask, values[at])
             for at, mask in masks.items()
         )
         rules.append(Rule(int(numbers[superclass]), conditions, int(count.sum()), _right(own)))
@@ -112,10 +113,10 @@ def _rules_met(
 
 
 def _condition(
-    name: str, levels: list[str], edges: np.ndarray, mask: np.ndarray, has_blanks: bool
+    name: str, levels: list[str], edges: np.ndarray, mask: np.ndarray, values: np.ndarray
 ) -> Condition:
     inside, blank = np.flatnonzero(mask[:-1]), bool(mask[-1])
-    or_blank = " or blank" if blank and has_blanks else ""
+    or_blank = " or blank" if blank and np.isnan(values).any() else ""
     if levels:
         met, unmet = (
             tuple(levels[at] for at in np.flatnonzero(m)) for m in (mask[:-1], ~mask[:-1])
@@ -131,4 +132,6 @@ def _condition(
     text = name if high is None else f"{name} < {high:.15g}"
     if low is not None:
         text = f"{name} >= {low:.15g}" if high is None else f"{low:.15g} <= {text}"
+    if np.isin(values[~np.isnan(values)], (0, 1)).all():
+        text = f"{name} is {inside[0]}"
     return Condition(name, text + or_blank, blank, low, high)

@@ -26,7 +26,7 @@ def case_expression(rules: Iterable[Rule], markers: Sequence[str], dialect: str)
     for rule in rules:
         tests = [_test(condition, blanks, dialect) for condition in rule.conditions]
         case = case.when(exp.and_(*tests or [exp.convert(1).eq(1)]), exp.convert(rule.superclass))
-    return case.sql(dialect, pretty=True, max_text_width=0)
+    return case.sql(dialect, pretty=True, max_text_width=160)
 
 
 def _test(condition: Condition, blanks: Sequence[float], dialect: str) -> exp.Condition:

@@ -23,7 +23,7 @@ Masks = dict[int, np.ndarray]
 
 @dataclass(frozen=True)
 class Condition:
-    """A cell meets every limit that is set. With none, it must be blank, or not, as `blank` says."""
+    """A cell meets every limit that is set. With none, only `blank` decides."""
 
     column: str
     text: str
@@ -127,7 +127,7 @@ def fit_rules(
 def _tree(
     bins: list[Bins], codes: np.ndarray, classes: np.ndarray, weights: np.ndarray, most: int
 ) -> list[tuple[int, Masks]]:
-    """Grow three times `most` leaves, best first, and prune the splits that mend the fewest rows."""
+    """Grow three times `most` leaves, best first, and prune the splits that help least."""
     k = int(classes.max()) + 1
 
     def split(rows: np.ndarray, column: int) -> tuple[float, np.ndarray, int]:
