@@ -14,6 +14,7 @@ import typer
 
 from somcli.cli.change_run import plot, superclass
 from somcli.cli.make_run import compare, init, schema, sweep, train
+from somcli.cli.rules import rules
 from somcli.cli.terminal import reporting_errors
 from somcli.cli.use_run import evaluate, map_rows, verify
 from somcli.version import __version__
@@ -26,6 +27,7 @@ COMMANDS: dict[str, Any] = {
     "map": map_rows,
     "evaluate": evaluate,
     "superclass": superclass,
+    "rules": rules,
     "plot": plot,
     "sweep": sweep,
     "compare": compare,

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from somcli.pipeline.rules import Rules
+
 _NOTEBOOK_COLUMNS = ("superclass", "name", "title", "rows", "stability", "stands_out", "labels")
 
 
@@ -288,6 +290,33 @@ class Run:
         return new_rows.compare_with_baselines(
             run, new, settings or {}, self.threads, self.listener
         )
+
+    def rules(
+        self,
+        data: Rows | None = None,
+        settings: Settings | None = None,
+        *,
+        max_rules: int | None = None,
+        sql: str | None = None,
+    ) -> "Rules":
+        """Find short rules on the original columns that place rows as the map does.
+
+        Args:
+            data, settings: The rows to fit, and how to read them. Default: the training data.
+            max_rules: The most rules. Default: 12, or two for each superclass if that is more.
+            sql: A dialect that sqlglot writes, such as "postgres".
+
+        Returns:
+            The `rules`, their `agreement` with the map on held-out rows, and any `sql`.
+        """
+        from somcli.pipeline.rules import find_rules
+
+        if data is not None:
+            return find_rules(self._new_data(data, settings), max_rules, sql)
+        compute = compute_settings(settings or {})
+        _, table, _ = new_rows.training_tables(self._stored, "rules without DATA")
+        new = NewData(self.model, table, compute, self.threads, self.listener)
+        return find_rules(new, max_rules, sql)
 
     def superclass(
         self,
