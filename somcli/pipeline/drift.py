@@ -113,8 +113,8 @@ def _superclasses(
     if model.superclasses is None:
         return None, {}
     numbers, places = np.unique(model.superclasses, return_inverse=True)
-    hits = summary.hits, placement.totals[TEST].tally.mass
-    was, now = (np.bincount(places, each) / each.sum() for each in hits)
+    masses = summary.mass, placement.totals[TEST].tally.mass
+    was, now = (np.bincount(places, each) / each.sum() for each in masses)
     n_trained, groups = bins.counts[0].sum() / bins.sampled_share, {}
     for number, old, new in zip(numbers.tolist(), was, now, strict=True):
         _, p = stability(np.array([old, 1 - old]) * n_trained, np.array([new, 1 - new]) * size)
