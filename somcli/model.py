@@ -297,7 +297,8 @@ def _unit_labels(name: str, n_units: int, n_classes: int, arrays: _CheckedArrays
 
 
 def _classifier(classes: tuple[str, ...], n_units: int, arrays: _CheckedArrays) -> Classifier:
-    counts = arrays.optional("class_counts", (n_units, len(classes)), "i8", 0)
+    weighed = "class_counts" in arrays.stored and arrays.stored["class_counts"].dtype.kind == "f"
+    counts = arrays.optional("class_counts", (n_units, len(classes)), "f8" if weighed else "i8", 0)
     return Classifier(classes, _unit_labels("unit", n_units, len(classes), arrays), counts)
 
 

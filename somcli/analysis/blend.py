@@ -78,8 +78,10 @@ class Blend:
         grid: Grid,
         seed: tuple[int, ...],
         threads: Threads,
+        origins: np.ndarray | None = None,
     ) -> Self:
         """Fit scaled `rows`, which are in random order and each have a label and a unit."""
+        origins = np.arange(len(rows)) if origins is None else origins
 
         def prototypes(held: np.ndarray) -> Prototypes:
             known = np.where(held, -1, labels)
@@ -88,23 +90,23 @@ class Blend:
             own = with_every_class(counts.argmax(axis=1), counts).astype(np.int32)
             return Prototypes(refine(weights, own, rows, known, np.random.default_rng(seed)), own)
 
-        def first(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def first(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
             """Return as many rows as a linear model has room for, with 0/1 columns and units."""
             n = max(_FITTED_CELLS // (width + n_classes), 200)
             flags = (labels[:n, None] == np.arange(n_classes)).astype(np.float64)
-            return filled(rows[:n], units[:n], weights), flags, units[:n]
+            return filled(rows[:n], units[:n], weights), flags, units[:n], origins[:n]
 
         local, by_local = LinearModels.fit(*first(rows.shape[1]), weights, grid, threads)
 
         n_ramps = min(max(_MOST_RAMPS // rows.shape[1], 1), _RAMPS)
         knots = np.quantile(weights.astype(np.float64), np.arange(n_ramps + 1) / n_ramps, axis=0)
-        some, flags, at = first(knots.size)
+        some, flags, at, own = first(knots.size)
         ramps, single = _ramps(some, knots), Grid(1, 1)
         curves, by_curves = LinearModels.fit(
-            ramps, flags, 0 * at, ramps[:1], single, threads, _MOST_RAMPS
+            ramps, flags, 0 * at, own, ramps[:1], single, threads, _MOST_RAMPS
         )
 
-        masks = folds(len(rows))
+        masks = folds(origins)
         *partial, whole = threads.map(prototypes, [*masks, np.zeros(len(rows), bool)])
         n = len(by_curves)
         by_prototypes = np.full(by_curves.shape, np.nan)

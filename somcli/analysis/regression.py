@@ -44,10 +44,12 @@ class Regression:
         weights: np.ndarray,
         grid: Grid,
         threads: Threads,
+        origins: np.ndarray | None = None,
     ) -> Self:
         """Fit scaled `rows`, which are in random order and each have a value and a unit."""
         rows = filled(rows, units, weights)
-        models, _ = LinearModels.fit(rows, values[:, None], units, weights, grid, threads)
+        origins = np.arange(len(rows)) if origins is None else origins
+        models, _ = LinearModels.fit(rows, values[:, None], units, origins, weights, grid, threads)
         coefficients = models.coefficients[:, :, 0]
         if models.basis is not None:
             slopes = product(coefficients[:, 1:], models.basis)
@@ -69,10 +71,13 @@ def filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarr
     return whole
 
 
-def folds(n_rows: int) -> list[np.ndarray]:
-    """Return a mask of the held-out rows for each fold. Many rows need fewer folds."""
-    count = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / n_rows))
-    masks = (np.arange(n_rows) % _FOLDS == fold for fold in range(count))
+def folds(origins: np.ndarray) -> list[np.ndarray]:
+    """Return a mask of the held-out rows for each fold. Many rows need fewer folds.
+
+    The `origins` number the rows from 0. A row's repeats share its number, and so its fold.
+    """
+    count = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / (origins.max() + 1)))
+    masks = (origins % _FOLDS == fold for fold in range(count))
     return [held for held in masks if held.any() and not held.all()]
 
 
@@ -91,6 +96,7 @@ class LinearModels:
         rows: np.ndarray,
         values: np.ndarray,
         units: np.ndarray,
+        origins: np.ndarray,
         weights: np.ndarray,
         grid: Grid,
         threads: Threads,
@@ -101,7 +107,7 @@ class LinearModels:
         def equations(kept: np.ndarray | slice) -> _NormalEquations:
             return _NormalEquations(rows[kept], values[kept], units[kept], weights, grid, widest)
 
-        masks = folds(len(rows))
+        masks = folds(origins)
         parts = [equations(~held) for held in masks]
         designs = [sums.design(rows[held]) for sums, held in zip(parts, masks, strict=True)]
 

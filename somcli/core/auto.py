@@ -149,6 +149,6 @@ def quick_map(
     for radius in radii:
         sums = UnitSums.empty(len(weights), bounds)
         winners = Search(weights, metric, missing=bounds.missing).find(rows).winners
-        sums.add_rows(rows, winners, bounds)
+        sums.add_rows(rows, winners, bounds, np.ones(len(rows)))
         weights = weighted_means(sums, bounds, weights, grid, EPANECHNIKOV, radius, Threads())
     return weights

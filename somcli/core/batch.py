@@ -20,6 +20,7 @@ from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
 
 _COLUMNS_AT_ONCE = 111  # Few enough to stay in the cache.
+_LIGHTEST = 2.0**-30  # Of the heaviest row's weight. Any less would be lost in the integers.
 # Adding this to a float under 2**51 leaves its nearest integer in the low bits, and vectorises.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
@@ -34,6 +35,13 @@ class SumBounds:
     """Each value is at least the largest magnitude in its column."""
     missing: bool
     """This is true if any cell is missing."""
+    heaviest: float = 1.0
+    """No row weighs more than this."""
+
+    @cached_property
+    def count_factor(self) -> float:
+        """Return the integer that stands for a weight of 1. Unweighted rows are simply counted."""
+        return 1.0 if self.heaviest == 1 else float(self._factors(np.ones(())))
 
     @cached_property
     def column_factors(self) -> np.ndarray:
@@ -42,7 +50,7 @@ class SumBounds:
     def _factors(self, largest: np.ndarray) -> np.ndarray:
         """Return the largest powers of two that keep a sum over all rows within 63 bits."""
         bits = min(50, 62 - self.n_rows.bit_length())
-        return np.ldexp(1.0, np.minimum(bits - np.frexp(largest)[1], 1000))
+        return np.ldexp(1.0, np.minimum(bits - np.frexp(largest * self.heaviest)[1], 1000))
 
     def distance_factor(self, weights: np.ndarray) -> float:
         spans = self.largest + np.abs(weights).max(axis=0)
@@ -64,8 +72,12 @@ class UnitSums:
             np.zeros((n_units, n_features + (n_features if bounds.missing else 1)), np.int64)
         )
 
-    def add_rows(self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds) -> None:
-        _add_rows(rows, winners, bounds.column_factors, bounds.missing, self.cells)
+    def add_rows(
+        self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds, row_weights: np.ndarray
+    ) -> None:
+        counts = (row_weights * bounds.count_factor + 0.5).astype(np.int64)
+        factors = bounds.column_factors
+        _add_rows(rows, winners, row_weights, counts, factors, bounds.missing, self.cells)
         self.n_rows += len(rows)
 
     def merged(self, other: Self) -> Self:
@@ -78,7 +90,9 @@ class UnitSums:
         """Return the sums of these columns in scaled units, and then their counts, in float64."""
         sums, counts = np.hsplit(self.cells, [len(bounds.largest)])
         counts = counts[:, columns] if bounds.missing else counts
-        return np.hstack([sums[:, columns] / bounds.column_factors[columns], counts])
+        return np.hstack(
+            [sums[:, columns] / bounds.column_factors[columns], counts / bounds.count_factor]
+        )
 
 
 def sum_by_winner(
@@ -89,7 +103,10 @@ def sum_by_winner(
     bunches: Sequence[Bunch] = (),
     advance: Callable[[int], None] = lambda _: None,
 ) -> UnitSums:
-    """Make a batch epoch's pass over the rows, and tell `advance` how many are done as it goes."""
+    """Make a batch epoch's pass over the rows, and tell `advance` how many are done as it goes.
+
+    Rows with one more column than the map has carry their weights in it.
+    """
     weights, metric = search.weights, search.metric
     distance_factor = bounds.distance_factor(weights)
     # Sharing out less than this would cost more than it saves.
@@ -101,11 +118,16 @@ def sum_by_winner(
         sums = UnitSums.empty(len(weights), bounds)
         for part in map(parts.__getitem__, numbers):
             values, units = rows.read(part.start, part.stop), part.possible_winners(weights, metric)
+            row_weights = np.ones(len(values))
+            if values.shape[1] > weights.shape[1]:
+                row_weights *= np.maximum(values[:, -1], _LIGHTEST * bounds.heaviest)
+                values = np.ascontiguousarray(values[:, :-1])
             among = search if units is None else Search(weights[units], metric, missing=False)
             found = among.find(values)
             winners = found.winners if units is None else units.astype(np.int32)[found.winners]
-            sums.add_rows(values, winners, bounds)
-            sums.distance += int((found.distances * distance_factor).astype(np.int64).sum())
+            sums.add_rows(values, winners, bounds, row_weights)
+            distances = found.distances * distance_factor * row_weights
+            sums.distance += int(distances.astype(np.int64).sum())
             advance(len(values))
         return sums
 
@@ -123,21 +145,28 @@ def _cut(bunch: Bunch, most: int, n_threads: int) -> Iterator[Bunch]:
 
 @tight_kernel
 def _add_rows(
-    rows: np.ndarray, winners: np.ndarray, factors: np.ndarray, missing: bool, cells: np.ndarray
+    rows: np.ndarray,
+    winners: np.ndarray,
+    row_weights: np.ndarray,
+    row_counts: np.ndarray,
+    factors: np.ndarray,
+    missing: bool,
+    cells: np.ndarray,
 ) -> None:
     n_features = rows.shape[1]
     for row in range(len(rows)):
         values, sums = rows[row], cells[winners[row]]
+        weight, count = row_weights[row], row_counts[row]
         for feature in range(n_features):
             value = values[feature] if values[feature] == values[feature] else 0.0
-            rounded = np.float64(value * factors[feature] + _ROUNDER)
+            rounded = np.float64(value * weight * factors[feature] + _ROUNDER)
             sums[feature] += rounded.view(np.int64) - _ROUNDER_BITS
         if missing:
             counts = sums[n_features:]
             for feature in range(n_features):
-                counts[feature] += values[feature] == values[feature]
+                counts[feature] += count if values[feature] == values[feature] else 0
         else:
-            sums[n_features] += 1
+            sums[n_features] += count
 
 
 @dataclass(frozen=True)

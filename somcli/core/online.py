@@ -27,13 +27,16 @@ class OnlinePlan:
     with_replacement: bool
     tolerance: float | None
     missing: bool = False
+    epoch_rows: int | None = None
+    """An epoch has this many steps. Default: one for each stored row."""
 
 
 def train_online(
     state: TrainingState, rows: StoredRows, plan: OnlinePlan, seed: tuple[int, ...]
 ) -> Iterator[TrainingState]:
     """Go on from `state`, yielding after each stretch of at most some tenths of a second."""
-    n_rows, n_steps, (n_units, n_features) = len(rows), plan.radius.length, state.weights.shape
+    n_rows, n_steps = plan.epoch_rows or len(rows), plan.radius.length
+    n_units, n_features = state.weights.shape
     longest = max(_WORK_PER_STRETCH // (n_units * (n_features + 4)), 1)
     sparse = _is_sparse(rows.read(0, min(n_rows, _ROWS_TO_JUDGE_SPARSITY)))
     som = OnlineMap(
@@ -45,11 +48,11 @@ def train_online(
         sparse=sparse,
     )
     while state.step < n_steps and not state.converged:
-        epoch, met = divmod(state.step, n_rows)
+        epoch, met = divmod(state.step, len(rows))
         for load, order in epoch_loads(
             rows, n_features, plan.with_replacement, (*seed, epoch), met
         ):
-            while len(order) and state.step < n_steps:
+            while len(order) and state.step < n_steps and not state.converged:
                 start, line_end = state.step, _next_line(state.step, n_rows, n_steps)
                 stop = min(start + longest, start + len(order), line_end)
                 rates, radii = plan.rate.values(start, stop), plan.radius.values(start, stop)
@@ -60,7 +63,7 @@ def train_online(
                     state = state.record_history(n_rows, rates[-1], radii[-1], plan.tolerance)
                 order = order[stop - start :]
                 yield state
-            if state.step == n_steps:
+            if state.step == n_steps or state.converged:
                 return
 
 

@@ -57,14 +57,21 @@ class Bunch(NamedTuple):
 
 
 def bunch_up(
-    rows: np.ndarray, n_units: int, metric: Metric, threads: Threads
+    rows: np.ndarray, n_units: int, metric: Metric, threads: Threads, weighted: bool = False
 ) -> tuple[np.ndarray, list[Bunch]]:
-    """Return the rows sorted by bunch, and the bunches. If that would not pay, there is one."""
+    """Return the rows sorted by bunch, and the bunches. If that would not pay, there is one.
+
+    With `weighted`, the last column holds the rows' weights.
+    """
     n_bunches, unsorted = min(len(rows) // _ROWS_PER_BUNCH, _MOST_BUNCHES), [Bunch(0, len(rows))]
     too_small = n_bunches < _FEWEST_BUNCHES or n_units < _FEWEST_UNITS
     if too_small or metric.name == "manhattan" or has_missing(rows):
         return rows, unsorted
-    as_compared = at_length_one if metric.name == "cosine" else np.asarray
+
+    def as_compared(part: np.ndarray) -> np.ndarray:
+        part = np.ascontiguousarray(part[:, :-1]) if weighted else part
+        return at_length_one(part) if metric.name == "cosine" else part
+
     sampled = np.random.default_rng(0).integers(len(rows), size=n_bunches * _SAMPLE_PER_BUNCH)
     sample = as_compared(rows[sampled])
     centres, labels = kmeans(sample, sample[:n_bunches], rounds=3)
@@ -76,7 +83,9 @@ def bunch_up(
     def nearest_centres(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         winners, distances, _ = search.find(as_compared(part))
         if metric.name == "cosine":
-            winners[~part.any(axis=1)] = n_bunches  # A row of zeros has no direction.
+            winners[~part[:, : centres.shape[1]].any(axis=1)] = (
+                n_bunches  # A row of zeros has no direction.
+            )
         return winners.astype(np.uint8), distances
 
     found = threads.map(nearest_centres, np.array_split(rows, n_bunches // 8))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -34,9 +35,46 @@ class Tags:
     """Each column that a transform groups by has its level codes here."""
     weights: np.ndarray | None = None
     """These are as `Dataset.weights` gives them."""
+    weight_span: tuple[float, float] = (0, 0)
+    """These shares of the training rows' weight lie ahead of the block's start and of its end."""
+
+    @property
+    def trains(self) -> np.ndarray:
+        """Mark the training rows, except those of weight 0, which have no say."""
+        trains = self.splits == TRAIN
+        return trains if self.weights is None else trains & (self.weights > 0)
 
     def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
+
+
+@dataclass(frozen=True)
+class WeightTotals:
+    """These totals over some weighted rows say how many to draw from each block."""
+
+    before: np.ndarray
+    """This much weight lies ahead of each block, and last comes the total."""
+    n_rows: int
+    """So many rows have a weight above 0."""
+    lightest: float
+    heaviest: float
+
+    @classmethod
+    def of(cls, blocks: Iterable[np.ndarray]) -> Self:
+        counted = (weights[weights > 0] for weights in blocks)
+        each = [(w.sum(), len(w), w.min(initial=np.inf), w.max(initial=0)) for w in counted]
+        sums, counts, least, most = np.transpose(each)
+        return cls(np.append(0, sums.cumsum()), int(counts.sum()), least.min(), most.max())
+
+    @property
+    def n_draws(self) -> int:
+        """Return the number of draws that gives the lightest row one, if that is not too many."""
+        most = most_draws(self.n_rows)
+        return round(self.before[-1] / max(self.lightest, self.before[-1] / most))
+
+    def span(self, number: int) -> tuple[float, float]:
+        start, stop = self.before[number : number + 2] / (self.before[-1] or 1)
+        return start, stop
 
 
 @dataclass(frozen=True)
@@ -46,7 +84,8 @@ class Block:
 
     def values_at(self, rows: np.ndarray | None) -> np.ndarray:
         """Return the values at the ascending positions `rows`, or all of them for None."""
-        return self.values if rows is None or len(rows) == len(self.values) else self.values[rows]
+        whole = rows is None or (len(rows) == len(self.values) and np.diff(rows).all())
+        return self.values if whole else self.values[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +148,13 @@ class Dataset:
             int(self._counts_before[number, TRAIN]),
             {e.name: self.cells[e][number] for e in self.extras if e.role == "by"},
             self.weights(number),
+            self.training_weights.span(number) if self.weighted else (0, 0),
         )
+
+    @cached_property
+    def training_weights(self) -> "WeightTotals":
+        blocks = zip(map(self.weights, range(len(self))), self.splits, strict=True)
+        return WeightTotals.of(w[splits == TRAIN] for w, splits in blocks if w is not None)
 
     def weights(self, number: int) -> np.ndarray | None:
         """Return a block's row weights, or None if all rows of the dataset count alike.
@@ -224,6 +269,29 @@ def sample_of(
     count = (before + len(rows)) * wanted // total - before * wanted // total
     random = np.random.default_rng([*seed, before])
     return np.sort(random.choice(rows, count, replace=False))
+
+
+def most_draws(n_rows: int) -> int:
+    """Return the most draws that may stand in for so many weighted rows."""
+    return n_rows + min(max(3 * n_rows, 3000), 100_000)
+
+
+def drawn_by_weight(
+    weights: np.ndarray, span: tuple[float, float], wanted: int, seed: tuple[int, ...]
+) -> np.ndarray:
+    """Return one block's part of `wanted` draws, as ascending positions in its `weights`.
+
+    The draws are evenly spaced along the shuffled weights (systematic sampling), so each row is
+    repeated in proportion to its weight, to within one.
+    """
+    first, last = (round(share * wanted) for share in span)
+    random = np.random.default_rng([*seed, first])
+    rows = random.permutation(np.flatnonzero(weights))
+    if first == last:
+        return rows[:0]
+    ends = weights[rows].cumsum()
+    marks = (np.arange(last - first) + random.random()) * (ends[-1] / (last - first))
+    return np.sort(rows[np.searchsorted(ends[:-1], marks)])
 
 
 def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:

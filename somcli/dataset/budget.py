@@ -14,7 +14,7 @@ from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.blocks import BLOCK_CELLS
+from somcli.dataset.blocks import BLOCK_CELLS, most_draws
 from somcli.dataset.passes import LocalPasses, Passes
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
@@ -93,6 +93,7 @@ class Job:
     refines: bool = False
     reader_bytes: int = _READER_BYTES
     other_bytes: int = 0
+    weighted: bool = False
 
     @classmethod
     def reading(cls, table: Table, n_units: int, **more: Any) -> Self:
@@ -108,6 +109,7 @@ class Job:
             n_extras=len(roles),
             n_numbers=len({extra.name for extra in described if extra.kind == "number"}),
             reader_bytes=reader_bytes,
+            weighted="weight" in roles,
             **more,
         )
 
@@ -118,10 +120,11 @@ class Job:
     def _needs(self, n_threads: int) -> dict[str, int]:
         """Return each need in bytes, under the advice that would lower it."""
         cells = self.n_rows * self.n_columns
-        sample_rows = min(self.n_rows, summary_rows(self.n_columns))
+        n_draws = most_draws(self.n_rows) if self.weighted else self.n_rows
+        sample_rows = min(n_draws, summary_rows(self.n_columns))
         block_rows = min(sample_rows, BLOCK_CELLS // self.n_columns)
         sampled = sample_rows * 16
-        sampled += min(self.n_rows, refinement_rows(self.n_columns)) * 4 * self.refines
+        sampled += min(n_draws, refinement_rows(self.n_columns)) * 4 * self.refines
         per_unit = self.n_columns * (120 + 40 * n_threads) + 80 * self.n_extras + 1400
         grams = min(self.n_units * min(self.n_columns + 2, MOST_DIRECTIONS) ** 2, GRAM_CELLS)
         return {

@@ -222,7 +222,7 @@ def _apply(work: Callable[[Block], Result], part: _Blocks) -> list[Result]:
 def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> list[_Piece]:
     scaled = np.concatenate(_apply(rows, part))
     pieces = np.array_split(scaled, max(round(scaled.nbytes / PIECE_BYTES), 1))
-    return [bunch_up(piece, n_units, metric, Threads()) for piece in pieces]
+    return [bunch_up(piece, n_units, metric, Threads(), rows.carry_weights) for piece in pieces]
 
 
 def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, bounds: SumBounds) -> UnitSums:

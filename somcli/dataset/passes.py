@@ -14,7 +14,15 @@ from somcli.core.distances import Metric
 from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset, sample_of
+from somcli.dataset.blocks import (
+    NO_LEVEL,
+    TRAIN,
+    Block,
+    Dataset,
+    WeightTotals,
+    drawn_by_weight,
+    sample_of,
+)
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.store import BlockStore, RowStore, Storage
 
@@ -37,11 +45,22 @@ class TrainingRows:
     count: int
     total: int
     seed: tuple[int, ...]
+    carry_weights: bool = False
+    """Each weighted row then comes once, with its weight as a last column, and is not drawn."""
 
     def __call__(self, block: Block) -> np.ndarray:
         """Return those of the rows that lie in this block, scaled."""
-        (rows,) = np.nonzero(block.tags.splits == TRAIN)
-        rows = sample_of(rows, block.tags.training_before, self.count, self.total, self.seed)
+        tags = block.tags
+        (rows,) = np.nonzero(tags.trains)
+        if tags.weights is None:
+            rows = sample_of(rows, tags.training_before, self.count, self.total, self.seed)
+        elif self.carry_weights:
+            weights = tags.weights[rows].astype(self.encoder.dtype)
+            return np.column_stack([self.encoder(block, rows), weights])
+        else:
+            rows = rows[
+                drawn_by_weight(tags.weights[rows], tags.weight_span, self.count, self.seed)
+            ]
         return self.encoder(block, rows)
 
 
@@ -71,18 +90,20 @@ class LocalPasses:
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
             if not bunches:  # Here, so that it counts as training time.
-                bunches.extend(self._bunch_up(store, n_units, metric))
+                bunches.extend(self._bunch_up(store, n_units, metric, rows.carry_weights))
             search = Search(weights, metric, missing=bounds.missing)
             return sum_by_winner(store, search, bounds, self.threads, bunches, advance)
 
         return sum_rows
 
-    def _bunch_up(self, store: RowStore, n_units: int, metric: Metric) -> Iterator[Bunch]:
+    def _bunch_up(
+        self, store: RowStore, n_units: int, metric: Metric, weighted: bool
+    ) -> Iterator[Bunch]:
         n_pieces = math.ceil(store.n_bytes / PIECE_BYTES)
         length = math.ceil(len(store) / n_pieces)
         for start in range(0, len(store), length):
             piece = store.read(start, start + length)
-            ordered, bunches = bunch_up(piece, n_units, metric, self.threads)
+            ordered, bunches = bunch_up(piece, n_units, metric, self.threads, weighted)
             if ordered is not piece:
                 store.overwrite(start, ordered)
             del piece, ordered  # Before the next is read.
@@ -90,7 +111,8 @@ class LocalPasses:
 
 
 def store_rows(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:
-    store = RowStore(storage, (rows.count, len(rows.encoder.encoding.columns)), rows.encoder.dtype)
+    width = len(rows.encoder.encoding.columns) + rows.carry_weights
+    store = RowStore(storage, (rows.count, width), rows.encoder.dtype)
     for part in passes.map(dataset, rows):
         store.append(part)
     return store
@@ -123,11 +145,12 @@ def choose_rows(
     splits: Sequence[int] = (TRAIN,),
     not_nan: BlockStore | None = None,
     labelled: bool = False,
+    weighted: bool = False,
 ) -> np.ndarray:
     """Return the numbers of up to `most` rows of `splits`, in random order.
 
     With `not_nan`, only rows that have a number in that store are chosen. With `labelled`, only
-    those with a label are.
+    those with a label are. With `weighted`, rows are drawn by their weights, and may repeat.
     """
 
     def eligible() -> Iterator[np.ndarray]:
@@ -139,12 +162,34 @@ def choose_rows(
                 members &= dataset.tags(number).labels != NO_LEVEL
             yield number * dataset.block_rows + np.flatnonzero(members)
 
-    *before, total = accumulate(map(len, eligible()), initial=0)
-    parts = zip(eligible(), before, strict=True)
-    chosen = np.concatenate([sample_of(rows, ahead, most, total, seed) for rows, ahead in parts])
+    def weights() -> Iterator[np.ndarray]:
+        blocks = zip(map(dataset.weights, range(len(dataset))), eligible(), strict=True)
+        return (each[rows % dataset.block_rows] for each, rows in blocks if each is not None)
+
+    if weighted and dataset.weighted:
+        totals = WeightTotals.of(weights())
+        wanted = min(most, totals.n_draws)
+        parts = [
+            rows[drawn_by_weight(each, totals.span(number), wanted, seed)]
+            for number, (rows, each) in enumerate(zip(eligible(), weights(), strict=True))
+        ]
+    else:
+        *before, total = accumulate(map(len, eligible()), initial=0)
+        blocks = zip(eligible(), before, strict=True)
+        parts = [sample_of(rows, ahead, most, total, seed) for rows, ahead in blocks]
+    chosen = np.concatenate(parts)
     shuffled = np.empty_like(chosen)
     shuffled[np.random.default_rng(seed).permutation(len(chosen))] = chosen
     return shuffled
+
+
+def origins_of(numbers: np.ndarray) -> np.ndarray:
+    """Number the different rows of a sample from 0, as they first appear. Repeats share a number.
+
+    Rows are held out by these numbers, so that no row is judged by its own repeat.
+    """
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[places]
 
 
 def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Convert) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from somcli.analysis.moments import QUARTILES, Moments, UnitStats, quantiles
 from somcli.config.data import Data, TransformStep
 from somcli.core.logarithm import arcsinh
-from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
+from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
 from somcli.dataset.budget import summary_rows
 from somcli.dataset.encoding import ColumnKeys, Encoder, Encoding
 from somcli.dataset.passes import SCALING_STREAM, Passes, choose_rows, rows_at
@@ -167,6 +167,11 @@ def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]
             for code in sorted(np.flatnonzero(counts_here), key=levels.__getitem__):
                 columns.append((features[at], levels[code]))
                 statistics.append(level_moments(counts_here[code], counts_here.sum()))
+                # Weights give the level's share, but the count stays one of rows.
+                statistics[-1][[0, 2]] = (
+                    numeric[0],
+                    statistics[-1][2] * (numeric[0] / counts_here.sum()),
+                )
         elif numeric[0]:
             columns.append((features[at], None))
             statistics.append(numeric)
@@ -191,22 +196,25 @@ def _count_and_describe(
     sizes: dict[int, int], block: Block
 ) -> tuple[Moments, dict[int, np.ndarray]]:
     """Describe a block's training rows. `sizes` maps categorical features to their level counts."""
-    values = block.values_at(np.flatnonzero(block.tags.splits == TRAIN))
-    counts = {
-        at: np.bincount(values[~np.isnan(values[:, at]), at].astype(np.intp), minlength=size)
+    (rows,) = np.nonzero(block.tags.trains)
+    values, weights = block.values_at(rows), block.tags.weights_at(rows)
+    counts = {  # Missing cells are counted in one more place, which is cut off.
+        at: np.bincount(np.fmin(values[:, at], size).astype(np.intp), weights, size)[:size]
         for at, size in sizes.items()
     }
-    return Moments.of(values), counts
+    return Moments.of(values, weights), counts
 
 
 def _block_moments(convert: Callable[[Block], np.ndarray], block: Block) -> Moments:
     # Rows that are held out are converted too, so that a bad cell stops the run early.
-    return Moments.of(convert(block)[block.tags.splits == TRAIN])
+    trains = block.tags.trains
+    return Moments.of(convert(block)[trains], block.tags.weights_at(trains))
 
 
 def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> np.ndarray:
     """Sample training rows without the run's seed, so that all seeds share one scaling."""
-    numbers = choose_rows(dataset, summary_rows(len(encoding.columns)), (0, SCALING_STREAM))
+    most = summary_rows(len(encoding.columns))
+    numbers = choose_rows(dataset, most, (0, SCALING_STREAM), weighted=True)
     return rows_at(passes, dataset, numbers, encoding.encoder(dataset, _FLOAT).transformed)
 
 
@@ -307,5 +315,7 @@ def _with_group_means(
 
 
 def _group_sums(encoder: Encoder, by: str, columns: np.ndarray, block: Block) -> UnitStats:
-    groups = np.where(block.tags.splits == TRAIN, block.tags.by[by], NO_LEVEL)
-    return UnitStats.of(groups, encoder.transformed(block).take(columns, axis=1))
+    groups = np.where(block.tags.trains, block.tags.by[by], NO_LEVEL)
+    return UnitStats.of(
+        groups, encoder.transformed(block).take(columns, axis=1), block.tags.weights
+    )

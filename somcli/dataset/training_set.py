@@ -1,7 +1,8 @@
 """A training set is a dataset's training rows, with the encoding that was fitted to them."""
 
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -33,7 +34,7 @@ from somcli.errors import InputError
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """A sample holds some training rows in random order."""
+    """A sample holds some training rows in random order, repeated by any weights."""
 
     numbers: np.ndarray
     """These are the rows' places in the dataset."""
@@ -55,7 +56,13 @@ class TrainingSet:
 
     @property
     def n_rows(self) -> int:
-        return int(self.dataset.split_counts[TRAIN])
+        """Return the number of training rows, without those of weight 0."""
+        dataset = self.dataset
+        return (
+            dataset.training_weights.n_rows
+            if dataset.weighted
+            else int(dataset.split_counts[TRAIN])
+        )
 
     @property
     def encoder(self) -> Encoder:
@@ -64,15 +71,22 @@ class TrainingSet:
     def rows(self, most: int | None = None) -> TrainingRows:
         """Return all the rows or a seeded sample, for passes in file order."""
         count = min(most or self.n_rows, self.n_rows)
-        return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM))
+        carry = self.dataset.weighted and count == self.n_rows
+        return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM), carry)
+
+    def drawn(self, rows: TrainingRows, most: int = sys.maxsize) -> TrainingRows:
+        """Return up to `most` rows that stand in for `rows`, and all count alike."""
+        count = self.dataset.training_weights.n_draws if rows.carry_weights else rows.count
+        return replace(rows, count=min(count, most), carry_weights=False)
 
     def sample(self, passes: Passes, most: int) -> TrainingSample:
-        numbers = choose_rows(self.dataset, most, (self.seed, SAMPLE_STREAM))
+        numbers = choose_rows(self.dataset, most, (self.seed, SAMPLE_STREAM), weighted=True)
         return TrainingSample(numbers, rows_at(passes, self.dataset, numbers, self.encoder))
 
     def sum_bounds(self, n_rows: int) -> SumBounds:
         largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
-        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()))
+        heaviest = self.dataset.training_weights.heaviest if self.dataset.weighted else 1.0
+        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()), heaviest)
 
     def initializer(self, sample: TrainingSample) -> Initializer:
         moments, encoding = self.moments, self.encoding

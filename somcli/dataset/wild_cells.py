@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from somcli.analysis.moments import Moments
-from somcli.dataset.blocks import TRAIN, Block, Dataset
+from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.passes import Passes
 
@@ -71,6 +71,6 @@ def _rows_beyond(
 ) -> list[tuple[int, bytes, int]]:
     """Return the column, the row's content and the row's number for each cell past the limits."""
     rows = encoder.transformed(block)
-    cells, in_training = rows[:, columns], (block.tags.splits == TRAIN)[:, None]
+    cells, in_training = rows[:, columns], block.tags.trains[:, None]
     places = np.argwhere(((cells < low) | (cells > high)) & in_training).tolist()
     return [(int(columns[at]), rows[r].tobytes(), block.tags.first_row + r) for r, at in places]

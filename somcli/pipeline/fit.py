@@ -18,6 +18,7 @@ from somcli.core.initialization import Initializer
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
 from somcli.dataset.budget import Engine, refinement_rows, summary_rows
+from somcli.dataset.passes import origins_of
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.place import Metrics, Placement, place, score
@@ -111,7 +112,8 @@ def fit(
 
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     # Much of what follows keeps only one thread busy, so this runs beside it.
-    companions = engine.threads.beside(Companions.train, sample.rows, found.winners, model)
+    origins = origins_of(sample.numbers)
+    companions = engine.threads.beside(Companions.train, sample.rows, found.winners, model, origins)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     copies, share = count_copies(sample.rows), config.outliers.share
@@ -143,7 +145,7 @@ def fit(
 
     grouping = None
     if config.superclass:
-        grouping = Grouper(model, summary.hits, companions()).find(config.superclass)
+        grouping = Grouper(model, summary.mass, companions()).find(config.superclass)
         model = model.with_superclasses(grouping.shown)
         config = config.model_copy(update={"superclass": grouping.resolved})
 
@@ -180,6 +182,8 @@ def _wild_ends(model: Model, config: Config) -> np.ndarray | None:
 def _new_row_distances(trained: Trained, found: Found, copies: np.ndarray) -> np.ndarray:
     model, rows, training = trained.model, trained.sample.rows, trained.config.training
     n_rows = trained.inputs.training.rows(training.sample).count
+    if trained.inputs.training.dataset.weighted:  # A row's repeats share its pull.
+        n_rows = max(n_rows, len(rows))
     hits = np.bincount(found.winners, minlength=model.grid.n_units) * (n_rows / len(rows))
     radius = trained.learned.history[-1].radius if trained.learned.history else 0
     neighborhood = training.neighborhood or EPANECHNIKOV

@@ -12,6 +12,7 @@ from somcli.analysis.classification import (
     majority_labels,
     nearest_rows,
 )
+from somcli.analysis.columns import share_of
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import Regression
 from somcli.config.schema import Classify
@@ -22,7 +23,14 @@ from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
 from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.encoding import Encoder, indices_in
-from somcli.dataset.passes import REFINE_STREAM, TARGET_STREAM, Passes, choose_rows, rows_at
+from somcli.dataset.passes import (
+    REFINE_STREAM,
+    TARGET_STREAM,
+    Passes,
+    choose_rows,
+    origins_of,
+    rows_at,
+)
 from somcli.dataset.training_set import TrainingSample, TrainingSet
 from somcli.formats.layout import Extra
 from somcli.listener import Listener
@@ -32,7 +40,7 @@ from somcli.pipeline.place import Placement
 
 def _training_classes(dataset: Dataset) -> tuple[str, ...]:
     blocks = map(dataset.tags, range(len(dataset)))
-    codes = np.unique(np.concatenate([np.unique(t.labels[t.splits == TRAIN]) for t in blocks]))
+    codes = np.unique(np.concatenate([np.unique(t.labels[t.trains]) for t in blocks]))
     return in_natural_order(dataset.classes[code] for code in codes if code != NO_LEVEL)
 
 
@@ -46,9 +54,13 @@ def with_classifier(
     if not (classes := _training_classes(dataset)):
         listener.note("no training row has a label, so units get none")
         return model
-    counts = placement.class_counts(TRAIN, classes).counts
+    found = placement.class_counts(TRAIN, classes)
+    counts, mass = found.counts[:, : len(classes)], found.mass[:, : len(classes)]
+    if dataset.weighted:  # Weights share a unit's rows out among classes, but add no evidence.
+        shares = share_of(mass, mass.sum(axis=1, keepdims=True))
+        counts = (shares * counts.sum(axis=1, keepdims=True)).round(2)
     indices = indices_in(classes, dataset.classes)
-    labels = majority_labels(counts, model.grid)
+    labels = majority_labels(mass, model.grid)
     by_nearest = ~counts.any(axis=1) | (settings.labeling == "nearest")
     if by_nearest.any():
         codes = _nearest_labels(training, model.weights[by_nearest], model.metric, passes, listener)
@@ -62,14 +74,16 @@ def fit_blend(model: Model, training: TrainingSet, engine: Engine) -> Blend | No
     dataset, seed = training.dataset, (training.seed, REFINE_STREAM)
     if not (classes := _training_classes(dataset)):
         return None
-    numbers = choose_rows(dataset, refinement_rows(model.weights.shape[1]), seed, labelled=True)
+    most = refinement_rows(model.weights.shape[1])
+    numbers = choose_rows(dataset, most, seed, labelled=True, weighted=True)
     rows = rows_at(engine.passes, dataset, numbers, training.encoder)
     labels = indices_in(classes, dataset.classes)[dataset.labels_at(numbers)]
     units = Search(model.weights, model.metric).find(rows).winners
     rows, weights = (comparable(vectors, model.metric_name) for vectors in (rows, model.weights))
+    origins = origins_of(numbers)
     with engine.listener.task("Refining", 1):
         return Blend.fit(
-            rows, labels, units, len(classes), weights, model.grid, seed, engine.threads
+            rows, labels, units, len(classes), weights, model.grid, seed, engine.threads, origins
         )
 
 
@@ -91,7 +105,7 @@ def _nearest_labels(
 def _nearest_in_block(
     encoder: Encoder, weights: np.ndarray, metric: Metric, block: Block
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    usable = (block.tags.splits == TRAIN) & (block.tags.labels != NO_LEVEL)
+    usable = block.tags.trains & (block.tags.labels != NO_LEVEL)
     if not usable.any():
         return None
     rows, distances = nearest_rows(encoder(block, np.flatnonzero(usable)), weights, metric)
@@ -109,19 +123,21 @@ def fit_regressions(
     """Fit a regression for each target. `winners` are the units of the `sample`."""
 
     def fit_one(target: Extra) -> Regression:
-        dataset, rows, units = training.dataset, sample.rows, winners
-        values = dataset.cells_at(target, sample.numbers)
+        dataset, numbers, rows, units = training.dataset, sample.numbers, sample.rows, winners
+        values = dataset.cells_at(target, numbers)
         if np.isnan(values).any():  # It may be known for few rows, which all count.
             numbers = choose_rows(
                 dataset,
                 summary_rows(rows.shape[1]),
                 (training.seed, TARGET_STREAM),
                 not_nan=dataset.cells[target],
+                weighted=True,
             )
             rows = rows_at(passes, dataset, numbers, training.encoder)
             values = dataset.cells_at(target, numbers)
             units = Search(model.weights, model.metric).find(rows).winners
-        return Regression.fit(rows, values, units, model.weights, model.grid, threads)
+        origins = origins_of(numbers)
+        return Regression.fit(rows, values, units, model.weights, model.grid, threads, origins)
 
     return {name: fit_one(target) for name, target in training.dataset.targets.items()}
 
@@ -133,7 +149,7 @@ def with_support(model: Model, placement: Placement) -> Model:
     dataset, neighbors = placement.dataset, model.grid.neighbors
     counts = np.zeros((model.grid.n_units, len(model.targets)), np.int64)
     for block, winners in enumerate(placement.rows.winners):
-        training = (dataset.splits[block] == TRAIN) & (winners != NO_UNIT)
+        training = dataset.tags(block).trains & (winners != NO_UNIT)
         for at, name in enumerate(model.targets):
             known = training & ~np.isnan(dataset.cells[dataset.targets[name]][block])
             counts[:, at] += np.bincount(winners[known], minlength=len(counts))

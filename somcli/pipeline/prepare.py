@@ -187,9 +187,9 @@ def _note_wild_cells(training: TrainingSet, listener: Listener) -> None:
 def _note_missing(training: TrainingSet, listener: Listener) -> None:
     """A level or class such as NA for Namibia may read as missing, which must not pass unseen."""
     dataset, n_rows, missing = training.dataset, training.n_rows, {}
-    if label := dataset.find("label"):
-        blocks = zip(dataset.cells[label], dataset.splits, strict=True)
-        missing["label"] = sum((y[splits == TRAIN] == NO_LEVEL).sum() for y, splits in blocks)
+    if dataset.find("label"):
+        blocks = map(dataset.tags, range(len(dataset)))
+        missing["label"] = sum((tags.labels[tags.trains] == NO_LEVEL).sum() for tags in blocks)
     for (name, level), count in zip(training.encoding.columns, training.moments.count, strict=True):
         if level is not None:
             missing[f"value in {name}"] = n_rows - int(count)

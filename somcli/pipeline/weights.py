@@ -169,13 +169,13 @@ def _auto(
     training: AutoTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
     dataset, rows = training_set.dataset, training_set.rows(training.sample)
-    pooled = training_set.rows(min(rows.count, pool_size(grid.n_units)))
+    pooled = training_set.drawn(rows, pool_size(grid.n_units))
     pool = store_rows(engine.passes, engine.storage, dataset, pooled)
     plan = AutoPlan(grid, metric, training_set.sum_bounds(rows.count), len(pool))
 
     def train(state: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
         def sum_all_rows(search: Search) -> UnitSums:
-            if len(pool) == rows.count:
+            if len(pool) == rows.count and not rows.carry_weights:
                 return sum_by_winner(pool, search, plan.bounds, engine.threads, advance=advance)
             return sum_once(engine.passes, dataset, rows, search, plan.bounds, advance)
 
@@ -206,7 +206,9 @@ def _online(
     training: OnlineTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
     rows = training_set.rows(training.sample)
-    store = store_rows(engine.passes, engine.storage, training_set.dataset, rows)
+    store = store_rows(
+        engine.passes, engine.storage, training_set.dataset, training_set.drawn(rows)
+    )
     n_steps = training.n_steps(rows.count)
     plan = OnlinePlan(
         grid,
@@ -217,6 +219,7 @@ def _online(
         training.sampling == "replace",
         training.tolerance,
         training_set.sum_bounds(rows.count).missing,
+        rows.count,
     )
 
     def train(state: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:

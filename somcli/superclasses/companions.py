@@ -60,17 +60,23 @@ class Companions:
     halves: tuple[HalfMap, ...]
 
     @classmethod
-    def train(cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap) -> Self:
-        """Learn from scaled training `rows` in random order, which lie on `units`."""
-        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric, len(rows))
+    def train(
+        cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap, origins: np.ndarray
+    ) -> Self:
+        """Learn from scaled training `rows` in random order, which lie on `units`.
+
+        Rows that were repeated for their weight share one of the `origins`, and stay in one half.
+        """
+        n_rows = _evidence(origins)
+        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric, n_rows)
         # Few rows vary more from half to half, and are quick, so they are halved in two ways.
-        bits = (1, 2) if len(rows) < LARGE_TABLE else (1,)
+        bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
         halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
-        for chosen in (np.arange(len(rows)) & bit == side for bit in bits for side in (0, bit)):
+        for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
             if len(half := rows[np.flatnonzero(chosen)[:most]]):
                 weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
                 search = Search(weights, model.metric)
-                winners, n_rows = search.find(half).winners.copy(), int(chosen.sum())
+                winners, n_rows = search.find(half).winners.copy(), _evidence(origins[chosen])
                 tree = _learn(half, winners, weights, model.metric, n_rows)[0].tree
                 placed = search.find(rows[sample]).winners.copy()
                 halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
@@ -109,6 +115,11 @@ class Companions:
                 weights, np.arange(len(units)), units, neighbours, meta["single_cloud"]
             )
             return cls(units, neighbours, levels, tuple(halves))
+
+
+def _evidence(origins: np.ndarray) -> int:
+    """Count rows without their repeats, apart from those that linking finds by itself."""
+    return max(len(np.unique(origins)), min(len(origins), LINKED_ROWS))
 
 
 def _learn(
