@@ -123,8 +123,8 @@ def test_agreement_is_of_rows_that_the_rules_never_saw():
     found = Run.open(train("noise.npy", {"superclass.k": 6})).rules(max_rules=25)
 
     overall = sum(rule.rows * rule.precision for rule in found.rules) / 120
-    assert found.agreement < 0.7
-    assert overall == pytest.approx((90 + 30 * found.agreement) / 120, abs=1e-4)
+    assert found.held_out_rows == 30
+    assert found.agreement < overall - 0.15
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ _MOST_COLUMNS = 100
 _FINER_STEP = 0.99
 """A threshold keeps this share of its gain for each step that makes it less round."""
 _LEAST_GAIN = 0.002
-"""A further rule must place this share of the rows correctly."""
+"""A further rule must correct more than this share of the rows, and more than one row."""
 
 Masks = dict[int, np.ndarray]
 """A row meets these conditions if its bin is marked for each column that is named."""
@@ -157,13 +157,13 @@ def _tree(
         for child, mask in enumerate((side, ~side), 2 * node):
             rows = members[node][mask[codes[at, members[node]]]]
             add(child, rows, masks[node] | {at: mask & masks[node].get(at, True)})
-    kept = set(leaves)
+    kept, least = set(leaves), weights.sum() * max(_LEAST_GAIN, 1 / len(weights))
     while twigs := sorted(node // 2 for node in kept if node % 2 and node - 1 in kept):
         pruned = {node: kept - {2 * node, 2 * node + 1} | {node} for node in twigs}
         said = {node: totals[node].argmax() for node in (*kept, *twigs)}
         lost = {n: len({*map(said.get, kept)} - {*map(said.get, pruned[n])}) for n in twigs}
         node = min(twigs, key=lambda twig: (lost[twig], loss(twig)))
-        if len(kept) <= most and (lost[node] or loss(node) > _LEAST_GAIN * weights.sum()):
+        if len(kept) <= most and (lost[node] or loss(node) > least):
             break
         kept = pruned[node]
     return [(int(totals[node].argmax()), masks[node]) for node in sorted(kept)]
