@@ -266,10 +266,10 @@ class MapView(Summary):
         names, at = self.superclasses.names, self.superclasses.at(superclass)
         return f"{superclass} {(names and names[at]) or self.profiles[at].title}"
 
-    def size_text(self, profile: Profile) -> str:
+    def size_text(self, profile: Profile, place: str = "") -> str:
         """Return a superclass's rows, and its share too where weights make the two disagree."""
         share = f", {percent(profile.share, 1)} weighted" if self.weighted else ""
-        return counted(profile.rows, "row") + share
+        return counted(profile.rows, "row") + place + share
 
     @property
     def weights_text(self) -> str:

@@ -145,7 +145,7 @@ def _say_profiles(run: "somcli.Run") -> None:
     found, superclasses = view.profiles, view.superclasses
     assert superclasses
     for profile, standouts in zip(found, run.profiles["stands_out"], strict=True):
-        facts = f"{view.size_text(profile)} on {profile.units:,} units"
+        facts = view.size_text(profile, f" on {profile.units:,} units")
         if superclasses.stability is not None and superclasses.k > 1:
             facts += (
                 f", stability {superclasses.stability[superclasses.at(profile.superclass)]:.2f}"

@@ -51,10 +51,8 @@ def hits(view: MapView, request: Request) -> Plot:
     polygons(ax, outlines[view.hits > 0], colors[view.hits > 0])
     _write_counts(plot, ax, sizes, colors)
     plot.legend("", [text_entry(f"Fullest unit: {counted(view.hits.max(), 'row')}")])
-    size = "weight of the" if view.weighted else "number of"
-    plot.notes.append(
-        f"Area is in proportion to the {size} training rows, {view.hits.sum():,} in all."
-    )
+    size = "weight, and numbers count the" if view.weighted else "the number of"
+    plot.notes.append(f"Area is in proportion to {size} training rows, {view.hits.sum():,} in all.")
     return plot
 
 
