@@ -93,13 +93,15 @@ def _counted(
     assert old.grouping
     found, engine = old.grouping.shown, replace(engine, listener=SILENT)
     placed = place(old.model, read_dataset(rows, engine, (), TEST), engine, measure=False)
-    counts = np.zeros((found.k, n_units), np.int64)
+    counts, mass = np.zeros((found.k, n_units), np.int64), np.zeros((found.k, n_units))
     blocks, waiting = iter(units), np.empty(0, np.intp)
-    for theirs in placed.rows.winners:
+    for block, theirs in enumerate(placed.rows.winners):
         while len(waiting) < len(theirs):
             waiting = np.append(waiting, next(blocks))
         ours, waiting = np.split(waiting, [len(theirs)])
         both = (ours != NO_UNIT) & (theirs != NO_UNIT)
-        np.add.at(counts, (found.labels[theirs[both]] - 1, ours[both]), 1)
+        cells, weights = (found.labels[theirs[both]] - 1, ours[both]), placed.dataset.weights(block)
+        np.add.at(counts, cells, 1)
+        np.add.at(mass, cells, 1 if weights is None else weights[both])
     names = list(found.names or [None] * found.k)
-    return Earlier(list(found.numbers), names, old.grouping.last_number, counts)
+    return Earlier(list(found.numbers), names, old.grouping.last_number, counts, mass)

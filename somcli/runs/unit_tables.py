@@ -107,14 +107,10 @@ def unit_transitions(view: MapView) -> ColumnBlock | None:
 def changes(view: MapView) -> ColumnBlock | None:
     if not (found := view.superclasses) or not (earlier := found.earlier):
         return None
-    shared = earlier.shared(found.labels)
-    old, new = np.nonzero(shared)
-    table = _moves(
-        np.array(earlier.numbers)[old],
-        np.array(found.numbers)[new],
-        shared[old, new],
-        shared[old, new],
-    )
+    rows, mass = earlier.shared(found.labels, weighed=False), earlier.shared(found.labels)
+    old, new = np.nonzero(rows)
+    ends = np.array(earlier.numbers)[old], np.array(found.numbers)[new]
+    table = _moves(*ends, rows[old, new], mass[old, new])
     return {"rows" if name == "count" else name: cells for name, cells in table.items()}
 
 

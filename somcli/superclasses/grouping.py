@@ -87,7 +87,7 @@ class Grouping:
         meta = {"asked": self.asked.model_dump(), "found": found}
         if self.earlier:
             meta["earlier"] = asdict(self.earlier)
-            arrays["earlier"] = meta["earlier"].pop("counts")
+            arrays |= {f"earlier_{name}": meta["earlier"].pop(name) for name in ("counts", "mass")}
         save_archive(path, arrays, meta)
 
     @classmethod
@@ -96,7 +96,9 @@ class Grouping:
             found = meta["found"] | {name: arrays.get(name) for name in _ARRAYS}
             found["scree"] = tuple(ScreeRow(*row) for row in found["scree"])
             found |= {name: tuple(found.get(name, ())) for name in ("notes", "names", "suggested")}
-            earlier = meta.get("earlier") and Earlier(**meta["earlier"], counts=arrays["earlier"])
+            if earlier := meta.get("earlier"):
+                earlier |= {name: arrays[f"earlier_{name}"] for name in ("counts", "mass")}
+                earlier = Earlier(**earlier)
             return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found), earlier)
 
 

@@ -18,10 +18,13 @@ class Earlier:
     """No superclass of that run, or of those that it followed, had a higher number."""
     counts: np.ndarray
     """This run's rows are counted as (earlier superclasses, this map's units)."""
+    mass: np.ndarray
+    """These are their weights in the same shape, or else the counts."""
 
-    def shared(self, labels: np.ndarray) -> np.ndarray:
-        """Count the rows as (earlier superclasses, superclasses in the units' `labels`)."""
-        return np.array([np.bincount(labels - 1, own) for own in self.counts], np.int64)
+    def shared(self, labels: np.ndarray, *, weighed: bool = True) -> np.ndarray:
+        """Add up the rows as (earlier superclasses, superclasses in the units' `labels`)."""
+        by_unit = self.mass if weighed else self.counts
+        return np.array([np.bincount(labels - 1, own) for own in by_unit], by_unit.dtype)
 
     def continued(self, labels: np.ndarray) -> dict[int, int]:
         """Return the index of the earlier superclass that each one continues, by its own index.
@@ -49,7 +52,7 @@ class Earlier:
 
         for new, old in self.continued(labels).items():
             alias = "" if numbers[new] == self.numbers[old] else " as {1}"
-            kept = percent(shared[old, new] / old_sizes[old], 0)
+            kept = percent(shared[old, new] / old_sizes[old])
             add("survived", [old], [new], f"{{0}} survived{alias}, with {kept} of its rows")
         for old, rows in enumerate(shared):
             if parts := _parts(rows, new_sizes):
@@ -59,7 +62,7 @@ class Earlier:
                 add("merged", parts, [new], "{0} merged into {1}")
         for old in unmentioned("from", self.numbers):
             most = shared[old].argmax()
-            share = percent(shared[old, most] / max(old_sizes[old], 1), 0)
+            share = percent(shared[old, most] / (old_sizes[old] or 1))
             fate = f"{share} of its rows are in {numbers[most]}" if old_sizes[old] else "no rows"
             add("gone", [old], [], f"{{0}} is gone ({fate})")
         for new in unmentioned("to", numbers):

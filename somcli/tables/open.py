@@ -1,6 +1,7 @@
 """Opening files, data frames and arrays as a `Table`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,18 +70,17 @@ def open_test_table(data: Data, table: Table) -> Table | None:
 
 
 def reopened(table: Table, data: Data, layout: Layout) -> Table:
-    """Return the same rows, with the features of another map's `layout`."""
+    """Return the same rows and weights, with the features of another map's `layout`."""
+    extras = [extra for extra in layout.extras if extra.role in ("by", "time")]
+    extras += [extra for extra in table.extras if extra.role == "weight"]
+    layout = replace(layout, extras=tuple(extras), label_column=None)
     unused = dict.fromkeys(("features", "id", "label", "label_path"))
-    data = data.model_copy(update=unused | {"exclude": (), "categorical": ()})
-    if table.files:
+    files = table.files[: len(table.parts)]  # A pipe can be read again only from its copy.
+    data = data.model_copy(update=unused | {"exclude": (), "categorical": (), "path": files})
+    if files:
         return open_table(data, layout)
-    return _table(
-        [part.source for part in table.parts],
-        None,
-        data.model_copy(update={"where": {}}),
-        layout,
-        [],
-    )
+    chosen = [part.source for part in table.parts]
+    return _table(chosen, None, data.model_copy(update={"where": {}}), layout, [])
 
 
 def no_labels_note(table: Table) -> str:

@@ -83,6 +83,18 @@ def test_following_afterwards_or_from_memory_gives_the_same(old, tmp_path):
     assert late.verify().same
 
 
+def test_shares_go_by_the_weights_of_the_chosen_rows(old, tmp_path):
+    rows = pd.read_csv(blobs(tmp_path / "new.csv", ["c", "b1", "b2", "a"], 1))
+    rows = rows.assign(w=np.repeat([1, 1, 3, 1], 60), odd=np.arange(240) % 2)
+    settings = {"data": {"weight": "w", "features": ["x", "y"], "where": {"odd": 1}}}
+    settings["superclass"] = {"k": 4, "method": "ward", "follow": str(old.path)}
+    run = somcli.train(rows, QUICK | settings, out=tmp_path / "new")
+    changes = pd.read_csv(run.path / "changes.csv")
+    assert changes["rows"].tolist() == [30] * 4
+    assert sorted(changes["share"]) == pytest.approx([0.25, 0.75, 1, 1])
+    assert run.assignments["superclass_name"][::30].fillna("").tolist() == ["C", "", "B", "A"]
+
+
 def test_a_run_that_cannot_be_followed_is_refused(old, tmp_path):
     (data := tmp_path / "other.csv").write_text("u,v\n1,2\n3,5\n4,1\n")
     for path in (tmp_path / "nowhere", old.path):
@@ -94,7 +106,10 @@ def test_groups_continue_when_they_share_most_rows_both_ways():
     rng = np.random.default_rng(0)
     for _ in range(200):
         counts = (100 * rng.random((3, 4)) ** 6).astype(int)
-        earlier, labels = Earlier([1, 2, 7], [None, "{0}", None], 9, counts), np.arange(1, 5)
+        earlier, labels = (
+            Earlier([1, 2, 7], [None, "{0}", None], 9, counts, counts),
+            np.arange(1, 5),
+        )
         olds = earlier.continued(labels)
         least = counts / np.maximum(counts.sum(0), counts.sum(1, keepdims=True)).clip(1)
         assert all(olds[new] == at for at, new in np.argwhere(least >= 0.7))
