@@ -159,6 +159,20 @@ def test_dask_workers_give_the_same_bytes(workers, frame, n_workers, cuts, suffi
 
 
 @ON_ONE_CLUSTER
+@pytest.mark.parametrize("algorithm", [{}, AUTO])
+def test_row_weights_give_the_same_bytes_everywhere(workers, frame, algorithm, monkeypatch):
+    frame["w"] = np.random.default_rng(0).lognormal(size=len(frame)) * (frame.index > 900)
+    frame.to_csv("whole.csv", index=False)
+    settings = MIXED | algorithm | {"data.weight": "w", "classify.refine": False}
+    expected = results(train("whole.csv", settings))
+
+    there = train("whole.csv", settings | {"compute.scheduler": workers.scheduler.address})
+    streamed = train(in_files(frame, [2500], "csv"), settings | on_disk(monkeypatch))
+
+    assert results(there) == results(streamed) == expected
+
+
+@ON_ONE_CLUSTER
 def test_auto_gives_the_same_bytes_on_dask(workers, frame, monkeypatch):
     monkeypatch.setattr(weights, "pool_size", lambda _: 1000)
 
