@@ -170,15 +170,6 @@ class Dataset:
     def weighted(self) -> bool:
         return self._weighing is not None
 
-    def effective_size(self, split: int) -> float:
-        """Return Kish's effective number of a split's rows, or without weights their count."""
-        sums = np.zeros(2)
-        for number, splits in enumerate(self.splits):
-            if (weights := self.weights(number)) is None:
-                return float(self.split_counts[split])
-            sums += weights[splits == split].sum(), np.square(weights[splits == split]).sum()
-        return float(sums[0] * sums[0] / (sums[1] or 1))
-
     def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
         """Return the weights of the rows of these numbers, as `weights` does for a block."""
         if self._weighing is None:

@@ -68,7 +68,7 @@ def summarize(
         unit_quantiles(originals, winners, n_units),
         model.encoding.layout.ordered,
     )
-    size = dataset.effective_size(TRAIN)
+    size = main.totals[TRAIN].tally.effective_rows
     bins = Bins.fit(originals, features.stats, size, weighted=dataset.weighted)
     del originals
     described, groups = describe(main, sample.numbers, winners), count_groups(placements)

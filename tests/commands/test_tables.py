@@ -117,4 +117,7 @@ def test_the_summary_gives_each_role_and_evaluate_the_rows_that_were_scored(file
     ):
         assert line in summary
     assert "Id c; ids appear in the tables and the report" in summary
-    assert (scored[1], scored[2]) == (["rows", "2"], ["rows", "scored", "by", "label", "1"])
+    assert (scored[1], scored[2]) == (
+        ["rows", "60", "2"],
+        ["rows", "scored", "by", "label", "60", "1"],
+    )
