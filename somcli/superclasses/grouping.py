@@ -28,6 +28,7 @@ _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
 NAMES_WENT = "The superclasses changed, so their names and merges went."
 GIVEN = ("split", "merge", "numbers", "last_number", "names", "given_to")
 """These settings belong to particular groups."""
+SOME_WENT = "The superclasses changed, so only names from the earlier run stay."
 Merges = Sequence[Sequence[int]]
 
 
@@ -128,8 +129,7 @@ class Grouper:
         except InputError:  # The numbers of other groups need not even fit these.
             if not asked.given_to:
                 raise
-        found = grouping.found
-        return replace(grouping, found=replace(found, notes=(*found.notes, NAMES_WENT)))
+        return _noted(grouping, NAMES_WENT)
 
     def regrouped(self, before: Grouping, asked: Superclass, *, keep_edits: bool) -> Grouping:
         """Find groups with other settings. Names, splits and merges stay if the groups do."""
@@ -141,7 +141,10 @@ class Grouper:
         edits = {} if keep_edits else {"split": (), "merge": ()}
         grouping = self.find(asked.model_copy(update=given | edits))
         if before.earlier and not grouping.asked.numbers:
-            return self.followed(grouping, replace(before.earlier, last_number=before.last_number))
+            again = self.followed(grouping, replace(before.earlier, last_number=before.last_number))
+            if not {*old.names.values()} <= {*again.asked.names.values()}:
+                return _noted(again, SOME_WENT)
+            return again
         return replace(grouping, earlier=before.earlier)
 
     def followed(self, grouping: Grouping, earlier: Earlier) -> Grouping:
@@ -150,7 +153,9 @@ class Grouper:
         olds = earlier.continued(found.labels)
         numbers = [earlier.numbers[olds[n]] if n in olds else next(unused) for n in range(found.k)]
         names = {earlier.numbers[at]: name for at in olds.values() if (name := earlier.names[at])}
-        found = replace(found, notes=tuple(note for note in found.notes if note != NAMES_WENT))
+        found = replace(
+            found, notes=tuple(note for note in found.notes if note not in (NAMES_WENT, SOME_WENT))
+        )
         grouping = Grouping(grouping.asked, found, earlier)
         return self._numbered(grouping, numbers, earlier.last_number, names)
 
@@ -296,6 +301,10 @@ class Grouper:
         if asked.fill_empty:
             points = points[stand_ins(weights, hits)]
         return partition(points, self.model.grid, asked.method, asked.distance, [k]).labels[k]
+
+
+def _noted(grouping: Grouping, note: str) -> Grouping:
+    return replace(grouping, found=replace(grouping.found, notes=(*grouping.found.notes, note)))
 
 
 def _renumbering(merges: Merges, k: int) -> np.ndarray:

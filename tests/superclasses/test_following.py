@@ -61,7 +61,7 @@ def test_a_split_group_gives_way_to_new_numbers_that_outlive_the_old_run(old, tm
     assert numbers_of(run) == {"A": before["A"], "C": before["C"], "Both": 4}
     assert set(run.superclass(split=4).labels) == {before["A"], before["C"], 4, 6}
     assert run.verify().same
-    run.superclass(k=3)
+    assert "only names from the earlier run stay" in run.superclass(k=3).notes[-1]
     assert numbers_of(run) == before
 
 
