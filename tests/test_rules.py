@@ -154,6 +154,31 @@ def test_weights_count_in_precision_but_not_in_rows():
     assert (found.rules[0].rows, found.rules[0].precision, found.agreement) == (300, 0.8, 0.8)
 
 
+def test_levels_that_read_as_one_number_stay_apart():
+    versions = ["1.1", "1.10", "2.50"] * 20
+    write_csv("rows.csv", {"version": versions})
+    run = Run.open(train("rows.csv", {"data.categorical": ["version"], "superclass.k": 3}))
+
+    sql, placed = run.rules(sql="duckdb").sql, run.assignments["superclass"].tolist()
+
+    assert in_database("duckdb", sql, pd.DataFrame({"version": versions})) == placed
+    assert in_database("duckdb", sql, pd.DataFrame({"version": [2.5]})) == [placed[2]]
+
+
+def test_rules_keep_to_the_rows_and_numbers_of_a_run():
+    rows, which = blobs(400, 4, 4)
+    write_csv("rows.csv", dict(zip("abcd", rows.T, strict=True)) | {"site": which})
+    settings = {"data.features": list("abcd"), "data.where": {"site": {"max": 2}}}
+    first = train("rows.csv", settings | {"superclass.k": 3})
+    moved = {"data.where": {"site": {"min": 1}}, "superclass.follow": str(first)}
+    run = Run.open(train("rows.csv", settings | {"superclass.k": 2} | moved))
+
+    counts = {rule.superclass: rule.rows for rule in run.rules().rules}
+
+    assert counts == run.assignments["superclass"].value_counts().to_dict()
+    assert sum(counts.values()) == 300 and set(counts) != {1, 2}
+
+
 def test_what_is_refused():
     (data := Path("rows.csv")).write_bytes(IRIS.read_bytes())
     assert "no superclasses" in refusal("rules", train(data))

@@ -82,7 +82,8 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
     rules.sort(key=lambda rule: (rule.superclass, -rule.rows))
     if lacking := sorted({*numbers.tolist()} - {rule.superclass for rule in rules}):
         new.listener.note(f"these superclasses have no rule: {', '.join(map(str, lacking))}")
-    sql = None if dialect is None else case_expression(rules, new.table.markers, dialect)
+    known = dict(zip(names, levels, strict=True))
+    sql = None if dialect is None else case_expression(rules, known, new.table.markers, dialect)
     return Rules(tuple(rules), _right(sums[:, 1]), int(counts[:, 1].sum()), sql)
 
 

@@ -1,6 +1,6 @@
 """Rules are written as one SQL expression. sqlglot quotes every name and level."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from sqlglot import Dialect, exp
@@ -18,22 +18,27 @@ def check_dialect(name: str) -> None:
         raise InputError(f"{error} Give one such as sqlite, postgres or bigquery") from None
 
 
-def case_expression(rules: Iterable[Rule], markers: Sequence[str], dialect: str) -> str:
+def case_expression(
+    rules: Iterable[Rule], levels: Mapping[str, list[str]], markers: Sequence[str], dialect: str
+) -> str:
     """Return a CASE with a WHEN for each rule. Numbers among the `markers` count as blank."""
     # A database may hold a marker as float32.
     blanks = sorted({float(form(v)) for v in plain_values(markers) for form in (float, np.float32)})
     case = exp.Case()
     for rule in rules:
-        tests = [_test(condition, blanks, dialect) for condition in rule.conditions]
+        tests = [_test(c, levels[c.column], blanks, dialect) for c in rule.conditions]
         case = case.when(exp.and_(*tests or [exp.convert(1).eq(1)]), exp.convert(rule.superclass))
     return case.sql(dialect, pretty=True, max_text_width=160)
 
 
-def _test(condition: Condition, blanks: Sequence[float], dialect: str) -> exp.Condition:
+def _test(
+    condition: Condition, known: list[str], blanks: Sequence[float], dialect: str
+) -> exp.Condition:
     column = exp.column(condition.column, quoted=True)
     if levels := condition.one_of or condition.none_of:
         text = exp.Trim(this=exp.cast(column, "varchar(4000)"))
-        listed = text.isin(*(spelling for level in levels for spelling in _spellings(level)))
+        others = (other for level in levels for other in _spellings(level) if other not in known)
+        listed = text.isin(*levels, *others)
         return listed if condition.one_of else exp.or_(listed.not_(), column.is_(exp.null()))
     # The cast keeps a database from rounding the threshold to a column's float32.
     number: exp.Condition = exp.cast(column, "double")
@@ -50,10 +55,8 @@ def _test(condition: Condition, blanks: Sequence[float], dialect: str) -> exp.Co
 
 
 def _spellings(level: str) -> list[str]:
-    """Return the texts that a database may give for a level, whatever its column's type."""
+    """Return the other texts that a database may give for a level, by its column's type."""
     if digit := {"true": "1", "false": "0"}.get(level):
-        return [level, level.title(), level.upper(), digit, f"{digit}.0"]
-    floats = [
-        str(v) for v in plain_values([level]) if "." in level or canonical_label(str(v)) == level
-    ]
-    return list(dict.fromkeys([level, *floats]))
+        return [level.title(), level.upper(), digit, f"{digit}.0"]
+    floats = map(str, plain_values([level]))
+    return [text for text in floats if "." in level or canonical_label(text) == level]

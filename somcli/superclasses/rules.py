@@ -157,7 +157,7 @@ def _tree(
         for child, mask in enumerate((side, ~side), 2 * node):
             rows = members[node][mask[codes[at, members[node]]]]
             add(child, rows, masks[node] | {at: mask & masks[node].get(at, True)})
-    kept, least = set(leaves), weights.sum() * max(_LEAST_GAIN, 1 / len(weights))
+    kept, least = set(leaves), weights.sum() * max(_LEAST_GAIN, 1.5 / len(weights))
     while twigs := sorted(node // 2 for node in kept if node % 2 and node - 1 in kept):
         pruned = {node: kept - {2 * node, 2 * node + 1} | {node} for node in twigs}
         said = {node: totals[node].argmax() for node in (*kept, *twigs)}
