@@ -38,6 +38,17 @@ def test_the_commands_of_a_page_run_in_order(name):
         som(*arguments)
 
 
+def test_the_service_page_runs_and_prints_what_it_shows():
+    lines = [line for block in blocks("service", "sh") for line in block.splitlines()]
+
+    printed = "".join(som(*shlex.split(line.partition(" > ")[0])[1:]).stdout for line in lines)
+
+    for shown in blocks("service", "text"):
+        assert " ".join(shown.split()) in " ".join(printed.split())
+    gate = next(line for line in lines if "--require" in line)
+    som(*shlex.split(gate.replace("1982", "2007"))[1:], status=1)
+
+
 @pytest.mark.skipif(not shutil.which("jq"), reason="the scripts need jq")
 def test_the_shell_scripts_and_the_ci_job_run():
     (job,) = blocks("scripting", "yaml")
