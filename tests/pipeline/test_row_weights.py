@@ -118,6 +118,15 @@ def test_weights_that_are_all_0_are_refused():
     assert "weight of 0" in " ".join(refusal("train", write_config("rows.csv", WEIGHTED)).split())
 
 
+def test_a_target_needs_a_value_in_a_row_that_counts():
+    frame = table()
+    frame.assign(y=frame["a"].where(frame["w"] == 0)).to_csv("rows.csv", index=False)
+
+    message = refusal("train", write_config("rows.csv", WEIGHTED | {"data.target": ["y"]}))
+
+    assert "no training row has a value of 'y'" in " ".join(message.split())
+
+
 def test_the_weight_is_no_feature_and_new_data_may_lack_it():
     table().to_csv("rows.csv", index=False)
     table().drop(columns="w").to_csv("new.csv", index=False)
