@@ -56,6 +56,10 @@ def test_shares_means_and_measures_are_weighted_and_rows_are_counted(frame):
     is_a = (rows.kind == "a").where(rows.kind.notna())
     for name, values in {"mean_x": rows.x, "mean_age": rows.age, "share_kind=a": is_a}.items():
         np.testing.assert_allclose(table[name], [mean(own, values) for _, own in by])
+    overall = dict(zip(run.view.profiled.stats.names, run.view.profiled.stats.mean, strict=True))
+    assert [overall[name] for name in ("x", "age", "kind=a")] == pytest.approx(
+        [mean(rows, values) for values in (rows.x, rows.age, is_a)]
+    )
     for mix, (_, own) in zip(table.labels, by, strict=True):
         assert f"left {mean(own, rows.side == 'left'):.0%}" in mix
 
@@ -86,9 +90,11 @@ def test_shares_means_and_measures_are_weighted_and_rows_are_counted(frame):
     assert f"effective size is {kish:.0f} of 400" in run.view.weights_text
 
 
-def test_weighted_results_have_the_same_bytes_on_dask(frame):
-    def everything(settings):
-        run = train("rows.csv", settings)
+def test_weighted_results_have_the_same_bytes_in_streaming(frame, monkeypatch):
+    def everything():
+        run = train("rows.csv", SETTINGS)
         return results(run) | {"summary": (run / "summary.npz").read_bytes()}
 
-    assert everything(SETTINGS | {"compute.scheduler": "local"}) == everything(SETTINGS)
+    expected = everything()
+    monkeypatch.setattr("somcli.dataset.budget._SHARE_FOR_ROWS", 0)
+    assert everything() == expected
