@@ -135,7 +135,7 @@ def _learn(
     ranks[order] = np.arange(len(nodes)) - (hits.cumsum() - hits)[nodes[order]]
     in_front = np.arange(len(rows)) < LINKED_ROWS
     (used,) = np.nonzero(in_front | (ranks < _AVERAGED_PER_UNIT))
-    points, nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
+    (points, spread), nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
 
     means = _means(points, nodes)
     nearest = np.sort(Metric().between_all(means, means), axis=1)[:, 1:2].sum(axis=1)
@@ -152,7 +152,7 @@ def _learn(
     levels = find_levels(
         LinkedUnits(means, counts, links, small),
         lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
-        points[:LINKED_ROWS].var(axis=0).sum() * counts.sum(),
+        spread * counts.sum(),
     )
     nearest = near.rows[distinct_of, :_KEPT_NEIGHBOURS]
     is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[distinct_of, None]
@@ -195,18 +195,23 @@ def _nodes(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 def _as_points(
     rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric
-) -> np.ndarray:
-    """Return complete rows that Euclidean distances suit, in few enough directions."""
+) -> tuple[np.ndarray, float]:
+    """Return complete rows that Euclidean distances suit, in few enough directions.
+
+    The total variance, before any directions were dropped, comes with them.
+    """
     rows = np.where(np.isnan(rows), weights[units], rows)
     if metric.code == COSINE:
         rows, weights = at_length_one(rows), at_length_one(weights)
-    if rows.shape[1] > _MOST_DIRECTIONS:
-        centre = weights.mean(axis=0, dtype=np.float64)
-        rows = product(rows - centre, krylov_basis(weights - centre, _MOST_DIRECTIONS // 2)[0].T)
     # A mistyped cell would otherwise outweigh every other row.
     wild = min(len(rows) // 50, 2)
     low, high = np.partition(rows, [wild, -1 - wild], axis=0)[[wild, -1 - wild]]
-    return np.clip(rows, low, high, dtype=np.float64)
+    rows = np.clip(rows, low, high, dtype=np.float64)
+    variance = float(rows[:LINKED_ROWS].var(axis=0).sum())
+    if rows.shape[1] > _MOST_DIRECTIONS:
+        centre = weights.mean(axis=0, dtype=np.float64)
+        rows = product(rows - centre, krylov_basis(weights - centre, _MOST_DIRECTIONS // 2)[0].T)
+    return rows, variance
 
 
 def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ _SIZE_POWER = 0.5
 _ELBOW = 0.002
 _APART = 1.25  # Two suggestions differ by at least this factor.
 # Without gaps, a large table gets this many segments, none with more than this share of the rows.
-_SEGMENTS, _LARGEST_SEGMENT, _LITTLE_VARIANCE = range(3, 11), 0.6, 0.3
+_SEGMENTS, _LARGEST_SEGMENT = range(3, 11), 0.6
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,12 @@ def find_levels(
         levels.scores[0, 0] = 1 - _SUGGESTIONS[0][0]
         return replace(levels, gap=1)
     sizes = np.bincount(groups := tree.groups(k), units.hits)
-    # In up to three columns, a large group that explains little is a shape, such as a ring.
-    lopsided = units.means.shape[1] > 3 and tree.gains[: k - 1].sum() < _LITTLE_VARIANCE * spread
-    lopsided = lopsided and sizes.max() > _LARGEST_SEGMENT * n_rows and n_rows >= LARGE_TABLE
-    if levels.gap >= CLEAR_GAP and not (lopsided and not is_cloud(groups == sizes.argmax())):
+    # Gaps make poor segments if they explain little while one group holds much.
+    # They stand in up to three columns, where they show a shape, or if wide and beside one cloud.
+    is_slight = n_rows >= LARGE_TABLE and units.means.shape[1] > 3
+    is_slight = is_slight and tree.gains[: k - 1].sum() < spread * sizes.max() / n_rows / 2
+    is_beside_cloud = is_slight and levels.gap >= WIDE_GAP and is_cloud(groups == sizes.argmax())
+    if is_beside_cloud or (levels.gap >= CLEAR_GAP and not is_slight):
         # Finer levels should show rare populations before they carve up a large one.
         return _below(units, levels, groups, _SIZE_POWER)
     if n_rows < LARGE_TABLE:
