@@ -3,6 +3,7 @@ seed: 0
 data:
   path: ../pets.csv
   features: [weight, age, coat]
+  where: {}
   categorical: []
   ordered: {}
   exclude: []
@@ -14,6 +15,7 @@ data:
   target: []
   group: null
   time: null
+  weight: null
   day_first: null
   transform: none
   layers: {}

@@ -3,6 +3,7 @@ seed: 0
 data:
   path: ../../../data/iris.csv
   features: [Sepal.Length, Sepal.Width, Petal.Length, Petal.Width]
+  where: {}
   categorical: []
   ordered: {}
   exclude: []
@@ -14,6 +15,7 @@ data:
   target: []
   group: null
   time: null
+  weight: null
   day_first: null
   transform: none
   layers: {}
