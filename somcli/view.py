@@ -247,6 +247,12 @@ class MapView(Summary):
             self.masses,
         )
 
+    @property
+    def has_regions(self) -> bool:
+        """Return whether frames and a legend of the superclasses say more than the units do."""
+        found = self.superclasses
+        return bool(found and found.k > 1 and (found.k < self.grid.n_units or any(found.names)))
+
     @cached_property
     def repeats(self) -> list[str]:
         """Return the one or two features that the superclasses only repeat, if they do."""

@@ -187,6 +187,16 @@ def plot(
     between: Annotated[
         bool, typer.Option("--between", help="In `umatrix`, add the cells between units.")
     ] = False,
+    shared_axis: Annotated[
+        bool | None,
+        typer.Option(help="In `lines`, use one axis. Default: if the columns are in one unit."),
+    ] = None,
+    variable: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="In `images`, one field, or a described one's composite."
+        ),
+    ] = None,
     title: Annotated[str | None, typer.Option(help="In place of the figure's own.")] = None,
     bare: Annotated[
         bool, typer.Option("--bare", help="Leave out the title, subtitle and caption.")
@@ -231,6 +241,8 @@ def plot(
         groups=groups,
         borders=borders,
         between=between,
+        shared_axis=shared_axis,
+        variable=variable,
         title=title,
         bare=bare,
         size=size,

@@ -1,6 +1,7 @@
 """A small chart in each unit. A kind only says how one chart's marks follow from its heights."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from somcli.figures.legends import (
 from somcli.figures.map_plot import MapPlot, polygons, segments
 from somcli.figures.palette import class_colors
 from somcli.figures.plot import Plot, Request
-from somcli.figures.selection import select
+from somcli.figures.selection import by_position, named, select
 from somcli.figures.style import (
     INK,
     MUTED,
@@ -65,6 +66,9 @@ def bars(view: MapView, request: Request) -> Plot:
 
 
 def lines(view: MapView, request: Request) -> Plot:
+    shared = request.options.shared_axis
+    if _in_one_unit(view, request.options.features) if shared is None else shared:
+        return _series(view, request)
     reading = "Features run from left to right. Each point is the mean of the unit's rows"
     return _charts(view, request, _line, 12, "Line charts", reading)
 
@@ -90,14 +94,14 @@ def _charts(
     shares = np.divide(values - low, high - low, out=values * 0 + 0.5, where=varies(low, high))
     palette = class_colors(len(selection.columns))
 
-    side = min(0.84, 0.93 * geometry.inner_square(view.grid))
+    side = _chart_side(view)
     for marks in design(_FLOOR + (1 - _FLOOR) * shares, side, plot.points >= _DETAIL_FROM_POINTS):
         points = view.grid.positions[units, None, None] + marks.points
         drawn = np.isfinite(points).all(axis=(2, 3))
         colors = to_rgba_array(palette if marks.colors is None else marks.colors)
         colors = np.broadcast_to(colors, (*drawn.shape, 4))[drawn]
         if marks.stroke:
-            segments(ax, points[drawn], colors, max(0.4, marks.stroke * min(plot.points, 60) / 50))
+            segments(ax, points[drawn], colors, _width(plot, marks.stroke))
         else:
             polygons(ax, points[drawn], colors)
 
@@ -110,6 +114,57 @@ def _charts(
     plot.notes += [f"{reading}, on the range in the legend (original units).", *selection.notes]
     plot.advice += selection.advice
     return plot
+
+
+def _series_columns(view: MapView, features: Sequence[str]) -> list[int]:
+    """Return the named columns, or else all the features."""
+    if not features:
+        return list(range(len(view.columns.names)))
+    stats = view.profiled.stats
+    variables = np.array(stats.variables)
+    levels = {n: np.flatnonzero(variables == n).tolist() for n in set(variables[stats.is_level])}
+    return named(features, by_position(stats.names) | levels, "feature")
+
+
+def _in_one_unit(view: MapView, features: Sequence[str]) -> bool:
+    """Return whether the columns are unscaled, or numbered like t1, t2 with ranges that overlap."""
+    stats, columns = view.profiled.stats, _series_columns(view, features)
+    if len(columns) < 2 or view.image or view.fields or stats.is_level[columns].any():
+        return False
+    stems = {re.sub(r"[\d.]+", "", stats.names[column]) for column in columns}
+    low, high = stats.minimum[columns], stats.maximum[columns]
+    overlap = (low[1:] <= high[:-1]) & (low[:-1] <= high[1:])
+    unscaled = view.scale == "none" and max(columns) < len(view.columns.names)
+    return unscaled or (len(stems) == 1 and overlap.mean() > 0.5)
+
+
+def _series(view: MapView, request: Request) -> Plot:
+    """Draw each unit's means as one curve, with the same axis for all columns and units."""
+    columns = _series_columns(view, request.options.features)
+    plot = MapPlot(view, request, "Line charts of each unit's rows", side=5, cell=(0.3, 1.0))
+    (ax,) = plot.axes
+    plot.backdrop(ax)
+    units = np.flatnonzero(view.hits)
+    values = view.profiled.means[np.ix_(units, columns)].astype(np.float64)
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    shares = (values - low) / (high - low) if varies(low, high) else values * 0 + 0.5
+    side, centres = _chart_side(view), view.grid.positions[units, None]
+    polygons(ax, centres + _card(side).points, "white")
+    segments(ax, centres + _in_square(shares, 0, side), INK, _width(plot, 0.8))
+    first, last = (fitted(view.profiled.stats.names[columns[at]], NAME_ROOM) for at in (0, -1))
+    plot.notes.append(
+        f"Each line is the mean of the unit's rows in {len(columns):,} columns, from {first} at "
+        f"the left to {last}. All share one axis: {_span(low, high)} (original units)."
+    )
+    return plot
+
+
+def _chart_side(view: MapView) -> float:
+    return min(0.84, 0.93 * geometry.inner_square(view.grid))
+
+
+def _width(plot: MapPlot, stroke: float) -> float:
+    return max(0.4, stroke * min(plot.points, 60) / 50)
 
 
 def _span(low: float, high: float) -> str:

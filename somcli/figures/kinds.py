@@ -104,7 +104,9 @@ KINDS = {
     ),
     "radar": FigureKind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
     "bars": FigureKind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
-    "lines": FigureKind("charts", "Each unit's means as a line", (_ROOM,), _FEATURES),
+    "lines": FigureKind(
+        "charts", "Each unit's means as a line", (_ROOM,), (*_FEATURES, "shared_axis")
+    ),
     "boxes": FigureKind(
         "charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES
     ),
@@ -123,7 +125,9 @@ KINDS = {
     "dendrogram": FigureKind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
     "silhouette": FigureKind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
     "projection": FigureKind("scatter", "The grid over the rows, in two principal components"),
-    "images": FigureKind("pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), _SCALE),
+    "images": FigureKind(
+        "pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), (*_SCALE, "variable")
+    ),
     "confusion": FigureKind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
     "groups": FigureKind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
     "paths": FigureKind(
@@ -201,7 +205,7 @@ def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) 
         raise InputError(f"the {kind} figure needs {lacking}")
     for option in sorted(_PARTICULAR.intersection(options.stored).difference(chosen.takes)):
         takers = ", ".join(name for name, other in KINDS.items() if option in other.takes)
-        typed = cli_or_python(f"--{option}", f"{option}=")
+        typed = cli_or_python(f"--{option.replace('_', '-')}", f"{option}=")
         raise InputError(f"the {kind} figure does not take {typed}; those that do are {takers}")
     function = getattr(import_module(f"somcli.figures.{chosen.module}"), kind)
     try:

@@ -99,8 +99,7 @@ class MapPlot(Plot):
         self.pitch = pitch * self.panel_size[0] / size[0]
         """The inches from one unit to the next."""
         self.points = self.pitch * POINTS_PER_INCH
-        found = view.superclasses
-        self.superclasses = found if found and found.k > 1 and self.options.borders else None
+        self.superclasses = view.superclasses if view.has_regions and self.options.borders else None
         """The superclasses to outline, if any."""
         self.bordered = list(self.axes)
         self._marked_empty = False

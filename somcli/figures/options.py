@@ -36,6 +36,8 @@ class Options(BaseModel):
     groups: Names = Field(default=(), description="a list of values of data.group")
     borders: bool = Field(default=True, description="true or false")
     between: bool = Field(default=False, description="true or false")
+    shared_axis: bool | None = Field(default=None, description="true or false")
+    variable: str | None = Field(default=None, description="the name of a gridded variable")
     title: str | None = Field(default=None, description="text")
     bare: bool = Field(default=False, description="true or false")
     size: Annotated[tuple[Inches, Inches] | None, BeforeValidator(_pair)] = Field(
@@ -67,7 +69,7 @@ class Options(BaseModel):
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
             wanted = cls.model_fields[name].description
-            typed = cli_or_python(f"--{name}", name)
+            typed = cli_or_python(f"--{name.replace('_', '-')}", name)
             raise InputError(f"{typed} is {given[name]!r}, but must be {wanted}") from None
 
     def without(self, names: Iterable[str]) -> Self:

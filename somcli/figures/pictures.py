@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.image import AxesImage
+from matplotlib.transforms import Bbox
 
 from somcli.figures import geometry
+from somcli.figures.coastlines import draw_coastlines
 from somcli.figures.legends import (
     class_entries,
     marker_entry,
@@ -41,6 +43,7 @@ from somcli.view import Labels, MapView
 _MAX_WRITTEN_UNITS = 900
 _MAX_FIELD_PANELS = 100
 _MAX_MOSAIC_SIDE = 8000
+_COASTS_FROM_POINTS = 30
 
 MASKED = "#a9a9a4"
 
@@ -60,7 +63,7 @@ def images(view: MapView, request: Request) -> Plot:
     ends = float(view.values.min()), float(view.values.max())
     scale = ColorScale(view.values, "gray_r", plot.options, ends)
     _, height, width = pictures.shape
-    image = _mosaic(plot, plot.axes[0], pictures, width / height, scale)
+    image, _ = _mosaic(plot, plot.axes[0], pictures, width / height, scale)
     units = "transformed" if view.transformed else "original"
     plot.colorbar(image, f"Pixel value\n({units} units)", plot.axes[:1])
     if view.labels:
@@ -80,7 +83,9 @@ def _fields(view: MapView, request: Request) -> Plot:
         for ax, (field, pictures) in zip(plot.axes, fields, strict=True):
             heading, scale = _field_scale(view, field, pictures, request)
             plot.heading(ax, heading.replace("\n", " "))
-            image = _mosaic(plot, ax, pictures, _field_shape(field), scale, lift=0.06)
+            image, boxes = _mosaic(plot, ax, pictures, _field_shape(field), scale, lift=0.06)
+            if plot.points >= _COASTS_FROM_POINTS:
+                draw_coastlines(field, [(ax, box) for box in boxes])
             plot.colorbar(image, axes=[ax])
             _write_shares(plot, ax)
         plot.notes.append(_extent_text(fields[0][0]))
@@ -106,10 +111,11 @@ def _aside(plot: MapPlot) -> np.ndarray:
 
 def _mosaic(
     plot: MapPlot, ax: Axes, pictures: np.ndarray, shape: float, scale: ColorScale, lift: float = 0
-) -> AxesImage:
+) -> tuple[AxesImage, list[Bbox]]:
     """Draw all the pictures as one, which is far faster than a picture for each unit.
 
     `shape` is a picture's width over its height, and `lift` leaves room for a line under it.
+    Return the image, and the box that each picture fills.
     """
     grid = plot.grid
     outline = geometry.corners(grid)
@@ -130,7 +136,8 @@ def _mosaic(
     extent = (plot.low[0], right, bottom, plot.low[1])
     image = ax.imshow(canvas, colorizer=scale, extent=extent, interpolation="none", zorder=1)
     plot.cross(ax, plot.view.hits == 0, "white", _aside(plot))
-    return image
+    size = np.array([len(across), len(down)]) / per_step
+    return image, [Bbox([corner, corner + size]) for corner in plot.low + corners / per_step]
 
 
 def _resampled(length: int, new_length: float) -> np.ndarray:
@@ -172,9 +179,10 @@ def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
     axes = plot.subplots(len(fields) * grid.n_units, size, grid.cols, keep_shape=True)
     plot.least_zoom = 0.9
     edges, edge_width = [MUTED] * grid.n_units, RULE_WIDTH
-    if found and found.k > 1 and request.options.borders:
+    if found and view.has_regions and request.options.borders:
         palette = numbered_colors(found.numbers)
         edges, edge_width = [palette[label - 1] for label in found.labels], 2.5
+    numbered = found and found.k > 1 and not view.has_regions and request.options.borders
     for number, (field, pictures) in enumerate(fields):
         label, scale = _field_scale(view, field, pictures, request)
         own = axes[number * grid.n_units :][: grid.n_units]
@@ -187,9 +195,14 @@ def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
                 _mark_coordinates(ax.xaxis, field, "bottom")
             if unit % grid.cols == 0:
                 _mark_coordinates(ax.yaxis, field, "left")
-            plot.heading(ax, f"{name} {unit}: {100 * view.mass[unit] / view.mass.sum():.1f} %")
+            alone = f" (S{found.unit_numbers[unit]})" if found and numbered else ""
+            share = 100 * view.mass[unit] / view.mass.sum()
+            plot.heading(ax, f"{name} {unit}{alone}: {share:.1f} %")
+        box = Bbox.from_bounds(-0.5, -0.5, len(field.x), len(field.y))
+        draw_coastlines(field, [(ax, box) for ax in own])
         plot.colorbar(image, label, own)
-    plot.notes.append("Above each unit is its share of the training rows.")
+    number_note = "its superclass (S) and " if numbered else ""
+    plot.notes.append(f"Above each unit is {number_note}its share of the training rows.")
     if edge_width > RULE_WIDTH:
         plot.legend("Superclass", superclass_entries(view, plot.title_room, palette))
         plot.notes.append("Its frame has the colour of its superclass.")

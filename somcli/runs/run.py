@@ -382,8 +382,8 @@ class Run:
             kind: One of those that `som plot --list` names, such as "umatrix".
             ax: Axes to draw in, for the kinds that have one panel.
             data: The new rows that the "drift" kind shows.
-            **options: Those of `som plot`: `features`, `groups`, `borders`, `between`, `title`,
-                `bare`, `size`, `dpi`, `colormap` and `range`.
+            **options: Those of `som plot`: `features`, `groups`, `borders`, `between`,
+                `shared_axis`, `variable`, `title`, `bare`, `size`, `dpi`, `colormap` and `range`.
         """
         if data is not None and kind != "drift":
             raise InputError(f"the {kind} figure does not take data=; only drift does")

@@ -28,7 +28,8 @@ def weather(y=(60, 70, 80), x=(170, 180, 190), shape=(1, 2), **fields):
 def test_north_is_up_and_land_keeps_its_place(y, land_row):
     figure = draw("images", weather(y), colormap="gray")
 
-    north, south, land = colors_at(figure, [(1, 0), (1, 2), (0, land_row)])
+    # The coast of Siberia runs through the middle of the masked cell.
+    north, south, land = colors_at(figure, [(1, 0), (1, 2), (-0.3, land_row - 0.3)])
 
     assert looks_like([north, south, land], [(1, 1, 1), (0, 0, 0), to_rgb(MASKED)])
     assert centres_of(figure, "80°N")[0][1] > centres_of(figure, "60°N")[0][1]
@@ -80,3 +81,25 @@ def test_each_field_takes_its_own_columns():
 
     assert first[:, 0].tolist() == view.values[:, 5:8].tolist()
     assert second[:, 0].tolist() == view.values[:, 13:].tolist()
+
+
+@pytest.mark.parametrize("x", [(170, 180, 190), (170, -180, -170), (-190, -180, -170)])
+@pytest.mark.parametrize("shape", [(1, 2), (11, 11)])
+def test_coasts_cross_the_date_line(x, shape):
+    figure = draw("images", weather(y=(-30, -20, -10), x=x, shape=shape))
+
+    line = figure.axes[0].lines[0]
+    places = line.get_clip_box().transformed(figure.axes[0].transData.inverted())
+    across, down = ((line.get_xydata() - places.min) / abs(places.size)).T
+    east, north = 165 + 30 * across, -5 - 30 * down
+
+    assert np.nanmin(np.hypot(east - 180, north + 16.3)) < 0.5  # Fiji
+    assert np.nanmin(np.hypot(east - 190, north + 30)) > 10  # Open sea
+
+
+def test_a_superclass_for_each_unit_is_only_numbered():
+    found = make_view(1, 2, k=2).superclasses
+    figure = draw("images", weather(superclasses=found))
+
+    assert "Superclass" not in words(figure)
+    assert f"Unit 1 (S{found.unit_numbers[1]}):" in figure.axes[1].get_title("left")
