@@ -87,7 +87,10 @@ def tables(folder: Path) -> Scores:
         progress(name)
         numbers = table.select_dtypes("number")
         levels = (pd.get_dummies(table[column]) for column in table if column not in numbers)
-        ours, rows = Groups(table), np.column_stack([np.nan_to_num(scale(numbers)), *levels])
+        ours, rows = (
+            Groups(table),
+            np.column_stack([*(np.nan_to_num(scale(numbers[c])) for c in numbers), *levels]),
+        )
         for measure, method, score in against([truth], ours, rows, "Tables"):
             yield measure, method, score
             if measure.endswith("k found") and at % 2:

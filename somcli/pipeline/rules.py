@@ -11,7 +11,7 @@ from somcli.dataset.passes import choose_rows, rows_at
 from somcli.errors import InputError
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.sql import case_expression, check_dialect
-from somcli.superclasses.rules import Bins, Condition, Masks, Rule, Rules, fit_rules
+from somcli.superclasses.rules import Bins, Masks, Rule, RuleCondition, Rules, fit_rules
 from somcli.tables.labels import canonical_label
 
 _MOST_ROWS, _MOST_CELLS, _MOST_RULES = 40_000, 2**22, 200
@@ -115,7 +115,7 @@ def _rules_met(
 
 def _condition(
     name: str, levels: list[str], edges: np.ndarray, mask: np.ndarray, values: np.ndarray
-) -> Condition:
+) -> RuleCondition:
     inside, blank = np.flatnonzero(mask[:-1]), bool(mask[-1])
     or_blank = " or blank" if blank and np.isnan(values).any() else ""
     if levels:
@@ -124,10 +124,10 @@ def _condition(
         )
         text = f"{name} is {' or '.join(met)}{or_blank}" if met else f"{name} is blank"
         if blank:
-            return Condition(name, text, blank, none_of=unmet)
-        return Condition(name, text, blank, one_of=met)
+            return RuleCondition(name, text, blank, none_of=unmet)
+        return RuleCondition(name, text, blank, one_of=met)
     if len(inside) in (0, len(edges) + 1):
-        return Condition(name, f"{name} is {'' if blank else 'not '}blank", blank)
+        return RuleCondition(name, f"{name} is {'' if blank else 'not '}blank", blank)
     limits = [None, *edges.tolist(), None]
     low, high = limits[inside[0]], limits[inside[-1] + 1]
     text = name if high is None else f"{name} < {high:.15g}"
@@ -135,4 +135,4 @@ def _condition(
         text = f"{name} >= {low:.15g}" if high is None else f"{low:.15g} <= {text}"
     if np.isin(values[~np.isnan(values)], (0, 1)).all():
         text = f"{name} is {inside[0]}"
-    return Condition(name, text + or_blank, blank, low, high)
+    return RuleCondition(name, text + or_blank, blank, low, high)

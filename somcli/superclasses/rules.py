@@ -22,7 +22,7 @@ Masks = dict[int, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Condition:
+class RuleCondition:
     """A cell meets every limit that is set. With none, only `blank` decides."""
 
     column: str
@@ -38,7 +38,7 @@ class Condition:
 @dataclass(frozen=True)
 class Rule:
     superclass: int
-    conditions: tuple[Condition, ...]
+    conditions: tuple[RuleCondition, ...]
     rows: int
     precision: float | None
     """The map puts this share of the rule's rows in its superclass."""
