@@ -1,5 +1,6 @@
 """A view is all that figures and the report may know about a run. It holds arrays, and no files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,15 @@ if TYPE_CHECKING:  # Their modules load the kernels, which drawing does not need
     from somcli.analysis.drift import Bins
 
 _ODDEST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The `markers` are columns on one logarithmic scale, to which `transform` takes values."""
+
+    markers: list[int]
+    scale: str
+    transform: Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -222,6 +232,7 @@ class MapView(Summary):
     """
     anomalies: bool = False
     """This is True if `values` are departures from a group's mean."""
+    panel: Panel | None = None
 
     @property
     def columns(self) -> ColumnStats:

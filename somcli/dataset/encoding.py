@@ -65,6 +65,18 @@ class Encoding:
             marked[step.columns] |= not step.reversible
         return marked
 
+    @cached_property
+    def markers(self) -> list[int]:
+        """Return the columns that share a logarithmic scale, if most do, as a cytometer's would.
+
+        They share it if one step transforms them all, or if they are scaled alike.
+        """
+        logs = [step.columns for step in self.steps if step.apply in ("arcsinh", "log", "log1p")]
+        found = sorted({at for columns in logs for at in columns.tolist()})
+        if len(found) <= max(len(self.columns) / 2, 2) or self.irreversible.any():
+            return []
+        return found if len(logs) == 1 or not np.ptp(self.scale[found]) else []
+
     def levels(self, feature: str) -> list[str]:
         return self._levels.get(feature, [])
 

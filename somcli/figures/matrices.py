@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats, share_of
+from somcli.analysis.columns import share_of
 from somcli.figures.legends import (
     superclass_titles,
 )
@@ -24,12 +24,14 @@ from somcli.figures.style import (
 )
 from somcli.figures.text import fitted, widest
 from somcli.number_text import counted, decimals, fixed, percent
+from somcli.superclasses.profiles import superclass_medians
+from somcli.superclasses.titles import Terms
 from somcli.view import MapView
 
 MAX_CLASSES = 60
 
 _MAX_WRITTEN_CELLS = 1500
-_USUAL_COLUMNS = 16
+_USUAL_COLUMNS, _MOST_MARKERS = 16, 64
 _STRONG_DEVIATION = 2.5
 _NAME_ROOM = 1.8
 
@@ -119,33 +121,82 @@ def confusion(view: MapView, request: Request) -> Plot:
 
 def profiles(view: MapView, request: Request) -> Plot:
     plot = Plot(request, "What sets each superclass apart", describe(view))
-    selection = select(view, request.options.features, _USUAL_COLUMNS, described=True)
-    columns, stats = selection.columns, view.profiled.stats
-    shown = view.profiles[:MAX_CLASSES]
-    means = np.array([*(profile.means[columns] for profile in shown), stats.mean[columns]])
-    deviations = np.array([profile.deviations[columns] for profile in shown])
-    reach = float(np.clip(np.abs(deviations).max(), 0.5, _STRONG_DEVIATION))
-    scale = ColorScale(deviations, DIVERGING, plot.options, ends=(-reach, reach))
-    values = np.vstack([deviations, np.full(len(columns), np.nan)])
-    texts = np.transpose([_texts(line, stats, n) for n, line in zip(columns, means.T, strict=True)])
+    stats, shown = view.profiled.stats, view.profiles[:MAX_CLASSES]
+    terms = Terms(np.array([*(profile.means for profile in shown), stats.mean]), view.profiled)
+    room = int(np.clip((~view.columns.is_level).sum(), _USUAL_COLUMNS, _MOST_MARKERS))
+    selection = select(view, request.options.features, room, described=True)
+    columns = selection.columns
+    if not (request.options.features or view.panel):
+        columns = _without_echoes(columns, terms, plot.notes)
+    texts = np.transpose([_texts(terms, column) for column in columns])
+
+    values = np.full(texts.shape, np.nan)
+    if view.panel and (is_marker := np.isin(columns, view.panel.markers)).any():
+        medians = _marker_medians(view)[:, np.array(columns)[is_marker]]
+        values[:, is_marker] = medians
+        written = np.strings.replace(np.strings.mod("%.1f", medians.round(1) + 0.0), "-", "−")
+        texts = texts.astype(object)
+        texts[:, is_marker] = np.where(np.isnan(medians), "", written)
+        scale = ColorScale(values, "viridis", plot.options, (np.nanmin(values), np.nanmax(values)))
+        measure = f"Median after\n{view.panel.scale}"
+        reading = "Numbers estimate the training rows' medians, on the transformed scale."
+        reading += " Unshaded ones are means, in original units." * (not is_marker.all())
+    else:
+        values[:-1] = [profile.deviations[columns] for profile in shown]
+        reach = float(np.clip(np.abs(values[:-1]).max(), 0.5, _STRONG_DEVIATION))
+        scale = ColorScale(values[:-1], DIVERGING, plot.options, ends=(-reach, reach))
+        measure = "Standard deviations\nfrom the overall mean"
+        reading = "Numbers are means of the training rows, in original units."
 
     titles = [*superclass_titles(view)[:MAX_CLASSES], "All"]
     sizes = [*map(view.size_text, shown), counted(view.hits.sum(), "row")]
     rows = [f"{title} ({size})" for title, size in zip(titles, sizes, strict=True)]
-    names = [fitted(name, _NAME_ROOM) for name in selection.names]
-    cell = max(0.45, widest(set(texts.ravel()), SMALL_SIZE) + 0.1), 0.34 if len(rows) <= 16 else 0.2
-    labels = "Superclass", "", "Standard deviations\nfrom the overall mean"
-    written = add_matrix(plot, values, scale, texts, (rows, names), labels, cell)
+    names = [fitted(_heading(terms, column), _NAME_ROOM) for column in columns]
+    width = widest(set(texts.ravel()), SMALL_SIZE)
+    width = max(0.45, width + 0.1) if len(columns) <= 2 * _USUAL_COLUMNS else width + 0.04
+    cell = width, 0.34 if len(rows) <= 16 else 0.2
+    if add_matrix(plot, values, scale, texts, (rows, names), ("Superclass", "", measure), cell):
+        plot.notes.insert(0, reading)
     plot.least_zoom = max(plot.least_zoom, 0.8)  # This keeps room for the numbers.
-    if written:
-        plot.notes.append("Numbers are means of the training rows, in original units.")
     plot.notes += [*first_only(len(view.profiles), MAX_CLASSES, "superclasses"), *selection.notes]
     plot.advice += selection.advice
     return plot
 
 
-def _texts(means: np.ndarray, stats: ColumnStats, column: int) -> list[str]:
-    """Format a level's shares, or else means to a tenth of the column's deviation or better."""
-    spread = np.nan_to_num(stats.deviation[column]) or np.fmax.reduce(np.abs(means), initial=0) or 1
-    write = percent if stats.is_level[column] else lambda mean: fixed(mean, decimals(spread, 2))
+def _without_echoes(columns: list[int], terms: Terms, notes: list[str]) -> list[int]:
+    """Keep the first of the variables that say the same, and name the others in `notes`."""
+    kept: list[int] = []
+    echoes: dict[str, None] = {}
+    for column in columns:
+        others = np.array(
+            [at for at in kept if terms.variables[at] != terms.variables[column]], int
+        )
+        if len(same := others[terms.echoes(column, others)]):
+            names = (fitted(_heading(terms, at), _NAME_ROOM) for at in (column, same[0]))
+            echoes[" with ".join(names)] = None
+        else:
+            kept.append(column)
+    if echoes:
+        notes.append(f"Left out, as it varies in step: {'; '.join(echoes)}.")
+    return kept
+
+
+def _marker_medians(view: MapView) -> np.ndarray:
+    """Return the features' transformed medians in each shown superclass, and then in all rows."""
+    assert view.panel and view.superclasses
+    labels = view.superclasses.labels
+    own, overall = (superclass_medians(of, view.features) for of in (labels, np.ones_like(labels)))
+    return view.panel.transform(np.vstack([own[:MAX_CLASSES], overall]))
+
+
+def _heading(terms: Terms, column: int) -> str:
+    level = terms.level(column) if terms.is_flag[column] else ""
+    return terms.columns.stats.names[column] + (level and f"={level}")
+
+
+def _texts(terms: Terms, column: int) -> list[str]:
+    """Format a level's or flag's shares, or else means to a tenth of the deviation or better."""
+    means, deviation = terms.shares[:, column], terms.columns.stats.deviation[column]
+    spread = np.nan_to_num(deviation) or np.fmax.reduce(np.abs(means), initial=0) or 1
+    write = percent if terms.is_share[column] else lambda mean: fixed(mean, decimals(spread, 2))
     return ["" if np.isnan(mean) else write(mean).replace("-", "−") for mean in means]

@@ -60,8 +60,8 @@ def select(
         variables.setdefault(variable, []).append(column)
     if features:
         columns = named(features, variables | by_position(stats.names), "feature")
-        notes = first_only(len(columns), MAX_CHOSEN, "columns")
-        columns = columns[:MAX_CHOSEN]
+        notes = first_only(len(columns), max(room, MAX_CHOSEN), "columns")
+        columns = columns[: max(room, MAX_CHOSEN)]
         return Selection(columns, [stats.names[column] for column in columns], notes, [])
 
     # The second of two levels says nothing new. The rarer is kept, as it is what a rate counts.

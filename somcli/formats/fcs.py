@@ -1,4 +1,4 @@
-"""Read flow and mass cytometry files (FCS 2.0 to 3.2), with a row for each event.
+"""Read and write flow and mass cytometry files (FCS 2.0 to 3.2), with a row for each event.
 
 FlowIO reads the keywords. The events are read here, since it would load them all at once, and its
 powers of ten would differ between processors.
@@ -7,9 +7,11 @@ powers of ten would differ between processors.
 import io
 import math
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 import flowio
@@ -19,6 +21,7 @@ from flowio.exceptions import FlowIOException
 from somcli.config.data import Data
 from somcli.core.logarithm import exp
 from somcli.errors import InputError
+from somcli.files import atomic
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
 from somcli.formats.source import Cells, Declared, Source, exact_dtype
@@ -33,6 +36,8 @@ _BOOKKEEPING = re.compile(
     r"|(event|cell)[ _]?(#|count|id|index|no|num|number)"
 )
 """These are the names and types (`$PnTYPE`) of an instrument's clocks and counters."""
+_RESULT = re.compile(r"(som_)+(unit|superclass)")
+_STORAGE = re.compile(r"(p\d+)?datatype|p\d+e")
 
 
 def _offset(written: str | bytes) -> int:
@@ -103,7 +108,7 @@ class FcsSource(Source):
             compensate = layout is not None and layout.reading.compensated
         with file.explaining(FlowIOException, ValueError, LookupError, re.error):
             fcs, by_header = _keywords(file)
-            text = {key: value.strip() for key, value in fcs.text.items()}
+            self._text = text = {key: value.strip() for key, value in fcs.text.items()}
             self._channels = [fcs.channels[n] for n in range(1, fcs.channel_count + 1)]
             super().__init__(
                 file.name, _names(self._channels), fcs.event_count, Declared(all_numeric=True)
@@ -119,6 +124,11 @@ class FcsSource(Source):
             for at, names in enumerate(zip(self.names, detectors, strict=True))
             if any(map(_BOOKKEEPING.fullmatch, (*names, text.get(f"p{at + 1}type", ""))))
         } | dict.fromkeys(clocks, "the time of the event")
+        self.declared.not_features |= {
+            at: "a result of som map"
+            for at, name in enumerate(detectors)
+            if _RESULT.fullmatch(name)
+        }
         self.reading = Reading(compensated=compensate)
         if text.get("nextdata", "").strip("0"):
             self.note(f"{file.name} holds several data sets, of which the first was read")
@@ -191,12 +201,14 @@ class FcsSource(Source):
     def dtype(self, column: int) -> np.dtype:
         return exact_dtype(self._event[column] if self._is_as_stored(column) else np.dtype(float))
 
-    def _linear(self, column: int, stored: np.ndarray) -> np.ndarray:
+    def _linear(self, column: int, stored: np.ndarray, *, keep_gain: bool = False) -> np.ndarray:
         """Return a channel's values as they were before the instrument amplified them."""
         channel = self._channels[column]
         (decades, at_zero), top = channel["pne"], channel["pnr"]
         if stored.dtype.kind == "u" and 1 < top < 2 ** (8 * stored.itemsize - 1) + 1:
             stored = stored & (2 ** (int(top) - 1).bit_length() - 1)  # Higher bits are flags.
+        if keep_gain and (column in self._time_steps or not decades):
+            return stored
         if column in self._time_steps:
             return stored * np.float64(self._time_steps[column])
         if decades:
@@ -216,11 +228,39 @@ class FcsSource(Source):
         return values.T
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+        for first, events in self._events(start):
+            yield Cells(first, len(events), self._values(events), self.row_place(first))
+
+    def _events(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
         size = self._event.itemsize
         step = max(1, _BLOCK_BYTES // size)
         with self.file.open() as stream:
             stream.seek(self._offset + start * size)
             for first in range(start, self.estimated_rows, step):
                 count = min(step, self.estimated_rows - first)
-                events = np.frombuffer(stream.read(count * size), self._event, count)
-                yield Cells(first, count, self._values(events), self.row_place(first))
+                yield first, np.frombuffer(stream.read(count * size), self._event, count)
+
+    def write_copy(self, target: Path, added: Mapping[str, np.ndarray]) -> None:
+        """Write the uncompensated events and the keywords, with `added` channels of integers."""
+        width = len(self.names)
+        # FlowIO cannot write a value that is blank, or has its delimiter at either end.
+        text = {key.replace("/", "//"): value.strip("/") for key, value in self._text.items()}
+        text = {key: value for key, value in text.items() if value and not _STORAGE.fullmatch(key)}
+        text["originality"] = "DataModified"
+        for at, channel in enumerate(self._channels):
+            decades, at_zero = channel["pne"]
+            if decades and at not in self._time_steps:  # The standard has floats only as linear.
+                text |= {f"p{at + 1}g": "1", f"p{at + 1}r": str(math.ceil(at_zero * 10**decades))}
+        for number, cells in enumerate(added.values(), width + 1):
+            text |= {f"p{number}g": "1", f"p{number}r": str(cells.max() + 2)}
+
+        floats = array("f", [0]) * (self.estimated_rows * (width + len(added)))
+        values = np.frombuffer(floats, np.float32).reshape(self.estimated_rows, -1)
+        values[:, width:] = np.transpose(list(added.values()))
+        for first, events in self._events(0):
+            for at, name in enumerate(self._event.names or ()):
+                stored = self._linear(at, events[name], keep_gain=True)
+                values[first : first + len(events), at] = stored
+        detectors, markers = ([*(c[key] for c in self._channels), *added] for key in ("pnn", "pns"))
+        with atomic(target) as partial, partial.open("wb") as stream:
+            flowio.create_fcs(stream, floats, detectors, markers, text)

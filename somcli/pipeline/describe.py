@@ -47,19 +47,24 @@ def unit_columns(
     return UnitColumns(stats, tidy(sums.means), sums.counts, quantiles, sums.masses)
 
 
-def without_exact_values(columns: UnitColumns, hits: np.ndarray) -> UnitColumns:
+def without_exact_values(
+    columns: UnitColumns, hits: np.ndarray, markers: Sequence[int] = ()
+) -> UnitColumns:
     """Round what could be one row's own number, unless that row is alone on its unit.
 
-    The means and quantiles are rounded in place, as they may be large.
+    The means and quantiles are rounded in place, as they may be large. The `markers` are read on
+    a logarithmic scale, so each of their quantiles gets a step that suits its own size.
     """
     stats, counts = columns.stats, columns.with_each_count.counts
     steps = np.where(stats.is_level, 0, round_step(stats.deviation))
+    is_marker = np.isin(np.arange(len(steps)), markers)
     for unit in np.flatnonzero(hits > 1):
         means, quantiles = columns.means[unit], columns.quantiles[:, unit]
         # In a column with a long tail, its step would turn all the small values into 0.
         sizes = np.fmax(np.abs(quantiles).max(axis=0), np.abs(means))
         own = np.minimum(steps, round_step(sizes / 2))
-        quantiles[:] = to_step(quantiles, own)
+        each = np.where(is_marker, np.minimum(own, round_step(np.abs(quantiles) / 2)), own)
+        quantiles[:] = to_step(quantiles, each)
         if (only_cell := counts[unit] == 1).any():
             means[only_cell] = to_step(means[only_cell], own[only_cell])
     low, high = round_range(stats.minimum, stats.maximum, steps)

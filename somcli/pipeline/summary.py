@@ -40,7 +40,7 @@ from somcli.pipeline.place import Metrics, Placement
 from somcli.pipeline.prepare import Inputs
 from somcli.pipeline.weights import Learned
 from somcli.superclasses.result import Superclasses
-from somcli.view import Confusion, Labels, Listing, MapView, Projection, Summary
+from somcli.view import Confusion, Labels, Listing, MapView, Panel, Projection, Summary
 
 MOST_PROJECTED = 5_000
 
@@ -93,7 +93,7 @@ def summarize(
         masses=tally.mass if dataset.weighted else None,
         effective_rows=tally.effective_rows if dataset.weighted else None,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
-        features=without_exact_values(features, tally.hits),
+        features=without_exact_values(features, tally.hits, model.encoding.markers),
         projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
         listing=listing,
         class_counts={
@@ -254,8 +254,15 @@ def build_view(
         pixels=_pixels(encoding, config.data.image),
         fields=encoding.layout.fields,
         transformed=tuple(encoding.names[at] for at in np.flatnonzero(encoding.irreversible)),
+        panel=_panel(encoding),
         anomalies=any(step.by for step in encoding.steps),
     )
+
+
+def _panel(encoding: Encoding) -> Panel | None:
+    unscaled = replace(encoding, offset=0 * encoding.offset, scale=np.ones_like(encoding.scale))
+    scale = " and ".join(dict.fromkeys(step.apply for step in encoding.steps))
+    return Panel(encoding.markers, scale, unscaled.to_scaled) if encoding.markers else None
 
 
 def _pixels(encoding: Encoding, image: tuple[int, int] | None) -> np.ndarray | None:
