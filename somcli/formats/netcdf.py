@@ -31,6 +31,7 @@ from somcli.formats.netcdf_variables import (
     least_size,
     numeric_variables,
 )
+from somcli.formats.raster import Raster
 from somcli.formats.source import Cells, Declared, Source, block_rows
 
 _LOCK = threading.RLock()
@@ -191,12 +192,27 @@ class NetcdfSource(Source):
         beside = range(self._width, len(self.names))
         self.declared.not_features = dict.fromkeys(beside, "a coordinate")
         self.declared.index_levels = tuple(beside[-1:])
+        self.declared.raster = self._raster()
         for column, axis in zip(beside, self._coordinates, strict=False):
             if axis.kind == "time":
                 self.declared.calendar = axis.calendar
                 self.declared.time_column = column if len(self._samples) == 1 else None
                 if not axis.time_units and axis.values.dtype.kind == "f":
                     self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
+
+    def _raster(self) -> Raster | None:
+        """Return where the rows lie, if they run over the two dimensions of a plane."""
+        by_kind = {axis.kind: axis for axis in self._samples if axis.values.dtype.kind == "f"}
+        plane = next((plane for plane in _PLANES if {*plane} == by_kind.keys()), None)
+        if plane is None or len(self._samples) != 2:
+            return None
+        axes = [by_kind[kind] for kind in plane]
+        return Raster(
+            {axis.name: axis.values for axis in axes},
+            geographic=plane[0] == "latitude" and axes[0].coordinates is not None,
+            flipped=tuple(at for at, axis in enumerate(axes) if axis.upright().flipped),
+            by_column=axes[0] is self._samples[1],
+        )
 
     def _find_fields(self, data: Data, layout: Layout | None) -> None:
         first = 0
@@ -258,7 +274,7 @@ class NetcdfSource(Source):
 
 
 @contextmanager
-def _created(path: Path) -> Iterator[Any]:
+def created(path: Path) -> Iterator[Any]:
     """Yield a dataset in memory and write it afterwards, as Python can open any path."""
     with _LOCK:
         dataset = netCDF4.Dataset("new.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=1)
@@ -278,7 +294,7 @@ def write_prototypes(
     `shape` is the map's rows and columns. NetCDF 3 has the same bytes from any library version.
     """
     units = np.arange(len(values), dtype=np.int32)
-    with _created(path) as dataset:
+    with created(path) as dataset:
 
         def add(name: str, dimensions: tuple[str, ...], content: np.ndarray, **facts: str) -> None:
             blank = np.nan if len(dimensions) > 1 else None

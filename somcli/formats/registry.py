@@ -98,6 +98,18 @@ FORMATS = (
         "NetCDF", rb"CDF[\x01\x02\x05]|" + _HDF5, (".nc", ".nc4"), "netcdf:NetcdfSource",
         ("variable", "samples", "area_weights"), library="netCDF4", seeks=True,
     ),
+    Format(
+        "GeoTIFF", rb"II[*+]\0|MM\0[*+]", (), "pixels:SceneSource",
+        library="rasterio", seeks=True,
+    ),
+    Format(  # Pillow would keep only 8 of these bits.
+        "16-bit colour PNG", rb"\x89PNG(?s:.{20})\x10[\x02\x04\x06]", (),
+        "pixels:SceneSource", library="rasterio", seeks=True,
+    ),
+    Format(
+        "PNG or JPEG", rb"\x89PNG|\xff\xd8\xff", (),
+        "pixels:PictureSource", seeks=True,
+    ),
     Format("a Feather file of version 1", rb"FEA1(?s:.{0,99})\0", remedy="save it as version 2"),
     Format("an Arrow stream", rb"\xff{4}(?s:..)\0\0", (".arrows",)),
     Format("an SPSS portable file", None, (".por",), remedy="save it as .sav"),
@@ -110,10 +122,6 @@ FORMATS = (
     Format(
         "a GRIB file", rb"(?s:.{0,64})GRIB(?s:...)[\x01\x02]", (".grib", ".grib2", ".grb", ".grb2"),
         remedy="convert it to NetCDF, as cdo -f nc copy does",
-    ),
-    Format(
-        "a TIFF or GeoTIFF picture", rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"),
-        remedy="convert it to NetCDF, as gdal_translate does, or save its pixels as .npy",
     ),
     Format("a LAS point cloud", rb"LASF(?s:.{20})\x01", (".laz",)),
     Format("a LAS well log", _AFTER_COMMENTS + rb"~[Vv].*\s+(?:#.*\s+)*VERS", (".las",)),
@@ -129,7 +137,6 @@ FORMATS = (
     Format("an SQLite database", rb"SQLite format 3\0"),
     Format("a Python pickle", rb"\x80[\x04\x05]\x95"),
     Format("a PDF", rb"%PDF"),
-    Format("a picture", rb"\x89PNG|\xff\xd8\xff", remedy="save the pixels as .npy"),
     Format("a tar archive", rb"(?s:.{257})ustar(\0|  \0)", remedy="unpack it"),
     Format("a zstd, 7z or RAR archive", rb"\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a", remedy="unpack it"),
 )  # fmt: skip

@@ -21,6 +21,7 @@ from somcli.formats.numbers import (
     clashing_symbols,
     holds_symbols,
 )
+from somcli.formats.raster import Raster
 
 BLOCK_CELLS = 1 << 20
 ROW_NAMES = "(row names)"
@@ -90,6 +91,8 @@ class Declared:
     image: tuple[int, int] | None = None
     """The height and width, if each row is a picture."""
     fields: tuple[Field, ...] = ()
+    raster: Raster | None = None
+    """Where the rows lie, if each is a pixel or a cell of a grid."""
 
     @property
     def index_column(self) -> int | None:

@@ -31,6 +31,7 @@ from somcli.formats.write import ColumnBlock
 from somcli.model import Model
 from somcli.pipeline.describe import described_rows
 from somcli.pipeline.place import Placement, RowResults
+from somcli.pipeline.scene import coordinates
 from somcli.view import Groups, Listing, OddRows, Prediction
 
 _SHOWN = ("source_file", "group", "time")
@@ -171,7 +172,7 @@ def _has_missing(table: Assignments) -> bool:
 def _heading(extra: Extra, model: Model) -> str:
     """A group or time column keeps its own name, unless this table has another use for it."""
     words = ("", *model.targets, *(model.classifier.classes if model.classifier else ()))
-    names = (column.name for column in COLUMNS if column.how is not _extras)
+    names = (column.name for column in COLUMNS if column.name != "{}")
     taken = any(extra.name == name.format(word) for name in names for word in words)
     return f"{extra.role}_{extra.name}" if taken else extra.name
 
@@ -187,6 +188,17 @@ def _extras(rows: _Rows) -> ColumnBlock:
         return pa.repeat(arrow.text(only), len(rows.placed.winners))
 
     return {heading: cells(extra) for heading, extra in rows.table.extras.items()}
+
+
+def _coordinates(rows: _Rows) -> ColumnBlock:
+    """Return the coordinates of pixels or cells, which are blank for test files that lack them."""
+    first, count = rows.number * rows.dataset.block_rows, len(rows.placed.winners)
+    own = coordinates(rows.dataset.table, first, first + count)
+    return {
+        name: own.get(name, np.ma.masked_all(count, cells.dtype))
+        for name, cells in coordinates(rows.table.datasets[0].table, 0, 0).items()
+        if name not in rows.table.extras
+    }
 
 
 def _predicted(rows: _Rows) -> pa.Array:
@@ -259,6 +271,7 @@ COLUMNS = (
         "outlier_score", lambda rows: rows.placed.scores, lambda table: table.model.surroundings
     ),
     Column("missing", lambda rows: rows.placed.missing, _has_missing),
+    Column("{}", _coordinates),
 )
 
 

@@ -153,7 +153,6 @@ def test_without_the_extra_the_message_says_how_to_get_it(
     [
         ("a.las", b"LASF" + bytes(20) + b"\1\4", "LAS point cloud"),
         ("a.txt", b"~Version information\n VERS. 2.0 :\n", "LAS well log"),
-        ("a.tif", b"II*\0\x08", "GeoTIFF"),
         ("a.h5ad", b"\x89HDF\r\n\x1a\n", "h5ad"),
         ("a.h5", b"\x89HDF\r\n\x1a\n", "HDF5"),
         ("a", b"GRIB\0\0\0\2", "GRIB"),

@@ -1,0 +1,117 @@
+"""Say where rows lie if they are the pixels or cells of a raster, and write their superclasses."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somcli.errors import InputError
+from somcli.files import atomic
+
+RASTER_SUFFIXES = (".tif", ".tiff", ".png", ".nc")
+
+
+@dataclass(frozen=True)
+class Raster:
+    axes: Mapping[str, np.ndarray]
+    """These are the coordinates of the lines and then of the columns, in the file's order."""
+    georeference: Mapping[str, Any] = field(default_factory=dict)
+    """A GeoTIFF has these keywords of rasterio: `crs`, and `transform`, `gcps` or `rpcs`."""
+    geographic: bool = False
+    """Whether the axes are latitude and longitude."""
+    flipped: tuple[int, ...] = ()
+    """These axes must be reversed to put north at the top and west on the left."""
+    by_column: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes.values()))
+
+    def places(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the line and the column of each row, all counted from 0."""
+        return np.unravel_index(rows, self.shape, "F" if self.by_column else "C")
+
+    def coordinates(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        places = self.places(rows)
+        found = {name: axis[at] for (name, axis), at in zip(self.axes.items(), places, strict=True)}
+        if t := self.georeference.get("transform"):
+            line, column = places[0] + 0.5, places[1] + 0.5
+            found |= {"x": t.a * column + t.b * line + t.c, "y": t.d * column + t.e * line + t.f}
+        return found
+
+    def map_axes(self) -> Mapping[str, np.ndarray]:
+        """Return `axes`, in the map's coordinates if a GeoTIFF has them and is not rotated."""
+        if not (t := self.georeference.get("transform")) or t.b or t.d:
+            return self.axes
+        lines, columns = (axis + 0.5 for axis in self.axes.values())
+        return {"y": t.e * lines + t.f, "x": t.a * columns + t.c}
+
+
+def write_raster(path: Path, raster: Raster, numbers: np.ndarray, colors: Sequence[str]) -> None:
+    """Write each place's superclass, with 0 for no data. `colors` are those of numbers from 1."""
+    palette = [(0, 0, 0, 0), *((*bytes.fromhex(color[1:]), 255) for color in colors)]
+    if path.suffix.lower() == ".nc":
+        return _write_netcdf(path, raster, numbers)
+    numbers = np.flip(numbers, raster.flipped)
+    with atomic(path) as partial:
+        if path.suffix.lower() == ".png":
+            from PIL import Image
+
+            picture = Image.fromarray(numbers)
+            if numbers.dtype == np.uint8:
+                picture.putpalette([level for color in palette for level in color[:3]])
+            picture.save(partial, "PNG", transparency=0)
+        else:
+            partial.write_bytes(_geotiff(raster, numbers, palette))
+
+
+def _georeference(raster: Raster) -> Mapping[str, Any]:
+    """Return a picture's own georeferencing, or make that of a NetCDF grid."""
+    from rasterio import Affine
+
+    if "crs" in raster.georeference:
+        return raster.georeference
+    edges = []
+    for number, (name, axis) in enumerate(raster.axes.items()):
+        centres = (axis[::-1] if number in raster.flipped else axis).astype(np.float64)
+        step = (centres[-1] - centres[0]) / max(len(centres) - 1, 1)
+        if not step or not np.allclose(np.diff(centres), step, rtol=0.01, atol=0):
+            raise InputError(f"a GeoTIFF needs even steps, which {name} lacks; write a .nc file")
+        edges.append((step, centres[0] - step / 2))
+    (height, top), (width, left) = edges
+    crs = "EPSG:4326" if raster.geographic else None
+    return {"crs": crs, "transform": Affine(width, 0, left, 0, height, top)}
+
+
+def _geotiff(raster: Raster, numbers: np.ndarray, palette: Sequence[tuple[int, ...]]) -> bytes:
+    from rasterio import MemoryFile
+    from rasterio.errors import NotGeoreferencedWarning
+
+    profile = {"dtype": numbers.dtype, "nodata": 0, "compress": "deflate", **_georeference(raster)}
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with (memory := MemoryFile()).open("GTiff", *numbers.shape[::-1], 1, **profile) as scene:
+            scene.write_colormap(1, dict(enumerate(palette)))
+            scene.set_band_description(1, "superclass")
+            scene.write(numbers, 1)
+        with memory:
+            return memory.read()
+
+
+def _write_netcdf(path: Path, raster: Raster, numbers: np.ndarray) -> None:
+    from somcli.formats.netcdf import created
+
+    axes = raster.map_axes()
+    with created(path) as dataset:
+        for (name, axis), units in zip(axes.items(), ("north", "east"), strict=True):
+            dataset.createDimension(name, len(axis))
+            dataset.createVariable(name, "f8", (name,))[:] = axis
+            if raster.geographic:
+                dataset[name].units = f"degrees_{units}"
+        dataset.createVariable("superclass", "i4", tuple(axes), fill_value=0)[:] = numbers
+        if axes is not raster.axes and (crs := raster.georeference["crs"]):
+            dataset.createVariable("crs", "i4").crs_wkt = crs.to_wkt()
+            dataset["superclass"].grid_mapping = "crs"
+            dataset["y"].axis, dataset["x"].axis = "Y", "X"
