@@ -45,6 +45,16 @@ class Field:
     """The height, depth or pressure, if the variable lies on just one."""
 
 
+class Choice(NamedTuple):
+    """A choice is a condition of `data.where` on a dimension of a grid."""
+
+    dimension: str
+    listed: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    low: float | None = None
+    high: float | None = None
+
+
 @dataclass(frozen=True)
 class Reading:
     """These choices in reading the training data also hold for new data of the same format."""
@@ -55,6 +65,9 @@ class Reading:
     variables: tuple[str, ...] = ()
     sample_dimensions: tuple[str, ...] = ()
     pixels_by_column: bool = False
+    described: tuple[str, ...] = ()
+    """These variables are read beside `variables`, where the data has them."""
+    choices: tuple[Choice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +95,19 @@ class Layout:
     decimal_mark: DecimalMark = field(default_factory=DecimalMark)
     ordered: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Each ordered feature maps to its levels. Its values are their ranks, from 1."""
+    described_fields: tuple[Field, ...] = ()
+    """Their `first_feature` counts among the described columns of numbers."""
+    first_month: int = 1
+    """From this month on, a date counts to the next year, unless it is January."""
+
+    @cached_property
+    def described_cells(self) -> dict[str, tuple[str, ...]]:
+        """Return the columns of each described field, line by line."""
+        names = tuple(e.name for e in self.extras if (e.role, e.kind) == ("describe", "number"))
+        return {
+            own.variable: names[own.first_feature :][: len(own.y) * len(own.x)]
+            for own in self.described_fields
+        }
 
     @cached_property
     def column_names(self) -> Names:

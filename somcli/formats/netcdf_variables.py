@@ -13,7 +13,9 @@ import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.layout import Choice
 from somcli.formats.names import listing
+from somcli.formats.numbers import plain_values
 from somcli.formats.source import exact_dtype
 
 _SIGNS = {
@@ -50,6 +52,8 @@ class Dimension:
     flipped: bool = False
     backwards: bool | None = None
     """Whether y runs north, or x west, where the latitudes or longitudes of the cells tell."""
+    picked: np.ndarray | None = None
+    """These are the positions in the file, if `data.where` chose among them."""
 
     @property
     def values(self) -> np.ndarray:
@@ -64,6 +68,50 @@ class Dimension:
         if by_coordinates if self.backwards is None else self.backwards:
             return replace(self, coordinates=self.values[::-1], flipped=True)
         return self
+
+    def answers_to(self, key: str) -> bool:
+        """Tell whether `key` names this dimension. Files differ, as in lat and latitude."""
+        alike = self.kind in ("latitude", "longitude", "vertical") and _kind(key, {}) == self.kind
+        return alike or key.lower() == self.name.lower()
+
+    def chosen(self, choice: Choice, file: str) -> "Dimension":
+        """Return the part that meets `choice`. Longitudes run east from its low end."""
+        values, (key, listed, excluded, low, high) = self.values, choice
+        numeric = values.dtype.kind == "f" and not self.time_units
+        circular = numeric and self.kind == "longitude" and self.coordinates is not None
+
+        def among(words: Sequence[str]) -> np.ndarray:
+            if not numeric:
+                return np.isin(arrow.as_text(self.column()).to_pylist(), words)
+            apart = np.subtract.outer(values, plain_values(words)).round(4)
+            return ((apart % 360 if circular else apart) == 0).any(axis=1)
+
+        meets = ~among(excluded) & (among(listed) if listed else True)
+        if (low, high) != (None, None):
+            if not numeric:
+                raise InputError(f"data.where.{key}: min and max need numbers; list its values")
+            west, east = values.min() if low is None else low, values.max() if high is None else high
+            if circular:
+                whole = None not in (low, high) and east - west >= 360
+                east = west + (360 if whole else round(east - west, 4) % 360)
+                turn = 360 * (east > 360)
+                west, east = round(west - turn, 4), round(east - turn, 4)
+                values = (west + (values - west).round(4) % 360).round(4)
+            meets &= (values >= west) & (values <= east)
+        picked = np.flatnonzero(meets)
+        if circular and (low, high) != (None, None):
+            picked = picked[np.unique(values[picked], return_index=True)[1]]
+        if not len(picked):
+            held = listing(arrow.as_text(self.column()).to_pylist(), 20)
+            raise InputError(f"no {self.name} of {file} meets data.where.{key}; it has {held}")
+        return replace(self, size=len(picked), coordinates=values[picked], picked=picked)
+
+    @property
+    def span(self) -> slice:
+        """Return the stretch of the file that holds all of this dimension."""
+        if self.picked is None:
+            return slice(0, self.size)
+        return slice(int(self.picked.min()), int(self.picked.max()) + 1)
 
     def places(self) -> tuple[float, ...]:
         """Return where an upright axis's cells are drawn, with y rising to the north."""
@@ -306,9 +354,9 @@ def numeric_variables(dataset: Any) -> dict[str, Variable]:
 
 
 def choose_variables(
-    file: str, variables: Mapping[str, Variable], wanted: Sequence[str]
+    file: str, variables: Mapping[str, Variable], wanted: Sequence[str], described: Sequence[str]
 ) -> list[Variable]:
-    """Return the variables to read.
+    """Return the variables to train on. Other files may hold some of those that are `wanted`.
 
     Without `wanted`, that is the only variable, the only one over time, or all the columns of a
     table.
@@ -317,12 +365,12 @@ def choose_variables(
         raise InputError(f"{file} has no variable of numbers; give a file with one")
     data = [each for each in variables.values() if not each.auxiliary] or list(variables.values())
     choices = f"set data.variable to one or several of: {listing(list(map(str, data)), 30)}"
-    for name in wanted:
-        if name not in variables:
-            raise InputError(f"{file} has no variable {name!r} with numbers to read; {choices}")
+    if wanted and not described and variables.keys().isdisjoint(wanted):
+        raise InputError(f"{file} has no variable {wanted[0]!r} with numbers to read; {choices}")
     if wanted:
-        return [variables[name] for name in dict.fromkeys(wanted)]
+        return [variables[n] for n in dict.fromkeys(wanted) if n in variables.keys() - described]
     data = [each for each in data if any(axis.kind == "time" for axis in each.axes)] or data
+    data = [each for each in data if each.name not in described]
     if len(data) > 1 and any(each.axes != data[0].axes[:1] for each in data):
         raise InputError(f"{file} has several variables; {choices}")
     return data

@@ -57,6 +57,10 @@ class Dates(NamedTuple):
     year: np.ndarray
     month: np.ndarray
 
+    def season_year(self, first_month: int) -> np.ndarray:
+        """Return the year of each date's January, in years that begin with `first_month`."""
+        return self.year + (self.month >= first_month) * (first_month > 1)
+
 
 def _days_since_1970(months: np.ndarray, calendar: str) -> np.ndarray:
     """Return the day on which each month starts. Months count from January 1970."""

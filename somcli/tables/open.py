@@ -35,7 +35,19 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
     sources = open_sources(files, data, layout, labels)
     if layout is None or data.test is None:  # Test files inherit the training files' keys.
         check_settings(data, sources, labels)
-    return _table(sources, labels, data, layout, [file.path for file in files + label_files])
+    if not all(source.reading.sample_dimensions for source in sources):
+        return _table(sources, labels, data, layout, [file.path for file in files + label_files])
+    from somcli.formats import netcdf_joined  # Its library is optional.
+
+    data = netcdf_joined.with_described_cells(data, sources)
+    sources = netcdf_joined.joined(sources)
+    # A table takes its first files for those of its sources.
+    leading = [source.origin for source in sources]
+    files = sorted(files, key=lambda file: file not in leading)
+    table = _table(sources, labels, data, layout, [file.path for file in files + label_files])
+    for part in table.parts:
+        netcdf_joined.check_times(part.source)
+    return table
 
 
 def open_tables(data: Data) -> tuple[Table, Table | None]:
@@ -75,7 +87,8 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     extras += [extra for extra in table.extras if extra.role == "weight"]
     layout = replace(layout, extras=tuple(extras), label_column=None)
     unused = dict.fromkeys(("features", "id", "label", "label_path"))
-    files = table.files[: len(table.parts)]  # A pipe can be read again only from its copy.
+    # A pipe can be read again only from its copy.
+    files = table.files[:-1] if data.label_path else table.files
     data = data.model_copy(update=unused | {"exclude": (), "categorical": (), "path": files})
     if files:
         return open_table(data, layout)

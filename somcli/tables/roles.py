@@ -27,6 +27,7 @@ from somcli.tables.parts import (
     positions_in,
     wrong_width,
 )
+from somcli.tables.where import first_month
 
 Given = Mapping[str, list[int]]
 """This maps each role to the indices of its columns."""
@@ -163,14 +164,14 @@ def _check_classes(
     )
 
 
-def _whole_fields(first: Source, features: Sequence[int], data: Data) -> Iterator[Field]:
-    """Yield the gridded variables whose cells are all features, in order."""
+def _whole_fields(first: Source, features: Sequence[int], *, weighed: bool) -> Iterator[Field]:
+    """Yield the gridded variables whose cells are all among `features`, in order."""
     for field in first.declared.fields:
         cells = range(field.first_feature, field.first_feature + len(field.y) * len(field.x))
         at = features.index(cells[0]) if cells[0] in features else 0
         if features[at : at + len(cells)] == list(cells):
             yield replace(field, first_feature=at)
-        elif data.area_weights and not set(cells).isdisjoint(features):
+        elif weighed and not set(cells).isdisjoint(features):
             raise InputError(
                 f"data.area_weights needs every cell of {field.variable} as a feature; "
                 "remove data.features and data.exclude, or data.area_weights"
@@ -238,11 +239,17 @@ def _layout(
         columns=tuple(first.names),
         extras=(*filter(present.get, present), *_other_extras(names, data, given, categorical)),
         na_levels=tuple(na_levels),
-        fields=tuple(_whole_fields(first, features, data)),
+        fields=tuple(_whole_fields(first, features, weighed=bool(data.area_weights))),
         reading=first.reading,
         decimal_mark=training_mark(sources),
     )
-    return replace(layout, layers=layer_features(layout, data))
+    numbers = [i for i in given["describe"] if i not in categorical and i not in given["target"]]
+    return replace(
+        layout,
+        layers=layer_features(layout, data),
+        described_fields=tuple(_whole_fields(first, numbers, weighed=False)),
+        first_month=first_month(data),
+    )
 
 
 def _few_words(

@@ -26,6 +26,26 @@ FAILS, UNREADABLE, MEETS = np.arange(3, dtype=np.int8)
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d:?\d*)$"
 
 
+def _season(data: Data) -> list[int]:
+    """Return the months of `data.where` in order, if they run unbroken across New Year."""
+    given = data.where.get("time.month", ())
+    if isinstance(given, Condition):
+        ends = plain_values([str(given.min), str(given.max)])
+        wraps = len(ends) == 2 and ends[0] > ends[1]
+        months = {m for m in range(1, 13) if wraps and not ends[1] < m < ends[0]}
+    else:
+        months = {m for m in range(1, 13) if m in plain_values(given)}
+    starts = [month for month in months if (month - 2) % 12 + 1 not in months]
+    if len(starts) != 1 or not {12, 1} <= months:
+        return []
+    return sorted(months, key=lambda month: (month - starts[0]) % 12)
+
+
+def first_month(data: Data) -> int:
+    """Return the month with which `time.year` begins, so that a winter lies in one year."""
+    return next(iter(_season(data)), 1)
+
+
 class _Test:
     """A test applies one condition to one file. Numbers and dates are compared as spans."""
 
@@ -34,6 +54,9 @@ class _Test:
         self.key, self.source, self.markers = key, source, data.markers
         self.listed, given = ((), given) if isinstance(given, Condition) else (given, Condition())
         self.excluded = given.excluded
+        self.first_month = layout.first_month if layout else first_month(data)
+        if key == "time.month" and (season := _season(data)):
+            self.listed, given = tuple(map(str, season)), Condition()
         names = names_for_map(source, layout, data) if layout else Names(source.name, source.names)
         is_derived = key in DERIVED and names.find(key) is None
         self.part = key.removeprefix("time.") if is_derived and key in TIME_PARTS else None
@@ -85,6 +108,7 @@ class _Test:
             # A day is the one that the cell shows, in its own zone.
             local = pc.replace_substring_regex(blank_missing(cells, self.markers), _ZONE, r"\1")
             dates = self.dates.read(local)
+            dates = dates._replace(year=dates.season_year(self.first_month))
             return np.where(np.isinf(dates.seconds), np.inf, getattr(dates, self.part or "seconds"))
         if not self.is_numeric:
             return np.full(len(cells), np.nan)

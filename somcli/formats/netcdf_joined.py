@@ -1,0 +1,154 @@
+"""Put NetCDF files with different variables side by side, matched by time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+import netCDF4
+import numpy as np
+
+from somcli.config.data import Data
+from somcli.errors import InputError
+from somcli.formats import arrow
+from somcli.formats.chosen_rows import ChosenRows
+from somcli.formats.names import listing
+from somcli.formats.netcdf import NetcdfSource
+from somcli.formats.source import Cells, Source
+
+_PERIODS = {"year": (360, 4), "month": (27, 7), "day": (0.9, 10), "part of a day": (0, None)}
+"""Each has the least days between two of its times, and the characters of a date that name it."""
+
+
+def _times(source: NetcdfSource) -> tuple[list[str], set[str]]:
+    """Return the dates of the rows, and the period that a row stands for if there are several."""
+    axis = source.samples[0]
+    if len(source.samples) > 1 or not axis.time_units:
+        raise InputError(
+            f"files with different variables are matched by time, but the rows of {source.name} "
+            "do not lie along dates alone; merge the files, or check data.samples"
+        )
+    steps = np.diff(np.unique(axis.values))
+    periods = set()
+    if len(steps):
+        ends = np.asarray(netCDF4.num2date([0, steps.min()], axis.time_units, axis.calendar))
+        days = (ends[1] - ends[0]).total_seconds() / 86_400
+        periods.add(next(name for name, (least, _) in _PERIODS.items() if days >= least))
+    return arrow.as_text(axis.column()).to_pylist(), periods
+
+
+def _matched(lead: NetcdfSource, files: Sequence[NetcdfSource]) -> np.ndarray:
+    """Return the file and row that go with each row of `lead`, or -1 for both."""
+    dates, periods = _times(lead)
+    others = [_times(file) for file in files]
+    periods = periods.union(*(own for _, own in others))
+    if len(periods) > 1:
+        raise InputError(
+            f"the times of {lead.name} and {files[0].name} do not match, as the rows are by "
+            f"{' and by '.join(sorted(periods))}; average them over the same periods"
+        )
+    length = _PERIODS[periods.pop() if periods else "day"][1]
+    places: dict[str, tuple[int, int]] = {}
+    for number, (own, _) in enumerate(others):
+        for row, date in enumerate(own):
+            if places.setdefault(date[:length], (number, row)) != (number, row):
+                raise InputError(
+                    f"{files[number].name} repeats the time {date[:length]}, so it cannot be "
+                    f"matched with {lead.name}; give each time once"
+                )
+    return np.array([places.get(date[:length], (-1, -1)) for date in dates]).reshape(-1, 2)
+
+
+class _Joined(Source):
+    """This has the rows of `lead`, and after its cells those of each other set of files."""
+
+    def __init__(self, lead: NetcdfSource, others: Sequence[Sequence[NetcdfSource]]) -> None:
+        self.lead, self.others = lead, [(files, _matched(lead, files)) for files in others]
+        each = [lead, *(files[0] for files in others)]
+        names: list[str] = []
+        fields = []
+        for source in each:
+            for own in source.declared.fields:
+                fields.append(replace(own, first_feature=own.first_feature + len(names)))
+            names += source.names[: source.width]
+        self.width = time = len(names)
+        declared = replace(
+            lead.declared,
+            fields=tuple(fields),
+            time_column=time,
+            index_levels=(time,),
+            not_features={time: "a coordinate"},
+        )
+        super().__init__(lead.name, [*names, lead.names[-1]], lead.n_rows, declared)
+        self.origin, self.settings = lead.origin, lead.settings
+        self.notes = [note for source in each for note in source.notes]
+        self.own_conditions = {key for source in each for key in source.own_conditions}
+        self.bytes_per_column = max(source.bytes_per_column for source in each)
+        gathered = {
+            key: tuple(dict.fromkeys(one for s in each for one in getattr(s.reading, key)))
+            for key in ("variables", "described", "choices")
+        }
+        self.reading = replace(lead.reading, **gathered)  # type: ignore[arg-type]
+        self._dtype = np.result_type(*(s.dtype(0) for files in ([lead], *others) for s in files))
+        lead.cells_read = sum(source.cells_read for source in each)
+
+    def dtype(self, column: int) -> np.dtype:
+        return self._dtype if column < self.width else np.dtype(np.float64)
+
+    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+        lead, with_cells = self.lead, min(columns) < self.width
+        for block in lead.blocks([0, lead.width] if with_cells else [lead.width], start):
+            parts = [block.cells]
+            for files, places in self.others if with_cells else ():
+                numbers, rows = places[block.start :][: block.n_rows].T
+                parts.append(cells := np.full((block.n_rows, files[0].width), np.nan, self._dtype))
+                for number in np.unique(numbers[numbers >= 0]):
+                    file, own = files[number], numbers == number
+                    with file.opened() as dataset:
+                        cells[own] = file.read(dataset, {file.samples[0].name: rows[own]})
+            together = np.hstack(cast(list[np.ndarray], parts)) if with_cells else block.cells
+            yield replace(block, cells=together, beside={self.width: block.beside[lead.width]})
+
+
+def joined(sources: Sequence[Source]) -> list[Source]:
+    """Return a source for each file of the first variable, with the other variables beside it."""
+    sets: dict[frozenset[str], list[NetcdfSource]] = {}
+    for source in sorted(cast(list[NetcdfSource], sources), key=lambda s: not s.reading.variables):
+        sets.setdefault(frozenset(source.columns_of), []).append(source)
+    leads, *others = sets.values()
+    if sum(map(len, sets)) > len(frozenset().union(*sets)):  # They share a variable.
+        leads, others = cast(list[NetcdfSource], sources), []
+    for lead in leads:
+        for name in lead.lacking:
+            if not any(name in files[0].columns_of for files in others):
+                raise InputError(
+                    f"{lead.name} has no variable {name!r} with numbers to read; add the file "
+                    "that holds it, or correct data.variable"
+                )
+    for first, *later in others:
+        for file in later:
+            if file.names != first.names:
+                raise InputError(f"{file.name} and {first.name} differ in their grids; give one")
+    return [_Joined(lead, others) if others else lead for lead in leads]
+
+
+def check_times(source: Source) -> None:
+    """Refuse a row that `data.where` keeps, but for which some variable has no time."""
+    whole = source.whole if isinstance(source, ChosenRows) else source
+    if not isinstance(whole, _Joined):
+        return
+    kept = arrow.to_flags(source.chosen) if isinstance(source, ChosenRows) else True
+    for files, places in whole.others:
+        if len(rows := np.flatnonzero((places[:, 0] < 0) & kept)):
+            dates = _times(whole.lead)[0]
+            raise InputError(
+                f"{listing([file.name for file in files], 3)} has no time to match {len(rows):,} "
+                f"of {whole.name}: {listing([dates[row] for row in rows], 3)}; give the same "
+                f"times, or choose those in common with data.where.{whole.names[-1]}"
+            )
+
+
+def with_described_cells(data: Data, sources: Sequence[Source]) -> Data:
+    """Return `data` with each variable under `describe` spelt out as its columns."""
+    columns = {k: own for s in cast(list[NetcdfSource], sources) for k, own in s.columns_of.items()}
+    spelt = (columns.get(n, [n]) if isinstance(n, str) else [n] for n in data.describe)
+    return data.model_copy(update={"describe": tuple(name for own in spelt for name in own)})
