@@ -90,7 +90,10 @@ class Dimension:
         if (low, high) != (None, None):
             if not numeric:
                 raise InputError(f"data.where.{key}: min and max need numbers; list its values")
-            west, east = values.min() if low is None else low, values.max() if high is None else high
+            west, east = (
+                values.min() if low is None else low,
+                values.max() if high is None else high,
+            )
             if circular:
                 whole = None not in (low, high) and east - west >= 360
                 east = west + (360 if whole else round(east - west, 4) % 360)

@@ -134,7 +134,9 @@ class Converter:
                 "read as a date; write data.time's cells all alike, as numbers or as in "
                 "2024-01-31 or 2024-01-31 18:30, or list this one under data.missing"
             )
-        parts = dict(zip(TIME_PARTS, (dates.season_year(self._layout.first_month), dates.month), strict=True))
+        parts = dict(
+            zip(TIME_PARTS, (dates.season_year(self._layout.first_month), dates.month), strict=True)
+        )
         return {time: arrow.from_numpy(dates.seconds)} | {
             extra: arrow.as_text(pc.cast(arrow.from_numpy(parts[extra.name]), pa.int32()))
             for extra in wanted
