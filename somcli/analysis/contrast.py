@@ -32,9 +32,10 @@ def means_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def _moderated(variances: np.ndarray, freedom: float) -> tuple[np.ndarray, float]:
     """Draw the variances together (Smyth, 2004), and return them with their degrees of freedom."""
-    # Shares add up to 1, so one superclass tells nothing that the others do not.
-    most = freedom * (len(variances) - 2)
-    if not most:
+    # Shares add up to 1 and so move together. With few superclasses, a prior that counted the
+    # others in full would make p too small.
+    most = freedom * (len(variances) - 3)
+    if most <= 0:
         return variances, freedom
     logs = np.log(variances) - special.digamma(freedom / 2) + np.log(freedom / 2)
     excess = logs.var(ddof=1) - special.polygamma(1, freedom / 2)

@@ -13,12 +13,12 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.data_file import find_files
 from somcli.formats.names import Names, folded, listing
-from somcli.formats.numbers import plain_values
 from somcli.formats.registry import open_source
 from somcli.tables.labels import Spelling, lookalike_notes
 from somcli.types import FilePath
 from somcli.view import Contrast, MapView
 
+_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]{1,2})?")
 _MOST_IN_A_TREND = 3000  # Sen's slope compares every two groups.
 
 Line = tuple[str | None, str | None]
@@ -50,13 +50,13 @@ def contrast(
     shares = mass / mass.sum(axis=1, keepdims=True)
 
     levels = list(dict.fromkeys(conditions))
-    if is_number := np.isfinite(plain_values(levels)).all():
+    if is_number := all(map(_NUMBER.fullmatch, levels)):
         levels.sort(key=float)
     pair_codes = np.unique(pairs, return_inverse=True)[1]
     if is_number and len(levels) > 2 and not paired:
         if len(kept) > _MOST_IN_A_TREND:
             raise InputError(f"a trend takes at most {_MOST_IN_A_TREND:,} groups; use larger ones")
-        levels, places = [], plain_values(conditions)
+        levels, places = [], np.array(conditions, float)
         (effects, p), means = find_trends(shares, places), shares.mean(axis=0, keepdims=True)
     else:
         for text in lookalike_notes(levels, f"the levels of {by!r}"):
