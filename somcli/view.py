@@ -124,6 +124,39 @@ class Groups(Weighed):
 
 
 @dataclass(frozen=True)
+class Contrast:
+    """The groups' shares of the superclasses are tested by condition. No run stores this."""
+
+    by: str
+    paired: str | None
+    levels: tuple[str, ...]
+    """A trend has none."""
+    places: np.ndarray
+    """Each group has an index into `levels`, or its number in a trend."""
+    pairs: np.ndarray
+    shares: np.ndarray
+    """These are (groups, superclasses), and `means` are (levels, superclasses)."""
+    means: np.ndarray
+    effects: np.ndarray
+    p: np.ndarray
+    q: np.ndarray
+
+    @property
+    def test(self) -> str:
+        kind = "t" if len(self.levels) == 2 else "F"
+        test = f"moderated {kind}-test of logit shares" if self.levels else "Mann-Kendall test"
+        across = f"{len(self.places):,} samples" + f", paired by {self.paired}" * bool(self.paired)
+        return f"p is from a {test} across {across}, and q is by Benjamini and Hochberg."
+
+    @property
+    def effect(self) -> str:
+        if not self.levels:
+            return f"The effect is Sen's slope: the change in share for each 1 of {self.by}."
+        low, high = self.levels if len(self.levels) == 2 else ("the lowest", "the highest level")
+        return f"The effect is the log odds ratio of {high} against {low}."
+
+
+@dataclass(frozen=True)
 class Transitions(Weighed):
     """Consecutive rows move between units. The arrays have an entry for each distinct move."""
 
@@ -232,6 +265,7 @@ class MapView(Summary):
     """
     anomalies: bool = False
     """This is True if `values` are departures from a group's mean."""
+    contrast: Contrast | None = None
     panel: Panel | None = None
 
     @property

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from somcli.cli.change_run import plot, superclass
+from somcli.cli.contrast import contrast
 from somcli.cli.make_run import compare, init, schema, sweep, train
 from somcli.cli.rules import rules
 from somcli.cli.terminal import reporting_errors
@@ -28,6 +29,7 @@ COMMANDS: dict[str, Any] = {
     "evaluate": evaluate,
     "superclass": superclass,
     "rules": rules,
+    "contrast": contrast,
     "plot": plot,
     "sweep": sweep,
     "compare": compare,

@@ -1,7 +1,7 @@
 """`Run` is what the commands and the Python API use to work with a finished run."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -246,9 +246,9 @@ class Run:
         Returns:
             The measures of each split, or `{"data": measures}` of new rows.
         """
-        suffix = Path(figure or "").suffix.lower()
-        if figure and (data is None or suffix[1:] not in FORMATS):
-            raise InputError("the drift figure needs new rows, and a .png, .svg or .pdf file")
+        if figure and data is None:
+            raise InputError("the drift figure needs new rows")
+        save = self._figure_saver("drift", figure)
         if data is None:
             return self.metrics
         new = self._new_data(data, settings, labels)
@@ -264,10 +264,39 @@ class Run:
             if self._stored.has(SUMMARY):
                 scored |= drift(new.model, self._stored.summary, placement, engine.passes)
         if figure:
-            view = replace(self.view, metrics={"data": scored})
-            for _, content in kinds.files(view, {f"drift{suffix}": Options()}, self.listener.note):
-                Path(figure).write_bytes(content)
+            save(replace(self.view, metrics={"data": scored}))
         return {"data": scored}
+
+    def contrast(
+        self,
+        by: str,
+        *,
+        sheet: FilePath | None = None,
+        paired: str | None = None,
+        figure: FilePath | None = None,
+    ) -> "pd.DataFrame":
+        """Test whether the groups' shares of each superclass differ, as `som contrast` does.
+
+        Args:
+            by: The sheet's column of conditions or numbers. Without a sheet, the run's group.
+            sheet: A file whose first column names the run's groups.
+            paired: The sheet's column that says which samples belong together.
+            figure: A .png, .svg or .pdf file to draw the shares in.
+
+        Returns:
+            A line per superclass, with `effect`, `p`, `q` and each level's mean share.
+        """
+        save, view = self._figure_saver("contrast", figure), self._contrasted(by, sheet, paired)
+        found = view.contrast
+        assert found
+        if figure:
+            save(view)
+        numbers = np.unique(self.model.superclasses)
+        headings = [f"share_{level}" for level in found.levels] or ["share"]
+        tested = {"superclass": numbers, "effect": found.effects, "p": found.p, "q": found.q}
+        table = _data_frame([tested | dict(zip(headings, found.means, strict=True))])
+        table.attrs = {"test": found.test, "effect": found.effect}
+        return table
 
     def baselines(
         self,
@@ -374,7 +403,7 @@ class Run:
         return revise.compare_methods(self.path, methods, max_k), self.path / COMPARISON
 
     def figure(
-        self, kind: str, *, ax: "Axes | None" = None, data: Rows | None = None, **options: object
+        self, kind: str, *, ax: "Axes | None" = None, data: Rows | None = None, **options: Any
     ) -> "Figure":
         """Draw one Matplotlib figure, which is not saved.
 
@@ -383,11 +412,14 @@ class Run:
             ax: Axes to draw in, for the kinds that have one panel.
             data: The new rows that the "drift" kind shows.
             **options: Those of `som plot`: `features`, `groups`, `borders`, `between`,
-                `shared_axis`, `variable`, `title`, `bare`, `size`, `dpi`, `colormap` and `range`.
+                `shared_axis`, `variable`, `title`, `bare`, `size`, `dpi`, `colormap` and `range`. The "contrast" kind also takes `by`,
+                `sheet` and `paired`.
         """
         if data is not None and kind != "drift":
             raise InputError(f"the {kind} figure does not take data=; only drift does")
         view = self.view if data is None else replace(self.view, metrics=self.evaluate(data))
+        if kind == "contrast" and "by" in options:
+            view = self._contrasted(*(options.pop(key, None) for key in ("by", "sheet", "paired")))
         return kinds.draw(kind, view, Options.of(**options), ax)
 
     def plot(
@@ -422,6 +454,25 @@ class Run:
             raise InputError("verify reads the run's files; give their paths, or their folder")
         trainer, compute = Trainer(self.threads, self.listener), compute_settings(settings or {})
         return verify(self._stored, trainer, places or (), compute)
+
+    def _contrasted(self, by: str, sheet: FilePath | None, paired: str | None) -> MapView:
+        from somcli.pipeline.contrast import contrast
+
+        view = self.view
+        return replace(view, contrast=contrast(view, by, sheet, paired, self.listener.note))
+
+    def _figure_saver(self, kind: str, file: FilePath | None) -> Callable[[MapView], None]:
+        """Check the file's suffix before any work, and return what draws a view in it."""
+        path = Path(file or "")
+        if file and path.suffix.lower()[1:] not in FORMATS:
+            raise InputError(f"the {kind} figure needs a .png, .svg or .pdf file")
+
+        def save(view: MapView) -> None:
+            wanted = {kind + path.suffix.lower(): Options()}
+            for _, content in kinds.files(view, wanted, self.listener.note):
+                path.write_bytes(content)
+
+        return save
 
     def _new_data(
         self, data: Rows, settings: Settings | None, labels: ArrayLike | None = None
