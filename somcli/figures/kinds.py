@@ -73,6 +73,10 @@ _NEW_ROWS = Need(
     "new rows; use som evaluate RUN DATA --figure FILE, or data= in Python",
     lambda view: "drift" in view.metrics.get("data", {}),
 )
+_TESTED = Need(
+    "conditions; use som contrast RUN --by COLUMN --figure FILE, or by= in Python",
+    lambda view: view.contrast,
+)
 _SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("k", "auto"))
 _TREE = Need(
     "superclasses from a method that builds a tree",
@@ -140,6 +144,7 @@ KINDS = {
         "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
     ),
     "drift": FigureKind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
+    "contrast": FigureKind("conditions", "Groups' shares by condition, or their trend", (_TESTED,)),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}

@@ -412,8 +412,8 @@ class Run:
             ax: Axes to draw in, for the kinds that have one panel.
             data: The new rows that the "drift" kind shows.
             **options: Those of `som plot`: `features`, `groups`, `borders`, `between`,
-                `shared_axis`, `variable`, `title`, `bare`, `size`, `dpi`, `colormap` and `range`. The "contrast" kind also takes `by`,
-                `sheet` and `paired`.
+                `shared_axis`, `variable`, `title`, `bare`, `size`, `dpi`, `colormap` and `range`.
+                The "contrast" kind also takes `by`, `sheet` and `paired`.
         """
         if data is not None and kind != "drift":
             raise InputError(f"the {kind} figure does not take data=; only drift does")
