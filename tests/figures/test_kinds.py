@@ -151,7 +151,7 @@ def test_features_may_be_globs():
 
 @pytest.mark.parametrize("kind", ["components", "bars", "profiles", "groups", "paths"])
 def test_advice_goes_to_the_terminal_and_not_into_the_picture(kind):
-    view, advice = make_view(features=30, groups=30, timed=True), []
+    view, advice = make_view(features=70, groups=30, timed=True), []
 
     dict(files(view, {f"{kind}.png": Options(dpi=20)}, advice.append))
 

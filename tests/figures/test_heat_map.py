@@ -1,0 +1,46 @@
+"""The `profiles` figure of many columns, of flags, and of transformed markers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import somcli
+from figure_reading import draw, words
+from support import som
+from views import changed, make_view
+
+
+def test_profiles_show_sixty_markers():
+    figure = draw("profiles", make_view(features=60))
+
+    assert len(figure.axes[0].get_xticklabels()) == 60
+
+
+def test_profiles_show_a_flag_s_share_and_a_repeated_column_once():
+    view = make_view(1, 2, features=["metres", "feet", "member"], k=2)
+    hits, deviation = view.hits / view.hits.sum(), np.array([1, 3, 0.51])
+    means = np.array([[1, 3, 0.9], [2, 6, 0.3]])
+    ends = {"minimum": np.zeros(3), "maximum": np.array([10, 30, 1])}
+    columns = replace(view.columns, mean=hits @ means, deviation=deviation, **ends)
+    figure = draw("profiles", changed(view, columns=columns, unit_means=means))
+
+    assert [name.get_text() for name in figure.axes[0].get_xticklabels()] == ["metres", "member"]
+    assert "1.0 90 % 2.0 30 %" in words(figure) and "feet with metres" in words(figure)
+
+
+def test_profiles_show_the_medians_of_transformed_markers():
+    random = np.random.default_rng(0)
+    levels = random.choice([0, 0.8, 3, 6], size=(4, 6))
+    true = levels[random.integers(4, size=4000)] + random.normal(0, 0.5, (4000, 6))
+    pd.DataFrame(5 * np.sinh(true), columns=list("abcdef")).to_csv("cells.csv", index=False)
+    settings = ["data.transform=[{apply: arcsinh, cofactor: 5}]", "superclass.k=4"]
+    som("train", "cells.csv", "--out", "run", *(f"--set={setting}" for setting in settings))
+    run = somcli.Run.open("run")
+
+    figure = draw("profiles", run.view)
+
+    exact = pd.DataFrame(true).groupby(run.assignments["superclass"]).median()
+    shown = [float(text.get_text().replace("−", "-")) for text in figure.axes[0].texts]
+    assert np.abs(np.reshape(shown, (5, 6))[:4] - exact.to_numpy()).max() < 0.15
+    assert "Median after arcsinh" in words(figure)
