@@ -12,7 +12,7 @@ from somcli.config.data import Data, TestFiles
 from somcli.errors import InputError
 from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
-from somcli.formats.layout import Layout
+from somcli.formats.layout import SOURCE_FILE, Layout
 from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
@@ -63,7 +63,7 @@ def open_test_table(data: Data, table: Table) -> Table | None:
     if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
         own.setdefault("label_key", None)
     roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
-    label = data.label if data.test.label_path else None
+    label = data.label if data.test.label_path or data.label == SOURCE_FILE.name else None
     settings = data.model_copy(
         update={"label_path": None, "label": label} | roles_from_layout | own
     )

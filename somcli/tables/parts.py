@@ -66,7 +66,7 @@ def positions_in(names: Sequence[Names]) -> list[Positions]:
     return [range(len(names[0].names)), *later]
 
 
-def _column_name(extra: Extra, layout: Layout) -> str | None:
+def column_name(extra: Extra, layout: Layout) -> str | None:
     return {ID: layout.id_column, LABEL: layout.label_column}.get(extra, extra.name)
 
 
@@ -106,7 +106,7 @@ def locate(
     """Find the layout's extras and features in `source`, apart from the `absent` features."""
     extras = {}
     for extra in layout.extras:
-        name = _column_name(extra, layout)
+        name = column_name(extra, layout)
         if name is not None and (name not in DERIVED or names.find(name) is not None):
             extras[extra] = names.require(name, wanted_by)
     time = next((index for extra, index in extras.items() if extra.role == "time"), None)
@@ -190,8 +190,10 @@ def new_data_roles(
             return own
         return names.require(wanted, f"data.{key} names")
 
-    label = choose("label", data.label, None if labels_apart else layout.label_column)
-    if label is None and not labels_apart and LABEL in layout.extras:
+    by_file = labelled_by_file(names, data)
+    trained = None if labels_apart else layout.label_column
+    label = None if by_file else choose("label", data.label, trained)
+    if label is None and not (labels_apart or by_file) and LABEL in layout.extras:
         label = first.declared.label_column
     id_index = choose("id", data.id, layout.id_column)
     extras = _extras_to_read(layout, every)
@@ -213,11 +215,11 @@ def new_data_roles(
         ]
         located = list(zip(sources, positions, strict=True))
         id_index = find_id(names.names, sample_columns(located, likely, data.markers))
-    present = {ID: id_index is not None, LABEL: labels_apart or label is not None}
+    present = {ID: id_index is not None, LABEL: labels_apart or by_file or label is not None}
     found = replace(
         layout,
         id_column=None if id_index is None else names.names[id_index],
-        label_column=None if label is None else names.names[label],
+        label_column=data.label if by_file else None if label is None else names.names[label],
         extras=(*filter(present.get, present), *extras),
     )
     parts, notes = [], []
@@ -270,7 +272,13 @@ def _key(role: str) -> str:
 def derived_names(names: Names, data: Data, role: str) -> list[str]:
     """Return the computed columns, such as time.month, that are listed for `role`."""
     listed = _role_patterns(data)[role] if role in ("describe", "group", "by") else ()
+    if role == "label" and labelled_by_file(names, data):
+        return [SOURCE_FILE.name]
     return [name for name in DERIVED if name in listed and names.find(name) is None]
+
+
+def labelled_by_file(names: Names, data: Data) -> bool:
+    return data.label == SOURCE_FILE.name and names.find(data.label) is None
 
 
 def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:

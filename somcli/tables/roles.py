@@ -22,6 +22,7 @@ from somcli.tables.parts import (
     Roles,
     derived_names,
     given_roles,
+    labelled_by_file,
     layer_features,
     locate,
     positions_in,
@@ -228,14 +229,15 @@ def _layout(
     na_levels = [first.names[index] for index in used if guesses.keeps_na(text[index])]
     if labels and guesses.keeps_na(labels):
         na_levels.append(LABEL.name)
-    present = {ID: given["id"], LABEL: labels}
+    by_file = labelled_by_file(names, data)
+    present = {ID: given["id"], LABEL: labels or by_file}
     layout = Layout(
         features=tuple(first.names[index] for index in features),
         categorical=tuple(first.names[index] for index in features if index in unordered),
         ordered={first.names[index]: ordered[index] for index in features if index in ordered},
         named=first.named,
         id_column=next((first.names[index] for index in given["id"]), None),
-        label_column=next((first.names[index] for index in given["label"]), None),
+        label_column=next((first.names[index] for index in given["label"]), data.label),
         columns=tuple(first.names),
         extras=(*filter(present.get, present), *_other_extras(names, data, given, categorical)),
         na_levels=tuple(na_levels),
@@ -288,7 +290,7 @@ def training_roles(
     if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
         given["id"] = [found]
     classes = _sample_labels(located, data, given, undecided)
-    given["label"] = [] if labels_apart else list(classes)[:1]
+    given["label"] = [] if labels_apart or labelled_by_file(names, data) else list(classes)[:1]
 
     reasons = _reasons_to_leave(first, undecided, samples)
     reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")

@@ -26,7 +26,7 @@ from somcli.number_text import counted
 from somcli.tables.checks import ColumnChecks
 from somcli.tables.label_files import SeparateLabels
 from somcli.tables.labels import Spelling, canonical_label, label_markers
-from somcli.tables.parts import TIME_PARTS, Part, Roles
+from somcli.tables.parts import TIME_PARTS, Part, Roles, column_name
 
 Levels = Mapping[str, tuple[str, ...]]
 
@@ -94,7 +94,7 @@ class Converter:
             column = self.part.extras.get(extra)
             if column is not None and extra not in found:
                 found[extra] = self._extra(block, extra, column)
-            elif column is None and extra.name == SOURCE_FILE.name:
+            elif column is None and column_name(extra, self._layout) == SOURCE_FILE.name:
                 found[extra] = pa.repeat(arrow.text(self._file_name), block.n_rows)
         return found
 

@@ -1,6 +1,7 @@
 """The `profiles` figure of many columns, of flags, and of transformed markers."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,8 +35,9 @@ def test_profiles_show_the_medians_of_transformed_markers():
     levels = random.choice([0, 0.8, 3, 6], size=(4, 6))
     true = levels[random.integers(4, size=4000)] + random.normal(0, 0.5, (4000, 6))
     pd.DataFrame(5 * np.sinh(true), columns=list("abcdef")).to_csv("cells.csv", index=False)
-    settings = ["data.transform=[{apply: arcsinh, cofactor: 5}]", "superclass.k=4"]
-    som("train", "cells.csv", "--out", "run", *(f"--set={setting}" for setting in settings))
+    data = "{path: cells.csv, transform: [{apply: arcsinh, cofactor: 5}]}"
+    Path("cells.yaml").write_text(f"data: {data}\nsuperclass: {{k: 4}}\noutput: {{figures: []}}")
+    som("train", "cells.yaml", "--out", "run")
     run = somcli.Run.open("run")
 
     figure = draw("profiles", run.view)
