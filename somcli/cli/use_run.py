@@ -24,7 +24,7 @@ def map_rows(
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file. Default: stdout."),
+        typer.Option(metavar="FILE", help="A .csv, .parquet, .xlsx or .fcs file. Default: stdout."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     keep: Annotated[

@@ -14,6 +14,7 @@ from somcli.formats.registry import FORMAT_KEYS
 from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed
 from somcli.listener import Listener
 from somcli.pipeline.assignments import Assignments
+from somcli.pipeline.cells import write_fcs
 from somcli.pipeline.new_data import NewData, as_paths, reasons
 from somcli.pipeline.prepare import first_estimate
 from somcli.runs import provenance, unit_tables
@@ -29,6 +30,8 @@ _SETTABLE = (
     "data.where",
     *(f"compute.{key}" for key in Compute.model_fields),
 )
+COPY_WRITERS = {".fcs": write_fcs}
+"""These write the results back in the form of the input, and not as a table."""
 
 
 def open_rows(
@@ -68,8 +71,8 @@ def _known_format(run: StoredRun, data: Rows) -> Settings:
 def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
     """Refuse an output file that cannot be written, or that must not be replaced."""
     named = f"{cli_or_python('--out', 'target')} {target}"
-    if target.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{named}: the name must end in one of {', '.join(SUFFIXES)}")
+    if target.suffix.lower() not in (suffixes := (*SUFFIXES, *COPY_WRITERS)):
+        raise InputError(f"{named}: the name must end in one of {', '.join(suffixes)}")
     if not target.parent.is_dir() or target.is_dir():
         raise InputError(f"{named}: name a file in a folder that exists")
     if not target.exists():

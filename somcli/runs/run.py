@@ -210,7 +210,7 @@ class Run:
 
         Args:
             target: A .csv, .parquet or .xlsx file, or a binary stream for CSV. A workbook also
-                gets a sheet of the superclasses' profiles.
+                gets a sheet of the superclasses' profiles. An .fcs file is a copy of FCS input.
             data, settings, keep, explain: As for `map`.
             impute: Write the input table, with each missing feature filled from the row's unit.
                 With `keep` or `explain`, the results follow it.
@@ -220,6 +220,10 @@ class Run:
         new = self._new_data(data, settings)
         if isinstance(target, str | os.PathLike):
             new_rows.check_target(self._stored, target := Path(target), new, force)
+            if write_copy := new_rows.COPY_WRITERS.get(target.suffix.lower()):
+                if explain or impute:
+                    raise InputError(f"{target.name} has no room for explanations or filled values")
+                return write_copy(new, target)
         blocks = new_rows.mapped(new, keep=keep, impute=impute, explain=explain, target=target)
         separator = new.table.separator if keep or impute else ","
         sheets = new_rows.profile_sheets(self._stored, target)
