@@ -198,8 +198,9 @@ class NetcdfSource(Source):
             choices=choices,
         )
         self._dtype = np.result_type(*(variable.dtype for variable in variables))
-        cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
-        self.bytes_per_column = 200 + cache // self.width
+        self.cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
+        self.n_features = sum(part.count for part in self._parts[: len(prefixes)])
+        self.bytes_per_column = 200 + self.cache // max(1, self.n_features)
         self._find_roles()
         self._find_fields(data, layout)
         self.note(

@@ -82,7 +82,7 @@ class _Joined(Source):
         self.origin, self.settings = lead.origin, lead.settings
         self.notes = [note for source in each for note in source.notes]
         self.own_conditions = {key for source in each for key in source.own_conditions}
-        self.bytes_per_column = max(source.bytes_per_column for source in each)
+        self.bytes_per_column = 200 + sum(s.cache for s in each) // max(1, lead.n_features)
         gathered = {
             key: tuple(dict.fromkeys(one for s in each for one in getattr(s.reading, key)))
             for key in ("variables", "described", "choices")

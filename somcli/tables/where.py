@@ -84,6 +84,10 @@ class _Test:
             for end, bound in enumerate((given.min, given.max)):
                 if bound is not None and (sample.cells or is_derived):
                     self.range[0, end] = self._bound(str(bound))[end]
+        grid = source.declared.raster
+        self.is_longitude = bool(
+            grid and grid.geographic and names.find([*grid.axes][1]) == self.column
+        )
 
     def _span(self, value: str) -> tuple[float, float]:
         """Return the lowest and highest number that `value` stands for, or NaN."""
@@ -132,7 +136,11 @@ class _Test:
             cells = block.column(self.column)
         numbers = self._numbers(cells)
         verdicts = np.full(block.n_rows, MEETS)
-        if self.range is not None:
+        if self.is_longitude and self.range is not None and np.isfinite(self.range).all():
+            west, east = self.range[0]
+            width = 360 if east - west >= 360 else round(east - west, 4) % 360
+            verdicts[(numbers - west).round(4) % 360 > width + 1e-6] = FAILS
+        elif self.range is not None:
             verdicts[~_within(numbers, self.range)] = FAILS
         if self.listed:
             verdicts[~self._among(cells, numbers, self.listed)] = FAILS

@@ -124,3 +124,10 @@ def test_times_that_do_not_match_are_refused(tmp_path):
     assert len(read([main, short], where={"time.year": 2001}).rows) == 12
     assert "by day and by month" in refusal([main, daily])
     assert "repeats the time 2001-01" in refusal([main, short, wind(tmp_path / "d.nc")])
+
+
+def test_rows_that_are_places_are_chosen_across_the_seam(tmp_path):
+    where = {"lat": 10, "lon": {"min": -40, "max": 30}}
+    found = read(pressure(tmp_path / "a.nc"), samples=["lat", "lon"], where=where)
+
+    assert found.rows == VALUES[:, 2, [0, 1, 11]].T.tolist()
