@@ -24,7 +24,10 @@ def map_rows(
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv, .parquet, .xlsx or .fcs file. Default: stdout."),
+        typer.Option(
+            metavar="FILE",
+            help="A .csv, .parquet, .xlsx, .fcs, .tif, .png or .nc file. Default: stdout.",
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     keep: Annotated[

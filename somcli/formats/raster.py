@@ -11,7 +11,8 @@ import numpy as np
 from somcli.errors import InputError
 from somcli.files import atomic
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".png", ".nc")
+RASTER_SUFFIXES = {".tif": "rasterio", ".tiff": "rasterio", ".png": "PIL", ".nc": "netCDF4"}
+"""Each is written by this library."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,17 @@
 """Put the results of rows that are pixels or cells back in their places."""
 
 import math
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
-from somcli.formats.raster import Raster
+from somcli.core.grid import NO_UNIT
+from somcli.errors import InputError
+from somcli.figures.palette import superclass_colors
+from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
+from somcli.pipeline.new_data import NewData
+from somcli.pipeline.place import Placement
 from somcli.tables.table import Table
 
 
@@ -23,3 +30,34 @@ def coordinates(table: Table, start: int, stop: int) -> dict[str, np.ndarray]:
         rows = rows - size
     shared = (name for name in parts[0] if all(name in part for part in parts)) if parts else ()
     return {name: np.concatenate([part[name] for part in parts]) for name in shared}
+
+
+def painted(placement: Placement, of_units: np.ndarray, step: int = 1) -> np.ndarray:
+    """Return the first raster at every `step`, with each row's value `of_units`, and else 0."""
+    table, start = placement.dataset.table, 0
+    raster = rasters(table)[0]
+    grid = np.zeros([math.ceil(side / step) for side in raster.shape], of_units.dtype)
+    for units in placement.rows.winners:
+        rows = table.row_numbers(start, start := start + len(units)) - 1
+        shown = (units != NO_UNIT) & (rows < math.prod(raster.shape))
+        lines, columns = raster.places(rows[shown])
+        kept = (lines % step == 0) & (columns % step == 0)
+        grid[lines[kept] // step, columns[kept] // step] = of_units[units[shown][kept]]
+    return grid
+
+
+def write_superclasses(new: NewData, target: Path) -> None:
+    """Write the superclass of each pixel or cell as a raster or a picture."""
+    found, numbers = rasters(new.table), new.model.superclasses
+    if len(found) != 1:
+        raise InputError(
+            f"{target} can be written only from one picture, one GeoTIFF, or one NetCDF file whose "
+            f"rows are the cells of a grid, which {new.table.name} is not; write a .csv file"
+        )
+    if numbers is None:
+        raise InputError(f"{target} would show superclasses, but the run has none; find them first")
+    if not find_spec(library := RASTER_SUFFIXES[target.suffix.lower()]):
+        raise InputError(f'{target} needs {library}; install it: pip install "somcli[formats]"')
+    with new.placed(measure=False) as (placement, _):
+        grid = painted(placement, numbers.astype(np.min_scalar_type(numbers.max())))
+    write_raster(target, found[0], grid, superclass_colors(numbers.max()))

@@ -10,6 +10,7 @@ from somcli.config.schema import Compute, Config
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
+from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
 from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed
 from somcli.listener import Listener
@@ -17,6 +18,7 @@ from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.cells import write_fcs
 from somcli.pipeline.new_data import NewData, as_paths, reasons
 from somcli.pipeline.prepare import first_estimate
+from somcli.pipeline.scene import write_superclasses
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
@@ -30,7 +32,7 @@ _SETTABLE = (
     "data.where",
     *(f"compute.{key}" for key in Compute.model_fields),
 )
-COPY_WRITERS = {".fcs": write_fcs}
+COPY_WRITERS = {".fcs": write_fcs, **dict.fromkeys(RASTER_SUFFIXES, write_superclasses)}
 """These write the results back in the form of the input, and not as a table."""
 
 

@@ -210,7 +210,8 @@ class Run:
 
         Args:
             target: A .csv, .parquet or .xlsx file, or a binary stream for CSV. A workbook also
-                gets a sheet of the superclasses' profiles. An .fcs file is a copy of FCS input.
+                gets a sheet of the superclasses' profiles. For pixels or cells, a .tif, .png or
+                .nc file gets their superclasses. An .fcs file is a copy of FCS input.
             data, settings, keep, explain: As for `map`.
             impute: Write the input table, with each missing feature filled from the row's unit.
                 With `keep` or `explain`, the results follow it.
