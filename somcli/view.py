@@ -190,6 +190,17 @@ class Prediction:
     """Both values are rounded to this step. Format 2 holds them exactly."""
 
 
+@dataclass(frozen=True)
+class Composite:
+    """A composite is the mean anomaly of a described field on each unit."""
+
+    field: Field
+    anomalies: np.ndarray
+    """These are (units, cells), and NaN where a unit has no training row with a value."""
+    by: str | None
+    """The anomalies are from the means of this column's groups, or else from the overall mean."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """A summary is what tables and figures need to know of the rows, so that they need no data."""
@@ -208,6 +219,7 @@ class Summary:
     """Each split that has labels is counted under its name."""
     described: UnitColumns | None = None
     """These are the columns of `data.describe` and `data.target`."""
+    composites: tuple[Composite, ...] = ()
     groups: Groups | None = None
     transitions: Transitions | None = None
     predictions: tuple[Prediction, ...] = ()

@@ -130,9 +130,13 @@ class Dataset:
         return {extra.name: extra for extra in self.extras if extra.role == "target"}
 
     def described(self, *kinds: str) -> list[Extra]:
-        """Return the columns of `data.describe` and `data.target` of these kinds, each once."""
+        """Return the columns of `data.describe` and `data.target` of these kinds, each once.
+
+        The cells of described fields are left out, as only their composites show them.
+        """
+        cells = {name for names in self.table.layout.described_cells.values() for name in names}
         by_name = {e.name: e for e in self.extras if e.role in ("describe", "target")}
-        return [extra for extra in by_name.values() if extra.kind in kinds]
+        return [e for e in by_name.values() if e.kind in kinds and e.name not in cells]
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

@@ -190,11 +190,11 @@ def draw(
 def files(
     view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None]
 ) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and content of each wanted file, which is named KIND.FORMAT."""
+    """Yield the name and content of each wanted file, which is named by `Options.file_name`."""
     from somcli.figures.render import render
 
     for name, options in wanted.items():
-        kind, _, suffix = name.partition(".")
+        kind, *_, suffix = name.split(".")
         plot = _plot(kind, view, options)
         for advice in plot.advice:
             advise(f"the {kind} figure {advice}")

@@ -72,6 +72,11 @@ class Options(BaseModel):
             typed = cli_or_python(f"--{name.replace('_', '-')}", name)
             raise InputError(f"{typed} is {given[name]!r}, but must be {wanted}") from None
 
+    def file_name(self, kind: str, suffix: str) -> str:
+        """Return KIND.FORMAT, or KIND.VARIABLE.FORMAT, so that each variable keeps its figure."""
+        variable = "." + re.sub(r"\W", "_", self.variable) if self.variable else ""
+        return f"{kind}{variable}.{suffix}"
+
     def without(self, names: Iterable[str]) -> Self:
         return self.model_copy(
             update={name: type(self).model_fields[name].default for name in names}

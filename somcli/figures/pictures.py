@@ -1,6 +1,7 @@
 """Each unit's weights as a picture, or as gridded fields such as weather maps."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.image import AxesImage
 from matplotlib.transforms import Bbox
 
+from somcli.errors import InputError
 from somcli.figures import geometry
 from somcli.figures.coastlines import draw_coastlines
 from somcli.figures.legends import (
@@ -35,7 +37,7 @@ from somcli.figures.style import (
     write,
 )
 from somcli.figures.text import fitted, recognisable, widest
-from somcli.figures.unit_pictures import unit_pictures
+from somcli.figures.unit_pictures import unit_pictures, upright
 from somcli.formats.layout import Field
 from somcli.number_text import tick_texts
 from somcli.view import Labels, MapView
@@ -55,7 +57,7 @@ Fields = list[tuple[Field, np.ndarray]]
 
 
 def images(view: MapView, request: Request) -> Plot:
-    if view.fields:
+    if view.fields or request.options.variable:
         return _fields(view, request)
     count = 2 if view.labels else 1
     plot = MapPlot(view, request, "Each unit's weights as a picture", 4.6, (0.28, 1.0), count)
@@ -75,11 +77,18 @@ def images(view: MapView, request: Request) -> Plot:
 
 def _fields(view: MapView, request: Request) -> Plot:
     """Draw a panel for each unit if the units are few, and otherwise use the map's cells."""
-    fields, notes = _chosen_fields(view)
+    fields, notes = _chosen_fields(view, request.options.variable)
+    title = "Each unit's pattern"
+    for composite in view.composites:
+        if composite.field.variable == request.options.variable:
+            title = f"Each unit's composite of {fitted(composite.field.variable, 1.6)}"
+            groups = f"the mean of their {composite.by}" if composite.by else "the overall mean"
+            notes.append(f"Colours show how far the unit's rows lie from {groups}, on average.")
+            view = replace(view, anomalies=True)
     if view.grid.n_units * len(fields) <= _MAX_FIELD_PANELS:
-        plot = _field_panels(view, request, fields)
+        plot = _field_panels(view, request, title, fields)
     else:
-        plot = MapPlot(view, request, "Each unit's pattern", 7, (0.5, 1.2), len(fields))
+        plot = MapPlot(view, request, title, 7, (0.5, 1.2), len(fields))
         for ax, (field, pictures) in zip(plot.axes, fields, strict=True):
             heading, scale = _field_scale(view, field, pictures, request)
             plot.heading(ax, heading.replace("\n", " "))
@@ -89,7 +98,7 @@ def _fields(view: MapView, request: Request) -> Plot:
             plot.colorbar(image, axes=[ax])
             _write_shares(plot, ax)
         plot.notes.append(_extent_text(fields[0][0]))
-    if any(np.isnan(pictures[0]).any() for _, pictures in fields):
+    if any(np.isnan(pictures).any() for _, pictures in fields):
         plot.legend("", [marker_entry("No data", MASKED)])
     plot.notes += notes
     return plot
@@ -164,15 +173,22 @@ def _unit_labels(plot: MapPlot, ax: Axes, labels: Labels) -> None:
         plot.write(ax, slice(None), [names[n] for n in labels.of_units], size, ink_on(colors))
 
 
-def _chosen_fields(view: MapView) -> tuple[Fields, list[str]]:
-    """Return the fields that there is room for, and a note of any others."""
+def _chosen_fields(view: MapView, variable: str | None) -> tuple[Fields, list[str]]:
+    """Return the named field or those that there is room for, and a note of any others."""
     fields = [(field, pictures) for field, pictures in unit_pictures(view) if field]
+    if variable:
+        fields = [upright(each.field, each.anomalies) for each in view.composites] + fields
+        names = [field.variable for field, _ in fields]
+        if variable not in names:
+            hint = f"it has {', '.join(names) or 'none'}; data.describe adds others"
+            raise InputError(f"the map has no gridded variable {variable!r}: {hint}")
+        return [fields[names.index(variable)]], []
     return fields[:_MAX_FIELDS], first_only(len(fields), _MAX_FIELDS, "fields")
 
 
-def _field_panels(view: MapView, request: Request, fields: Fields) -> Plot:
+def _field_panels(view: MapView, request: Request, title: str, fields: Fields) -> Plot:
     """Draw a panel for each unit, at its row and column, and each further field below."""
-    plot = Plot(request, "Each unit's pattern", describe(view))
+    plot = Plot(request, title, describe(view))
     grid, found = view.grid, view.superclasses
     side, stretch = np.clip(7 / grid.cols, 1.2, 2.4), math.sqrt(_field_shape(fields[0][0]))
     size = side * stretch, side / stretch

@@ -15,15 +15,16 @@ def unit_pictures(view: MapView) -> list[tuple[Field | None, np.ndarray]]:
     """
     if not view.fields:
         return [(None, _cells(view, 0, *view.image))] if view.image else []
-    pictures: list[tuple[Field | None, np.ndarray]] = []
-    for field in view.fields:
-        cells = _cells(view, field.first_feature, len(field.y), len(field.x))
-        down = -1 if field.y[0] < field.y[-1] else 1
-        # Longitudes that pass 360 fall only once.
-        across = -1 if (np.diff(field.x) < 0).sum() > (np.diff(field.x) > 0).sum() else 1
-        upright = replace(field, y=field.y[::down], x=field.x[::across])
-        pictures.append((upright, cells[:, ::down, ::across]))
-    return pictures
+    return [upright(f, _cells(view, f.first_feature, len(f.y), len(f.x))) for f in view.fields]
+
+
+def upright(field: Field, values: np.ndarray) -> tuple[Field, np.ndarray]:
+    """Return a field and its (units, height, width) values, with north up and west at the left."""
+    cells = values.reshape(-1, len(field.y), len(field.x))
+    down = -1 if field.y[0] < field.y[-1] else 1
+    # Longitudes that pass 360 fall only once.
+    across = -1 if (np.diff(field.x) < 0).sum() > (np.diff(field.x) > 0).sum() else 1
+    return replace(field, y=field.y[::down], x=field.x[::across]), cells[:, ::down, ::across]
 
 
 def _cells(view: MapView, first: int, height: int, width: int) -> np.ndarray:

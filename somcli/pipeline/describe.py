@@ -18,7 +18,7 @@ from somcli.dataset.scaling import level_moments
 from somcli.errors import InputError
 from somcli.listener import Listener
 from somcli.pipeline.place import Placement
-from somcli.view import Groups, Transitions
+from somcli.view import Composite, Groups, Transitions
 
 _LARGEST = 1e100
 _PARTS_OF_TIME = ("time.year", "time.month")
@@ -109,6 +109,36 @@ def describe(placement: Placement, sample: np.ndarray, winners: np.ndarray) -> U
             masses = placement.level_counts(extra, TRAIN, levels, weighed=True)
         described.append(_shares(extra.name, levels, counts, masses))
     return reduce(UnitColumns.joined, described) if described else None
+
+
+def composites(placement: Placement, n_units: int) -> tuple[Composite, ...]:
+    """Average the anomalies of each described field over each unit's training rows.
+
+    They depart from the same groups' means as the features do, or else from the overall mean.
+    """
+    dataset, layout = placement.dataset, placement.dataset.table.layout
+    if not layout.described_fields:
+        return ()
+    units, by = np.concatenate([*placement.rows.winners]), dataset.find("by")
+    rows = np.flatnonzero((np.concatenate([*dataset.splits]) == TRAIN) & (units >= 0))
+    groups = dataset.cells_at(by, rows) - NO_LEVEL if by else np.zeros(len(rows), int)
+    weights = dataset.weights_at(rows)
+    extras = {extra.name: extra for extra in dataset.extras if extra.role == "describe"}
+
+    def means(values: np.ndarray, codes: np.ndarray, count: int = 0) -> np.ndarray:
+        mass = ~np.isnan(values) * (1.0 if weights is None else weights)
+        with np.errstate(invalid="ignore"):
+            sums = np.bincount(codes, np.nan_to_num(values) * mass, count)
+            return sums / np.bincount(codes, mass, count)
+
+    found = []
+    for field in layout.described_fields:
+        cells = (dataset.cells_at(extras[n], rows) for n in layout.described_cells[field.variable])
+        anomalies = [
+            means(cell - means(cell, groups)[groups], units[rows], n_units) for cell in cells
+        ]
+        found.append(Composite(field, np.array(anomalies, np.float32).T, by and by.name))
+    return tuple(found)
 
 
 def _shares(

@@ -30,6 +30,7 @@ from somcli.pipeline.assignments import (
     with_values,
 )
 from somcli.pipeline.describe import (
+    composites,
     count_groups,
     count_transitions,
     describe,
@@ -103,6 +104,7 @@ def summarize(
             if classes and placement.dataset.table.has_labels
         },
         described=described and without_exact_values(described, tally.hits),
+        composites=composites(main, n_units),
         groups=groups,
         transitions=count_transitions(placements, inputs.successions, n_units),
         predictions=pairs,

@@ -145,7 +145,8 @@ def redraw(
             chosen = list(
                 dict.fromkeys(wanted or (name.partition(".")[0] for name in present))
             ) or outputs.configured_kinds(run.config.output.figures or True, view, listener)
-        drawn = {f"{k}.{suffix}": own for k, own in kinds.options_by_kind(chosen, options).items()}
+        by_kind = kinds.options_by_kind(chosen, options)
+        drawn = {own.file_name(kind, suffix): own for kind, own in by_kind.items()}
         if not wanted and not options.stored:  # Each figure is then drawn as it was last.
             drawn |= present
         outputs.write_figures(change, view, drawn, listener, listener.note)

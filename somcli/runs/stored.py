@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -158,7 +159,9 @@ class StoredRun:
     @property
     def figures(self) -> dict[str, Options]:
         """These are the figure files that exist, with the options that they were drawn with."""
-        names = (f"{kind}.{suffix}" for kind in KINDS for suffix in FORMATS)
+        names = [f"{kind}.{suffix}" for kind in KINDS for suffix in FORMATS]
+        of_variable = re.compile(rf"images\.\w+\.({'|'.join(FORMATS)})")
+        names += filter(of_variable.fullmatch, self.record.figures)
         present = (name for name in names if self.has(f"figures/{name}"))
         return {name: Options.of(**self.record.figures.get(name, {})) for name in present}
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import somcli
 from format_files import gridded, write_fcs, write_netcdf
+from somcli.figures.unit_pictures import upright
 from support import ROOT, som
 
 
@@ -46,17 +49,37 @@ def test_cytometry():
 
 def test_weather_types():
     random = np.random.default_rng(0)
-    days = np.array([*range(90), *range(365, 455)], float)
-    patterns = random.normal(size=(2, 5, 6))
-    waves = np.tensordot(np.column_stack([np.sin(days / 4), np.cos(days / 4)]), patterns, 1)
-    seasons = 50 * np.digitize(days % 365, [31, 59])[:, None, None]
-    fields = gridded(1000 + seasons + 5 * waves, range(60, 85, 5), range(0, 60, 10), days)
+    days = np.arange(8 * 365.0)[::3]
+    months = (pd.Timestamp("2001-01-01") + pd.to_timedelta(days, "D")).month.to_numpy()
+    waves = np.column_stack([np.sin(days / 11), np.cos(days / 11)])
+    pressure = 5 * np.tensordot(waves, random.normal(size=(2, 5, 12)), 1)
+    seasons = 50 * months[:, None, None]
+    fields = gridded(1000 + seasons + pressure, range(80, 30, -10), range(-180, 180, 30), days)
     write_netcdf(Path("pressure.nc"), fields)
+    wind = waves[:, :1, None] * np.arange(6).reshape(2, 3)
+    fields = gridded(seasons + wind, [40, 60], [160, 190, 220], days, units="m/s")
+    fields["u"] = fields.pop("slp")
+    write_netcdf(Path("wind.nc"), fields)
 
     list(follow("weather"))
 
-    assert pd.read_csv("weather/transitions.csv")["count"].sum() == len(days) - 2
-    assert pd.read_csv("weather/groups.csv").groupby("group")["rows"].sum().tolist() == [62, 56, 62]
+    winter = np.isin(months, [12, 1, 2])
+    assert pd.read_csv("weather/transitions.csv")["count"].sum() == winter.sum() - 9
+    assert pd.read_csv("weather/groups.csv")["group"].nunique() == 9
     assert np.abs(pd.read_csv("weather/weights.csv").to_numpy()).max() < 25
     assert pd.read_csv("days.csv")["id"][0].startswith("2001-01-01")
-    assert Path("weather/figures/images.pdf").stat().st_size
+    for name in ("images.pdf", "images.u.png", "contrast.png"):
+        assert Path("weather/figures", name).stat().st_size
+
+    run = somcli.Run.open("weather")
+    strongest = pd.Series(wind[winter, 1, 2])
+    anomalies = strongest - strongest.groupby(months[winter]).transform("mean")
+    expected = anomalies.groupby(pd.read_csv("weather/assignments.csv")["unit"]).mean()
+    (composite,) = run.view.composites
+    assert upright(composite.field, composite.anomalies)[1][:, 0, 2] == pytest.approx(
+        expected.to_numpy(), abs=1e-4
+    )
+    assert run.view.described is None
+    assert Path("weather/figures/images.u.png") in run.plot()
+    with pytest.raises(somcli.InputError, match="no gridded variable 'w': it has u, slp"):
+        run.figure("images", variable="w")

@@ -135,7 +135,7 @@ def test_a_box_spans_the_quartiles():
 
 
 def test_borders_overlay_a_map_unless_turned_off():
-    view = make_view(1, 2, topology="rectangular", k=2)
+    view = make_view(1, 2, topology="rectangular", k=2, names=("a", "b"))
 
     on, off = (colors_at(draw("norm", view, borders=b), (0.5, 0)) for b in (True, False))
 
