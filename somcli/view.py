@@ -307,8 +307,8 @@ class MapView(Summary):
     @property
     def has_regions(self) -> bool:
         """Return whether frames and a legend of the superclasses say more than the units do."""
-        found = self.superclasses
-        return bool(found and found.k > 1 and (found.k < self.grid.n_units or any(found.names)))
+        found, used = self.superclasses, np.count_nonzero(self.hits)
+        return bool(found and found.k > 1 and (found.k < used or any(found.names)))
 
     @cached_property
     def repeats(self) -> list[str]:

@@ -12,7 +12,7 @@ from somcli.figures.style import INK
 from somcli.formats.layout import Field
 
 
-def draw_coastlines(field: Field, pictures: Iterable[tuple[Axes, Bbox]]) -> None:
+def draw_coastlines(field: Field, pictures: Iterable[tuple[Axes, Bbox]], width: float) -> None:
     """Draw the coasts over each picture of an upright field, which fills a box of its axes."""
     if not field.geographic or min(len(set(field.x)), len(set(field.y))) < 2:
         return
@@ -28,7 +28,7 @@ def draw_coastlines(field: Field, pictures: Iterable[tuple[Axes, Bbox]]) -> None
     places[~(np.r_[crosses, False] | np.r_[False, crosses])] = np.nan
     for ax, box in pictures:
         x, y = (box.p0 + places * box.size).T
-        (line,) = ax.plot(x, y, color=INK, linewidth=0.5, scalex=False, scaley=False)
+        (line,) = ax.plot(x, y, color=INK, linewidth=width, scalex=False, scaley=False)
         line.set(clip_box=TransformedBbox(box, ax.transData), in_layout=False)
 
 

@@ -19,7 +19,7 @@ from somcli.figures.legends import (
     superclass_entries,
 )
 from somcli.figures.map_plot import MapPlot, repeated
-from somcli.figures.palette import class_colors, color_range, numbered_colors
+from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.plot import Plot, Request, describe
 from somcli.figures.selection import first_only
 from somcli.figures.style import (
@@ -94,7 +94,7 @@ def _fields(view: MapView, request: Request) -> Plot:
             plot.heading(ax, heading.replace("\n", " "))
             image, boxes = _mosaic(plot, ax, pictures, _field_shape(field), scale, lift=0.06)
             if plot.points >= _COASTS_FROM_POINTS:
-                draw_coastlines(field, [(ax, box) for box in boxes])
+                draw_coastlines(field, [(ax, box) for box in boxes], 0.2)
             plot.colorbar(image, axes=[ax])
             _write_shares(plot, ax)
         plot.notes.append(_extent_text(fields[0][0]))
@@ -215,7 +215,7 @@ def _field_panels(view: MapView, request: Request, title: str, fields: Fields) -
             share = 100 * view.mass[unit] / view.mass.sum()
             plot.heading(ax, f"{name} {unit}{alone}: {share:.1f} %")
         box = Bbox.from_bounds(-0.5, -0.5, len(field.x), len(field.y))
-        draw_coastlines(field, [(ax, box) for ax in own])
+        draw_coastlines(field, [(ax, box) for ax in own], 0.5)
         plot.colorbar(image, label, own)
     number_note = "its superclass (S) and " if numbered else ""
     plot.notes.append(f"Above each unit is {number_note}its share of the training rows.")
@@ -229,7 +229,8 @@ def _field_scale(
     view: MapView, field: Field, pictures: np.ndarray, request: Request
 ) -> tuple[str, ColorScale]:
     """Return a label and one scale for all units, which diverges if values lie around zero."""
-    low, high = color_range(pictures)
+    # The strongest pattern is the point of the figure, so the scale is never cut short.
+    low, high = np.fmin.reduce(pictures, axis=None), np.fmax.reduce(pictures, axis=None)
     around_zero = view.anomalies or min(-low, high) > 0.25 * max(-low, high)
     scale = ColorScale(
         pictures, DIVERGING if around_zero else "viridis", request.options, (low, high)
@@ -276,6 +277,9 @@ def _mark_coordinates(axis: Axis, field: Field, side: Side) -> None:
     values = _coordinates(field, side)
     low, high, order = values.min(), values.max(), np.argsort(values)
     ticks = round_numbers(low, high, 3) if varies(low, high) else [low]
+    if field.geographic and high - low >= 90:
+        step = 30 * math.ceil((high - low) / 120)
+        ticks = list(np.arange(math.ceil(low / step), high // step + 1) * step)
     names = _coordinate_names(field, side, np.array(ticks))
     axis.set_ticks(np.interp(ticks, values[order], order), names, size=TINY_SIZE)
     if not field.geographic:

@@ -102,8 +102,11 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
     row_bytes = len(layout.features) * table.dtype.itemsize + 16
     row_bytes += len(training.encoding.columns) * training.dtype.itemsize
 
+    variables = {cell: name for name, cells in layout.described_cells.items() for cell in cells}
+
     def named(role: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(extra.name for extra in layout.extras if extra.role == role))
+        names = (extra.name for extra in layout.extras if extra.role == role)
+        return tuple(dict.fromkeys(variables.get(name, name) for name in names))
 
     return Usage(
         rows={name or "blank": n for name, n in zip(SPLIT_NAMES, counts, strict=True) if n},

@@ -68,8 +68,10 @@ def test_weather_types():
     assert pd.read_csv("weather/groups.csv")["group"].nunique() == 9
     assert np.abs(pd.read_csv("weather/weights.csv").to_numpy()).max() < 25
     assert pd.read_csv("days.csv")["id"][0].startswith("2001-01-01")
-    for name in ("images.pdf", "images.u.png", "contrast.png"):
+    for name in ("images.pdf", "images.u.png"):
         assert Path("weather/figures", name).stat().st_size
+
+    assert Path("trends.png").stat().st_size
 
     run = somcli.Run.open("weather")
     strongest = pd.Series(wind[winter, 1, 2])
@@ -77,7 +79,7 @@ def test_weather_types():
     expected = anomalies.groupby(pd.read_csv("weather/assignments.csv")["unit"]).mean()
     (composite,) = run.view.composites
     assert upright(composite.field, composite.anomalies)[1][:, 0, 2] == pytest.approx(
-        expected.to_numpy(), abs=1e-4
+        expected.reindex(range(9)).to_numpy(), abs=1e-4, nan_ok=True
     )
     assert run.view.described is None
     assert Path("weather/figures/images.u.png") in run.plot()
