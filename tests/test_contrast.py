@@ -40,6 +40,13 @@ def test_a_doubled_share_is_found_in_five_samples_against_five():
     assert np.mean(stats.false_discovery_control(p, axis=1)[:, 0] < 0.05) >= 0.95
 
 
+def test_the_sizes_of_the_samples_make_no_difference_in_an_absent_superclass():
+    counts, levels, pairs = simulated(np.random.default_rng(0), 5, 10)
+    counts = np.c_[counts * (1 + 9 * levels[:, None]), np.zeros(10)]
+    effects, p = compare_levels(counts, levels, pairs)
+    assert (effects[-1], p[-1]) == pytest.approx((0, 1), abs=1e-6)
+
+
 def two_superclasses(names=NAMES, weight=1):
     """A run in which each sample has 100 rows, `RISING` of them in superclass 2."""
     lines = [

@@ -39,7 +39,7 @@ def contrast(view: MapView, request: Request) -> Plot:
             ax.plot(ends, np.median(y - slope * x) + slope * ends, color=INK, lw=1.2)
             ax.xaxis.set_major_formatter("{x:.10g}")  # A year has no comma.
             ax.set_xlabel(fitted(found.by, 1.5))
-        ax.set_title(f"{titles[at]}\nq = {found.q[at]:.2g}", loc="left", y=1)
+        ax.set_title(f"{titles[at]}\nq = {found.q[at]:.3g}", loc="left", y=1)
         ax.set(ylim=(0, 1.08 * y.max() or 1), ylabel="Share (%)")
     lines = "Black lines are means" if names else "Lines have Sen's slope"
     plot.notes += [f"Each dot is a sample, in orange where q < 0.05. {lines}.", found.test]

@@ -296,7 +296,7 @@ class Run:
         assert found
         if figure:
             save(view)
-        numbers = np.unique(self.model.superclasses)
+        numbers = np.array([profile.superclass for profile in view.profiles])
         headings = [f"share_{level}" for level in found.levels] or ["share"]
         tested = {"superclass": numbers, "effect": found.effects, "p": found.p, "q": found.q}
         table = _data_frame([tested | dict(zip(headings, found.means, strict=True))])
