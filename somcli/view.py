@@ -201,6 +201,20 @@ class Composite:
     """The anomalies are from the means of this column's groups, or else from the overall mean."""
 
 
+@dataclass(frozen=True)
+class Scene:
+    """A scene is the first file's raster at every `step`, if the rows are pixels or cells."""
+
+    units: np.ndarray
+    """Each place has its unit plus 1, or 0 for none."""
+    y_name: str
+    x_name: str
+    y: np.ndarray
+    x: np.ndarray
+    step: int
+    n_files: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """A summary is what tables and figures need to know of the rows, so that they need no data."""
@@ -226,6 +240,7 @@ class Summary:
     odd_rows: OddRows | None = None
     bins: "Bins | None" = None
     """Formats 1 and 2 have None for these two."""
+    scene: Scene | None = None
     masses: np.ndarray | None = None
     """With `data.weight`, each unit's training rows weigh this much."""
     effective_rows: float | None = None

@@ -77,6 +77,7 @@ _TESTED = Need(
     "conditions; use som contrast RUN --by COLUMN --figure FILE, or by= in Python",
     lambda view: view.contrast,
 )
+_SCENE = Need("rows that are the pixels or cells of a raster", lambda view: view.scene)
 _SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("k", "auto"))
 _TREE = Need(
     "superclasses from a method that builds a tree",
@@ -143,6 +144,7 @@ KINDS = {
     "predictions": FigureKind(
         "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
     ),
+    "scene": FigureKind("scenes", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
     "drift": FigureKind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
     "contrast": FigureKind("conditions", "Groups' shares by condition, or their trend", (_TESTED,)),
 }
@@ -160,7 +162,7 @@ def kind_named(name: str) -> FigureKind:
 def usual_kinds(view: MapView) -> list[str]:
     """Return the few quick kinds that suit the data, which `som train` draws by default."""
     wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
-    wanted |= {"groups", "transitions", "predictions"}
+    wanted |= {"groups", "transitions", "predictions", "scene"}
     if view.image or view.fields:
         wanted |= {"images", "confusion"}
     elif rgb_channels(view):

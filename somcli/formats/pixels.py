@@ -51,7 +51,7 @@ class _Pixels(Source):
             top, window = self._window(start // width)
             pixels = window.reshape(-1, self._n_bands)
             for first in range(start - top * width, len(pixels), step):
-                cells = pixels[first : first + step].astype(self._dtype).filled(np.nan)
+                cells = np.ma.filled(pixels[first : first + step].astype(self._dtype), np.nan)
                 rows = np.arange(start, start + len(cells))
                 places = self._raster.coordinates(rows) if max(columns) >= self._n_bands else {}
                 beside = dict(enumerate(map(arrow.from_numpy, places.values()), self._n_bands))

@@ -13,6 +13,9 @@ from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Placement
 from somcli.tables.table import Table
+from somcli.view import Scene
+
+_MOST_SIDE = 800
 
 
 def rasters(table: Table) -> list[Raster]:
@@ -61,3 +64,12 @@ def write_superclasses(new: NewData, target: Path) -> None:
     with new.placed(measure=False) as (placement, _):
         grid = painted(placement, numbers.astype(np.min_scalar_type(numbers.max())))
     write_raster(target, found[0], grid, superclass_colors(numbers.max()))
+
+
+def thinned_scene(placement: Placement, n_units: int) -> Scene | None:
+    if not (found := rasters(placement.dataset.table)):
+        return None
+    step = math.ceil(max(found[0].shape) / _MOST_SIDE)
+    units = painted(placement, np.arange(1, n_units + 1, dtype=np.min_scalar_type(n_units)), step)
+    (y_name, y), (x_name, x) = found[0].map_axes().items()
+    return Scene(units, y_name, x_name, y[::step], x[::step], step, len(found))

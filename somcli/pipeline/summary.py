@@ -39,6 +39,7 @@ from somcli.pipeline.describe import (
 )
 from somcli.pipeline.place import Metrics, Placement
 from somcli.pipeline.prepare import Inputs
+from somcli.pipeline.scene import thinned_scene
 from somcli.pipeline.weights import Learned
 from somcli.superclasses.result import Superclasses
 from somcli.view import Confusion, Labels, Listing, MapView, Panel, Projection, Summary
@@ -110,6 +111,7 @@ def summarize(
         predictions=pairs,
         odd_rows=oddest_rows(model, main),
         bins=bins,
+        scene=thinned_scene(main, n_units),
     )
 
 
