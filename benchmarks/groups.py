@@ -5,7 +5,7 @@
 FOLDER holds `classes/` and `tables/` (CSV files with known classes under `group`), `shapes/`
 (NAME.data.gz with NAME.labelsN.gz, as in Gagolewski's suite), `cells/` (hipc and samusik, with
 gates under `group`), `fcs/` (ff.fcs and gating_result.csv of FlowSOM) and `business/` (no classes).
-The method's constants were chosen on every other table and shape, in the order of their names.
+Every other table, in the order of their names, served only to check the constants.
 """
 
 import sys
@@ -94,7 +94,7 @@ def tables(folder: Path) -> Scores:
         for measure, method, score in against([truth], ours, rows, "Tables"):
             yield measure, method, score
             if measure.endswith("k found") and at % 2:
-                yield f"{measure}, on the half that chose no constant", method, score
+                yield f"{measure}, on the checking half", method, score
         pair = ours(truth.max()), Groups(table, {"seed": 1})(truth.max())
         yield "Tables, between seeds", "som", adjusted_rand_score(*pair)
 

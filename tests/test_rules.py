@@ -11,7 +11,7 @@ import pytest
 import sqlglot
 
 from somcli import Run
-from somcli.superclasses.rules import Bins, fit_rules
+from somcli.superclasses.rules import BinnedColumn, fit_rules
 from support import IRIS, blobs, refusal, som, som_json, train, write_csv
 
 AMOUNT, KIND = 'it\'s "x"; --', "ki`nd\\"
@@ -132,13 +132,13 @@ def test_agreement_is_of_rows_that_the_rules_never_saw():
     [([1.9, 3.3], [3]), ([-0.2, 7], [0]), ([0.28, 0.3, 0.31], [0.3, 0.31]), ([912, 1377], [1000])],
 )
 def test_edges_are_round(values, edges):
-    assert Bins.of_numbers(np.array(values, float)).edges.tolist() == edges
+    assert BinnedColumn.of_numbers(np.array(values, float)).edges.tolist() == edges
 
 
 def test_a_rare_superclass_among_others_gets_a_rule():
     values = np.arange(1000.0)
     classes = np.where((values >= 900) & (values % 4 == 0), 2, values >= 500)
-    bins = Bins.of_numbers(values)
+    bins = BinnedColumn.of_numbers(values)
 
     leaves = fit_rules([bins], bins.codes(values)[None], classes, np.ones(1000), 3)
 

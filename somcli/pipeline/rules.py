@@ -11,7 +11,7 @@ from somcli.dataset.passes import choose_rows, rows_at
 from somcli.errors import InputError
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.sql import case_expression, check_dialect
-from somcli.superclasses.rules import Bins, Masks, Rule, RuleCondition, Rules, fit_rules
+from somcli.superclasses.rules import BinnedColumn, Masks, Rule, RuleCondition, Rules, fit_rules
 from somcli.tables.labels import canonical_label
 
 _MOST_ROWS, _MOST_CELLS, _MOST_RULES = 40_000, 2**22, 200
@@ -48,9 +48,9 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
         fitted = np.delete(sample[by_class], np.s_[3::4])
         values = rows_at(engine.passes, dataset, fitted, cells).T
         bins = [
-            Bins(np.arange(2, len(own) + 1), np.ones(len(own) - 1), name in ranked)
+            BinnedColumn(np.arange(2, len(own) + 1), np.ones(len(own) - 1), name in ranked)
             if own
-            else Bins.of_numbers(column)
+            else BinnedColumn.of_numbers(column)
             for name, own, column in zip(names, levels, values, strict=True)
         ]
         codes = np.array([b.codes(v).astype(np.int16) for b, v in zip(bins, values, strict=True)])
@@ -103,7 +103,7 @@ def _cells(
 
 
 def _rules_met(
-    cells: partial, bins: list[Bins], leaves: list[tuple[int, Masks]], block: Block
+    cells: partial, bins: list[BinnedColumn], leaves: list[tuple[int, Masks]], block: Block
 ) -> np.ndarray:
     values, used = cells(block, None), {at for _, masks in leaves for at in masks}
     codes = {at: bins[at].codes(values[:, at]) for at in used}

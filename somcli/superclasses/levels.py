@@ -59,7 +59,9 @@ def find_levels(
     tree, k, n_rows = levels.tree, levels.suggested(DEPTH)[0], units.hits.sum()
     if k == 1:
         return levels
-    if levels.gap < WIDE_GAP and n_rows >= _FEWEST_CLOUD_ROWS and is_cloud(units.hits > 0):
+    # Near the foot of the tree, cuts rise for want of units to divide, which is no gap.
+    has_wide_gap = levels.gap >= WIDE_GAP and k <= DEPTH // 2
+    if not has_wide_gap and n_rows >= _FEWEST_CLOUD_ROWS and is_cloud(units.hits > 0):
         levels.scores[0] = np.nan
         levels.scores[0, 0] = 1 - _SUGGESTIONS[0][0]
         return replace(levels, gap=1)

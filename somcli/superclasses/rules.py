@@ -56,7 +56,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Bins:
+class BinnedColumn:
     """Each level, or each range between two edges, is a bin. Blanks have one more, the last."""
 
     edges: np.ndarray
@@ -64,7 +64,7 @@ class Bins:
     ordered: bool = True
 
     @classmethod
-    def of_numbers(cls, values: np.ndarray) -> "Bins":
+    def of_numbers(cls, values: np.ndarray) -> "BinnedColumn":
         """Put an edge at the roundest number between each two quantiles."""
         known = np.nan_to_num(values[:1]) if np.isnan(values).all() else values[~np.isnan(values)]
         marks = np.unique(np.quantile(known, _QUANTILES, method="lower"))
@@ -108,7 +108,7 @@ def _purity(counts: np.ndarray) -> np.ndarray:
 
 
 def fit_rules(
-    bins: list[Bins], codes: np.ndarray, classes: np.ndarray, weights: np.ndarray, most: int
+    bins: list[BinnedColumn], codes: np.ndarray, classes: np.ndarray, weights: np.ndarray, most: int
 ) -> list[tuple[int, Masks]]:
     """Return each leaf's class and conditions, for (columns, rows) codes and classes from 0.
 
@@ -125,7 +125,7 @@ def fit_rules(
 
 
 def _tree(
-    bins: list[Bins], codes: np.ndarray, classes: np.ndarray, weights: np.ndarray, most: int
+    bins: list[BinnedColumn], codes: np.ndarray, classes: np.ndarray, weights: np.ndarray, most: int
 ) -> list[tuple[int, Masks]]:
     """Grow three times `most` leaves, best first, and prune the splits that help least."""
     k = int(classes.max()) + 1
