@@ -143,8 +143,8 @@ class Contrast:
 
     @property
     def test(self) -> str:
-        kind = "t" if len(self.levels) == 2 else "F"
-        test = f"moderated {kind}-test of logit shares" if self.levels else "Mann-Kendall test"
+        kind = "moderated " * (len(self.p) > 3) + ("t" if len(self.levels) == 2 else "F")
+        test = f"{kind}-test of logit shares" if self.levels else "Mann-Kendall test"
         across = f"{len(self.places):,} samples" + f", paired by {self.paired}" * bool(self.paired)
         return f"p is from a {test} across {across}, and q is by Benjamini and Hochberg."
 
