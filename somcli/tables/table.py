@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,6 +63,8 @@ class Converter:
         """These columns of the file are read."""
         self.number_columns = self.columns - as_text
         """These are needed only as numbers, not as text."""
+        cells = (Extra("describe", n, "number") for n in chain(*layout.described_cells.values()))
+        self._cells = {extra: part.extras[extra] for extra in cells if extra in part.extras}
         features = part.features
         leading = features == list(range(len(features)))
         self._selection: Any = slice(len(features)) if leading else features
@@ -89,7 +92,7 @@ class Converter:
 
     def extras(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
         """Return those of the `wanted` extras that this file supplies."""
-        found = self._from_dates(block, wanted)
+        found = self._from_dates(block, wanted) | self._described_cells(block)
         for extra in wanted:
             column = self.part.extras.get(extra)
             if column is not None and extra not in found:
@@ -97,6 +100,17 @@ class Converter:
             elif column is None and column_name(extra, self._layout) == SOURCE_FILE.name:
                 found[extra] = pa.repeat(arrow.text(self._file_name), block.n_rows)
         return found
+
+    def _described_cells(self, block: Cells) -> dict[Extra, pa.Array]:
+        """Convert the cells of described fields all at once, as there may be many thousands."""
+        if not self._cells or not isinstance(block.cells, np.ndarray):
+            return {}
+        columns = list(self._cells.values())
+        numbers = blank_markers(block.cells[:, columns], self._markers)
+        for row, at in np.argwhere(np.isinf(numbers))[:1]:
+            raise self._bad_number(block, int(row), columns[at])
+        cells, n = arrow.from_numpy(numbers.astype(np.float64).ravel("F")), block.n_rows
+        return {extra: cells.slice(at * n, n) for at, extra in enumerate(self._cells)}
 
     def _extra(self, block: Cells, extra: Extra, column: int) -> pa.Array:
         cells = block.column(column)
