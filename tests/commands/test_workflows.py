@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import flowio
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,7 +32,10 @@ def test_cytometry():
     spill = np.eye(7) + 0.3 * np.eye(7, k=1)
     channels = [{"N": f"FL{at}", "S": marker} for at, marker in enumerate(markers)]
     matrix = ",".join(map(str, [7, *(channel["N"] for channel in channels), *spill.ravel()]))
-    kinds = {"a": random.integers(10, size=2000), "b": random.integers(5, size=1000)}
+    kinds = {name: random.integers(10, size=600) for name in "ace"}
+    kinds = dict(sorted((kinds | {name: random.integers(5, size=400) for name in "bdf"}).items()))
+    sheet = {"sample": list(kinds), "treatment": ["control", "drug"] * 3}
+    pd.DataFrame(sheet).to_csv("samples.csv", index=False)
     Path("samples").mkdir()
     for name, kind in kinds.items():
         true = 150 * np.sinh(4 * positive[kind] + random.normal(0, 0.3, (len(kind), 7)))
@@ -42,9 +46,12 @@ def test_cytometry():
     found = pd.read_csv("cells/assignments.csv")["superclass"]
     assert adjusted_rand_score(np.concatenate(list(kinds.values())), found) > 0.99
     shares = pd.read_csv("cells/groups.csv").pivot(index="group", columns="superclass")["share"]
-    assert (shares > 0.01).sum(axis=1).to_dict() == {"a.fcs": 10, "b.fcs": 5}
-    list(steps)
-    assert "B cells" in set(pd.read_parquet("a.parquet")["superclass_name"])
+    assert (shares > 0.01).sum(axis=1).tolist() == [10, 5] * 3
+    _, contrast, _ = steps
+    assert "1 B cells" in contrast.stdout and "share_drug" in contrast.stdout
+    assert Path("shares.pdf").stat().st_size
+    mapped = flowio.FlowData("a_mapped.fcs").as_array()[:, -1]
+    assert (mapped == pd.read_csv("cells/assignments.csv")["superclass"][:600]).all()
 
 
 def test_weather_types():
