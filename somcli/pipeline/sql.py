@@ -33,7 +33,7 @@ def case_expression(
 
 def _test(
     condition: RuleCondition, known: list[str], blanks: Sequence[float], dialect: str
-) -> exp.RuleCondition:
+) -> exp.Condition:
     column = exp.column(condition.column, quoted=True)
     if levels := condition.one_of or condition.none_of:
         text = exp.Trim(this=exp.cast(column, "varchar(4000)"))
@@ -41,7 +41,7 @@ def _test(
         listed = text.isin(*levels, *others)
         return listed if condition.one_of else exp.or_(listed.not_(), column.is_(exp.null()))
     # The cast keeps a database from rounding the threshold to a column's float32.
-    number: exp.RuleCondition = exp.cast(column, "double")
+    number: exp.Condition = exp.cast(column, "double")
     if dialect == "sqlite":  # It keeps an empty cell as text, and would cast that to 0.
         number = exp.Case().when(exp.Glob(this=column, expression=exp.convert("*[0-9]*")), number)
     for blank in filter(np.isfinite, blanks):
