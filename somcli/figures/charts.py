@@ -145,7 +145,7 @@ def _series(view: MapView, request: Request) -> Plot:
     (ax,) = plot.axes
     plot.backdrop(ax)
     units = np.flatnonzero(view.hits)
-    values = view.profiled.means[np.ix_(units, columns)].astype(np.float64)
+    values = view.profiled.means[units][:, columns].astype(np.float64)
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     shares = (values - low) / (high - low) if varies(low, high) else values * 0 + 0.5
     side, centres = _chart_side(view), view.grid.positions[units, None]
