@@ -31,7 +31,7 @@ def test_plot_all_draws_every_kind_that_applies():
     drawn = {Path(line).stem for line in som("plot", run, "all", "--dpi", 30).stdout.splitlines()}
 
     listed = {line.split()[0] for line in som("plot", "--list").stdout.splitlines()[1:]}
-    assert listed - drawn == {"drift", "scene", "images"}
+    assert listed - drawn == {"contrast", "drift", "scene", "images"}
     assert drawn == {path.stem for path in (run / "figures").glob("*.png")}
 
 

@@ -150,15 +150,8 @@ def test_plot_all_draws_every_kind_that_applies():
     drawn = {Path(line).stem for line in som("plot", run, "all", "--format", "pdf").stdout.split()}
 
     listed = {line.split()[0] for line in som("plot", "--list").stdout.splitlines()[1:]}
-    assert listed - drawn == {
-        "drift",
-        "scene",
-        "images",
-        "groups",
-        "paths",
-        "transitions",
-        "predictions",
-    }
+    needs_more = {"contrast", "drift", "images", "scene", "predictions"}
+    assert listed - drawn == needs_more | {"groups", "paths", "transitions"}
     assert drawn == {path.stem for path in (run / "figures").glob("*.pdf")}
 
 
