@@ -34,19 +34,22 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
 
     Args:
         path: A YAML file. A run's own config.yaml gives its files in the order that the run had.
+            A data file or a glob stands for a config with only that path, named after the file.
         settings: Dotted keys that take the place of the file's, such as `{"grid.rows": 8}`.
 
     Raises:
         InputError: With each mistake's key and remedy.
     """
-    config = loading.config_from(read_settings(Path(path)), Path(path), settings or {})
-    run = StoredRun(Path(path).parent)
+    path = Path(path)
+    only_data = {"name": loading.name_after(path), "data": {"path": str(path)}}
+    tree = read_settings(path) if loading.is_config(path) else only_data
+    config, run = loading.config_from(tree, path, settings or {}), StoredRun(path.parent)
     _check_figures(config, str(path))
     asked = config.superclass
     if asked and asked.given_to and (asked.names or asked.numbers) and not asked.follow:
         with suppress(InputError):  # A config that was copied out has no run to follow.
-            config = with_follow(config, run.path) if Path(path).name == CONFIG else config
-    of_run = Path(path).name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
+            config = with_follow(config, run.path) if path.name == CONFIG else config
+    of_run = path.name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
     if of_run and "data.path" not in loading.flattened(settings or {}):
         return as_trained(config, run)
     return config
@@ -64,8 +67,8 @@ def train(
     """Train a map, find its superclasses, and write its run folder.
 
     Args:
-        source: A config's path, a `Config`, a data frame, or a (rows, columns) array. A run on
-            rows in memory cannot be resumed, verified or given baselines.
+        source: The path of a data file or a config, a `Config`, a data frame, or a (rows, columns)
+            array. A run on rows in memory cannot be resumed, verified or given baselines.
         settings: Dotted config keys, such as `{"data.label": "Species", "grid.rows": 8}`.
         labels: (rows,) known classes, for rows in memory.
         out: A new or empty folder. Default: the next of outputs/NAME/001, 002 and so on.
@@ -208,7 +211,7 @@ def _inputs(
     if labels is not None and (paths or isinstance(source, Config)):
         raise InputError("labels go with rows in memory; in a config, set data.label")
     if paths and len(paths) > 1:
-        raise InputError("train takes one config; call it once for each")
+        raise InputError("train takes one config or data file; a glob trains one map on several")
     if paths:
         return load_config(paths[0], settings), None
     if isinstance(source, Config):

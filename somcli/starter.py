@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import yaml
 
 from somcli.config import plain_yaml
-from somcli.config.loading import overrides_name, validate, with_overrides, with_paths
+from somcli.config.loading import name_after, overrides_name, validate, with_overrides, with_paths
 from somcli.config.schema import Config
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.kinds import KINDS
@@ -103,11 +102,6 @@ def _example_files(name: str) -> dict[str, bytes]:
     return {path: (_EXAMPLES / path).read_bytes() for path in wanted}
 
 
-def _config_name(source: str) -> str:
-    stem = re.sub(r"(\.\w+)?(\.gz|\.bz2|\.xz|\.zip)?$", "", Path(source).name, count=1)
-    return re.sub(r"[^\w.-]", "_", stem).strip("_.")[:60] or "map"
-
-
 def _files_for_data(
     source: str, folder: Path, overrides: Mapping[str, Any], listener: Listener
 ) -> dict[str, bytes]:
@@ -124,7 +118,7 @@ def _files_for_data(
         )
     tree = with_overrides({"data": {"path": source}}, overrides)
     table = open_table(validate(tree, overrides_name()).data)
-    name = _config_name(source)
+    name = name_after(Path(source))
     settings = with_paths(tree, lambda path: relative_path(path, folder))["data"]
     text = config_template(table, name, settings)
     # What `train` would refuse is refused here, before anything is written. Only the paths,

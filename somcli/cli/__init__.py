@@ -52,10 +52,14 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Self-organizing maps from a YAML config.
+    """Find the groups in a table, with a self-organizing map.
 
     \b
-    Start with:
+    Start with your own file:
+      som train sales.xlsx
+
+    \b
+    Or with an example:
       som init iris
       som train configs/iris.yaml
     """

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 import typer
 
 import somcli
-from somcli.cli import options
+from somcli.cli import options, printouts
 from somcli.cli.terminal import TerminalListener, say, say_json, say_table
 from somcli.errors import InputError
 
-_MOST_MEANS = 12
 _FEWEST_SCREE_ROWS = 10
 
 
@@ -56,7 +55,7 @@ def superclass(
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Find the run's superclasses anew, or split, name and merge them.
+    """Find a run's groups (superclasses) anew, or split, name and merge them.
 
     Whatever is not given stays as it was last asked for. The weights never change. --name and
     --merge take the current numbers, and a merge then renumbers the superclasses, unless the run
@@ -113,12 +112,12 @@ def superclass(
             | {"suggested": found.suggested, "numbers": found.numbers, "changes": found.changes}
         )
         return
-    say("\n".join(opened.superclass_summary) + "\n")
+    printouts.say_answer(opened)
     if not (names or merges or splits or follow):
+        say(f"\nEach k by the {found.method} method. {found.reason}")
         _say_scree(
             found.scree[: max(_FEWEST_SCREE_ROWS, found.k + 2, found.runner_up or 0, max_k or 0)]
         )
-    _say_profiles(opened)
 
 
 def _parse_name(text: str) -> tuple[int, str]:
@@ -137,35 +136,6 @@ def _parse_merge(text: str) -> list[int]:
 def _say_scree(scree: Sequence[Any]) -> None:
     say_table(list(asdict(scree[0])), (list(asdict(row).values()) for row in scree))
     say()
-
-
-def _say_profiles(run: "somcli.Run") -> None:
-    """Print each superclass's size and the columns that stand out, then a table of means."""
-    view = run.view
-    found, superclasses = view.profiles, view.superclasses
-    assert superclasses
-    for profile, standouts in zip(found, run.profiles["stands_out"], strict=True):
-        facts = view.size_text(profile, f" on {profile.units:,} units")
-        if superclasses.stability is not None and superclasses.k > 1:
-            facts += (
-                f", stability {superclasses.stability[superclasses.at(profile.superclass)]:.2f}"
-            )
-        say(f"Superclass {view.heading(profile.superclass)} ({facts})")
-        lines = {"stands out": standouts, "labels": view.label_mix(profile, 5)}
-        for title, text in (lines | {"outliers": view.outlier_text(profile.superclass)}).items():
-            if text:
-                say(f"  {title + ':':<12}{text}")
-    stats = view.profiled.stats
-    shown = list(range(len(stats.names)))
-    if len(shown) > _MOST_MEANS:
-        shown = sorted({each.column for profile in found for each in profile.standouts})
-        shown = shown[:_MOST_MEANS]
-    some = len(shown) < len(stats.names)
-    say("\nMeans of what stands out; superclasses.csv has all" if some else "\nMeans")
-    say_table(
-        ["superclass", *(stats.names[at] for at in shown)],
-        ([profile.superclass, *profile.means[shown].tolist()] for profile in found),
-    )
 
 
 def plot(

@@ -54,7 +54,7 @@ def schema() -> None:
 
 
 def train(
-    configs: Annotated[list[Path] | None, typer.Argument(metavar="CONFIG...")] = None,
+    configs: Annotated[list[Path] | None, typer.Argument(metavar="DATA|CONFIG...")] = None,
     overrides: options.Overrides = None,
     out: Annotated[
         Path | None,
@@ -70,10 +70,14 @@ def train(
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Train a map for each config, and write its run folder.
+    """Train a map on a data file or a config, and say what its groups are.
+
+    Each argument gets a run folder of its own, outputs/NAME/001 and so on. To train one map on
+    many files, give a glob in quotes, such as "sales/*.csv".
 
     \b
     Examples:
+      som train data/iris.csv --set data.label=Species
       som train configs/iris.yaml
       som train configs/iris.yaml --set grid.rows=8 --set seed=1
       som train configs/iris.yaml configs/usarrests.yaml --json
@@ -86,7 +90,7 @@ def train(
         _say_run(somcli.resume(resume, settings, threads=threads, listener=listener), as_json)
         return
     if not configs:
-        raise InputError("give a config, as in: som train configs/iris.yaml (`som init` makes one)")
+        raise InputError("give a data file or a config, as in: som train sales.xlsx")
     checked = [somcli.load_config(path, settings) for path in configs]
     status = 0
     for config, folder in zip(checked, _folders(checked, out), strict=True):
@@ -117,7 +121,7 @@ def _folders(configs: "list[somcli.Config]", out: Path | None) -> list[Path | No
 def _say_run(run: "somcli.Run", as_json: bool) -> None:
     if as_json:
         printouts.note_left_out(run)
-        say_json({"run": str(run.path), "metrics": run.metrics})
+        say_json({"run": str(run.path), "metrics": run.metrics} | printouts.groups_json(run))
     else:
         printouts.say_run(run)
 

@@ -5,34 +5,86 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from somcli.analysis.requirements import split_measures
-from somcli.cli.terminal import TerminalListener, listed, say, say_table
-from somcli.number_text import size_text
+from somcli.cli.terminal import TerminalListener, cell, listed, printable, say, say_table
+from somcli.files import shell_quoted
+from somcli.number_text import counted, percent, size_text
 
 if TYPE_CHECKING:
     from somcli import Config, Run, Usage
     from somcli.config.schema import ScheduleSettings
 
 _MOST_CONFUSION_COLUMNS = 20
+_MOST_GROUPS, _MOST_TARGETS = 10, 2
+_BRIEF, _WHOLE = 76, 800
+"""A list of columns is cut at this many characters, after training and in a dry run."""
 
 
 def say_run(run: "Run") -> None:
-    """Print what a run read, how it was trained, what it found and where it is saved."""
+    """Print what a run found, how well it fits, what it read and where it is saved."""
     config, record = run.config, run.record
-    _say_data(config, record)
-    _say_training(config)
-    if record.training.stopped_early:
-        _say_lines("", "stopped early, as an epoch changed less than training.tolerance")
-    if record.samples:
-        _say_lines("Sampled", "; ".join(f"{n:,} rows for {s}" for s, n in record.samples.items()))
-    if config.superclass:
-        _say_lines("Groups", *run.superclass_summary)
-    _say_lines("Outliers", run.view.outlier_text() or "none")
+    say_answer(run, _MOST_GROUPS)
     say()
-    say_measures(run.metrics)
-    say()
-    _say_lines("Saved", f"{run.path} in {record.seconds.total:.1f} s")
-    if config.output.report:
-        _say_lines("Report", str(run.path / "report.html"))
+    _say_fit(run)
+    _say_data(config, record, _BRIEF)
+    report = f"; open {run.path / 'report.html'}" if config.output.report else ""
+    _say_lines("Saved", f"{run.path} in {record.seconds.total:.1f} s{report}")
+
+
+def say_answer(run: "Run", most: int | None = None) -> None:
+    """Print all groups or the `most` largest, how far to trust them, and what to try next."""
+    from somcli.runs.answer import group_lines, trust_lines
+
+    view, found, path = run.view, run.view.superclasses, shell_quoted(run.path)
+    if found:
+        say("\n".join(map(printable, [*group_lines(view, most), "", *trust_lines(view)])))
+    if view.odd_rows:
+        _say_lines("Outliers", printable(view.outlier_text()) or "none")
+    others = [k for k in found.suggested if k not in (1, found.k)] if found else []
+    if not found or view.grid.n_units == 1:
+        step = f"for every measure: som evaluate {path}"
+    elif found.k == 1:
+        step = f"to divide the map anyway: som superclass {path} --k {min(others, default=2)}"
+    elif most and others and not any(found.names):
+        way = "fewer" if others[0] < found.k else "more"
+        step = f"for {way} groups: som superclass {path} --k {others[0]}"
+    else:
+        step = f'to name a group: som superclass {path} --name "{found.numbers[0]}=My name"'
+    _say_lines("Next", step)
+
+
+def groups_json(run: "Run") -> dict[str, Any]:
+    view, keys = run.view, ("superclass", "title", "rows", "share")
+    groups = [
+        {key: getattr(profile, key) for key in keys}
+        | {"stands_out": [each.text for each in profile.standouts]}
+        for profile in view.profiles
+    ]
+    suggested = view.superclasses.suggested if view.superclasses else ()
+    return {"groups": groups, "verdict": view.verdict, "suggested": suggested}
+
+
+def _say_fit(run: "Run") -> None:
+    """Word the main measures of the last split, which training saw least of."""
+    split, measures = [(name, each) for name, each in run.metrics.items() if each["rows"]][-1]
+    rows, grid = f"{'training' if split == 'train' else split} rows", run.config.grid
+    lines = [f"{grid.rows} × {grid.cols} units"]
+    if (explained := measures.get("explained_variance_percent")) is not None:
+        lines[0] += f" keep {percent(explained / 100)} of the variance of the {rows}"
+    if (torn := measures.get("topographic_error")) is not None:
+        lines.append(f"{percent(1 - torn)} of them have their two nearest units side by side")
+    if run.record.training.stopped_early:
+        lines.append("stopped early, as an epoch changed less than training.tolerance")
+    _say_lines("Map", *lines)
+    wrong = measures.get("refined_error_rate", measures.get("error_rate"))
+    errors = [] if wrong is None else [f"the wrong label for {percent(wrong, 1)} of the {rows}"]
+    targets = [(n, each) for n, each in measures.get("targets", {}).items() if each["rows"]]
+    for name, scores in targets[:_MOST_TARGETS]:
+        fit = "" if scores["r2"] is None else f" (R² {scores['r2']:.2f})"
+        errors.append(f"{printable(name)} to within {cell(scores['mae'])} on average{fit}")
+        errors[-1] += f", on the {rows}"
+    if more := targets[_MOST_TARGETS:]:
+        errors.append(f"and {counted(len(more), 'more target')}, which `som evaluate` lists")
+    _say_lines("Predicts", *errors)
 
 
 def say_dry_run(config: "Config", usage: "Usage") -> None:
@@ -56,9 +108,9 @@ def note_left_out(run: "Run") -> None:
         TerminalListener().note(f"left out: {line}")
 
 
-def _say_data(config: "Config", usage: "Usage") -> None:
+def _say_data(config: "Config", usage: "Usage", width: int = _WHOLE) -> None:
     data, columns, rows = config.data, usage.columns, usage.rows
-    read = f"{sum(rows.values()):,} rows from {listed([path.name for path in data.path])}"
+    read = f"{sum(rows.values()):,} rows from {listed([path.name for path in data.path], width)}"
     splits = ", ".join(f"{n:,} {split}" for split, n in rows.items())
     _say_lines("Read", f"{read} ({splits})" if len(rows) > 1 else read)
     if data.where:
@@ -66,8 +118,8 @@ def _say_data(config: "Config", usage: "Usage") -> None:
         _say_lines("Where", f"{listed(list(data.where))}; {failing} are left out")
     categorical = set(columns.categorical)
     features = [f"{n} (categorical)" if n in categorical else n for n in columns.features]
-    _say_lines("Features", f"{listed(features)}; scale {data.scale}")
-    _say_lines("Transform", *_transform_lines(config))
+    _say_lines("Features", f"{listed(features, width)}; scale {data.scale}")
+    _say_lines("Transform", *_transform_lines(config, width))
     if columns.id is not None:
         _say_lines("Id", f"{listed([columns.id])}; ids appear in the tables and the report")
     if columns.label is not None:
@@ -80,11 +132,11 @@ def _say_data(config: "Config", usage: "Usage") -> None:
         ("Weight", [columns.weight] if columns.weight else []),
     ):
         if names:
-            _say_lines(title, listed(names))
-    _say_lines("Left out", *_left_out_lines(usage))
+            _say_lines(title, listed(names, width))
+    _say_lines("Left out", *_left_out_lines(usage, width))
 
 
-def _transform_lines(config: "Config") -> list[str]:
+def _transform_lines(config: "Config", width: int) -> list[str]:
     """Return a line for each kind of step, as `transform: auto` makes a step per column."""
     columns = defaultdict(list)
     for step in config.data.transform if isinstance(config.data.transform, tuple) else ():
@@ -93,15 +145,15 @@ def _transform_lines(config: "Config") -> list[str]:
             columns[kind].append(
                 entry if isinstance(entry, str) else f"{entry.first} to {entry.last}"
             )
-    return [f"{kind}: {listed(names)}" for kind, names in columns.items()]
+    return [f"{kind}: {listed(names, width)}" for kind, names in columns.items()]
 
 
-def _left_out_lines(usage: "Usage") -> list[str]:
+def _left_out_lines(usage: "Usage", width: int = _WHOLE) -> list[str]:
     """Return a line for each reason that columns were left out for."""
     columns = defaultdict(list)
     for name, reason in usage.columns.left_out.items():
         columns[reason].append(name)
-    return [f"{listed(names)} ({reason})" for reason, names in columns.items()]
+    return [f"{listed(names, width)} ({reason})" for reason, names in columns.items()]
 
 
 def _say_training(config: "Config") -> None:

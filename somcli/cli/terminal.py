@@ -82,11 +82,12 @@ def say_table(
         say("  ".join(t + pad if at < text_columns else pad + t for at, (t, pad) in pairs).rstrip())
 
 
-def listed(names: Sequence[str], most: int = 40) -> str:
-    """Join names with commas. A list longer than `most` shows its start and its length."""
-    if len(names) <= most:
-        return ", ".join(map(printable, names))
-    return f"{listed(names[: most // 4])}, … {len(names):,} in all"
+def listed(names: Sequence[str], width: int = 800) -> str:
+    """Join names with commas. A list longer than `width` shows its start and its length."""
+    if len(names) < 2 or len(whole := ", ".join(names)) <= width:
+        return printable(", ".join(names))
+    start = whole[: width - 12].rpartition(", ")[0] or names[0]
+    return f"{printable(start)}, … {len(names):,} in all"
 
 
 class TerminalListener(Listener):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from itertools import islice
 from pathlib import Path
@@ -180,6 +181,21 @@ def files_named(config: Config) -> list[Path]:
 
 def overrides_name() -> str:
     return cli_or_python("--set", "settings")
+
+
+def name_after(data: Path) -> str:
+    """Return the name for the runs of a data file."""
+    stem = re.sub(r"(\.\w+)?(\.gz|\.bz2|\.xz|\.zip)?$", "", data.name, count=1)
+    return re.sub(r"[^\w.-]", "_", stem).strip("_.")[:60] or "map"
+
+
+def is_config(path: Path) -> bool:
+    """Tell a config from data by its suffix, or else by a `data:` section near its start."""
+    if path.suffix.lower() in (".yaml", ".yml") or path.is_fifo():
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return bool(re.search(rb'(?m)^data: *[{#\r\n]|"data": *{\s*"path"', file.read(10_000)))
+    return False
 
 
 def read_tree(path: Path) -> Tree:

@@ -163,6 +163,8 @@ def usual_kinds(view: MapView) -> list[str]:
     """Return the few quick kinds that suit the data, which `som train` draws by default."""
     wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
     wanted |= {"groups", "transitions", "predictions", "scene"}
+    if view.has_regions and not (view.image or view.fields):  # Pictures say more than pixels.
+        wanted.add("profiles")
     if view.image or view.fields:
         wanted |= {"images", "confusion"}
     elif rgb_channels(view):

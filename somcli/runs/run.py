@@ -26,10 +26,10 @@ from somcli.pipeline.drift import drift
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
 from somcli.runs import new_rows, revise, unit_tables
+from somcli.runs.answer import group_lines, trust_lines
 from somcli.runs.folder import COMPARISON, SUMMARY, Record
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
-from somcli.runs.unit_tables import summary_lines
 from somcli.runs.verify import Verdict, verify
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.tables.open import no_labels_note
@@ -91,8 +91,7 @@ class Run:
         tables = []
         if run.has(SUMMARY):  # A model that was copied out on its own has no more to show.
             if profiles := unit_tables.superclasses(run.view):
-                first, *rest = summary_lines(run.view)
-                lines += [f"Superclasses: {first}", *rest]
+                lines += trust_lines(run.view)
                 shown = _data_frame([{n: profiles[n] for n in _NOTEBOOK_COLUMNS if n in profiles}])
                 tables.append(shown.dropna(axis=1, how="all").to_html(index=False, na_rep=""))
             measures = {split: split_measures(each) for split, each in run.metrics.items()}
@@ -146,8 +145,8 @@ class Run:
 
     @property
     def superclass_summary(self) -> list[str]:
-        """These lines say how the superclasses were found, and how far to trust them."""
-        return summary_lines(self.view)
+        """These lines say what the superclasses are, and how far to trust them."""
+        return group_lines(self.view) + trust_lines(self.view)
 
     @property
     def groups(self) -> "pd.DataFrame":

@@ -8,9 +8,7 @@ import pyarrow as pa
 from somcli.analysis.columns import ColumnStats, share_of
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
-from somcli.number_text import percent
 from somcli.superclasses.profiles import superclass_medians
-from somcli.superclasses.result import DIVISION
 from somcli.view import MapView
 
 
@@ -163,26 +161,3 @@ def _name_columns(view: MapView, table: ColumnBlock, headings: dict[str, str]) -
 
 def _texts(names: tuple[str | None, ...], indices: np.ndarray) -> pa.Array:
     return arrow.texts(names).take(arrow.from_numpy(indices))
-
-
-def summary_lines(view: MapView) -> list[str]:
-    """Say how many superclasses there are, how large, and how far to trust them."""
-    if not (found := view.superclasses):
-        return []
-    followed = [f"  {change['text']}" for change in found.changes]
-    followed = followed and ["Since the earlier run:", *followed]
-    if found.k == 1:
-        return [found.reason, "som superclass RUN --k N divides the map anyway.", *followed]
-    sizes = ", ".join(f"{profile.rows:,}" for profile in view.profiles)
-    lines = [f"{found.k} superclasses by {found.method}, of {sizes} rows"]
-    if view.weighted:
-        shares = ", ".join(percent(profile.share, 1) for profile in view.profiles)
-        lines += [f"Weighted shares: {shares}", view.weights_text]
-    verdict = view.verdict if view.verdict == DIVISION else f"{view.verdict} groups"
-    if view.repeats:
-        verdict = f"the groups only repeat the values of {' and '.join(view.repeats)}"
-    if view.verdict and found.stability is not None:
-        low, high = f"{found.stability.min():.2f}", f"{found.stability.max():.2f}"
-        lines.append(f"Verdict: {verdict}; stability {low if low == high else f'{low} to {high}'}")
-    suggested = f" Suggested k: {', '.join(map(str, found.suggested))}." if found.suggested else ""
-    return [*lines, found.reason + suggested, *followed]

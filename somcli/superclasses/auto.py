@@ -28,7 +28,7 @@ def auto_superclasses(
     elif chosen == 1:
         reason = "k = 1, as the rows form a single cloud." if max_k > 1 else "k = 1, as max_k is 1."
     elif levels.gap >= CLEAR_GAP:
-        reason = f"k = {chosen} best keeps neighbouring rows together."
+        reason = f"k = {chosen} was chosen by the links between neighbouring rows."
     else:
         reason = f"k = {chosen} gives useful segments, as no gap between the rows singles out a k."
     tree = deepened(levels.tree, model.weights, hits, max(chosen, ks[-1]))
