@@ -8,6 +8,7 @@ import numpy as np
 
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.superclasses.profiles import rank_variables
+from somcli.superclasses.titles import Terms
 from somcli.view import MapView
 
 MAX_CHOSEN = 48
@@ -70,9 +71,12 @@ def select(
             variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
-    columns = []
+    columns, repeats = [], False
     for names, most in ((trained, room), (passive, MAX_DESCRIBED)):
-        columns += _most_distinctive(view, {n: variables[n] for n in variables if n in names}, most)
+        own = {name: variables[name] for name in variables if name in names}
+        once = _each_once(view, own, most) if described else own
+        columns += _most_distinctive(view, once, most)
+        repeats |= once != own
 
     shown, total = {stats.variables[column] for column in columns}, len(trained | passive)
     notes = []
@@ -85,6 +89,8 @@ def select(
         notes.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
     if len(columns) < sum(len(variables[variable]) for variable in shown):
         notes.append("Some levels are left out.")
+    if repeats:
+        notes.append("Of columns that say the same, one is shown.")
     advice = [f"shows {len(columns)} columns; {choose_others('features')}"] if notes else []
     return Selection(columns, [stats.names[column] for column in columns], notes, advice)
 
@@ -92,6 +98,17 @@ def select(
 def _labels(view: MapView) -> np.ndarray | None:
     found = view.superclasses
     return found.labels if found and found.k > 1 else None
+
+
+def _each_once(view: MapView, variables: dict[str, list[int]], room: int) -> dict[str, list[int]]:
+    """Drop the columns that repeat a better variable's, among the `room` best."""
+    terms, left = Terms(view.profiled.means[:0], view.profiled), dict(variables)
+    kept = np.empty(0, int)
+    for name in filter(variables.__contains__, rank_variables(view.profiled, _labels(view))):
+        if len(set(terms.variables[kept])) < room:
+            left[name] = [at for at in left[name] if not terms.alike(at, kept).any()]
+            kept = np.array([*kept, *left[name]], int)
+    return {name: columns for name, columns in left.items() if columns}
 
 
 def _most_distinctive(view: MapView, variables: Mapping[str, list[int]], room: int) -> list[int]:

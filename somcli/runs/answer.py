@@ -61,9 +61,13 @@ def _facts(view: MapView) -> list[list[str]]:
         columns += [each.column for each in profile.standouts if each.variable not in chief]
         facts = [_fact(terms, group, at) for at in columns if not np.isnan(profile.means[at])]
         if labels and (counts := profile.label_counts) is not None and counts.any():
-            top, total = counts.argmax(), labels.mass.sum(axis=0)
-            ours, theirs = (percent(each[top] / each.sum()) for each in (counts, total))
-            facts.insert(0, f"{ours} labelled {labels.classes[top]} ({theirs})")
+            shares, overall = counts / counts.sum(), labels.mass.sum(axis=0) / labels.mass.sum()
+            first, *second = np.argsort(-shares, kind="stable")[:2]
+            mix = [
+                f"{percent(shares[at])} {labels.classes[at]} ({percent(overall[at])})"
+                for at in (first, *(at for at in second if shares[at] > overall[at]))
+            ]
+            facts.insert(0, "labels " + " and ".join(mix))
         every.append(facts)
     return every
 

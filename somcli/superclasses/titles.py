@@ -64,6 +64,11 @@ class Terms:
 
     def echoes(self, column: int, among: np.ndarray) -> np.ndarray:
         """Return which of `among` are of a variable that says the same as `column`."""
+        same = {self.variables[column], *self.variables[among[self.alike(column, among)]]}
+        return np.array([name in same for name in self.variables[among]], bool)
+
+    def alike(self, column: int, among: np.ndarray) -> np.ndarray:
+        """Return which of `among` say the same as `column`."""
         columns, both = self.columns, np.append(among, column)
         deviation = columns.stats.deviation[both]
         scores = np.nan_to_num(columns.means[:, both] - columns.stats.mean[both])
@@ -71,8 +76,7 @@ class Terms:
         scores /= np.where(deviation > 0, deviation, np.inf)
         own = scores[:, -1:]
         apart = np.minimum(((scores - own) ** 2).sum(axis=0), ((scores + own) ** 2).sum(axis=0))
-        same = set(self.variables[both[apart <= _ALIKE * (own**2).sum()]])
-        return np.array([name in same for name in self.variables[among]], bool)
+        return np.asarray(apart[:-1] <= _ALIKE * (own**2).sum())
 
     def level(self, column: int, *, upper: bool = True) -> str:
         """Return the value whose share a column holds, or nothing for a flag of 0 and 1."""
