@@ -166,7 +166,7 @@ def mapping(view: MapView, request: Request) -> Plot:
     if len(listing.ids) < listing.total:
         plot.notes.append(f"Drawn from a sample of {len(listing.ids):,} of {listing.total:,} rows.")
     if listing.splits and len(set(listing.splits)) > 1:
-        plot.notes.append("Held-out rows are included.")
+        plot.notes.append("Rows that were not trained on are included.")
     return plot
 
 

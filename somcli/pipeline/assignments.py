@@ -35,6 +35,7 @@ from somcli.pipeline.scene import coordinates
 from somcli.view import Groups, Listing, OddRows, Prediction
 
 _SHOWN = ("source_file", "group", "time")
+_LISTED_SPLITS = (*SCORED_SPLITS, DROPPED)
 MOST_LISTED = 100_000
 MOST_PREDICTIONS = 5_000
 _MOST_ODD_ROWS = 1000
@@ -300,13 +301,13 @@ def choose_listed(placements: Sequence[Placement], seed: int) -> list[np.ndarray
     most, stream = min(MOST_LISTED, int(_MOST_ID_BYTES / id_bytes) + 1), (seed, LISTING_STREAM)
     shares = (most * count // sum(counts) for count in counts)
     return [
-        np.sort(choose_rows(p.dataset, share, stream, SCORED_SPLITS, not_nan=p.rows.distances))
+        np.sort(choose_rows(p.dataset, share, stream, _LISTED_SPLITS, not_nan=p.rows.distances))
         for p, share in zip(placements, shares, strict=True)
     ]
 
 
 def _n_placed(placement: Placement) -> int:
-    return sum(int(totals.tally.hits.sum()) for totals in placement.totals.values())
+    return sum(int((winners != NO_UNIT).sum()) for winners in placement.rows.winners)
 
 
 def list_rows(

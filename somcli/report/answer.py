@@ -1,6 +1,6 @@
 """The top of the page: how many groups there are, how stable they are, and a card for each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -8,6 +8,7 @@ from markupsafe import Markup
 from somcli.figures.palette import numbered_colors
 from somcli.number_text import counted, mean_text, percent
 from somcli.report import limits
+from somcli.report.differences import difference_sentences
 from somcli.report.explorer import has_pictures
 from somcli.report.limits import clipped
 from somcli.report.markup import asset, each, html, joined
@@ -26,7 +27,19 @@ _CARDS_AT_FIRST = 12
 _DESCRIBED_PER_CARD = 3
 _LEVELS_PER_LINE = 3
 _STABILITY = {STABLE: "stable", DISSOLVED: "uncertain", 0.0: "unstable"}
+_FOUND_AGAIN = {
+    "stable": "reliably found again",
+    "uncertain": "partly found again",
+    "unstable": "poorly found again",
+}
 _OPENING = '<h2 class="headline">{}</h2><p class="lead">{}</p>'
+_NOT_TRAINED = {
+    "validation": "held out for validation",
+    "test": "kept for testing",
+    "dropped": "whose label was dropped",
+    "blank": "with no values to train on",
+    "filtered": "that data.where filters out",
+}
 _VERDICTS = {
     DISTINCT: ("The rows fall into {k} distinct groups", "Few rows lie between them."),
     OVERLAPPING: (
@@ -57,28 +70,63 @@ def shown_profiles(view: MapView, left_out: list[str]) -> list[Profile]:
     return profiles
 
 
-def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) -> Markup | None:
-    """Return the verdict on the superclasses, and a card for each of `profiles`."""
-    found = view.superclasses
+def rows_text(view: MapView, rows: Mapping[str, int], *, interactive: bool) -> str:
+    """Say which rows the figures are of, and what became of the others among `rows`, by split."""
+    text = f"The figures are of the {counted(view.hits.sum(), 'row')} that the map was trained on."
+    listing = view.listing
+    splits = np.array(listing.splits if interactive and listing.splits else [], object)
+    for split, which in (_NOT_TRAINED).items():
+        if count := rows.get(split):
+            listed = splits == split
+            fate = "The table of rows also covers" if listed.any() else "This page leaves out"
+            if listed.sum() == count and listing.outliers is not None:
+                which += f", with {counted(listing.outliers[listed].sum(), 'outlier')} among them"
+            text += f" {fate} {counted(count, 'row')} {which}."
+    return f"{text} {view.weights_text}".rstrip()
+
+
+def levels_html(shown: int, own: int, others: Sequence[int]) -> Markup:
+    """Return a link to each number of groups, and the command that keeps the one on show."""
+    if not others:
+        return Markup()
+    link = '<a href="?k={0}" aria-current="{1}">{0}{2}</a>'
+    ks = ((k, str(k == shown).lower(), " (saved)" * (k == own)) for k in sorted({own, *others}))
+    keep = html(
+        '<span class="quiet">The saved tables and figures have {}. To give them these {}, run '
+        "<code>som superclass . --k {}</code> in the run's folder.</span>",
+        *(counted(own, "group"), shown, shown),
+    )
+    template = '<p id="levels" class="controls">Number of groups: {}{}</p>'
+    return html(template, each(link, ks), keep if shown != own else "")
+
+
+def answer_html(
+    view: MapView, profiles: list[Profile], levels: Markup, note: str, *, interactive: bool
+) -> Markup:
+    """Return the verdict on the superclasses, where they differ, and a card for each profile."""
+    found, small = view.superclasses, '<p class="quiet small">{}</p>'
     if found is None:
-        return None
+        return html(small, note)
     if found.k == 1:
         advice = "To divide the map all the same, run som superclass with --k."
-        return html(_OPENING, "All rows are in one group", advice)
+        opening = html(_OPENING, "All rows are in one group", advice)
+        return joined([opening, levels, html(small, note)])
     headline, meaning = _VERDICTS[found.verdict]
     if view.repeats:
         headline = "The {k} groups only repeat {columns}"
         meaning = "Those values alone give a row's group, and the other features differ little."
     suggested = ", ".join(map(str, found.suggested))
-    levels = f"Suggested numbers of groups: {suggested}." if suggested else ""
+    suggested = f"Suggested numbers of groups: {suggested}." if suggested and not levels else ""
     columns = " and ".join(map(clipped, view.repeats))
-    trust = " ".join(filter(None, [meaning, _stability_text(found.stability), levels]))
-    colors, n_rows = numbered_colors(found.numbers), int(view.hits.sum())
+    trust = " ".join(filter(None, [meaning, _stability_text(found.stability), suggested]))
+    colors, sentences = numbered_colors(found.numbers), difference_sentences(view)
     colored = [(profile, colors[found.at(profile.superclass)]) for profile in profiles]
     shares = ((color, profile.share) for profile, color in colored)
     cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
     parts = [
         html(_OPENING, headline.format(k=f"{found.k:,}", columns=columns), trust),
+        each('<p class="difference"><b><bdi>{}</bdi></b> {}</p>', sentences),
+        levels,
         html(
             '<div class="mix">{}</div>', each('<i style="background:{};width:{:.2%}"></i>', shares)
         ),
@@ -90,13 +138,9 @@ def answer_html(view: MapView, profiles: list[Profile], *, interactive: bool) ->
     if changes := [(clipped(change["text"], 400),) for change in found.changes]:
         listed = each("<li><bdi>{}</bdi></li>", changes[: limits.MAX_PROFILES])
         parts.append(html("<h3>Since the earlier run</h3><ul>{}</ul>", listed))
-    note = (
-        "The groups are called superclasses. Their figures are of the "
-        f"{counted(n_rows, 'row')} that the map was trained on."
-    )
-    if found.stability is not None:
-        note += " Stability runs from 0 to 1, where a group is always found again whole."
-    parts.append(html('<p class="quiet small">{}</p>', f"{note} {view.weights_text}".rstrip()))
+    if any("±" in rest for _, rest in sentences):
+        note += " A margin (±) covers chance 19 times in 20."
+    parts.append(html(small, note))
     return joined([*parts, Markup(asset("naming.html"))] if interactive else parts)
 
 
@@ -113,10 +157,7 @@ def _stability_text(stability: np.ndarray | None) -> str:
         0: "none of them is",
         len(stability): "both are" if len(stability) == 2 else "all of them are",
     }.get(stable, f"{stable} of them are")
-    return (
-        "When the map and its groups are made again from halves of the rows, starting from the "
-        f"present weights, {found} reliably found again."
-    )
+    return f"When the map is retrained on halves of the rows, {found} reliably found again."
 
 
 def _card(
@@ -127,7 +168,7 @@ def _card(
     facts = [f"{counted(profile.rows, 'row')} ({share})"]
     if found.stability is not None and not np.isnan(stability := float(found.stability[at])):
         word = _stability_word(stability)
-        facts.append(html('<span class="{0}">{0} ({1:.2f})</span>', word, stability))
+        facts.append(html('<span class="{}">{}</span>', word, _FOUND_AGAIN[word]))
     if found.patches is not None and found.patches[at] > 1:
         facts.append(f"in {found.patches[at]:,} pieces")
     lines = (

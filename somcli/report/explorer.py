@@ -13,7 +13,6 @@ from somcli.report.limits import clipped
 from somcli.report.markup import PACKED_BYTES, color_scale, in_base64, packed, rounded, size_of
 from somcli.report.rows import row_data
 from somcli.superclasses.profiles import rank_variables
-from somcli.superclasses.result import Superclasses
 from somcli.view import Labels, MapView
 
 _OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}
@@ -40,7 +39,7 @@ def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict
         "masses": rounded(view.mass, view.mass.mean(), 7) if view.weighted else None,
         "neighborDistance": {"values": rounded(distances, scale["high"], 5), "scale": scale},
         "unitColors": _unit_colors(view),
-        "superclasses": view.superclasses and _superclasses(view, view.superclasses),
+        "superclasses": superclass_data(view),
         "labels": view.labels and _labels(view.labels, left_out),
         "pictures": _pictures(view, left_out),
         "rows": row_data(view, left_out),
@@ -58,7 +57,9 @@ def _unit_colors(view: MapView) -> list[str] | None:
     return [f"#{unit.tobytes().hex()}" for unit in levels]
 
 
-def _superclasses(view: MapView, found: Superclasses) -> dict[str, Any]:
+def superclass_data(view: MapView) -> dict[str, Any] | None:
+    if not (found := view.superclasses):
+        return None
     return {
         "ofUnits": found.unit_numbers.tolist(),
         "numbers": found.numbers,

@@ -1,7 +1,7 @@
 """Putting together report.html: one file, with its style, script, data and figures inside."""
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -12,8 +12,8 @@ from somcli.config import plain_yaml
 from somcli.config.loading import with_paths
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
-from somcli.report.answer import answer_html, shown_profiles
-from somcli.report.explorer import explorer_data, ranked_columns
+from somcli.report.answer import answer_html, levels_html, rows_text, shown_profiles
+from somcli.report.explorer import explorer_data, ranked_columns, superclass_data
 from somcli.report.markup import as_json, asset, bundled_script, each, html, joined
 from somcli.report.tables import comparison_html, confusion_html, measures_html
 from somcli.version import __version__
@@ -32,27 +32,48 @@ _TITLES = {
 _MOST_ENTRIES = 100
 
 
-def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
-    """Return the page for a run, given its PNG figures by kind."""
+def render_report(
+    view: MapView,
+    figures: Mapping[str, bytes],
+    rows: Mapping[str, int] | None = None,
+    others: Sequence[MapView] = (),
+) -> str:
+    """Return the page for a run, given its PNG figures by kind and its `rows` by split.
+
+    The reader can switch to the `others`, which have another number of superclasses.
+    """
     left_out: list[str] = []  # Each part adds a sentence on what it cut to stay small.
-    ranked = ranked_columns(view)
-    profiles = shown_profiles(view, left_out)
-    explorer = explorer_data(view, ranked, left_out)
-    data = as_json(explorer)
-    contents = {
-        "superclasses": answer_html(view, profiles, interactive=bool(explorer)),
+    explorer = explorer_data(view, ranked_columns(view), left_out)
+    levels = {each.superclasses.k: each for each in others if each.superclasses and explorer}
+    own = view.superclasses.k if view.superclasses else 1
+    note = rows_text(view, rows or {}, interactive=bool(explorer))
+    if explorer:
+        explorer["levels"] = {k: superclass_data(each) for k, each in levels.items()}
+
+    def grouped(k: int, shown: MapView, cuts: list[str]) -> dict[str, Any]:
+        """Return the sections that depend on the superclasses."""
+        profiles, links = shown_profiles(shown, cuts), levels_html(k, own, list(levels))
+        return {
+            "superclasses": answer_html(shown, profiles, links, note, interactive=bool(explorer)),
+            "explorer": None,
+            "comparison": comparison_html(shown, profiles, ranked_columns(shown), cuts),
+            "measures": joined(
+                [measures_html(shown), _outliers_html(shown), confusion_html(shown)]
+            ),
+        }
+
+    data, contents = as_json(explorer), grouped(own, view, left_out)
+    swapped = {k: grouped(k, each, []) for k, each in levels.items()}
+    room = limits.DATA_AND_FIGURE_BYTES - len(data.encode()) - len(str(swapped).encode())
+    contents |= {
         "explorer": explorer and Markup(asset("explorer.html")),
-        "comparison": comparison_html(view, profiles, ranked, left_out),
-        "measures": joined([measures_html(view), _outliers_html(view), confusion_html(view)]),
-        "figures": _gallery(figures, limits.DATA_AND_FIGURE_BYTES - len(data.encode()), left_out),
+        "figures": _gallery(figures, room, left_out),
         "config": html("<pre>{}</pre>", _shown_config(view.config_text, left_out)),
         "left-out": left_out and html("<ul>{}</ul>", each("<li>{}</li>", zip(left_out))),
     }
-    sections = [
-        (key, html("<h2>{}</h2>", _TITLES[key][1]) if key in _TITLES else "", content)
-        for key, content in contents.items()
-        if content
-    ]
+    saved = html('<p>See this with <a href="?k={}">the saved number of groups</a>.</p>', own)
+    of_run = {key: saved for key in ("figures", "config") if contents[key]}
+    templates = ((k, _sections(parts | of_run)) for k, parts in swapped.items())
     links = [(key, link) for key, (link, _) in _TITLES.items() if contents[key]]
     page = html(
         asset("report.html"),
@@ -60,10 +81,19 @@ def render_report(view: MapView, figures: Mapping[str, bytes]) -> str:
         version=__version__,
         style=Markup(asset("report.css")),
         links=each('<a href="#{}">{}</a>', [*_EXPLORER_LINKS, *links] if explorer else links),
-        sections=each('<section id="{}" tabindex="-1">{}\n{}</section>', sections),
+        sections=_sections(contents) + each('<template data-k="{}">{}</template>', templates),
         scripts=html(_SCRIPTS, Markup(data), Markup(bundled_script())) if explorer else "",
     )
     return str(page)
+
+
+def _sections(contents: Mapping[str, Any]) -> Markup:
+    sections = (
+        (key, html("<h2>{}</h2>", _TITLES[key][1]) if key in _TITLES else "", content)
+        for key, content in contents.items()
+        if content
+    )
+    return each('<section id="{}" tabindex="-1">{}\n{}</section>', sections)
 
 
 def _outliers_html(view: MapView) -> Markup:

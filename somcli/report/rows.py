@@ -103,6 +103,8 @@ def _filters(view: MapView, step: int) -> dict[str, Any]:
             np.array(each[::step], object) for each in (listing.labels, listing.predicted)
         )
         passing["wrong"] = true.astype(bool) & predicted.astype(bool) & (true != predicted)
+        # The map was never taught a dropped class, and no measure counts its rows.
+        passing["wrong"] &= np.array((listing.splits or ["train"])[::step], object) != "dropped"
     return {key: indices(np.flatnonzero(each)) for key, each in passing.items() if each.any()}
 
 

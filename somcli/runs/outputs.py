@@ -1,6 +1,7 @@
 """This module writes a run folder. Results go into a `Change`, which commits them together."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
+from somcli.pipeline.place import with_superclass_scores
 from somcli.pipeline.summary import save_summary
 from somcli.runs.folder import (
     ASSIGNMENTS,
@@ -25,12 +27,13 @@ from somcli.runs.folder import (
     REPORT,
     SUMMARY,
     Change,
+    Usage,
     write_json,
 )
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.companions import COMPANIONS_FILE
-from somcli.superclasses.grouping import GROUPING_FILE, Grouping
+from somcli.superclasses.grouping import GROUPING_FILE, Grouper, Grouping
 from somcli.view import MapView
 
 PARQUET_ABOVE_ROWS = 2_000_000
@@ -112,7 +115,20 @@ def write_figures(
             advance(1)
 
 
-def write_report(change: Change, view: MapView, figures: Iterable[str]) -> None:
+def other_levels(view: MapView, grouper: Grouper, grouping: Grouping | None) -> Iterator[MapView]:
+    """Yield the view that `som superclass --k` would give, for each other suggested k above 1."""
+    if not grouping:
+        return
+    for k in sorted({*grouping.found.suggested} - {1, grouping.found.k}):
+        asked = grouping.asked.model_copy(update={"k": k})
+        found = grouper.regrouped(grouping, asked, keep_edits=False).shown
+        metrics = with_superclass_scores(view.metrics, view, found.labels)
+        yield replace(view, superclasses=found, metrics=metrics)
+
+
+def write_report(
+    change: Change, view: MapView, figures: Iterable[str], usage: Usage, others: Iterable[MapView]
+) -> None:
     """Write the report with the PNGs among `figures`, whether newly drawn or already stored."""
     from somcli.report.page import render_report
 
@@ -122,4 +138,5 @@ def write_report(change: Change, view: MapView, figures: Iterable[str]) -> None:
         for kind in kinds.KINDS
         if f"{kind}.png" in figures and (picture := staged.picture(kind) or stored.picture(kind))
     }
-    write_text(change / REPORT, render_report(view, pictures))
+    rows = usage.rows | {"filtered": usage.filtered_rows}
+    write_text(change / REPORT, render_report(view, pictures, rows, list(others)))

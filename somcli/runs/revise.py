@@ -25,7 +25,7 @@ from somcli.runs import following, outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
-from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouper
+from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouper, Grouping
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
@@ -81,7 +81,7 @@ def regroup(
         if run.config.output.figures is True:
             figures.setdefault("superclasses.png", Options.of())
         outputs.write_figures(change, view, figures, listener)
-        change.commit(_with_edits(_renew_report(change, run, view, figures), run, change))
+        change.commit(_with_edits(_renew_report(change, run, view, grouping, figures), run, change))
     return replace(found, labels=found.unit_numbers)
 
 
@@ -150,17 +150,22 @@ def redraw(
         if not wanted and not options.stored:  # Each figure is then drawn as it was last.
             drawn |= present
         outputs.write_figures(change, view, drawn, listener, listener.note)
-        change.commit(_renew_report(change, run, view, present | drawn))
+        change.commit(_renew_report(change, run, view, run.grouping, present | drawn))
     paths = [folder / "figures" / name for name in drawn]
     return [*paths, folder / REPORT] if run.has(REPORT) else paths
 
 
 def _renew_report(
-    change: Change, run: StoredRun, view: MapView, figures: dict[str, Options]
+    change: Change,
+    run: StoredRun,
+    view: MapView,
+    grouping: Grouping | None,
+    figures: dict[str, Options],
 ) -> Record:
     """Renew the report if the run has one, and return the record with these `figures`."""
     if run.config.output.report or run.has(REPORT):
-        outputs.write_report(change, view, figures)
+        others = outputs.other_levels(view, Grouper(run.model, view.mass, run.companions), grouping)
+        outputs.write_report(change, view, figures, run.record, others)
     return run.record.updated(figures={name: options.stored for name, options in figures.items()})
 
 

@@ -31,7 +31,7 @@ from somcli.runs.folder import (
 )
 from somcli.runs.provenance import Tables
 from somcli.runs.stored import StoredRun
-from somcli.superclasses.grouping import NAMES_WENT
+from somcli.superclasses.grouping import NAMES_WENT, Grouper
 from somcli.tables.open import open_tables
 from somcli.types import Settings
 from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION
@@ -152,12 +152,14 @@ class Trainer:
             )
             outputs.write_results(change, fitted, view)
             usage = provenance.usage(fitted.inputs, engine)
+        grouper = Grouper(fitted.model, view.mass, fitted.companions)
+        others = outputs.other_levels(view, grouper, fitted.grouping)
         del fitted, engine  # Frees the rows before the figures are drawn.
         kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
         figures = {f"{kind}.png": Options.of() for kind in kinds}
         outputs.write_figures(change, view, figures, self.listener)
         if config.output.report:
-            outputs.write_report(change, view, figures)
+            outputs.write_report(change, view, figures, usage, others)
         change.remove(CHECKPOINT)
         record = StoredRun(folder).record.updated(
             **dict(usage),

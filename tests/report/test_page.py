@@ -59,11 +59,9 @@ def test_the_page_opens_with_the_answer_then_the_map_then_the_measures():
     assert answer.startswith("The rows fall into 3 overlapping groups")
     assert "2 of them are reliably found again. Suggested numbers of groups: 3, 4." in answer
     assert f"1 Savers {view.profiles[0].rows} rows" in answer
-    assert re.findall(r"\w+ \(0\.\d+\)", answer) == [
-        "stable (0.95)", "stable (0.75)", "unstable (0.55)",
-    ]  # fmt: skip
+    assert re.findall(r"· (\w+) found again", answer) == ["reliably", "reliably", "poorly"]
     assert all(each.text in answer for profile in view.profiles for each in profile.standouts)
-    assert not re.search(r"\bunits?\b|U-matrix", answer)  # They are explained with the map.
+    assert not re.search(r"\bunits?\b|U-matrix|[Ss]tability|superclasses|weights", answer)
     assert "data:image/png;base64,cG5n" in page
 
 

@@ -1,8 +1,11 @@
 // Unpacking the data that somcli/report/explorer.py put into the page.
 
+import { otherK } from "./level.js";
+
 const data = JSON.parse(document.getElementById("data").textContent);
 
-export const { title, grid, hits, neighborDistance, unitColors, superclasses, labels } = data;
+export const { title, grid, hits, neighborDistance, unitColors, labels } = data;
+export const superclasses = otherK ? data.levels[otherK] : data.superclasses;
 
 /** A unit's `mass` is the weight of its training rows. Without weights, that is their number. */
 export const weighted = data.masses !== null;

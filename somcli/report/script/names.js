@@ -1,6 +1,7 @@
 // What superclasses are called, and the command that gives the run the reader's names.
 
 import { superclasses } from "./data.js";
+import { otherK } from "./level.js";
 import { state } from "./state.js";
 
 export const superclassNumbers = superclasses?.numbers ?? [];
@@ -33,5 +34,6 @@ export function namingCommand(shell) {
   const options = superclassNumbers
     .filter((n) => n in state.names && nameOf(n) !== storedName(n))
     .map((n) => `--name ${QUOTING[shell](`${n}=${nameOf(n)}`)}`);
-  return options.length ? `som superclass . ${options.join(" ")}` : "";
+  const k = otherK ? `--k ${otherK} ` : "";
+  return options.length ? `som superclass . ${k}${options.join(" ")}` : "";
 }
