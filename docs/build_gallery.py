@@ -1,5 +1,7 @@
 """Rebuild the pictures in docs/gallery: `python docs/build_gallery.py [PART]...`."""
 
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -27,11 +29,13 @@ KINDS = {
     "mnist": "images confusion",
 }
 SEGMENTS = ("Long terms", "Big spenders", "Indebted", "Small loans", "Settled")
+# Each figure is kept after the tutorial's command that has this word.
+TUTORIAL_FIGURES = {"train": "superclasses", "components": "components", "profiles": "profiles"}
 WITHOUT_BORDERS = ("colors", "mnist")
 
 
-def som(*arguments: str | Path) -> None:
-    subprocess.run([SOM, *arguments], check=True, stdout=subprocess.DEVNULL)
+def som(*arguments: str | Path, cwd: Path | None = None) -> str:
+    return subprocess.check_output([SOM, *arguments], cwd=cwd, encoding="utf-8")
 
 
 def shrink(source: Path, target: Path) -> None:
@@ -105,6 +109,26 @@ def lesson(folder: Path) -> None:
     strip("how-scale", {title: (run, "labels") for title, run in scales.items()})
 
 
+def tutorial(folder: Path) -> None:
+    """Run the commands of tutorial.md, and renew its pictures and the output that it shows."""
+    page, run = ROOT / "docs" / "tutorial.md", folder / "outputs" / "credit" / "001"
+
+    def renewed(step: re.Match[str]) -> str:
+        commands, shown = step.groups()
+        printed = "".join(som(*shlex.split(line)[1:], cwd=folder) for line in commands.splitlines())
+        for word, kind in TUTORIAL_FIGURES.items():
+            if word in commands.split():
+                keep(run, kind, f"tutorial-{kind}")
+        if not shown:
+            return step[0]
+        # The page shows as many paragraphs as it did before, and no times.
+        paragraphs = re.sub(r" in [\d.]+ s\b", "", printed).strip().split("\n\n")
+        return step[0].replace(shown, "\n\n".join(paragraphs[: shown.count("\n\n") + 1]) + "\n")
+
+    steps = re.compile(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
+    page.write_text(steps.sub(renewed, page.read_text("utf-8")), "utf-8")
+
+
 def examples(folder: Path) -> None:
     for example, kinds in KINDS.items():
         run = folder / example
@@ -148,7 +172,7 @@ def customers(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lesson, examples, countries, customers)}
+    parts = {part.__name__: part for part in (lesson, tutorial, examples, countries, customers)}
     GALLERY.mkdir(exist_ok=True)
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
