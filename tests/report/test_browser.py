@@ -172,6 +172,10 @@ def test_a_superclass_a_class_and_a_range_select_their_rows(read):
 
     reader.press("Labels")
     reader.press("class 3")
+    coloured = (view.labels.of_units == 2) & (view.hits > 0)
+    assert ids_of(reader.listed()) == ids_where(view, coloured[listing.units])
+
+    reader.page.select_option("[name=class]", "class 3")
     of_class = np.array(listing.labels) == "class 3"
     assert ids_of(reader.listed()) == ids_where(view, of_class)
     mean = listing.values[of_class, 0].mean()
@@ -313,6 +317,110 @@ def test_choosing_a_group_draws_its_path_in_the_order_of_time(read):
     assert "Chad" in reader.text("#path-key")
 
 
+def test_searched_paths_add_up_and_outlast_a_click_on_a_stop(read):
+    view = make_view(5, 5, groups=["Niger", "Nigeria", "Peru"], timed=True, n_rows=6)
+    view = with_listing(
+        view,
+        units=np.array([0, 4, 10, 14, 20, 24]),
+        groups=np.repeat([0, 1, 2], 2),
+        time_ranks=np.tile([0, 1], 3),
+    )
+    reader = read(view)
+    page, drawn = reader.page, reader.page.locator("#paths button")
+
+    page.fill("#search", "niger")
+    expect(drawn).to_have_text(["Niger"])
+    page.press("#search", "Enter")
+    page.fill("#search", "per")
+    expect(drawn).to_have_text(["Niger", "Peru"])
+    reader.click(4)
+    assert (reader.title, reader.shown_ids()) == ("Unit 4", [view.listing.ids[1]])
+    page.reload()
+    expect(drawn).to_have_text(["Niger", "Peru"])
+    page.select_option("#add-path", "Nigeria")
+    reader.press("Remove the path of Niger")
+    expect(drawn).to_have_text(["Peru", "Nigeria"])
+    assert reader.shown_ids() == view.listing.ids[2:]
+
+
+def test_the_newest_choice_rules_and_each_download_says_what_it_holds(read):
+    view = make_view(k=2, n_rows=200)
+    reader = read(view := with_listing(view, splits=["train", "test"] * 100))
+    page, members = reader.page, view.superclasses.labels[view.listing.units] == 2
+
+    page.fill("#search", "row 1")
+    reader.press("Held-out rows")
+    page.select_option("[name=superclass]", "2")
+    assert ids_of(reader.listed()) == ids_where(view, members)
+    names = [reader.downloaded("Download")[0]]
+
+    reader.press("Held-out rows")
+    names.append(reader.downloaded("Download")[0])
+    for place in ("#panel", "#rows-summary", "#rows-status"):
+        assert f"{members[1::2].sum()} of {members.sum()} rows in 2 " in reader.text(place)
+    assert re.fullmatch(r"example rows - 2 .+ - held-out rows\.csv", names[1])
+
+    page.fill("#search", "row 199")
+    assert reader.shown_ids() == ["row 199"]
+    assert reader.text("#caption").endswith("match “row 199”. The red ring marks row 199.")
+    for keys in ("1.2", "1.3"):
+        page.goto(page.url.partition("#")[0] + f"#select=units&key={keys}")
+        names.append(reader.downloaded("Download")[0])
+    assert len(set(names)) == 4
+
+
+def test_a_typed_range_includes_its_ends_as_stored_and_as_shown(read):
+    view = make_view(2, 3, features=1, k=2)
+    view.values[:, 0] = view.features.means[:, 0] = [0.1, 0.29996, 0.3, 0.7, 0.70004, 0.9]
+    reader = read(view)
+    reader.page.select_option("#column", label="feature 1")
+
+    for ends, units in ((("0.3", "0.7"), [1, 2, 3, 4]), (("0.70004", "0.9"), [4, 5])):
+        for label, end in zip(("Lowest value", "Highest value"), ends, strict=True):
+            reader.page.get_by_label(label).fill(end)
+            reader.page.keyboard.press("Enter")
+        assert [unit for unit in range(6) if not reader.is_veiled(unit)] == units
+
+
+def test_a_name_in_the_address_follows_its_group_or_is_dropped(read):
+    reader = read(view := make_view(k=4))
+    reader.page.click("#naming summary")
+    for n in range(1, 5):
+        reader.page.get_by_label(f"Name of superclass {n}").fill(f"was {n}")
+    reader.page.select_option("[name=superclass]", "4")
+    address = reader.page.url
+
+    # The first two merge, and the others move up.
+    merged = make_view(k=3)
+    merged.superclasses.labels[:] = np.array([0, 1, 1, 2, 3])[view.superclasses.labels]
+    reader.page.goto("about:blank")
+    reader = read(merged)
+    reader.page.goto(address)
+    titles = [f"1 {merged.profiles[0].title}", "2 was 3", "3 was 4"]
+    expect(reader.page.locator("#key button")).to_have_text(titles)
+    assert reader.title == "3 was 4"
+
+
+def test_a_copied_address_opens_at_its_selection_and_back_undoes_each_jump(read):
+    page = read(make_view(k=9)).page
+    page.click("[data-superclass='2'] button")
+    page.click("nav a[href='#measures']")
+    page.go_back()
+    expect(page.locator("#panel-title")).to_contain_text("2 ")
+    page.go_back()
+    expect(page.locator("[data-superclass='2']")).to_be_in_viewport()
+    expect(page.locator("#panel-title")).to_have_text("Nothing is selected")
+
+    page.locator("#map").press("ArrowRight")
+    address = page.url
+    page.goto("about:blank")
+    page.goto(address)
+    expect(page.locator("#map")).to_be_in_viewport(ratio=1)
+    page.locator("#map").press("ArrowRight")
+    page.go_back()
+    expect(page.locator("#panel-title")).to_have_text("Unit 0")
+
+
 def test_fields_are_drawn_north_up_with_their_land(read):
     view = make_view(2, 2, image=(6, 6), gridded=1, topology="rectangular", k=2)
     reader = read(view)
@@ -363,6 +471,7 @@ def test_back_and_reload_keep_the_view(read):
     page.reload()
     expect(page.locator("#panel-title")).to_have_text("Unit 8")
     page.mouse.move(0, 0)
+    page.go_back()
     page.go_back()
     expect(page.locator("#panel-title")).to_have_text("Unit 7")
     expect(page.locator("#layers [aria-pressed=true]")).to_have_text("U-matrix")
@@ -419,6 +528,9 @@ def test_print_cuts_no_map_key_list_or_column(read):
     assert set(re.findall(r"row \d+", table)) == set(members)
     for part in (text[text.index("Columns side by side") : text.index(table)], table):
         assert set(re.findall(r"feature \d+", part)) == set(view.columns.names)
+    for sheet in texts:
+        if len(re.findall(r"^row \d+ ", sheet, re.M)) > 1:
+            assert re.search(r"^(Id|row \d+) ", sheet, re.M)[1] == "Id"
     assert len(re.findall(r"rows \(\d+\.\d %\)", text)) == 14
 
     with_map = next(at for at, each in enumerate(texts) if "Each colour is one group" in each)
@@ -446,6 +558,30 @@ def test_a_tap_is_answered_on_the_screen_and_targets_are_large(read):
     page.locator("#table tbody button").first.tap()
     expect(page.locator("#panel-title")).to_have_text(reader.shown_ids()[0])
     expect(page.locator("#panel-title")).to_be_in_viewport()
+
+
+def test_the_sheet_lies_over_the_small_maps_but_not_the_tapped_map(read):
+    reader = read(make_view(9, 6, features=12, k=9, row_values=True), "phone")
+    page = reader.page
+    page.locator("#map").evaluate("map => map.scrollIntoView(false)")
+    page.touchscreen.tap(*reader.point(50))
+    page.wait_for_function("""() => {
+      const [map, panel] = ["map", "panel"]
+        .map(id => document.getElementById(id).getBoundingClientRect());
+      return map.top >= 0 && map.bottom <= panel.top && panel.top < innerHeight;
+    }""")
+
+    for table in ("#table", ".scroll:has(.matrix)"):
+        wide = page.locator(table).first
+        assert wide.evaluate("node => { node.scrollLeft = 999; return node.scrollLeft }") > 100
+        assert wide.locator("tbody tr > *").first.bounding_box()["x"] >= 0
+
+    page.locator(".plane .board").nth(7).evaluate("board => board.scrollIntoView(false)")
+    on_top = """panel => [20, 100, 260].every(x => [...Array(20).keys()].every(step =>
+      panel.contains(document.elementFromPoint(x, innerHeight - 5 - 10 * step))))"""
+    assert page.locator("#panel").evaluate(on_top)
+    page.locator("#fold").tap()
+    assert page.locator("#panel").bounding_box()["height"] < 70
 
 
 @pytest.mark.parametrize(

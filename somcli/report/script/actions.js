@@ -1,37 +1,56 @@
 // The changes of state that several views make.
 //
-// The search narrows the selection. If they have no row in common, the older one is dropped, so
-// that a search always finds its rows and a click always lists them.
+// The newest selection or search rules, and ends the older ones and the filters. Only a click on
+// ringed units keeps what found them, since it asks which rows those are.
 
-import { matches, matchesOf } from "./search.js";
-import { isSelected, ofUnits, resolved, selected } from "./selection.js";
+import { foundUnits, paths } from "./listing.js";
+import { ofUnits, selected } from "./selection.js";
 import { state, update } from "./state.js";
 
-const excludes = (found, { has }) =>
-  found.some(Boolean) && !found.some((match, row) => match && has(row));
+const UNNARROWED = { query: "", filters: [] };
+const pathNames = () => paths().map(({ name }) => name);
 
 export function select(chosen, amended = false, alongside = {}) {
   const selection = chosen?.keys.length ? chosen : null;
-  const lost = selection && matches() && excludes(matches(), resolved(selection));
-  update({ selection, row: null, query: lost ? "" : state.query, ...alongside }, amended);
+  const onMap = selection?.kind === "units";
+  const ringed = new Set(foundUnits().map(String));
+  const keeps = !selection || (onMap && selection.keys.every((key) => ringed.has(key)));
+  const kept = onMap ? pathNames() : selection ? [] : state.paths;
+  update(
+    { selection, row: null, paths: kept, ...(keeps ? {} : UNNARROWED), ...alongside },
+    amended,
+  );
 }
 
 export function search(query) {
-  const found = selected() && matchesOf(query);
-  const selection = found && excludes(found, selected()) ? null : state.selection;
-  update({ query, selection, row: null }, state.query !== "");
+  const kept = state.selection?.kind === "group" ? pathNames() : state.paths;
+  update({ query, filters: [], selection: null, row: null, paths: kept }, state.query !== "");
 }
 
-export const clear = () => update({ selection: null, row: null, query: "", filters: [] });
+/** List every row of the selection again. */
+export const widen = () => update({ ...UNNARROWED, row: null });
+
+export const clear = () => update({ ...UNNARROWED, selection: null, row: null, paths: [] });
+
+/** Select the groups whose paths are drawn, and these others. */
+export const keepPaths = (...others) =>
+  select({ kind: "group", keys: [...new Set([...pathNames(), ...others])] });
+
+export function dropPath(name) {
+  const keys = pathNames().filter((each) => each !== name);
+  if (keys.length) select({ kind: "group", keys });
+  else clear();
+}
 
 /** Return whether this click or key adds to the selection. */
 export const adds = (event) => state.several || event.shiftKey || event.ctrlKey || event.metaKey;
 
-/** Select one thing, or add it to others of its kind. Picking it again deselects it. */
-export function pick(kind, key, adding) {
+/** Select some things, or add them to others of their kind. Picking them again deselects them. */
+export function pick(kind, picked, adding) {
   const current = kind === "units" && adding ? ofUnits(selected()?.units ?? []) : state.selection;
   const keys = current?.kind === kind ? current.keys : [];
-  const others = keys.filter((each) => each !== key);
-  if (adding) select({ kind, keys: keys.includes(key) ? others : [...others, key] });
-  else select(isSelected(kind, key) && !others.length ? null : { kind, keys: [key] });
+  const others = keys.filter((key) => !picked.includes(key));
+  const again = picked.every((key) => keys.includes(key));
+  if (adding) select({ kind, keys: again ? others : [...others, ...picked] });
+  else select(again && !others.length ? null : { kind, keys: picked });
 }

@@ -5,6 +5,7 @@ import { stopsOf } from "./colors.js";
 import { element } from "./dom.js";
 import { placesFor } from "./format.js";
 import { endsOf } from "./layers.js";
+import { endsIn } from "./selection.js";
 import { state } from "./state.js";
 
 const CLICK_REACH = 0.05;
@@ -24,19 +25,19 @@ export function colorBar(layer) {
   const [first, last] = endsOf(layer).map((end) => element("span", {}, end));
   if (layer.values && high > low) listen(colors, layer);
 
-  const within = (end, open) =>
-    end ? Math.max(0, Math.min(1, (Number(end) - low) / (high - low))) : open;
+  const within = (end) => Math.max(0, Math.min(1, (end - low) / (high - low)));
   function show() {
     const ends = rangeOn(layer);
     chosen.hidden = !ends;
     if (!ends) return;
-    chosen.style.left = `${100 * within(ends[0], 0)}%`;
-    chosen.style.right = `${100 - 100 * within(ends[1], 1)}%`;
+    const [from, to] = endsIn(ends).map(within);
+    chosen.style.left = `${100 * from}%`;
+    chosen.style.right = `${100 - 100 * to}%`;
   }
   return { node: element("div.bar", {}, first, colors, last), show };
 }
 
-function listen(colors, { key, scale: { low, high } }) {
+function listen(colors, { key, openLow = "", scale: { low, high } }) {
   let start = null;
   const shareAt = ({ clientX }) => {
     const { left, width } = colors.getBoundingClientRect();
@@ -50,7 +51,7 @@ function listen(colors, { key, scale: { low, high } }) {
   };
   const choose = (a, b, amended) => {
     const [from, to] = [Math.min(a, b, 0.98), Math.max(a, b, 0.02)];
-    select({ kind: "range", keys: [key, endAt(from), endAt(to)] }, amended);
+    select({ kind: "range", keys: [key, endAt(from) || openLow, endAt(to)] }, amended);
   };
 
   colors.classList.add("draggable");

@@ -70,7 +70,7 @@ function listen(frame) {
   frame.onpointerup = (event) => {
     if (drag?.points.length === 1) {
       const unit = unitAt(placeOf(event));
-      if (unit !== null) pick("units", String(unit), adds(event));
+      if (unit !== null) pick("units", [String(unit)], adds(event));
       else if (!adds(event)) select(null);
     }
   };

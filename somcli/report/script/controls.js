@@ -1,11 +1,13 @@
 // The buttons and lists around the map, and the links to the page's sections.
 
-import { pick, search, select } from "./actions.js";
+import { keepPaths, pick, search, select } from "./actions.js";
 import { rowColumn, rows } from "./data.js";
-import { all, byId, element, fill, goTo } from "./dom.js";
+import { all, byId, element, fill, goTo, goToMap } from "./dom.js";
 import { layers, shownLayer } from "./layers.js";
+import { paths } from "./listing.js";
 import { superclassNumbers, superclassTitle } from "./names.js";
 import { saveMap } from "./save.js";
+import { isSheet } from "./sheet.js";
 import { follow, state, update } from "./state.js";
 
 const MOST_BUTTONS = 7;
@@ -30,7 +32,7 @@ follow(["layer"], () => {
 /** Add a list to select from. `options` gives its [key, title] pairs. */
 function addPicker(kind, title, options) {
   const picker = element("select", { ariaLabel: `Select by ${title}`, name: kind });
-  picker.onchange = () => (picker.value ? pick(kind, picker.value, state.several) : select(null));
+  picker.onchange = () => (picker.value ? pick(kind, [picker.value], state.several) : select(null));
   byId("pickers").append(picker);
   follow(kind === "superclass" ? ["names"] : [], () => {
     const listed = options().slice(0, MOST_OPTIONS).map(([key, text]) => new Option(text, key));
@@ -53,11 +55,23 @@ for (const [kind, column] of [["class", rowColumn("label")], ["group", rowColumn
   if (!column) continue;
   const names = column.names.toSorted(new Intl.Collator("en", { numeric: true }).compare);
   addPicker(kind, column.title, () => names.map((name) => [name, name]));
+  if (kind !== "group") continue;
+  byId("add-path").append(...names.slice(0, MOST_OPTIONS).map((name) => new Option(name, name)));
 }
+
+byId("add-path").onchange = ({ target }) => {
+  keepPaths(target.value);
+  target.value = "";
+};
 
 const searchedBy = [rows.named ? "name" : "number", rowColumn("group")?.title];
 byId("search").placeholder = `Find a row by ${searchedBy.filter(Boolean).join(" or ")}`;
 byId("search").oninput = ({ target }) => search(target.value);
+byId("search").onkeydown = ({ key }) => {
+  if (key !== "Enter") return;
+  if (paths().length) keepPaths();
+  if (isSheet()) goToMap();
+};
 follow(["query"], () => (byId("search").value = state.query));
 
 byId("several").onclick = () => update({ several: !state.several });

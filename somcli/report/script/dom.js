@@ -1,5 +1,7 @@
 // Making and moving between elements. Users' text only ever becomes text nodes.
 
+import { update } from "./state.js";
+
 /** @returns {any} */
 export const byId = (id) => document.getElementById(id);
 
@@ -23,8 +25,9 @@ export const link = (text, onclick) => element("button.link", { onclick }, text)
 export const isolated = (text) => element("bdi", {}, text);
 export const swatch = (color) => element("span.swatch", { style: `background: ${color}` });
 
-/** Scroll to `frame`, and give `target` the keyboard's focus. */
+/** Scroll to `frame`, and give `target` the keyboard's focus. Back returns from there. */
 export function goTo(target, frame = target) {
+  update({ jump: { id: frame.id } });
   frame.scrollIntoView();
   target.focus({ preventScroll: true });
 }

@@ -45,3 +45,10 @@ export function percent(share) {
   }
   return Number.isFinite(share) ? `${whole(100 * share)} %` : "n/a";
 }
+
+/** Return a few letters that tell this list from others: its 32-bit FNV-1a hash. */
+export function fingerprint(list) {
+  let hash = 0x811c9dc5;
+  for (const letter of list.join()) hash = Math.imul(hash ^ letter.codePointAt(0), 0x01000193);
+  return (hash >>> 0).toString(36);
+}

@@ -63,6 +63,15 @@ function ofColumn(column) {
   return { ...numeric(title, caption, plane, scale, write), text, column };
 }
 
+/** Return a key's swatches. Colours repeat, so each stands for all entries that have its colour. */
+function byColor(kind, entries) {
+  return [...new Set(entries.map(({ color }) => color))].map((color) => {
+    const alike = entries.filter((entry) => entry.color === color);
+    const title = alike[0].title + (alike.length > 1 ? `, and ${alike.length - 1} more` : "");
+    return { kind, keys: alike.map(({ key }) => key), title, color };
+  });
+}
+
 function ofSuperclasses() {
   const of = superclasses.ofUnits;
   return {
@@ -72,22 +81,27 @@ function ofSuperclasses() {
     color: (unit) => superclassColor(of[unit]),
     text: (unit) => superclassTitle(of[unit]),
     swatches: () =>
-      superclassNumbers.slice(0, superclasses.colors.length).map((n) => (
-        { kind: "superclass", key: String(n), title: superclassTitle(n), color: superclassColor(n) }
-      )),
+      byColor(
+        "superclass",
+        superclassNumbers.map((n) => (
+          { key: String(n), title: superclassTitle(n), color: superclassColor(n) }
+        )),
+      ),
   };
 }
 
 function ofLabels() {
   const of = (unit) => labels.classes[labels.ofUnits[unit]];
+  const used = new Set(units.filter((unit) => hits[unit]).map(of));
+  const entries = labels.classes.filter((each) => used.has(each))
+    .map(({ name, color }) => ({ key: name, title: name, color }));
   return {
     title: "Labels",
     caption: "The class that each unit stands for. Labels did not shape the map.",
     color: (unit) => (hits[unit] ? of(unit).color : BLANK),
     text: (unit) => of(unit).name,
     lines: (unit) => (hits[unit] ? [of(unit).name] : []),
-    swatches: () =>
-      labels.classes.map(({ name, color }) => ({ kind: "class", key: name, title: name, color })),
+    swatches: () => byColor("labelled", entries),
   };
 }
 
@@ -147,6 +161,8 @@ function ofHits() {
   const scale = { ramp: "viridis", low: 0, high: most, least: 0, most };
   return {
     ...numeric("Rows per unit", "The training rows on each unit, its hits.", hits, scale, whole),
+    // Empty units are blank, so the bar's lowest colour must not select them.
+    openLow: "1",
     color: (unit) => colorOn(scale, hits[unit] || NaN),
     text: (unit) => count(hits[unit], "training row"),
     lines: (unit) => (hits[unit] ? [whole(hits[unit])] : []),

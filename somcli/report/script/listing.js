@@ -1,9 +1,9 @@
 // The table's columns, and the rows that pass the selection, the search and the filters.
 
-import { cell, rowColumn, rows, superclasses } from "./data.js";
+import { cell, rowColumn, rows, superclasses, units } from "./data.js";
 import { nameOf, superclassTitle } from "./names.js";
-import { EXACT, matches } from "./search.js";
-import { maskOf, selected } from "./selection.js";
+import { EXACT, matches, searchedGroups } from "./search.js";
+import { maskOf, resolved, selected } from "./selection.js";
 import { derived, state } from "./state.js";
 
 const everyRow = Uint32Array.from(rows.ids.keys());
@@ -75,6 +75,12 @@ export const found = derived(FOUND_BY, () => {
   return passing.sort((a, b) => matches()[b] - matches()[a] || a - b);
 });
 
+/** Return the units with a row that the search and the filters find. */
+export const foundUnits = derived(FOUND_BY, () => {
+  const mask = maskOf(found()?.map((row) => rows.units[row]) ?? [], units.length);
+  return units.filter((unit) => mask[unit]);
+});
+
 /** Return a selection's rows. `filter` would take several times as long on 100,000 rows. */
 export function rowsOf({ has }, among = everyRow) {
   const kept = new Uint32Array(among.length);
@@ -96,12 +102,15 @@ export const openRow = derived([...LISTED_BY, "row"], () => {
 });
 
 /** Return the rows of each chosen group in the order of time, if the run has both. */
-export const paths = derived(["selection"], () => {
-  if (!rows.paths || state.selection?.kind !== "group") return [];
+export const paths = derived(["selection", "query", "paths"], () => {
+  if (!rows.paths || !rowColumn("group")) return [];
+  const chosen = state.selection?.kind === "group" ? state.selection.keys : [];
+  const keys = [...new Set([...state.paths, ...chosen, ...searchedGroups()])];
+  if (!keys.length) return [];
   const group = rowColumn("group");
-  const timed = rowsOf(selected()).filter((row) => rows.timeRanks[row] >= 0);
+  const timed = rowsOf(resolved({ kind: "group", keys })).filter((row) => rows.timeRanks[row] >= 0);
   timed.sort((a, b) => rows.timeRanks[a] - rows.timeRanks[b]);
-  return state.selection.keys
+  return keys
     .map((name) => ({ name, rows: [...timed].filter((row) => cell(group, row) === name) }))
     .filter((path) => path.rows.length);
 });

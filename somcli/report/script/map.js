@@ -1,6 +1,6 @@
 // The large map, with its key, the line under it and its keyboard.
 
-import { adds, clear, pick, select } from "./actions.js";
+import { adds, clear, dropPath, pick, select } from "./actions.js";
 import { colorBar, rangeOn } from "./bar.js";
 import { Board, DRAWN_BY } from "./board.js";
 import { grid, hits, pictures, rows, sampled } from "./data.js";
@@ -8,9 +8,11 @@ import { byId, element, fill, isolated, swatch } from "./dom.js";
 import { HEIGHT, moved, WIDTH } from "./grid.js";
 import { shownLayer } from "./layers.js";
 import { openRow, paths } from "./listing.js";
-import { foundUnits, MARKED_BY, pathColor } from "./marks.js";
+import { MARKED_BY, pathColor } from "./marks.js";
 import { isSelected, ofUnits, selected, soleUnit } from "./selection.js";
+import { isSheet } from "./sheet.js";
 import { follow, state } from "./state.js";
+import { ringNotes } from "./wording.js";
 
 const LARGEST_STEP = pictures.length ? 220 : 110;
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
@@ -19,7 +21,9 @@ const board = new Board(byId("map"), true);
 let step = null;
 
 function draw() {
-  const height = Math.max(340, 0.64 * document.documentElement.clientHeight);
+  const screen = document.documentElement.clientHeight;
+  // The whole map must fit above the sheet.
+  const height = isSheet() ? 0.58 * screen : Math.max(340, 0.64 * screen);
   step ??= Math.min(byId("stage").clientWidth / WIDTH, height / HEIGHT, LARGEST_STEP);
   board.frame.style.width = `${step * WIDTH}px`;
   board.draw(shownLayer(), step);
@@ -41,12 +45,19 @@ follow([...MARKED_BY, "layer"], () => {
     shownLayer().caption,
     grid.toroidal && "Opposite edges are joined.",
     hits.includes(0) && "A dot marks a unit with no training rows.",
-    foundUnits().length && "A ring marks a unit with a row that was found.",
+    ...ringNotes(),
   ];
   byId("caption").textContent = notes.filter(Boolean).join(" ");
-  const pathKey = ({ name }, at) => element("span", {}, swatch(pathColor(at)), isolated(name));
+});
+
+follow(MARKED_BY, () => {
+  function chip({ name }, at) {
+    const properties = { onclick: () => dropPath(name), ariaLabel: `Remove the path of ${name}` };
+    return element("button.chip", properties, swatch(pathColor(at)), isolated(name));
+  }
   const title = `Path through time${sampled ? ", of sampled rows" : ""}:`;
-  fill(byId("path-key"), paths().length > 0 && title, paths().map(pathKey));
+  fill(byId("paths"), title, paths().map(chip));
+  byId("path-key").hidden = !paths().length;
 });
 
 let showKey;
@@ -57,13 +68,13 @@ follow(["layer", "names"], () => {
 follow(["layer", "names", "selection"], () => showKey());
 
 function swatchKey(swatches) {
-  const buttons = swatches.map(({ kind, key, title, color }) => {
-    const onclick = (event) => pick(kind, key, adds(event));
+  const buttons = swatches.map(({ kind, keys, title, color }) => {
+    const onclick = (event) => pick(kind, keys, adds(event));
     return element("button.chip", { onclick }, swatch(color), isolated(title));
   });
   fill(byId("key"), buttons);
   return () =>
-    swatches.forEach(({ kind, key }, at) => (buttons[at].ariaPressed = isSelected(kind, key)));
+    swatches.forEach(({ kind, keys }, at) => (buttons[at].ariaPressed = isSelected(kind, keys[0])));
 }
 
 function scaleKey(layer) {

@@ -1,25 +1,19 @@
 // What every map shows over its cells: the selection, found rows and paths.
 
 import { INK } from "./colors.js";
-import { cell, rowColumn, rows, units } from "./data.js";
+import { cell, rowColumn, rows } from "./data.js";
 import { element } from "./dom.js";
 import { cellOf, centres, distance, HEIGHT, outlineOf, WIDTH } from "./grid.js";
-import { found, FOUND_BY, LISTED_BY, openRow, paths } from "./listing.js";
+import { foundUnits, LISTED_BY, openRow, paths } from "./listing.js";
 import { Pen } from "./pen.js";
-import { maskOf, selected } from "./selection.js";
+import { selected } from "./selection.js";
 import { derived, state } from "./state.js";
 
 const SELECTED = "#d6002a";
 const PATH_COLORS = [INK, "#b3003c", "#005f96", "#8a4b00", "#5b2a9d", "#00664a"];
 
-export const MARKED_BY = [...LISTED_BY, "row"];
+export const MARKED_BY = [...LISTED_BY, "row", "paths"];
 export const pathColor = (at) => PATH_COLORS[at % PATH_COLORS.length];
-
-/** Return the units with a row that the search and the filters find. */
-export const foundUnits = derived(FOUND_BY, () => {
-  const mask = maskOf(found()?.map((row) => rows.units[row]) ?? [], units.length);
-  return units.filter((unit) => mask[unit]);
-});
 
 const canvases = new Map();
 const upToDate = derived(MARKED_BY, () => new Set());
@@ -41,14 +35,15 @@ function paintMarks(pen, detailed) {
   const thick = pen.lineWidth(detailed);
 
   const chosen = selected()?.units;
-  const outline = chosen && outlineOf(chosen);
+  const stops = paths().flatMap((path) => path.rows.map((row) => rows.units[row]));
   // One unit is outlined only, so that it can be compared with those around it.
-  if (chosen && (chosen.length !== 1 || paths().length)) {
-    const outside = new Path2D(outline);
+  if (stops.length || (chosen && chosen.length !== 1)) {
+    const outside = outlineOf([...new Set([...chosen ?? [], ...stops])]);
     outside.rect(0, 0, WIDTH, HEIGHT);
     pen.fill(outside, "rgb(255 255 255 / 66%)", "evenodd");
   }
-  if (chosen && !paths().length) pen.haloed(outline, SELECTED, thick);
+  const isPathOnly = stops.length && selected()?.kind === "group";
+  if (chosen && !isPathOnly) pen.haloed(outlineOf(chosen), SELECTED, thick);
 
   const radius = Math.max(2, 0.44 * pen.step);
   pen.haloed(pen.discs(foundUnits().map((unit) => centres[unit]), radius), INK, 0.7 * thick);

@@ -1,8 +1,7 @@
 // The panel beside the map: the open row, the selection, the search, or the unit under the pointer.
 
-import { clear, select } from "./actions.js";
+import { clear, keepPaths, select, widen } from "./actions.js";
 import {
-  cell,
   columns,
   hits,
   mass,
@@ -20,12 +19,21 @@ import { byId, element, fill, goTo, goToMap, isolated, link, quiet, swatch } fro
 import { count, exact, number, percent, whole } from "./format.js";
 import { placeOf } from "./grid.js";
 import { columnTitle, writerOf } from "./layers.js";
-import { found, listed, LISTED_BY, openRow, rowsOf, tableColumns } from "./listing.js";
-import { foundUnits } from "./marks.js";
+import {
+  found,
+  foundUnits,
+  listed,
+  LISTED_BY,
+  openRow,
+  paths,
+  rowsOf,
+  tableColumns,
+} from "./listing.js";
 import { averaged, painted } from "./pictures.js";
 import { labelMix, profileOf, superclassMix } from "./profile.js";
 import { ofUnits, resolved, selected, titleOf } from "./selection.js";
 import { follow, state, update } from "./state.js";
+import { knownAs, listedRows, narrowing } from "./wording.js";
 
 const [MOST_LINES, MOST_PARTS, MOST_ROWS] = [10, 4, 8];
 const FULL_BAR_DEVIATIONS = 2.5;
@@ -80,7 +88,7 @@ function figuresOf(selection) {
 function withoutFigures({ units }) {
   const why = "This page lacks these rows' own values, and other rows may share their units.";
   const text = `Select their ${count(units.length, "unit")}`;
-  return [quiet(why), link(text, () => select(ofUnits(units), false, { query: "" }))];
+  return [quiet(why), link(text, () => select(ofUnits(units), false, { query: "", filters: [] }))];
 }
 
 function profile(selection) {
@@ -122,14 +130,6 @@ function comparedPictures(picture, { units, weights }) {
   return element("div.pictures", {}, here, figure("All units", overallPictures.get(picture)));
 }
 
-/** A row without a name is better known by its group and time than by its number. */
-function knownAs(row) {
-  const [group, time] = ["group", "time"].map(rowColumn).map((column) =>
-    column && cell(column, row)
-  );
-  return !rows.named && time ? [group, time].filter(Boolean).join(" ") : rowName(row);
-}
-
 function rowLinks(chosen, title = "Rows", listAll = () => goTo(byId("rows"))) {
   function open(row) {
     update({ row });
@@ -163,6 +163,7 @@ function ofSelection(selection, chosen) {
     title: titleOf(selection),
     summary: sizeOf(selection),
     body: !units.length ? [] : [
+      found() ? [quiet(`Listed: ${listedRows()}.`), link("List them all", widen)] : [],
       profile(selection),
       superclasses && kind !== "superclass"
         ? mix(`Superclass of ${sourceOf(selection)}`, superclassMix(selection))
@@ -210,12 +211,18 @@ function ofRow(row) {
 
 function ofFound() {
   const n = listed().length;
+  function keep() {
+    keepPaths();
+    byId("search").focus();
+  }
+  const where = n ? `On ${count(foundUnits().length, "unit")}: the` : "There are no";
   return {
     title: n ? `${count(n, "row")} found` : "No row matches",
-    summary: n
-      ? `On ${count(foundUnits().length, "unit")}${inSample}`
-      : `Nothing was found${inSample}.`,
-    body: [rowLinks(listed())],
+    summary: `${where} ${narrowing()}${inSample}`,
+    body: [
+      paths().length > state.paths.length && link("Keep the path, and find another", keep),
+      rowLinks(listed()),
+    ],
   };
 }
 
@@ -241,7 +248,7 @@ function show() {
   byId("announced").textContent = isActive() ? `${shown.title}. ${shown.summary}` : "";
 }
 
-follow([...LISTED_BY, "row", "names", "printing"], show);
+follow([...LISTED_BY, "row", "paths", "names", "printing"], show);
 follow(["pointed"], () => isActive() || show());
 
 byId("clear").onclick = () => {

@@ -6,11 +6,12 @@ import { title } from "./data.js";
 import { byId, download, element } from "./dom.js";
 import { HEIGHT, WIDTH } from "./grid.js";
 import { endsOf, shownLayer } from "./layers.js";
-import { paths } from "./listing.js";
+import { openRow, paths } from "./listing.js";
 import { marksFor, pathColor } from "./marks.js";
 import { font, Pen } from "./pen.js";
 import { titleOf } from "./selection.js";
 import { state } from "./state.js";
+import { fileName, knownAs } from "./wording.js";
 
 const [INNER, MARGIN, LINE, DENSITY] = [760, 24, 22, 2];
 
@@ -30,7 +31,9 @@ export function saveMap() {
   context.fillRect(0, 0, canvas.width, canvas.height);
   context.scale(DENSITY, DENSITY);
   compose(context, layer, map);
-  canvas.toBlob((png) => download(png, `${title} ${layer.title}.png`));
+  const drawn = paths().map(({ name }) => name).join(", ");
+  const name = fileName(layer.title, "png", drawn, openRow() !== null && knownAs(openRow()));
+  canvas.toBlob((png) => download(png, name));
 }
 
 /** Draw from top to bottom, and return the height. */
@@ -58,7 +61,6 @@ function compose(context, layer, map) {
 
   flow(words(`${title}: ${layer.title}`), font(19, 600), INK, 6);
   if (state.selection) flow(words(`Selected: ${titleOf(state.selection)}`), font(14), INK, 4);
-  if (state.query) flow(words(`Found: ${state.query}`), font(14), INK, 4);
 
   const [width, height] = [WIDTH * map.step, HEIGHT * map.step];
   context.drawImage(map.canvas, MARGIN + (INNER - width) / 2, top, width, height);

@@ -1,6 +1,6 @@
 // Finding rows by their id, or by any other text that the table shows.
 
-import { rows } from "./data.js";
+import { rowColumn, rows } from "./data.js";
 import { derived, state } from "./state.js";
 
 // Unicode does not split these letters into a plain one and an accent.
@@ -17,8 +17,8 @@ const foldedIds = derived([], () => (rows.named ? rows.ids.map(folded) : rows.id
 const textColumns = derived(
   [],
   () =>
-    rows.columns.filter(({ names }) => names).map(({ names, cells }) => (
-      { names: names.map(folded), cells }
+    rows.columns.filter(({ names }) => names).map(({ role, names, cells }) => (
+      { role, names: names.map(folded), cells }
     )),
 );
 
@@ -26,7 +26,7 @@ export const PARTIAL = 1;
 export const EXACT = 2;
 
 /** Return 0, PARTIAL or EXACT for each row, or null if nothing is typed. */
-export function matchesOf(typed) {
+function matchesOf(typed) {
   const query = folded(typed);
   if (!query) return null;
   const digits = query.match(ROW_NUMBER)?.[1].replace(/\D/g, "");
@@ -37,11 +37,26 @@ export function matchesOf(typed) {
     else if (rows.named && id.includes(query)) matches[row] = PARTIAL;
   });
   if (digits && matches.includes(EXACT)) return matches;
-  for (const { names, cells } of textColumns()) {
-    const found = names.map((name) => name.includes(query));
+  for (const { role, names, cells } of textColumns()) {
+    // A group's whole name means that group: Niger, and not Nigeria too.
+    const isWhole = role === "group" && names.includes(query);
+    const found = names.map((name) => (isWhole ? name === query : name.includes(query)));
     cells.forEach((code, row) => found[code] && (matches[row] ||= PARTIAL));
   }
   return matches;
+}
+
+const MOST_GROUPS = 3;
+const foldedGroups = derived([], () => rowColumn("group").names.map(folded));
+
+/** Return the group that the search names, or the few that it can mean. */
+export function searchedGroups() {
+  const query = folded(state.query);
+  if (!query) return [];
+  const where = (test) => rowColumn("group").names.filter((_, at) => test(foldedGroups()[at]));
+  const named = where((name) => name === query);
+  const meant = named.length ? named : where((name) => name.includes(query));
+  return meant.length <= MOST_GROUPS ? meant : [];
 }
 
 export const matches = derived(["query"], () => matchesOf(state.query));

@@ -1,14 +1,14 @@
 // What a selection { kind, keys } stands for. Most kinds choose units; some choose rows.
 
-import { mass, rowColumn, rows, superclasses, units } from "./data.js";
+import { hits, labels, mass, rowColumn, rows, superclasses, units } from "./data.js";
 import { count, exact } from "./format.js";
 import { layers } from "./layers.js";
 import { superclassNumbers, superclassTitle } from "./names.js";
 import { derived, state } from "./state.js";
 
-const MOST_TITLED = 3;
+export const MOST_TITLED = 3;
 
-const listed = (titles) =>
+export const inBrief = (titles) =>
   titles.slice(0, MOST_TITLED).join(", ") +
   (titles.length > MOST_TITLED ? ` and ${titles.length - MOST_TITLED} more` : "");
 
@@ -25,9 +25,24 @@ function byName(role) {
   return {
     column,
     isValid: (keys) => keys.every((key) => names.has(key)),
-    title: (keys) => listed(keys),
+    title: (keys) => inBrief(keys),
   };
 }
+
+/** Return a range's ends as numbers, the lower first. An end that is "" is open. */
+export const endsIn = (ends) =>
+  [Number(ends[0] || -Infinity), Number(ends[1] || Infinity)].sort((a, b) => a - b);
+
+const digitsOf = (text) => text.replace(/\D/g, "").replace(/^0+|0+$/g, "");
+
+/** Return whether a value is this end, but for the rounding of the page's data or its text. */
+function isAt(end, { scale, write }) {
+  const slack = 1e-6 * (scale.most - scale.least);
+  const text = Number.isFinite(end) && digitsOf(write(end)) === digitsOf(exact(end)) && write(end);
+  return (value) => Math.abs(value - end) <= slack || (text && write(value) === text);
+}
+
+const labelOf = (unit) => (hits[unit] ? labels.classes[labels.ofUnits[unit]].name : null);
 
 const KINDS = {
   units: {
@@ -37,25 +52,34 @@ const KINDS = {
   },
   superclass: {
     isValid: (keys) => keys.every((key) => superclassNumbers.includes(Number(key))),
-    title: (keys) => listed(keys.map(superclassTitle)),
+    title: (keys) => inBrief(keys.map(superclassTitle)),
     units: (keys) => units.filter((unit) => keys.includes(String(superclasses.ofUnits[unit]))),
   },
   /** The keys are a layer's key, and the two ends. An end that is "" is open. */
   range: {
     isValid: ([layer, ...ends]) =>
       layers.get(layer)?.values && ends.length === 2 && !ends.map(Number).includes(NaN),
-    title([key, from, to]) {
+    title([key, ...given]) {
       const { title, column } = layers.get(key);
       const isShare = column && column.level !== null;
-      const [low, high] = [from, to].map((end) => isShare ? `${exact(100 * end)} %` : exact(+end));
-      const ends = from ? (to ? `from ${low} to ${high}` : `from ${low} up`) : `up to ${high}`;
+      const [from, to] = endsIn(given).map((end) =>
+        Number.isFinite(end) && (isShare ? `${exact(100 * end)} %` : exact(end))
+      );
+      const ends = from ? (to ? `from ${from} to ${to}` : `from ${from} up`) : `up to ${to}`;
       return from || to ? `Units with ${title} ${ends}` : `Units with any ${title}`;
     },
-    units([key, from, to]) {
-      const { values } = layers.get(key);
-      const [low, high] = [Number(from || -Infinity), Number(to || Infinity)];
-      return units.filter((unit) => values[unit] >= low && values[unit] <= high);
+    units([key, ...given]) {
+      const [layer, [low, high]] = [layers.get(key), endsIn(given)];
+      const [isLow, isHigh] = [low, high].map((end) => isAt(end, layer));
+      const isIn = (value) => (value >= low && value <= high) || isLow(value) || isHigh(value);
+      return units.filter((unit) => isIn(layer.values[unit]));
     },
+  },
+  /** These are the units that stand for a class, whereas `class` takes the rows that have it. */
+  labelled: {
+    isValid: (keys) => keys.every((key) => labels?.classes.some(({ name }) => name === key)),
+    title: (keys) => `Units labelled ${inBrief(keys)}`,
+    units: (keys) => units.filter((unit) => keys.includes(labelOf(unit))),
   },
   class: byName("label"),
   group: byName("group"),

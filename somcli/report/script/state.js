@@ -9,6 +9,8 @@ export const KEPT = {
   row: null,
   query: "",
   filters: [],
+  /** These groups' paths stay drawn while something else is selected or searched for. */
+  paths: [],
   /** The table is sorted by this column's key, after "-" if the order is falling. */
   sort: "",
   planeOrder: "",
@@ -22,6 +24,8 @@ export const state = {
   pointed: null,
   lasso: null,
   several: false,
+  /** The page last jumped to this { id }. */
+  jump: null,
   printing: false,
   /** This is true if the last change continued a gesture, so that Back undoes both at once. */
   amended: false,

@@ -1,7 +1,7 @@
 // The table of rows, which follows the selection.
 
-import { adds, pick } from "./actions.js";
-import { rows, sampled, title } from "./data.js";
+import { adds, pick, widen } from "./actions.js";
+import { rows, sampled } from "./data.js";
 import {
   all,
   byId,
@@ -18,8 +18,8 @@ import { listedAsText } from "./export.js";
 import { count, exact, whole } from "./format.js";
 import { filters, found, listed, LISTED_BY, tableColumns } from "./listing.js";
 import { superclassColor } from "./names.js";
-import { titleOf } from "./selection.js";
 import { follow, state, update } from "./state.js";
+import { fileName, listedRows } from "./wording.js";
 
 const [AT_FIRST, AT_A_TIME] = [15, 100];
 const MOST_COLUMNS = 60;
@@ -35,7 +35,7 @@ function content(column, row) {
   if (column.role === "superclass") return [swatch(superclassColor(value)), text];
   if (column.role !== "group") return text;
   return link(text, (event) => {
-    pick("group", value, adds(event));
+    pick("group", [value], adds(event));
     goToMap();
   });
 }
@@ -47,7 +47,9 @@ function header({ key, title, isNumber }) {
   }
   const ariaSort = { [key]: "ascending", [`-${key}`]: "descending" }[state.sort] ?? null;
   const button = element("button.link", { id: `sort-${key}`, onclick }, isolated(title));
-  return element(isNumber ? "th.number" : "th", { scope: "col", ariaSort }, button);
+  // A browser repeats a heading's text on each printed page, but not its buttons.
+  const heading = state.printing ? isolated(title) : button;
+  return element(isNumber ? "th.number" : "th", { scope: "col", ariaSort }, heading);
 }
 
 function tableOf(columns, shown) {
@@ -82,9 +84,7 @@ function summary(shown) {
     `${MOST_COLUMNS} of ${whole(tableColumns.length)} columns`,
   ].filter(Boolean);
   return [
-    count(n, "row") + (state.selection ? ` in ${titleOf(state.selection)}` : "") +
-    (state.query.trim() ? ` found by “${state.query.trim()}”` : "") +
-    (state.filters.length ? ", after filtering." : "."),
+    `${listedRows()}.`,
     cut.length && `Shown: ${cut.join(", ")}. Copy and Download give all.`,
     sampled && sample,
   ].filter(Boolean).join(" ");
@@ -96,12 +96,14 @@ function show() {
   fill(byId("table"), columnSets().map((columns) => tableOf(columns, shown)));
   byId("rows-summary").textContent = summary(shown.length);
   byId("rows-status").textContent = "";
+  byId("widen").hidden = !found();
   byId("more").hidden = shown.length === listed().length;
 }
 
 follow(LISTED_BY, () => (wanted = AT_FIRST));
 follow([...LISTED_BY, "names", "printing"], show);
 
+byId("widen").onclick = widen;
 byId("more").onclick = () => {
   const first = wanted;
   wanted += AT_A_TIME;
@@ -120,13 +122,13 @@ for (const button of all("#filters button")) {
 }
 
 const taken = () =>
-  count(listed().length, "row") +
+  listedRows() +
   (sampled ? ", from this page's sample. The run's assignments file has every row." : ".");
 
 byId("copy").onclick = () => copy(listedAsText("\t"), byId("rows-status"), `Copied ${taken()}`);
 byId("download").onclick = () => {
   // Excel reads UTF-8 only after a byte order mark.
   const csv = new Blob(["\ufeff", listedAsText(",")], { type: "text/csv" });
-  download(csv, `${title} ${sampled ? "sample of rows" : "rows"}.csv`);
+  download(csv, fileName(sampled ? "sample of rows" : "rows", "csv"));
   byId("rows-status").textContent = `Downloaded ${taken()}`;
 };
