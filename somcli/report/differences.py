@@ -33,7 +33,7 @@ def difference_sentences(view: MapView) -> list[tuple[str, str]]:
     # The two levels of a flag differ equally, and the rarer one is the news.
     for each in sorted(compared, key=lambda each: (-round(each.explained, 6), each.overall)):
         best.setdefault(each.column.variable, each)
-    # They keep their own order, as users put first what they care about most.
+    # They keep the columns' order, and so their places when the reader switches k.
     return [
         each.sentence() for each in sorted([*best.values()][:_MOST_SENTENCES], key=compared.index)
     ]

@@ -62,18 +62,22 @@ def render_report(
             ),
         }
 
-    data, contents = as_json(explorer), grouped(own, view, left_out)
-    swapped = {k: grouped(k, each, []) for k, each in levels.items()}
+    cuts: dict[int, list[str]] = {k: [] for k in (own, *levels)}
+    data, contents = as_json(explorer), grouped(own, view, cuts[own])
+    swapped = {k: grouped(k, each, cuts[k]) for k, each in levels.items()}
     room = limits.DATA_AND_FIGURE_BYTES - len(data.encode()) - len(str(swapped).encode())
     contents |= {
         "explorer": explorer and Markup(asset("explorer.html")),
         "figures": _gallery(figures, room, left_out),
         "config": html("<pre>{}</pre>", _shown_config(view.config_text, left_out)),
-        "left-out": left_out and html("<ul>{}</ul>", each("<li>{}</li>", zip(left_out))),
+        "left-out": _listed(cuts[own] + left_out),
     }
     saved = html('<p>See this with <a href="?k={}">the saved number of groups</a>.</p>', own)
     of_run = {key: saved for key in ("figures", "config") if contents[key]}
-    templates = ((k, _sections(parts | of_run)) for k, parts in swapped.items())
+    templates = (
+        (k, _sections(parts | of_run | {"left-out": _listed(cuts[k] + left_out)}))
+        for k, parts in swapped.items()
+    )
     links = [(key, link) for key, (link, _) in _TITLES.items() if contents[key]]
     page = html(
         asset("report.html"),
@@ -94,6 +98,10 @@ def _sections(contents: Mapping[str, Any]) -> Markup:
         if content
     )
     return each('<section id="{}" tabindex="-1">{}\n{}</section>', sections)
+
+
+def _listed(lines: list[str]) -> Markup:
+    return html("<ul>{}</ul>", each("<li>{}</li>", zip(lines))) if lines else Markup()
 
 
 def _outliers_html(view: MapView) -> Markup:

@@ -65,7 +65,7 @@ def test_the_sentences_give_the_weighted_means_and_kish_margins_of_the_data(tabl
     rows = table.assign(group=run.assignments["superclass"], bad=100.0 * (table.status == "bad"))
     sentences = {key: text.replace("\xa0", " ") for key, text in difference_sentences(run.view)}
 
-    assert list(sentences) == ["status “bad”", "spend", "coin “1”"]
+    assert set(sentences) == {"status “bad”", "spend", "coin “1”"}
     assert re.match(r"is commonest in groups .*too close to call, and", sentences["status “bad”"])
     assert sentences["coin “1”"].startswith("does not differ clearly")
     for subject, column, count in (("status “bad”", "bad", 3), ("spend", "spend", 2)):

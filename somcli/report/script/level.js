@@ -6,11 +6,16 @@ const k = Number(new URLSearchParams(location.search).get("k"));
 /** @type {HTMLTemplateElement} */
 const template = document.querySelector(`template[data-k="${k}"]`);
 
-for (const part of [...template?.content.children ?? []]) {
-  const own = document.getElementById(part.id);
-  // A run with one group has no comparison.
-  if (own) own.replaceWith(part);
-  else document.getElementById("explorer").after(part);
+if (template) {
+  const [opening, ...rest] = template.content.children;
+  document.querySelector("main").replaceChildren(
+    opening,
+    document.getElementById("explorer"),
+    ...rest,
+  );
+  for (const link of document.querySelectorAll("nav a")) {
+    if (!document.querySelector(link.getAttribute("href"))) link.remove();
+  }
 }
 
 /** This is the number of groups on show, or null if they are the run's own. */
