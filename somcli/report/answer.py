@@ -79,7 +79,9 @@ def rows_text(view: MapView, rows: Mapping[str, int], *, interactive: bool) -> s
         if count := rows.get(split):
             listed = splits == split
             fate = "The table of rows also covers" if listed.any() else "This page leaves out"
-            if listed.sum() == count and listing.outliers is not None:
+            if 0 < listed.sum() < count:
+                fate += " some of the"
+            elif listed.any() and listing.outliers is not None:
                 which += f", with {counted(listing.outliers[listed].sum(), 'outlier')} among them"
             text += f" {fate} {counted(count, 'row')} {which}."
     return f"{text} {view.weights_text}".rstrip()

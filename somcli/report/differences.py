@@ -23,7 +23,9 @@ class _Column(NamedTuple):
     means: np.ndarray
     rows: np.ndarray
     mass: np.ndarray
-    deviation: float | None
+    deviation: float | None = None
+    spreads: np.ndarray | None = None
+    """These are the variances of each unit's quantiles, or NaN."""
 
 
 def difference_sentences(view: MapView) -> list[tuple[str, str]]:
@@ -44,7 +46,7 @@ def _columns(view: MapView) -> Iterator[_Column]:
         rows, mass = labels.counts.sum(axis=1), labels.mass.sum(axis=1)
         for name, own in zip(labels.classes, labels.mass.T, strict=True):
             if 0 < own.sum() < mass.sum():
-                yield _Column("The label", name, share_of(own, mass), rows, mass, None)
+                yield _Column("The label", name, share_of(own, mass), rows, mass)
     if described := view.described and view.described.with_each_count:
         stats = described.stats
         for at in np.flatnonzero(stats.deviation > 0).tolist():
@@ -55,10 +57,10 @@ def _columns(view: MapView) -> Iterator[_Column]:
             level = stats.level(at) if stats.is_level[at] else "1" * bool(is_flag)
             by_unit = (a[:, at] for a in (described.means, described.counts, described.mass))
             means, rows, mass = map(np.nan_to_num, by_unit)
+            column = _Column(stats.variables[at], level, means, rows, mass)
+            spreads = described.quantiles[:, :, at].astype(float).var(axis=0)
             is_share = stats.is_level[at] or is_flag
-            yield _Column(
-                stats.variables[at], level, means, rows, mass, None if is_share else deviation
-            )
+            yield column if is_share else column._replace(deviation=deviation, spreads=spreads)
 
 
 class _Comparison:
@@ -84,11 +86,15 @@ class _Comparison:
             centres = (self.means * sizes + _Z**2 / 2) / (sizes + _Z**2)
             self.margins = _Z * np.sqrt(centres * (1 - centres) / (sizes + _Z**2))
         else:
-            # A group's rows vary as its own units do, and within them as those of all units do.
-            variance = column.deviation**2
+            assert column.spreads is not None
+            variance, spreads = column.deviation**2, column.spreads[used]
+            # The variance within units is known in total, and is shared out by their spreads.
             within = max(variance - np.average((means - self.overall) ** 2, weights=mass), 0)
-            between = np.bincount(group, mass * (means - self.means[group]) ** 2) / totals
-            self.margins = _Z * np.sqrt((within + between) / sizes)
+            known = ~np.isnan(spreads)
+            usual = share_of((spreads * mass)[known].sum(), mass[known].sum())
+            own = within * np.where(known & (usual > 0), spreads / (usual or 1), 1)
+            variances = np.bincount(group, mass * (own + (means - self.means[group]) ** 2)) / totals
+            self.margins = _Z * np.sqrt(variances / sizes)
         squares = (self.means - self.overall) ** 2 / (variance or np.inf)
         self.explained = float(np.average(squares, weights=totals))
         # This is a chi-squared test at 5 %, in Wilson and Hilferty's approximation.
