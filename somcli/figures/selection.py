@@ -101,13 +101,13 @@ def _labels(view: MapView) -> np.ndarray | None:
 
 
 def _each_once(view: MapView, variables: dict[str, list[int]], room: int) -> dict[str, list[int]]:
-    """Drop the columns that repeat a better variable's, among the `room` best."""
+    """Drop each column that repeats an earlier variable's, among those that may get `room`."""
     terms, left = Terms(view.profiled.means[:0], view.profiled), dict(variables)
+    ranked = [name for name in rank_variables(view.profiled, _labels(view)) if name in variables]
     kept = np.empty(0, int)
-    for name in filter(variables.__contains__, rank_variables(view.profiled, _labels(view))):
-        if len(set(terms.variables[kept])) < room:
-            left[name] = [at for at in left[name] if not terms.alike(at, kept).any()]
-            kept = np.array([*kept, *left[name]], int)
+    for name in sorted(ranked[: 3 * room], key=variables.__getitem__):
+        left[name] = [at for at in left[name] if not terms.alike(at, kept).any()]
+        kept = np.array([*kept, *left[name]], int)
     return {name: columns for name, columns in left.items() if columns}
 
 

@@ -75,9 +75,9 @@ def test_profiles_are_printed_and_stored():
     assert profiles["rows"][setosa] == "50"
     assert float(profiles["mean_Petal.Length"][setosa]) == pytest.approx(1.462)
     assert "Petal.Length: low, 1.46" in profiles["stands_out"][setosa]
-    assert all(part in shown for part in ("silhouette", "setosa 100%", "Petal.Length: low, 1.46"))
+    assert all(part in shown for part in ("silhouette", "100 % setosa", "Petal.Length 1.46 (3.76)"))
     assert float(profiles["share"][setosa]) == pytest.approx(1 / 3)
-    assert f"Superclass {setosa + 1} {profiles['title'][setosa]} (50 rows" in shown
+    assert f"{setosa + 1}   50   33 %  {profiles['title'][setosa]} (stability" in shown
 
 
 def test_the_verdict_says_when_groups_only_repeat_a_column():

@@ -1,11 +1,14 @@
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 
+import somcli
+from somcli.figures.selection import select
 from support import (
     IRIS,
     ONLINE,
@@ -34,9 +37,10 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
     summary = som("train", "flowers.yaml").stdout
 
     run = Path("outputs/flowers/001")
-    for told in ("150 rows", "Sepal.Length", "8 rows × 8 columns", "online", str(run)):
+    for told in ("150 rows", "Sepal.Length", "8 × 8 units", "50   33 %  low Petal.Length"):
         assert told in summary
-    assert "Described Species" in summary
+    assert "Described Species" in summary and str(run) in summary
+    assert summary.startswith("2 groups") and "100 % Species=setosa (33 %)" in summary
     assert {path.name for path in run.glob("[!.]*")} == {
         "config.yaml", "model.npz", "weights.csv", "units.csv", "assignments.csv", "history.csv",
         "metrics.json", "summary.npz", "run.json", "figures", "report.html", "superclasses.csv",
@@ -58,6 +62,33 @@ def test_a_config_with_only_a_path_gives_the_whole_run_folder():
     assert "k: auto" not in (run / "config.yaml").read_text()
     again = Path(som_json("train", run / "config.yaml", "--set", "output.figures=false")["run"])
     assert results(again) == results(run)
+
+
+QUICK = ("--set", "output.figures=false", "--set", "output.report=false")
+
+
+def test_a_data_file_trains_as_a_config_with_only_its_path_does():
+    Path("no suffix").write_text(f"data:\n  path: '{IRIS}'")
+
+    direct, configured = (som_json("train", source, *QUICK) for source in (IRIS, "no suffix"))
+
+    assert Path(direct["run"]) == Path("outputs/iris/001")
+    assert direct | {"run": ""} == configured | {"run": ""}
+    assert [group["rows"] for group in direct["groups"]] == [50, 100]
+    assert som_json("train", IRIS.with_name("iri*.csv"), "--dry-run")["rows"] == {"train": 150}
+    assert "gone.csv" in refusal("train", "gone.csv")
+
+
+def test_a_summary_of_many_groups_and_columns_fits_a_screen_and_its_command_runs():
+    rows = np.random.default_rng(0).normal(size=(60, 200))
+    data = write_csv("wide.csv", {f"column_{at}": values for at, values in enumerate(rows)})
+
+    summary = som("train", data, *QUICK, "--set", "superclass.k=15", "--out", "my run").stdout
+
+    lines = summary.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert "and 5 smaller groups" in summary and "60 in all" in summary
+    som(*shlex.split(re.search("^Next .*: som (.*)", summary, re.MULTILINE)[1]))
 
 
 def test_a_run_folder_holds_no_absolute_path(tmp_path):
@@ -360,3 +391,11 @@ def test_the_held_out_rows_do_not_depend_on_the_features():
     runs = (train(data, {"data.test": 0.2, "data.features": f}) for f in (None, ["x1", "x2"]))
 
     assert len({tuple(table(run / "assignments.csv")["split"]) for run in runs}) == 1
+
+
+def test_columns_that_say_the_same_get_one_plane():
+    a, b = np.random.default_rng(0).normal(size=(2, 80))
+    run = somcli.Run.open(train(write_csv("rows.csv", {"a": a, "b": b, "twin": 3 - 2 * a})))
+
+    assert select(run.view, [], 12, described=True).names == ["a", "b"]
+    assert select(run.view, ["a", "twin"], 12, described=True).names == ["a", "twin"]

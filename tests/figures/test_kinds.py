@@ -72,13 +72,14 @@ def test_a_method_without_a_tree_has_no_dendrogram():
 def test_the_usual_set_suits_the_data():
     rgb = with_ranges(make_view(features=["Red", "Green", "Blue"], classes=0), 0, 255)
 
-    assert usual_kinds(make_view()) == ["training", "umatrix", "circular", "labels", "superclasses"]
-    assert usual_kinds(rgb) == ["training", "umatrix", "hits", "colors", "superclasses"]
+    groups = ["superclasses", "profiles"]
+    assert usual_kinds(make_view()) == ["training", "umatrix", "circular", "labels", *groups]
+    assert usual_kinds(rgb) == ["training", "umatrix", "hits", "colors", *groups]
     assert "components" in usual_kinds(make_view(20, 20))
     assert {"images", "confusion"} <= set(usual_kinds(make_view(image=(4, 4))))
     everything = usual_kinds(make_view(targets=1, groups=2, timed=True))
     added = set(everything) - set(usual_kinds(make_view()))
-    assert added == {"components", "profiles", "predictions", "groups", "paths", "transitions"}
+    assert added == {"components", "predictions", "groups", "paths", "transitions"}
 
 
 @pytest.mark.parametrize(
