@@ -60,7 +60,7 @@ def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
 
 
 def components(view: MapView, request: Request) -> Plot:
-    selection = select(view, request.options.features, _USUAL_PLANES, described=True)
+    selection = select(view, request.options.features, _USUAL_PLANES, described=True, once=True)
     count, stats = len(selection.columns), view.profiled.stats
     side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.7
     plot = MapPlot(view, request, "Component planes", side, (0.01, 0.6), count)

@@ -52,9 +52,17 @@ def by_position(names: Sequence[str]) -> dict[str, list[int]]:
 
 
 def select(
-    view: MapView, features: Sequence[str], room: int, *, described: bool = False
+    view: MapView,
+    features: Sequence[str],
+    room: int,
+    *,
+    described: bool = False,
+    once: bool = False,
 ) -> Selection:
-    """Choose the named columns, or else up to `room` features and then the `described` ones."""
+    """Choose the named columns, or else up to `room` features and then the `described` ones.
+
+    With `once`, a column that says the same as an earlier one gives up its place.
+    """
     stats = view.profiled.stats
     variables: dict[str, list[int]] = {}
     for column, variable in enumerate(stats.variables):
@@ -71,14 +79,14 @@ def select(
             variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
-    columns, repeats = [], False
+    columns, total, repeats = [], 0, False
     for names, most in ((trained, room), (passive, MAX_DESCRIBED)):
         own = {name: variables[name] for name in variables if name in names}
-        once = _each_once(view, own, most) if described else own
-        columns += _most_distinctive(view, once, most)
-        repeats |= once != own
+        distinct = _each_once(view, own, most) if once else own
+        columns += _most_distinctive(view, distinct, most)
+        total, repeats = total + len(distinct), repeats or distinct != own
 
-    shown, total = {stats.variables[column] for column in columns}, len(trained | passive)
+    shown = {stats.variables[column] for column in columns}
     notes = []
     if len(shown) < total:
         best = (
