@@ -18,12 +18,15 @@ function uncover() {
   if (!isSheet() || !byId("panel").offsetHeight) return;
   const { top, bottom } = (touched ?? byId("map")).getBoundingClientRect();
   const covered = bottom + GAP - byId("panel").getBoundingClientRect().top;
-  if (covered > 0 && top < innerHeight) scrollBy(0, Math.min(covered, Math.max(0, top)));
+  // The search box stays on the screen while the reader types in it.
+  const isTyping = document.activeElement === byId("search");
+  const room = isTyping ? byId("search").getBoundingClientRect().top - GAP : top;
+  if (covered > 0 && top < innerHeight) scrollBy(0, Math.min(covered, Math.max(0, room)));
 }
 
-// The map holds still under a lasso, and so does the search box while the reader types in it.
-follow(["selection", "row", "lasso", "jump"], () => {
-  if (!state.lasso && document.activeElement !== byId("search")) requestAnimationFrame(uncover);
+// The map holds still under a lasso.
+follow(["selection", "query", "row", "lasso", "jump"], () => {
+  if (!state.lasso) requestAnimationFrame(uncover);
 });
 
 byId("fold").onclick = () => {

@@ -2,6 +2,7 @@
 
 import { cell, rowColumn, rowName, rows, title } from "./data.js";
 import { count, fingerprint, whole } from "./format.js";
+import { otherK } from "./level.js";
 import { found, foundUnits, listed, openRow, rowsOf } from "./listing.js";
 import { MOST_TITLED, selected, titleOf } from "./selection.js";
 import { state } from "./state.js";
@@ -47,7 +48,8 @@ export function ringNotes() {
 /** Name a file after the run, `what` it holds, and the rows that were chosen. */
 export function fileName(what, extension, ...details) {
   const chosen = [selected() && titleOf(state.selection), found() && narrowing(), ...details];
-  const full = [`${title} ${what}`, ...new Set(chosen.filter(Boolean))].join(" - ");
+  const run = otherK ? `${title} in ${otherK} groups` : title;
+  const full = [`${run} ${what}`, ...new Set(chosen.filter(Boolean))].join(" - ");
   const letters = [...full.replace(/[\p{Cc}\s\\/:*?"<>|“”]+/gu, " ").trim()];
   const kept = letters.slice(0, LONGEST_FILE_NAME);
   while (new Blob(kept).size > LONGEST_FILE_NAME) kept.pop();
