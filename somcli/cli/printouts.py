@@ -32,11 +32,9 @@ def say_run(run: "Run") -> None:
 
 def say_answer(run: "Run", most: int | None = None) -> None:
     """Print all groups or the `most` largest, how far to trust them, and what to try next."""
-    from somcli.runs.answer import group_lines, trust_lines
-
     view, found, path = run.view, run.view.superclasses, shell_quoted(run.path)
-    if found:
-        say("\n".join(map(printable, [*group_lines(view, most), "", *trust_lines(view)])))
+    for line in run.superclass_lines(most):
+        say(printable(line))
     if view.odd_rows:
         _say_lines("Outliers", printable(view.outlier_text()) or "none")
     others = [k for k in found.suggested if k not in (1, found.k)] if found else []

@@ -146,7 +146,12 @@ class Run:
     @property
     def superclass_summary(self) -> list[str]:
         """These lines say what the superclasses are, and how far to trust them."""
-        return group_lines(self.view) + trust_lines(self.view)
+        return self.superclass_lines()
+
+    def superclass_lines(self, most: int | None = None) -> list[str]:
+        """Return `superclass_summary`, with just one line for each of the `most` largest."""
+        groups = group_lines(self.view, most)
+        return groups and [*groups, "", *trust_lines(self.view)]
 
     @property
     def groups(self) -> "pd.DataFrame":
