@@ -31,6 +31,7 @@ KINDS = {
 SEGMENTS = ("Long terms", "Big spenders", "Indebted", "Small loans", "Settled")
 # Each figure is kept after the tutorial's command that has this word.
 TUTORIAL_FIGURES = {"train": "superclasses", "components": "components", "profiles": "profiles"}
+SMOOTH = ("colors", "components", "norm", "umatrix")  # A palette would band their shades.
 WITHOUT_BORDERS = ("colors", "mnist")
 
 
@@ -47,7 +48,12 @@ def shrink(source: Path, target: Path) -> None:
 
 
 def keep(run: Path, kind: str, name: str) -> None:
-    shrink(run / "figures" / f"{kind}.png", GALLERY / f"{name}.png")
+    source, target = run / "figures" / f"{kind}.png", GALLERY / f"{name}.png"
+    if kind in SMOOTH:
+        with Image.open(source) as picture:
+            picture.convert("RGB").save(target, optimize=True)
+    else:
+        shrink(source, target)
 
 
 def strip(name: str, panels: dict[str, tuple[somcli.Run, str]], borders: bool = False) -> None:
