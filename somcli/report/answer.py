@@ -95,7 +95,8 @@ def levels_html(shown: int, own: int, others: Sequence[int]) -> Markup:
     ks = ((k, str(k == shown).lower(), " (saved)" * (k == own)) for k in sorted({own, *others}))
     keep = html(
         '<span class="quiet">The saved tables and figures have {}. To give them these {}, run '
-        "<code>som superclass . --k {}</code> in the run's folder.</span>",
+        "<code>som superclass . --k {}</code> in the run's folder. That drops any names, "
+        "splits and merges.</span>",
         *(counted(own, "group"), shown, shown),
     )
     template = '<p id="levels" class="controls">Number of groups: {}{}</p>'
