@@ -11,6 +11,8 @@ from somcli.view import MapView
 WIDTH = 100
 _WORTH_A_MENTION = 0.02
 """A described column is on every group's line if this much of its variance lies between them."""
+_RAISED = 0.2
+"""One of many levels is named only if its share lies ten points above the overall one."""
 _VERDICTS = {
     DISTINCT: "distinct groups, with few rows between them",
     OVERLAPPING: "overlapping groups, so a row near a border could be in either",
@@ -57,7 +59,8 @@ def _facts(view: MapView) -> list[list[str]]:
     levels = [min(levels, key=lambda at: stats.mean[at])] if len(levels) == 2 else levels
     every = []
     for group, profile in enumerate(view.profiles):
-        columns = sorted(levels, key=lambda at: -terms.effects[group, at])[:1]
+        raised = [at for at in levels if len(levels) == 1 or terms.effects[group, at] >= _RAISED]
+        columns = sorted(raised, key=lambda at: -terms.effects[group, at])[:1]
         columns += [each.column for each in profile.standouts if each.variable not in chief]
         facts = [_fact(terms, group, at) for at in columns if not np.isnan(profile.means[at])]
         if labels and (counts := profile.label_counts) is not None and counts.any():
