@@ -153,6 +153,7 @@ def _learn(
         LinkedUnits(means, counts, links, small),
         lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
         spread * counts.sum(),
+        _count_flags(rows[:LINKED_ROWS]),
     )
     nearest = near.rows[distinct_of, :_KEPT_NEIGHBOURS]
     is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[distinct_of, None]
@@ -174,8 +175,13 @@ def _regrown(
     near, hits = numbers[neighbours[rows]], np.bincount(nodes).astype(np.float64)
     links = sum_links(nodes, near, near >= 0, len(hits))
     linked = LinkedUnits(_means(weights[units], nodes), hits, links)
-    levels = find_levels(linked, lambda mask: is_cloud or not mask.all(), 0)
+    levels = find_levels(linked, lambda mask: is_cloud or not mask.all(), 0, 0)
     return Levels(levels.tree.over(places), levels.scores, levels.gap)
+
+
+def _count_flags(rows: np.ndarray) -> int:
+    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    return int(((low < high) & ~((low < rows) & (rows < high)).any(axis=0)).sum())
 
 
 def _means(points: np.ndarray, nodes: np.ndarray) -> np.ndarray:

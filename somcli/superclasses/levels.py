@@ -48,12 +48,12 @@ class Levels:
 
 
 def find_levels(
-    units: LinkedUnits, is_cloud: Callable[[np.ndarray], bool], spread: float
+    units: LinkedUnits, is_cloud: Callable[[np.ndarray], bool], spread: float, n_flags: int
 ) -> Levels:
     """Grow a tree and score it.
 
     `is_cloud` tells whether the rows of the units in a mask form a single cloud, and `spread` is
-    the sum of squares of all rows.
+    the sum of squares of all rows. `n_flags` columns have only two values.
     """
     levels = _scored(units, units.grow(DEPTH))
     tree, k, n_rows = levels.tree, levels.suggested(DEPTH)[0], units.hits.sum()
@@ -66,15 +66,19 @@ def find_levels(
         levels.scores[0, 0] = 1 - _SUGGESTIONS[0][0]
         return replace(levels, gap=1)
     sizes = np.bincount(groups := tree.groups(k), units.hits)
-    # Gaps make poor segments if they explain little while one group holds much.
-    # They stand in up to three columns, where they show a shape, or if wide and beside one cloud.
-    is_slight = n_rows >= LARGE_TABLE and units.means.shape[1] > 3
-    is_slight = is_slight and tree.gains[: k - 1].sum() < spread * sizes.max() / n_rows / 2
-    is_beside_cloud = is_slight and levels.gap >= WIDE_GAP and is_cloud(groups == sizes.argmax())
-    if is_beside_cloud or (levels.gap >= CLEAR_GAP and not is_slight):
+    is_large, has_gaps = n_rows >= LARGE_TABLE, levels.gap >= CLEAR_GAP
+    if is_large and min(k, 2**n_flags) > _SEGMENTS[-1]:
+        # Each combination of flags lies apart from the others, but nobody wants a group for each.
+        has_gaps = False
+    elif is_large and tree.gains[: k - 1].sum() < spread * sizes.max() / n_rows / 2:
+        # Gaps that explain little, while one group holds much, make poor segments. They stand in
+        # up to three columns, where they show a shape, and where that group is a single cloud.
+        is_shape = units.means.shape[1] <= 3
+        has_gaps &= is_shape or (levels.gap >= WIDE_GAP and is_cloud(groups == sizes.argmax()))
+    if has_gaps:
         # Finer levels should show rare populations before they carve up a large one.
         return _below(units, levels, groups, _SIZE_POWER)
-    if n_rows < LARGE_TABLE:
+    if not is_large:
         return _with_compact_level(units, levels, [k])
     useful = [k for k in _SEGMENTS if k <= len(tree)] or [k]
     return _with_compact_level(
@@ -117,7 +121,9 @@ def _with_compact_level(units: LinkedUnits, levels: Levels, ks: list[int]) -> Le
         groups = kmeans(units.means, centres, 30, units.hits).labels
         if np.bincount(groups, units.hits).max() <= _LARGEST_SEGMENT * units.hits.sum():
             break
-    return _below(units, levels, groups, 0)
+    compact = _below(units, levels, groups, 0)
+    compact.scores[:, 2 * max(k, _SEGMENTS[-1]) :] = np.nan  # Finer segments would be of no use.
+    return compact
 
 
 def _below(units: LinkedUnits, levels: Levels, groups: np.ndarray, size_power: float) -> Levels:

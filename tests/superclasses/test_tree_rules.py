@@ -194,3 +194,10 @@ def test_finer_levels_part_rare_populations_before_they_carve_up_a_large_one():
 
     assert found.k == 2
     assert adjusted_rand_score(truth, run.assignments["superclass"]) > 0.95
+
+
+def test_independent_flags_give_segments_and_not_a_group_for_each_combination():
+    random = np.random.default_rng(0)
+    rows = np.column_stack([random.random((3000, 5)) < 0.5, random.normal(size=(3000, 2))])
+
+    assert 3 <= grouped(rows)[1].k <= 10
