@@ -69,7 +69,9 @@ def _say_fit(run: "Run") -> None:
     if (explained := measures.get("explained_variance_percent")) is not None:
         lines[0] += f" keep {percent(explained / 100)} of the variance of the {rows}"
     if (torn := measures.get("topographic_error")) is not None:
-        lines.append(f"{percent(1 - torn)} of them have their two nearest units side by side")
+        lines.append(
+            f"it is in order, with like units side by side, for {percent(1 - torn)} of them"
+        )
     if run.record.training.stopped_early:
         lines.append("stopped early, as an epoch changed less than training.tolerance")
     _say_lines("Map", *lines)
