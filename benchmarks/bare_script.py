@@ -11,7 +11,7 @@ import pandas as pd
 from fastersom import SOM
 
 path, grid_rows, grid_cols, out, weights = sys.argv[1:]
-rows = pd.read_csv(path).to_numpy(np.float32)
+rows = pd.get_dummies(pd.read_csv(path)).fillna(0).to_numpy(np.float32)
 rows = (rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1)
 n_units = int(grid_rows) * int(grid_cols)
 som = SOM(

@@ -16,7 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
+from pyarrow import Table, csv
 
 from somcli.files import atomic
 
@@ -118,6 +120,12 @@ def _rows(kind: str, n_rows: int, n_features: int) -> np.ndarray:
         return rng.choice(rng.normal(size=(12, n_features)), n_rows) + noise @ mixing + 0.3 * noise
     centres = {"clusters": rng.normal(0, 3, (24, n_features)), "noise": np.zeros((1, n_features))}
     return rng.choice(centres[kind], n_rows) + rng.normal(size=(n_rows, n_features))
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    with atomic(path) as partial:
+        table = Table.from_pandas(frame, preserve_index=False)
+        csv.write_csv(table, partial, csv.WriteOptions(quoting_style="none"))
 
 
 def markdown_table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:

@@ -21,12 +21,11 @@ import numpy as np
 import pandas as pd
 import psutil
 import yaml
-from pyarrow import Table, csv
+from PIL import Image
 
 import somcli
-from harness import SOM, WORK, hardware, markdown_table, measure, progress, train
+from harness import SOM, WORK, hardware, markdown_table, measure, progress, train, write_csv
 from somcli.cli import app
-from somcli.files import atomic
 
 USUAL = {"rows": 10_000, "columns": 20, "units": 100, "groups": 20, "files": 2}
 TINY = {"rows": 400, "columns": 4, "units": 16, "groups": 4, "files": 2}
@@ -70,6 +69,14 @@ def jobs(frame: pd.DataFrame, side: int) -> list[Job]:
         som("evaluate full --baselines", ALL),
         som("superclass full --k 5", f"rows {NO_DATA}"),
         som("superclass full --name 1=First --merge 2,3", f"rows {NO_DATA}"),
+        som("superclass full --split 1", f"rows {NO_DATA}"),
+        som("superclass full --follow plain", ALL),
+        som("rules full --sql postgres", ALL),
+        som("contrast full --by arm --sheet arms.csv --figure arms.png", NO_DATA),
+        som("train part0.csv --out bare", "rows columns"),
+        som("train weighted.yaml --out weighted", PLACING),
+        som("train scene.png --out scene", "rows"),
+        som("map scene scene.png --out scene.tif", "rows"),
         som("superclass plain --method pam --max-k 30", f"rows {NO_DATA}"),
         som("plot full all", f"rows {NO_DATA}"),
         som("verify full", ALL),
@@ -102,12 +109,6 @@ def customers(rows: int, columns: int, groups: int = 1) -> pd.DataFrame:
     )
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    with atomic(path) as partial:
-        table = Table.from_pandas(frame, preserve_index=False)
-        csv.write_csv(table, partial, csv.WriteOptions(quoting_style="none"))
-
-
 def walk(size: dict[str, int]) -> dict[str, tuple[str, float, int]]:
     """What each job grows with, its seconds and its peak bytes."""
     frame = customers(size["rows"], size["columns"], size["groups"])
@@ -124,10 +125,23 @@ def walk(size: dict[str, int]) -> dict[str, tuple[str, float, int]]:
         "time": "day",
         "test": 0.2,
     }
+    weighted = plain | {
+        "features": ["s[0-9]*", "region"],
+        "ordered": {"region": ["north", "east", "south"]},
+        "weight": "income",
+        "where": {"churn": "no", "price": {"min": -20}},
+    }
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        sites = frame["site"].unique()
+        write_csv(
+            pd.DataFrame({"site": sites, "arm": np.resize(["a", "b"], len(sites))}),
+            Path("arms.csv"),
+        )
+        pixels = np.clip(128 + 15 * frame[["s0", "s1", "s2"]].to_numpy(), 0, 255).astype(np.uint8)
+        Image.fromarray(pixels.reshape(-1, 100, 3)).save("scene.png")
         for number, rows in enumerate(np.array_split(np.arange(len(frame)), size["files"])):
             write_csv(frame.iloc[rows], Path(f"part{number}.csv"))
-        for name, data in (("plain", plain), ("full", full)):
+        for name, data in (("plain", plain), ("full", full), ("weighted", weighted)):
             config = {"data": data, "grid": {"rows": side, "cols": side}}
             Path(f"{name}.yaml").write_text(yaml.safe_dump(config))
         return {job.name: (job.grows_with, *cost(job.run)) for job in jobs(frame, side)}

@@ -1,60 +1,94 @@
-"""`som train` with only a path, against a bare script around fastersom on as many units."""
+"""`som train` with only a path races a bare script around fastersom on as many units.
+
+    python benchmarks/whole.py [EARLIER]
+
+"Tables" leaves out the figures and the report. EARLIER is a checkout of another commit, which is
+then timed in the same rounds.
+"""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import somcli
 from contenders import HERE, SCORED_ROWS, python_of
-from harness import data_file, hardware, markdown_table, measure, progress, train
+from harness import ROOT, WORK, data_file, hardware, markdown_table, measure, progress, write_csv
 from somcli.core.distances import Metric
 from somcli.core.search import Search
-from walk import write_csv
 
 SHAPES = ((40_000, 24), (1_000_000, 28), (16_000, 640))
+MIXED_ROWS = 500_000
 ROUNDS = 3
+JOBS = {"tables": ["--set=output.figures=false", "--set=output.report=false"], "all": []}
 HEADER = [
-    "Rows", "Training, s", "fastersom's", "Ratio", "Whole, s", "The script's", "Ratio",
-    "Explained variance, %", "fastersom's", "Topographic error",
+    "Rows", "Tables, s", "All, s", "The script, s", "Against it: tables; all",
+    "Against EARLIER: tables; all", "Explained variance, %", "fastersom's",
 ]  # fmt: skip
 
 
-def race(n_rows: int, n_columns: int, work: Path) -> list[str]:
-    rows = np.load(array := data_file("correlated", n_rows, n_columns))
+def numbers_file(n_rows: int, n_columns: int) -> Path:
+    array = data_file("correlated", n_rows, n_columns)
     if not (path := array.with_suffix(".csv")).exists():
-        write_csv(pd.DataFrame(rows.astype(float).round(4)).add_prefix("x"), path)
-    script, ours, theirs = [python_of("torch"), HERE / "bare_script.py", path], [], []
+        write_csv(pd.DataFrame(np.load(array).astype(float).round(4)).add_prefix("x"), path)
+    return path
+
+
+def mixed_file() -> Path:
+    """Repeat the credit table with noise. Its five categories outnumber the four numbers kept."""
+    if not (path := WORK / "data" / "mixed.csv").exists():
+        table = pd.read_csv(ROOT / "data/credit.csv").sample(
+            MIXED_ROWS, replace=True, random_state=0
+        )
+        numbers = table[["Age", "Income", "Amount", "Price"]]
+        noisy = numbers * np.random.default_rng(0).normal(1, 0.05, numbers.shape)
+        write_csv(pd.concat([noisy.round(2), table.select_dtypes(exclude="number")], axis=1), path)
+    return path
+
+
+def seconds(source: Path, job: str, work: Path) -> float:
+    out = Path(tempfile.mkdtemp(dir=work))
+    som = ["env", "-C", work, f"PYTHONPATH={source}", sys.executable, "-m", "somcli"]
+    taken = measure([*som, "train", "job.yaml", *JOBS[job], "--out", out, "--quiet"]).seconds
+    if source == ROOT:
+        for name in ("metrics.json", "units.csv"):
+            (work / name).write_bytes((out / name).read_bytes())
+    return taken
+
+
+def race(name: str, path: Path, sources: list[Path], work: Path) -> list[str]:
+    progress(name)
+    (work / "job.yaml").write_text(json.dumps({"data": {"path": str(path.resolve())}}))
+    rounds, script = [], []
     for _ in range(ROUNDS):
-        run = train({"data": {"path": str(path)}}, {})
-        ours.append([run.seconds["train"], run.process.seconds])
-        grid = somcli.Run.open(run.folder).config.grid
-        process = measure([*script, grid.rows, grid.cols, work / "out.csv", work / "weights.npy"])
-        theirs.append([float(process.stdout), process.seconds])
-    scaled = ((rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1))[:SCORED_ROWS]
-    distances = Search(np.load(work / "weights.npy"), Metric()).find(scaled).distances
-    measures = json.loads((run.folder / "metrics.json").read_text())["train"]
-    line = [f"{n_rows:,} × {n_columns}"]
-    for own, other in zip(np.min(ours, axis=0), np.min(theirs, axis=0), strict=True):
-        line += [f"{own:.2f}", f"{other:.2f}", f"{other / own:.1f}×"]
-    return [
-        *line,
-        f"{measures['explained_variance_percent']:.1f}",
-        f"{100 * (1 - np.mean(distances**2) / n_columns):.1f}",
-        f"{measures['topographic_error']:.3f}",
+        rounds.append([[seconds(source, job, work) for job in JOBS] for source in sources])
+        grid = pd.read_csv(work / "units.csv")[["unit_row", "unit_col"]].max() + 1
+        bare = [python_of("torch"), HERE / "bare_script.py", path, *grid]
+        script.append(measure([*bare, work / "out.csv", work / "weights.npy"]).seconds)
+    ours, *earlier = np.min(rounds, axis=0)
+    line = [name, *(f"{each:.2f}" for each in (*ours, min(script)))]
+    line += [
+        "; ".join(f"{ratio:.2f}×" for ratio in other / ours) for other in (min(script), *earlier)
     ]
+    line += [""] * (not earlier)
+    if (array := path.with_suffix(".npy")).exists():  # Categories are scaled in different ways.
+        rows, measures = np.load(array), json.loads((work / "metrics.json").read_text())["train"]
+        scaled = ((rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1))[:SCORED_ROWS]
+        distances = Search(np.load(work / "weights.npy"), Metric()).find(scaled).distances
+        theirs = 100 * (1 - np.mean(distances**2) / rows.shape[1])
+        line += [f"{measures['explained_variance_percent']:.1f}", f"{theirs:.1f}"]
+    return line + [""] * (len(HEADER) - len(line))
 
 
-def main() -> None:
-    lines = []
+def main(earlier: list[Path]) -> None:
+    files = {f"{rows:,} × {columns}": numbers_file(rows, columns) for rows, columns in SHAPES}
+    files[f"{MIXED_ROWS:,} × 9, mixed"] = mixed_file()
     with tempfile.TemporaryDirectory() as work:
-        for shape in SHAPES:
-            progress(str(shape))
-            lines.append(race(*shape, Path(work)))
+        lines = [race(name, path, [ROOT, *earlier], Path(work)) for name, path in files.items()]
     print(f"{hardware()}\n\n{markdown_table(HEADER, lines)}")
 
 
 if __name__ == "__main__":
-    main()
+    main([Path(each).resolve() for each in sys.argv[1:2]])
