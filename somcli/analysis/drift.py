@@ -13,6 +13,7 @@ from somcli.core.logarithm import log
 TOP, UNSEEN, BLANK = 9, 10, 11
 """A column's slots are ten bins up to TOP, where a level's own rows are, and then these two."""
 _ROWS_FOR_EDGES = 5_000
+_CELLS_IN_CACHE = 2**15
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class Bins:
     def count(self, rows: np.ndarray, blank: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Return (columns, slots) sums of weights. A NaN that is not blank is an unseen level."""
         slots = np.isnan(rows) * np.uint8(UNSEEN) + blank
-        for edge in self.edges + self.steps / 100:  # As float32, 0.3 lies just past its edge.
-            slots += rows > edge
-        places = slots + np.arange(rows.shape[1]) * (BLANK + 1)
-        each = None if weights is None else weights.repeat(rows.shape[1])
-        counts = np.bincount(places.ravel(), each, rows.shape[1] * (BLANK + 1))
-        return counts.reshape(-1, BLANK + 1).astype(np.float64)
+        edges = self.edges[:, None] + self.steps / 100  # As float32, 0.3 lies just past its edge.
+        length = _CELLS_IN_CACHE // rows.shape[1] + 1
+        for start in range(0, len(rows), length):
+            part = slice(start, start + length)
+            slots[part] += (rows[part] > edges).sum(axis=0, dtype=np.uint8)
+        return np.array([np.bincount(column, weights, BLANK + 1) for column in slots.T], np.float64)
 
 
 def stability(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:

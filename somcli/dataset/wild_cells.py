@@ -15,6 +15,8 @@ WILD_GAP = 2
 """A wild cell lies this many times the range of its column's other values beyond them."""
 MIN_CELLS = 20
 """Among fewer cells, an honest value is easily that far out."""
+_GLANCE = 256
+"""A look at this many rows settles most columns, and the others are read in full."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,18 @@ class WildCell:
 def without_lone_ends(sample: np.ndarray) -> np.ndarray:
     """Return the sample with NaN for each least or greatest value that lies far from the rest."""
     low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
-    below = np.fmax.reduce(np.where(sample < high, sample, np.nan))
-    above = np.fmin.reduce(np.where(sample > low, sample, np.nan))
-    enough = np.count_nonzero(~np.isnan(sample), axis=0) >= MIN_CELLS
+    # A value near the middle of the range shows that neither end is lone.
+    unsure = ~(np.abs(sample[:_GLANCE] - (low + high) / 2) < (high - low) / 8).any(axis=0)
+    cells, low, high = sample[:, unsure], low[unsure], high[unsure]
+    below = np.fmax.reduce(np.where(cells < high, cells, np.nan))
+    above = np.fmin.reduce(np.where(cells > low, cells, np.nan))
+    enough = np.count_nonzero(~np.isnan(cells), axis=0) >= MIN_CELLS
     lone_high = enough & (below > low) & (high - below > WILD_GAP * (below - low))
     lone_low = enough & (above < high) & (above - low > WILD_GAP * (high - above))
-    return np.where((lone_high & (sample == high)) | (lone_low & (sample == low)), np.nan, sample)
+    if (is_lone := (lone_high & (cells == high)) | (lone_low & (cells == low))).any():
+        sample = sample.copy()
+        sample[:, unsure] = np.where(is_lone, np.nan, cells)
+    return sample
 
 
 def auto_scales(sample: np.ndarray, moments: Moments) -> np.ndarray:
@@ -40,9 +48,15 @@ def auto_scales(sample: np.ndarray, moments: Moments) -> np.ndarray:
     The two values of a flag thus lie 2 apart, however rare one is. The deviation's divisor is n,
     so that repeating the rows changes nothing.
     """
-    steps = np.diff(np.sort(sample, axis=0), axis=0)
-    smallest = np.fmin.reduce(np.where(steps > 0, steps, np.nan), initial=np.nan)
-    return np.fmax(np.sqrt(moments.scatter / np.maximum(moments.count, 1)), smallest / 2)
+    scales = np.sqrt(moments.scatter / np.maximum(moments.count, 1))
+    unsure = ~(_smallest_steps(sample[:_GLANCE]) / 2 <= scales)  # More rows only shorten a step.
+    scales[unsure] = np.fmax(scales[unsure], _smallest_steps(sample[:, unsure]) / 2)
+    return scales
+
+
+def _smallest_steps(rows: np.ndarray) -> np.ndarray:
+    steps = np.diff(np.sort(rows, axis=0), axis=0)
+    return np.asarray(np.fmin.reduce(np.where(steps > 0, steps, np.nan), initial=np.nan))
 
 
 def find_wild_cells(

@@ -21,6 +21,7 @@ from somcli.pipeline.place import Placement
 from somcli.view import Composite, Groups, Transitions
 
 _LARGEST = 1e100
+_CELLS_AT_ONCE = 3000
 _PARTS_OF_TIME = ("time.year", "time.month")
 
 
@@ -57,16 +58,18 @@ def without_exact_values(
     """
     stats, counts = columns.stats, columns.with_each_count.counts
     steps = np.where(stats.is_level, 0, round_step(stats.deviation))
-    is_marker = np.isin(np.arange(len(steps)), markers)
-    for unit in np.flatnonzero(hits > 1):
-        means, quantiles = columns.means[unit], columns.quantiles[:, unit]
+    shared, at = np.flatnonzero(hits > 1), np.array(markers, np.intp)
+    for units in np.array_split(shared, len(shared) * len(steps) // _CELLS_AT_ONCE + 1):
+        means, quantiles = columns.means[units], columns.quantiles[:, units]
         # In a column with a long tail, its step would turn all the small values into 0.
         sizes = np.fmax(np.abs(quantiles).max(axis=0), np.abs(means))
         own = np.minimum(steps, round_step(sizes / 2))
-        each = np.where(is_marker, np.minimum(own, round_step(np.abs(quantiles) / 2)), own)
-        quantiles[:] = to_step(quantiles, each)
-        if (only_cell := counts[unit] == 1).any():
-            means[only_cell] = to_step(means[only_cell], own[only_cell])
+        each = np.stack([own] * len(quantiles))
+        each[..., at] = np.minimum(own[:, at], round_step(np.abs(quantiles[..., at]) / 2))
+        columns.quantiles[:, units] = to_step(quantiles, each)
+        only_cell = counts[units] == 1
+        means[only_cell] = to_step(means[only_cell], own[only_cell])
+        columns.means[units] = means
     low, high = round_range(stats.minimum, stats.maximum, steps)
     return replace(columns, stats=replace(stats, minimum=low, maximum=high))
 

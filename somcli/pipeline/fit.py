@@ -26,7 +26,7 @@ from somcli.pipeline.predictors import fit_blend, fit_regressions, with_classifi
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Checkpoints, Learned, train_weights
-from somcli.superclasses.companions import LINKED_ROWS, Companions
+from somcli.superclasses.companions import LINKED_ROWS, Companions, train_halves
 from somcli.superclasses.grouping import Grouper, Grouping
 from somcli.tables.table import Table
 from somcli.view import Summary
@@ -110,10 +110,10 @@ def fit(
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training, learned = inputs.training, trained.learned
 
-    found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
     # Much of what follows keeps only one thread busy, so this runs beside it.
     origins = origins_of(sample.numbers)
-    companions = engine.threads.beside(Companions.train, sample.rows, found.winners, model, origins)
+    halves = engine.threads.beside(train_halves, sample.rows, model, origins)
+    found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     copies, share = count_copies(sample.rows), config.outliers.share
@@ -138,6 +138,9 @@ def fit(
     model = with_classifier(model, training, placed, config.classify, engine)
     model = with_support(model, placed)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
+    companions = engine.threads.beside(
+        Companions.train, sample.rows, found.winners, model, origins, halves
+    )
     plane, with_rows = trained.initializer.plane, config.output.rows
     summary = summarize(
         model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows

@@ -4,6 +4,7 @@ That is the tree of `method: auto`, the units and neighbours of a sample of rows
 were trained on halves of the rows, each with a tree of its own. It holds no row's values.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -12,7 +13,7 @@ import numpy as np
 
 from somcli.archives import open_archive, save_archive
 from somcli.core.auto import quick_map
-from somcli.core.distances import COSINE, Metric, at_length_one
+from somcli.core.distances import COSINE, Metric, at_length_one, has_missing
 from somcli.core.kmeans import kmeans
 from somcli.core.linear import product
 from somcli.core.pca import krylov_basis
@@ -61,25 +62,22 @@ class Companions:
 
     @classmethod
     def train(
-        cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap, origins: np.ndarray
+        cls,
+        rows: np.ndarray,
+        units: np.ndarray,
+        model: TrainedMap,
+        origins: np.ndarray,
+        half_maps: Callable[[], list[tuple[np.ndarray, Tree]]],
     ) -> Self:
         """Learn from scaled training `rows` in random order, which lie on `units`.
 
-        Rows that were repeated for their weight share one of the `origins`, and stay in one half.
+        `half_maps` waits for the result of `train_halves`.
         """
-        n_rows = _evidence(origins)
+        n_rows, halves = _evidence(origins), []
         levels, sample, neighbours = _learn(rows, units, model.weights, model.metric, n_rows)
-        # Few rows vary more from half to half, and are quick, so they are halved in two ways.
-        bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
-        halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
-        for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
-            if len(half := rows[np.flatnonzero(chosen)[:most]]):
-                weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
-                search = Search(weights, model.metric)
-                winners, n_rows = search.find(half).winners.copy(), _evidence(origins[chosen])
-                tree = _learn(half, winners, weights, model.metric, n_rows)[0].tree
-                placed = search.find(rows[sample]).winners.copy()
-                halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
+        for weights, tree in half_maps():
+            placed = Search(weights, model.metric).find(rows[sample]).winners.copy()
+            halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
         return cls(units[sample], neighbours, levels, tuple(halves))
 
     def save(self, path: Path) -> None:
@@ -115,6 +113,25 @@ class Companions:
                 weights, np.arange(len(units)), units, neighbours, meta["single_cloud"]
             )
             return cls(units, neighbours, levels, tuple(halves))
+
+
+def train_halves(
+    rows: np.ndarray, model: TrainedMap, origins: np.ndarray
+) -> list[tuple[np.ndarray, Tree]]:
+    """Return the weights and the tree of each half's map.
+
+    Rows that were repeated for their weight share one of the `origins`, and stay in one half.
+    """
+    # Few rows vary more from half to half, and are quick, so they are halved in two ways.
+    bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
+    halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
+    for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
+        if len(half := rows[np.flatnonzero(chosen)[:most]]):
+            weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
+            winners = Search(weights, model.metric).find(half).winners.copy()
+            levels, *_ = _learn(half, winners, weights, model.metric, _evidence(origins[chosen]))
+            halves.append((weights, levels.tree))
+    return halves
 
 
 def _evidence(origins: np.ndarray) -> int:
@@ -206,17 +223,19 @@ def _as_points(
 
     The total variance, before any directions were dropped, comes with them.
     """
-    rows = np.where(np.isnan(rows), weights[units], rows)
+    if has_missing(rows):
+        rows = np.where(np.isnan(rows), weights[units], rows)
     if metric.code == COSINE:
         rows, weights = at_length_one(rows), at_length_one(weights)
     # A mistyped cell would otherwise outweigh every other row.
     wild = min(len(rows) // 50, 2)
-    low, high = np.partition(rows, [wild, -1 - wild], axis=0)[[wild, -1 - wild]]
+    low, high = np.sort(rows.T.copy())[:, [wild, -1 - wild]].T.copy()  # A partition is slower.
     rows = np.clip(rows, low, high, dtype=np.float64)
     variance = float(rows[:LINKED_ROWS].var(axis=0).sum())
     if rows.shape[1] > _MOST_DIRECTIONS:
         centre = weights.mean(axis=0, dtype=np.float64)
-        rows = product(rows - centre, krylov_basis(weights - centre, _MOST_DIRECTIONS // 2)[0].T)
+        rows -= centre
+        rows = product(rows, krylov_basis(weights - centre, _MOST_DIRECTIONS // 2)[0].T)
     return rows, variance
 
 

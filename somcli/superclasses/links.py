@@ -30,7 +30,8 @@ def find_neighbours(points: np.ndarray) -> Neighbours:
     squares = np.full(rows.shape, np.inf, np.float32)
     if count:
         scaled = (points - points.mean(axis=0)) / (np.ptp(points, axis=0).max() or 1)
-        columns = np.ascontiguousarray(scaled.T, np.float32)
+        columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), np.float32)
+        columns[: points.shape[1]] = scaled.T
         _keep_nearest(columns, np.empty(len(points), np.float32), rows, squares)
     return Neighbours(rows, squares.astype(np.float64))
 
@@ -91,21 +92,27 @@ def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarra
 def _keep_nearest(
     columns: np.ndarray, line: np.ndarray, rows: np.ndarray, squares: np.ndarray
 ) -> None:
+    """Fill in `rows` and `squares`. The `columns` come in fours, which share a pass over `line`."""
     last = rows.shape[1] - 1
     for row in range(len(line)):
         for other in range(len(line)):
             line[other] = 0
-        for at in range(len(columns)):
-            column, own = columns[at], columns[at, row]
+        for at in range(0, len(columns), 4):
+            a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
+            own = a[row], b[row], c[row], d[row]
             for other in range(len(line)):
-                line[other] += (column[other] - own) * (column[other] - own)
+                w, x = a[other] - own[0], b[other] - own[1]
+                y, z = c[other] - own[2], d[other] - own[3]
+                line[other] = line[other] + w * w + x * x + y * y + z * z
+        farthest = squares[row, last]
         for other in range(len(line)):
-            if line[other] < squares[row, last] and other != row:
+            if line[other] < farthest and other != row:
                 at = last
                 while at > 0 and squares[row, at - 1] > line[other]:
                     squares[row, at], rows[row, at] = squares[row, at - 1], rows[row, at - 1]
                     at -= 1
                 squares[row, at], rows[row, at] = line[other], other
+                farthest = squares[row, last]
 
 
 @tight_kernel
