@@ -148,7 +148,8 @@ def count_codes(
 
 def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return the quantiles at `shares` down each column's observed cells, or NaN without any."""
-    ordered = np.sort(rows, axis=-2)
+    ordered = rows.swapaxes(-1, -2).copy().swapaxes(-1, -2)  # Unbroken columns sort faster.
+    ordered.sort(axis=-2)
     last = np.maximum(rows.shape[-2] - np.isnan(ordered).sum(axis=-2, keepdims=True) - 1, 0)
     at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
     low, high = (np.take_along_axis(ordered, f(at).astype(int), -2) for f in (np.floor, np.ceil))

@@ -55,8 +55,11 @@ class Surroundings:
         units, hits = np.unique(winners, return_counts=True)
         centres, spreads, mass = np.empty_like(weights), np.empty(len(weights)), _MASS * len(rows)
         occupied = weights[units]
+        last = np.sort(hits).cumsum().searchsorted(mass)  # No surroundings reach past this rank.
         for unit in range(len(weights)):
-            order = metric.keys_between(weights[[unit]], occupied)[0].argsort(kind="stable")
+            keys = metric.keys_between(weights[[unit]], occupied)[0]
+            (close,) = np.nonzero(keys <= np.partition(keys, last)[last])
+            order = close[keys[close].argsort(kind="stable")]
             taken = np.diff(np.minimum(hits[order].cumsum(), mass), prepend=0) / mass
             near, taken = occupied[order[taken > 0]], taken[taken > 0]
             centres[unit] = (taken[:, None] * near).sum(axis=0)

@@ -94,7 +94,7 @@ def superclass_medians(labels: np.ndarray, columns: UnitColumns) -> np.ndarray:
         rows = np.where(np.isnan(values), 0, [end, middle, middle, middle, end])
         rows *= columns.mass[members] / np.maximum(counts, 1)
         values, rows = (each.reshape(-1, each.shape[2]).T for each in (values, rows))
-        order = np.ascontiguousarray(values).argsort(axis=1)
+        order = np.fmin(values, np.inf, order="C").argsort(axis=1)  # A NaN would slow the sort.
         reached = np.take_along_axis(rows, order, 1).cumsum(axis=1)
         half, column = reached[:, -1:] / 2, np.arange(len(values))
         lower = values[column, order[column, (reached >= half).argmax(axis=1)]]
