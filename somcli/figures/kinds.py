@@ -192,7 +192,7 @@ def draw(
 
 
 def files(
-    view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None]
+    view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None] = lambda _: None
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the name and content of each wanted file, which is named by `Options.file_name`."""
     from somcli.figures.render import render

@@ -1,6 +1,6 @@
 """This module writes a run folder. Results go into a `Change`, which commits them together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import numpy as np
 from somcli.config.loading import config_text
 from somcli.config.schema import Config
 from somcli.figures import kinds
-from somcli.figures.options import Options
 from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
@@ -100,17 +99,13 @@ def configured_kinds(wanted: bool | Iterable[str], view: MapView, listener: List
 
 
 def write_figures(
-    change: Change,
-    view: MapView,
-    wanted: Mapping[str, Options],
-    listener: Listener,
-    advise: Callable[[str], None] = lambda _: None,
+    change: Change, drawing: Iterable[tuple[str, bytes]], count: int, listener: Listener
 ) -> None:
-    """Draw the files in `wanted`, named KIND.FORMAT. `advise` gets hints about options."""
-    if not wanted:
+    """Write the `count` files that `drawing` yields, named KIND.FORMAT."""
+    if not count:
         return
-    with listener.task("Drawing", len(wanted)) as advance:
-        for name, content in kinds.files(view, wanted, advise):
+    with listener.task("Drawing", count) as advance:
+        for name, content in drawing:
             (change / f"figures/{name}").write_bytes(content)
             advance(1)
 

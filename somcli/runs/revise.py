@@ -80,7 +80,7 @@ def regroup(
                 figures[name] = options
         if run.config.output.figures is True:
             figures.setdefault("superclasses.png", Options.of())
-        outputs.write_figures(change, view, figures, listener)
+        outputs.write_figures(change, kinds.files(view, figures), len(figures), listener)
         change.commit(_with_edits(_renew_report(change, run, view, grouping, figures), run, change))
     return replace(found, labels=found.unit_numbers)
 
@@ -149,7 +149,7 @@ def redraw(
         drawn = {own.file_name(kind, suffix): own for kind, own in by_kind.items()}
         if not wanted and not options.stored:  # Each figure is then drawn as it was last.
             drawn |= present
-        outputs.write_figures(change, view, drawn, listener, listener.note)
+        outputs.write_figures(change, kinds.files(view, drawn, listener.note), len(drawn), listener)
         change.commit(_renew_report(change, run, view, run.grouping, present | drawn))
     paths = [folder / "figures" / name for name in drawn]
     return [*paths, folder / REPORT] if run.has(REPORT) else paths

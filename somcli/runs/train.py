@@ -11,6 +11,7 @@ from somcli.config.schema import Config
 from somcli.dataset.budget import Engine, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
+from somcli.figures.painters import Painters
 from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.fit import fit
@@ -35,6 +36,9 @@ from somcli.superclasses.grouping import NAMES_WENT, Grouper
 from somcli.tables.open import open_tables
 from somcli.types import Settings
 from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION
+
+# A painter takes about 150 MB, and rows may fill three quarters of the memory that is to spare.
+_ROOM_PER_PAINTER = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,8 @@ class Trainer:
             outputs.update_record(
                 folder, state="running", format_version=FORMAT_VERSION, error=None
             )
-            with Change(folder) as change:
-                self._train_and_commit(change, config, tables)
+            with Change(folder) as change, Painters() as painters:
+                self._train_and_commit(change, config, tables, painters)
         except KeyboardInterrupt:
             if not (run := StoredRun(folder)).is_finished:
                 outputs.update_record(folder, state="interrupted")
@@ -123,13 +127,18 @@ class Trainer:
             return None
         return old
 
-    def _train_and_commit(self, change: Change, config: Config, tables: Tables | None) -> None:
+    def _train_and_commit(
+        self, change: Change, config: Config, tables: Tables | None, painters: Painters
+    ) -> None:
         started, folder = time.perf_counter(), change.folder
         tables = tables or open_tables(config.data)
         files = provenance.files_read(config, tables)
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
         asked, old = config.superclass, self._run_to_follow(config, tables)
         with self._engine(config, tables) as engine:
+            if config.output.figures:
+                room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
+                painters.start(min(engine.threads.count - 1, room))
             fitted = fit(
                 config,
                 *tables,
@@ -150,14 +159,16 @@ class Trainer:
                 fitted.metrics,
                 fitted.grouping.shown if fitted.grouping else None,
             )
+            kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
+            figures = {f"{kind}.png": Options.of() for kind in kinds}
+            drawing = painters.files(view, figures)
             outputs.write_results(change, fitted, view)
             usage = provenance.usage(fitted.inputs, engine)
         grouper = Grouper(fitted.model, view.mass, fitted.companions)
-        others = outputs.other_levels(view, grouper, fitted.grouping)
+        levels = outputs.other_levels(view, grouper, fitted.grouping)
+        others = list(levels) if config.output.report else []
         del fitted, engine  # Frees the rows before the figures are drawn.
-        kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
-        figures = {f"{kind}.png": Options.of() for kind in kinds}
-        outputs.write_figures(change, view, figures, self.listener)
+        outputs.write_figures(change, drawing, len(figures), self.listener)
         if config.output.report:
             outputs.write_report(change, view, figures, usage, others)
         change.remove(CHECKPOINT)
