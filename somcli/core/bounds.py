@@ -20,9 +20,11 @@ from somcli.core.lanes import (
     if_below,
     item,
     load,
+    many_registers,
     multiply_add,
     padded,
     padded_with_infinity,
+    prefetch,
     root,
     splat,
     store,
@@ -64,6 +66,7 @@ class Scratch(NamedTuple):
     projections: np.ndarray
     scores: np.ndarray
     minima: np.ndarray
+    guesses: np.ndarray
     lengths: np.ndarray
     floors: np.ndarray
 
@@ -133,8 +136,9 @@ def scratch_for(bounds: Bounds, n_features: int) -> Scratch:
         aligned_zeros((GROUP, padded(2 * n_features)), np.float32),
         aligned_zeros((GROUP, (len(bounds.basis) + 1) * LANES), np.float32),
         scores,
-        aligned_zeros((width * LANES // FOLD,), np.float32),
-        np.zeros_like(scores),
+        aligned_zeros((GROUP, width * LANES // FOLD), np.float32),
+        np.zeros((2, GROUP), np.intp),
+        np.zeros(scores.shape, np.float32),
         np.zeros(GROUP),
     )
 
@@ -147,23 +151,24 @@ def score_group(
 
     Afterwards `floors[r] + scores[r, unit]` is at most row r's key (twice its key for cosine).
     """
-    probes, projections, scores, _, lengths, floors = scratch
+    probes, projections, scores, _, _, lengths, floors = scratch
     tiles, bias, n_features, start = bounds.tiles, bounds.bias, rows.shape[1], np.intp(0)
     for slot in range(GROUP):
         row = min(first + slot, len(rows) - 1)
         floors[slot] = _probe(rows, row, metric, bounds, probes, slot)
+    coming = (first + GROUP) * n_features
     if len(method) == ABSOLUTE:
         _absolute_deltas(probes, tiles, bias, scores)
     elif len(method) == PROJECTED:
-        _products(probes, start, n_features, bounds.basis, bias[:0], projections)
+        _products(probes, start, n_features, bounds.basis, bias[:0], projections, rows, coming)
         _append_rest(projections, floors, bounds.rounding)
-        _products(projections, start, tiles.shape[1], tiles, bias, scores)
+        _products(projections, start, tiles.shape[1], tiles, bias, scores, rows, coming)
     elif len(method) == MASKED_ANGLES:
-        _products(probes, start, n_features, tiles, bias, scores)
-        _products(probes, n_features, 2 * n_features, tiles, bias[:0], lengths)
+        _products(probes, start, n_features, tiles, bias, scores, rows, coming)
+        _products(probes, n_features, 2 * n_features, tiles, bias[:0], lengths, rows, coming)
         _divide_by_lengths(scores, lengths, bounds.rounding)
     else:
-        _products(probes, start, tiles.shape[1], tiles, bias, scores)
+        _products(probes, start, tiles.shape[1], tiles, bias, scores, rows, coming)
     for slot in range(GROUP):
         size = floors[slot]
         if size > _SAFE_SIZE:
@@ -174,6 +179,19 @@ def score_group(
             # 2|x||w| is at most the first, less the |w|² that the bias gives away, and the second.
             doubt = bounds.rounding * min(size, 2 * np.sqrt(size) * bounds.longest)
             floors[slot] = size - doubt - _WIDE_ROUNDING * (size + (metric == COSINE)) - _UNDERFLOW
+
+
+@inlined
+def rough_key(rows: np.ndarray, row: int, weights: np.ndarray, unit: int, rounding: float) -> float:
+    """Return a close lower bound on a complete row's Euclidean key, in the rows' own precision."""
+    n_features = rows.shape[1]
+    a = b = c = d = splat(0, rows)  # They take turns, so that no addition waits for the last.
+    for at in range(0, n_features - n_features % LANES, LANES):
+        delta = load(rows, row * n_features + at) - convert(
+            load(weights, unit * n_features + at), rows
+        )
+        a, b, c, d = b, c, d, multiply_add(delta, delta, a)
+    return min(total(a + b + c + d), _SAFE_SIZE) * (1 - rounding) - _UNDERFLOW
 
 
 @inlined
@@ -214,24 +232,62 @@ def _products(
     tiles: np.ndarray,
     bias: np.ndarray,
     scores: np.ndarray,
+    rows: np.ndarray,
+    coming: int,
 ) -> None:
     """Set `scores` to the matrix product of `probes` and `tiles` over terms `start` to `stop`.
 
-    It starts from `bias`, or from zero if that is empty.
+    It starts from `bias`, or from zero if that is empty. Meanwhile it fetches the group of `rows`
+    at flat index `coming`, so that waiting for memory costs no time.
     """
-    step, width = probes.shape[1], scores.shape[1]
-    for tile in range(tiles.shape[0]):
-        a = b = c = d = e = f = load(bias, tile * LANES) if len(bias) else splat(0, tiles)
-        for term in range(start, stop):
-            w = load(tiles, (tile * tiles.shape[1] + term) * LANES)
-            a = multiply_add(splat(item(probes, term), w), w, a)
-            b = multiply_add(splat(item(probes, term + step), w), w, b)
-            c = multiply_add(splat(item(probes, term + 2 * step), w), w, c)
-            d = multiply_add(splat(item(probes, term + 3 * step), w), w, d)
-            e = multiply_add(splat(item(probes, term + 4 * step), w), w, e)
-            f = multiply_add(splat(item(probes, term + 5 * step), w), w, f)
-        _store_three(scores, tile * LANES, width, a, b, c)
-        _store_three(scores, tile * LANES + 3 * width, width, d, e, f)
+    paired = len(tiles) // 2 * 2 if many_registers() else 0
+    for tile in range(0, paired, 2):
+        _tile_products(probes, start, stop, tiles, bias, scores, rows, coming, tile, np.bool_(True))
+    for tile in range(paired, len(tiles)):
+        _tile_products(
+            probes, start, stop, tiles, bias, scores, rows, coming, tile, np.bool_(False)
+        )
+
+
+@inlined
+def _tile_products(
+    probes: np.ndarray,
+    start: int,
+    stop: int,
+    tiles: np.ndarray,
+    bias: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    coming: int,
+    tile: int,
+    with_next: bool,
+) -> None:
+    """Score a tile, and perhaps the next. The compiler drops the sums that are not stored."""
+    step, width, other = probes.shape[1], scores.shape[1], tile + with_next
+    a = b = c = d = e = f = (
+        load(bias, tile * LANES) if len(bias) else splat(0, tiles),
+        load(bias, other * LANES) if len(bias) else splat(0, tiles),
+    )
+    for term in range(start, stop):
+        prefetch(rows, coming + term * GROUP)
+        w = load(tiles, (tile * tiles.shape[1] + term) * LANES)
+        v = load(tiles, (other * tiles.shape[1] + term) * LANES)
+        a = _added(a, item(probes, term), w, v)
+        b = _added(b, item(probes, term + step), w, v)
+        c = _added(c, item(probes, term + 2 * step), w, v)
+        d = _added(d, item(probes, term + 3 * step), w, v)
+        e = _added(e, item(probes, term + 4 * step), w, v)
+        f = _added(f, item(probes, term + 5 * step), w, v)
+    _store_three(scores, tile * LANES, width, a[0], b[0], c[0])
+    _store_three(scores, tile * LANES + 3 * width, width, d[0], e[0], f[0])
+    if with_next:
+        _store_three(scores, other * LANES, width, a[1], b[1], c[1])
+        _store_three(scores, other * LANES + 3 * width, width, d[1], e[1], f[1])
+
+
+@inlined
+def _added(sums: Any, cell: float, w: Any, v: Any) -> Any:
+    return multiply_add(splat(cell, w), w, sums[0]), multiply_add(splat(cell, v), v, sums[1])
 
 
 @tight_kernel

@@ -4,6 +4,7 @@ Written out as vectors, a loop runs on the widest instructions that the processo
 adds in one fixed order. Every operation but `multiply_add` rounds alike on all processors.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -28,8 +29,8 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndar
     """Return zeros that start on a cache line, so that no load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -memory.__array_interface__["data"][0] % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    return np.ndarray(shape, dtype, memory, start)
 
 
 def to_tiles(weights: np.ndarray, dtype: np.typing.DTypeLike) -> np.ndarray:
@@ -83,7 +84,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     vector = context.get_value_type(Vector(kind.dtype))
-    return builder.bitcast(builder.gep(data, [index], inbounds=True), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
 def _lower(builder: Any, a: Any, b: Any) -> Any:
@@ -244,8 +245,19 @@ def first_lane(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def many_registers(_: Any) -> Any:
+    """Say whether the processor holds 32 vectors in its registers. Others hold at most 8."""
+
+    def emit(context: Any, *_: Any) -> Any:
+        _, _, features = context.codegen().magic_tuple()
+        return context.get_constant(types.boolean, "+avx512f" in features)
+
+    return types.boolean(), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start fetching the cache line at flat `index`."""
+    """Start fetching the cache line at flat `index`, which may lie past the end."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)

@@ -18,7 +18,7 @@ PIECE_BYTES = 2**26
 """Rows are sorted within pieces of this size, which bounds the memory that it takes."""
 
 _ROWS_PER_BUNCH = 4096
-_FEWEST_BUNCHES, _MOST_BUNCHES = 16, 128
+_FEWEST_BUNCHES, _MOST_BUNCHES = 16, 64
 _FEWEST_UNITS = 256
 _SAMPLE_PER_BUNCH = 48
 _SHARE_INSIDE = 0.98  # A few far rows would otherwise widen every bunch.

@@ -7,9 +7,11 @@ import numpy as np
 from somcli.core.bounds import (
     FOLD,
     GROUP,
+    PROJECTED,
     Bounds,
     Scratch,
     bounds_for,
+    rough_key,
     score_group,
     scratch_for,
 )
@@ -24,7 +26,6 @@ from somcli.core.lanes import (
     load,
     lower,
     not_above,
-    prefetch,
     splat,
     store,
 )
@@ -33,6 +34,7 @@ FEW_PAIRS = 2**15
 """Up to this many row-unit pairs are all measured, if rows have fewer than LANES features."""
 # One exact key costs about as much as the plain bounds for this many units.
 _RECHECK_COST = 16
+_ROUGH_SHARE = 0.3  # A rough key costs this share of that.
 _DIRECTIONS = (16, 32, 64)
 _TRIAL_ROWS = 36
 _WORK_PER_CALL = 200_000_000
@@ -149,33 +151,27 @@ def _nearest_units(
     winners: np.ndarray,
     runners_up: np.ndarray,
     keys: np.ndarray,
-) -> int:
+) -> float:
     """Take exact keys of the likeliest units, then of any that their bounds leave in doubt.
 
-    Returns the number of exact keys taken, which is rarely more than one or two a row.
+    Returns what that cost, counted in exact keys. It is rarely more than one or two a row.
     """
-    scores, minima, n_units, rechecks = scratch.scores, scratch.minima, len(weights), 0
-    n_folds, key_scale = len(minima) // LANES, 2.0 if metric == COSINE else 1.0
+    scores, minima, n_units, rechecks = scratch.scores, scratch.minima, len(weights), 0.0
+    n_folds, key_scale = minima.shape[1] // LANES, 2.0 if metric == COSINE else 1.0
     for row in range(len(rows)):
         slot = row % GROUP
         if slot == 0:
             score_group(rows, row, metric, method, bounds, scratch)
-        coming = min(row + GROUP, len(rows) - 1) * rows.shape[1]
-        for at in range(coming, coming + rows.shape[1], LANES):
-            prefetch(rows, at)
+            _take_guesses(scores, minima, scratch.guesses, 1 + two, n_units)
         if _is_blank(rows, row):
             continue
         first = slot * scores.shape[1]
-        for fold in range(n_folds):
-            _fold(scores, first, fold, minima)
         best = second = guess = other_guess = int(np.intp(NO_UNIT))
         best_key = second_key = limit = np.inf
-        guesses, fold, doubtful = 1 + two, -1, 0
+        turn, fold, doubtful = 0, -1, 0
         while True:
-            if guesses:
-                unit, guesses = min(_lowest_score(scores, first, minima), n_units - 1), guesses - 1
-                scores[slot, unit] = np.inf
-                _fold(scores, first, unit // FOLD, minima)
+            if turn <= two:
+                unit, turn = item(scratch.guesses, turn * GROUP + slot), turn + 1
                 if unit == guess:
                     continue
                 guess, other_guess = unit, guess
@@ -183,7 +179,7 @@ def _nearest_units(
                 cutoff = splat(limit, scores)
                 while not doubtful and fold + 1 < n_folds:
                     fold += 1
-                    if not_above(load(minima, fold * LANES), cutoff):
+                    if not_above(load(minima, (slot * n_folds + fold) * LANES), cutoff):
                         for at in range(0, FOLD, LANES):
                             doubtful |= (
                                 not_above(load(scores, first + fold * FOLD + at), cutoff) << at
@@ -194,6 +190,16 @@ def _nearest_units(
                 doubtful ^= 1 << (unit - fold * FOLD)
                 if unit >= n_units or unit in (guess, other_guess):
                     continue
+                if (
+                    len(method) == PROJECTED
+                    and metric != COSINE
+                    and rows.itemsize >= weights.itemsize
+                ):
+                    rechecks += _ROUGH_SHARE
+                    if rough_key(rows, row, weights, unit, bounds.rounding) > (
+                        second_key if two else best_key
+                    ):
+                        continue
             key = key_of(rows, row, weights, unit, metric, np.bool_(True))
             rechecks += 1
             if _is_nearer(rows, row, weights, metric, unit, key, best, best_key):
@@ -216,19 +222,38 @@ def _is_blank(rows: np.ndarray, row: int) -> bool:
 
 
 @inlined
-def _fold(scores: np.ndarray, first: int, fold: int, minima: np.ndarray) -> None:
+def _take_guesses(
+    scores: np.ndarray, minima: np.ndarray, guesses: np.ndarray, turns: int, n_units: int
+) -> None:
+    """Move the units with each row's lowest scores to `guesses`, and fold the other scores.
+
+    Each step is taken for the whole group, so that the processor can overlap the rows' waits.
+    """
+    width = scores.shape[1]
+    for fold in range(scores.size // FOLD):
+        _fold(scores, fold, minima)
+    for turn in range(turns):
+        for slot in range(GROUP):
+            unit = min(_lowest_score(scores, slot, minima), n_units - 1)
+            guesses[turn, slot], scores[slot, unit] = unit, np.inf
+        for slot in range(GROUP):
+            _fold(scores, (slot * width + guesses[turn, slot]) // FOLD, minima)
+
+
+@inlined
+def _fold(scores: np.ndarray, fold: int, minima: np.ndarray) -> None:
     """Store each lane's minimum over four tiles, so that later passes read a quarter as much."""
-    at = first + fold * FOLD
+    at = fold * FOLD
     left = lower(load(scores, at), load(scores, at + LANES))
     right = lower(load(scores, at + 2 * LANES), load(scores, at + 3 * LANES))
     store(minima, fold * LANES, lower(left, right))
 
 
 @inlined
-def _lowest_score(scores: np.ndarray, first: int, minima: np.ndarray) -> int:
-    least, start = splat(np.inf, scores), splat(0, scores)
+def _lowest_score(scores: np.ndarray, slot: int, minima: np.ndarray) -> int:
+    least, start, first = splat(np.inf, scores), splat(0, scores), slot * scores.shape[1]
     where = start
-    for at in range(0, len(minima), LANES):
+    for at in range(slot * minima.shape[1], (slot + 1) * minima.shape[1], LANES):
         score = load(minima, at)
         where, least = if_below(score, least, start, where), lower(score, least)
         start += splat(FOLD, scores)
