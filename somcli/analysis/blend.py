@@ -101,13 +101,14 @@ class Blend:
         n_ramps = min(max(_MOST_RAMPS // rows.shape[1], 1), _RAMPS)
         knots = np.quantile(weights.astype(np.float64), np.arange(n_ramps + 1) / n_ramps, axis=0)
         some, flags, at, own = first(knots.size)
-        ramps, single = _ramps(some, knots), Grid(1, 1)
-        curves, by_curves = LinearModels.fit(
-            ramps, flags, 0 * at, own, ramps[:1], single, threads, _MOST_RAMPS
+        ramps, single = np.ascontiguousarray(_ramps(some, knots)), Grid(1, 1)
+        fitted_curves = threads.beside(
+            LinearModels.fit, ramps, flags, 0 * at, own, ramps[:1], single, threads, _MOST_RAMPS
         )
 
         masks = folds(origins)
         *partial, whole = threads.map(prototypes, [*masks, np.zeros(len(rows), bool)])
+        curves, by_curves = fitted_curves()
         n = len(by_curves)
         by_prototypes = np.full(by_curves.shape, np.nan)
         for held, fitted in zip(masks, partial, strict=True):
@@ -124,9 +125,11 @@ class Blend:
         for start in range(0, len(placed), step):
             part = placed[start : start + step]
             whole = filled(rows[part], units[part], weights)
+            cached = np.array_split(whole, 1 + len(whole) * self.knots.size // _CELLS_AT_ONCE)
+            curved = [self.curves.predict(_ramps(each, self.knots)) for each in cached]
             scores = [
                 self.local.predict(whole, units[part]),
-                self.curves.predict(_ramps(whole, self.knots), 0 * part),
+                np.concatenate(curved),
                 self.prototypes.scores(rows[part], n_classes),
             ]
             probabilities[part] = _softmax(_bounded(np.stack(scores)), self.gains)
@@ -136,9 +139,9 @@ class Blend:
 
 def _ramps(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Return how far each cell lies from one knot to the next, between 0 and 1."""
-    ramps = rows[:, None] - knots[:-1]
-    ramps /= np.maximum(np.diff(knots, axis=0), 1e-30)
-    return ramps.clip(0, 1, out=ramps).reshape(len(rows), -1)
+    ramps = np.subtract(rows.T.copy(), knots[:-1, :, None], order="C")  # Quicker by column.
+    ramps /= np.maximum(np.diff(knots, axis=0), 1e-30)[:, :, None]
+    return ramps.clip(0, 1, out=ramps).reshape(-1, len(rows)).T
 
 
 def _bounded(scores: np.ndarray) -> np.ndarray:

@@ -137,9 +137,12 @@ class LinearModels:
         nearby = sums.residual_grams(penalty, radius) if radius else None
         return cls(sums.uncentred(sums.solve(penalty, local_penalty, nearby)), sums.basis), found
 
-    def predict(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
-        """Return (rows, targets) values for rows without missing cells."""
-        return product_by_unit(_design(rows, self.basis), units, self.coefficients)
+    def predict(self, rows: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
+        """Return (rows, targets) values for whole rows. A single model needs no `units`."""
+        design = _design(rows, self.basis)
+        if units is None:  # The same sums, with the long side in the inner loop.
+            return product(self.coefficients[0].T, design.T).T
+        return product_by_unit(design, units, self.coefficients)
 
 
 def _design(rows: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
