@@ -29,7 +29,9 @@ def from_numpy(values: np.ndarray) -> pa.Array:
     if values.dtype.kind not in "biuf":
         items = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist())
         return texts(None if item is None else str(item) for item in items)
-    if np.ma.isMaskedArray(values) and values.dtype.kind == "f":  # With a mask, Arrow keeps NaN.
+    if not np.ma.is_masked(values):  # Arrow is slow to read a mask.
+        values = np.ma.getdata(values)
+    elif values.dtype.kind == "f":  # With a mask, Arrow keeps NaN.
         values = np.ma.filled(values, np.nan)
     return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False), from_pandas=True)
 

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from somcli.core.threads import Threads
 from somcli.errors import InputError
 from somcli.files import atomic
 from somcli.formats import arrow
@@ -162,6 +164,9 @@ def _guarded(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     if not arrow.holds_any(cells, GUARDED_STARTS):
         return cells
+    with suppress(pa.ArrowInvalid):  # Numbers are safe. A cast that fails on every cell is slow.
+        if all(pc.all(pc.is_finite(some.cast("double"))).as_py() for some in (cells[:20], cells)):
+            return cells
     starts = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), arrow.texts(GUARDED_STARTS))
     risky = pc.and_not(starts, pc.match_substring_regex(cells, _SIGNED_NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
@@ -180,32 +185,43 @@ def _quoted(cells: pa.Array, separator: str) -> pa.Array:
 class CsvWriter:
     """This writes CSV with quotes only where needed. Arrow's own writer quotes all text."""
 
-    def __init__(self, stream: BinaryIO, verbatim: bool, separator: str) -> None:
+    def __init__(self, stream: BinaryIO, verbatim: bool, separator: str, threads: Threads) -> None:
         self._separator = separator
         self._stream = stream
         self._verbatim = verbatim
         self._has_header = False
+        self._threads = threads
+        self._pending: deque[Callable[[], bytes]] = deque()
+        """The threads make these lines, while the caller makes the next block."""
 
     def write(self, columns: ColumnBlock) -> None:
         if not self._has_header:
             names = self._cells(arrow.texts(columns)).to_pylist()
             self._put((self._separator.join(names) + "\n").encode())
             self._has_header = True
-        arrays = [arrow.as_array(column) for column in columns.values()]
-        row_bytes = sum(array.nbytes for array in arrays) // max(1, len(arrays[0]))
-        step = max(1, min(_CELLS_AT_ONCE // len(arrays), _BYTES_AT_ONCE // max(1, row_bytes)))
+        whole = list(columns.values())
+        row_bytes = sum(column.nbytes for column in whole) // max(1, len(whole[0]))
+        step = max(1, min(_CELLS_AT_ONCE // len(whole), _BYTES_AT_ONCE // max(1, row_bytes)))
+        for start in range(0, len(whole[0]), step):
+            part = [column[start : start + step] for column in whole]
+            self._pending.append(self._threads.beside(self._lines, part))
+            self.flush(leave=self._threads.count)
+
+    def flush(self, leave: int = 0) -> None:
+        while len(self._pending) > leave:
+            self._put(self._pending.popleft()())
+
+    def _lines(self, columns: list[np.ndarray | pa.Array]) -> bytes:
+        cells = []
+        for run, joined in arrow.joined_runs(list(map(arrow.as_array, columns))):
+            texts, length = self._cells(joined), len(joined) // len(run)
+            cells += [texts.slice(at * length, length) for at in range(len(run))]
         # A lone empty cell would make an empty line, which readers skip.
-        empty = '""' if len(arrays) == 1 else ""
-        for start in range(0, len(arrays[0]), step):
-            cells = []
-            for run, joined in arrow.joined_runs([array.slice(start, step) for array in arrays]):
-                texts, length = self._cells(joined), len(joined) // len(run)
-                cells += [texts.slice(at * length, length) for at in range(len(run))]
-            lines = pc.binary_join_element_wise(
-                *cells, self._separator, null_handling="replace", null_replacement=empty
-            )
-            ended = pc.binary_join_element_wise(lines, "", "\n")
-            self._put(arrow.utf8(ended))
+        empty = '""' if len(columns) == 1 else ""
+        lines = pc.binary_join_element_wise(
+            *cells, self._separator, null_handling="replace", null_replacement=empty
+        )
+        return arrow.utf8(pc.binary_join_element_wise(lines, "", "\n"))
 
     def _put(self, content: bytes) -> None:
         rest = memoryview(content)
@@ -247,6 +263,7 @@ def table_writer(
     verbatim: bool = False,
     separator: str = ",",
     sheets: Mapping[str, ColumnBlock] | None = None,
+    threads: Threads | None = None,
 ) -> Iterator[CsvWriter | ParquetWriter | SheetWriter]:
     """Yield a writer whose `write` takes each block in turn, always with the same columns.
 
@@ -254,7 +271,8 @@ def table_writer(
     also gets the whole tables in `sheets`.
     """
     if not isinstance(target, Path):
-        yield CsvWriter(target, verbatim, separator)
+        yield (lines := CsvWriter(target, verbatim, separator, threads or Threads()))
+        lines.flush()
         target.flush()
         return
     with atomic(target) as partial, partial.open("wb") as stream:
@@ -265,7 +283,10 @@ def table_writer(
             with closing(ParquetWriter(stream)) as writer:
                 yield writer
         else:
-            yield CsvWriter(stream, verbatim, separator)
+            with table_writer(
+                stream, verbatim=verbatim, separator=separator, threads=threads
+            ) as csv:
+                yield csv
 
 
 def write_table(path: Path, columns: ColumnBlock) -> None:

@@ -90,7 +90,7 @@ class Assignments:
         sample: dict[str, list] = defaultdict(list)
         for columns, rows in zip(self.blocks(("split", "outlier")), chosen, strict=True):
             for name, cells in columns.items():
-                taken = arrow.as_array(cells).take(arrow.as_array(rows))
+                taken = arrow.as_array(cells.take(rows))
                 sample[name] += arrow.without_dictionary(taken).to_pylist()
         return dict(sample)
 

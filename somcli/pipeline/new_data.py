@@ -1,6 +1,6 @@
 """New rows are opened and placed, and `map --explain` says what is odd about each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -154,14 +154,18 @@ class NewData:
 def reasons(model: Model, dataset: Dataset, passes: Passes) -> Iterator[pa.Array]:
     """Yield each block's reasons. A row that is blank, or equals its unit, has null."""
     search, around = Search(model.weights, model.metric), model.surroundings
-    work = partial(_farthest_features, model.encoder(dataset), search, around)
+    farthest = partial(_farthest_features, model.encoder(dataset), search, around)
     wording = _Wording.of(model, dataset)
     wider = _Wording.of(replace(model, weights=around.centres), dataset) if around else None
-    for winners, columns, values in passes.map(dataset, work):
-        text, *further = map(partial(_clauses, wording, wider, winners), columns.T, values.T)
-        for clauses in further:
-            text = pc.coalesce(_joined(text, "; ", clauses), text)
-        yield text
+    return passes.map(dataset, partial(_block_reasons, farthest, partial(_clauses, wording, wider)))
+
+
+def _block_reasons(farthest: Callable, word: Callable, block: Block) -> pa.Array:
+    winners, columns, values = farthest(block)
+    text, *further = map(partial(word, winners), columns.T, values.T)
+    for clauses in further:
+        text = pc.coalesce(_joined(text, "; ", clauses), text)
+    return text
 
 
 def _farthest_features(
@@ -177,10 +181,11 @@ def _farthest_features(
     if around:
         parts = np.where(around.wild_cells(rows), np.inf, parts)
     features, starts = np.unique(encoding.sources, return_index=True)
-    parts = np.add.reduceat(parts, starts, axis=1)
+    if len(starts) < parts.shape[1]:
+        parts = np.add.reduceat(parts, starts, axis=1)
     least = LEAST_PART * parts.max(axis=1, where=np.isfinite(parts), initial=0)
-    values = block.values[:, features].astype(np.float64)
-    unseen = encoding.is_level[starts] & np.isnan(rows[:, starts]) & ~np.isnan(values)
+    values = block.values.take(features, axis=1).astype(np.float64, copy=False)
+    unseen = encoding.is_level[starts] & np.isnan(rows).take(starts, axis=1) & ~np.isnan(values)
     parts[unseen] = np.inf
     if (lost := encoding.irreversible[starts]).any():
         values[:, lost] = encoder.transformed(block)[:, starts[lost]]
@@ -197,13 +202,14 @@ def _farthest_features(
 
 def _parts_of_distance(rows: np.ndarray, units: np.ndarray, metric: str) -> np.ndarray:
     """Return what each cell adds to its row's distance, or to the square of that."""
-    missing = np.isnan(rows)
-    rows, units = (np.where(missing, 0, each.astype(np.float64)) for each in (rows, units))
     if metric == "cosine":
+        rows, units = (np.where(np.isnan(rows), 0, e.astype(np.float64)) for e in (rows, units))
         for each in (rows, units):
             lengths = np.sqrt(np.square(each).sum(axis=1, keepdims=True))
             each /= np.where(lengths > 0, lengths, 1)
-    return np.abs(rows - units) if metric == "manhattan" else np.square(rows - units)
+    gaps = np.subtract(rows, units, dtype=np.float64)
+    (np.abs if metric == "manhattan" else np.square)(gaps, out=gaps)
+    return np.fmax(gaps, 0, out=gaps)  # A missing cell adds nothing.
 
 
 @dataclass(frozen=True)
@@ -238,34 +244,36 @@ class _Wording:
             model.values, arrow.texts(names), levels, unit_levels, np.flatnonzero(encoding.constant)
         )
 
-    def texts(
-        self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray
-    ) -> tuple[pa.Array, pa.Array]:
-        """Word one feature of each row, as in `area: 2501`, and its unit's value of it."""
-        units = self.unit_values[winners, columns]
-        # Enough digits to tell the two apart, also far from 0.
-        shared = (np.frexp(units)[1] - np.frexp(values - units)[1]).clip(0, 40) * 3 // 10
-        ours, theirs = (
-            arrow.as_text(arrow.from_numpy(without_noise(numbers, digits + shared) + 0.0))
-            for numbers, digits in ((values, 7), (units, 4))
-        )
+    def of_rows(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
+        """Word one feature of each row, as in `area: 2501`."""
+        texts = _digits(values, self.unit_values[winners, columns], values, 7)
         is_new = arrow.from_numpy(np.isin(columns, self.constant))
-        ours = pc.if_else(is_new, _joined(ours, " ", arrow.text(_UNSEEN)), ours)
+        texts = pc.if_else(is_new, _joined(texts, " ", arrow.text(_UNSEEN)), texts)
         for first in self.levels.keys() & set(np.unique(columns).tolist()):
-            ours = pc.coalesce(_take(self.levels[first], values, columns == first), ours)
-            theirs = pc.coalesce(
-                _take(self.unit_levels[first], winners.clip(0), columns == first), theirs
-            )
-        clauses = _joined(_take(self.names, columns, columns != _NO_COLUMN), ": ", ours)
-        placed = pc.if_else(arrow.from_numpy(winners != NO_UNIT), theirs, arrow.text(None))
-        return clauses, placed
+            texts = pc.coalesce(_take(self.levels[first], values, columns == first), texts)
+        return _joined(_take(self.names, columns, columns != _NO_COLUMN), ": ", texts)
+
+    def of_units(self, winners: np.ndarray, columns: np.ndarray, values: np.ndarray) -> pa.Array:
+        """Word the value of that feature in each row's unit."""
+        units = self.unit_values[winners, columns]
+        texts = _digits(units, units, values, 4)
+        for first in self.levels.keys() & set(np.unique(columns).tolist()):
+            levels = _take(self.unit_levels[first], winners.clip(0), columns == first)
+            texts = pc.coalesce(levels, texts)
+        return pc.if_else(arrow.from_numpy(winners != NO_UNIT), texts, arrow.text(None))
+
+
+def _digits(numbers: np.ndarray, units: np.ndarray, values: np.ndarray, least: int) -> pa.Array:
+    """Write `numbers` with enough digits to tell `units` from `values`, also far from 0."""
+    shared = (np.frexp(units)[1] - np.frexp(values - units)[1]).clip(0, 40) * 3 // 10
+    return arrow.as_text(arrow.from_numpy(without_noise(numbers, least + shared) + 0.0))
 
 
 def _clauses(wording: _Wording, wider: _Wording | None, *cells: np.ndarray) -> pa.Array:
     """Word one feature of each row, as in `area: 2501, unit has 2210, units around it 788.3`."""
-    ours, theirs = wording.texts(*cells)
+    ours, theirs = wording.of_rows(*cells), wording.of_units(*cells)
     if wider:
-        around = wider.texts(*cells)[1]
+        around = wider.of_units(*cells)
         both = _joined(theirs, ", units around it ", around)
         theirs = pc.if_else(pc.equal(theirs, around), theirs, both)
     return pc.coalesce(_joined(ours, ", unit has ", theirs), ours)
