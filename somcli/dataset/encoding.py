@@ -192,10 +192,10 @@ class Encoder:
     def _expanded(self, values: np.ndarray) -> np.ndarray:
         if not self.lookups and values.shape[1] == len(self.encoding.columns):
             return values
-        columns = values.take(self.encoding.sources, axis=1).astype(np.float64)
+        columns = values.take(self.encoding.sources, axis=1).astype(np.float64, copy=False)
         for at, lookup in self.lookups.items():
-            codes = np.nan_to_num(columns[:, at], nan=NO_LEVEL).astype(np.intp)
-            columns[:, at : at + lookup.shape[1]] = lookup[codes]
+            codes = np.fmax(columns[:, at], NO_LEVEL).astype(np.intp)  # NaN becomes NO_LEVEL.
+            columns[:, at : at + lookup.shape[1]] = lookup.take(codes, axis=0)
         return columns
 
     def _transformed(self, columns: np.ndarray, groups: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -155,7 +155,7 @@ def choose_rows(
 
     def eligible() -> Iterator[np.ndarray]:
         for number, row_splits in enumerate(dataset.splits):
-            members = np.isin(row_splits, splits)
+            members = np.isin(row_splits, splits, kind="sort")  # The quickest for so few.
             if not_nan:
                 members &= ~np.isnan(not_nan[number])
             if labelled:

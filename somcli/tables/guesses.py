@@ -242,9 +242,10 @@ def find_categories(
     n_cells = dict.fromkeys(levels, 0)
     for _, cells in _scan(sources, list(levels)):
         for index in cells.keys() & levels.keys():
-            present = blank_missing(arrow.as_text(cells[index]), missing).drop_null()
-            n_cells[index] += len(present)
-            levels[index].update(present.unique()[: most[index] + 1].to_pylist())
+            spellings, counts = arrow.as_text(cells[index]).value_counts().flatten()
+            words = blank_missing(spellings, missing)
+            n_cells[index] += counts.filter(words.is_valid()).to_numpy().sum()
+            levels[index].update(words.drop_null().unique()[: most[index] + 1].to_pylist())
             if len(levels[index]) > most[index]:
                 del levels[index]
         if not levels:
