@@ -155,7 +155,8 @@ def _learn(
     (points, spread), nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
 
     means = _means(points, nodes)
-    nearest = np.sort(Metric().between_all(means, means), axis=1)[:, 1:2].sum(axis=1)
+    distances = Metric().between_all(means, means)
+    nearest = np.sort(distances, axis=1)[:, 1:2].sum(axis=1)
     is_far = (nearest > _FAR * np.median(nearest))[nodes]
     (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used] | is_far)
     firsts, distinct_of, copies = _distinct(points[linked])
@@ -167,7 +168,7 @@ def _learn(
     # The rows that were added for rare units would give a cloud too many far rows.
     fair = linked[firsts] < LINKED_ROWS
     levels = find_levels(
-        LinkedUnits(means, counts, links, small),
+        LinkedUnits(means, counts, links, small, distances),
         lambda mask: is_single_cloud(distinct[fair & mask[homes]]),
         spread * counts.sum(),
         _count_flags(rows[:LINKED_ROWS]),

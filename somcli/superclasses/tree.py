@@ -92,6 +92,8 @@ class LinkedUnits:
     """Without links, every division is by 2-means."""
     rows: tuple[np.ndarray, np.ndarray] | None = None
     """A small table gives its rows and their units, as it has too few links to place a border."""
+    distances: np.ndarray | None = None
+    """These lie between the means, if they are already known."""
 
     def grow(self, k: int, start: Tree | None = None, size_power: float = 0) -> Tree:
         """Make the best division of any group, until there are k or each unit is alone.
@@ -152,7 +154,9 @@ class LinkedUnits:
     @cached_property
     def _linked_groups(self) -> np.ndarray:
         assert self.links is not None
-        return linked_groups(self.links, np.square(Metric().between_all(self.means, self.means)))
+        means, known = self.means, self.distances
+        distances = Metric().between_all(means, means) if known is None else known
+        return linked_groups(self.links, np.square(distances))
 
     @cached_property
     def _fewest_rows(self) -> float:
