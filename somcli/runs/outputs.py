@@ -8,6 +8,7 @@ import numpy as np
 
 from somcli.config.loading import config_text
 from somcli.config.schema import Config
+from somcli.core.threads import Threads
 from somcli.figures import kinds
 from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
@@ -48,7 +49,7 @@ def update_record(folder: Path, **parts: object) -> None:
     write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
 
 
-def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
+def write_results(change: Change, fitted: Fitted, view: MapView, threads: Threads) -> None:
     """Write all the files of a new run, except its figures and report."""
     save_summary(change / SUMMARY, fitted.summary)
     fitted.companions.save(change / COMPANIONS_FILE)
@@ -64,7 +65,7 @@ def write_results(change: Change, fitted: Fitted, view: MapView) -> None:
     rows = Assignments(fitted.model, fitted.placements)
     as_csv, as_parquet = ASSIGNMENTS
     name = as_parquet if rows.n_rows > PARQUET_ABOVE_ROWS else as_csv
-    write_assignments(change, name, rows.blocks())
+    write_assignments(change, name, rows.blocks(), threads)
 
 
 def write_grouped(change: Change, model: Model, grouping: Grouping | None, view: MapView) -> None:
@@ -79,8 +80,10 @@ def write_grouped(change: Change, model: Model, grouping: Grouping | None, view:
             write_table(change / name, table)
 
 
-def write_assignments(change: Change, name: str, blocks: Iterable[ColumnBlock]) -> None:
-    with table_writer(change / name) as writer:
+def write_assignments(
+    change: Change, name: str, blocks: Iterable[ColumnBlock], threads: Threads | None = None
+) -> None:
+    with table_writer(change / name, threads=threads) as writer:
         for columns in blocks:
             writer.write(columns)
 

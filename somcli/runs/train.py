@@ -162,7 +162,7 @@ class Trainer:
             kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
             figures = {f"{kind}.png": Options.of() for kind in kinds}
             drawing = painters.files(view, figures)
-            outputs.write_results(change, fitted, view)
+            outputs.write_results(change, fitted, view, engine.threads)
             usage = provenance.usage(fitted.inputs, engine)
         grouper = Grouper(fitted.model, view.mass, fitted.companions)
         levels = outputs.other_levels(view, grouper, fitted.grouping)
