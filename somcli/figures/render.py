@@ -38,6 +38,9 @@ def build(draw: Callable[[Request], Plot], request: Request) -> Plot:
 def render(figure: Figure, format: str) -> bytes:
     """Return the content of a file. This fixes the figure's layout."""
     with house_style():
+        for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+            if not axis.get_label_text():  # Placing an empty label would measure every tick.
+                axis.set_label_coords(0, 0)
         # While a figure has a layout engine, saving draws it twice.
         if engine := figure.get_layout_engine():
             engine.execute(figure)
