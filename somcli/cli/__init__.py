@@ -81,7 +81,7 @@ def main() -> None:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It fusses without a writable home.
     # Imports make millions of objects that live to the end. Sweeping them again and again, and
     # once more on the way out, would take a good part of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again

@@ -77,7 +77,7 @@ def _employ(process: Any, view: bytes, supply: Iterator[Any]) -> list[tuple[str,
 
 def serve() -> None:
     """Read a view, and then draw each figure that is asked for, until the input ends."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(400_000)
     import_module("somcli.figures.render")
     view = pickle.load(sys.stdin.buffer)
     while sys.stdin.buffer.peek():
