@@ -97,7 +97,9 @@ class UnitStats(Weighed):
     @classmethod
     def of(cls, units: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """Sum the rows by their units, leaving out those with a negative unit."""
-        order = np.argsort(units, kind="stable")[np.count_nonzero(units < 0) :]
+        # NumPy sorts numbers of up to 16 bits by radix, which is far quicker.
+        narrow = units.astype(np.min_scalar_type(-1 - int(units.max(initial=0))))
+        order = np.argsort(narrow, kind="stable")[np.count_nonzero(units < 0) :]
         ordered = rows.take(order, axis=0).astype(np.float64, copy=False)
         starts = np.flatnonzero(np.diff(units[order], prepend=-1))
         counts = np.diff(starts, append=len(order))[:, None]

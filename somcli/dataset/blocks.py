@@ -84,8 +84,9 @@ class Block:
 
     def values_at(self, rows: np.ndarray | None) -> np.ndarray:
         """Return the values at the ascending positions `rows`, or all of them for None."""
-        whole = rows is None or (len(rows) == len(self.values) and np.diff(rows).all())
-        return self.values if whole else self.values[rows]
+        if rows is None or (len(rows) == len(self.values) and np.diff(rows).all()):
+            return self.values
+        return self.values.take(rows, axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,8 +175,8 @@ class Encoder:
     def has_unseen_level(self, block: Block) -> np.ndarray:
         unseen = np.zeros(len(block.values), bool)
         for at, lookup in self.lookups.items():
-            codes = block.values[:, self.encoding.sources[at]]
-            unseen |= np.isin(codes, np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0])))
+            if len(codes := np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0]))):
+                unseen |= np.isin(block.values[:, self.encoding.sources[at]], codes)
         return unseen
 
     def _through(self, block: Block, rows: np.ndarray | None, *, scale: bool) -> np.ndarray:

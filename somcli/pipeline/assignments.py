@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from heapq import nlargest
 from itertools import chain
 from typing import NamedTuple
 
@@ -278,14 +279,17 @@ COLUMNS = (
 
 def oddest_rows(model: Model, placement: Placement) -> OddRows:
     """Count the training outliers by unit, and name those with the highest scores."""
-    table, oddest = Assignments(model, [placement]), list[tuple[float, str, int]]()
-    for number, results in enumerate(zip(*placement.rows, strict=True)):
-        placed = RowResults(*results)
-        (odd,) = np.nonzero(placed.outliers & (placement.dataset.splits[number] == TRAIN))
-        ids = arrow.as_array(_ids(_Rows(table, placement, number, placed, None)))
-        names = ids.take(arrow.as_array(odd)).to_pylist()
-        oddest += zip(placed.scores[odd], map(str, names), placed.winners[odd], strict=True)
-        oddest = sorted(oddest, key=lambda row: -row[0])[:_MOST_ODD_ROWS]
+    table = Assignments(model, [placement])
+
+    def outliers() -> Iterator[tuple[float, str, int]]:
+        for number, results in enumerate(zip(*placement.rows, strict=True)):
+            placed = RowResults(*results)
+            (odd,) = np.nonzero(placed.outliers & (placement.dataset.splits[number] == TRAIN))
+            ids = _ids(_Rows(table, placement, number, placed, None)).take(odd)
+            names = map(str, arrow.as_array(ids).to_pylist())
+            yield from zip(placed.scores[odd], names, placed.winners[odd], strict=True)
+
+    oddest = nlargest(_MOST_ODD_ROWS, outliers(), key=lambda row: row[0])
     units = np.array([unit for _, _, unit in oddest], np.int32)
     return OddRows(placement.totals[TRAIN].outliers, tuple(name for _, name, _ in oddest), units)
 
