@@ -143,6 +143,8 @@ SUFFIXES = (".csv", ".parquet", ".xlsx")
 GUARDED_STARTS = "=+-@\t\r'"
 _SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 23
+_MOST_PENDING = 3
+"""So few parts of a table wait to be written, since long texts make each large."""
 
 
 def _suffix(target: Path | BinaryIO) -> str:
@@ -205,7 +207,7 @@ class CsvWriter:
         for start in range(0, len(whole[0]), step):
             part = [column[start : start + step] for column in whole]
             self._pending.append(self._threads.beside(self._lines, part))
-            self.flush(leave=self._threads.count)
+            self.flush(leave=min(self._threads.count, _MOST_PENDING))
 
     def flush(self, leave: int = 0) -> None:
         while len(self._pending) > leave:
