@@ -11,6 +11,7 @@ import numpy as np
 
 from somcli.core.compiling import tight_kernel
 from somcli.core.grid import Grid
+from somcli.core.lanes import aligned_zeros
 from somcli.core.neighborhoods import smooth
 from somcli.core.pruning import Bunch
 from somcli.core.schedules import Schedule
@@ -20,6 +21,7 @@ from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
 
 _COLUMNS_AT_ONCE = 111  # Few enough to stay in the cache.
+_CELLS_PER_LINE = 8
 _LIGHTEST = 2.0**-30  # Of the heaviest row's weight. Any less would be lost in the integers.
 # Adding this to a float under 2**51 leaves its nearest integer in the low bits, and vectorises.
 _ROUNDER = 1.5 * 2.0**52
@@ -61,23 +63,24 @@ class SumBounds:
 @dataclass
 class UnitSums:
     cells: np.ndarray
-    """Each unit has int64 sums and then a count, or one per feature if cells are missing."""
+    """Each unit has int64 sums and then a count, or one per feature if cells are missing.
+
+    Zeros then fill the cache line, so that each unit starts on one.
+    """
     distance: int = 0
     n_rows: int = 0
 
     @classmethod
     def empty(cls, n_units: int, bounds: SumBounds) -> Self:
         n_features = len(bounds.largest)
-        return cls(
-            np.zeros((n_units, n_features + (n_features if bounds.missing else 1)), np.int64)
-        )
+        width = n_features + (n_features if bounds.missing else 1)
+        return cls(aligned_zeros((n_units, width + -width % _CELLS_PER_LINE), np.int64))
 
     def add_rows(
         self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds, row_weights: np.ndarray
     ) -> None:
-        counts = (row_weights * bounds.count_factor + 0.5).astype(np.int64)
-        factors = bounds.column_factors
-        _add_rows(rows, winners, row_weights, counts, factors, bounds.missing, self.cells)
+        count_factor, factors = bounds.count_factor, bounds.column_factors
+        _add_rows(rows, winners, row_weights, count_factor, factors, bounds.missing, self.cells)
         self.n_rows += len(rows)
 
     def merged(self, other: Self) -> Self:
@@ -89,7 +92,7 @@ class UnitSums:
     def totals(self, bounds: SumBounds, columns: slice) -> np.ndarray:
         """Return the sums of these columns in scaled units, and then their counts, in float64."""
         sums, counts = np.hsplit(self.cells, [len(bounds.largest)])
-        counts = counts[:, columns] if bounds.missing else counts
+        counts = counts[:, columns] if bounds.missing else counts[:, :1]
         return np.hstack(
             [sums[:, columns] / bounds.column_factors[columns], counts / bounds.count_factor]
         )
@@ -110,7 +113,7 @@ def sum_by_winner(
     weights, metric = search.weights, search.metric
     distance_factor = bounds.distance_factor(weights)
     # Sharing out less than this would cost more than it saves.
-    n_threads = threads.count if len(rows) * 32 > search.rows_per_call else 1
+    n_threads = threads.count if len(rows) * 64 > search.rows_per_call else 1
     bunches = bunches or [Bunch(0, len(rows))]
     parts = [part for bunch in bunches for part in _cut(bunch, search.rows_per_part, n_threads)]
 
@@ -148,7 +151,7 @@ def _add_rows(
     rows: np.ndarray,
     winners: np.ndarray,
     row_weights: np.ndarray,
-    row_counts: np.ndarray,
+    count_factor: float,
     factors: np.ndarray,
     missing: bool,
     cells: np.ndarray,
@@ -156,7 +159,7 @@ def _add_rows(
     n_features = rows.shape[1]
     for row in range(len(rows)):
         values, sums = rows[row], cells[winners[row]]
-        weight, count = row_weights[row], row_counts[row]
+        weight, count = row_weights[row], int(row_weights[row] * count_factor + 0.5)
         for feature in range(n_features):
             value = values[feature] if values[feature] == values[feature] else 0.0
             rounded = np.float64(value * weight * factors[feature] + _ROUNDER)

@@ -37,8 +37,8 @@ _RECHECK_COST = 16
 _ROUGH_SHARE = 0.3  # A rough key costs this share of that.
 _DIRECTIONS = (16, 32, 64)
 _TRIAL_ROWS = 36
-_WORK_PER_CALL = 200_000_000
-_MOST_CELLS_PER_READ = 2**19
+_WORK_PER_CALL = 400_000_000
+_MOST_CELLS_PER_READ = 2**20
 
 
 class Found(NamedTuple):
