@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.metrics import pairwise_distances
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somcli.api import in_memory_config
@@ -21,7 +21,7 @@ from somcli.pipeline.prepare import first_estimate
 from somcli.pipeline.weights import Checkpoints
 from somcli.tables.open import table_from_memory
 
-_ACCEPTED: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+_DTYPES = [np.float64, np.float32]
 
 
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -60,7 +60,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, **_ACCEPTED)
+        X = validate_data(self, X, dtype=_DTYPES, ensure_all_finite="allow-nan")
         config = in_memory_config(self._settings())
         table = table_from_memory(X, config.data)
         job = first_estimate(config, table)
@@ -75,7 +75,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's best-matching unit, or -1 if the row is wholly missing."""
-        return self._search(self._checked(X)).winners
+        return self._search(self._checked(X, cells=False)).winners
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).labels_
@@ -93,7 +93,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return minus the quantization error, so that higher is better."""
-        return -float(np.nanmean(self._search(self._checked(X)).distances))
+        return -float(np.nanmean(self._search(self._checked(X, cells=False)).distances))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -124,9 +124,10 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         }
         return named | {"superclass": False, "data.missing": []} | others
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Any, *, cells: bool = True) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_ACCEPTED)
+        finite = cells and "allow-nan"
+        return validate_data(self, X, reset=False, dtype=_DTYPES, ensure_all_finite=finite)
 
     def _n_threads(self) -> int:
         n_jobs = self.n_jobs or -1
@@ -147,7 +148,12 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _search(self, X: np.ndarray) -> Found:
         search, encode = Search(self.model_.weights, self.model_.metric), self._encoder()
         parts = np.split(X, range(search.rows_per_part, len(X), search.rows_per_part))
+
+        def find(part: np.ndarray) -> Found:
+            assert_all_finite(part, allow_nan=True, input_name="X")  # Here, threads share it.
+            return search.find(encode(part))
+
         with one_blas_thread():
-            found = list(Threads(self._n_threads()).map(lambda X: search.find(encode(X)), parts))
+            found = list(Threads(self._n_threads()).map(find, parts))
         winners, distances, runners_up = map(np.concatenate, zip(*found, strict=True))
         return Found(winners.astype(np.intp), distances, runners_up)

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from somcli.core.lanes import aligned_zeros
 from somcli.errors import InputError, RunError
 from somcli.number_text import size_text
 
@@ -97,7 +98,7 @@ class RowStore:
         self._row_bytes = shape[1] * dtype.itemsize
         storage.check_room(shape[0] * self._row_bytes)
         fits = storage.reserve(shape[0] * self._row_bytes)
-        self._place = np.empty(shape, dtype) if fits else storage.new_file()
+        self._place = aligned_zeros(shape, dtype) if fits else storage.new_file()
         self._lock = threading.Lock()
 
     @classmethod

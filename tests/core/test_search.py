@@ -66,6 +66,14 @@ def test_pruning_by_projection_loses_no_winner(metric, rank, offset):
     assert_exact(rows, weights, metric)
 
 
+@pytest.mark.parametrize("kind", ["ties", "duplicates", "collapsed", "far", "tiny", "huge"])
+def test_the_rough_check_of_wide_rows_loses_no_winner(kind):
+    rows, weights = map(np.float32, hard_case(kind, np.random.default_rng(0), 200, 160))
+
+    assert len(Search(weights, Metric())._options) > 1
+    assert_exact(rows, weights, "euclidean")
+
+
 def test_a_wholly_blank_row_has_no_unit():
     found = Search(np.eye(2), Metric()).find(np.array([[np.nan, np.nan], [0, 1]]))
 
