@@ -29,7 +29,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndar
     """Return zeros that start on a cache line, so that no load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
     return np.ndarray(shape, dtype, memory, start)
 
 
