@@ -10,7 +10,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,9 @@ from somcli.files import atomic
 _OWN_IMPORT = re.compile(rb"^from (somcli[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _INSTALLED_IN = Path(__file__).parents[2]
 
-njit: Any = numba.njit  # Its stubs leave out the options that are used here.
+_numba: Any = numba  # Its stubs leave out the options that are used here.
+# No kernel is called from C, and each wrapper for that would have to be compiled.
+njit: Any = partial(_numba.njit, no_cfunc_wrapper=True)
 
 
 def kernel(function: Callable[..., Any], **options: bool) -> Any:
@@ -107,8 +109,8 @@ class _KernelCache(FunctionCache):
             return
         path = self._path(sig, data.codegen)
         with suppress(OSError):  # With a full disk, the next run compiles again.
-            with atomic(path) as partial:
-                partial.write_bytes(zlib.compress(dumps(self._impl.reduce(data))))
+            with atomic(path) as draft:
+                draft.write_bytes(zlib.compress(dumps(self._impl.reduce(data))))
             for other in path.parent.glob(f"{self._kernel}-*.kernel"):
                 if self._sources not in other.name:
                     other.unlink()

@@ -80,8 +80,9 @@ def serve() -> None:
     gc.set_threshold(400_000)
     import_module("somcli.figures.render")
     view = pickle.load(sys.stdin.buffer)
-    while sys.stdin.buffer.peek():
-        name, options = pickle.load(sys.stdin.buffer)
-        pickle.dump(list(kinds.files(view, {name: options})), sys.stdout.buffer)
-        sys.stdout.flush()
+    with suppress(EOFError):
+        while True:
+            name, options = pickle.load(sys.stdin.buffer)
+            pickle.dump(list(kinds.files(view, {name: options})), sys.stdout.buffer)
+            sys.stdout.flush()
     gc.freeze()  # The last sweep would only delay the exit.
