@@ -96,7 +96,7 @@ def trust_lines(view: MapView) -> list[str]:
     if found.k > 1 and found.stability is not None:
         stable, low, high = found.stability.round(2), found.stability.min(), found.stability.max()
         span = " to ".join(dict.fromkeys((f"{low:.2f}", f"{high:.2f}")))
-        again = f"{(stable >= STABLE).sum()} of {found.k} are reliably found again"
+        again = f"{(stable >= STABLE).sum()} of {found.k} reliably found again"
         lines.append(f"Stability {again} from halves of the rows ({span}; 1 is always)")
     if others := [str(k) for k in found.suggested if k not in (1, found.k)]:
         lines.append(f"Other k   {' or '.join(others)} groups are also worth a look")

@@ -94,7 +94,12 @@ class Terms:
             if rank and not exact:
                 return f"{name} around {rank}"
             mean = mean_text(self.means[group, column], self.columns.stats.deviation[column])
-            return f"{name} around {mean}" if exact else f"{_AMOUNTS[grade]} {name}"
+            amount, own = _AMOUNTS[grade], self.means[group, column]
+            # A group that holds most rows is near the average even when no other lies beyond it.
+            if amount == "average":
+                low, high = np.nanmin(self.means[:, column]), np.nanmax(self.means[:, column])
+                amount = "lower" if own == low < high else "higher" if low < high == own else amount
+            return f"{name} around {mean}" if exact else f"{amount} {name}"
         if not (level := self.level(column)):
             return f"{_SHARES[grade]}{name}"
         if self.is_flag[column] and grade < 2:
