@@ -57,7 +57,7 @@ def test_the_page_opens_with_the_answer_then_the_map_then_the_measures():
         "superclasses", "explorer", "comparison", "measures", "figures", "config",
     ]  # fmt: skip
     assert answer.startswith("The rows fall into 3 overlapping groups")
-    assert "2 of them reliably found again. Suggested numbers of groups: 3, 4." in answer
+    assert "2 of them are reliably found again. Suggested numbers of groups: 3, 4." in answer
     assert f"1 Savers {view.profiles[0].rows} rows" in answer
     assert re.findall(r"· (\w+) found again", answer) == ["reliably", "reliably", "poorly"]
     assert all(each.text in answer for profile in view.profiles for each in profile.standouts)
