@@ -45,13 +45,6 @@ class Scorer:
         each = _silhouettes(*self._class_sums(labels, hits), counts)
         return float((each * counts).sum() / max(counts.sum(), 1))
 
-    def blurred_silhouette(self, labels: np.ndarray, hits: np.ndarray, spread: float) -> float:
-        """Return the mean silhouette of rows that lie `spread` from their units."""
-        classes, sizes, sums = self._class_sums(labels, hits)
-        counts, blur = hits[self.sample], 2 * spread * spread * np.square(sizes)[:, None]
-        each = _silhouettes(classes, sizes, np.sqrt(sums * sums + blur), 0)
-        return float((each * counts).sum() / max(counts.sum(), 1))
-
     def _squares(self, labels: np.ndarray) -> float:
         total = 0.0
         for label in range(1, labels.max() + 1):
