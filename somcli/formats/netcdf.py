@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -28,8 +27,8 @@ from somcli.formats.netcdf_variables import (
     Variable,
     choose_samples,
     choose_variables,
-    least_size,
     numeric_variables,
+    plane_of,
 )
 from somcli.formats.numbers import plain_values
 from somcli.formats.raster import Raster
@@ -40,7 +39,9 @@ _LOCK = threading.RLock()
 _MOST_CACHE_BYTES = 256 << 20
 _PATH_ENCODING = "mbcs" if sys.platform == "win32" else None
 """On Windows the library takes a path to be in the system's code page, and not in UTF-8."""
-_PLANES = (("latitude", "longitude"), ("y", "x"))
+
+Written = tuple[Sequence[str], np.ndarray, Mapping[str, Any]]
+"""A variable is written from its dimensions, its values and its attributes."""
 
 
 @contextmanager
@@ -61,255 +62,169 @@ def _opened(file: DataFile) -> Iterator[Any]:
                 dataset.close()
 
 
-@dataclass(frozen=True)
-class _Columns:
-    """These are the columns that one variable gives."""
+def _least_size(dataset: Any) -> int:
+    """Return the bytes that a whole NetCDF 3 file takes, by the format's specification."""
 
-    variable: Variable
-    prefix: str
-    axes: tuple[Dimension, ...]
-    """They run from the slowest to the fastest. If `gridded`, the last two are y and x."""
-    gridded: bool
-    chosen: tuple[Dimension, ...]
-    """These are all its dimensions but the rows', as `data.where` leaves them."""
+    def padded(fact: Any) -> int:
+        size = len(fact) if isinstance(fact, str | bytes) else fact.nbytes
+        return size + -size % 4
 
-    @classmethod
-    def of(cls, variable: Variable, prefix: str, cut: Mapping[Dimension, Dimension]) -> "_Columns":
-        rest = [cut[axis] for axis in variable.axes if axis in cut]
-        for axis in rest if variable.level is None else ():
-            if axis.kind == "vertical" and axis.size == 1 and axis.picked is not None:
-                variable = replace(variable, level=axis.places()[0])
-        by_kind = {axis.kind: axis for axis in rest}
-        planes = ([by_kind[y], by_kind[x]] for y, x in _PLANES if {y, x} <= by_kind.keys())
-        plane = next(planes, [])
-        axes = [axis for axis in rest if axis not in plane and axis.size > 1] + plane
-        return cls(variable, prefix, tuple(axis.upright() for axis in axes), bool(plane), (*rest,))
+    def attributes(owner: Any) -> int:
+        return 8 + sum(12 + padded(name) + padded(fact) for name, fact in vars(owner).items())
 
-    @property
-    def count(self) -> int:
-        return math.prod(axis.size for axis in self.axes)
+    offset = 4 if dataset.data_model == "NETCDF3_CLASSIC" else 8
+    size = 24 + attributes(dataset) + sum(8 + padded(name) for name in dataset.dimensions)
+    for name, variable in dataset.variables.items():
+        size += 16 + padded(name) + offset + 4 * variable.ndim + attributes(variable)
+        size += math.prod(variable.shape) * variable.dtype.itemsize
+    return size
+
+
+class CellColumns:
+    """A variable gives a column for each of its cells that `data.where` leaves."""
+
+    def __init__(
+        self, variable: Variable, prefix: str, cut: Sequence[Dimension], along: Dimension
+    ) -> None:
+        """`cut` has its dimensions but the rows', and a block of rows runs `along` one."""
+        self.variable, self.prefix = variable, prefix
+        self.cut = [axis.upright() for axis in cut]
+        self.plane = plane_of(self.cut)
+        self.geographic = bool(self.plane) and self.plane[0].in_degrees
+        self.levels = [axis for axis in self.cut if axis not in self.plane and axis.size > 1]
+        self.axes = self.levels + self.plane
+        """They run from the slowest to the fastest."""
+        self.count = math.prod(axis.size for axis in self.axes)
+        self.cache_bytes = 0
+        """The chunks that a block touches are kept, so that each is unpacked once."""
+        if variable.chunks:
+            lengths = (
+                chunk if axis is along else chunk * math.ceil(axis.size / chunk)
+                for axis, chunk in zip(variable.axes, variable.chunks, strict=True)
+            )
+            self.cache_bytes = min(_MOST_CACHE_BYTES, math.prod(lengths) * variable.stored.itemsize)
 
     def names(self, axes: Sequence[Dimension]) -> list[str]:
         labels = [axis.labels() for axis in axes]
         return ["_".join(parts) for parts in product([self.prefix], *labels)]
 
     def fields(self, first: int) -> Iterator[Field]:
-        if not self.gridded:
-            return
-        *levels, y, x = self.axes
-        units = str(self.variable.attributes.get("units", ""))
-        geographic = y.kind == "latitude" and y.coordinates is not None
-        for number, name in enumerate(self.names(levels)):
-            at = first + number * y.size * x.size
-            places = y.places(), x.places()
-            yield Field(name, units, at, y.name, x.name, *places, geographic, self.variable.level)
-
-    def cache_bytes(self, along: Dimension) -> int:
-        """Return the size of the chunks that a block touches, so that each is unpacked once."""
-        variable = self.variable
-        if variable.chunks is None:
-            return 0
-        lengths = (
-            chunk if axis is along else chunk * math.ceil(axis.size / chunk)
-            for axis, chunk in zip(variable.axes, variable.chunks, strict=True)
-        )
-        return min(_MOST_CACHE_BYTES, math.prod(lengths) * variable.stored.itemsize)
+        """Yield the grid of each level. `first` is the position of the first column."""
+        units, level = str(self.variable.attributes.get("units", "")), self.variable.level
+        for axis in self.cut if level is None else ():
+            if axis.kind == "vertical" and axis.size == 1 and axis.picked is not None:
+                level = axis.places()[0]
+        for name in self.names(self.levels) if self.plane else ():
+            y, x = self.plane
+            yield Field(
+                name, units, first, y.name, x.name, y.places(), x.places(), self.geographic, level
+            )
+            first += y.size * x.size
 
     def read(self, dataset: Any, rows: Mapping[str, Any]) -> np.ndarray:
         """Return a (rows, columns) array. `rows` has a slice of each sample dimension."""
         names = [axis.name for axis in self.variable.axes]
-        spans = {axis.name: axis.span for axis in self.chosen} | dict(rows)
+        spans = {axis.name: axis.span for axis in self.cut} | dict(rows)
         with _LOCK:
             stored = dataset[self.variable.name][tuple(spans[name] for name in names)]
-        for axis in self.chosen:
+        for axis in self.cut:
             if axis.picked is not None:
                 stored = stored.take(axis.picked - axis.span.start, names.index(axis.name))
         order = [names.index(name) for name in (*rows, *(axis.name for axis in self.axes))]
-        flipped = tuple(names.index(axis.name) for axis in self.axes if axis.flipped)
-        values = np.flip(self.variable.values(stored), flipped)
-        return np.moveaxis(values, order, range(len(order))).reshape(-1, self.count)
-
-
-def _choice(key: str, data: Data) -> Choice:
-    given = data.where[key]
-    if not isinstance(given, Condition):
-        return Choice(key, given)
-    ends = [[None] if end is None else plain_values([str(end)]) for end in (given.min, given.max)]
-    if not all(ends):
-        raise InputError(f"data.where.{key}: min and max must be numbers, such as -20 for 20S")
-    return Choice(key, (), given.excluded, ends[0][0], ends[1][0])
+        values = np.moveaxis(self.variable.values(stored), order, range(len(order)))
+        return values.reshape(-1, self.count)
 
 
 class NetcdfSource(Source):
-    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        self.file = file
-        trained = layout.reading if layout else Reading()
-        with _LOCK, _opened(file) as dataset:
-            # The library would read zeros in place of what is cut off.
-            if dataset.data_model.startswith("NETCDF3") and least_size(dataset) > file.size:
-                raise file.damaged(f"it needs {least_size(dataset):,} bytes, and has {file.size:,}")
-            found = numeric_variables(dataset)
-        listed = dict.fromkeys((*data.describe, *trained.described))
-        described = [n for n in listed if isinstance(n, str) and n in found]
-        wanted = data.variable or trained.variables
-        described = [n for n in described if n not in trained.variables or n in trained.described]
-        variables = choose_variables(file.name, found, wanted, described)
-        prefixes = [variable.name for variable in variables]
-        self.lacking = [name for name in wanted if name not in found]
-        """Other files must hold these variables."""
-        variables += [found[name] for name in described]
-        for variable in variables:
-            variable.check_scale(file.name)
-        given = (data.samples,) if isinstance(data.samples, str) else data.samples
-        usable = set(trained.sample_dimensions) <= {axis.name for axis in variables[0].axes}
-        self.samples = samples = choose_samples(
-            file.name, variables, given or (trained.sample_dimensions if usable else ())
-        )
-        renamed = not self.lacking and set(prefixes).isdisjoint(trained.variables)
-        if renamed and len(trained.variables) == len(prefixes):
-            prefixes = list(trained.variables)  # The same quantities, under other names.
-        cut = {axis: axis for each in variables for axis in each.axes if axis not in samples}
-        self.own_conditions = [key for key in data.where if any(a.answers_to(key) for a in cut)]
-        choices = (*(_choice(key, data) for key in self.own_conditions), *trained.choices)
-        for axis in cut:
-            if choice := next((c for c in choices if axis.answers_to(c.dimension)), None):
-                cut[axis] = axis.chosen(choice, file.name)
-        self._parts = [
-            _Columns.of(variable, prefix, cut)
-            for variable, prefix in zip(variables, prefixes + described, strict=True)
-        ]
-        spans = ([axis.span for axis in part.chosen] for part in self._parts)
-        self.cells_read = sum(math.prod(s.stop - s.start for s in own) for own in spans)
-        """A row takes this many cells while it is read, which sets the size of a block."""
-        self.width = sum(part.count for part in self._parts)
-        n_rows = math.prod(axis.size for axis in samples)
-        self._check_size(n_rows)
+    """The columns are the cells of each variable, and then the coordinates of the rows."""
+
+    lacking: Sequence[str] = ()
+    """Other files must hold these variables."""
+
+    def __init__(
+        self, file: DataFile, samples: list[Dimension], parts: list[CellColumns], reading: Reading
+    ) -> None:
+        self.file, self.samples, self.parts, self.reading = file, samples, parts, reading
+        self.columns_of = {part.prefix: part.names(part.axes) for part in parts}
         self._coordinates = [a for a in samples if a.coordinates is not None or len(samples) > 1]
-        self.columns_of = {part.prefix: part.names(part.axes) for part in self._parts}
-        names = [name for own in self.columns_of.values() for name in own]
+        names: list[str] = []
+        fields: list[Field] = []
+        for part in parts:
+            fields += part.fields(len(names))
+            names += self.columns_of[part.prefix]
+        self.width = len(names)
         names += [axis.name for axis in self._coordinates]
         if len(samples) > 1:
             names.append("_".join(axis.name for axis in samples))
-        super().__init__(file.name, names, n_rows, Declared(all_numeric=True))
-        self.reading = Reading(
-            variables=tuple(prefixes),
-            sample_dimensions=tuple(axis.name for axis in samples),
-            described=tuple(described),
-            choices=choices,
+        beside = range(self.width, len(names))
+        declared = Declared(
+            index_levels=tuple(beside[-1:]),
+            not_features=dict.fromkeys(beside, "a coordinate"),
+            all_numeric=True,
+            fields=tuple(fields),
+            raster=_raster(samples),
         )
-        self._dtype = np.result_type(*(variable.dtype for variable in variables))
-        self.cache = sum(part.cache_bytes(samples[-1]) for part in self._parts)
-        self.n_features = sum(part.count for part in self._parts[: len(prefixes)])
-        self.bytes_per_column = 200 + self.cache // max(1, self.n_features)
-        self._find_roles()
-        self._find_fields(data, layout)
-        self.note(
-            f"{file.name}: read {listing(list(map(str, variables)))}, with a row for each "
-            f"{' and '.join(axis.name for axis in samples)} (data.variable, data.samples)"
-        )
+        super().__init__(file.name, names, math.prod(axis.size for axis in samples), declared)
+        for column, axis in enumerate(self._coordinates, self.width):
+            if axis.kind == "time":
+                declared.calendar = axis.calendar
+                declared.time_column = column if len(samples) == 1 else None
+                if not axis.time_units and axis.values.dtype.kind == "f":
+                    self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
+        if len(reading.variables) == 1 and len(axes := parts[0].axes) == 2:
+            declared.image = (axes[0].size, axes[1].size)
+        self._dtype = np.result_type(*(part.variable.dtype for part in parts))
+        n_features = sum(part.count for part in parts if part.prefix in reading.variables)
+        self.bytes_per_column = 200 + sum(part.cache_bytes for part in parts) // max(1, n_features)
 
-    def _check_levels(self, others: Sequence[Field], whose: str) -> None:
-        levels = {field.variable: field.level for field in others if field.level is not None}
-        for field in self.declared.fields:
-            if field.level is not None and levels.get(field.variable, field.level) != field.level:
+    def compare(self, others: Sequence[Field], whose: str) -> None:
+        """Refuse a field on another level than in `others`, and note one in another unit."""
+        by_variable = {field.variable: field for field in others}
+        for own in self.declared.fields:
+            other = by_variable.get(own.variable, own)
+            if None not in (own.level, other.level) and own.level != other.level:
                 raise InputError(
-                    f"{self.name} has {field.variable} at level {field.level:g}, but {whose} "
-                    f"level {levels[field.variable]:g}; give data of one level"
+                    f"{self.name} has {own.variable} at level {own.level:g}, but {whose} "
+                    f"level {other.level:g}; give data of one level"
+                )
+            if own.units and other.units and own.units != other.units:
+                self.note(
+                    f"{self.name}: {own.variable} is in {own.units}, but {whose} {other.units}; "
+                    "check that these are the same unit"
                 )
 
     def among(self, sources: Sequence[Source]) -> Source:
-        self._check_levels(sources[0].declared.fields, f"{sources[0].name} has")
+        self.compare(sources[0].declared.fields, f"{sources[0].name} has")
         return self
-
-    def _check_size(self, n_rows: int) -> None:
-        if not 0 < self.width <= MAX_COLUMNS:
-            raise InputError(
-                f"{self.file.name} has {self.width:,} values in each row, and the limit is 1 to "
-                f"{MAX_COLUMNS:,}; choose a region with data.where, coarsen the grid, or check "
-                "data.samples"
-            )
-        size = sum(n_rows * part.count * part.variable.stored.itemsize for part in self._parts)
-        check_packing(self.file.name, self.file.size, size, n_rows, self.width)
-
-    def _find_roles(self) -> None:
-        beside = range(self.width, len(self.names))
-        self.declared.not_features = dict.fromkeys(beside, "a coordinate")
-        self.declared.index_levels = tuple(beside[-1:])
-        self.declared.raster = self._raster()
-        for column, axis in zip(beside, self._coordinates, strict=False):
-            if axis.kind == "time":
-                self.declared.calendar = axis.calendar
-                self.declared.time_column = column if len(self.samples) == 1 else None
-                if not axis.time_units and axis.values.dtype.kind == "f":
-                    self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
-
-    def _raster(self) -> Raster | None:
-        """Return where the rows lie, if they run over the two dimensions of a plane."""
-        by_kind = {axis.kind: axis for axis in self.samples if axis.values.dtype.kind == "f"}
-        plane = next((plane for plane in _PLANES if {*plane} == by_kind.keys()), None)
-        if plane is None or len(self.samples) != 2:
-            return None
-        axes = [by_kind[kind] for kind in plane]
-        return Raster(
-            {axis.name: axis.values for axis in axes},
-            geographic=plane[0] == "latitude" and axes[0].coordinates is not None,
-            flipped=tuple(at for at, axis in enumerate(axes) if axis.upright().flipped),
-            by_column=axes[0] is self.samples[1],
-        )
-
-    def _find_fields(self, data: Data, layout: Layout | None) -> None:
-        first = 0
-        for part in self._parts:
-            fields = tuple(part.fields(first))
-            weighed = data.area_weights and part.prefix in self.reading.variables
-            if weighed and not (fields and fields[0].geographic):
-                raise InputError(
-                    f"data.area_weights needs each row to be a grid of latitudes and longitudes, "
-                    f"and in {self.name} {part.variable} is not; remove it"
-                )
-            self.declared.fields += fields
-            first += part.count
-        sides = [axis.size for axis in self._parts[0].axes]
-        if len(self.reading.variables) == 1 and len(sides) == 2:
-            self.declared.image = (sides[0], sides[1])
-        self._check_levels(layout.fields if layout else (), "the map was trained on")
-        trained = {field.variable: field.units for field in layout.fields} if layout else {}
-        for field in self.declared.fields:
-            if field.units and trained.get(field.variable, "") not in ("", field.units):
-                self.note(
-                    f"{self.name}: {field.variable} is in {field.units}, but the map was trained "
-                    f"on {trained[field.variable]}; check that these are the same unit"
-                )
 
     def dtype(self, column: int) -> np.dtype:
         return self._dtype if column < self.width else np.dtype(np.float64)
-
-    def read(self, dataset: Any, rows: Mapping[str, Any]) -> np.ndarray:
-        parts = [part.read(dataset, rows) for part in self._parts]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
-
-    def _beside(self, rows: dict[str, slice], count: int) -> dict[int, pa.Array]:
-        columns = [axis.column(rows[axis.name]) for axis in self._coordinates]
-        columns = [
-            cells if len(cells) == count else pa.repeat(cells[0], count) for cells in columns
-        ]
-        if len(self.samples) > 1:
-            columns.append(pc.binary_join_element_wise(*map(arrow.as_text, columns), " "))
-        return dict(enumerate(columns, self.width))
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
         with _opened(self.file) as dataset:
             with _LOCK:
                 dataset.set_auto_maskandscale(False)
-                for part in self._parts:
-                    if size := part.cache_bytes(self.samples[-1]):
-                        dataset[part.variable.name].set_var_chunk_cache(size, 10_007)
+                for part in self.parts:
+                    if part.cache_bytes:
+                        dataset[part.variable.name].set_var_chunk_cache(part.cache_bytes, 10_007)
             yield dataset
+
+    def read(self, dataset: Any, rows: Mapping[str, Any]) -> np.ndarray:
+        parts = [part.read(dataset, rows) for part in self.parts]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def _beside(self, rows: dict[str, slice], count: int) -> dict[int, pa.Array]:
+        columns = [axis.column(rows[axis.name]) for axis in self._coordinates]
+        if len(self.samples) > 1:
+            columns[:-1] = [pa.repeat(cells[0], count) for cells in columns[:-1]]
+            columns.append(pc.binary_join_element_wise(*map(arrow.as_text, columns), " "))
+        return dict(enumerate(columns, self.width))
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         *outer, inner = self.samples
-        step = block_rows(self.cells_read)
+        spans = ([axis.span for axis in part.cut] for part in self.parts)
+        step = block_rows(sum(math.prod(s.stop - s.start for s in own) for own in spans))
         with self.opened() as dataset:
             while start < self.estimated_rows:
                 *at, first = map(int, np.unravel_index(start, [a.size for a in self.samples]))
@@ -322,15 +237,107 @@ class NetcdfSource(Source):
                 start += count
 
 
-@contextmanager
-def created(path: Path) -> Iterator[Any]:
-    """Yield a dataset in memory and write it afterwards, as Python can open any path."""
-    with _LOCK:
+def _raster(samples: Sequence[Dimension]) -> Raster | None:
+    """Return where the rows lie, if they run over the two dimensions of a plane."""
+    plane = plane_of(samples)
+    if len(plane) < len(samples) or any(axis.values.dtype.kind != "f" for axis in plane):
+        return None
+    return Raster(
+        {axis.name: axis.values for axis in plane},
+        geographic=plane[0].in_degrees,
+        flipped=tuple(at for at, axis in enumerate(plane) if axis.runs_backwards),
+        by_column=plane[0] is samples[1],
+    )
+
+
+def _choice(key: str, data: Data) -> Choice:
+    given = data.where[key]
+    if not isinstance(given, Condition):
+        return Choice(key, given)
+    ends = [[None] if end is None else plain_values([str(end)]) for end in (given.min, given.max)]
+    if not all(ends):
+        raise InputError(f"data.where.{key}: min and max must be numbers, such as -20 for 20S")
+    return Choice(key, (), given.excluded, ends[0][0], ends[1][0])
+
+
+def _check_size(file: DataFile, parts: Sequence[CellColumns], n_rows: int) -> None:
+    width = sum(part.count for part in parts)
+    if not 0 < width <= MAX_COLUMNS:
+        raise InputError(
+            f"{file.name} has {width:,} values in each row, and the limit is 1 to {MAX_COLUMNS:,}; "
+            "choose a region with data.where, coarsen the grid, or check data.samples"
+        )
+    size = sum(n_rows * part.count * part.variable.stored.itemsize for part in parts)
+    check_packing(file.name, file.size, size, n_rows, width)
+
+
+def read_netcdf(file: DataFile, data: Data, layout: Layout | None) -> Source:
+    """Choose the variables, rows and cells as `data` says, or else as the map's training did."""
+    with _LOCK, _opened(file) as dataset:
+        # The library would read zeros in place of what is cut off.
+        if dataset.data_model.startswith("NETCDF3") and _least_size(dataset) > file.size:
+            raise file.damaged(f"it needs {_least_size(dataset):,} bytes, and has {file.size:,}")
+        found = numeric_variables(dataset)
+
+    trained = layout.reading if layout else Reading()
+    wanted = data.variable or trained.variables
+    lacking = [name for name in wanted if name not in found]
+    listed = map(str, dict.fromkeys((*data.describe, *trained.described)))
+    described = tuple(name for name in listed if name in found and name not in trained.variables)
+    variables = choose_variables(file.name, found, wanted, described)
+    prefixes = tuple(variable.name for variable in variables)
+    renamed = not lacking and set(prefixes).isdisjoint(trained.variables)
+    if renamed and len(trained.variables) == len(prefixes):
+        prefixes = trained.variables  # These are the same quantities, under other names.
+    variables += [found[name] for name in described]
+
+    given = (data.samples,) if isinstance(data.samples, str) else data.samples
+    if not given and set(trained.sample_dimensions) <= {axis.name for axis in variables[0].axes}:
+        given = trained.sample_dimensions
+    samples = choose_samples(file.name, variables, given or ())
+    across = {axis for variable in variables for axis in variable.axes} - set(samples)
+    keys = [key for key in data.where if any(axis.answers_to(key) for axis in across)]
+    choices = (*(_choice(key, data) for key in keys), *trained.choices)
+
+    parts = []
+    for variable, prefix in zip(variables, prefixes + described, strict=True):
+        variable.check_scale(file.name)
+        cut = [axis.chosen(choices, file.name) for axis in variable.axes if axis in across]
+        parts.append(part := CellColumns(variable, prefix, cut, samples[-1]))
+        if data.area_weights and prefix in prefixes and not part.geographic:
+            raise InputError(
+                "data.area_weights needs each row to be a grid of latitudes and longitudes, "
+                f"and in {file.name} {variable} is not; remove it"
+            )
+    _check_size(file, parts, math.prod(axis.size for axis in samples))
+
+    along = tuple(axis.name for axis in samples)
+    reading = Reading(
+        variables=prefixes, sample_dimensions=along, described=described, choices=choices
+    )
+    source = NetcdfSource(file, samples, parts, reading)
+    source.lacking, source.own_conditions = lacking, keys
+    source.compare(layout.fields if layout else (), "the map was trained on")
+    source.note(
+        f"{file.name}: read {listing(list(map(str, variables)))}, with a row for each "
+        f"{' and '.join(along)} (data.variable, data.samples)"
+    )
+    return source
+
+
+def write_netcdf(path: Path, variables: Mapping[str, Written], **facts: str) -> None:
+    """Write NetCDF 3, which has the same bytes from any version of the library."""
+    with _LOCK:  # The file is made in memory, as only Python can open any path.
         dataset = netCDF4.Dataset("new.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=1)
-        try:
-            yield dataset
-        finally:
-            content = dataset.close()
+        for name, (dimensions, values, attributes) in variables.items():
+            for dimension, size in zip(dimensions, values.shape, strict=True):
+                if dimension not in dataset.dimensions:
+                    dataset.createDimension(dimension, size)
+            variable = dataset.createVariable(name, values.dtype, dimensions)
+            variable.setncatts({key: fact for key, fact in attributes.items() if fact != ""})
+            variable[:] = values
+        dataset.setncatts(facts)  # On an empty dataset, this can pad it with stray memory.
+        content = dataset.close()
     with atomic(path) as partial:
         partial.write_bytes(content)
 
@@ -338,42 +345,22 @@ def created(path: Path) -> Iterator[Any]:
 def write_prototypes(
     path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
 ) -> None:
-    """Write each unit's fields, from (units, features) `values` with NaN for blank cells.
-
-    `shape` is the map's rows and columns. NetCDF 3 has the same bytes from any library version.
-    """
+    """Write each unit's fields, from (units, features) `values` and the map's `shape`."""
     units = np.arange(len(values), dtype=np.int32)
-    with created(path) as dataset:
-
-        def add(name: str, dimensions: tuple[str, ...], content: np.ndarray, **facts: str) -> None:
-            blank = np.nan if len(dimensions) > 1 else None
-            variable = dataset.createVariable(name, content.dtype, dimensions, fill_value=blank)
-            variable.setncatts({key: fact for key, fact in facts.items() if fact})
-            variable[:] = content
-
-        dataset.setncatts({"Conventions": "CF-1.8", "title": "Prototypes of a self-organizing map"})
-        dataset.createDimension("unit", len(units))
-        add("unit", ("unit",), units)
-        add("unit_row", ("unit",), units // shape[1])
-        add("unit_col", ("unit",), units % shape[1])
-        axes: dict[tuple[str, tuple[float, ...]], str] = {}
-        for field in fields:
-            variable = field.variable.replace("/", "_")
-            for name, places, degrees in (
-                (field.y_name, field.y, "degrees_north"),
-                (field.x_name, field.x, "degrees_east"),
-            ):
-                if (name, places) not in axes:
-                    own = f"{name}_{variable}" if name in dataset.dimensions else name
-                    axes[name, places] = own
-                    dataset.createDimension(own, len(places))
-                    unit = degrees if field.geographic else ""
-                    add(own, (own,), np.array(places, float), units=unit)
-            cells = values[:, field.first_feature :][:, : len(field.y) * len(field.x)]
-            add(
-                variable,
-                ("unit", axes[field.y_name, field.y], axes[field.x_name, field.x]),
-                cells.reshape(len(units), len(field.y), len(field.x)),
-                units=field.units,
-                coordinates="unit_row unit_col",
+    numbers = {"unit": units, "unit_row": units // shape[1], "unit_col": units % shape[1]}
+    variables: dict[str, Written] = {name: (["unit"], own, {}) for name, own in numbers.items()}
+    axes: dict[tuple[str, tuple[float, ...]], str] = {}
+    for field in fields:
+        variable, dimensions = field.variable.replace("/", "_"), ["unit"]
+        for name, places, way in (field.y_name, field.y, "north"), (field.x_name, field.x, "east"):
+            own = axes.setdefault(
+                (name, places), f"{name}_{variable}" if name in variables else name
             )
+            degrees = f"degrees_{way}" if field.geographic else ""
+            variables.setdefault(own, ([own], np.array(places, float), {"units": degrees}))
+            dimensions.append(own)
+        cells = values[:, field.first_feature :][:, : len(field.y) * len(field.x)]
+        blank = values.dtype.type("nan")
+        facts = {"_FillValue": blank, "units": field.units, "coordinates": "unit_row unit_col"}
+        variables[variable] = dimensions, cells.reshape(-1, len(field.y), len(field.x)), facts
+    write_netcdf(path, variables, Conventions="CF-1.8", title="Prototypes of a self-organizing map")

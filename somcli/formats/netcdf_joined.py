@@ -1,10 +1,9 @@
 """Put NetCDF files with different variables side by side, matched by time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
-import netCDF4
 import numpy as np
 
 from somcli.config.data import Data
@@ -13,7 +12,7 @@ from somcli.formats import arrow
 from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.names import listing
 from somcli.formats.netcdf import NetcdfSource
-from somcli.formats.source import Cells, Source
+from somcli.formats.source import Source
 
 _PERIODS = {"year": (360, 4), "month": (27, 7), "day": (0.9, 10), "part of a day": (0, None)}
 """Each has the least days between two of its times, and the characters of a date that name it."""
@@ -27,13 +26,10 @@ def _times(source: NetcdfSource) -> tuple[list[str], set[str]]:
             f"files with different variables are matched by time, but the rows of {source.name} "
             "do not lie along dates alone; merge the files, or check data.samples"
         )
-    steps = np.diff(np.unique(axis.values))
-    periods = set()
-    if len(steps):
-        ends = np.asarray(netCDF4.num2date([0, steps.min()], axis.time_units, axis.calendar))
-        days = (ends[1] - ends[0]).total_seconds() / 86_400
-        periods.add(next(name for name, (least, _) in _PERIODS.items() if days >= least))
-    return arrow.as_text(axis.column()).to_pylist(), periods
+    if not len(steps := np.diff(np.unique(axis.values))):
+        return axis.texts(), set()
+    days = steps.min() * axis.clock()[1] / 86_400
+    return axis.texts(), {next(name for name, (least, _) in _PERIODS.items() if days >= least)}
 
 
 def _matched(lead: NetcdfSource, files: Sequence[NetcdfSource]) -> np.ndarray:
@@ -58,55 +54,36 @@ def _matched(lead: NetcdfSource, files: Sequence[NetcdfSource]) -> np.ndarray:
     return np.array([places.get(date[:length], (-1, -1)) for date in dates]).reshape(-1, 2)
 
 
-class _Joined(Source):
+class _Joined(NetcdfSource):
     """This has the rows of `lead`, and after its cells those of each other set of files."""
 
     def __init__(self, lead: NetcdfSource, others: Sequence[Sequence[NetcdfSource]]) -> None:
         self.lead, self.others = lead, [(files, _matched(lead, files)) for files in others]
         each = [lead, *(files[0] for files in others)]
-        names: list[str] = []
-        fields = []
-        for source in each:
-            for own in source.declared.fields:
-                fields.append(replace(own, first_feature=own.first_feature + len(names)))
-            names += source.names[: source.width]
-        self.width = time = len(names)
-        declared = replace(
-            lead.declared,
-            fields=tuple(fields),
-            time_column=time,
-            index_levels=(time,),
-            not_features={time: "a coordinate"},
-        )
-        super().__init__(lead.name, [*names, lead.names[-1]], lead.n_rows, declared)
-        self.origin, self.settings = lead.origin, lead.settings
-        self.notes = [note for source in each for note in source.notes]
-        self.own_conditions = {key for source in each for key in source.own_conditions}
-        self.bytes_per_column = 200 + sum(s.cache for s in each) // max(1, lead.n_features)
-        gathered = {
+        gathered: dict[str, Any] = {
             key: tuple(dict.fromkeys(one for s in each for one in getattr(s.reading, key)))
             for key in ("variables", "described", "choices")
         }
-        self.reading = replace(lead.reading, **gathered)  # type: ignore[arg-type]
+        parts = [part for source in each for part in source.parts]
+        super().__init__(lead.file, lead.samples, parts, replace(lead.reading, **gathered))
+        self.origin, self.settings = lead.origin, lead.settings
+        self.notes = [note for source in each for note in source.notes]
+        self.own_conditions = {key for source in each for key in source.own_conditions}
         self._dtype = np.result_type(*(s.dtype(0) for files in ([lead], *others) for s in files))
-        lead.cells_read = sum(source.cells_read for source in each)
 
-    def dtype(self, column: int) -> np.dtype:
-        return self._dtype if column < self.width else np.dtype(np.float64)
+    def opened(self) -> Any:
+        return self.lead.opened()
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        lead, with_cells = self.lead, min(columns) < self.width
-        for block in lead.blocks([0, lead.width] if with_cells else [lead.width], start):
-            parts = [block.cells]
-            for files, places in self.others if with_cells else ():
-                numbers, rows = places[block.start :][: block.n_rows].T
-                parts.append(cells := np.full((block.n_rows, files[0].width), np.nan, self._dtype))
-                for number in np.unique(numbers[numbers >= 0]):
-                    file, own = files[number], numbers == number
-                    with file.opened() as dataset:
-                        cells[own] = file.read(dataset, {file.samples[0].name: rows[own]})
-            together = np.hstack(cast(list[np.ndarray], parts)) if with_cells else block.cells
-            yield replace(block, cells=together, beside={self.width: block.beside[lead.width]})
+    def read(self, dataset: Any, rows: Mapping[str, Any]) -> np.ndarray:
+        parts = [self.lead.read(dataset, rows)]
+        for files, places in self.others:
+            numbers, own_rows = places[rows[self.samples[0].name]].T
+            parts.append(cells := np.full((len(numbers), files[0].width), np.nan, self._dtype))
+            for number in np.unique(numbers[numbers >= 0]):
+                file, own = files[number], numbers == number
+                with file.opened() as other:
+                    cells[own] = file.read(other, {file.samples[0].name: own_rows[own]})
+        return np.hstack(parts)
 
 
 def joined(sources: Sequence[Source]) -> list[Source]:
@@ -139,7 +116,7 @@ def check_times(source: Source) -> None:
     kept = arrow.to_flags(source.chosen) if isinstance(source, ChosenRows) else True
     for files, places in whole.others:
         if len(rows := np.flatnonzero((places[:, 0] < 0) & kept)):
-            dates = _times(whole.lead)[0]
+            dates = whole.samples[0].texts()
             raise InputError(
                 f"{listing([file.name for file in files], 3)} has no time to match {len(rows):,} "
                 f"of {whole.name}: {listing([dates[row] for row in rows], 3)}; give the same "

@@ -1,11 +1,11 @@
-"""Find the axes, variables and sample dimensions of a NetCDF file, and unpack their values."""
+"""Find the dimensions and variables of a NetCDF file, choose among them, and unpack values."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 import netCDF4
 import numpy as np
@@ -28,15 +28,24 @@ _SIGNS = {
     "x": r"axis:x|name:(x|n?i|nlon|west_east|easting)",
 }
 """The CF conventions' attributes, or the usual names, tell the kind. The first match holds."""
+_UPRIGHT: dict[str | None, int] = {"latitude": -1, "y": -1, "longitude": 1, "x": 1}
+"""From the top left of a map, each horizontal coordinate runs in this direction."""
 _GREGORIAN = ("standard", "gregorian", "proleptic_gregorian")
+_REFERENCE = "bounds|climatology|coordinates|grid_mapping|cell_measures|ancillary_variables"
+"""These attributes name the variables that only describe another one."""
 
 
-def attributes(variable: Any) -> dict[str, Any]:
-    return {name: variable.getncattr(name) for name in variable.ncattrs()}
+def _kind(name: str, facts: Mapping[str, Any]) -> str | None:
+    signs = [f"{key}:{value}".lower().strip() for key, value in (*facts.items(), ("name", name))]
+    fitting = (kind for kind, sign in _SIGNS.items() if any(re.fullmatch(sign, s) for s in signs))
+    return next(fitting, None)
 
 
-def _is_monotonic(values: np.ndarray, sign: int) -> bool:
-    return values.dtype.kind == "f" and len(values) > 1 and bool((sign * np.diff(values) > 0).all())
+def _direction(values: np.ndarray) -> int:
+    """Return 1 if the values rise throughout, -1 if they fall, and otherwise 0."""
+    if values.dtype.kind != "f":
+        return 0
+    return int((np.diff(values) > 0).all()) - int((np.diff(values) < 0).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,68 +55,19 @@ class Dimension:
     size: int
     coordinates: np.ndarray | None = None
     """They are float64 or text, in the order in which the cells become columns."""
+    in_degrees: bool = False
+    """Whether the file gives its latitudes or longitudes."""
+    heading: int = 0
+    """This is the `_direction` of the cells' latitudes along y, or their longitudes along x."""
     time_units: str = ""
     """These are set, as to "days since 1970-01-01", if the coordinates can be read as dates."""
     calendar: str = "standard"
-    flipped: bool = False
-    backwards: bool | None = None
-    """Whether y runs north, or x west, where the latitudes or longitudes of the cells tell."""
     picked: np.ndarray | None = None
-    """These are the positions in the file, if `data.where` chose among them."""
+    """These are the positions in the file, if some were chosen or their order was changed."""
 
     @property
     def values(self) -> np.ndarray:
-        if self.coordinates is not None:
-            return self.coordinates
-        return np.arange(self.size, dtype=np.float64)[:: -1 if self.flipped else 1]
-
-    def upright(self) -> "Dimension":
-        """Return this dimension running north to south or west to east, whatever the file does."""
-        sign = {"latitude": 1, "y": 1, "longitude": -1, "x": -1}.get(self.kind or "")
-        by_coordinates = sign and _is_monotonic(self.values, sign)
-        if by_coordinates if self.backwards is None else self.backwards:
-            return replace(self, coordinates=self.values[::-1], flipped=True)
-        return self
-
-    def answers_to(self, key: str) -> bool:
-        """Tell whether `key` names this dimension. Files differ, as in lat and latitude."""
-        alike = self.kind in ("latitude", "longitude", "vertical") and _kind(key, {}) == self.kind
-        return alike or key.lower() == self.name.lower()
-
-    def chosen(self, choice: Choice, file: str) -> "Dimension":
-        """Return the part that meets `choice`. Longitudes run east from its low end."""
-        values, (key, listed, excluded, low, high) = self.values, choice
-        numeric = values.dtype.kind == "f" and not self.time_units
-        circular = numeric and self.kind == "longitude" and self.coordinates is not None
-
-        def among(words: Sequence[str]) -> np.ndarray:
-            if not numeric:
-                return np.isin(arrow.as_text(self.column()).to_pylist(), words)
-            apart = np.subtract.outer(values, plain_values(words)).round(4)
-            return ((apart % 360 if circular else apart) == 0).any(axis=1)
-
-        meets = ~among(excluded) & (among(listed) if listed else True)
-        if (low, high) != (None, None):
-            if not numeric:
-                raise InputError(f"data.where.{key}: min and max need numbers; list its values")
-            west, east = (
-                values.min() if low is None else low,
-                values.max() if high is None else high,
-            )
-            if circular:
-                whole = None not in (low, high) and east - west >= 360
-                east = west + (360 if whole else round(east - west, 4) % 360)
-                turn = 360 * (east > 360)
-                west, east = round(west - turn, 4), round(east - turn, 4)
-                values = (west + (values - west).round(4) % 360).round(4)
-            meets &= (values >= west) & (values <= east)
-        picked = np.flatnonzero(meets)
-        if circular and (low, high) != (None, None):
-            picked = picked[np.unique(values[picked], return_index=True)[1]]
-        if not len(picked):
-            held = listing(arrow.as_text(self.column()).to_pylist(), 20)
-            raise InputError(f"no {self.name} of {file} meets data.where.{key}; it has {held}")
-        return replace(self, size=len(picked), coordinates=values[picked], picked=picked)
+        return np.arange(float(self.size)) if self.coordinates is None else self.coordinates
 
     @property
     def span(self) -> slice:
@@ -116,10 +76,61 @@ class Dimension:
             return slice(0, self.size)
         return slice(int(self.picked.min()), int(self.picked.max()) + 1)
 
+    @property
+    def runs_backwards(self) -> bool:
+        """Tell whether it runs from south to north, or from east to west."""
+        direction = self.heading or _direction(self.values)
+        return -direction == _UPRIGHT.get(self.kind)
+
+    def upright(self) -> Self:
+        if not self.runs_backwards:
+            return self
+        picked = np.arange(self.size) if self.picked is None else self.picked
+        return replace(self, coordinates=self.values[::-1], picked=picked[::-1])
+
+    def answers_to(self, key: str) -> bool:
+        """Tell whether `key` names this dimension. Files differ, as in lat and latitude."""
+        alike = self.kind in ("latitude", "longitude", "vertical") and _kind(key, {}) == self.kind
+        return alike or key.lower() == self.name.lower()
+
+    def chosen(self, choices: Sequence[Choice], file: str) -> Self:
+        """Return the part that meets its first choice. Longitudes run east from the low end."""
+        choice = next((each for each in choices if self.answers_to(each.dimension)), None)
+        if choice is None:
+            return self
+        values, (key, listed, excluded, low, high) = self.values, choice
+        numeric = values.dtype.kind == "f" and not self.time_units
+        circular = self.in_degrees and self.kind == "longitude"
+
+        def among(words: Sequence[str]) -> np.ndarray:
+            if not numeric:
+                return np.isin(self.texts(), words)
+            apart = np.subtract.outer(values, plain_values(words)).round(4)
+            return ((apart % 360 if circular else apart) == 0).any(axis=1)
+
+        picked = np.flatnonzero(~among(excluded) & (among(listed) if listed else True))
+        if (low, high) != (None, None):
+            if not numeric:
+                raise InputError(f"data.where.{key}: min and max need numbers; list its values")
+            west = values.min() if low is None else low
+            east = values.max() if high is None else high
+            if circular:
+                whole = None not in (low, high) and east - west >= 360
+                east = west + (360 if whole else round(east - west, 4) % 360)
+                turn = 360 * (east > 360)
+                west, east = round(west - turn, 4), round(east - turn, 4)
+                values = (west + (values - west).round(4) % 360).round(4)
+                picked = picked[np.unique(values[picked], return_index=True)[1]]
+            picked = picked[(values[picked] >= west) & (values[picked] <= east)]
+        if not len(picked):
+            held = listing(self.texts(), 20)
+            raise InputError(f"no {self.name} of {file} meets data.where.{key}; it has {held}")
+        return replace(self, size=len(picked), coordinates=values[picked], picked=picked)
+
     def places(self) -> tuple[float, ...]:
         """Return where an upright axis's cells are drawn, with y rising to the north."""
         sign = -1 if self.kind == "y" else 1
-        if self.backwards is not None and not _is_monotonic(self.values, sign):
+        if self.heading and _direction(self.values) != sign:
             return tuple(range(self.size)[::sign])
         return tuple(self.values.tolist() if self.values.dtype.kind == "f" else range(self.size))
 
@@ -130,12 +141,17 @@ class Dimension:
         numeric = values.dtype.kind == "f"
         return arrow.texts(f"{value:.15g}" if numeric else value for value in values.tolist())
 
+    def texts(self) -> list[str]:
+        return arrow.as_text(self.column()).to_pylist()
+
+    def clock(self) -> tuple[Any, float]:
+        """Return the first date, and the seconds in a unit of time."""
+        numbers = [self.values[0], self.values[0] + 1]
+        first, later = np.asarray(netCDF4.num2date(numbers, self.time_units, self.calendar))
+        return first, (later - first).total_seconds()
+
     def _dates(self, values: np.ndarray) -> pa.Array:
-        first = self.values[0]
-        origin, later = np.asarray(
-            netCDF4.num2date([first, first + 1], self.time_units, self.calendar)
-        )
-        unit = (later - origin).total_seconds()
+        first, (origin, unit) = self.values[0], self.clock()
         # Fractions of a day are seldom exact, so round to the second unless the step is shorter.
         fine = self.size > 1 and 0 < abs(self.values[1] - first) * unit < 0.9
         seconds = (values - first) * unit + origin.microsecond / 1e6
@@ -156,83 +172,67 @@ class Dimension:
             spellings.append([f"{abs(y):.7g}{'S' if y < 0 else 'N'}" for y in self.values.round(4)])
         if self.values.dtype.kind == "f" and self.kind == "longitude":
             spellings.append([f"{x:.7g}E" for x in self.values.round(4) % 360])
-        spellings.append(
-            [f"{self.name}{text}" for text in arrow.as_text(self.column()).to_pylist()]
-        )
+        spellings.append([f"{self.name}{text}" for text in self.texts()])
         spellings.append([f"{self.name}{index}" for index in range(self.size)])
         return next(labels for labels in spellings if len(set(labels)) == self.size)
 
 
-def _coordinates(variable: Any, is_time: bool) -> np.ndarray:
-    values = np.asarray(variable[:])
-    if values.dtype.kind == "S" and values.ndim == 2:
-        values = netCDF4.chartostring(values)
-    if values.dtype.kind not in "iuf":
-        return values.astype(str)
-    if values.dtype == np.float32 and not is_time:
-        values = values.astype(str)  # So that 0.1 is the same place in single and double precision.
-    return values.astype(np.float64)
+def plane_of(axes: Sequence[Dimension]) -> list[Dimension]:
+    """Return the y and x of a grid, or nothing if the dimensions do not hold both."""
+    by_kind = {axis.kind: axis for axis in axes}
+    for y, x in ("latitude", "longitude"), ("y", "x"):
+        if y in by_kind and x in by_kind:
+            return [by_kind[y], by_kind[x]]
+    return []
 
 
-def _kind(name: str, facts: dict[str, Any]) -> str | None:
-    signs = [f"{key}:{value}".lower().strip() for key, value in facts.items()]
-    signs.append(f"name:{name.lower()}")
-    fitting = (kind for kind, sign in _SIGNS.items() if any(re.fullmatch(sign, s) for s in signs))
-    return next(fitting, None)
-
-
-def _runs_backwards(dimension: Any, kind: str | None) -> bool | None:
+def _heading(dimension: Any, kind: str | None) -> int:
     """Judge y by the latitudes, and x by the longitudes, along the middle line of the grid."""
-    if kind not in ("y", "x"):
-        return None
-    wanted, sign = ("latitude", 1) if kind == "y" else ("longitude", -1)
-    for name, variable in dimension.group().variables.items():
+    wanted = "latitude" if kind == "y" else "longitude"
+    for name, variable in dimension.group().variables.items() if kind in ("y", "x") else ():
         along = [each == dimension.name for each in variable.dimensions]
-        if any(along) and variable.size and _kind(name, attributes(variable)) == wanted:
+        if any(along) and variable.size and _kind(name, vars(variable)) == wanted:
             middle = zip(along, variable.shape, strict=True)
             line = np.asarray(variable[tuple(slice(None) if on else n // 2 for on, n in middle)])
-            if _is_monotonic(line, sign) or _is_monotonic(line, -sign):
-                return _is_monotonic(line, sign)
-    return None
+            if direction := _direction(line):
+                return direction
+    return 0
 
 
-def single_level(variable: Any) -> float | None:
-    """Return the height, depth or pressure (in hPa) of a variable that lies on just one."""
-    for name in (*variable.dimensions, *str(attributes(variable).get("coordinates", "")).split()):
-        level = variable.group().variables.get(name)
-        if level is not None and level.size == 1 and np.dtype(level.dtype).kind in "iuf":
-            facts = attributes(level)
-            if _kind(name, facts) == "vertical":
-                in_pascals = str(facts.get("units")).lower() == "pa"
-                return float(f"{level[...].item() / (100 if in_pascals else 1):.6g}")
-    return None
-
-
-def read_axis(dimension: Any) -> Dimension:
-    variable = dimension.group().variables.get(dimension.name)
-    if variable is not None and variable.dimensions[:1] != (dimension.name,):
-        variable = None
-    facts = {} if variable is None else attributes(variable)
-    kind = _kind(dimension.name, facts)
-    axis = Dimension(
-        dimension.name, kind, len(dimension), backwards=_runs_backwards(dimension, kind)
-    )
-    if variable is None or (values := _coordinates(variable, axis.kind == "time")).ndim != 1:
+def _read_dimension(dimension: Any) -> Dimension:
+    name, variable = dimension.name, dimension.group().variables.get(dimension.name)
+    has_coordinates = variable is not None and variable.dimensions[:1] == (name,)
+    facts = vars(variable) if has_coordinates else {}
+    kind = _kind(name, facts)
+    axis = Dimension(name, kind, len(dimension), heading=_heading(dimension, kind))
+    values = np.asarray(variable[:] if has_coordinates else None)
+    if values.dtype.kind == "S" and values.ndim == 2:
+        values = netCDF4.chartostring(values)
+    if values.ndim != 1:
         return axis
-    axis = replace(axis, coordinates=values)
-    if axis.kind == "time" and values.dtype.kind == "f" and np.isfinite(values).all():
+    if values.dtype.kind not in "iuf":
+        return replace(axis, coordinates=values.astype(str))
+    if values.dtype == np.float32 and kind != "time":
+        values = values.astype(str)  # So that 0.1 is the same place in single and double precision.
+    values = values.astype(np.float64)
+    if kind == "time" and np.isfinite(values).all():
         units, calendar = str(facts.get("units")), str(facts.get("calendar", "standard")).lower()
         calendar = {"360": "360_day", "365": "noleap"}.get(calendar, calendar)
         with suppress(ValueError, OverflowError):  # As for months, which have no fixed length.
             netCDF4.num2date([values.min(), values.max()], units, calendar)
             axis = replace(axis, time_units=units, calendar=calendar)
-    return axis
+    return replace(axis, coordinates=values, in_degrees=kind in ("latitude", "longitude"))
 
 
-_REFERENCES = (
-    "bounds", "climatology", "coordinates", "grid_mapping", "cell_measures", "ancillary_variables",
-)  # fmt: skip
-_HORIZONTAL = ("latitude", "longitude", "y", "x")
+def _single_level(variable: Any) -> float | None:
+    """Return the height, depth or pressure (in hPa) of a variable that lies on just one."""
+    for name in (*variable.dimensions, *str(vars(variable).get("coordinates", "")).split()):
+        level = variable.group().variables.get(name)
+        is_number = level is not None and level.size == 1 and np.dtype(level.dtype).kind in "iuf"
+        if is_number and _kind(name, vars(level)) == "vertical":
+            in_pascals = str(vars(level).get("units")).lower() == "pa"
+            return float(f"{level[...].item() / (100 if in_pascals else 1):.6g}")
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,12 +255,10 @@ class Variable:
         numbers: list[Any] = []
         for key in keys:
             fact = self.attributes.get(key, [])
-            try:
+            with suppress(ValueError):  # Such as a missing_value of "none".
                 if isinstance(fact, str):
                     fact = np.array(fact.replace(",", " ").split(), np.float64)
                 numbers.extend(np.ravel(fact))
-            except ValueError:
-                pass  # Such as a missing_value of "none". `check_scale` guards the rest.
         return numbers
 
     def check_scale(self, file: str) -> None:
@@ -277,8 +275,7 @@ class Variable:
         packed = self.stored.kind != "f" and self._numbers("scale_factor", "add_offset")
         if packed and given.dtype.kind == "f":  # These are in unpacked units.
             return []
-        with np.errstate(over="ignore", invalid="ignore"):
-            bounds = given.astype(self.stored)
+        bounds = given.astype(self.stored)
         return list(self._unsigned(bounds)) if (bounds == given).all() else []
 
     def _unsigned(self, stored: np.ndarray) -> np.ndarray:
@@ -290,6 +287,7 @@ class Variable:
         packing = self._numbers("scale_factor", "add_offset")
         return np.result_type(np.float32, exact_dtype(self.stored), *packing)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def values(self, stored: np.ndarray) -> np.ndarray:
         """Return the unpacked values, with NaN where they are missing.
 
@@ -300,20 +298,16 @@ class Variable:
         if "_FillValue" not in self.attributes and self.stored.itemsize > 1:
             markers.append(netCDF4.default_fillvals[self.stored.str[1:]])
         missing = np.zeros(stored.shape, bool)
-        with np.errstate(over="ignore"):
-            for marker in set(markers):
-                missing |= stored == (float(marker) if self.stored.kind == "f" else marker)
+        for marker in set(markers):
+            missing |= stored == (float(marker) if self.stored.kind == "f" else marker)
         stored = self._unsigned(stored)
-        low, high = self._bounds("valid_min"), self._bounds("valid_max")
-        if len(both := self._bounds("valid_range")) == 2:
-            low, high = both[:1], both[1:]
-        for bounds, beyond in ((low, np.less), (high, np.greater)):
-            if bounds:
-                missing |= beyond(stored, bounds[0])
-        if scales := self._numbers("scale_factor"):
-            values = np.multiply(stored, scales[0], dtype=self.dtype)
-        else:
-            values = stored.astype(self.dtype, copy=False)
+        for low in self._bounds("valid_range")[:-1] or self._bounds("valid_min"):
+            missing |= stored < low
+        for high in self._bounds("valid_range")[1:] or self._bounds("valid_max"):
+            missing |= stored > high
+        values = stored.astype(self.dtype, copy=False)
+        for scale in self._numbers("scale_factor"):
+            values *= scale
         for offset in self._numbers("add_offset"):
             values += offset
         values[missing] = np.nan
@@ -333,25 +327,22 @@ def numeric_variables(dataset: Any) -> dict[str, Variable]:
     referred = {
         word
         for _, variable in _walk(dataset)
-        for key in _REFERENCES
-        for word in str(attributes(variable).get(key, "")).split()
+        for key, fact in vars(variable).items()
+        if re.fullmatch(_REFERENCE, key)
+        for word in str(fact).split()
     }
-    axes: dict[Any, Dimension] = {}
-    found = {}
+    read_once, found = cache(_read_dimension), {}
     for name, variable in _walk(dataset):
         plain = isinstance(variable.datatype, np.dtype) and variable.datatype.kind in "iuf"
         if plain and variable.dimensions and variable.name not in variable.dimensions:
-            dimensions = variable.get_dims()
-            axes |= {each: read_axis(each) for each in dimensions if each not in axes}
-            chunks = variable.chunking()
             found[name] = Variable(
                 name,
-                tuple(axes[dimension] for dimension in dimensions),
+                tuple(map(read_once, variable.get_dims())),
                 variable.dtype,
-                attributes(variable),
-                chunks if isinstance(chunks, list) else None,
+                vars(variable),
+                None if variable.chunking() == "contiguous" else variable.chunking(),
                 variable.name in referred or name.endswith(("_bnds", "_bounds")),
-                single_level(variable),
+                _single_level(variable),
             )
     return found
 
@@ -403,36 +394,12 @@ def choose_samples(
     long = [axis for axis in axes if axis.size > 1]
     times = [axis for axis in axes if axis.kind == "time"]
     times = [axis for axis in times if axis in long] or times[:1]
-    others = [axis for axis in long if axis.kind not in ("time", "vertical", *_HORIZONTAL)]
+    others = [axis for axis in long if axis.kind not in ("time", "vertical", *_UPRIGHT)]
     # Beside a grid, a dimension such as an ensemble's members might be either rows or features.
-    gridded = any(axis.kind in _HORIZONTAL for axis in long)
+    gridded = any(axis.kind in _UPRIGHT for axis in long)
     candidates = times + others if gridded else times
     if len(axes) == 1:
         candidates = list(axes)
     if len(candidates) != 1 or candidates[0].name not in shared:
         raise InputError(f"{file}: it is not clear along which dimension the rows lie; {choices}")
     return candidates
-
-
-def least_size(dataset: Any) -> int:
-    """Return the bytes that a whole NetCDF 3 file takes, by the format's specification."""
-
-    def padded(size: int) -> int:
-        return size + -size % 4
-
-    def entry(name: str, size: int) -> int:
-        return 4 + padded(len(name.encode())) + size
-
-    def attribute_list(owner: Any) -> int:
-        sizes = {
-            name: len(value) if isinstance(value, str | bytes) else np.asarray(value).nbytes
-            for name, value in attributes(owner).items()
-        }
-        return 8 + sum(entry(name, 8 + padded(size)) for name, size in sizes.items())
-
-    offset = 4 if dataset.data_model == "NETCDF3_CLASSIC" else 8
-    size = 24 + attribute_list(dataset) + sum(entry(name, 4) for name in dataset.dimensions)
-    for name, variable in dataset.variables.items():
-        size += entry(name, 12 + offset + 4 * variable.ndim + attribute_list(variable))
-        size += math.prod(variable.shape) * variable.dtype.itemsize
-    return size

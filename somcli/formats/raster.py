@@ -102,17 +102,20 @@ def _geotiff(raster: Raster, numbers: np.ndarray, palette: Sequence[tuple[int, .
 
 
 def _write_netcdf(path: Path, raster: Raster, numbers: np.ndarray) -> None:
-    from somcli.formats.netcdf import created
+    from somcli.formats.netcdf import Written, write_netcdf
 
     axes = raster.map_axes()
-    with created(path) as dataset:
-        for (name, axis), units in zip(axes.items(), ("north", "east"), strict=True):
-            dataset.createDimension(name, len(axis))
-            dataset.createVariable(name, "f8", (name,))[:] = axis
-            if raster.geographic:
-                dataset[name].units = f"degrees_{units}"
-        dataset.createVariable("superclass", "i4", tuple(axes), fill_value=0)[:] = numbers
-        if axes is not raster.axes and (crs := raster.georeference["crs"]):
-            dataset.createVariable("crs", "i4").crs_wkt = crs.to_wkt()
-            dataset["superclass"].grid_mapping = "crs"
-            dataset["y"].axis, dataset["x"].axis = "Y", "X"
+    crs = None if axes is raster.axes else raster.georeference["crs"]
+    variables: dict[str, Written] = {}
+    for (name, axis), way, letter in zip(axes.items(), ("north", "east"), "YX", strict=True):
+        units = f"degrees_{way}" if raster.geographic else ""
+        variables[name] = (
+            [name],
+            axis.astype(float),
+            {"units": units, "axis": letter if crs else ""},
+        )
+    facts = {"_FillValue": np.int32(0), "grid_mapping": "crs" if crs else ""}
+    variables["superclass"] = list(axes), numbers.astype(np.int32), facts
+    if crs:
+        variables["crs"] = [], np.zeros((), np.int32), {"crs_wkt": crs.to_wkt()}
+    write_netcdf(path, variables)

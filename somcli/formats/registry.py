@@ -95,7 +95,7 @@ FORMATS = (
         seeks=True,
     ),
     Format(
-        "NetCDF", rb"CDF[\x01\x02\x05]|" + _HDF5, (".nc", ".nc4"), "netcdf:NetcdfSource",
+        "NetCDF", rb"CDF[\x01\x02\x05]|" + _HDF5, (".nc", ".nc4"), "netcdf:read_netcdf",
         ("variable", "samples", "area_weights"), library="netCDF4", seeks=True,
     ),
     Format(

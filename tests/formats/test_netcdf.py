@@ -135,6 +135,13 @@ def test_cells_as_rows(path):
     assert "latitudes and longitudes" in refusal(path, samples=["lat", "lon"], area_weights=True)
 
 
+def test_cells_with_no_coordinates_are_not_taken_for_degrees(path):
+    write_netcdf(path, {name: PLAIN[name] for name in ("time", "slp")})
+
+    assert not read(path).table.layout.fields[0].geographic
+    assert "latitudes and longitudes" in refusal(path, area_weights=True)
+
+
 def test_a_table_of_stations(path):
     columns = {"station": ["Oslo", "Bodø"], "rain": [1.0, 2.0], "wind": [3, 4]}
     found = read(write_netcdf(path, {name: ("station", v) for name, v in columns.items()}))

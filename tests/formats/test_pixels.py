@@ -103,6 +103,7 @@ def test_cells_of_a_grid_are_written_with_north_at_the_top():
         classes = out.read(1)
         assert (tuple(out.bounds), out.crs) == ((-1, -0.5, 59, 19.5), "EPSG:4326")
         assert (grid["superclass"][::-1] == classes).all()
+    assert Path("out.nc").read_bytes().endswith(classes[0].astype(">i4").tobytes())
     assert ((classes == classes[0, 0]) == (np.c_[:20] < 5)).all()
     table = run.map("grid.nc")
     assert ((table.superclass == classes[0, 0]) == (table.lat >= 15)).all()
