@@ -4,7 +4,7 @@ SciPy's reader refuses string attributes, sparse rows and accents, and loads the
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -19,7 +19,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns
 from somcli.formats.source import Cells, Source, block_rows
-from somcli.formats.text.lines import TextFile
+from somcli.formats.text.lines import EVERY_LINE, TextFile
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
@@ -59,44 +59,46 @@ def _absent(kind: str) -> str:
     return "0" if kind.lower().startswith(_NUMERIC) else "?"
 
 
+def _uncommented(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines without comments, unless that leaves them blank."""
+    for number, line in lines:
+        before = _BEFORE_COMMENT.match(line) if "%" in line else None
+        if text := (before[0] if before else line).strip():
+            yield number, text
+
+
+def _read_header(text: TextFile) -> tuple[list[tuple[str, str]], range]:
+    """Return each attribute's name and type, and the lines below the header."""
+    attributes: list[tuple[str, str]] = []
+    for number, line in _uncommented(text.numbered()):
+        if line.lower() == "@data" and attributes:
+            return attributes, EVERY_LINE[number:]
+        found = _ATTRIBUTE.fullmatch(line)
+        if found and found[2].lower().startswith((*_NUMERIC, "{", "string", "date")):
+            attributes.append((_unquoted(found[1]), found[2]))
+            check_columns(text.file.name, len(attributes))
+        elif not line.lower().startswith("@relation"):
+            raise InputError(
+                f"{text.file.name}, line {number}: {line[:60]!r} is not a numeric, nominal, "
+                "string or date attribute of an ARFF header; correct or remove it"
+            )
+    raise text.file.damaged("it has no @data line")
+
+
 class ArffSource(Source):
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        self.file = file
         self._text = TextFile(file, data.encoding)
-        lines = self._lines()
-        attributes = self._read_header(lines)
+        attributes, self._data_lines = _read_header(self._text)
         super().__init__(file.name, [name for name, _ in attributes], None)
         kinds = [kind for _, kind in attributes]
         self.declared.text_columns = {
             at for at, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)
         }
         self._absent = list(map(_absent, kinds))
-        shares = [share for _, _, share in islice(lines, block_rows(8 * len(kinds)))]
-        self.estimated_rows = round(len(shares) / shares[-1]) if shares else 0
-
-    def _lines(self) -> Iterator[tuple[int, str, float]]:
-        """Yield what `TextFile.lines` does, without comments and blank lines."""
-        for number, line, share in self._text.lines():
-            uncommented = _BEFORE_COMMENT.match(line) if "%" in line else None
-            if text := (uncommented[0] if uncommented else line).strip():
-                yield number, text, share
-
-    def _read_header(self, lines: Iterator[tuple[int, str, float]]) -> list[tuple[str, str]]:
-        """Return each attribute's name and type, and leave `lines` at the first row."""
-        attributes: list[tuple[str, str]] = []
-        for number, line, _ in lines:
-            if line.lower() == "@data" and attributes:
-                return attributes
-            found = _ATTRIBUTE.fullmatch(line)
-            if found and found[2].lower().startswith((*_NUMERIC, "{", "string", "date")):
-                attributes.append((_unquoted(found[1]), found[2]))
-                check_columns(self.file.name, len(attributes))
-            elif not line.lower().startswith("@relation"):
-                raise InputError(
-                    f"{self.file.name}, line {number}: {line[:60]!r} is not a numeric, nominal, "
-                    "string or date attribute of an ARFF header; correct or remove it"
-                )
-        raise self.file.damaged("it has no @data line")
+        for piece in self._text.pieces(self._data_lines):
+            if n_rows := len(list(_uncommented(piece.numbered()))):
+                self.estimated_rows = round(n_rows / piece.share_read)
+                break
 
     def _row(self, number: int, line: str) -> str:
         """Return the line's unquoted cells, one for each attribute, joined by `_SEPARATOR`."""
@@ -124,12 +126,9 @@ class ArffSource(Source):
         return f"{self.name}, line {numbers[row]}"
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        lines = self._lines()
-        self._read_header(lines)
-        first = 0
-        while block := list(islice(lines, block_rows(8 * len(self.names)))):
+        lines, first = _uncommented(self._text.numbered(self._data_lines)), 0
+        while block := dict(islice(lines, block_rows(8 * len(self.names)))):
             if first + len(block) > start:
-                cells = _columns([self._row(number, line) for number, line, _ in block], columns)
-                place = partial(self._place, [number for number, _, _ in block])
-                yield Cells(first, len(block), cells, place)
+                cells = _columns(list(map(self._row, block, block.values())), columns)
+                yield Cells(first, len(block), cells, partial(self._place, list(block)))
             first += len(block)

@@ -3,8 +3,7 @@
 import math
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -19,8 +18,8 @@ from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_pac
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.source import Cells, LoadedColumns, Source
-from somcli.formats.structure.header import TAIL_ROWS, Row, find_header, head_rows
-from somcli.formats.structure.totals import BodyFinder
+from somcli.formats.structure.header import Row, find_header, head_rows
+from somcli.formats.structure.totals import TAIL_ROWS, Body
 from somcli.formats.structure.transposing import with_samples_in_rows
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
@@ -178,6 +177,11 @@ def _is_filled(cells: list[Any]) -> bool:
     return any(not isinstance(cell, str) or cell.strip() for cell in cells)
 
 
+def _rows(grid: list[list[Any]], numbers: Iterable[int], mark: str) -> Iterator[Row]:
+    for number in numbers:
+        yield Row(number, number, [_cell_text(cell, mark).strip() for cell in grid[number - 1]])
+
+
 def sheet_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
     return with_samples_in_rows(SheetSource(file, data, layout), data)
 
@@ -189,54 +193,35 @@ class SheetSource(LoadedColumns):
         sheet, grid, other_sheets = _load_sheet(file, data.sheet)
         name = f"{file.name}, sheet {sheet!r}"
         filled = [number for number, cells in enumerate(grid, 1) if _is_filled(cells)]
-        last_filled = filled[-1] if filled else 0
-        end = max(0, last_filled - (data.skip_footer or 0))
-        filled = [number for number in filled if (data.skip or 0) < number <= end]
-
-        def rows(numbers: list[int], decimal: str = ".") -> list[Row]:
-            return [
-                Row(n, n, [_cell_text(c, decimal).strip() for c in grid[n - 1]]) for n in numbers
-            ]
-
+        stop = max(filled, default=0) + 1
+        end = stop - (data.skip_footer or 0)
+        filled = [number for number in filled if (data.skip or 0) < number < end]
         first = filled[: head_rows(len(grid[0]) if grid else 1)]
-        header = find_header(rows(first), name, "row", data, layout)
-        below = grid[header.first_line - 1 : end]
-        number_format = _number_format(below, header.kept, data)
-        mark = number_format.decimal
-        columns = {
-            index: arrow.texts(_cell_text(cells[index], mark) or None for cells in below)
-            for index in header.kept
-        }
-        finder = BodyFinder(rows(first, mark), header, f"{name}, row", data, number_format)
-        every = (rows([number], mark)[0] for number in filled if number >= header.first_line)
-        subtotals, notes = finder.subtotals(every)
-        filled = [number for number in filled if number not in subtotals]
+        header = find_header(list(_rows(grid, first, ".")), name, "row", data, layout)
 
-        def between(top: int, bottom: int) -> np.ndarray:
-            return np.setdiff1d(np.arange(top, bottom + 1), np.array(list(subtotals), int))
+        lines = range(header.first_line, end)
+        filled = [number for number in filled if number in lines]
+        stored = [[grid[number - 1][at] for number in lines] for at in range(header.width)]
+        self.number_format = _number_format(stored, data)
+        mark = self.number_format.decimal
+        texts = [arrow.texts(_cell_text(cell, mark) or None for cell in cells) for cells in stored]
+        head = list(_rows(grid, first, mark))
+        body = Body(header, head, lines, data, self.number_format, lambda number: stop - number)
+        notes = body.drop_subtotals(_rows(grid, filled, mark))
 
-        def cells_at(numbers: np.ndarray, some: Sequence[int]) -> list[pa.Array]:
-            return [columns[at].take(arrow.from_numpy(numbers - header.first_line)) for at in some]
+        def numbers(some: range) -> np.ndarray:
+            return np.array([number for number in some if number not in body.subtotals], int)
 
-        body = finder.find(
-            rows([number for number in filled[-TAIL_ROWS:] if number >= header.first_line], mark),
-            lambda some, last: [cells_at(between(header.first_line, last), some)],
-            lambda number: last_filled - number + 1,
-            is_short=True,
-        )
-        self._row_numbers = between(body.first_line, body.last_line)
-        for number in self._row_numbers.tolist():
-            cells = grid[number - 1]
-            for stray in (*cells[: header.kept.start], *cells[header.kept.stop :]):
-                if _cell_text(stray).strip():
-                    raise InputError(
-                        f"{name}, row {number}: {_cell_text(stray)[:60]!r} stands outside the "
-                        "table; remove it, or give that column a name"
-                    )
-        within = cells_at(self._row_numbers, header.kept)
-        super().__init__(name, header.headings, within, header.declared, named=header.named)
-        self.number_format = number_format
-        self.notes += [*header.notes, *notes, *body.notes]
+        def columns(some: range) -> list[pa.Array]:
+            indices = arrow.from_numpy(numbers(some) - lines.start)
+            return [cells.take(indices) for cells in texts]
+
+        tail = list(_rows(grid, filled[-TAIL_ROWS:], mark))
+        notes += body.trim(tail, lambda some: [columns(some)[header.kept.start :]], both_ends=True)
+        self.name, self._row_numbers = name, numbers(body.lines)
+        kept = header.without_margins(columns(body.lines), self.row_place(0))
+        super().__init__(name, header.headings, kept, header.declared, named=header.named)
+        self.notes += [*header.notes, *notes]
         if other_sheets:
             self.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
 
@@ -251,9 +236,7 @@ class SheetSource(LoadedColumns):
             yield block
 
 
-def _number_format(rows: list[list[Any]], kept: range, data: Data) -> NumberFormat:
+def _number_format(columns: list[list[Any]], data: Data) -> NumberFormat:
     """Find the format of the numbers that are stored as text. The others need none."""
-    columns = ([c if isinstance(c := cells[at], str) else "" for cells in rows] for at in kept)
-    texts = [arrow.texts(cells) for cells in columns if any(cells)]
-    found = NumberFormat.found(texts or [arrow.texts([])], data.decimal)
-    return replace(found, flagged=bool(data.flags))
+    texts = ([cell if isinstance(cell, str) else "" for cell in cells] for cells in columns)
+    return NumberFormat.found([arrow.texts(cells) for cells in texts if any(cells)], data)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from somcli.config.data import Data
 from somcli.formats import arrow
 
 PLACEHOLDERS = ("?", "..", "...", "…", ":")
@@ -157,22 +158,17 @@ class NumberFormat:
 
     @classmethod
     def found(
-        cls,
-        columns: Sequence[pa.Array],
-        decimal: str | None,
-        separator: str = "",
-        *,
-        whole: bool = True,
+        cls, columns: Sequence[pa.Array], data: Data, separator: str = "", *, whole: bool = True
     ) -> "NumberFormat":
         """Take the user's mark, or the one that more cells prove. `whole` means no rows follow."""
-        customary = _CUSTOMARY_MARK.get(separator)
+        customary, flagged = _CUSTOMARY_MARK.get(separator), bool(data.flags)
         proofs, marks = _survey(columns)
-        if decimal or any(proofs.values()):
-            mark = decimal or max(proofs, key=proofs.__getitem__)
+        if data.decimal or any(proofs.values()):
+            mark: str = data.decimal or max(proofs, key=proofs.__getitem__)
             firm = _OTHER_MARK[mark] in (*marks, customary)
-            return cls(mark, "", DecimalMark(mark, "firm" if firm else "decimals"))
+            return cls(mark, "", DecimalMark(mark, "firm" if firm else "decimals"), flagged=flagged)
         doubtful = ".," if customary == "," else ","
-        return cls(".", doubtful, None, marks or (None if whole else ""), customary)
+        return cls(".", doubtful, None, marks or (None if whole else ""), customary, flagged)
 
     def read(self, cells: pa.Array, markers: Sequence[str]) -> np.ndarray:
         """Return correctly rounded floats: NaN if missing, and infinite if a cell is no number."""
@@ -258,7 +254,7 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
 
     Only columns of numbers count, so that a list such as 1,2 among others proves nothing.
     """
-    cells = pa.concat_arrays(columns)
+    cells = pa.concat_arrays([*columns, arrow.texts([])])
     if not arrow.holds_any(cells, ",."):
         return {".": 0, ",": 0}, ""
     if not arrow.holds_any(cells, ","):  # Then the first cells may do.

@@ -5,20 +5,21 @@ Our tables are mostly numbers, so the header is the row with words above the num
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats import arrow
 from somcli.formats.layout import Layout
 from somcli.formats.names import folded
 from somcli.formats.numbers import has_symbol, is_missing, is_number, resembles_number
 from somcli.formats.source import Declared
 from somcli.formats.structure.number_names import judge_first_row
-
-TAIL_ROWS = 100
-"""This many of the last rows may be totals and footnotes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,8 @@ _ORANGE_ROLES = {"class", "meta", "ignore", "weight"}
 class Header:
     """A header gives the names and extent of the columns, and the line where the rows begin."""
 
+    place: str
+    """This starts a message, as "a.csv, line" does, and a number completes it."""
     headings: list[str]
     """There is one for each column in `kept`, which is blank if the column has no name."""
     named: bool
@@ -77,6 +80,22 @@ class Header:
     """The first cells of these columns are mostly numbers."""
     notes: Sequence[str] = ()
     declared: Declared = field(default_factory=Declared)
+    n_rows: int | None = None
+    """This is set if the file states its number of rows."""
+
+    def without_margins(
+        self, columns: list[pa.Array], place: Callable[[int], str]
+    ) -> list[pa.Array]:
+        """Return the table's columns, and refuse a value in those beside them."""
+        for index in (*range(self.kept.start), *range(self.kept.stop, self.width)):
+            filled = arrow.to_flags(pc.not_equal(arrow.trimmed(columns[index]), ""))
+            if filled.any():
+                row = int(filled.argmax())
+                raise InputError(
+                    f"{place(row)}: {columns[index][row].as_py()[:60]!r} stands in "
+                    f"column {index + 1}, outside the table; remove it, or give that column a name"
+                )
+        return columns[self.kept.start : self.kept.stop]
 
 
 class _Finder:
@@ -325,7 +344,9 @@ def find_header(
         kept = range(filled[0], filled[-1] + 1)
     numeric = [index for index in finder.numeric if index in kept]
     headings = [cells[index] for index in kept]
-    found = Header(headings, header is not None, len(cells), kept, first_line, numeric, notes)
+    found = Header(
+        finder.place, headings, bool(header), len(cells), kept, first_line, numeric, notes
+    )
     return _with_orange_roles(found, *described) if len(described) == 2 else found
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice, pairwise, product, takewhile
 
@@ -21,6 +20,8 @@ _TOTAL = (
 )
 _MEAN = r"mean|average|avg|mittel\w*|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|среднее|平均"
 _OTHER = r"min(imum)?|max(imum)?|median|sd|sem?|std?[. ]*dev\w*|std|standard \w+|var\w*|count|n"
+TAIL_ROWS = 100
+"""This many of the last rows may be totals and footnotes."""
 _MOST_COLUMNS = 20
 _TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
 """At most this many rows at the top, and at the bottom, are taken for totals."""
@@ -53,14 +54,10 @@ class TotalsJudge:
     """This tests whether rows are sums or means of others, in a few of the numeric columns."""
 
     def __init__(
-        self,
-        head: Sequence[Row],
-        numeric: Sequence[int],
-        number_format: NumberFormat,
-        markers: Sequence[str],
+        self, header: Header, head: Sequence[Row], number_format: NumberFormat, data: Data
     ) -> None:
-        self.columns = list(numeric[:: len(numeric) // _MOST_COLUMNS + 1])
-        self._format, self._markers = number_format, markers
+        self._columns = header.numeric[:: len(header.numeric) // _MOST_COLUMNS + 1]
+        self._kept, self._format, self._markers = header.kept, number_format, data.markers
         self._lines = np.array([row.line for row in head])
         self._head = self._values(head)
         some = self._head[:6].T.tolist()
@@ -71,8 +68,8 @@ class TotalsJudge:
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
     def _values(self, rows: Sequence[Row]) -> np.ndarray:
-        cells = arrow.texts(row.cells[at] for row in rows for at in self.columns)
-        return self._numbers(cells).reshape(len(rows), len(self.columns))
+        cells = arrow.texts(row.cells[at] for row in rows for at in self._columns)
+        return self._numbers(cells).reshape(len(rows), len(self._columns))
 
     def _head_without(self, rows: Sequence[Row]) -> np.ndarray:
         return np.nan_to_num(self._head[~np.isin(self._lines, [row.line for row in rows])])
@@ -82,10 +79,11 @@ class TotalsJudge:
         return np.minimum(count / 2, np.sqrt(count)) * self._digits
 
     def add_up(self, blocks: Iterable[Sequence[pa.Array]]) -> np.ndarray:
-        """Return each column's sum and count, over `blocks` that hold `self.columns`."""
+        """Return each column's sum and count, over `blocks` of the table's columns."""
         sums = _sums(self._head[:0])
         for block in blocks:
-            sums += _sums(self._numbers(pa.concat_arrays(block)).reshape(len(block), -1).T)
+            cells = pa.concat_arrays([block[self._kept.index(at)] for at in self._columns])
+            sums += _sums(self._numbers(cells).reshape(len(self._columns), -1).T)
         return sums
 
     def may_be_total(self, row: Row, tail: Sequence[Row], n_rows: float) -> bool:
@@ -170,98 +168,92 @@ class TotalsJudge:
         return runs
 
 
-@dataclass(frozen=True)
 class Body:
-    """The body is the lines that hold data, without totals and footnotes at either end."""
+    """The body is the lines that hold data, without totals and footnotes.
 
-    first_line: int
-    last_line: int
-    notes: Sequence[str] = ()
-
-
-class BodyFinder:
-    """This finds a table's body. It is made from the first rows, and later shown the last."""
+    It is made from the first rows, and trimmed once the last have been seen. `footer_from` gives
+    the `data.skip_footer` that would cut the table at a line.
+    """
 
     def __init__(
         self,
-        head: Sequence[Row],
         header: Header,
-        place: str,
+        head: Sequence[Row],
+        lines: range,
         data: Data,
         number_format: NumberFormat,
+        footer_from: Callable[[int], int],
     ) -> None:
-        """`place` is the start of a message, such as "a.csv, line", which a number completes."""
-        self._header, self._place, self._data = header, place, data
-        self._head = [row for row in head if row.line >= header.first_line and self._fits(row)]
-        self._top = self._head[: _TOP_TOTALS + 1]
-        self._totals = TotalsJudge(self._head, header.numeric, number_format, data.markers)
+        self.lines, self.is_trimmed = lines, False
+        self.subtotals: set[int] = set()
+        """These of the lines are left out."""
+        self._header, self._place, self._data = header, header.place, data
+        self._footer_from = footer_from
+        self._head = [row for row in head if row.line in lines and self._fits(row)]
+        self._totals = TotalsJudge(header, self._head, number_format, data)
         self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not header.numeric
 
-    def subtotals(self, rows: Iterable[Row]) -> tuple[set[int], list[str]]:
-        """Return the lines to leave out, and a note. `rows` are those below the header."""
+    def drop_subtotals(self, rows: Iterable[Row]) -> list[str]:
+        """Find the subtotals among the rows below the header, and return a note on them."""
         if self._keeps_all:
-            return set(), []
+            return []
         most = None if self._data.totals else max(200, _SEARCHED_CELLS // self._header.width)
         rows = list(filter(self._fits, islice(rows, most)))
         found = self._totals.subtotals(rows) if rows else []
         if not found or (len(found) == 1 and found[0] in (rows[0], *rows[-_BOTTOM_TOTALS:])):
-            return set(), []  # A lone total at either end is left to `find`.
+            return []  # A lone total at either end is left to `trim`.
         numbers = ", ".join(str(row.line) for row in found[:6]) + (", …" if found[6:] else "")
         if not self._data.totals:
             raise InputError(
                 f"{self._place} {numbers}: totals or subtotals of the rows beside them; set "
                 "data.totals to drop to leave out all such rows, or to keep if they are data"
             )
-        self._top = [row for row in self._head if row not in found][: _TOP_TOTALS + 1]
-        lines = {line for row in found for line in range(row.line, row.last_line + 1)}
-        return lines, [f"{self._place} {numbers}: passed over {len(found):,} rows of totals"]
+        self.subtotals = {line for row in found for line in range(row.line, row.last_line + 1)}
+        self._head = [row for row in self._head if row.line not in self.subtotals]
+        return [f"{self._place} {numbers}: passed over {len(found):,} rows of totals"]
 
     def may_begin_with_totals(self) -> bool:
-        if self._keeps_all or not self._top:
+        if self._keeps_all or not self._head:
             return False
-        return self._totals.may_be_total(self._top[0], [], np.inf)
+        return self._totals.may_be_total(self._head[0], [], np.inf)
 
-    def find(
+    def trim(
         self,
         tail: Sequence[Row],
-        read: Callable[[Sequence[int], int], Iterable[Sequence[pa.Array]]],
-        footer_from: Callable[[int], int],
+        read: Callable[[range], Iterable[Sequence[pa.Array]]],
         *,
-        is_short: bool,
-    ) -> Body:
-        """Return the body, given the last filled rows in `tail`.
+        both_ends: bool,
+    ) -> list[str]:
+        """Cut off totals and footnotes, given the last filled rows, and return notes on them.
 
-        `read` yields some columns down to some line, and `footer_from` gives the `data.skip_footer`
-        that would cut at a line. A table that is not short is read only if a row at one of its ends
-        may be a total.
+        `read` yields the columns in some lines. Without `both_ends`, the first rows are in use and
+        must stay, and the table is added up only if one of the last rows may be a total.
         """
-        first_line = self._header.first_line
+        tail = [row for row in tail if row.line not in self.subtotals]
         footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
+        if len(footnotes) == len(tail) or not self._header.numeric or self._data.skip_footer == 0:
+            footnotes = []
         records = tail[: len(tail) - len(footnotes)]
-        if not records or not self._header.numeric or self._data.skip_footer == 0:
-            return Body(first_line, tail[-1].last_line if tail else first_line - 1)
         last = list(takewhile(self._fits, reversed(records)))[:_BOTTOM_TOTALS][::-1]
+        others = list(filter(self._fits, records[:-_BOTTOM_TOTALS]))
+        suspects = (self._totals.may_be_total(row, others, last[-1].line) for row in last)
         top: Sequence[Row] = []
         bottom: Sequence[Row] = []
-        others = list(filter(self._fits, records[:-_BOTTOM_TOTALS]))
-        suspects = (
-            self._totals.may_be_total(row, others, records[-1].line)
-            for row in (*self._top[:1], *last)
-        )
-        if last and not self._keeps_all and (is_short or any(suspects)):
-            sums = self._totals.add_up(read(self._totals.columns, records[-1].last_line))
-            top, bottom = self._find_totals(last, sums, footer_from)
+        if last and not self._keeps_all and (both_ends or any(suspects)):
+            sums = self._totals.add_up(read(range(self.lines.start, last[-1].last_line + 1)))
+            top, bottom = self._find_totals(_TOP_TOTALS if both_ends else 0, last, sums)
         notes = [
             f"{self._place} {r.line} holds totals and was passed over" for r in (*top, *bottom)
         ]
         kept = records[: len(records) - len(bottom)]
-        if not bottom:
-            kept = [*kept, *self._rows_without_numbers(records[-1], footnotes, footer_from)]
+        if footnotes and not bottom:
+            kept += self._rows_without_numbers(records[-1], footnotes)
         if passed := tail[len(kept) + len(bottom) :]:
             notes.append(f"{self._place} {passed[0].line} begins footnotes, which were passed over")
-        if top:
-            first_line = self._top[len(top)].line
-        return Body(first_line, kept[-1].last_line if kept else bottom[0].line - 1, notes)
+        start = self._head[len(top)].line if top else self.lines.start
+        stop = bottom[0].line if bottom else start
+        self.lines, self.is_trimmed = range(start, kept[-1].last_line + 1 if kept else stop), True
+        return notes
 
     def _fits(self, row: Row) -> bool:
         return len(row.cells) == self._header.width
@@ -276,9 +268,7 @@ class BodyFinder:
             return not has_numbers and any(map(self._is_word, row.cells))
         return sum(map(self._is_word, row.cells)) > sum(map(is_number, row.cells))
 
-    def _rows_without_numbers(
-        self, last_record: Row, footnotes: Sequence[Row], footer_from: Callable[[int], int]
-    ) -> list[Row]:
+    def _rows_without_numbers(self, last_record: Row, footnotes: Sequence[Row]) -> list[Row]:
         """Return the seeming footnotes that adjoin the table, as a row may hold only its id."""
         rows = []
         for above, row in pairwise([last_record, *footnotes]):
@@ -291,20 +281,21 @@ class BodyFinder:
                     raise InputError(
                         f"{self._place} {row.line}: {word[:60]!r} is not a number; correct it or, "
                         "if it belongs to a footer, set data.skip_footer to "
-                        f"{footer_from(footnotes[0].line)}"
+                        f"{self._footer_from(footnotes[0].line)}"
                     )
             rows.append(row)
         return rows
 
     def _find_totals(
-        self, last_rows: Sequence[Row], sums: np.ndarray, footer_from: Callable[[int], int]
+        self, most_top: int, last_rows: Sequence[Row], sums: np.ndarray
     ) -> tuple[Sequence[Row], Sequence[Row]]:
         """Return the most rows at the top and at the bottom that sum up the rest."""
         followed = None
-        choices = product(range(max(1, len(self._top))), range(len(last_rows) + 1))
+        most_top = min(most_top, max(0, len(self._head) - 1))
+        choices = product(range(most_top + 1), range(len(last_rows) + 1))
         for n_top, n_bottom in sorted(choices, key=sum, reverse=True)[:-1]:
-            top, bottom = self._top[:n_top], last_rows[len(last_rows) - n_bottom :]
-            if top and bottom and self._top[n_top].line >= bottom[0].line:
+            top, bottom = self._head[:n_top], last_rows[len(last_rows) - n_bottom :]
+            if top and bottom and self._head[n_top].line >= bottom[0].line:
                 continue
             verdicts = self._totals.are_totals([*top, *bottom], sums)
             pairs = zip(verdicts, [*top, *bottom], strict=True)
@@ -315,13 +306,13 @@ class BodyFinder:
         if followed:
             raise InputError(
                 f"{self._place} {followed.line} holds the totals of the rows above, yet more rows "
-                f"follow; set data.skip_footer to {footer_from(followed.line)} to pass over them "
-                "all, or to 0 to keep them"
+                f"follow; set data.skip_footer to {self._footer_from(followed.line)} to pass over "
+                "them all, or to 0 to keep them"
             )
         if self._totals.outweighs_others(row := last_rows[-1], sums):
             raise InputError(
                 f"{self._place} {row.line} is called a total, but is not the sum of the rows "
-                f"above; set data.skip_footer to "
-                f"{footer_from(row.line)} to pass over it, or to 0 to keep it"
+                f"above; set data.skip_footer to {self._footer_from(row.line)} to pass over it, "
+                "or to 0 to keep it"
             )
         return [], []

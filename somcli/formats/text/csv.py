@@ -2,15 +2,13 @@
 
 import codecs
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from somcli.config.data import Data
@@ -19,46 +17,108 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
-from somcli.formats.limits import check_loadable
+from somcli.formats.limits import MAX_LINE, check_loadable
 from somcli.formats.numbers import NumberFormat, is_number
 from somcli.formats.source import Cells, Source
-from somcli.formats.structure.header import TAIL_ROWS, Header, Row, find_header
-from somcli.formats.structure.totals import Body, BodyFinder
+from somcli.formats.structure.header import Header, Row, find_header
+from somcli.formats.structure.totals import TAIL_ROWS, Body
 from somcli.formats.structure.transposing import with_samples_in_rows
 from somcli.formats.text.dialect import Dialect, find_dialect, named_dialect
-from somcli.formats.text.lines import Mark, Piece, TextFile
-from somcli.formats.text.som_formats import TextLayout, declared_layout
+from somcli.formats.text.lines import EVERY_LINE, Piece, TextFile
+from somcli.formats.text.som_formats import declared_layout
 
 _MOST_THREADS = 4
 """One thread decodes for all, and cannot feed more."""
 _PLAINLY_MISSING = ["", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 """These are the commonest of `numbers.MISSING`, which Arrow can blank as it parses."""
+_TAIL_CHARACTERS = 1 << 16
+"""Totals and footnotes are sought in this much, or in `TAIL_ROWS` lines if that is less."""
+
+
+def _joined(pieces: Sequence[Piece], *, is_last: bool) -> Piece:
+    lines = range(pieces[0].lines.start, pieces[-1].lines.stop)
+    return Piece("".join(piece.text for piece in pieces), lines, pieces[-1].share_read, is_last)
 
 
 class Parser:
+    """This divides a text file into pieces of whole rows, and a piece into columns."""
+
     def __init__(
         self, text: TextFile, dialect: Dialect, header: Header, head: Sequence[Row]
     ) -> None:
-        self._text, self._dialect, self.header = text, dialect, header
+        self._text, self._dialect, self._header = text, dialect, header
+        self._filler = f' \t\n"{dialect.separator}'
+        """A blank row holds only these characters."""
         double_spaced = len(head) > 2 and all(b.is_apart_from(a) for a, b in pairwise(head))
         self._empty_lines_are_rows = header.width == 1 and not double_spaced
         """A single column has no separator to show a blank cell by."""
 
+    def _whole_rows(self, lines: range) -> Iterator[Piece]:
+        """Yield the lines as strict CSV, in pieces that never end within a quoted cell."""
+        line, carried = lines.start, ""
+        for piece in self._text.pieces(lines, self._header.width):
+            tidy = self._dialect.tidy(carried + piece.text)
+            end = self._dialect.whole_rows(tidy)
+            carried = tidy[end:]
+            stop = piece.lines.stop - carried.count("\n")
+            if len(carried) > MAX_LINE:
+                raise self._text.too_long(stop)
+            if end:
+                yield replace(piece, text=tidy[:end], lines=range(line, stop))
+            line = stop
+        if carried:
+            raise InputError(
+                f"{self._header.place} {line}: a quote opens in {carried[:40]!r} and is never "
+                "closed; close or remove it"
+            )
+
+    def pieces(self, lines: range) -> Iterator[Piece]:
+        """Yield pieces of whole rows. The last holds all the rows that may be totals or notes."""
+        held: list[Piece] = []
+        for piece in self._whole_rows(lines):
+            # Rows may come after any number of blank ones, and only then are those rows too.
+            filled = piece.text.rstrip(self._filler)
+            if held and (len(filled) > 4 * _TAIL_CHARACTERS or filled.count("\n") > TAIL_ROWS):
+                yield _joined(held, is_last=False)
+                held = []
+            held.append(piece)
+        if held:
+            yield _joined(held, is_last=True)
+
+    def rows(self, piece: Piece) -> Iterator[Row]:
+        """Yield the same rows that Arrow finds, and those that it refuses."""
+        for row in self._dialect.rows(piece.text, piece.lines.start):
+            if any(row.cells) or len(row.cells) == self._header.width or self._empty_lines_are_rows:
+                yield row
+
+    def last_rows(self, piece: Piece) -> list[Row]:
+        """Return the last rows that are not blank."""
+        text = piece.text[: piece.text.find("\n", len(piece.text.rstrip(self._filler))) + 1]
+        start = len(text)
+        for n_lines in range(TAIL_ROWS + 1):
+            start = max(0, text.rfind("\n", 0, start))
+            if n_lines > 3 and len(text) - start > _TAIL_CHARACTERS:
+                break
+        start = self._dialect.whole_rows(text[: start + 1]) if start else 0
+        rows = self._dialect.rows(text[start:], piece.lines.start + text.count("\n", 0, start))
+        return [row for row in rows if any(row.cells)]
+
     def _read(
-        self,
-        piece: Piece,
-        on_wrong_width: Callable[[Any], str],
-        numeric: Collection[int],
-        mark: str,
+        self, piece: Piece, numeric: Collection[int] = (), mark: str = ".", *, strict: bool = True
     ) -> list[pa.Array]:
-        types = dict.fromkeys(map(str, range(self.header.width)), pa.string())
-        if not piece.content:
+        """Return every column. A row of the wrong width is an error if `strict` and not blank."""
+
+        def on_wrong_width(row: Any) -> str:
+            return "error" if strict and row.text.strip(self._filler).strip() else "skip"
+
+        types = dict.fromkeys(map(str, range(self._header.width)), pa.string())
+        if not (content := piece.text.encode(errors="replace")):
             return [arrow.texts([])] * len(types)
-        types |= dict.fromkeys((str(self.header.kept[index]) for index in numeric), pa.float64())
+        types |= dict.fromkeys((str(self._header.kept[index]) for index in numeric), pa.float64())
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(piece.content),
+            pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
-                column_names=list(types), use_threads=False, block_size=len(piece.content) + 1
+                column_names=list(types), use_threads=False, block_size=len(content) + 1
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._dialect.separator,
@@ -73,93 +133,69 @@ class Parser:
                 check_utf8=False,
             ),
         )
-        return [column.combine_chunks() for column in table.columns]
+        return [column.chunk(0) for column in table.combine_chunks().columns]
 
-    def sample(self, piece: Piece) -> list[pa.Array]:
-        """Return the columns as strings, without the rows that have the wrong width."""
-        return self._read(piece, lambda _: "skip", (), ".")
+    def number_format(self, piece: Piece, data: Data) -> NumberFormat:
+        columns = self._read(piece, strict=False)
+        return NumberFormat.found(columns, data, self._dialect.separator, whole=piece.is_last)
 
     def parse(
         self, piece: Piece, number_format: NumberFormat, numeric: Collection[int] = ()
     ) -> list[pa.Array]:
         """Return the kept columns as strings, or the `numeric` ones as floats if all are plain."""
-        filler = dict.fromkeys([ord(self._dialect.separator), ord('"')])
-
-        def on_wrong_width(row: Any) -> str:
-            return "error" if row.text.translate(filler).strip() else "skip"
-
-        if "." in number_format.doubtful and b"." in piece.content:
+        if "." in number_format.doubtful and "." in piece.text:
             numeric = ()
         try:
-            columns = self._read(piece, on_wrong_width, numeric, number_format.decimal)
+            columns = self._read(piece, numeric, number_format.decimal)
         except pa.ArrowInvalid as error:
             if numeric:
                 return self.parse(piece, number_format)
             self._check_quotes(piece)
             raise self._wrong_width(piece) or self._text.file.damaged(error) from error
-        if len(columns[0]) < piece.n_lines:
+        if len(columns[0]) < len(piece.lines):
             self._check_quotes(piece)
-        kept = self.header.kept
-        for index in (*range(kept.start), *range(kept.stop, self.header.width)):
-            filled = arrow.to_flags(pc.not_equal(arrow.trimmed(columns[index]), ""))
-            if filled.any():
-                row = int(filled.argmax())
-                raise InputError(
-                    f"{self.place(piece, row)}: {columns[index][row].as_py()[:60]!r} stands in "
-                    f"column {index + 1}, outside the table; remove it, or give that column a name"
-                )
-        return columns[kept.start : kept.stop]
-
-    def _rows(self, piece: Piece) -> Iterator[Row]:
-        """Yield the same rows that Arrow finds, and those that it refuses."""
-        for row in self._dialect.rows(piece.content.decode(), piece.line):
-            if any(row.cells) or len(row.cells) == self.header.width or self._empty_lines_are_rows:
-                yield row
+        return self._header.without_margins(columns, partial(self.place, piece))
 
     def place(self, piece: Piece, row: int) -> str:
-        found = next(islice(self._rows(piece), row, None), None)
-        return f"{self._text.file.name}, line {found.line if found else piece.line}"
+        found = next(islice(self.rows(piece), row, None), None)
+        return f"{self._header.place} {found.line if found else piece.lines.start}"
 
     def footer_from(self, line: int) -> int:
         """Return the `data.skip_footer` that passes over this line and those below."""
         return self._text.last_line - line + 1
 
     def _check_quotes(self, piece: Piece) -> None:
-        if b'"' not in piece.content:
-            return
-        width, numeric = self.header.width, self.header.numeric
-        if lines := self._dialect.swallowed_rows(piece.content.decode(), width, numeric):
-            first, last = (piece.line + line for line in lines)
+        if lines := self._dialect.swallowed_rows(piece.text, self._header):
+            first, last = (piece.lines.start + line for line in lines)
             raise InputError(
-                f"{self._text.file.name}, line {first}: a quote opens here and closes in line "
+                f"{self._header.place} {first}: a quote opens here and closes in line "
                 f"{last}, which would make one cell of {last - first + 1} rows; remove the stray "
                 'quotes, or write such a cell as "3"" pipe"'
             )
 
     def _wrong_width(self, piece: Piece) -> InputError | None:
-        width, separator = self.header.width, self._dialect.separator
-        rows = (row for row in self._rows(piece) if any(row.cells))
-        if (row := next((row for row in rows if len(row.cells) != width), None)) is None:
+        header, separator = self._header, self._dialect.separator
+        rows = (row for row in self.rows(piece) if any(row.cells))
+        if (row := next((row for row in rows if len(row.cells) != header.width), None)) is None:
             return None
         line, count = separator.join(row.cells), len(row.cells)
-        below = list(islice(rows, TAIL_ROWS)) if piece.is_last else None
-        if separator == "\t" and count > width == len(line.split()):
+        if separator == "\t" and count > header.width == len(line.split()):
             remedy = "set data.separator to space, for which a run of tabs counts as one"
         elif self._dialect.cell:
             remedy = "put quotes around cells that hold spaces, or save fixed-width text as CSV"
         else:
             remedy = "put quotes around cells that hold the separator, or set data.separator"
-        if row.line < self.header.first_line + 10 and not any(map(is_number, row.cells[:1])):
+        if row.line < header.first_line + 10 and not is_number(row.cells[0]):
             remedy += f". If the table begins below it, set data.skip to {row.last_line}"
-        ends_table = below is not None and all(len(other.cells) != width for other in below[3:])
-        if ends_table and row.line > self.header.first_line:
+        ends_table = all(len(below.cells) != header.width for below in islice(rows, 3, TAIL_ROWS))
+        if piece.is_last and ends_table and row.line > header.first_line:
             remedy += (
                 f". If it begins a footer, set data.skip_footer to {self.footer_from(row.line)}"
             )
         cells = "1 cell" if count == 1 else f"{count} cells"
-        other = "the header has" if self.header.named else "the other lines have"
+        other = "the header has" if header.named else "the other lines have"
         return InputError(
-            f"{self._text.file.name}, line {row.line} has {cells}, but {other} {width}: "
+            f"{header.place} {row.line} has {cells}, but {other} {header.width}: "
             f"{line[:60]!r}; correct the line, {remedy}"
         )
 
@@ -169,103 +205,76 @@ def text_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
 
 
 def _find_layout(
-    text: TextFile, last_line: int | None, data: Data, layout: Layout | None
-) -> tuple[TextLayout, list[Row]]:
+    text: TextFile, lines: range, data: Data, layout: Layout | None
+) -> tuple[Dialect, Header, list[Row]]:
     """Return the dialect and the header, and the first rows that they were found from."""
-    name, line, head = text.file.name, (data.skip or 0) + 1, text.head(data.skip or 0, last_line)
+    name, line, head = text.file.name, lines.start, text.head(lines)
     told = any(key is not None for key in (data.skip, data.header, data.separator))
-    if not told and (declared := declared_layout(head, name, text)):
-        return declared, []
+    if not told and (declared := declared_layout(head, text)):
+        return *declared, []
     if hint := re.match(r'"?sep=(.)"?[,;\t ]*\n', head, re.IGNORECASE):
         line, head = line + 1, head[hint.end() :]
     separator = data.separator or (hint[1] if hint else None)
     dialect = named_dialect(separator) if separator else find_dialect(head, name)
     rows = dialect.first_rows(head, line, name)
-    return TextLayout(dialect, find_header(rows, name, "line", data, layout)), rows
+    return dialect, find_header(rows, name, "line", data, layout), rows
 
 
 class TextSource(Source):
-    """This reads a text file in pieces, and remembers where they begin for later passes."""
+    """This reads a text file in pieces. Totals at its end are sought when a pass gets there."""
 
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        self._text = TextFile(file, data.encoding)
-        self._last_line = self._text.last_line - data.skip_footer if data.skip_footer else None
-        found, head = _find_layout(self._text, self._last_line, data, layout)
-        self.dialect, header = found.dialect, found.header
+        text = TextFile(file, data.encoding)
+        stop = text.last_line + 1 - data.skip_footer if data.skip_footer else EVERY_LINE.stop
+        self.dialect, header, head = _find_layout(
+            text, range((data.skip or 0) + 1, stop), data, layout
+        )
         super().__init__(file.name, header.headings, None, header.declared, named=header.named)
         self.separator = "," if self.dialect.cell else self.dialect.separator
-        self._declared_rows = found.n_rows
-        if not (codec := codecs.lookup(self._text.encoding).name).startswith("utf-8"):
+        self._declared_rows = header.n_rows
+        if not (codec := codecs.lookup(text.encoding).name).startswith("utf-8"):
             usual_name = codec.upper().replace("CP125", "Windows-125")
             self.note(f"{self.name} was read as {usual_name} text (data.encoding: {codec})")
         self.notes += header.notes
-        self._parser = Parser(self._text, self.dialect, header, head)
-        self._start = self._text.mark(header.first_line)
-        self._marks = [(0, self._start)]
-        """Each pair is a row number and where that row begins, as far as has been read."""
-        self._subtotals: set[int] = set()
-        self._body_finder: BodyFinder | None = None
-        """This is kept until the end of the table has been seen."""
-        if first := next(self._pieces(self._start), None):
-            self._survey(first, head, data)
+        self._parser = parser = Parser(text, self.dialect, header, head)
+        self._marks: list[tuple[int, int]] = []
+        """Each pair is a row's number and its line, as far as has been read."""
 
-    def _pieces(self, mark: Mark) -> Iterator[Piece]:
-        return self._pieces_to(self._last_line, mark, small_first=mark == self._marks[0][1])
-
-    def _pieces_to(self, line: int | None, mark: Mark, *, small_first: bool) -> Iterator[Piece]:
-        for piece in self._text.pieces(self.dialect, mark, line, small_first=small_first):
-            yield piece.without(self._subtotals) if self._subtotals else piece
+        lines = range(header.first_line, stop)
+        first = next(parser.pieces(lines), Piece("", lines[:0], is_last=True))
+        self.estimated_rows = round(len(first.lines) / first.share_read)
+        self.number_format = parser.number_format(first, data)
+        if self.number_format.decimal == ",":
+            self.note(f"{self.name} has decimal commas (data.decimal)")
+        self._body = body = Body(header, head, lines, data, self.number_format, parser.footer_from)
+        searched = parser.pieces(lines) if data.totals else [first]
+        self.notes += body.drop_subtotals(self._rows(searched))
+        if first.is_last or body.may_begin_with_totals():
+            last = first if first.is_last else next(p for p in parser.pieces(lines) if p.is_last)
+            self._trim_body(last, both_ends=True)
+            self.estimated_rows = max(0, len(body.lines) - len(body.subtotals))
 
     def _rows(self, pieces: Iterable[Piece]) -> Iterator[Row]:
         size = 0
         for piece in pieces:
             check_loadable(f"{self.name}, to drop its totals,", size)
-            size += 20 * len(piece.content)  # About what the text takes as Python's strings.
-            yield from self.dialect.rows(piece.content.decode(), piece.line)
+            size += 20 * len(piece.text)  # About what the text takes as Python's strings.
+            yield from self._parser.rows(piece)
 
-    def _survey(self, first: Piece, head: list[Row], data: Data) -> None:
-        """Settle the number format and the first row, and estimate the number of rows."""
-        found = NumberFormat.found(
-            self._parser.sample(first), data.decimal, self.dialect.separator, whole=first.is_last
-        )
-        self.number_format = replace(found, flagged=bool(data.flags))
-        if self.number_format.decimal == ",":
-            self.note(f"{self.name} has decimal commas (data.decimal)")
-        self.estimated_rows = round(first.n_lines / first.share_read)
-        place = f"{self.name}, line"
-        finder = BodyFinder(head, self._parser.header, place, data, self.number_format)
-        self._body_finder = finder
-        searched = self._pieces(self._start) if data.totals else [first]
-        self._subtotals, notes = finder.subtotals(self._rows(searched))
-        self.notes += notes
-        if first.is_last or finder.may_begin_with_totals():
-            pieces = [first] if first.is_last and not notes else self._pieces(self._start)
-            last = next(piece for piece in pieces if piece.is_last)
-            body = self._find_body(finder, last, is_short=first.is_last)
-            if body.first_line != self._start.line:
-                self._marks = [(0, self._text.mark(body.first_line))]
-            self.estimated_rows = max(
-                0, body.last_line - body.first_line + 1 - len(self._subtotals)
-            )
+    def _trim_body(self, last: Piece, *, both_ends: bool) -> None:
+        def read(lines: range) -> Iterator[list[pa.Array]]:
+            for piece in self._parser.pieces(lines):
+                piece = piece.within(lines, self._body.subtotals)
+                yield self._parser.parse(piece, self.number_format)
 
-    def _find_body(self, finder: BodyFinder, last: Piece, *, is_short: bool) -> Body:
-        def read(columns: Sequence[int], last_line: int) -> Iterator[list[pa.Array]]:
-            kept = self._parser.header.kept
-            for piece in self._pieces_to(last_line, self._start, small_first=False):
-                parsed = self._parser.parse(piece, self.number_format)
-                yield [parsed[kept.index(column)] for column in columns]
+        tail = self._parser.last_rows(last)
+        self.notes += self._body.trim(tail, read, both_ends=both_ends)
 
-        tail = last.last_rows(self.dialect)
-        body = finder.find(tail, read, self._parser.footer_from, is_short=is_short)
-        self.notes += body.notes
-        self._last_line, self._body_finder = body.last_line, None
-        return body
-
-    def _body_pieces(self, mark: Mark) -> Iterator[Piece]:
-        for piece in self._pieces(mark):
-            if piece.is_last and (finder := self._body_finder):
-                piece = piece.down_to(self._find_body(finder, piece, is_short=False).last_line)
-            yield piece
+    def _body_pieces(self, line: int) -> Iterator[Piece]:
+        for piece in self._parser.pieces(range(line, self._body.lines.stop)):
+            if piece.is_last and not self._body.is_trimmed:
+                self._trim_body(piece, both_ends=False)
+            yield piece.within(self._body.lines, self._body.subtotals)
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         return self.parsed_blocks(columns, start, (), 1)
@@ -273,20 +282,21 @@ class TextSource(Source):
     def parsed_blocks(
         self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
     ) -> Iterator[Cells]:
-        row, mark = self._marks[bisect_right(self._marks, start, key=lambda mark: mark[0]) - 1]
+        earlier = (mark for mark in self._marks if mark[0] <= start)
+        row, line = max(earlier, default=(0, self._body.lines.start))
         in_order = Threads(min(threads, _MOST_THREADS)).map if threads > 1 else map
         plain = numeric
 
         def parse(piece: Piece) -> tuple[Piece, list[pa.Array]]:
             return piece, self._parser.parse(piece, self.number_format, plain)
 
-        for piece, parsed in in_order(parse, self._body_pieces(mark)):
+        for piece, parsed in in_order(parse, self._body_pieces(line)):
             if not (n_rows := len(parsed[0])):
                 continue
             block = Cells(row, n_rows, dict(enumerate(parsed)), partial(self._parser.place, piece))
+            if not self._marks or row > self._marks[-1][0]:
+                self._marks.append((row, piece.lines.start))
             row += n_rows
-            if row > self._marks[-1][0] and not piece.is_last:
-                self._marks.append((row, piece.following))
             if numeric and parsed[next(iter(numeric))].type == pa.string():
                 plain = ()  # What needed tidying once will again, so don't parse twice.
                 self._check_numbers(block, numeric)

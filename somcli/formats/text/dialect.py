@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from somcli.errors import InputError
 from somcli.formats.limits import MAX_LINE, check_columns
 from somcli.formats.numbers import is_number
-from somcli.formats.structure.header import Row, head_rows, usual_width
+from somcli.formats.structure.header import Header, Row, head_rows, usual_width
 
 SEPARATORS = ",;\t|"
 _SCORED_CELLS = 200
@@ -76,10 +76,9 @@ class Dialect:
                 break
         return rows
 
-    def swallowed_rows(
-        self, tidy_text: str, width: int, numeric: Sequence[int]
-    ) -> tuple[int, int] | None:
+    def swallowed_rows(self, tidy_text: str, header: Header) -> tuple[int, int] | None:
         """Return the first and last line, from 0, of a quoted cell whose lines look like rows."""
+        width, numeric = header.width, header.numeric
 
         def is_row(line: str) -> bool:
             cells = [cell.strip(' "') for cell in line.split(self.separator)]

@@ -21,16 +21,6 @@ _LRN_KEY, _LRN_CLASS = "9", "3"
 Lines = Sequence[tuple[int, str]]
 
 
-@dataclass(frozen=True)
-class TextLayout:
-    """A text layout says how a file is divided into cells, and what its header holds."""
-
-    dialect: Dialect
-    header: Header
-    n_rows: int | None = None
-    """The number of rows, if the header states it."""
-
-
 def _split(line: str, dimension: int) -> tuple[list[str], list[str]]:
     """Return a SOM_PAK line's values and labels."""
     cells = [] if line.lstrip().startswith("#") else line.split()
@@ -65,7 +55,7 @@ def _is_vector(line: str, dimension: int, *, declared: bool) -> bool:
     return len(values) == dimension and numbers and not more
 
 
-def _som_pak(lines: Lines, name: str, file: TextFile) -> TextLayout | None:
+def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] | None:
     """Read a header that gives the dimension, the names after `#n`, or both."""
     tags = {line[:2]: line.split()[1:] for _, line in lines if re.match(r"#[nl]\s", line)}
     rows = [(number, line) for number, line in lines if not line.startswith("#")]
@@ -84,7 +74,7 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> TextLayout | None:
             "give each one a name without spaces"
         )
     n_labels, qualified = 0, False
-    for _, line, _ in file.lines():
+    for _, line in file.numbered():
         if "=" in line or len(line.split()) > dimension + n_labels:
             n_labels = max(n_labels, len(_split(line, dimension)[1]))
             qualified = qualified or any(qualifier in line for qualifier in _QUALIFIERS)
@@ -101,11 +91,13 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> TextLayout | None:
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
     )
-    header = Header(headings, bool(names), width, range(width), rows[0][0], (), notes, roles)
-    return TextLayout(_SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header)
+    header = Header(
+        f"{name}, line", headings, bool(names), width, range(width), rows[0][0], (), notes, roles
+    )
+    return _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header
 
 
-def _lrn(lines: Lines, name: str) -> TextLayout | None:
+def _lrn(lines: Lines, name: str) -> tuple[Dialect, Header] | None:
     """Read the lines that begin with %: the counts of rows and columns, the types and the names."""
     lines = [(number, line) for number, line in lines if not line.startswith("#")]
     top = [line[1:].strip() for _, line in takewhile(lambda item: item[1][0] == "%", lines)]
@@ -134,17 +126,26 @@ def _lrn(lines: Lines, name: str) -> TextLayout | None:
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
     )
-    header = Header(names, any(names), len(types), range(len(types)), first_line, declared=roles)
-    return TextLayout(Dialect("\t", BETWEEN_SPACES), header, n_rows)
+    header = Header(
+        f"{name}, line",
+        names,
+        any(names),
+        len(types),
+        range(len(types)),
+        first_line,
+        declared=roles,
+        n_rows=n_rows,
+    )
+    return Dialect("\t", BETWEEN_SPACES), header
 
 
-def declared_layout(head: str, name: str, file: TextFile) -> TextLayout | None:
+def declared_layout(head: str, file: TextFile) -> tuple[Dialect, Header] | None:
     """Return the layout if the first lines are those of one of these formats, or else None."""
-    numbered = enumerate(map(str.strip, head.split("\n")), 1)
+    name, numbered = file.file.name, enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
     for number, line in lines:
         if line == "NODE_COORD_SECTION":
-            footer = sum(text.strip() == "EOF" for _, text, _ in file.lines())
+            footer = sum(text.strip() == "EOF" for _, text in file.numbered())
             raise InputError(
                 f"{name} is a TSPLIB file; to read its points, set data.skip to {number}, "
                 f"data.skip_footer to {footer} and data.id to x1"
