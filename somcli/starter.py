@@ -30,6 +30,7 @@ _EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACK
 
 _MOST_LISTED = 200
 _OPTIONAL_KEYS = {
+    "describe": "[COLUMN]  # summarised by unit and group; never moves the map",
     "ordered": "{COLUMN: [small, medium, large]}  # categories with an order",
     "target": "[COLUMN]  # numbers to predict",
     "group": "COLUMN  # what a row belongs to: a sample, a patient, a site",
@@ -159,7 +160,7 @@ def _feature_lines(table: Table) -> Iterator[str]:
 def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str:
     """Return a commented config from the user's `data` settings and what the table holds."""
     layout = table.layout
-    lines = [f"# {_comment(note)}" for note in table.condensed(table.notes)]
+    lines = [f"# {_comment(note)}" for note in table.notes]
     lines += [
         f"name: {_quoted(name)}",
         "seed: 0",
@@ -176,10 +177,9 @@ def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str
         lines += _feature_lines(table)
     for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
         lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
-    candidates = ", ".join(map(_quoted, table.described or table.describable[:_MOST_LISTED]))
-    describe = f"[{candidates or 'COLUMN'}]  # summarised by unit and group; never moves the map"
-    optional = {"describe": describe} | _OPTIONAL_KEYS
+    optional = dict(_OPTIONAL_KEYS)
     if table.described and "describe" not in settings:
-        lines.append(f"  describe: {optional.pop('describe')}")
+        described = ", ".join(map(_quoted, table.described))
+        lines.append(f"  describe: {optional.pop('describe').replace('COLUMN', described)}")
     lines += [f"  # {key}: {example}" for key, example in optional.items() if key not in settings]
     return "\n".join(lines) + "\n" + _GRID

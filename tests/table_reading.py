@@ -49,7 +49,7 @@ def contents(table, start=0, stop=None, threads=1):
     assert all(chunk.values.dtype == table.dtype for chunk in chunks)
     values = np.concatenate([chunk.values for chunk in chunks])
     levels = {name: list(found) for name, found in chunks[-1].levels.items()}
-    return Contents(table, values, joined(ID), joined(LABEL), levels, "\n".join(chunks[-1].notes))
+    return Contents(table, values, joined(ID), joined(LABEL), levels, "\n".join(table.notes))
 
 
 def read(path, layout=None, threads=1, **settings):

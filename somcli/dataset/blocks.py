@@ -12,7 +12,8 @@ from somcli.dataset.store import BlockStore
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra, Layout
-from somcli.tables.table import Chunk, Table
+from somcli.tables.parts import Chunk
+from somcli.tables.table import Table
 
 TRAIN, VALIDATION, TEST, DROPPED, BLANK = range(5)
 SPLIT_NAMES = ("train", "validation", "test", "dropped", "")
@@ -311,4 +312,4 @@ def _joined(pieces: list[Chunk]) -> Chunk:
     last, parts = pieces[-1], [piece.values for piece in pieces]
     values = np.empty((sum(map(len, parts)), last.values.shape[1]), last.values.dtype)
     extras = {e: pa.concat_arrays([piece.extras[e] for piece in pieces]) for e in last.extras}
-    return Chunk(np.concatenate(parts, out=values), extras, last.levels, last.notes)
+    return Chunk(np.concatenate(parts, out=values), extras, last.levels)

@@ -28,7 +28,8 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra
 from somcli.formats.limits import MAX_LEVELS
-from somcli.tables.table import Chunk, Table
+from somcli.tables.parts import Chunk
+from somcli.tables.table import Table
 
 MAX_CLASSES = 1000
 MAX_GROUPS = 10_000
@@ -59,7 +60,7 @@ def read_dataset(
     new_store = partial(BlockStore, storage, on_disk=expected > storage.allowance)
     values, splits, extras = new_store(), new_store(), {e: new_store() for e in table.extras}
     codes: dict[Extra, dict[str, int]] = {e: {} for e in table.extras if e.kind == "level"}
-    chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()), ())
+    chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()))
     with engine.listener.task("Reading", table.estimated_rows) as advance:
         for chunk in in_blocks(_within_memory(table, engine.budget), block_rows(table.layout)):
             row_splits = np.full(len(chunk.values), split, np.int8)
@@ -79,7 +80,7 @@ def read_dataset(
                 values.append(chunk.values)
             splits.append(row_splits)
             advance(len(row_splits))
-    for note in table.condensed(chunk.notes):
+    for note in table.notes:
         engine.listener.note(note)
     levels = {extra: tuple(known) for extra, known in codes.items()}
     return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)

@@ -1,40 +1,25 @@
-"""Checks that need a whole column, and so run while its rows are read."""
+"""Checks that need a whole column. Each passes the rows on while they are read."""
 
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.layout import Extra
-from somcli.formats.names import Names
+from somcli.formats.layout import Layout
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import Cells
+from somcli.tables.labels import MISSING_CODES
+from somcli.tables.parts import Chunk, Part
 
-_NINES = [
-    float(f"{sign}{'9' * whole}.{'9' * decimals}")
-    for sign in "+-"
-    for whole in range(2, 10)
-    for decimals in range(4)
-    if (sign == "-" or whole > 2) and (whole + decimals <= 7 or not decimals)
-]
-_FILL_VALUES = (
-    32767, 32768, 2147483647, 2147483648, 9.99e8, 9.99e20, 9.999e20, 9.99e33, 9.96921e36,
-    9.969209968386869e36, 3.4e38, 3.40282e38, 3.402823e38, 3.4028235e38, 3.4028234663852886e38,
-    *(float(f"1e{power}") for power in range(20, 39)),
-)  # fmt: skip
-MISSING_CODES = np.array(
-    [*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888, -999.25]
-)
-"""Instruments, surveys and file formats write these numbers for a missing value."""
+Blocks = Iterator[tuple[Part, Cells, int]]
+"""Each block of cells comes with its file, and with the index of its first row in the table."""
 _ENOUGH_ROWS = 10
 _BATCH_ROWS = 64
 _CELLS_TO_JUDGE = 30
 
 
-def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _extremes(values: np.ndarray) -> np.ndarray:
     """Return each column's least and greatest value, or NaN if it has none."""
     n_rows, width = values.shape
     whole = n_rows - n_rows % _BATCH_ROWS
@@ -42,124 +27,89 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     side_by_side = values[:whole].reshape(-1, _BATCH_ROWS * width)
 
     def reduce(pick: np.ufunc) -> np.ndarray:
-        folded = [pick.reduce(side_by_side).reshape(_BATCH_ROWS, width)] if whole else []
-        return pick.reduce(np.concatenate([*folded, values[whole:]]))
+        folded = pick.reduce(side_by_side, initial=np.nan).reshape(_BATCH_ROWS, width)
+        return pick.reduce(np.concatenate([folded, values[whole:]]))
 
-    return reduce(np.fmin), reduce(np.fmax)
+    return np.stack([reduce(np.fmin), reduce(np.fmax)])
 
 
-class _MissingCodes:
+def _ranges_without_codes(values: np.ndarray, found: list[set[float]]) -> np.ndarray:
+    """Return each column's extremes apart from any codes, which are added to its set in `found`."""
+    ranges, codes = _extremes(values), MISSING_CODES.astype(values.dtype)
+    # A code that lies between other values is not far from them.
+    for column in np.flatnonzero(np.isin(ranges, codes).any(axis=0)):
+        cells = values[:, [column]]
+        is_code = np.isin(cells, codes)
+        found[column].update(np.unique(cells[is_code]))
+        ranges[:, [column]] = _extremes(np.where(is_code, np.nan, cells))
+    return ranges
+
+
+def _is_far(code: float, low: float, high: float, n_rows: int) -> bool:
+    far = max(low - code, code - high) > max(3 * (high - low), abs(code) / 2)
+    # In a few rows, a real 999 is easily far from the rest.
+    return (far or not low < 0) if code < 0 else (far and n_rows >= _ENOUGH_ROWS)
+
+
+def missing_codes_refused(chunks: Iterator[Chunk], layout: Layout, place: str) -> Iterator[Chunk]:
     """Refuse a number such as -9999 that lies far from the other values of its column."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._n_rows = 0
-        self._dtype = np.dtype(np.float64)
-        # Each holds the least and the greatest value of every column.
-        self._others, self._codes = np.full((2, 2, len(names)), np.nan)
-
-    def see(self, values: np.ndarray) -> None:
-        self._n_rows, self._dtype = self._n_rows + len(values), values.dtype
-        codes = MISSING_CODES.astype(values.dtype)
-        ranges = np.stack(_extremes(values))
-        # A code that lies between other values is not far from them.
-        (suspect,) = np.nonzero(np.isin(ranges, codes).any(axis=0))
-        if len(suspect):
-            cells = values[:, suspect]
-            is_code = np.isin(cells, codes)
-            ranges[:, suspect] = _extremes(np.where(is_code, np.nan, cells))
-            self._codes[:, suspect] = _widened(
-                self._codes[:, suspect], _extremes(np.where(is_code, cells, np.nan))
-            )
-        self._others = _widened(self._others, ranges)
-
-    def finish(self, place: str) -> None:
-        (low, high), codes = self._others, self._codes
-        distance = np.maximum(low - codes, codes - high)
-        far = (distance > 3 * (high - low)) & (distance > np.abs(codes) / 2)
-        # In a few rows, a real 999 is easily far from the rest.
-        far &= (codes < 0) | (self._n_rows >= _ENOUGH_ROWS)
-        doubtful = far | ((codes < 0) & ~(low < 0))
-        if not doubtful.any():
-            return
-        at = int(doubtful.any(axis=0).argmax())
-        found = np.append(codes[:, at][doubtful[:, at]], np.unique(codes[doubtful]))
-        shown = list(dict.fromkeys(str(c).removesuffix(".0") for c in found.astype(self._dtype)))
-        others = "" if np.isnan(low[at]) else f" ({low[at]:g} to {high[at]:g})"
+    extras = [extra for extra in layout.extras if extra.kind == "number" and extra.role != "time"]
+    names, width = [*layout.features, *(extra.name for extra in extras)], len(layout.features)
+    n_rows, ranges = 0, np.full((2, len(names)), np.nan)
+    found: list[set[float]] = [set() for _ in names]
+    for chunk in chunks:
+        n_rows += len(chunk.values)
+        seen = np.full_like(ranges, np.nan)
+        if chunk.values.dtype.kind == "f":
+            seen[:, :width] = _ranges_without_codes(chunk.values, found)
+        if extras:
+            numbers = np.column_stack([arrow.to_floats(chunk.extras[extra]) for extra in extras])
+            seen[:, width:] = _ranges_without_codes(numbers, found[width:])
+        ranges = np.stack([np.fmin(ranges[0], seen[0]), np.fmax(ranges[1], seen[1])])
+        yield chunk
+    far = [
+        (name, str(code).removesuffix(".0"), low, high)
+        for name, codes, low, high in zip(names, found, *ranges, strict=True)
+        for code in sorted(codes)
+        if _is_far(code, low, high, n_rows)
+    ]
+    for name, code, low, high in far:
+        others = "" if np.isnan(low) else f" ({low:g} to {high:g})"
+        listed = ", ".join(dict.fromkeys(each[1] for each in far))
         raise InputError(
-            f"{place}, column {self._names[at]!r}: {shown[0]} lies far from any other "
-            f"values{others}, as a code for a missing value would; set data.missing to "
-            f"[{', '.join(shown)}] if it is one, or to [] if it is real"
+            f"{place}, column {name!r}: {code} lies far from any other values{others}, as a code "
+            f"for a missing value would; set data.missing to [{listed}] if it is one, or to [] if "
+            "it is real"
         )
 
 
-def _widened(ranges: np.ndarray, more: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-    return np.stack([np.fmin(ranges[0], more[0]), np.fmax(ranges[1], more[1])])
-
-
-class _LateNumbers:
+def late_numbers_refused(blocks: Blocks, names: Sequence[str], markers: Sequence[str]) -> Blocks:
     """Refuse a column that began with a word or two, such as `pending`, and goes on in numbers."""
+    distinct: dict[str, list[str]] = {name: [] for name in names}
+    refusals: dict[str, InputError] = {}
 
-    def __init__(self, name: str, markers: Sequence[str]) -> None:
-        self.name, self._markers = name, markers
-        self._seen: dict[str, None] = {}
-        self._spellings: set[str | None] = set()
-        self._first_word = ""
-
-    def see(self, block: Cells, column: int) -> None:
-        if len(self._seen) >= _CELLS_TO_JUDGE:
-            return
-        cells = arrow.as_text(block.column(column))
-        spellings = cells.unique()
-        if self._spellings.issuperset(met := spellings.to_pylist()):
-            return
-        self._spellings.update(met)
-        distinct = blank_missing(spellings, self._markers).drop_null().to_pylist()
-        if distinct and not self._seen:
-            row = int(arrow.to_flags(blank_missing(cells, self._markers).is_valid()).argmax())
-            self._first_word = f"{block.place(row)}, column {self.name!r}: {distinct[0][:60]!r}"
-        self._seen |= dict.fromkeys(distinct)
-        if len(self._seen) >= _CELLS_TO_JUDGE:
-            self.finish()
-
-    def finish(self) -> None:
-        seen = list(islice(self._seen, _CELLS_TO_JUDGE))
+    def judge(name: str) -> None:
+        seen = distinct.pop(name)[:_CELLS_TO_JUDGE]
         if 2 * sum(map(is_number, seen)) > len(seen):
-            raise InputError(
-                f"{self._first_word} is not a number, though later cells are; correct it, or list "
-                "it under data.missing (data.exclude leaves out the whole column)"
-            )
+            raise refusals[name]
 
-
-class ColumnChecks:
-    """Look for missing-value codes in `features` and `numbers`, and for numbers in `few_words`."""
-
-    def __init__(
-        self,
-        features: Sequence[str] = (),
-        numbers: Sequence[Extra] = (),
-        few_words: Sequence[str] = (),
-        markers: Sequence[str] = (),
-    ) -> None:
-        self.text_columns = few_words
-        self._features = _MissingCodes(features) if features else None
-        self._extras = numbers
-        self._numbers = _MissingCodes([extra.name for extra in numbers]) if numbers else None
-        self._words = [_LateNumbers(name, markers) for name in few_words]
-
-    def see_cells(self, names: Names, block: Cells) -> None:
-        for words in self._words:
-            if (column := names.find(words.name)) is not None:
-                words.see(block, column)
-
-    def see_numbers(self, values: np.ndarray, extras: Mapping[Extra, pa.Array]) -> None:
-        if self._features:
-            self._features.see(values)
-        if self._numbers:
-            self._numbers.see(np.column_stack([arrow.to_floats(extras[e]) for e in self._extras]))
-
-    def finish(self, place: str) -> None:
-        for words in self._words:
-            words.finish()
-        for codes in filter(None, (self._features, self._numbers)):
-            codes.finish(place)
+    for part, block, first in blocks:
+        for name, seen in list(distinct.items()):
+            if (column := part.names.find(name)) is None:
+                continue
+            cells = arrow.as_text(block.column(column))
+            spellings = cells.unique()
+            words = blank_missing(spellings, markers).to_pylist()
+            if not seen and (word := next(filter(None, words), None)):
+                row = cells.index(spellings[words.index(word)]).as_py()
+                complaint = (
+                    f"{word[:60]!r} is not a number, though later cells are; correct it, or list "
+                    "it under data.missing (data.exclude leaves out the whole column)"
+                )
+                refusals[name] = part.file.cell_error(block, row, column, complaint)
+            distinct[name] = list(dict.fromkeys([*seen, *filter(None, words)]))
+            if len(distinct[name]) >= _CELLS_TO_JUDGE:
+                judge(name)
+        yield part, block, first
+    for name in list(distinct):
+        judge(name)

@@ -10,9 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.chosen_rows import ChosenRows
+from somcli.formats.layout import Layout
+from somcli.formats.source import Source
+from somcli.tables.guesses import sample_column
 
+TIME_PARTS = ("time.year", "time.month")
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
 _NAME = r"(?P<name>[A-Za-z]{3})[A-Za-z]*\.?"
@@ -57,8 +63,10 @@ class Dates(NamedTuple):
     year: np.ndarray
     month: np.ndarray
 
-    def season_year(self, first_month: int) -> np.ndarray:
-        """Return the year of each date's January, in years that begin with `first_month`."""
+    def part(self, name: str, first_month: int) -> np.ndarray:
+        """Return one of TIME_PARTS. A year that begins with `first_month` goes by its January."""
+        if name == "time.month":
+            return self.month
         return self.year + (self.month >= first_month) * (first_month > 1)
 
 
@@ -116,9 +124,7 @@ class DateFormat:
         def number(name: str, default: float = 0) -> np.ndarray:
             if name not in parts:
                 return np.full(len(cells), default, np.float64)
-            digits = pc.if_else(
-                pc.equal(parts[name], arrow.text("")), arrow.text(None), parts[name]
-            )
+            digits = pc.if_else(pc.equal(parts[name], ""), None, parts[name])
             return np.nan_to_num(arrow.to_floats(digits), nan=default)
 
         def position(name: str, words: Sequence[str]) -> np.ndarray:
@@ -137,9 +143,8 @@ class DateFormat:
         contradictory = (afternoon == 0) & (hour > 12)
         hour = np.where(np.isnan(afternoon), hour, hour % 12 + 12 * afternoon)
         east = np.nan_to_num(2 * position("sign", "-+") - 1)
-        minutes = (
-            60 * hour + number("minute") - east * (60 * number("zone") + number("zone_minute"))
-        )
+        zone = 60 * number("zone") + number("zone_minute")
+        minutes = 60 * hour + number("minute") - east * zone
         months = (12 * (year - 1970) + month - 1).astype(np.int64)
         first, following = (_days_since_1970(months + n, self.calendar) for n in (0, 1))
         seconds = 86_400 * (first + day - 1) + 60 * minutes + number("second")
@@ -149,37 +154,38 @@ class DateFormat:
         return Dates(*(np.where(absent, np.nan, part) for part in parsed))
 
 
-def find_date_format(
-    cells: Sequence[str], numeric: bool, day_first: bool | None, calendar: str, place: str
+def column_format(
+    source: Source, column: int, data: Data, layout: Layout | None
 ) -> DateFormat | None:
-    """Return the form that reads most `cells`, or None for numbers that are not like 20240131."""
-    texts = arrow.texts(cells)
+    """Return the form that reads most cells, or None for numbers that are not like 20240131."""
+    # The whole file counts, as a few chosen days may not show the form.
+    whole = source.whole if isinstance(source, ChosenRows) else source
+    sample = sample_column(whole, column, data.markers)
+    cells, calendar = arrow.texts(sample.cells), source.declared.calendar
+    day_first = layout.day_first if layout and data.day_first is None else data.day_first
 
     def times(form: str) -> np.ndarray:
-        seconds = DateFormat(form, calendar).read(texts).seconds
+        seconds = DateFormat(form, calendar).read(cells).seconds
         return seconds[np.isfinite(seconds)]
 
-    def count(form: str) -> int:
-        return len(times(form))
-
-    if not cells or (numeric and count(_COMPACT) < len(cells)):
-        return None
-    if numeric:
-        return DateFormat(_COMPACT, calendar)
-    counts = {form: count(form) for form in _FORMS}
+    if not sample.is_text:
+        return DateFormat(_COMPACT, calendar) if len(times(_COMPACT)) == len(cells) > 0 else None
+    counts = {form: len(times(form)) for form in _FORMS}
     form = max(counts, key=counts.__getitem__)
+    example = f"{source.name}, column {source.names[column]!r}: in dates such as"
+    example += f" {sample.cells[0][:30]!r}"
     # Dates that lie closer together with the year first are probably written that way.
-    may_lead = day_first is None and count(_SHORT_YEAR_FIRST) >= counts[form] > 0
+    may_lead = day_first is None and len(times(_SHORT_YEAR_FIRST)) >= counts[form] > 0
     if may_lead and np.ptp(times(_SHORT_YEAR_FIRST)) < np.ptp(times(form)):
         raise InputError(
-            f"{place}: in dates such as {cells[0][:30]!r}, the year may come first; if so, write "
-            "it with four digits, and if not, set data.day_first to true or false"
+            f"{example}, the year may come first; if so, write it with four digits, and if not, "
+            "set data.day_first to true or false"
         )
     if form == _DAY_FIRST and counts[_MONTH_FIRST] == counts[form]:
         if day_first is None:
             raise InputError(
-                f"{place}: in dates such as {cells[0][:30]!r}, either the day or the month may "
-                "come first; set data.day_first to true or false"
+                f"{example}, either the day or the month may come first; set data.day_first to "
+                "true or false"
             )
         form = _DAY_FIRST if day_first else _MONTH_FIRST
     return DateFormat(form, calendar)

@@ -1,7 +1,7 @@
 """Guess a column's type and role from its name and first cells, as docs/columns.md states."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, pairwise, takewhile
@@ -9,17 +9,14 @@ from itertools import filterfalse, pairwise, takewhile
 import pyarrow as pa
 
 from somcli.formats import arrow
-from somcli.formats.names import folded
+from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number, plain_values, resembles_number
 from somcli.formats.source import Source
-
-Positions = Sequence[int | None]
-"""This gives each of the first file's columns its index in another file, or None if absent."""
-Located = Sequence[tuple[Source, Positions]]
+from somcli.tables.inputs import Input
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
-_LEVELS_LIKE_MISSING = ("None", "none", "NONE", "Na")
+_LEVELS_LIKE_MISSING = {"None", "none", "NONE", "Na"}
 _MOST_LEVELS = 20
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
@@ -79,9 +76,6 @@ class ColumnSample:
         drops = sum(step <= 0 for step in steps)
         return len(whole) == len(self.cells[:100]) and 2 * steps.count(1) > len(steps) > 10 * drops
 
-    def has_few_values(self, most: int) -> bool:
-        return 0 < len(self.distinct) <= min(most, len(self.cells) // 2)
-
     def description(self) -> str:
         """Say what a column holds if not numbers. This is stored, and so quotes no cell."""
         if not self.cells:
@@ -92,58 +86,55 @@ class ColumnSample:
         return "dates or times" if dates else "text"
 
 
-def _scan(sources: Located, columns: Sequence[int]) -> Iterator[tuple[int, dict[int, pa.Array]]]:
-    """Yield each block's number of rows, and its cells in `columns`."""
-    for source, positions in sources:
-        here = {column: at for column in columns if (at := positions[column]) is not None}
+def _scan(inputs: Sequence[Input], columns: Collection[str]) -> Iterator[dict[str, pa.Array]]:
+    """Yield each block's cells in those of the `columns` that its file has."""
+    for source, names, _ in inputs:
+        here = {name: at for name in columns if (at := names.find(name)) is not None}
         for block in source.blocks(list(here.values())) if here else ():
             plain = source.number_format.without_flags
-            yield block.n_rows, {column: plain(block.column(at)) for column, at in here.items()}
+            yield {name: plain(block.column(at)) for name, at in here.items()}
 
 
 def sample_columns(
-    sources: Located, columns: Sequence[int], missing: Sequence[str]
-) -> dict[int, ColumnSample]:
+    inputs: Sequence[Input], columns: Collection[str], missing: Sequence[str]
+) -> dict[str, ColumnSample]:
     """Return a sample of each column, however the rows are divided into files and blocks."""
-    found: dict[int, list[str]] = {column: [] for column in columns}
-    rows_left = most = max(20, min(1000, 50_000 // max(1, len(columns))))
-    for n_rows, cells in _scan(sources, columns):
-        count = min(n_rows, rows_left)
-        joined = pa.concat_arrays([arrow.as_text(array[:count]) for array in cells.values()])
-        texts = blank_missing(joined, missing).to_pylist()
-        for position, column in enumerate(cells):
-            found[column] += filter(None, texts[position * count : (position + 1) * count])
-        if (rows_left := rows_left - n_rows) <= 0:
+    found: dict[str, list[str]] = {name: [] for name in columns}
+    n_seen, most = 0, max(20, min(1000, 50_000 // max(1, len(columns))))
+    for cells in _scan(inputs, columns):
+        tops = [arrow.as_text(array[: most - n_seen]) for array in cells.values()]
+        texts, count = blank_missing(pa.concat_arrays(tops), missing).to_pylist(), len(tops[0])
+        for position, name in enumerate(cells):
+            found[name] += filter(None, texts[position * count : (position + 1) * count])
+        if (n_seen := n_seen + count) == most:
             break
     # Only reading on can tell whether a column that begins blank holds numbers, text or nothing.
-    blank = [column for column in columns if not found[column]] if rows_left <= 0 else []
+    blank = [name for name in columns if not found[name]] if n_seen == most else []
     enough = 20
-    for _, cells in _scan(sources, blank):
-        for column, array in cells.items():
+    for cells in _scan(inputs, blank):
+        for name, array in cells.items():
             present = blank_missing(array, missing).drop_null()
-            found[column] += present[: enough - len(found[column])].to_pylist()
-        if all(len(found[column]) == enough for column in blank):
+            found[name] += present[: enough - len(found[name])].to_pylist()
+        if all(len(found[name]) == enough for name in blank):
             break
-    declared = set(sources[0][0].declared.text_columns)
-    n_seen = most - max(rows_left, 0)
-    return {
-        column: ColumnSample(cells, n_seen, column in declared) for column, cells in found.items()
-    }
+    declared = {inputs[0].names.names[at] for at in inputs[0].source.declared.text_columns}
+    return {name: ColumnSample(cells, n_seen, name in declared) for name, cells in found.items()}
 
 
-def sample_missing_words(sources: Located, column: int, missing: Sequence[str]) -> ColumnSample:
+def sample_missing_words(
+    inputs: Sequence[Input], name: str, missing: Sequence[str]
+) -> ColumnSample:
     """Sample words such as `None`, which are missing among numbers but are fine as levels."""
-    for n_rows, cells in _scan(sources, [column]):
-        words = arrow.trimmed(cells[column]).unique().to_pylist()
-        if names := [
-            word for word in words if word in _LEVELS_LIKE_MISSING and word not in missing
-        ]:
-            return ColumnSample(names, n_rows, declared_text=True)
+    for cells in _scan(inputs, [name]):
+        words = _LEVELS_LIKE_MISSING.intersection(arrow.trimmed(cells[name]).unique().to_pylist())
+        if levels := sorted(words.difference(missing)):
+            return ColumnSample(levels, len(cells[name]), declared_text=True)
     return ColumnSample([], 0)
 
 
 def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> ColumnSample:
-    return sample_columns([(source, range(len(source.names)))], [column], missing)[column]
+    alone, name = Input(source, Names(source.name, source.names), source.name), source.names[column]
+    return sample_columns([alone], [name], missing)[name]
 
 
 _SURELY_ID = re.compile(
@@ -196,28 +187,25 @@ def _is_id(name: str, sample: ColumnSample) -> bool:
     return _PERHAPS_ID.fullmatch(name) is not None and sample.counts_up
 
 
-def find_id(names: Sequence[str], samples: Mapping[int, ColumnSample]) -> int | None:
+def find_id(samples: Mapping[str, ColumnSample], first_column: str) -> str | None:
     """Return the sampled column that is called an id, or else the first if it holds names."""
-    for index, sample in samples.items():
-        name = names[index]
+    for name, sample in samples.items():
         unique = sample.is_distinct or folded(name) == "id"
         if _is_id(name, sample) and (unique or sample.counts_up):
-            return index
-    return 0 if 0 in samples and _holds_names(samples[0]) else None
+            return name
+    if (first := samples.get(first_column)) is None or not (first.is_text and first.is_distinct):
+        return None
+    filled = 10 * len(first.cells) >= 9 * first.n_rows  # A remark here and there is no id.
+    private = any(map(_EMAIL.search, first.cells))
+    return first_column if filled and not private else None
 
 
-def _holds_names(sample: ColumnSample) -> bool:
-    filled = 10 * len(sample.cells) >= 9 * sample.n_rows  # A remark here and there is no id.
-    private = any(map(_EMAIL.search, sample.cells))
-    return sample.is_text and sample.is_distinct and filled and not private
-
-
-def find_results(names: Sequence[str]) -> list[int]:
+def find_results(names: Sequence[str]) -> list[str]:
     """Return the columns that `som map --keep` added after the user's own."""
-    start = next((at for at, name in enumerate(names) if _FIRST_RESULT.fullmatch(name)), None)
-    if start is None:
-        return []
-    return [at for at in range(max(start - 1, 0), len(names)) if _RESULT.fullmatch(names[at])]
+    for at, name in enumerate(names):
+        if _FIRST_RESULT.fullmatch(name):
+            return list(filter(_RESULT.fullmatch, names[max(at - 1, 0) :]))
+    return []
 
 
 def may_be_label(name: str) -> bool:
@@ -225,36 +213,33 @@ def may_be_label(name: str) -> bool:
 
 
 def holds_classes(sample: ColumnSample) -> bool:
-    return sample.has_few_values(100) and (sample.is_text or not sample.has_fractions)
+    few = 0 < len(sample.distinct) <= min(100, len(sample.cells) // 2)
+    return few and (sample.is_text or not sample.has_fractions)
 
 
 def find_categories(
-    sources: Located, samples: Mapping[int, ColumnSample], missing: Sequence[str]
-) -> list[int]:
+    inputs: Sequence[Input], samples: Mapping[str, ColumnSample], missing: Sequence[str]
+) -> set[str]:
     """Return the columns of 2 to 20 repeating words, or of exactly two numbers.
 
     The whole column counts, since the first rows of a sorted table show few of its levels.
     """
-    most = {i: _MOST_LEVELS if sample.is_text else 2 for i, sample in samples.items()}
-    levels = {i: set(s.distinct) for i, s in samples.items() if len(s.distinct) <= most[i]}
-    if not any(samples[index].is_text for index in levels):
-        return []  # Numbers are features either way.
+    most = {name: _MOST_LEVELS if sample.is_text else 2 for name, sample in samples.items()}
+    levels = {name: set(s.distinct) for name, s in samples.items() if len(s.distinct) <= most[name]}
+    if not any(samples[name].is_text for name in levels):
+        return set()  # Numbers are features either way.
     n_cells = dict.fromkeys(levels, 0)
-    for _, cells in _scan(sources, list(levels)):
-        for index in cells.keys() & levels.keys():
-            spellings, counts = arrow.as_text(cells[index]).value_counts().flatten()
+    for cells in _scan(inputs, list(levels)):
+        for name in cells.keys() & levels.keys():
+            spellings, counts = arrow.as_text(cells[name]).value_counts().flatten()
             words = blank_missing(spellings, missing)
-            n_cells[index] += counts.filter(words.is_valid()).to_numpy().sum()
-            levels[index].update(words.drop_null().unique()[: most[index] + 1].to_pylist())
-            if len(levels[index]) > most[index]:
-                del levels[index]
+            n_cells[name] += counts.filter(words.is_valid()).to_numpy().sum()
+            levels[name].update(words.drop_null().unique()[: most[name] + 1].to_pylist())
+            if len(levels[name]) > most[name]:
+                del levels[name]
         if not levels:
             break
-    return [index for index, found in levels.items() if 2 <= len(found) <= n_cells[index] // 2]
-
-
-def is_describable(sample: ColumnSample) -> bool:
-    return len(sample.distinct) > 1 and sample.has_few_values(_MOST_LEVELS)
+    return {name for name, found in levels.items() if 2 <= len(found) <= n_cells[name] // 2}
 
 
 def is_continuous(sample: ColumnSample, n_rows: int) -> bool:

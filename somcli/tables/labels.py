@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from somcli.formats import arrow
 from somcli.formats.names import listing
 from somcli.formats.numbers import PLACEHOLDERS, plain_values
-from somcli.tables.checks import MISSING_CODES
 
 # There are fewer markers than for numbers: "None" and "Na" are fine names for a class.
 _MISSING = frozenset(
@@ -23,6 +22,22 @@ _MISSING = frozenset(
 )
 # A leading zero or an unsigned exponent marks a code, such as 007 or 1E3, which stays as it is.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-][0-9]{1,3})?")
+_NINES = [
+    float(f"{sign}{'9' * whole}.{'9' * decimals}")
+    for sign in "+-"
+    for whole in range(2, 10)
+    for decimals in range(4)
+    if (sign == "-" or whole > 2) and (whole + decimals <= 7 or not decimals)
+]
+_FILL_VALUES = (
+    32767, 32768, 2147483647, 2147483648, 9.99e8, 9.99e20, 9.999e20, 9.99e33, 9.96921e36,
+    9.969209968386869e36, 3.4e38, 3.40282e38, 3.402823e38, 3.4028235e38, 3.4028234663852886e38,
+    *(float(f"1e{power}") for power in range(20, 39)),
+)  # fmt: skip
+MISSING_CODES = np.array(
+    [*_NINES, *_FILL_VALUES, *np.negative(_FILL_VALUES), -7777, -8888, -999.25]
+)
+"""Instruments, surveys and file formats write these numbers for a missing value."""
 
 
 def canonical_label(text: str) -> str:

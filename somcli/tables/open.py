@@ -16,10 +16,10 @@ from somcli.formats.layout import SOURCE_FILE, Layout
 from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
+from somcli.tables.inputs import named_inputs
 from somcli.tables.label_files import SeparateLabels, label_columns
-from somcli.tables.parts import new_data_roles
-from somcli.tables.roles import training_roles
-from somcli.tables.table import Table, file_names
+from somcli.tables.roles import new_table, training_table
+from somcli.tables.table import Table
 from somcli.tables.where import chosen_rows
 
 
@@ -139,17 +139,18 @@ def _table(
 ) -> Table:
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
-    columns = label_columns(sources, labels, data)
-    names = file_names(files[: len(sources)]) or [sources[0].name]
-    sources = chosen_rows(sources, names, data, layout)
-    if columns:
+    apart = label_columns(sources, labels, data)
+    inputs = chosen_rows(named_inputs(sources, files, data, layout), data, layout)
+    if apart:
         data = data.model_copy(update={"label": None})
     if layout is None:
-        roles = training_roles(sources, data, columns[0] if columns else None)
+        table = training_table(inputs, data, apart)
     else:
-        roles = new_data_roles(sources, data, layout, labels_apart=bool(columns))
-    apart = SeparateLabels.of(columns, roles, data) if columns else None
-    return Table(roles, data, files, apart, for_training=layout is None)
+        table = new_table(inputs, data, layout, labels_apart=bool(apart))
+    table.files = tuple(files)
+    if apart:
+        table.separate_labels = SeparateLabels(apart, table.parts, table.layout, data)
+    return table
 
 
 def with_roles(data: Data, table: Table) -> Data:

@@ -1,362 +1,246 @@
-"""Find the columns that a config or a layout names in each file, for training and new data."""
+"""Find a layout's columns in one file, and convert its cells to numbers, levels and text."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from somcli.config.data import Data
-from somcli.config.fields import ColumnRange
 from somcli.errors import InputError
-from somcli.formats.chosen_rows import ChosenRows
+from somcli.formats import arrow
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
-from somcli.formats.names import Names, folded, listing
-from somcli.formats.source import Source
-from somcli.tables.dates import DateFormat, find_date_format
-from somcli.tables.guesses import Positions, find_id, may_be_id, sample_column, sample_columns
+from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
+from somcli.formats.names import listing
+from somcli.formats.numbers import blank_markers, blank_missing
+from somcli.formats.source import Cells
+from somcli.tables.dates import TIME_PARTS, column_format
+from somcli.tables.inputs import Input
+from somcli.tables.labels import Spelling, canonical_label, label_markers
 
-TIME_PARTS = ("time.year", "time.month")
 DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
 """These columns are computed, unless the file has one of the same name."""
+_MEASURED = ("describe", "target", "weight")
+"""In these roles, as in a feature, every marker under `data.missing` applies."""
+
+Levels = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
+class Chunk:
+    """A chunk holds consecutive rows, of at most some tens of megabytes."""
+
+    values: np.ndarray
+    """The (rows, features) values have the table's dtype, and are never infinite.
+
+    A missing cell is NaN. A categorical feature holds the index of its level in `levels`.
+    """
+    extras: dict[Extra, pa.Array]
+    """Each of `Table.extras` has its cells here.
+
+    Text is as typed, without nulls. Levels are strings, the same for 1, 1.0 and "1", and numbers
+    are float64; both are null where missing.
+    """
+    levels: Levels
+    """Each categorical feature has had these levels so far, in order of first appearance."""
+
+    def __getitem__(self, rows: slice) -> Self:
+        extras = {extra: cells[rows] for extra, cells in self.extras.items()}
+        return type(self)(self.values[rows], extras, self.levels)
+
+
 class Part:
-    """A part is one file of a table, with the index of each column that has a role."""
+    """A part is one file of a table. It knows where the file holds each feature and extra."""
 
-    source: Source
-    names: Names
-    """These are the file's own names, or the names that its columns take by position."""
-    features: list[int | None]
-    """A feature has None if the file lacks its whole layer."""
-    extras: dict[Extra, int]
-    """Extras that are computed, such as time.month, are not among these."""
-    dates: DateFormat | None
-    """The time column is in this format. It is None for plain numbers."""
-    id_levels: tuple[int, ...]
-    """These columns make up the id, if it is an index of several levels."""
+    def __init__(self, file: Input, layout: Layout, data: Data, first_file: str | None) -> None:
+        """Find the columns. `first_file` names the first training file, and is None in new data."""
+        self.file, self.source, self.names = file, file.source, file.names
+        self._layout, self._markers, self._trains = layout, data.markers, first_file is not None
+        wanted_by = f"{first_file} has" if self._trains else "the map needs"
+        self.extras: dict[Extra, int] = {}
+        """Each extra has its column here, unless it is computed, as time.month is."""
+        own_names = {ID: layout.id_column, LABEL: layout.label_column}
+        self._from_file_name = {SOURCE_FILE}
+        for extra in layout.extras:
+            name = own_names.get(extra, extra.name)
+            if name is not None and (name not in DERIVED or self.names.find(name) is not None):
+                self.extras[extra] = self.names.require(name, wanted_by)
+            elif name == SOURCE_FILE.name:
+                self._from_file_name.add(extra)
+        time = next((column for extra, column in self.extras.items() if extra.role == "time"), None)
+        self.dates = None if time is None else column_format(self.source, time, data, layout)
+        """The time column is in this format. It is None for plain numbers."""
+        for extra in layout.extras:
+            if extra.name in TIME_PARTS and extra not in self.extras and self.dates is None:
+                remedy = "set data.time to a column of dates"
+                if time is not None:
+                    name = self.names.names[time]
+                    remedy = f"{name!r} holds none; use that column itself, or give dates"
+                raise InputError(f"{extra.name} comes from the dates of data.time: {remedy}")
+        self.features = self._find_features(wanted_by)
+        """Each feature has its column here, unless the file lacks its whole layer."""
+        index_levels = self.source.declared.index_levels
+        is_index = data.id is None and self.extras.get(ID) == self.source.declared.index_column
+        self.id_levels = index_levels if is_index else ()
+        """These columns make up the id, if it is an index of several levels."""
 
+        coded = {*layout.categorical, *layout.ordered}
+        numeric = [name for name in self.features if name not in coded]
+        self._number_positions = np.array([layout.feature_positions[name] for name in numeric], int)
+        self._number_features = np.array([self.features[name] for name in numeric], int)
+        self._coded = [name for name in self.features if name in coded]
+        self.text_columns = {at for extra, at in self.extras.items() if extra.kind != "number"}
+        self.text_columns.update(self.id_levels, (self.features[name] for name in self._coded))
+        self.number_columns = {*self.features.values(), *self.extras.values()} - self.text_columns
+        """These columns are needed only as numbers, and not as text too."""
 
-@dataclass(frozen=True)
-class Roles:
-    """Roles say what each column is for, and where it lies in each file."""
+    def _find_features(self, wanted_by: str) -> dict[str, int]:
+        layout, names = self._layout, self.names
+        absent_layers = {
+            layer: features
+            for layer, features in layout.layers.items()
+            if not self._trains and not names.spelt_out(features)
+        }
+        absent = set().union(*absent_layers.values())
+        wanted = [name for name in layout.features if name not in absent] or layout.features
+        features = {name: names.require(name, wanted_by) for name in wanted}
+        if len(set(features.values())) < len(features):
+            # The map has both t and T, and the file only one.
+            lacking = listing([name for name, at in features.items() if names.names[at] != name])
+            raise InputError(f"{names.source} has no column {lacking}, which {wanted_by}")
+        for layer in absent_layers:
+            self.source.note(f"{names.source} lacks the layer {layer!r}, which counts as missing")
+        return features
 
-    layout: Layout
-    parts: list[Part]
-    left_out: dict[str, str]
-    notes: list[str] = field(default_factory=list)
-    few_words: list[str] = field(default_factory=list)
-    """These columns were taken for text on the strength of only a few different words."""
-    describable: list[str] = field(default_factory=list)
-    """These unused columns have few values, and so would suit `data.describe`."""
+    def values(self, block: Cells, dtype: np.dtype, levels: Levels) -> tuple[np.ndarray, Levels]:
+        """Return the block's features as in `Chunk.values`, and `levels` with new ones added."""
+        layout, levels = self._layout, dict(levels)
+        numbers = self._numbers(block, self._number_features, dtype, self._markers)
+        if numbers.shape[1] == len(layout.features):
+            return np.ascontiguousarray(numbers), levels
+        by_column = np.full((len(layout.features), block.n_rows), np.nan, dtype)
+        by_column[self._number_positions] = numbers.T
+        for name in self._coded:
+            position = layout.feature_positions[name]
+            if name in layout.ordered:
+                by_column[position] = self._ranks(block, name)
+            else:
+                by_column[position], levels[name] = self._codes(block, name, levels.get(name, ()))
+        return np.ascontiguousarray(by_column.T), levels
 
+    def read_extras(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
+        """Return the block's cells of the `wanted` extras, but for labels that are kept apart."""
+        found = self._measures(block) | self._from_dates(block, wanted)
+        for extra in wanted:
+            if extra in self.extras and extra not in found:
+                found[extra] = self._extra(block, extra)
+            elif extra in self._from_file_name:
+                found[extra] = pa.repeat(arrow.text(self.file.file_name), block.n_rows)
+        return found
 
-def wrong_width(source: Source, width: int, expected: str) -> InputError:
-    remedy = "give the same columns in the same order"
-    if source.declared.all_numeric:
-        remedy += ", or set data.samples if the array lies the other way round"
-    return InputError(
-        f"{source.name} has {width:,} columns, but {expected}; without names on both sides, "
-        f"columns go by position, so {remedy}"
-    )
+    def _numbers(
+        self, block: Cells, columns: np.ndarray, dtype: np.dtype, markers: Sequence[str]
+    ) -> np.ndarray:
+        """Return (rows, columns) numbers. Columns are converted together, as they may be many."""
+        if isinstance(block.cells, np.ndarray) and (columns < block.cells.shape[1]).all():
+            leading = (columns == np.arange(len(columns))).all()
+            cells = block.cells[:, : len(columns)] if leading else block.cells[:, columns]
+            # A marker such as 1e20 is matched in the cells' own precision.
+            own = np.float32 if cells.dtype.type is np.float32 else dtype
+            numbers = blank_markers(cells.astype(own, order="C"), markers).astype(dtype, copy=False)
+        else:
+            numbers = np.empty((block.n_rows, len(columns)), dtype, order="F")
+            for run, joined in arrow.joined_runs(list(map(block.column, columns.tolist()))):
+                parsed = self.source.number_format.read(joined, markers)
+                numbers[:, run.start : run.stop] = parsed.reshape(len(run), -1).T
+        if dtype.kind == "f" and (refused := np.isinf(numbers)).any():
+            row, at = divmod(int(refused.argmax()), len(columns))
+            cell = arrow.trimmed(block.column(columns[at])[row : row + 1])[0].as_py()
+            complaint = self.source.number_format.complaint(cell)
+            if self._trains and complaint.endswith("data.missing"):
+                complaint += " (data.exclude leaves out the whole column)"
+            raise self.file.cell_error(block, row, columns[at], complaint)
+        return numbers
 
+    def _measures(self, block: Cells) -> dict[Extra, pa.Array]:
+        """Return the described numbers, the targets and the weights."""
+        extras = [e for e in self.extras if e.kind == "number" and e.role in _MEASURED]
+        columns = np.array([self.extras[extra] for extra in extras], int)
+        numbers = self._numbers(block, columns, np.dtype(np.float64), self._markers)
+        for at, extra in enumerate(extras):
+            if extra.role == "weight" and (refused := ~(numbers[:, at] >= 0)).any():
+                row = int(refused.argmax())
+                fault = "negative" if numbers[row, at] < 0 else "missing"
+                complaint = f"the weight is {fault}; give every row a weight of 0 or more"
+                raise self.file.cell_error(block, row, columns[at], complaint)
+        cells, n = arrow.from_numpy(numbers.ravel("F")), block.n_rows
+        return {extra: cells.slice(at * n, n) for at, extra in enumerate(extras)}
 
-def positions_in(names: Sequence[Names]) -> list[Positions]:
-    """Return where each file holds the first file's columns."""
-    later = ([other.find(name) for name in names[0].names] for other in names[1:])
-    return [range(len(names[0].names)), *later]
-
-
-def column_name(extra: Extra, layout: Layout) -> str | None:
-    return {ID: layout.id_column, LABEL: layout.label_column}.get(extra, extra.name)
-
-
-def _features(names: Names, layout: Layout, wanted_by: str, absent: set[str]) -> list[int | None]:
-    features = [
-        None if name in absent else names.require(name, wanted_by) for name in layout.features
-    ]
-    if len(set(features) - {None}) < len(features) - len(absent):
-        # The map has both t and T, and the file only one.
-        spelt = absent.union(names.names)
-        lacking = [name for name in layout.features if name not in spelt]
-        raise InputError(f"{names.source} has no column {listing(lacking)}, which {wanted_by}")
-    return features
-
-
-def date_format(
-    source: Source, column: int, data: Data, layout: Layout | None
-) -> DateFormat | None:
-    """Find a column's format from the whole file, as a few chosen days may not show it."""
-    whole = source.whole if isinstance(source, ChosenRows) else source
-    sample = sample_column(whole, column, data.markers)
-    day_first = layout.day_first if layout and data.day_first is None else data.day_first
-    place = f"{source.name}, column {source.names[column]!r}"
-    return find_date_format(
-        sample.cells, sample.is_numeric, day_first, source.declared.calendar, place
-    )
-
-
-def locate(
-    source: Source,
-    names: Names,
-    layout: Layout,
-    data: Data,
-    wanted_by: str,
-    absent: set[str] | None = None,
-) -> Part:
-    """Find the layout's extras and features in `source`, apart from the `absent` features."""
-    extras = {}
-    for extra in layout.extras:
-        name = column_name(extra, layout)
-        if name is not None and (name not in DERIVED or names.find(name) is not None):
-            extras[extra] = names.require(name, wanted_by)
-    time = next((index for extra, index in extras.items() if extra.role == "time"), None)
-    dates = None if time is None else date_format(source, time, data, layout)
-    for extra in layout.extras:
-        if extra.name in TIME_PARTS and extra not in extras and dates is None:
-            remedy = (
-                "set data.time to a column of dates"
-                if time is None
-                else f"{names.names[time]!r} holds none; use that column itself, or give dates"
+    def _from_dates(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
+        if self.dates is None:
+            return {}
+        time = next(extra for extra in wanted if (extra.role, extra.kind) == ("time", "number"))
+        cells = blank_missing(block.column(self.extras[time]), self._markers)
+        dates = self.dates.read(cells)
+        for row in np.flatnonzero(np.isinf(dates.seconds)):
+            complaint = (
+                f"{cells[row].as_py()[:60]!r} cannot be read as a date; write data.time's cells "
+                "all alike, as numbers or as in 2024-01-31 or 2024-01-31 18:30, or list this one "
+                "under data.missing"
             )
-            raise InputError(f"{extra.name} comes from the dates of data.time: {remedy}")
-    features = _features(names, layout, wanted_by, absent or set())
-    is_index = data.id is None and ID in extras and extras[ID] == source.declared.index_column
-    id_levels = source.declared.index_levels if is_index else ()
-    return Part(source, names, features, extras, dates, id_levels)
+            raise self.file.cell_error(block, row, self.extras[time], complaint)
+        found = {time: arrow.from_numpy(dates.seconds)}
+        for extra in wanted:
+            if extra.name in TIME_PARTS and extra not in self.extras:
+                numbers = arrow.from_numpy(dates.part(extra.name, self._layout.first_month))
+                found[extra] = arrow.as_text(numbers.cast(pa.int32()))
+        return found
 
+    def _extra(self, block: Cells, extra: Extra) -> pa.Array:
+        column = self.extras[extra]
+        if extra == ID and len(self.id_levels) > 1:
+            levels = (arrow.trimmed(block.column(level)) for level in self.id_levels)
+            return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
+        if extra.kind == "text":
+            return arrow.trimmed(block.column(column)).fill_null("")
+        markers = self._markers if extra.role in _MEASURED else label_markers(self._markers)
+        if extra.kind == "level":
+            return self._spelling(extra.name, markers).canonical(block.column(column))
+        times = self._numbers(block, np.array([column]), np.dtype(np.float64), markers)
+        return arrow.from_numpy(times.ravel())
 
-def names_for_map(source: Source, layout: Layout, data: Data) -> Names:
-    """Return the source's own names if both sides have names, or else the map's, by position."""
-    own = Names(source.name, source.names)
-    if source.named and (layout.named or all(own.find(n) is not None for n in layout.features)):
-        return own
-    width = len(source.names)
-    ids = [i for i, name in enumerate(source.names) if folded(name) == "id"]
-    declared = source.declared
-    aside = {*declared.index_levels, declared.label_column, declared.time_column}
-    aside |= {own.find(data.id), own.find(data.label), *ids}
-    rest = [index for index in range(width) if index not in aside]
-    for columns in (rest, range(width)):
-        for expected in (layout.columns, layout.features):
-            if len(columns) == len(expected):
-                renamed, taken = dict(zip(columns, expected, strict=True)), set(expected)
-                # A column set aside must not keep a number that another has just been given.
-                names = [f"({name})" if name in taken else name for name in source.names]
-                return Names(source.name, [renamed.get(i, name) for i, name in enumerate(names)])
-    needs = f"the map has {len(layout.features):,} features"
-    if len(layout.columns) > len(layout.features):
-        needs += f", out of {len(layout.columns):,} columns in its training data"
-    raise wrong_width(source, width, needs)
+    def _spelling(self, name: str, markers: Sequence[str]) -> Spelling:
+        decimal, keeps_na = self.source.number_format.decimal, name in self._layout.na_levels
+        return Spelling.of(markers, decimal, keeps_na=keeps_na)
 
-
-def _absent_layers(names: Names, layout: Layout) -> dict[str, tuple[str, ...]]:
-    """Return the layers that have no column in `names`, as long as some other feature has one."""
-    absent = {
-        layer: features
-        for layer, features in layout.layers.items()
-        if all(names.find(name) is None for name in features)
-    }
-    return absent if sum(map(len, absent.values())) < len(layout.features) else {}
-
-
-def _extras_to_read(layout: Layout, every: Sequence[Names]) -> list[Extra]:
-    """Return the map's extras that every new file has, and those that a transform needs."""
-
-    def everywhere(name: str) -> bool:
-        return name == SOURCE_FILE.name or all(names.find(name) is not None for names in every)
-
-    trained = [extra for extra in layout.extras if extra not in (ID, LABEL)]
-    needed = {extra.name for extra in trained if extra.role == "by"}
-    time = next((extra.name for extra in trained if extra.role == "time"), None)
-    if time is not None and (everywhere(time) or not all(map(everywhere, needed & {*TIME_PARTS}))):
-        needed |= {time, *TIME_PARTS}
-    return [extra for extra in trained if extra.name in needed or everywhere(extra.name)]
-
-
-def new_data_roles(
-    sources: Sequence[Source], data: Data, layout: Layout, *, labels_apart: bool
-) -> Roles:
-    """Match new data to a trained map's `layout`, and find its own id and label."""
-    every = [names_for_map(source, layout, data) for source in sources]
-    first, names = sources[0], every[0]
-    features = set(map(names.find, layout.features))
-
-    def choose(key: str, wanted: str | None, trained: str | None) -> int | None:
-        if wanted is None:
-            everywhere = all(other.find(trained) is not None for other in every)
-            return names.find(trained) if everywhere else None
-        own = Names(first.name, first.names).find(wanted)
-        if own is not None and own not in features:
-            return own
-        return names.require(wanted, f"data.{key} names")
-
-    by_file = labelled_by_file(names, data)
-    trained = None if labels_apart else layout.label_column
-    label = None if by_file else choose("label", data.label, trained)
-    if label is None and not (labels_apart or by_file) and LABEL in layout.extras:
-        label = first.declared.label_column
-    id_index = choose("id", data.id, layout.id_column)
-    extras = _extras_to_read(layout, every)
-    used = {*features, label, *(names.find(extra.name) for extra in extras)}
-    spare = [index for index in range(len(names.names)) if index not in used]
-    row_names = first.declared.index_column
-    if id_index is None and row_names not in {*features, label}:
-        name = None if row_names is None else names.names[row_names]
-        id_index = choose("id", None, name)
-    if id_index is None and not first.declared.all_numeric:
-        positions = positions_in(every)
-        # A first column that training did not take for the id is none here either.
-        new_first = layout.column_names.find(names.names[0]) is None
-        likely = [
-            index
-            for index in spare
-            if (may_be_id(names.names[index]) or (index == 0 and new_first))
-            and all(at[index] is not None for at in positions)
-        ]
-        located = list(zip(sources, positions, strict=True))
-        id_index = find_id(names.names, sample_columns(located, likely, data.markers))
-    present = {ID: id_index is not None, LABEL: labels_apart or by_file or label is not None}
-    found = replace(
-        layout,
-        id_column=None if id_index is None else names.names[id_index],
-        label_column=data.label if by_file else None if label is None else names.names[label],
-        extras=(*filter(present.get, present), *extras),
-    )
-    parts, notes = [], []
-    for source, own in zip(sources, every, strict=True):
-        layers = _absent_layers(own, layout)
-        absent = {name for features in layers.values() for name in features}
-        parts.append(locate(source, own, found, data, "the map needs", absent))
-        notes += [f"{source.name} lacks the layer {n!r}, which counts as missing" for n in layers]
-    left_out = {names.names[i]: "not a feature of the map" for i in spare if i != id_index}
-    return Roles(found, parts, left_out, notes)
-
-
-Patterns = Sequence[str | ColumnRange]
-
-_CONFLICTS = {
-    "features": ("id", "label", "exclude", "target"),
-    "categorical": ("id", "exclude", "target"),
-    "ordered": ("id", "label", "exclude", "target", "categorical"),
-    "describe": ("id", "exclude"),
-    "target": ("id", "label", "exclude", "group", "time", "by"),
-    "group": ("exclude", "time"),
-    "time": ("exclude",),
-    "by": ("exclude",),
-    "weight": ("id", "label", "exclude", "group", "time"),
-}
-"""A column cannot have a role and one of its conflicts. Between two globs, the conflict wins."""
-
-
-def _role_patterns(data: Data) -> dict[str, Patterns]:
-    """Return what the config lists for each role."""
-    steps = data.transform if isinstance(data.transform, tuple) else ()
-    single = {"id": data.id, "label": data.label, "group": data.group, "time": data.time}
-    single["weight"] = data.weight
-    return {
-        "features": data.features or (),
-        "categorical": data.categorical,
-        "ordered": list(data.ordered),
-        "exclude": data.exclude,
-        "describe": data.describe,
-        "target": data.target,
-        "by": list(dict.fromkeys(step.by for step in steps if step.by is not None)),
-        **{role: [] if name is None else [name] for role, name in single.items()},
-    }
-
-
-def _key(role: str) -> str:
-    return "data.transform's by" if role == "by" else f"data.{role}"
-
-
-def derived_names(names: Names, data: Data, role: str) -> list[str]:
-    """Return the computed columns, such as time.month, that are listed for `role`."""
-    listed = _role_patterns(data)[role] if role in ("describe", "group", "by") else ()
-    if role == "label" and labelled_by_file(names, data):
-        return [SOURCE_FILE.name]
-    return [name for name in DERIVED if name in listed and names.find(name) is None]
-
-
-def labelled_by_file(names: Names, data: Data) -> bool:
-    return data.label == SOURCE_FILE.name and names.find(data.label) is None
-
-
-def _expanded(names: Names, patterns: Patterns, role: str) -> list[int]:
-    for index, count in Counter(names.spelt_out(patterns)).items():
-        if count > 1 and role in ("features", "categorical", "ordered", "describe", "target"):
-            raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
-    found = list(dict.fromkeys(names.expand(patterns, f"{_key(role)} names")))
-    takes_globs = role not in ("id", "label", "group", "time", "weight", "by", "ordered")
-    if len(found) > len(patterns) and not takes_globs:
-        raise InputError(f"{_key(role)} matches {len(found):,} columns; name just one")
-    return found
-
-
-def given_roles(names: Names, data: Data, marked_time: int | None) -> dict[str, list[int]]:
-    """Return the columns that the config gives each role.
-
-    A glob or a range passes over a column that is named for a conflicting role. `marked_time` is
-    the column that the file itself marks as its time.
-    """
-    given, named = {}, {}
-    for role, listed in _role_patterns(data).items():
-        derived = derived_names(names, data, role)
-        given[role] = _expanded(names, [p for p in listed if p not in derived], role)
-        named[role] = set(names.spelt_out(listed))
-    for role, others in _CONFLICTS.items():
-        for other in others:
-            for index in sorted(named[role] & named[other]):
-                raise InputError(
-                    f"{names.names[index]!r} is under both {_key(role)} and {_key(other)}; "
-                    "remove it from one"
-                )
-            given[other] = [index for index in given[other] if index not in named[role]]
-            taken = set(given[other])
-            given[role] = [index for index in given[role] if index not in taken]
-    times = given["time"] or ([] if marked_time is None else [marked_time])
-    passive = {*given["describe"], *given["group"], *given["weight"], *times} - named["features"]
-    if given["features"] and passive.issuperset(given["features"]):
-        raise InputError(
-            "data.features matches only columns under data.describe, data.group or data.time "
-            "(or data.weight), which a glob or a range passes over; name the features, or narrow "
-            "those keys"
-        )
-    given["features"] = [index for index in given["features"] if index not in passive]
-    return given
-
-
-def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
-    """Return the positions of the features that `patterns`, listed under `key`, stand for.
-
-    Globs and ranges pass over the columns that are not features.
-    """
-    names, position = layout.column_names, layout.feature_positions
-    chosen: list[int] = []
-    for pattern in patterns:
-        matched = [names.names[index] for index in names.expand([pattern], f"{key} names")]
-        found = [position[name] for name in matched if name in position]
-        if not found:
+    def _codes(
+        self, block: Cells, name: str, known: tuple[str, ...]
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
+        cells = block.column(self.features[name])
+        codes, levels = self._spelling(name, self._markers).codes(cells, known)
+        limit = MAX_LEVELS if self._trains else MAX_LEVELS_IN_NEW_DATA
+        if (beyond := codes >= limit).any():
+            remedy = "make it data.id, or move it from data.features to data.exclude"
             raise InputError(
-                f"{key}: {matched[0]!r} is not a feature; remove it here, or list it under "
-                "data.features"
+                f"{block.place(int(beyond.argmax()))}: column {name!r} has at least "
+                f"{len(levels):,} different values, and the limit for a categorical "
+                f"feature is {limit:,} levels; "
+                + (remedy if self._trains else "check that it is the right column")
             )
-        chosen += found
-    return list(dict.fromkeys(chosen))
+        return codes, levels
 
-
-def layer_features(layout: Layout, data: Data) -> dict[str, tuple[str, ...]]:
-    """Return the features of each layer, in the order of the map."""
-    layer_of: dict[int, str] = {}
-    layers = {}
-    for name, layer in data.layers.items():
-        positions = sorted(select_features(layout, layer.columns, f"data.layers.{name}"))
-        if not positions:
-            raise InputError(f"data.layers.{name} has no columns; list some, or remove the layer")
-        for position in positions:
-            if layer_of.setdefault(position, name) != name:
-                raise InputError(
-                    f"{layout.features[position]!r} is in both the layers {layer_of[position]} "
-                    f"and {name} of data.layers; remove it from one"
-                )
-        layers[name] = tuple(layout.features[position] for position in positions)
-    return layers
+    def _ranks(self, block: Cells, name: str) -> np.ndarray:
+        listed, column = self._layout.ordered[name], self.features[name]
+        known = tuple(dict.fromkeys(map(canonical_label, listed)))
+        spelling = self._spelling(name, self._markers)
+        spelling = replace(spelling, missing=spelling.missing.difference(known))
+        codes, levels = spelling.codes(block.column(column), known)
+        for row in np.flatnonzero(codes >= len(known)):
+            complaint = (
+                f"{levels[int(codes[row])][:60]!r} is not one of its levels, {listing(listed)}; "
+                "correct the cell, or list it under data.ordered or data.missing"
+            )
+            raise self.file.cell_error(block, row, column, complaint)
+        return codes + 1

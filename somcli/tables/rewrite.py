@@ -14,7 +14,8 @@ from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import ColumnSample, sample_columns
-from somcli.tables.table import Converter, Table
+from somcli.tables.parts import Part
+from somcli.tables.table import Table
 
 _CODE = r"^\s*-?(0\d+|\d{16,})\s*$"
 """A number would not keep these digits: those of 007, or of a long account number."""
@@ -23,11 +24,13 @@ _SHORTEST = r"0|\d{0,19}[1-9]"
 """These decimals come back the same when their number is written again."""
 _MANY_AMOUNTS = 20
 
+Levels = Mapping[str, Sequence[str]]
+
 
 class Fills(NamedTuple):
     blocks: Iterator[np.ndarray]
     """The blocks are consecutive rows like `Chunk.values`, with NaN where nothing is filled in."""
-    levels: Mapping[str, Sequence[str]]
+    levels: Levels
     """Each categorical feature's values are indices into these levels."""
 
 
@@ -66,7 +69,7 @@ def _measured_type(cells: pa.Array, source: Source, markers: Sequence[str]) -> p
 
 
 def _written_type(
-    cells: pa.Array, source: Source, pattern: str, markers: Sequence[str]
+    cells: pa.Array, source: Source, sample: ColumnSample, markers: Sequence[str]
 ) -> pa.DataType:
     """Return the narrowest type that keeps what the cells say, or null if all are missing."""
     present = blank_missing(cells, markers)
@@ -74,51 +77,47 @@ def _written_type(
         return pa.null()
     if _all_match(present, _WHOLE):
         return pa.int64()
-    readable = _all_match(present, pattern)
+    readable = _all_match(present, _number_pattern(sample, source.number_format.decimal))
     readable = readable and not np.isinf(source.number_format.read(present, ())).any()
     return pa.float64() if readable else pa.string()
 
 
-def _types_in(
-    converter: Converter, measured: set[int | None], markers: Sequence[str]
-) -> dict[int, set[pa.DataType]]:
-    """Return the types that each column of one file needs, over all its blocks."""
-    source, every = converter.source, range(len(converter.source.names))
-    measured = measured & converter.number_columns
-    times = {index for extra, index in converter.part.extras.items() if extra.role == "time"}
-    levels = converter.columns - converter.number_columns - times
-    samples = sample_columns([(source, every)], [i for i in every if i not in measured], markers)
-    found: dict[int, set[pa.DataType]] = {index: set() for index in every}
+def _types_in(part: Part, markers: Sequence[str]) -> Iterator[tuple[int, pa.DataType]]:
+    """Yield each column of one file with the type that it needs, for each of its blocks."""
+    source, every = part.source, range(len(part.source.names))
+    targets = (column for extra, column in part.extras.items() if extra.role == "target")
+    measured = part.number_columns & {*part.features.values(), *targets}
+    levels = part.text_columns - {at for extra, at in part.extras.items() if extra.role == "time"}
+    others = [name for at, name in enumerate(part.names.names) if at not in measured]
+    samples = sample_columns([part.file], others, markers)
+    settled: set[int] = set()
     for block in source.blocks(every):
-        for index, types in found.items():
-            # Reading has shown that features are numbers, so one fraction settles their type.
-            if pa.string() in types or (index in measured and pa.float64() in types):
-                continue
-            cells = block.column(index)
+        for column in set(every) - settled:
+            cells = block.column(column)
             # Only text files and sheets leave the type of any column open.
-            is_open = "header" in source.settings or index in converter.number_columns
+            is_open = "header" in source.settings or column in part.number_columns
             if cells.type != pa.string() or not is_open:
-                types.add(cells.type)
-            elif index in measured:
-                types.add(_measured_type(cells, source, markers))
-            elif index in levels:
-                whole = _all_match(arrow.trimmed(cells), f"{_WHOLE}|")
-                types.add(pa.int64() if whole else pa.string())
+                kind = cells.type
+            elif column in measured:
+                kind = _measured_type(cells, source, markers)
+            elif column in levels:
+                kind = pa.int64() if _all_match(arrow.trimmed(cells), f"{_WHOLE}|") else pa.string()
             else:
-                pattern = _number_pattern(samples[index], source.number_format.decimal)
-                types.add(_written_type(cells, source, pattern, markers))
-    return found
+                kind = _written_type(cells, source, samples[part.names.names[column]], markers)
+            # Reading has shown that features are numbers, so one fraction settles their type.
+            if kind == pa.string() or (column in measured and kind == pa.float64()):
+                settled.add(column)
+            yield column, kind
 
 
 def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) -> list[pa.DataType]:
     """Return for each column a type that holds its cells in every file. This reads them all."""
     found: list[set[pa.DataType]] = [set() for _ in names]
-    for converter in table.converters:
-        part = converter.part
-        targets = (index for extra, index in part.extras.items() if extra.role == "target")
-        in_file = _types_in(converter, {*part.features, *targets}, markers)
-        for types, index in zip(found, map(part.names.find, names), strict=True):
-            types |= set() if index is None else in_file[index] - {pa.null()}
+    for part in table.parts:
+        types_of = dict(zip(map(part.names.find, names), found, strict=True))
+        for column, kind in _types_in(part, markers):
+            if kind != pa.null() and column in types_of:
+                types_of[column].add(kind)
 
     def common(types: set[pa.DataType]) -> pa.DataType:
         if len(types) == 1:
@@ -145,30 +144,23 @@ def _with_decimal_mark(numbers: pa.Array, source: Source) -> pa.Array:
 
 
 def _filled(
-    table: Table,
-    converter: Converter,
-    block: Cells,
-    fills: np.ndarray,
-    levels: Mapping[str, Sequence[str]],
-    typed: bool,
+    table: Table, part: Part, block: Cells, fills: np.ndarray, levels: Levels, typed: bool
 ) -> Iterator[pa.Array]:
     """Yield each feature's cells, in which only the missing ones are changed."""
-    no_levels = dict.fromkeys(table.layout.categorical, ())
-    values, _ = converter.values(block, table.dtype, no_levels)
-    replaced = np.isnan(values) & ~np.isnan(fills)
-    features = zip(table.layout.features, converter.part.features, strict=True)
-    for position, (name, index) in enumerate(features):
-        fill = np.where(replaced[:, position], fills[:, position], np.nan)
-        if name in no_levels or name in table.layout.ordered:
-            codes = pc.cast(arrow.from_numpy(fill), pa.int32())
-            texts = arrow.texts(levels.get(name, ())).take(codes)
-        elif typed:
-            numbers = np.where(replaced[:, position], fill, values[:, position])
+    values, _ = part.values(block, table.dtype, {})
+    coded = {*table.layout.categorical, *table.layout.ordered}
+    for name, own, offered in zip(table.layout.features, values.T, fills.T, strict=True):
+        if typed and name not in coded:
+            numbers = np.where(np.isnan(own), offered, own)
             yield arrow.from_numpy(numbers.astype(np.result_type(table.dtype, np.float32)))
             continue
+        fill = arrow.from_numpy(np.where(np.isnan(own), offered, np.nan))
+        if name in coded:
+            texts = arrow.texts(levels.get(name, ())).take(fill.cast(pa.int32()))
         else:
-            texts = arrow.as_text(_with_decimal_mark(arrow.from_numpy(fill), converter.source))
-        yield texts if index is None else pc.coalesce(texts, arrow.as_text(block.column(index)))
+            texts = arrow.as_text(_with_decimal_mark(fill, part.source))
+        column = part.features.get(name)
+        yield texts if column is None else pc.coalesce(texts, arrow.as_text(block.column(column)))
 
 
 def free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -204,8 +196,8 @@ def with_input(
     headings = ["" if name == ROW_NAMES else name for name in names]
     fill_rows = Dispenser(fills.blocks if fills else iter(()), np.concatenate)
     result_rows = Dispenser(map(_as_table, results or ()), pa.concat_tables)
-    for converter in table.converters:
-        source, indices = converter.source, list(map(converter.part.names.find, names))
+    for part in table.parts:
+        source, indices = part.source, list(map(part.names.find, names))
         for block in source.blocks(range(len(source.names))):
             cells = [
                 pa.nulls(block.n_rows, pa.string() if kind is None else kind)
@@ -215,7 +207,7 @@ def with_input(
             ]
             if fills:
                 rows = fill_rows.take(block.n_rows)
-                filled = _filled(table, converter, block, rows, fills.levels, typed)
+                filled = _filled(table, part, block, rows, fills.levels, typed)
                 for at, column in zip(features_at, filled, strict=True):
                     cells[at] = column
             columns: ColumnBlock = dict(zip(headings, cells, strict=True))

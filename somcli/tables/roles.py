@@ -1,333 +1,315 @@
-"""Deciding what each column of the training data is for."""
+"""Deciding what each column is for, in the training data and in new data for a map."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from somcli.config.data import Data
+from somcli.config.fields import as_list
 from somcli.errors import InputError
-from somcli.formats.layout import ID, LABEL, Extra, Field, Layout
+from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Field, Layout
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source, training_mark
 from somcli.tables import guesses
-from somcli.tables.guesses import (
-    ColumnSample,
-    Located,
-    sample_column,
-    sample_columns,
-    sample_missing_words,
-)
-from somcli.tables.parts import (
-    Part,
-    Roles,
-    derived_names,
-    given_roles,
-    labelled_by_file,
-    layer_features,
-    locate,
-    positions_in,
-    wrong_width,
-)
+from somcli.tables.dates import TIME_PARTS
+from somcli.tables.guesses import ColumnSample, sample_column, sample_columns
+from somcli.tables.inputs import Input
+from somcli.tables.label_files import LabelColumn
+from somcli.tables.parts import Part
+from somcli.tables.patterns import Roles, given_roles, layer_features
+from somcli.tables.table import Table
 from somcli.tables.where import first_month
 
-Given = Mapping[str, list[int]]
-"""This maps each role to the indices of its columns."""
+Samples = Mapping[str, ColumnSample]
 _FEW_WORDS = 5
 
 
-def _names_like(source: Source, first: Source, names: Names) -> Names:
-    """Return a later file's names: its own, or by position those of the first file."""
-    if source.named and first.named:
-        return Names(source.name, source.names)
-    if len(source.names) != len(first.names):
-        raise wrong_width(source, len(source.names), f"{first.name} has {len(first.names):,}")
-    return Names(source.name, names.names)
+def _names_at(file: Input, columns: Iterable[int | None]) -> list[str]:
+    return [file.names.names[at] for at in columns if at is not None]
 
 
-def _with_marked_roles(given: Given, source: Source, *, labels_apart: bool) -> dict[str, list[int]]:
-    """Add the id, time and label that the file itself marks, where the config leaves them open."""
+def _everywhere(inputs: Sequence[Input], name: str | None) -> bool:
+    return all(file.names.find(name) is not None for file in inputs)
+
+
+def _stated_roles(inputs: Sequence[Input], data: Data, *, labels_apart: bool) -> Roles:
+    """Return the roles that the config gives, and those that the file marks in columns left."""
+    first, declared = inputs[0], inputs[0].source.declared
+    roles = given_roles(first.names, data, _names_at(first, [declared.time_column]))
     marked = {
-        "id": (source.declared.index_column, ("features", "categorical", "label", "weight")),
-        "time": (source.declared.time_column, ("target", "group", "weight")),
-        "label": (
-            None if labels_apart else source.declared.label_column,
-            set(given) - {"describe"},
-        ),
+        "id": (declared.index_column, ("features", "categorical", "label", "weight")),
+        "time": (declared.time_column, ("target", "group", "weight")),
+        "label": (None if labels_apart else declared.label_column, roles.keys() - {"describe"}),
     }
-    found = dict(given)
+    given = dict(roles)
     for role, (column, rivals) in marked.items():
-        taken = any(column in given[rival] for rival in ("exclude", *rivals))
-        if column is not None and not given[role] and not taken:
-            found[role] = [column]
-    return found
+        taken = set().union(*(given[rival] for rival in ("exclude", *rivals)))
+        if not first.names.spelt_out(given[role]):
+            roles[role] = given[role] + [n for n in _names_at(first, [column]) if n not in taken]
+    if data.id is None:  # One slice of a data frame may have been saved without its index.
+        roles["id"] = [name for name in roles["id"] if _everywhere(inputs, name)]
 
-
-def _listed_features(names: Names, data: Data, given: Given) -> list[int]:
-    """Return the columns of `features`, and those only in `categorical`, `ordered` or a layer."""
-    other_roles = given.keys() - {"features", "categorical", "ordered"}
-    others = {index for role in other_roles for index in given[role]}
-    implied = given["categorical"] + given["ordered"]
+    # A column that is only under `categorical`, `ordered` or a layer is a feature too.
+    implied = roles["categorical"] + roles["ordered"]
     if data.features is None:
-        implied += names.spelt_out(p for layer in data.layers.values() for p in layer.columns)
-    return list(dict.fromkeys(given["features"] + [i for i in implied if i not in others]))
+        in_layers = (pattern for layer in data.layers.values() for pattern in layer.columns)
+        implied += _names_at(first, first.names.spelt_out(in_layers))
+    others = set().union(*(roles[role] for role in roles.keys() - {"categorical", "ordered"}))
+    roles["features"] += dict.fromkeys(name for name in implied if name not in others)
+    return roles
 
 
-def _sample(located: Located, columns: set[int], markers: Sequence[str]) -> dict[int, ColumnSample]:
-    first = located[0][0]
-    declared = first.declared
+def _sample(inputs: Sequence[Input], data: Data, roles: Roles, undecided: list[str]) -> Samples:
+    """Sample the columns whose role or type depends on their cells."""
+    first, declared = inputs[0], inputs[0].source.declared
+    typed = {*roles["features"], *roles["describe"]}
+    wanted = typed.union(undecided, roles["target"], roles["group"], roles["by"])
     if declared.all_numeric:
-        columns = columns & {declared.label_column, declared.time_column, *declared.text_columns}
-    return sample_columns(located, sorted(columns), markers)
+        marked = (declared.label_column, declared.time_column, *declared.text_columns)
+        wanted &= set(_names_at(first, marked))
+    samples = sample_columns(inputs, [n for n in first.names.names if n in wanted], data.markers)
+    for name in samples.keys() & typed.difference(roles["target"]):
+        if not samples[name].cells:
+            samples[name] = guesses.sample_missing_words(inputs, name, data.markers)
+    return samples
 
 
-def _sample_labels(
-    located: Located, data: Data, given: Given, undecided: Sequence[int]
-) -> dict[int, ColumnSample]:
-    """Sample the label, or columns that look like one, apart, so a wide table cuts no sample."""
-    if given["label"] or data.features is not None:
-        return sample_columns(located, given["label"], ())
-    names = located[0][0].names
-    named = sample_columns(located, [i for i in undecided if guesses.may_be_label(names[i])], ())
-    return {index: sample for index, sample in named.items() if guesses.holds_classes(sample)}
+def _sample_labels(inputs: Sequence[Input], data: Data, roles: Roles, names: list[str]) -> Samples:
+    """Sample the label, or those of `names` that look like one. A wide table cuts no sample."""
+    if inputs[0].names.spelt_out(roles["label"]) or data.features is not None:
+        return sample_columns(inputs, roles["label"], ())
+    named = sample_columns(inputs, list(filter(guesses.may_be_label, names)), ())
+    classes = {name: sample for name, sample in named.items() if guesses.holds_classes(sample)}
+    return sample_columns(inputs, roles["label"], ()) | classes
 
 
-def _reasons_to_leave(
-    first: Source, undecided: Sequence[int], samples: Mapping[int, ColumnSample]
-) -> dict[int, str]:
-    known = dict.fromkeys(first.declared.index_levels, "row names")
-    known |= first.declared.not_features.items()
+def _reasons_to_leave(first: Source, undecided: Sequence[str], samples: Samples) -> dict[str, str]:
+    known = {first.names[at]: "row names" for at in first.declared.index_levels}
+    known |= {first.names[at]: reason for at, reason in first.declared.not_features.items()}
     known |= dict.fromkeys(guesses.find_results(first.names), "a result of som map")
     reasons = {
-        index: known.get(index)
-        or (index in samples and guesses.reason_to_leave(first.names[index], samples[index]))
-        for index in undecided
+        name: known.get(name) or (name in samples and guesses.reason_to_leave(name, samples[name]))
+        for name in undecided
     }
-    return {index: reason for index, reason in reasons.items() if reason}
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _with_categories(
-    located: Located,
-    data: Data,
-    given: Given,
-    unlisted: Mapping[int, ColumnSample],
-    reasons: Mapping[int, str],
-) -> dict[str, list[int]]:
-    """Make the categories features if they are at least half of the columns, or describe them."""
-    words = {index for index, reason in reasons.items() if reason in ("text", "true or false")}
-    candidates = (words | {*given["features"]}) - {*given["id"]}
-    samples = {index: sample for index, sample in unlisted.items() if index in candidates}
-    found = set(guesses.find_categories(located, samples, data.markers))
-    categories = found | {*given["features"]} & {*given["categorical"], *given["ordered"]}
-    if len(categories) >= len({*given["features"]} - categories):
-        return {**given, "features": sorted({*given["features"], *found})}
-    return {**given, "describe": sorted(found & words)}
-
-
-def _other_extras(names: Names, data: Data, given: Given, categorical: set[int]) -> Iterator[Extra]:
-    """Yield the extras other than the id and the label."""
-    for index in categorical.intersection(given["target"]):
-        raise InputError(
-            f"data.target: {names.names[index]!r} holds text, but a target is a number; "
-            "to predict classes, make it data.label"
-        )
-    roles: tuple[Literal["group", "by", "describe"], ...] = ("group", "by", "describe")
-    targets = set(given["target"])
-    for role in roles:
-        for index in given[role]:
-            if role != "describe" or index in categorical:
-                yield Extra(role, names.names[index], "level")
-            elif index not in targets:
-                yield Extra(role, names.names[index], "number")
-        yield from (Extra(role, name, "level") for name in derived_names(names, data, role))
-    yield from (Extra("target", names.names[index], "number") for index in given["target"])
-    yield from (Extra("weight", names.names[index], "number") for index in given["weight"])
-    for index in given["time"]:
-        yield Extra("time", names.names[index], "number")
-        yield Extra("time", names.names[index], "text")
-
-
-def _check_classes(
-    labels: ColumnSample, source: Source, column: int, sources: Sequence[Source], *, apart: bool
+def _place_categories(
+    inputs: Sequence[Input], data: Data, roles: Roles, unlisted: Samples, words: set[str]
 ) -> None:
-    """Refuse labels that are continuous numbers."""
-    if not guesses.is_continuous(labels, sum(rows.estimated_rows for rows in sources)):
-        return
-    place, remedy = source.name, "make them a column of the table, and name it under data.target"
-    if not apart:
-        place += f", column {source.names[column]!r}"
-        remedy = (
-            "name the column under data.target in place of data.label (if each number is a "
-            "class, list it under data.categorical too)"
+    """Make the categories features if they are at least half of the columns, or describe them."""
+    features, found = set(roles["features"]), set()
+    if not data.describe:
+        candidates = (words | features).difference(roles["id"])
+        samples = {name: sample for name, sample in unlisted.items() if name in candidates}
+        found = guesses.find_categories(inputs, samples, data.markers)
+    categories = found | features & {*roles["categorical"], *roles["ordered"]}
+    if len(categories) >= len(features - categories):
+        features |= found
+    else:
+        roles["describe"] += [name for name in unlisted if name in found and name in words]
+    roles["features"] = [name for name in inputs[0].names.names if name in features]
+
+
+def _check_classes(labels: ColumnSample, place: str, remedy: str, inputs: Sequence[Input]) -> None:
+    if guesses.is_continuous(labels, sum(file.source.estimated_rows for file in inputs)):
+        raise InputError(
+            f"{place}: the labels are {len(labels.distinct):,} or more different numbers, too many "
+            f"for classes; to predict such numbers, {remedy}"
         )
-    raise InputError(
-        f"{place}: the labels are {len(labels.distinct):,} or more different numbers, too many "
-        f"for classes; to predict such numbers, {remedy}"
-    )
 
 
-def _whole_fields(first: Source, features: Sequence[int], *, weighed: bool) -> Iterator[Field]:
-    """Yield the gridded variables whose cells are all among `features`, in order."""
+def _extras(names: Names, roles: Roles, categorical: set[str]) -> Iterator[Extra]:
+    """Yield the extras other than the id and the label."""
+    for name in categorical.intersection(roles["target"]):
+        raise InputError(
+            f"data.target: {name!r} holds text, but a target is a number; to predict classes, "
+            "make it data.label"
+        )
+    yield from (Extra("group", name, "level") for name in roles["group"])
+    yield from (Extra("by", name, "level") for name in roles["by"])
+    targets = set(roles["target"])
+    for name in roles["describe"]:
+        if name in categorical or names.find(name) is None:  # Computed columns hold levels.
+            yield Extra("describe", name, "level")
+        elif name not in targets:
+            yield Extra("describe", name, "number")
+    yield from (Extra("target", name, "number") for name in roles["target"])
+    yield from (Extra("weight", name, "number") for name in roles["weight"])
+    for name in roles["time"]:
+        yield Extra("time", name, "number")
+        yield Extra("time", name, "text")
+
+
+def _whole_fields(first: Source, columns: list[str], *, weighed: bool) -> Iterator[Field]:
+    """Yield the gridded variables whose cells are all among `columns`, in order."""
     for field in first.declared.fields:
-        cells = range(field.first_feature, field.first_feature + len(field.y) * len(field.x))
-        at = features.index(cells[0]) if cells[0] in features else 0
-        if features[at : at + len(cells)] == list(cells):
+        cells = first.names[field.first_feature :][: len(field.y) * len(field.x)]
+        at = columns.index(cells[0]) if cells[0] in columns else 0
+        if columns[at : at + len(cells)] == cells:
             yield replace(field, first_feature=at)
-        elif weighed and not set(cells).isdisjoint(features):
+        elif weighed and not set(cells).isdisjoint(columns):
             raise InputError(
                 f"data.area_weights needs every cell of {field.variable} as a feature; "
                 "remove data.features and data.exclude, or data.area_weights"
             )
 
 
-def _doubtful_features(first: Source, guessed: Mapping[int, ColumnSample]) -> Iterator[str]:
-    """Yield a note on each guessed feature that looks like a row number or a target."""
-    for index, sample in guessed.items():
-        name = first.names[index]
-        if len(sample.cells) >= 10 and sample.counts_up:
-            yield (
-                f"{name!r} counts up like a row number, but is used as a feature; "
-                "if that is wrong, set data.id or data.exclude"
-            )
-        elif guesses.may_be_label(name) and not guesses.holds_classes(sample):
-            yield f"{name!r} is used as a feature; to predict it instead, set data.target"
-
-
-def _no_features(first: Source, left_out: Mapping[str, str]) -> InputError:
-    why = listing([f"{name} ({reason})" for name, reason in left_out.items()], 6)
-    return InputError(
-        f"{first.name} has no numeric column to train on{f': {why}' if why else ''}; list text "
-        "columns under data.features, or set data.separator if the columns were not split"
-    )
-
-
-def _locate_all(
-    sources: Sequence[Source], every: Sequence[Names], layout: Layout, data: Data
-) -> tuple[Layout, list[Part]]:
-    """Locate the layout in each file. The first dates to show the day's place settle it for all."""
-    parts = []
-    for source, names in zip(sources, every, strict=True):
-        parts.append(part := locate(source, names, layout, data, f"{sources[0].name} has"))
-        if part.dates and layout.day_first is None:
-            layout = replace(layout, day_first=part.dates.day_first)
-    return layout, parts
-
-
 def _layout(
-    sources: Sequence[Source],
-    names: Names,
-    data: Data,
-    given: Given,
-    text: Mapping[int, ColumnSample],
-    labels: ColumnSample | None,
+    inputs: Sequence[Input], data: Data, roles: Roles, text: Samples, labels: ColumnSample | None
 ) -> Layout:
-    """Build the layout from the settled roles in `given`, and the samples of `text` columns."""
-    first, features = sources[0], given["features"]
-    categorical = {*text, *given["categorical"], *given["ordered"]}
-    ordered = dict(zip(given["ordered"], data.ordered.values(), strict=True))
-    unordered = categorical - ordered.keys()
-    used = sorted(text.keys() & {*features, *given["describe"], *given["group"], *given["by"]})
-    na_levels = [first.names[index] for index in used if guesses.keeps_na(text[index])]
+    """Build the layout from the settled roles, and the samples of the `text` columns."""
+    first, features = inputs[0].source, roles["features"]
+    categorical = {*text, *roles["categorical"], *roles["ordered"]}
+    ordered = dict(zip(roles["ordered"], data.ordered.values(), strict=True))
+    used = {*features, *roles["describe"], *roles["group"], *roles["by"]}
+    na_levels = [name for name in text if name in used and guesses.keeps_na(text[name])]
     if labels and guesses.keeps_na(labels):
         na_levels.append(LABEL.name)
-    by_file = labelled_by_file(names, data)
-    present = {ID: given["id"], LABEL: labels or by_file}
+    present = {ID: roles["id"], LABEL: labels}
+    extras = (*filter(present.get, present), *_extras(inputs[0].names, roles, categorical))
+    numbers = [extra.name for extra in extras if (extra.role, extra.kind) == ("describe", "number")]
     layout = Layout(
-        features=tuple(first.names[index] for index in features),
-        categorical=tuple(first.names[index] for index in features if index in unordered),
-        ordered={first.names[index]: ordered[index] for index in features if index in ordered},
+        features=tuple(features),
+        categorical=tuple(name for name in features if name in categorical and name not in ordered),
+        ordered={name: ordered[name] for name in features if name in ordered},
         named=first.named,
-        id_column=next((first.names[index] for index in given["id"]), None),
-        label_column=next((first.names[index] for index in given["label"]), data.label),
+        id_column=next(iter(roles["id"]), None),
+        label_column=next(iter(roles["label"]), None),
         columns=tuple(first.names),
-        extras=(*filter(present.get, present), *_other_extras(names, data, given, categorical)),
+        extras=extras,
         na_levels=tuple(na_levels),
         fields=tuple(_whole_fields(first, features, weighed=bool(data.area_weights))),
-        reading=first.reading,
-        decimal_mark=training_mark(sources),
-    )
-    numbers = [i for i in given["describe"] if i not in categorical and i not in given["target"]]
-    return replace(
-        layout,
-        layers=layer_features(layout, data),
         described_fields=tuple(_whole_fields(first, numbers, weighed=False)),
+        reading=first.reading,
+        decimal_mark=training_mark([file.source for file in inputs]),
         first_month=first_month(data),
     )
+    return replace(layout, layers=layer_features(layout, data))
 
 
-def _few_words(
-    first: Source, data: Data, given: Given, text: Mapping[int, ColumnSample]
-) -> list[str]:
+def _note_doubts(first: Source, name: str, sample: ColumnSample) -> None:
+    """Note a guessed feature that looks like a row number or a target."""
+    if len(sample.cells) >= 10 and sample.counts_up:
+        first.note(
+            f"{name!r} counts up like a row number, but is used as a feature; "
+            "if that is wrong, set data.id or data.exclude"
+        )
+    elif guesses.may_be_label(name) and not guesses.holds_classes(sample):
+        first.note(f"{name!r} is used as a feature; to predict it instead, set data.target")
+
+
+def _few_words(data: Data, roles: Roles, text: Samples) -> list[str]:
     """Return the text columns that would be misread if they went on in numbers."""
-    matter = set(text) if data.features is None else {*given["features"], *given["describe"]}
-    matter -= {*given["categorical"], *given["ordered"], *given["group"], *given["by"]}
-    matter -= {*first.declared.text_columns}
-    return [first.names[i] for i in text if i in matter and len(text[i].distinct) <= _FEW_WORDS]
+    matter = set(text) if data.features is None else {*roles["features"], *roles["describe"]}
+    matter -= {*roles["categorical"], *roles["ordered"], *roles["group"], *roles["by"]}
+    few = [name for name in text if name in matter and len(text[name].distinct) <= _FEW_WORDS]
+    return [name for name in few if not text[name].declared_text]
 
 
-def training_roles(
-    sources: Sequence[Source], data: Data, labels_apart: tuple[Source, int] | None
-) -> Roles:
-    """Decide each column's role. `labels_apart` is a column of labels outside the sources."""
-    first = sources[0]
-    names = Names(first.name, first.names)
-    every = [names, *(_names_like(source, first, names) for source in sources[1:])]
-    located = list(zip(sources, positions_in(every), strict=True))
-
+def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelColumn]) -> Table:
+    """Decide each column's role. `apart` has any columns of labels outside the inputs."""
+    first, names, _ = inputs[0]
     # The config decides first, then the file's own marks, then the columns' names and cells.
-    given = given_roles(names, data, first.declared.time_column)
-    given = _with_marked_roles(given, first, labels_apart=bool(labels_apart))
-    if data.id is None:  # One slice of a data frame may have been saved without its index.
-        given["id"] = [i for i in given["id"] if all(at[i] is not None for _, at in located)]
-    given["features"] = _listed_features(names, data, given)
-    settled = {index for columns in given.values() for index in columns}
-    undecided = [index for index in range(len(first.names)) if index not in settled]
-    typed = (given[role] for role in ("features", "describe", "target", "group", "by"))
-    samples = _sample(located, set(undecided).union(*typed), data.markers)
-    for index in samples.keys() & {*given["features"], *given["describe"]} - {*given["target"]}:
-        if not samples[index].cells:
-            samples[index] = sample_missing_words(located, index, data.markers)
-    unlisted = {index: samples[index] for index in undecided if index in samples}
-    if not given["id"] and (found := guesses.find_id(first.names, unlisted)) is not None:
-        given["id"] = [found]
-    classes = _sample_labels(located, data, given, undecided)
-    given["label"] = [] if labels_apart or labelled_by_file(names, data) else list(classes)[:1]
+    roles = _stated_roles(inputs, data, labels_apart=bool(apart))
+    settled = set().union(*roles.values())
+    undecided = [name for name in first.names if name not in settled]
+    samples = _sample(inputs, data, roles, undecided)
+    unlisted = {name: samples[name] for name in undecided if name in samples}
+    roles["id"] = roles["id"] or as_list(guesses.find_id(unlisted, first.names[0]))
+    classes = _sample_labels(inputs, data, roles, undecided)
+    roles["label"] = [] if apart else list(classes)[:1]
 
     reasons = _reasons_to_leave(first, undecided, samples)
     reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
     if data.features is None:
-        given["features"] = sorted({*undecided, *given["features"]} - {*reasons, *given["id"]})
-        if not data.describe:
-            given = _with_categories(located, data, given, unlisted, reasons)
+        roles["features"] += set(undecided).difference(reasons, roles["id"])
+        words = {name for name in reasons if reasons[name] in ("text", "true or false")}
+        _place_categories(inputs, data, roles, unlisted, words)
     else:
         reasons = dict.fromkeys(undecided, "not under data.features") | reasons
-    reasons |= dict.fromkeys(given["exclude"], "under data.exclude")
-    used = {index for role in ("id", "label", "features", "describe") for index in given[role]}
-    unused = sorted(reasons.keys() - used)
-    left_out = {first.names[index]: reasons[index] for index in unused}
-    for other in every[1:]:
-        left_out |= {n: f"not in {first.name}" for n in other.names if names.find(n) is None}
-    if not given["features"]:
-        raise _no_features(first, left_out)
+    reasons |= dict.fromkeys(roles["exclude"], "under data.exclude")
+    unused = set(reasons).difference(*(roles[r] for r in ("id", "label", "features", "describe")))
+    left_out = {name: reasons[name] for name in first.names if name in unused}
+    for file in inputs[1:]:
+        left_out |= {n: f"not in {first.name}" for n in file.names.names if names.find(n) is None}
+    if not roles["features"]:
+        why = listing([f"{name} ({reason})" for name, reason in left_out.items()], 6)
+        raise InputError(
+            f"{first.name} has no numeric column to train on{f': {why}' if why else ''}; list text "
+            "columns under data.features, or set data.separator if the columns were not split"
+        )
+    for name in roles["features"]:
+        if name in unlisted:
+            _note_doubts(first, name, unlisted[name])
 
     labels = None
-    if labels_apart:
-        _check_classes(labels := sample_column(*labels_apart), *labels_apart, sources, apart=True)
-    for index in given["label"]:
-        labels = classes[index]
-        if index not in given["categorical"]:
-            _check_classes(labels, first, index, sources, apart=False)
-    text = {index: sample for index, sample in samples.items() if sample.is_text}
-    layout = _layout(sources, names, data, given, text, labels)
-    layout, parts = _locate_all(sources, every, layout, data)
-    return Roles(
-        layout,
-        parts,
-        left_out,
-        notes=list(
-            _doubtful_features(first, {i: unlisted[i] for i in given["features"] if i in unlisted})
-        ),
-        few_words=_few_words(first, data, given, text),
-        describable=[
-            first.names[i] for i in unused if i in unlisted and guesses.is_describable(unlisted[i])
-        ],
-    )
+    if apart:
+        labels = sample_column(*apart[0])
+        remedy = "make them a column of the table, and name it under data.target"
+        _check_classes(labels, apart[0][0].name, remedy, inputs)
+    for name in roles["label"]:
+        labels = classes[name]
+        remedy = (
+            "name the column under data.target in place of data.label (if each number is a "
+            "class, list it under data.categorical too)"
+        )
+        if name not in roles["categorical"]:
+            _check_classes(labels, f"{first.name}, column {name!r}", remedy, inputs)
+    text = {name: sample for name, sample in samples.items() if sample.is_text}
+    layout, parts = _layout(inputs, data, roles, text, labels), []
+    for file in inputs:
+        parts.append(part := Part(file, layout, data, first.name))
+        if part.dates and layout.day_first is None:  # The first dates to show it settle it for all.
+            layout = replace(layout, day_first=part.dates.day_first)
+    return Table(layout, parts, data, left_out, _few_words(data, roles, text))
+
+
+def _extras_to_read(inputs: Sequence[Input], layout: Layout) -> list[Extra]:
+    """Return the map's extras that every new file has, and those that a transform needs."""
+    trained = [extra for extra in layout.extras if extra not in (ID, LABEL)]
+    found = {SOURCE_FILE.name, *(e.name for e in trained if _everywhere(inputs, e.name))}
+    needed = {extra.name for extra in trained if extra.role == "by"}
+    time = next((extra.name for extra in trained if extra.role == "time"), None)
+    if time is not None and (time in found or needed.intersection(TIME_PARTS) - found):
+        needed |= {time, *TIME_PARTS}
+    return [extra for extra in trained if extra.name in needed or extra.name in found]
+
+
+def new_table(inputs: Sequence[Input], data: Data, layout: Layout, *, labels_apart: bool) -> Table:
+    """Match new data to a trained map's `layout`, and find its own id and label."""
+    first, names, declared = inputs[0], inputs[0].names, inputs[0].source.declared
+    features = set(map(names.find, layout.features))
+
+    def choose(key: str, wanted: str | None, otherwise: str | None) -> int | None:
+        if wanted is None:
+            return names.find(otherwise) if _everywhere(inputs, otherwise) else None
+        own = Names(names.source, first.source.names).find(wanted)
+        return names.require(wanted, f"data.{key} names") if own in {None, *features} else own
+
+    def name_at(column: int | None) -> str | None:
+        return None if column is None else names.names[column]
+
+    by_file = data.label == SOURCE_FILE.name and names.find(data.label) is None
+    label = None
+    if not (labels_apart or by_file):
+        label = choose("label", data.label, layout.label_column)
+        if label is None and LABEL in layout.extras:
+            label = declared.label_column
+    extras = _extras_to_read(inputs, layout)
+    used = {*features, label, *(names.find(extra.name) for extra in extras)}
+    spare = [name for at, name in enumerate(names.names) if at not in used]
+    id_column = name_at(choose("id", data.id, layout.id_column))
+    if id_column is None and declared.index_column not in {*features, label}:
+        id_column = name_at(choose("id", None, name_at(declared.index_column)))
+    if id_column is None and not declared.all_numeric:
+        # A first column that training did not take for the id is none here either.
+        new_first = names.names[0] if layout.column_names.find(names.names[0]) is None else None
+        likely = [name for name in spare if guesses.may_be_id(name) or name == new_first]
+        likely = [name for name in likely if _everywhere(inputs, name)]
+        id_column = guesses.find_id(sample_columns(inputs, likely, data.markers), names.names[0])
+    label_column = data.label if by_file else name_at(label)
+    present = {ID: id_column, LABEL: labels_apart or label_column}
+    extras = [*filter(present.get, present), *extras]
+    layout = replace(layout, id_column=id_column, label_column=label_column, extras=tuple(extras))
+    left_out = {name: "not a feature of the map" for name in spare if name != id_column}
+    return Table(layout, [Part(file, layout, data, None) for file in inputs], data, left_out)

@@ -15,8 +15,8 @@ from somcli import estimator
 from somcli.analysis.sequences import consecutive
 from somcli.config.data import Data
 from somcli.errors import InputError
+from somcli.formats.layout import Extra
 from somcli.formats.write import write_table
-from somcli.tables.dates import find_date_format
 from somcli.tables.open import table_from_memory
 from support import blobs, refusal, som, table, train, write_config, write_csv
 from table_reading import contents, read
@@ -180,14 +180,18 @@ def test_the_results_of_map_are_no_features():
     ],
 )
 def test_short_years_and_the_dates_of_sas_are_read(cell, meant):
-    form = find_date_format([cell], False, None, "standard", "here")
+    assert seconds_of([cell]) == [np.datetime64(meant, "s").astype(int)]
 
-    assert form.read(pa.array([cell])).seconds[0] == np.datetime64(meant, "s").astype(int)
+
+def seconds_of(cells):
+    rows = pa.table({"a": np.ones(len(cells)), "when": cells})
+    (chunk,) = table_from_memory(rows, Data(time="when")).chunks()
+    return chunk.extras[Extra("time", "when", "number")].to_pylist()
 
 
 def test_a_short_year_that_may_come_first_is_asked_about():
     with pytest.raises(InputError, match="the year may come first"):
-        find_date_format(["20-01-30", "20-01-31", "20-02-01"], False, None, "standard", "here")
+        seconds_of(["20-01-30", "20-01-31", "20-02-01"])
 
 
 @pytest.mark.parametrize(("n_jobs", "threads"), [(None, 8), (3, 3), (-1, 8), (-2, 7), (-20, 1)])
