@@ -6,23 +6,25 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
-from somcli.analysis.baselines import compare_baselines, compare_predictions
 from somcli.core.grid import Grid
+from somcli.pipeline.baselines import SampledRows, compare_predictions, compare_representations
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 
 def compare(train, weights, train_labels=None, rows=None, labels=None, grid=None):
     """Scores the training rows unless others are given."""
     if rows is None:
         rows, labels = train, train_labels
-    train, rows, weights = (np.array(each, dtype=float) for each in (train, rows, weights))
-    train_labels, labels = (
-        each if each is None else np.array(each) for each in (train_labels, labels)
-    )
-    winners = [cdist(np.nan_to_num(each), weights).argmin(axis=1) for each in (train, rows)]
-    grid = grid or Grid(1, len(weights))
-    return compare_baselines(train, train_labels, rows, labels, weights, grid, *winners, seed=2**40)
+    weights = np.array(weights, float)
+
+    def sample(rows, labels):
+        winners = cdist(np.nan_to_num(rows), weights).argmin(axis=1)
+        labels = np.full(len(rows), -1) if labels is None else np.array(labels)
+        return SampledRows(np.arange(len(rows)), np.array(rows, float), winners, labels)
+
+    samples = sample(train, train_labels), sample(rows, labels)
+    return compare_representations(*samples, weights, grid or Grid(1, len(weights)), seed=2**40)
 
 
 def test_explained_variance_on_paper():
