@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import somcli
-from somcli.analysis.contrast import compare_levels
+from somcli.pipeline.contrast import compare_levels
 from tests.support import refusal, som, som_json, table, train_from, write_csv
 
 RISING = np.array([10, 12, 9, 11, 30, 33, 28, 35])

@@ -78,10 +78,9 @@ class Blend:
         grid: Grid,
         seed: tuple[int, ...],
         threads: Threads,
-        origins: np.ndarray | None = None,
+        origins: np.ndarray,
     ) -> Self:
         """Fit scaled `rows`, which are in random order and each have a label and a unit."""
-        origins = np.arange(len(rows)) if origins is None else origins
 
         def prototypes(held: np.ndarray) -> Prototypes:
             known = np.where(held, -1, labels)

@@ -1,4 +1,4 @@
-"""Rows are counted in bins, and two sets of counts are tested for a difference."""
+"""A run keeps a histogram of each column, against which new rows are checked for drift."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +8,6 @@ import numpy as np
 from somcli.analysis.columns import ColumnStats
 from somcli.analysis.moments import quantiles
 from somcli.analysis.rounding import round_step, to_step
-from somcli.core.logarithm import log
 
 TOP, UNSEEN, BLANK = 9, 10, 11
 """A column's slots are ten bins up to TOP, where a level's own rows are, and then these two."""
@@ -62,28 +61,3 @@ class Bins:
             part = slice(start, start + length)
             slots[part] += (rows[part] > edges).sum(axis=0, dtype=np.uint8)
         return np.array([np.bincount(column, weights, BLANK + 1) for column in slots.T], np.float64)
-
-
-def stability(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """Return the population stability index of two sets of counts, and the G-test's p."""
-    from scipy.special import chdtrc
-
-    counts = np.stack([before, after])[:, before + after > 0]
-    sizes, n_bins = counts.sum(axis=1, keepdims=True), counts.shape[1]
-    pooled = counts.sum(axis=0) / sizes.sum()
-    # Half a row for each bin, shared out as all rows are, keeps an empty bin's logarithm finite.
-    shares = (counts + pooled * n_bins / 2) / (sizes + n_bins / 2)
-    logs = log(shares / pooled)
-    psi = ((shares[1] - shares[0]) * (logs[1] - logs[0])).sum()
-    g = max(2 * (sizes * shares * logs).sum(), 0)
-    return round(float(psi), 6) + 0.0, float(chdtrc(max(n_bins - 1, 1), g))
-
-
-def mean_test(gaps: np.ndarray, variances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return the t-test's p for gaps between means, given (2, columns) variances and sizes."""
-    from scipy.special import stdtr
-
-    sizes = np.maximum(sizes, 1)
-    # Both sides take the larger variance, as few rows of a skewed column mostly show too little.
-    errors = np.sqrt(variances.max(axis=0) * (1 / sizes).sum(axis=0))
-    return 2 * stdtr(sizes.sum(axis=0) - 1, -np.abs(gaps) / np.maximum(errors, 1e-150))

@@ -4,6 +4,8 @@ Each step pulls the row's nearest unit of its own class towards it and pushes th
 of another class away, most strongly when the two are about equally near.
 """
 
+import math
+
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
@@ -16,7 +18,6 @@ MOST_STEPS = 150_000
 RATE = 0.2
 SHARPNESS = 6.0
 _MOST_WORK = 15_000_000_000  # Steps × units × columns.
-_WORK_PER_STRETCH = 1_000_000_000
 
 
 def comparable(vectors: np.ndarray, metric: str) -> np.ndarray:
@@ -46,15 +47,10 @@ def refine(
     refined[:, : weights.shape[1]] = weights
     (labelled,) = np.nonzero(labels >= 0)
     n_steps = min(EPOCHS * len(labelled), MOST_STEPS, _MOST_WORK // weights.size)
-    rates = Schedule(RATE, 0, "linear", n_steps)
-    longest, step = max(_WORK_PER_STRETCH // refined.size, 1), 0
+    epochs = [random.permutation(labelled) for _ in range(math.ceil(n_steps / len(labelled)))]
+    rates = Schedule(RATE, 0, "linear", n_steps).values(0, n_steps)
     row = aligned_zeros((refined.shape[1],), weights.dtype)
-    while step < rates.length:
-        order = random.permutation(labelled)[: rates.length - step]
-        for part in np.array_split(order, -(-len(order) // longest)):
-            these_rates = rates.values(step, step + len(part))
-            _steps(refined, unit_labels, rows, labels, part, these_rates, SHARPNESS, row)
-            step += len(part)
+    _steps(refined, unit_labels, rows, labels, np.concatenate(epochs)[:n_steps], rates, row)
     return refined[:, : weights.shape[1]].copy()
 
 
@@ -66,7 +62,6 @@ def _steps(
     labels: np.ndarray,
     order: np.ndarray,
     rates: np.ndarray,
-    sharpness: float,
     row: np.ndarray,
 ) -> None:
     for step in range(len(order)):
@@ -88,7 +83,7 @@ def _steps(
         both = to_right + to_wrong
         if not 0 < both < np.inf:
             continue
-        margin = sharpness * (to_right - to_wrong) / both
+        margin = SHARPNESS * (to_right - to_wrong) / both
         # The slope of a sigmoid that needs no exp, which would round by processor.
         slope = 1 / ((1 + margin * margin) * (1 + margin * margin))
         _move(weights, right, row, rates[step] * slope * 2 * to_wrong / both)

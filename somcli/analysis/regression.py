@@ -44,11 +44,10 @@ class Regression:
         weights: np.ndarray,
         grid: Grid,
         threads: Threads,
-        origins: np.ndarray | None = None,
+        origins: np.ndarray,
     ) -> Self:
         """Fit scaled `rows`, which are in random order and each have a value and a unit."""
         rows = filled(rows, units, weights)
-        origins = np.arange(len(rows)) if origins is None else origins
         models, _ = LinearModels.fit(rows, values[:, None], units, origins, weights, grid, threads)
         coefficients = models.coefficients[:, :, 0]
         if models.basis is not None:

@@ -1,4 +1,4 @@
-"""A run's groups are matched to a sample sheet, and their shares of the superclasses are tested."""
+"""`som contrast` tests the groups' shares of the superclasses. A group, never a row, is a case."""
 
 import re
 from collections import Counter
@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import false_discovery_control
+from scipy import optimize, special, stats
 
-from somcli.analysis.contrast import compare_levels, find_trends, means_by
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.data_file import find_files
@@ -19,6 +18,7 @@ from somcli.types import FilePath
 from somcli.view import Contrast, MapView
 
 _NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]{1,2})?")
+_NO_VARIANCE = 1e-12
 _MOST_IN_A_TREND = 3000  # Sen's slope compares every two groups.
 
 Line = tuple[str | None, str | None]
@@ -57,15 +57,15 @@ def contrast(
         if len(kept) > _MOST_IN_A_TREND:
             raise InputError(f"a trend takes at most {_MOST_IN_A_TREND:,} groups; use larger ones")
         levels, places = [], np.array(conditions, float)
-        (effects, p), means = find_trends(shares, places), shares.mean(axis=0, keepdims=True)
+        (effects, p), means = _trends(shares, places), shares.mean(axis=0, keepdims=True)
     else:
         for text in lookalike_notes(levels, f"the levels of {by!r}"):
             note(text)
         _check_design(by, conditions, pairs if paired else [])
         places = np.array([levels.index(condition) for condition in conditions])
         counts = shares * groups.counts[kept].sum(axis=1, keepdims=True)
-        (effects, p), means = compare_levels(counts, places, pair_codes), means_by(places, shares)
-    q = false_discovery_control(p)
+        (effects, p), means = compare_levels(counts, places, pair_codes), _means_by(places, shares)
+    q = stats.false_discovery_control(p)
     return Contrast(by, paired, tuple(levels), places, pair_codes, shares, means, effects, p, q)
 
 
@@ -118,3 +118,53 @@ def _stem(name: str) -> str:
     """Return a name without folders, the suffix of a data file, or leading zeros."""
     name = re.split(r"[/\\]", folded(name))[-1]
     return re.sub(r"\.(fcs|lmd|[ct]sv|txt|parquet|xlsx|nc|tiff?)(\.gz)?$", "", name).lstrip("0")
+
+
+def compare_levels(
+    counts: np.ndarray, levels: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's log odds ratio and p value, as propeller does (Phipson et al., 2022).
+
+    `counts` is (samples, superclasses). `levels` and `pairs` number the samples from 0, and each
+    pair has every level. Unpaired samples all have pair 0.
+    """
+    # Equal additions would make a rare superclass look commoner in the smaller samples.
+    sizes = counts.sum(axis=1, keepdims=True)
+    padded = counts + 0.5 * sizes / sizes.mean()
+    logits = special.logit(padded / padded.sum(axis=1, keepdims=True))
+    within = logits - _means_by(pairs, logits)[pairs]
+    means = _means_by(levels, within)
+    between = len(means) - 1
+    freedom = len(counts) - between - (pairs.max() + 1)
+    variances = ((within - means[levels]) ** 2).sum(axis=0) / freedom
+    variances, freedom = _moderated(np.maximum(variances, _NO_VARIANCE), freedom)
+    ratios = (means[levels] ** 2).sum(axis=0) / between / variances
+    effects = means[1] - means[0] if between == 1 else np.ptp(means, axis=0)
+    return effects, stats.f.sf(ratios, between, freedom)
+
+
+def _means_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.array([values[codes == code].mean(axis=0) for code in range(codes.max() + 1)])
+
+
+def _moderated(variances: np.ndarray, freedom: float) -> tuple[np.ndarray, float]:
+    """Draw the variances together (Smyth, 2004), and return them with their degrees of freedom."""
+    varying = variances[variances > _NO_VARIANCE]
+    # Shares add up to 1 and so move together. With few superclasses, a prior that counted the
+    # others in full would make p too small.
+    most = freedom * (len(varying) - 3)
+    if most <= 0:
+        return variances, freedom
+    logs = np.log(varying) - special.digamma(freedom / 2) + np.log(freedom / 2)
+    excess = logs.var(ddof=1) - special.polygamma(1, freedom / 2)
+    excess = max(excess, special.polygamma(1, most / 2))
+    half = optimize.brentq(lambda half: special.polygamma(1, half) - excess, 1e-3, most)
+    prior = np.exp(logs.mean() + special.digamma(half) - np.log(half))
+    return (2 * half * prior + freedom * variances) / (2 * half + freedom), 2 * half + freedom
+
+
+def _trends(shares: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's Sen slope against `values`, and its Mann-Kendall p value."""
+    slopes = [stats.theilslopes(column, values).slope for column in shares.T]
+    p = [stats.kendalltau(values, column).pvalue for column in shares.T]
+    return np.array(slopes), np.nan_to_num(p, nan=1)  # A constant share has no tau.

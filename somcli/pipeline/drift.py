@@ -4,11 +4,13 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc, stdtr
 
 from somcli.analysis.columns import ColumnStats
-from somcli.analysis.drift import BLANK, TOP, UNSEEN, Bins, mean_test, stability
+from somcli.analysis.drift import BLANK, TOP, UNSEEN, Bins
 from somcli.analysis.moments import Moments
 from somcli.analysis.rounding import rounded
+from somcli.core.logarithm import log
 from somcli.dataset.blocks import TEST, Block
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.passes import Passes
@@ -36,23 +38,20 @@ def drift(model: Model, summary: Summary, placement: Placement, passes: Passes) 
     size = placement.totals[TEST].tally.effective_rows
     counts *= size / counts[0].sum()
 
+    gaps = np.where(moments.count > 0, np.abs(moments.mean - stats.mean), 0)
     sizes = np.stack([bins.counts / bins.sampled_share, counts])[..., :UNSEEN].sum(axis=2)
-    # A constant column may differ by what float32 loses.
-    deviation = np.where(stats.deviation > 0, stats.deviation, 1e-6 * np.abs(stats.mean) + 1e-30)
-    gaps = np.where(moments.count > 0, moments.mean - stats.mean, 0)
-    p = mean_test(gaps, np.square([deviation, moments.deviation]), sizes)
-    moved = (np.abs(gaps) >= _LEAST_DEVIATIONS * deviation) & (p < _FALSE_ALARMS / 2 / len(p))
+    moved = _means_moved(gaps, stats, moments, np.maximum(sizes, 1))
 
     features: dict[str, dict[str, Any]] = {}
     firsts = np.unique(model.encoding.sources, return_index=True)[1]
     for columns in np.split(np.arange(len(gaps)), firsts[1:]):
-        at = columns[np.abs(gaps[columns]).argmax()]
+        at = columns[gaps[columns].argmax()]
         before, after = bins.counts[at], counts[at]
         if stats.is_level[at]:
             # Rare levels go with unseen ones, as chance decides which of them training meets.
             common = bins.counts[columns, TOP] >= _RARE
             before, after = (_by_level(each[columns], common) for each in (bins.counts, counts))
-        psi, chance = stability(before, after)
+        psi, chance = _stability(before, after)
         reshaped = psi >= _LEAST_PSI and chance < _FALSE_ALARMS / 2 / len(firsts)
         features[model.encoding.columns[at][0]] = {
             "psi": psi if summary.bins or stats.is_level[at] else None,
@@ -80,6 +79,18 @@ def _count(bins: Bins, encoder: Encoder, block: Block) -> tuple[np.ndarray, Mome
     rows, weights = encoder.original(block, members), block.tags.weights_at(members)
     blank = np.isnan(block.values_at(members))[:, encoder.encoding.sources]
     return bins.count(rows, blank, weights), Moments.of(rows, weights)
+
+
+def _means_moved(
+    gaps: np.ndarray, stats: ColumnStats, new: Moments, sizes: np.ndarray
+) -> np.ndarray:
+    """Say which gaps between the means are large, and by a t-test more than chance."""
+    # A constant column may differ by what float32 loses.
+    deviation = np.where(stats.deviation > 0, stats.deviation, 1e-6 * np.abs(stats.mean) + 1e-30)
+    # Both sides take the larger variance, as few rows of a skewed column mostly show too little.
+    errors = np.maximum(deviation, new.deviation) * np.sqrt((1 / sizes).sum(axis=0))
+    p = 2 * stdtr(sizes.sum(axis=0) - 1, -gaps / errors)
+    return (gaps >= _LEAST_DEVIATIONS * deviation) & (p < _FALSE_ALARMS / 2 / len(p))
 
 
 def _by_level(counts: np.ndarray, common: np.ndarray) -> np.ndarray:
@@ -117,10 +128,23 @@ def _superclasses(
     was, now = (np.bincount(places, each) / each.sum() for each in masses)
     n_trained, groups = bins.counts[0].sum() / bins.sampled_share, {}
     for number, old, new in zip(numbers.tolist(), was, now, strict=True):
-        _, p = stability(np.array([old, 1 - old]) * n_trained, np.array([new, 1 - new]) * size)
+        _, p = _stability(np.array([old, 1 - old]) * n_trained, np.array([new, 1 - new]) * size)
         # The groups were drawn around the training rows, so on a small, wide table their shares
         # differ for any new rows. Only a feature's drift shows that the rows have changed.
         moved = drifted and p < 0.05 / len(numbers) and abs(new - old) >= 0.1 * old
         shares = {"share": rounded(new), "training_share": rounded(old)}
         groups[str(number)] = shares | {"drifted": bool(moved)}
-    return stability(was * n_trained, now * size)[0], groups
+    return _stability(was * n_trained, now * size)[0], groups
+
+
+def _stability(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
+    """Return the population stability index of two sets of counts, and the G-test's p."""
+    counts = np.stack([before, after])[:, before + after > 0]
+    sizes, n_bins = counts.sum(axis=1, keepdims=True), counts.shape[1]
+    pooled = counts.sum(axis=0) / sizes.sum()
+    # Half a row for each bin, shared out as all rows are, keeps an empty bin's logarithm finite.
+    shares = (counts + pooled * n_bins / 2) / (sizes + n_bins / 2)
+    logs = log(shares / pooled)
+    psi = ((shares[1] - shares[0]) * (logs[1] - logs[0])).sum()
+    g = max(2 * (sizes * shares * logs).sum(), 0)
+    return round(float(psi), 6) + 0.0, float(chdtrc(max(n_bins - 1, 1), g))

@@ -22,7 +22,6 @@ from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock, table_writer
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
-from somcli.pipeline.drift import drift
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
 from somcli.runs import new_rows, revise, unit_tables
@@ -255,6 +254,8 @@ class Run:
         Returns:
             The measures of each split, or `{"data": measures}` of new rows.
         """
+        from somcli.pipeline.drift import drift
+
         if figure and data is None:
             raise InputError("the drift figure needs new rows")
         save = self._figure_saver("drift", figure)

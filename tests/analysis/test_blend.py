@@ -12,7 +12,8 @@ def predictions(rows, labels, new, n_classes, threads=1):
     weights = np.nan_to_num(np.resize(rows, (16, rows.shape[1]))).astype(np.float32)
     search, rows, new = Search(weights, Metric()), rows.astype(np.float32), new.astype(np.float32)
     units = search.find(rows).winners
-    blend = Blend.fit(rows, labels, units, n_classes, weights, Grid(4, 4), (0,), Threads(threads))
+    fitting = Grid(4, 4), (0,), Threads(threads), np.arange(len(rows))
+    blend = Blend.fit(rows, labels, units, n_classes, weights, *fitting)
     return blend.predict(new, search.find(new).winners, weights)
 
 
