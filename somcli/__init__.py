@@ -12,21 +12,10 @@ from somcli.listener import Listener
 from somcli.version import __version__
 
 if TYPE_CHECKING:
-    from somcli.api import (
-        Comparison,
-        Config,
-        Run,
-        Sweep,
-        Usage,
-        compare,
-        dry_run,
-        figure_kinds,
-        load_config,
-        resume,
-        sweep,
-        train,
-    )
+    from somcli.api import Config, Run, Usage, dry_run, figure_kinds, load_config, resume, train
     from somcli.estimator import SelfOrganizingMap
+    from somcli.experiments.compare import Comparison, compare
+    from somcli.experiments.sweep import Sweep, sweep
     from somcli.starter import init, schema
 
 __all__ = [
@@ -51,14 +40,16 @@ __all__ = [
     "sweep",
     "train",
 ]
+_MODULES = {"SelfOrganizingMap": "estimator", "init": "starter", "schema": "starter"}
+_MODULES |= dict.fromkeys(("Comparison", "compare"), "experiments.compare")
+_MODULES |= dict.fromkeys(("Sweep", "sweep"), "experiments.sweep")
 
 
 def __getattr__(name: str) -> object:
     """Import a public name on first use, so that `som --help` loads no numerical library."""
     if name not in __all__:
         raise AttributeError(f"module 'somcli' has no attribute {name!r}")
-    homes = {"SelfOrganizingMap": "estimator", "init": "starter", "schema": "starter"}
-    return getattr(import_module(f"somcli.{homes.get(name, 'api')}"), name)
+    return getattr(import_module(f"somcli.{_MODULES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,16 +1,12 @@
-"""These are the public functions. Each does what the command of the same name does."""
+"""These public functions train one run, as `som train` does."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 
 from somcli.config import loading
 from somcli.config.loading import validate
 from somcli.config.schema import Config
 from somcli.errors import InputError, cli_or_python
-from somcli.experiments.compare import Comparison, compare_runs
-from somcli.experiments.sweep import Sweep, SweepPlan, run_sweep
 from somcli.figures.kinds import KINDS, kind_named
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.new_data import as_paths
@@ -44,7 +40,7 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
     only_data = {"name": loading.name_after(path), "data": {"path": str(path)}}
     tree = read_settings(path) if loading.is_config(path) else only_data
     config, run = loading.config_from(tree, path, settings or {}), StoredRun(path.parent)
-    _check_figures(config, str(path))
+    check_figures(config, str(path))
     asked = config.superclass
     if asked and asked.given_to and (asked.names or asked.numbers) and not asked.follow:
         with suppress(InputError):  # A config that was copied out has no run to follow.
@@ -141,58 +137,6 @@ def resume(
     return Run(folder, listener, threads)
 
 
-def sweep(
-    config: FilePath,
-    settings: Settings | None = None,
-    *,
-    out: FilePath | None = None,
-    jobs: int | None = 1,
-    listener: Listener = SILENT,
-) -> Sweep:
-    """Train every combination under a config's `sweep:`, and recommend one.
-
-    Args:
-        config: The config's path.
-        settings: Dotted keys. `{"seed": 1}` fixes a key, and `{"sweep.seed": [0, 1]}` sweeps it.
-        out: A new folder, or this sweep's own to finish what is left.
-        jobs: Processes that share the runs, or None for one per core. With more than one, a
-            script needs `if __name__ == "__main__":`, as for `multiprocessing`.
-        listener: Receives notes and progress.
-
-    Returns:
-        The sweep's `path`, its `summary` data frame, the `recommended` settings, and any
-        `failures`. A failed run does not stop the others.
-
-    >>> swept = sweep("configs/iris.yaml", {"sweep.grid.rows": [3, 5, 8]})
-    >>> best = train(swept.path / "best.yaml")
-    """
-    plan = SweepPlan.load(Path(config), settings or {})
-    for each in plan.configs:
-        _check_figures(each, str(config))
-    return run_sweep(plan, None if out is None else Path(out), jobs, listener)
-
-
-def compare(
-    *runs: Run | FilePath | Iterable[Run | FilePath], listener: Listener = SILENT
-) -> Comparison:
-    """Set runs side by side: the settings that differ, their measures, and how far they agree.
-
-    Args:
-        *runs: Runs or their folders, one by one or in a list.
-        listener: Receives notes.
-
-    Returns:
-        A `table` with a line per run; and `runs` and `agreement`, as `som compare --json` prints.
-
-    >>> compare("outputs/iris/001", "outputs/iris/002").table
-    """
-    given = [run for r in runs for run in ([r] if isinstance(r, Run | str | PathLike) else r)]
-    if not given:
-        raise InputError("there is no run to compare; give run folders such as outputs/NAME/001")
-    opened = (run if isinstance(run, Run) else Run.open(run, listener=listener) for run in given)
-    return compare_runs([StoredRun(run.path) for run in opened])
-
-
 def in_memory_config(settings: Settings | None) -> Config:
     """Return the config for rows that are given as a data frame or an array."""
     config = validate(loading.with_overrides({}, settings or {}), "settings")
@@ -217,14 +161,14 @@ def _inputs(
     if isinstance(source, Config):
         if settings:
             source = validate(loading.with_overrides(source.model_dump(), settings), "settings")
-        _check_figures(source, "settings")
+        check_figures(source, "settings")
         return source, None
-    _check_figures(config := in_memory_config(settings), "settings")
+    check_figures(config := in_memory_config(settings), "settings")
     table = table_from_memory(source, config.data, labels=labels)
     return config, (table, open_test_table(config.data, table))
 
 
-def _check_figures(config: Config, place: str) -> None:
+def check_figures(config: Config, place: str) -> None:
     """Refuse unknown kinds of figure, which the config's own layer cannot know about."""
     for kind in () if isinstance(config.output.figures, bool) else config.output.figures:
         try:

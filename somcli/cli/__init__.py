@@ -8,16 +8,14 @@ import signal
 import sys
 import threading
 from _thread import interrupt_main
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from somcli.cli.change_run import plot, superclass
-from somcli.cli.contrast import contrast
 from somcli.cli.make_run import compare, init, schema, sweep, train
-from somcli.cli.rules import rules
 from somcli.cli.terminal import reporting_errors
-from somcli.cli.use_run import evaluate, map_rows, verify
+from somcli.cli.use_run import contrast, evaluate, map_rows, rules, verify
 from somcli.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -48,9 +46,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
 ) -> None:
     """Find the groups in a table, with a self-organizing map.
 

@@ -4,29 +4,24 @@ import statistics
 import sys
 import textwrap
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 import somcli
-from somcli.cli import options, printouts
-from somcli.cli.terminal import TerminalListener, cell, report_error, say, say_json, say_table
+from somcli.cli import options, summary, terminal
+from somcli.cli.options import argument, flag, option, optional, settings_from
+from somcli.cli.terminal import TerminalListener, say, say_columns, say_json, say_table
 from somcli.errors import InputError
 from somcli.files import check_unused, shell_quoted
+from somcli.number_text import measure_text
 
 _MEASURES = ("quantization_error", "topographic_error", "error_rate", "refined_error_rate")
 
 
 def init(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="EXAMPLE|DATA",
-            help="An example, such as iris, usarrests or mnist, or a data file of your own.",
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where configs/ and data/ go.")] = Path(),
-    overrides: options.Overrides = None,
+    source: str = argument("EXAMPLE|DATA", "An example, such as iris or mnist, or your data file."),
+    out: Path = option("DIR", "Where configs/ and data/ go.", default="."),
+    overrides: list[str] | None = options.SET,
 ) -> None:
     """Write a commented config, for an example or for your data.
 
@@ -35,7 +30,7 @@ def init(
       som init iris
       som init data/iris.csv --out mine --set data.label=Species
     """
-    settings = options.settings_from(overrides)
+    settings = settings_from(overrides)
     path, *credits = somcli.init(source, settings, out=out, listener=TerminalListener())
     command = "sweep" if "\nsweep:" in path.read_text(encoding="utf-8") else "train"
     for file in credits:
@@ -50,25 +45,18 @@ def schema() -> None:
     Examples:
       som schema > som.schema.json
     """
-    say(somcli.schema().rstrip())
+    say(*somcli.schema().splitlines())
 
 
 def train(
-    configs: Annotated[list[Path] | None, typer.Argument(metavar="DATA|CONFIG...")] = None,
-    overrides: options.Overrides = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A new or empty folder; with several configs, DIR/NAME."),
-    ] = None,
-    threads: options.Threads = None,
-    resume: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="Finish an interrupted run.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check config and data, and show what would be done.")
-    ] = False,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
+    configs: list[Path] | None = optional("DATA|CONFIG..."),
+    overrides: list[str] | None = options.SET,
+    out: Path | None = option("DIR", "A new or empty folder; with several configs, DIR/NAME."),
+    threads: int | None = options.THREADS,
+    resume: Path | None = option("RUN", "Finish an interrupted run."),
+    dry_run: bool = flag("--dry-run", "Check config and data, and show what would be done."),
+    as_json: bool = options.JSON,
+    quiet: bool = options.QUIET,
 ) -> None:
     """Train a map on a data file or a config, and say what its groups are.
 
@@ -83,12 +71,12 @@ def train(
       som train configs/iris.yaml configs/usarrests.yaml --json
       som train --resume outputs/iris
     """
-    settings, listener = options.settings_from(overrides), TerminalListener(quiet)
+    settings, listener = settings_from(overrides), TerminalListener(quiet)
     if resume:
         if configs or out or dry_run:
             raise InputError("--resume takes no config, --out or --dry-run")
-        _say_run(somcli.resume(resume, settings, threads=threads, listener=listener), as_json)
-        return
+        run = somcli.resume(resume, settings, threads=threads, listener=listener)
+        return summary.say_run(run, as_json)
     if not configs:
         raise InputError("give a data file or a config, as in: som train sales.xlsx")
     checked = [somcli.load_config(path, settings) for path in configs]
@@ -96,13 +84,13 @@ def train(
     for config, folder in zip(checked, _folders(checked, out), strict=True):
         try:
             if dry_run:
-                _say_dry_run(*somcli.dry_run(config, threads=threads, listener=listener), as_json)
+                resolved, usage = somcli.dry_run(config, threads=threads, listener=listener)
+                summary.say_dry_run(resolved, usage, as_json)
             else:
-                _say_run(
-                    somcli.train(config, out=folder, threads=threads, listener=listener), as_json
-                )
+                run = somcli.train(config, out=folder, threads=threads, listener=listener)
+                summary.say_run(run, as_json)
         except Exception as error:  # The other configs still get their turn.
-            status = max(status, report_error(error))
+            status = max(status, terminal.report_error(error))
     raise typer.Exit(status)
 
 
@@ -118,36 +106,13 @@ def _folders(configs: "list[somcli.Config]", out: Path | None) -> list[Path | No
     return list(folders)
 
 
-def _say_run(run: "somcli.Run", as_json: bool) -> None:
-    if as_json:
-        printouts.note_left_out(run)
-        say_json({"run": str(run.path), "metrics": run.metrics} | printouts.groups_json(run))
-    else:
-        printouts.say_run(run)
-
-
-def _say_dry_run(config: "somcli.Config", usage: "somcli.Usage", as_json: bool) -> None:
-    if as_json:
-        resolved = config.model_dump(mode="json", exclude={"sweep"})
-        say_json({"config": resolved} | usage.model_dump(mode="json"))
-    else:
-        printouts.say_dry_run(config, usage)
-
-
 def sweep(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG")],
-    overrides: options.Overrides = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="A new folder, or this sweep's own to finish what is left."
-        ),
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Runs at a time. Default: one per core.")
-    ] = None,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
+    config: Path = argument("CONFIG"),
+    overrides: list[str] | None = options.SET,
+    out: Path | None = option("DIR", "A new folder, or this sweep's own to finish what is left."),
+    jobs: int | None = option("N", "Runs at a time. Default: one per core.", min=1),
+    as_json: bool = options.JSON,
+    quiet: bool = options.QUIET,
 ) -> None:
     """Train every combination under `sweep:`, and recommend one.
 
@@ -156,68 +121,49 @@ def sweep(
       som sweep configs/usarrests-sizes.yaml --out sizes
       som sweep configs/iris.yaml --set 'sweep.seed=[0, 1, 2]' --jobs 1
     """
-    settings, listener = options.settings_from(overrides), TerminalListener(quiet)
+    settings, listener = settings_from(overrides), TerminalListener(quiet)
     result = somcli.sweep(config, settings, out=out, jobs=jobs, listener=listener)
+    n_runs, failed = len(result.lines), sorted(failure.path for failure in result.failures)
     if as_json:
-        say_json(
-            {
-                "sweep": str(result.path),
-                "runs": len(result.lines),
-                "failed": sorted(str(failure.path) for failure in result.failures),
-                "recommended": {name: each.values for name, each in result.recommended.items()},
-            }
-        )
+        chosen = {name: candidate.values for name, candidate in result.recommended.items()}
+        say_json(sweep=result.path, runs=n_runs, failed=failed, recommended=chosen)
     else:
-        _say_sweep(result)
+        if result.candidates:
+            _say_choice(result)
+        say(f"{n_runs - len(failed):,} of {n_runs:,} runs finished: {result.path / 'summary.csv'}")
     raise typer.Exit(max((failure.status for failure in result.failures), default=0))
 
 
-def _say_sweep(result: "somcli.Sweep") -> None:
-    if candidates := result.candidates:
-        keys = list(dict.fromkeys(key for candidate in candidates for key in candidate.values))
-        targets = dict.fromkeys(
-            f"targets.{name}.r2" for each in candidates for name in each.targets
-        )
-        measures = [
-            name for name in (*_MEASURES, *targets) if any(s.by_seed(name) for s in candidates)
-        ]
-        front = result.best_tradeoffs
-        say("On validation rows, mean ± deviation over seeds. * marks the best trade-offs.")
-        say_table(
-            ["", *keys, "runs", *measures, "units unused"],
-            (
-                [
-                    "*" if candidate in front else "",
-                    *map(candidate.values.get, keys),
-                    len(candidate.metrics),
-                    *(_mean_and_deviation(candidate.by_seed(name)) for name in measures),
-                    f"{candidate.unused:.0%}",
-                ]
-                for candidate in candidates
-            ),
-            text_columns=1 + len(keys),
-        )
-        say("\n" + textwrap.fill(f"Rule: {result.rule}.", 100))
+def _say_choice(result: "somcli.Sweep") -> None:
+    candidates, rows = result.candidates, []
+    keys = dict.fromkeys(key for each in candidates for key in each.values)
+    measures = dict.fromkeys(name for each in candidates for name in each.by_seed)
+    shown = [name for name in measures if name in _MEASURES or name.endswith(".r2")]
+    for each in candidates:
+        settings = ["*" * each.is_best_tradeoff(candidates), *map(each.values.get, keys)]
+        scores = [_mean_and_deviation(each.by_seed.get(name)) for name in shown]
+        rows.append([*settings, len(each.metrics), *scores, f"{each.unused:.0%}"])
+    say("On validation rows, mean ± deviation over seeds. * marks the best trade-offs.")
+    say_table(["", *keys, "runs", *shown, "units unused"], rows, text_columns=1 + len(keys))
+    say("", *textwrap.wrap(f"Rule: {result.rule}.", 100))
     if len(result.recommended) > 1:
         say("Errors on other data, scaling or metrics do not compare, so each gets its own choice.")
     for name, candidate in result.recommended.items():
         say(f"Recommended: {candidate} ({result.path / name})")
-    n_runs, summary = len(result.lines), result.path / "summary.csv"
-    say(f"{n_runs - len(result.failures):,} of {n_runs:,} runs finished: {summary}")
 
 
-def _mean_and_deviation(values: list[float]) -> str | None:
+def _mean_and_deviation(values: list[float] | None) -> str | None:
     if not values:
         return None
     deviation = f" ± {statistics.stdev(values):.2g}" if len(values) > 1 else ""
-    return cell(statistics.fmean(values)) + deviation
+    return measure_text(statistics.fmean(values)) + deviation
 
 
 def compare(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...")],
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, a line per run.")] = False,
-    as_json: options.Json = False,
-    quiet: options.Quiet = False,
+    runs: list[Path] = argument("RUN..."),
+    as_csv: bool = flag("--csv", "Print CSV, a line per run."),
+    as_json: bool = options.JSON,
+    quiet: bool = options.QUIET,
 ) -> None:
     """Show the settings that differ between runs, and their measures.
 
@@ -232,10 +178,8 @@ def compare(
         raise InputError("give --csv or --json, not both")
     found = somcli.compare(runs, listener=TerminalListener(quiet))
     if as_json:
-        say_json({"runs": found.runs, "agreement": found.agreement})
+        say_json(runs=found.runs, agreement=found.agreement)
     elif as_csv:
         found.write_csv(sys.stdout.buffer)
     else:
-        lines = found.lines
-        header, *rows = ([name, *(line[name] for line in lines)] for name in lines[0])
-        say_table(["", *header[1:]], rows)
+        say_columns({line.pop("run"): line for line in found.lines})

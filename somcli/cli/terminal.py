@@ -3,14 +3,17 @@
 import json
 import math
 import os
+import re
 import sys
 import threading
 import time
 import traceback
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import is_dataclass
+from datetime import timedelta
 from functools import wraps
+from itertools import chain
 from typing import Any, TextIO
 
 import typer
@@ -23,27 +26,22 @@ INTERRUPTED = 130
 SHOW_TRACEBACK = "SOM_TRACEBACK"
 _SECONDS_BEFORE_A_BAR = 0.5
 _SECONDS_BETWEEN_LINES = 10.0
-_TEXT_DIRECTION_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+"""These are the control codes, lone surrogates, and the marks that turn the direction of text."""
 
 
-def printable(text: str) -> str:
+def _printable(text: str) -> str:
     """Spell out the control characters in `text`, so that it cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(c)[1:-1]
-        if unicodedata.category(c) in ("Cc", "Cs") or c in _TEXT_DIRECTION_CONTROLS
-        else c
-        for c in text
-    )
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def say(text: str = "", stream: TextIO | None = None) -> None:
-    stream = stream or sys.stdout
-    lines = "\n".join(map(printable, text.split("\n")))
-    encoding = stream.encoding or "utf-8"
+def say(*lines: str, aside: bool = False) -> None:
+    """Print lines to stdout, or `aside` to stderr. A line break within one is spelt out."""
+    stream = sys.stderr if aside else sys.stdout
+    text, encoding = "".join(f"{_printable(line)}\n" for line in lines), stream.encoding or "utf-8"
     try:
-        print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
     except BrokenPipeError:  # A reader such as `head` has seen enough, but the work goes on.
         _discard(stream)
 
@@ -54,18 +52,25 @@ def _discard(stream: TextIO) -> None:
         os.dup2(nowhere.fileno(), stream.fileno())
 
 
-def say_json(document: Any) -> None:
-    say(json.dumps(document, allow_nan=False))
+def say_json(**fields: Any) -> None:
+    """Print one object, whose fields may hold paths, dataclasses and arrays."""
+    say(json.dumps(fields, allow_nan=False, default=_plain))
 
 
-def cell(value: Any) -> str:
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return str(value)
+    return vars(value) if is_dataclass(value) else value.tolist()
+
+
+def _cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return measure_text(value)
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,}" if isinstance(value, int) else _printable(str(value))
 
 
 def say_table(
@@ -74,7 +79,7 @@ def say_table(
     """Print a table whose first `text_columns` align left and the rest right."""
     from rich.cells import cell_len
 
-    lines = [[printable(cell(value)) for value in row] for row in (header, *rows)]
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         padding = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
@@ -82,12 +87,16 @@ def say_table(
         say("  ".join(t + pad if at < text_columns else pad + t for at, (t, pad) in pairs).rstrip())
 
 
-def listed(names: Sequence[str], width: int = 800) -> str:
-    """Join names with commas. A list longer than `width` shows its start and its length."""
-    if len(names) < 2 or len(whole := ", ".join(names)) <= width:
-        return printable(", ".join(names))
-    start = whole[: width - 12].rpartition(", ")[0] or names[0]
-    return f"{printable(start)}, … {len(names):,} in all"
+def say_records(records: Sequence[Mapping[str, Any]]) -> None:
+    """Print a table with a line for each record, and a column for each key that has a value."""
+    keys = [key for key in records[0] if any(record[key] is not None for record in records)]
+    say_table(keys, ([record[key] for key in keys] for record in records))
+
+
+def say_columns(columns: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print a table with these titled columns, and a line for each key that any of them has."""
+    keys = dict.fromkeys(chain(*columns.values()))
+    say_table(["", *columns], ([key, *(c.get(key) for c in columns.values())] for key in keys))
 
 
 class TerminalListener(Listener):
@@ -97,11 +106,11 @@ class TerminalListener(Listener):
         self._quiet = quiet
 
     def note(self, text: str) -> None:
-        say(f"note: {text}", sys.stderr)
+        say(*f"note: {text}".split("\n"), aside=True)
 
     def status(self, text: str) -> None:
         if not self._quiet:
-            say(text, sys.stderr)
+            say(text, aside=True)
 
     @contextmanager
     def task(self, description: str, total: float) -> Iterator[Callable[[float], None]]:
@@ -128,12 +137,11 @@ class _ProgressMeter:
             share = min(self._done / self._total, 1)
             if share < 0.01 and now < self._started + _SECONDS_BETWEEN_LINES:
                 return  # The first steps wait for kernels to load, and would forecast hours.
-            left = round((now - self._started) * (1 / share - 1))
-            time_left = f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} left"
+            time_left = f"{timedelta(seconds=round((now - self._started) * (1 / share - 1)))} left"
             if self._on_terminal:
                 self._show_bar(share, time_left)
             else:
-                say(f"{self._description}: {share:.0%}, {time_left}", sys.stderr)
+                say(f"{self._description}: {share:.0%}, {time_left}", aside=True)
             self._due = now + (0.1 if self._on_terminal else _SECONDS_BETWEEN_LINES)
 
     def _show_bar(self, share: float, time_left: str) -> None:
@@ -169,10 +177,9 @@ def report_error(error: Exception) -> int:
             f"unexpected {type(error).__name__}: {cause}\n"
             f"To see the traceback, set the environment variable {SHOW_TRACEBACK}=1"
         )
+    trace = "".join(traceback.format_exception(error)) if os.environ.get(SHOW_TRACEBACK) else ""
     with suppress(OSError):
-        if os.environ.get(SHOW_TRACEBACK):
-            say("".join(traceback.format_exception(error)), sys.stderr)
-        say(f"error: {message}", sys.stderr)
+        say(*f"{trace}error: {message}".split("\n"), aside=True)
     return error.status if isinstance(error, SomError) else RunError.status
 
 

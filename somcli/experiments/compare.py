@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
+from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -13,8 +14,12 @@ from somcli.analysis.classification import adjusted_rand_index, pair_counts
 from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import PATH_KEYS, flattened
 from somcli.config.schema import InitFile
+from somcli.errors import InputError
 from somcli.formats.write import table_writer
+from somcli.listener import SILENT, Listener
+from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
+from somcli.types import FilePath
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,14 +39,13 @@ class Comparison:
     @property
     def lines(self) -> list[Line]:
         """Each run has a line, and all lines have the same keys."""
-        agrees: dict[str, Line] = defaultdict(dict)
-        for pair in self.agreement:
-            for ours, theirs in (pair["runs"], pair["runs"][::-1]):
-                agrees[ours][f"agreement with {theirs}"] = pair["adjusted_rand_index"]
         lines = [{"run": run["run"]} | run["settings"] | run["measures"] for run in self.runs]
-        names = list(dict.fromkeys(name for line in lines for name in line))
-        names += [f"agreement with {line['run']}" for line in lines if line["run"] in agrees]
-        return [dict.fromkeys(names) | line | agrees.get(line["run"], {}) for line in lines]
+        lines = with_same_keys(lines)
+        indices = {frozenset(pair["runs"]): pair["adjusted_rand_index"] for pair in self.agreement}
+        for other in (line["run"] for line in lines if any(line["run"] in p for p in indices)):
+            for line in lines:
+                line[f"agreement with {other}"] = indices.get(frozenset((line["run"], other)))
+        return lines
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -58,19 +62,41 @@ class Comparison:
         return self.table.set_index("run").T.to_html(na_rep="")
 
 
-def compare_runs(runs: Sequence[StoredRun]) -> Comparison:
-    settings = [_settings(run) for run in runs]
-    keys = dict.fromkeys(key for each in settings for key in each)
-    differing = [key for key in keys if any(s.get(key) != settings[0].get(key) for s in settings)]
+def compare(
+    *runs: Run | FilePath | Iterable[Run | FilePath], listener: Listener = SILENT
+) -> Comparison:
+    """Set runs side by side: the settings that differ, their measures, and how far they agree.
+
+    Args:
+        *runs: Runs or their folders, one by one or in a list.
+        listener: Receives notes.
+
+    Returns:
+        A `table` with a line per run; and `runs` and `agreement`, as `som compare --json` prints.
+
+    >>> compare("outputs/iris/001", "outputs/iris/002").table
+    """
+    given = [run for r in runs for run in ([r] if isinstance(r, Run | str | PathLike) else r)]
+    if not given:
+        raise InputError("there is no run to compare; give run folders such as outputs/NAME/001")
+    opened = (run if isinstance(run, Run) else Run.open(run, listener=listener) for run in given)
+    stored = [StoredRun(run.path) for run in opened]
+    settings = with_same_keys([_settings(run) for run in stored])
+    differing = [key for key in settings[0] if any(s[key] != settings[0][key] for s in settings)]
     described = [
         {
             "run": str(run.path),
-            "settings": {key: own.get(key) for key in differing},
+            "settings": {key: own[key] for key in differing},
             "measures": flat_measures(run.metrics),
         }
-        for run, own in zip(runs, settings, strict=True)
+        for run, own in zip(stored, settings, strict=True)
     ]
-    return Comparison(described, list(_agreement(runs)))
+    return Comparison(described, list(_agreement(stored)))
+
+
+def with_same_keys(lines: Sequence[Line]) -> list[Line]:
+    blank = dict.fromkeys(chain(*lines))
+    return [blank | line for line in lines]
 
 
 def text_columns(lines: Sequence[Line]) -> dict[str, np.ndarray]:

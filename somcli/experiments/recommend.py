@@ -1,9 +1,11 @@
 """A sweep recommends one combination of settings, judged on validation rows alone."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,19 +36,23 @@ class Candidate:
     @property
     def group(self) -> str:
         """Candidates of one group have errors in the same units and on the same rows."""
-        values = self.values.items()
-        return describe(
-            {k: v for k, v in values if k.startswith("data.") or k == "training.metric"}
-        )
+        keys = [key for key in self.values if key.startswith("data.") or key == "training.metric"]
+        return describe({key: self.values[key] for key in keys})
 
-    def by_seed(self, measure: str, split: str = "validation") -> list[float]:
-        """Return the measure of each run that has it."""
-        values = (split_measures(run[split]).get(measure) for run in self.metrics)
-        return [value for value in values if value is not None]
+    @cached_property
+    def by_seed(self) -> dict[str, list[float]]:
+        """Each measure of the validation rows has a value for each run that could take it."""
+        values = defaultdict(list)
+        for run in self.metrics:
+            for name, value in split_measures(run["validation"]).items():
+                if value is not None:
+                    values[name].append(value)
+        return dict(values)
 
-    def mean(self, measure: str, split: str = "validation") -> float:
-        """Return the measure's mean over the seeds, or NaN if no run has it."""
-        return float(np.mean(values)) if (values := self.by_seed(measure, split)) else math.nan
+    def mean(self, *measures: str) -> float:
+        """Return the mean of these measures over the seeds, or NaN if no run has one."""
+        values = [value for name in measures for value in self.by_seed.get(name, ())]
+        return float(np.mean(values)) if values else math.nan
 
     @property
     def errors(self) -> tuple[float, float]:
@@ -59,46 +65,41 @@ class Candidate:
 
     @property
     def error_rate(self) -> float:
-        return self.mean(
-            "refined_error_rate" if self.by_seed("refined_error_rate") else "error_rate"
-        )
-
-    @property
-    def targets(self) -> list[str]:
-        return list(self.metrics[0]["validation"].get("targets", ()))
+        refined = "refined_error_rate" in self.by_seed
+        return self.mean("refined_error_rate" if refined else "error_rate")
 
     @property
     def unexplained(self) -> float:
         """This is 1 − R², averaged over the targets, or NaN if none was scored."""
-        scores = [r2 for target in self.targets for r2 in self.by_seed(f"targets.{target}.r2")]
-        return 1 - float(np.mean(scores)) if scores else math.nan
+        return 1 - self.mean(*(name for name in self.by_seed if name.endswith(".r2")))
 
     @property
     def unused(self) -> float:
         """This is the share of units that win no training row."""
-        return self.mean("empty_units", "train") / self.n_units
+        return float(np.mean([run["train"]["empty_units"] for run in self.metrics])) / self.n_units
 
     @property
     def score(self) -> float:
         """Lower is better. Unused units count against a map, as more units always fit closer."""
         return balanced_error(*self.errors) / (1 - self.unused)
 
+    def rivals(self, candidates: Sequence[Self]) -> list[Self]:
+        return [other for other in candidates if other.group == self.group]
 
-def describe(values: dict[str, Any]) -> str:
+    def is_best_tradeoff(self, candidates: Sequence[Self]) -> bool:
+        """Say whether no rival is better on one error and as good on the other."""
+        ours, others = self.errors, (other.errors for other in self.rivals(candidates))
+        return not any(o != ours and o[0] <= ours[0] and o[1] <= ours[1] for o in others)
+
+
+def describe(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value}" for key, value in values.items())
-
-
-def on_pareto_front(candidate: Candidate, candidates: Sequence[Candidate]) -> bool:
-    """Say whether no other of its group is better on one error and as good on the other."""
-    ours = candidate.errors
-    others = (other.errors for other in candidates if other.group == candidate.group)
-    return not any(o != ours and o[0] <= ours[0] and o[1] <= ours[1] for o in others)
 
 
 def recommend(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Return the best candidate of each group, as RULE defines it."""
-    groups = dict.fromkeys(candidate.group for candidate in candidates)
-    return [_best([s for s in candidates if s.group == group]) for group in groups]
+    of_groups = {candidate.group: candidate for candidate in candidates}
+    return [_best(candidate.rivals(candidates)) for candidate in of_groups.values()]
 
 
 def _best(candidates: list[Candidate]) -> Candidate:
@@ -109,9 +110,7 @@ def _best(candidates: list[Candidate]) -> Candidate:
         # Half a mistake is added, so that a perfect score on a few rows does not look certain.
         rate = (lowest * n_rows + 0.5) / (n_rows + 1)
         margin = math.sqrt(rate * (1 - rate) / max(n_rows, 1))
-        candidates = [
-            candidate for candidate in candidates if candidate.error_rate <= lowest + margin
-        ]
+        candidates = [each for each in candidates if each.error_rate <= lowest + margin]
     if not any(math.isnan(candidate.unexplained) for candidate in candidates):
         # The mean of n squared normal errors has a standard error of √(2/n) times itself.
         most = min(s.unexplained for s in candidates) * (1 + math.sqrt(2 / validation["rows"]))
@@ -125,10 +124,8 @@ def at_the_edge(best: Candidate, candidates: Sequence[Candidate]) -> list[str]:
     """Describe each of the best candidate's numbers that is the smallest or largest tried."""
     edges = []
     for key, value in best.values.items():
-        values = (other.values.get(key) for other in candidates if other.group == best.group)
-        tried = {
-            each for each in values if isinstance(each, int | float) and not isinstance(each, bool)
-        }
+        values = (other.values.get(key) for other in best.rivals(candidates))
+        tried: set[Any] = {each for each in values if type(each) in (int, float)}
         if len(tried) > 1 and value in (min(tried), max(tried)):
             end = "smallest" if value == min(tried) else "largest"
             edges.append(f"{key}={value} is the {end} value tried")

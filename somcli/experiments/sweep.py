@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from multiprocessing import active_children, connection, get_context, parent_process
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -17,39 +17,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from somcli.analysis.requirements import flat_measures
-from somcli.config.loading import (
-    as_overrides,
-    config_text,
-    flattened,
-    overrides_name,
-    validate,
-    with_data,
-    with_overrides,
-)
-from somcli.config.schema import Config
+from somcli.api import check_figures
+from somcli.config import loading
+from somcli.config.loading import config_text, flattened, with_overrides
+from somcli.config.schema import Compute, Config
 from somcli.dataset.budget import machine_threads, memory_limit
 from somcli.errors import InputError, RunError, SomError, cli_or_python
 from somcli.experiments.compare import Line, text_columns
-from somcli.experiments.recommend import (
-    RULE,
-    Candidate,
-    at_the_edge,
-    describe,
-    on_pareto_front,
-    recommend,
-)
+from somcli.experiments.recommend import RULE, Candidate, at_the_edge, describe, recommend
 from somcli.files import atomic, check_unused, shell_quoted, write_text
 from somcli.formats.write import write_table
-from somcli.listener import Listener
+from somcli.listener import SILENT, Listener
 from somcli.runs import provenance
 from somcli.runs.folder import SWEEP_RECORD, locked, next_numbered, write_json
 from somcli.runs.stored import StoredRun, read_json, read_settings
 from somcli.runs.train import Trainer
+from somcli.types import FilePath, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-SUMMARY = "summary.csv"
 _MEMORY_PER_JOB = 1_000_000_000
 MAX_RUNS = 10_000
 DEFAULT_VALIDATION = 0.2
@@ -93,39 +80,24 @@ class SweepPlan:
         combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
         if clashes := [key for values in combinations for key in flattened(values) if key in fixed]:
             raise InputError(
-                f"{overrides_name()} {clashes[0]} clashes with a section under sweep: in {path}; "
-                "keep one"
+                f"{loading.overrides_name()} {clashes[0]} clashes with a section under sweep: in "
+                f"{path}; keep one"
             )
         configs = [_with_validation(_config(path, tree, values)) for values in combinations]
         return cls(path, tree, combinations, configs)
 
-    @property
-    def seed_keys(self) -> tuple[str, ...]:
-        """Runs that differ only in these keys are averaged.
-
-        With a test share, one split's validation rows are another's test rows, so runs with
-        different split seeds then stay apart.
-        """
-        holds_out = any(isinstance(c.data.test, float) and c.data.test for c in self.configs)
-        return ("seed",) if holds_out else ("seed", "data.split_seed")
-
-    def config_for(self, values: Mapping[str, Any]) -> Config:
-        """Return the config with these swept values, without the sweep's validation share."""
-        return _config(self.path, self.tree, values)
-
     def digest(self, folder: Path) -> str:
         """Return a hash of the planned runs that does not depend on the working directory."""
-        texts = (
-            config_text(c.model_copy(update={"compute": type(c.compute)()}), folder)
-            for c in self.configs
-        )
+        portable = (config.model_copy(update={"compute": Compute()}) for config in self.configs)
+        texts = (config_text(config, folder) for config in portable)
         return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
 def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
-    shown = ", ".join(f"{key}={value}" for key, value in values.items())
-    place = f"{path}, sweep with {shown}"
-    return with_data(validate(with_overrides(tree, values), place), place)
+    place = f"{path}, sweep with {describe(values)}"
+    config = loading.validate(with_overrides(tree, values), place)
+    check_figures(config, str(path))
+    return loading.with_data(config, place)
 
 
 def _with_validation(config: Config) -> Config:
@@ -163,15 +135,6 @@ class Sweep:
         return f"Sweep({str(self.path)!r}, runs={len(self.lines)}, recommended={chosen})"
 
     @property
-    def best_tradeoffs(self) -> list[Candidate]:
-        """No other candidate beats these on both quantization and topographic error."""
-        return [
-            candidate
-            for candidate in self.candidates
-            if on_pareto_front(candidate, self.candidates)
-        ]
-
-    @property
     def summary(self) -> "pd.DataFrame":
         """This frame has a line per run, as summary.csv has."""
         import pandas as pd
@@ -179,9 +142,34 @@ class Sweep:
         return pd.DataFrame(self.lines)
 
 
-def run_sweep(plan: SweepPlan, out: Path | None, jobs: int | None, listener: Listener) -> Sweep:
+def sweep(
+    config: FilePath,
+    settings: Settings | None = None,
+    *,
+    out: FilePath | None = None,
+    jobs: int | None = 1,
+    listener: Listener = SILENT,
+) -> Sweep:
+    """Train every combination under a config's `sweep:`, and recommend one.
+
+    Args:
+        config: The config's path.
+        settings: Dotted keys. `{"seed": 1}` fixes a key, and `{"sweep.seed": [0, 1]}` sweeps it.
+        out: A new folder, or this sweep's own to finish what is left.
+        jobs: Processes that share the runs, or None for one per core. With more than one, a
+            script needs `if __name__ == "__main__":`, as for `multiprocessing`.
+        listener: Receives notes and progress.
+
+    Returns:
+        The sweep's `path`, its `summary` data frame, the `recommended` settings, and any
+        `failures`. A failed run does not stop the others.
+
+    >>> swept = sweep("configs/iris.yaml", {"sweep.grid.rows": [3, 5, 8]})
+    >>> best = train(swept.path / "best.yaml")
+    """
+    plan = SweepPlan.load(Path(config), settings or {})
     first = plan.configs[0]
-    out = out or next_numbered(first.output.dir / f"{first.name}-sweep")
+    out = Path(out or next_numbered(first.output.dir / f"{first.name}-sweep"))
     if not (out / SWEEP_RECORD).exists():
         check_unused(out)
     out.mkdir(parents=True, exist_ok=True)
@@ -195,7 +183,7 @@ def run_sweep(plan: SweepPlan, out: Path | None, jobs: int | None, listener: Lis
             listener.note(f"interrupted; to finish the sweep, repeat it with {again}")
             raise
         lines, candidates = _summarize(plan, paths, failures)
-        write_table(out / SUMMARY, text_columns(lines))
+        write_table(out / "summary.csv", text_columns(lines))
         if not candidates and not failures:
             raise InputError("no run had a validation row to choose by; raise data.validation")
         recommended = _write_recommendations(plan, candidates, out)
@@ -262,9 +250,13 @@ def _summarize(
     plan: SweepPlan, paths: list[Path], failures: list[Outcome]
 ) -> tuple[list[Line], list[Candidate]]:
     """Return the lines of summary.csv, and the finished runs gathered into candidates."""
-    failed, seed_keys = {failure.path for failure in failures}, plan.seed_keys
+    # Runs that differ only in a seed are averaged. With a test share, one split's validation rows
+    # are another's test rows, so runs with different split seeds then stay apart.
+    holds_out = any(isinstance(c.data.test, float) and c.data.test for c in plan.configs)
+    seed_keys = ("seed",) if holds_out else ("seed", "data.split_seed")
+    failed = {failure.path for failure in failures}
     lines: list[Line] = []
-    by_values: dict[str, tuple[Line, list[StoredRun]]] = {}
+    candidates: dict[str, Candidate] = {}
     for values, run in zip(plan.combinations, map(StoredRun, paths), strict=True):
         line = {"run": run.path.name} | values
         if run.path in failed:  # The message itself may quote a cell.
@@ -272,14 +264,12 @@ def _summarize(
             continue
         lines.append(line | {"state": "finished"} | flat_measures(run.metrics))
         if "validation" in run.record.rows:
-            unseeded = {k: v for k, v in as_overrides(values).items() if k not in seed_keys}
-            by_values.setdefault(describe(unseeded), (unseeded, []))[1].append(run)
-    names = sorted(dict.fromkeys(name for line in lines for name in line), key="error".__eq__)
-    candidates = [
-        Candidate(values, runs[0].model.grid.n_units, [run.metrics for run in runs])
-        for values, runs in by_values.values()
-    ]
-    return [dict.fromkeys(names) | line for line in lines], candidates
+            unseeded = {k: v for k, v in loading.as_overrides(values).items() if k not in seed_keys}
+            if (name := describe(unseeded)) not in candidates:
+                candidates[name] = Candidate(unseeded, run.model.grid.n_units, [])
+            candidates[name].metrics.append(run.metrics)
+    names = sorted(dict.fromkeys(chain(*lines)), key=lambda name: name == "error")
+    return [dict.fromkeys(names) | line for line in lines], list(candidates.values())
 
 
 def _write_recommendations(
@@ -294,13 +284,13 @@ def _write_recommendations(
     best = recommend(candidates)
     names = ["best.yaml", *(f"best-{number}.yaml" for number in range(2, len(best) + 1))]
     for name, candidate in zip(names, best, strict=True):
-        write_text(out / name, config_text(plan.config_for(candidate.values), out))
+        write_text(out / name, config_text(_config(plan.path, plan.tree, candidate.values), out))
     quantization, topographic = np.array([candidate.errors for candidate in candidates]).T
     figure = tradeoff(
         list(map(str, candidates)),
         quantization,
         topographic,
-        np.array([on_pareto_front(candidate, candidates) for candidate in candidates]),
+        np.array([candidate.is_best_tradeoff(candidates) for candidate in candidates]),
         candidates.index(best[0]),
         [candidate.group for candidate in candidates],
         plan.configs[0].name,
@@ -323,6 +313,8 @@ def train_all(runs: Sequence[tuple[Config, Path]], n_jobs: int, threads: int) ->
     if n_jobs == 1:
         yield from (_train_one(config, path, threads) for config, path in runs)
         return
+    unguarded = ', or does the script lack `if __name__ == "__main__":`'
+    why_lost = f"its process ended; out of memory{cli_or_python('', unguarded)}?"
     waiting, before = list(reversed(runs)), set(active_children())
     while waiting:  # A killed process breaks its pool, so what is left gets a new one.
         with ProcessPoolExecutor(n_jobs, get_context("spawn"), _start_worker) as pool:
@@ -336,17 +328,12 @@ def train_all(runs: Sequence[tuple[Config, Path]], n_jobs: int, threads: int) ->
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         path = running.pop(future)
                         broken |= isinstance(future.exception(), BrokenProcessPool)
-                        lost = Outcome(path, RunError.status, _why_lost())
+                        lost = Outcome(path, RunError.status, why_lost)
                         yield lost if future.exception() else future.result()
             except KeyboardInterrupt:
                 for worker in set(active_children()) - before:
                     worker.terminate()
                 raise
-
-
-def _why_lost() -> str:
-    unguarded = ', or does the script lack `if __name__ == "__main__":`'
-    return f"its process ended; out of memory{cli_or_python('', unguarded)}?"
 
 
 def _start_worker() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from somcli.experiments.recommend import Candidate, at_the_edge, on_pareto_front, recommend
+from somcli.experiments.recommend import Candidate, at_the_edge, recommend
 from somcli.experiments.sweep import SweepPlan
 from support import (
     IRIS,
@@ -98,7 +98,7 @@ def test_the_rule_weighs_both_errors_and_prefers_the_smaller_of_equals():
     settings = [setting(9, 1.3, 0), setting(25, 1.01, 0), setting(49, 1, 0), setting(99, 0.9, 0.3)]
 
     assert recommend(settings) == [settings[1]]
-    assert [on_pareto_front(each, settings) for each in settings] == [False, False, True, True]
+    assert [each.is_best_tradeoff(settings) for each in settings] == [False, False, True, True]
 
 
 def test_the_rule_turns_back_where_units_stand_empty():
