@@ -1,7 +1,6 @@
 """`som` among other processes, pipes, full disks and strangers' files."""
 
 import io
-import os
 import pty
 import resource
 import subprocess
@@ -141,8 +140,9 @@ def test_progress_is_a_bar_on_a_terminal_and_plain_lines_in_a_log(monkeypatch, c
     with open(line, "w", encoding="utf-8") as stream, monkeypatch.context() as patch:
         patch.setattr(sys, "stderr", stream)
         work(terminal.TerminalListener())
-        shown = os.read(screen, 10_000).decode()
-    os.close(screen)
+        print("\nend", file=stream, flush=True)
+        with open(screen, encoding="utf-8") as lines:  # One read may get only the first bytes.
+            shown = "".join(iter(lines.readline, "end\n"))
     assert "━" in shown
     assert "0:01:00 left" in shown
 
