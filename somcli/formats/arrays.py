@@ -5,15 +5,15 @@ import math
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, Protocol
+from typing import IO, Any, Self
 
 import numpy as np
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.data_file import DataFile, Unpacked
+from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
-from somcli.formats.limits import check_columns, check_loadable, check_packing
+from somcli.formats.limits import check_columns, check_packing
 from somcli.formats.source import Cells, Declared, Source, block_rows, exact_dtype
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -25,12 +25,19 @@ def table_size(shape: tuple[int, ...]) -> tuple[int, int]:
     return rows, math.prod(shape) // rows
 
 
+def shape_text(shape: Sequence[int]) -> str:
+    return " × ".join(map(str, shape)) or "a single value"
+
+
+def is_vector(shape: Sequence[int]) -> bool:
+    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
+
+
 @dataclass(frozen=True)
 class StoredArray:
     """A stored array stays in its file, and is read a slice at a time."""
 
     file: DataFile
-    member: str | None
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -40,14 +47,11 @@ class StoredArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    @property
-    def _claim(self) -> str:
-        return f"header claims {' × '.join(map(str, self.shape))} values"
-
     def _truncated(self, held: int) -> InputError:
-        return self.file.damaged(f"its {self._claim}, {self.nbytes:,} bytes, but it holds {held:,}")
+        claim = f"{shape_text(self.shape)} values, {self.nbytes:,} bytes"
+        return self.file.damaged(f"its header claims {claim}, but it holds {held:,}")
 
-    def check(self) -> None:
+    def checked(self) -> Self:
         """Refuse what cannot be read, before anything is allocated for it."""
         if self.dtype.hasobject:
             raise InputError(
@@ -56,20 +60,19 @@ class StoredArray:
             )
         if min(self.shape, default=0) < 0:
             raise self.file.damaged(f"its shape is {self.shape}")
-        with self.file.open(self.member) as stream:
-            packed = isinstance(stream, Unpacked)
-        if packed:
-            place = f"{self.file.name}, whose {self._claim}"
+        if self.file.is_packed():
+            place = f"{self.file.name}, whose header claims {shape_text(self.shape)} values"
             check_packing(place, self.file.size, self.nbytes, *table_size(self.shape))
         elif self.nbytes > self.file.size - self.offset:
             raise self._truncated(self.file.size - self.offset)
+        return self
 
     def _read(self, stream: IO[bytes], first: int, count: int) -> np.ndarray:
         size = self.dtype.itemsize
         stream.seek(self.offset + first * size)
         content = stream.read(count * size)
         if len(content) < count * size:
-            raise self._truncated(stream.tell() - self.offset)
+            raise self._truncated(stream.seek(0, io.SEEK_END) - self.offset)
         return np.frombuffer(content, self.dtype)
 
     def slabs(self, axis: int, start: int, step: int) -> Iterator[np.ndarray]:
@@ -79,13 +82,8 @@ class StoredArray:
         width = math.prod(others)
         order: Any = "F" if self.fortran else "C"
         contiguous = width == 1 or (axis == 0) != self.fortran
-        with self.file.open(self.member) as stream:
-            if not contiguous and isinstance(stream, Unpacked):
-                # A compressed stream cannot jump between the columns.
-                check_loadable(self.file.name, self.nbytes)
-                whole = self._read(stream, 0, length * width).reshape(self.shape, order=order)
-                yield from slabs(whole, axis, start, step)
-                return
+        # A compressed stream cannot jump between the columns.
+        with (self.file if contiguous else self.file.unpacked()).open() as stream:
             for first in range(start, length, step):
                 count = min(step, length - first)
                 if contiguous:
@@ -98,17 +96,8 @@ class StoredArray:
             stream.read(1)  # Reaching the end checks a compressed file's checksum.
 
 
-def slabs(
-    array: np.ndarray | StoredArray, axis: int, start: int, step: int
-) -> Iterator[np.ndarray]:
-    if isinstance(array, StoredArray):
-        return array.slabs(axis, start, step)
-    samples = np.moveaxis(array, axis, 0)
-    return (samples[first : first + step] for first in range(start, len(samples), step))
-
-
-def npy_array(file: DataFile, member: str | None = None) -> StoredArray:
-    with file.open(member) as stream:
+def npy_header(file: DataFile) -> StoredArray:
+    with file.open() as stream:
         # NumPy would read a header of any claimed length before refusing it.
         head = io.BytesIO(stream.read(1 << 14))
     try:
@@ -118,28 +107,21 @@ def npy_array(file: DataFile, member: str | None = None) -> StoredArray:
             shape, fortran, dtype = np.lib.format.read_array_header_2_0(head)
     except Exception as error:  # NumPy lets the errors of Python's own parser through.
         raise file.damaged(f"not a NumPy array: {str(error)[:100]}") from error
-    return StoredArray(file, member, head.tell(), shape, dtype, fortran)
+    return StoredArray(file, head.tell(), shape, dtype, fortran)
 
 
-def idx_array(file: DataFile) -> StoredArray:
-    with file.open() as stream:
-        _, _, code, n_axes = stream.read(4).ljust(4, b"\1")
-        sizes = stream.read(4 * n_axes)
-    if len(sizes) < 4 * n_axes:
-        raise file.damaged("its header is incomplete")
-    shape = struct.unpack(f">{n_axes}I", sizes)
-    return StoredArray(file, None, 4 + len(sizes), shape, np.dtype(IDX_TYPES[code]))
+def read_npy(file: DataFile, data: Data, layout: Layout | None) -> StoredArray:
+    return npy_header(file).checked()
+
+
+def read_idx(file: DataFile, data: Data, layout: Layout | None) -> StoredArray:
+    with file.open() as stream, file.explaining(ValueError, struct.error):
+        _, _, code, n_axes = stream.read(4)
+        shape = struct.unpack(f">{n_axes}I", stream.read(4 * n_axes))
+    return StoredArray(file, 4 + 4 * n_axes, shape, np.dtype(IDX_TYPES[code])).checked()
 
 
 Array = np.ndarray | StoredArray
-
-
-def shape_text(shape: Sequence[int]) -> str:
-    return " × ".join(map(str, shape)) or "a single value"
-
-
-def is_vector(shape: Sequence[int]) -> bool:
-    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
 
 
 class ArraySource(Source):
@@ -161,7 +143,12 @@ class ArraySource(Source):
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
-        for slab in slabs(self.array, self.axis, start, step):
+        if isinstance(self.array, StoredArray):
+            slabs = self.array.slabs(self.axis, start, step)
+        else:
+            samples = np.moveaxis(self.array, self.axis, 0)
+            slabs = (samples[first : first + step] for first in range(start, len(samples), step))
+        for slab in slabs:
             yield Cells(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
             start += len(slab)
 
@@ -172,8 +159,6 @@ def label_vector(name: str, array: Array) -> Source:
             f"{name} is {shape_text(array.shape)}, but labels must be a vector, with one number "
             "or text for each row"
         )
-    if isinstance(array, StoredArray):
-        array.check()
     return ArraySource(name, array, -1 if array.shape[0] == 1 else 0)
 
 
@@ -208,14 +193,12 @@ def array_table(
     array: Array,
     data: Data,
     layout: Layout | None,
-    n_labels: int | None,
+    labels: Source | None,
     *,
     matlab: bool = False,
 ) -> Source:
-    """Return an array of numbers as a source, with a note on how it was oriented."""
-    if isinstance(array, StoredArray):
-        array.check()
-    shape = array.shape
+    """Return an array of numbers as a source, and note how it lies. `labels` help to tell."""
+    shape, n_labels = array.shape, labels.n_rows if labels else None
     if array.dtype.kind not in "biuf":
         raise InputError(
             f"{name} holds values of type {str(array.dtype)[:60]}, not plain numbers; convert it "
@@ -252,33 +235,3 @@ def array_table(
         way = "columns" if in_columns else "rows"
         source.note(f"{name} is {shape_text(shape)}, with samples in {way} (data.samples)")
     return source
-
-
-class Arrays(Protocol):
-    """A file of arrays can be asked for its rows or for its labels."""
-
-    def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
-        """Return the rows. `labels` are those from a second file, if there is one."""
-        ...
-
-    def labels(self, key: str | None) -> Source: ...
-
-
-@dataclass(frozen=True)
-class LoneArray:
-    array: StoredArray
-
-    def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
-        n_labels = labels.n_rows if labels else None
-        return array_table(self.array.file.name, self.array, data, layout, n_labels)
-
-    def labels(self, key: str | None) -> Source:
-        return label_vector(self.array.file.name, self.array)
-
-
-def npy_file(file: DataFile, data: Data, layout: Layout | None) -> Arrays:
-    return LoneArray(npy_array(file))
-
-
-def idx_file(file: DataFile, data: Data, layout: Layout | None) -> Arrays:
-    return LoneArray(idx_array(file))

@@ -53,7 +53,7 @@ class DataFile:
         self.path = path
         """The path is absolute, as a worker may have another working directory."""
         self.member: str | None = None
-        """If the file is a zip archive, this is the one table in it."""
+        """If the file is a zip archive, this is the member that is read."""
         self._archive: DataFile | None = None
         self._found = path.stat()
         self.size = self._found.st_size
@@ -74,13 +74,12 @@ class DataFile:
         return inner
 
     @contextmanager
-    def open(self, member: str | None = None) -> Iterator[Any]:
-        """Yield a stream of the file's unpacked bytes, or of one member of a zip archive."""
-        member = member or self.member
+    def open(self) -> Iterator[Any]:
+        """Yield a stream of the file's unpacked bytes."""
         with self.explaining(), self.path.open("rb") as stream, ExitStack() as stack:
             content: Any = stream
-            if member is not None:
-                content = stack.enter_context(zipfile.ZipFile(stream)).open(member)
+            if self.member is not None:
+                content = stack.enter_context(zipfile.ZipFile(stream)).open(self.member)
             start = content.peek(16)
             for signature, unpack in _COMPRESSIONS.values():
                 if re.match(signature, start):
@@ -135,12 +134,13 @@ class DataFile:
             whole = self.size / consumed
             check_packing(self.name, self.size, int(unpacked * whole), int(rows * whole), columns)
 
+    def is_packed(self) -> bool:
+        with self.open() as stream:
+            return isinstance(stream, Unpacked)
+
     def unpacked(self) -> "DataFile":
         """Return the file or, if it is compressed, a plain copy in which a reader can seek."""
-        with self.open() as stream:
-            if not isinstance(stream, Unpacked):
-                return self
-        return private_copy(self.name, self._pieces())
+        return private_copy(self.name, self._pieces()) if self.is_packed() else self
 
     def _pieces(self) -> Iterator[bytes]:
         with self.open() as stream:

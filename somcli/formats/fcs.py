@@ -22,6 +22,7 @@ from somcli.config.data import Data
 from somcli.core.logarithm import exp
 from somcli.errors import InputError
 from somcli.files import atomic
+from somcli.formats.arrays import StoredArray
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout, Reading
 from somcli.formats.source import Cells, Declared, Source, exact_dtype
@@ -114,7 +115,9 @@ class FcsSource(Source):
                 file.name, _names(self._channels), fcs.event_count, Declared(all_numeric=True)
             )
             self._event = self._event_type(text)
-            self._offset = self._find_events(by_header, text)
+            offset = self._find_events(by_header, text)
+            self._events = StoredArray(file, offset, (fcs.event_count,), self._event)
+            self._step = max(1, _BLOCK_BYTES // self._event.itemsize)
             detectors = [channel["pnn"].strip() for channel in self._channels]
             clocks = [at for at, name in enumerate(detectors) if name.lower() == "time"]
             self._time_steps = dict.fromkeys(clocks, self._time_step(text) if clocks else 1)
@@ -228,17 +231,9 @@ class FcsSource(Source):
         return values.T
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        for first, events in self._events(start):
-            yield Cells(first, len(events), self._values(events), self.row_place(first))
-
-    def _events(self, start: int) -> Iterator[tuple[int, np.ndarray]]:
-        size = self._event.itemsize
-        step = max(1, _BLOCK_BYTES // size)
-        with self.file.open() as stream:
-            stream.seek(self._offset + start * size)
-            for first in range(start, self.estimated_rows, step):
-                count = min(step, self.estimated_rows - first)
-                yield first, np.frombuffer(stream.read(count * size), self._event, count)
+        for events in self._events.slabs(0, start, self._step):
+            yield Cells(start, len(events), self._values(events), self.row_place(start))
+            start += len(events)
 
     def write_copy(self, target: Path, added: Mapping[str, np.ndarray]) -> None:
         """Write the uncompensated events and the keywords, with `added` channels of integers."""
@@ -257,10 +252,10 @@ class FcsSource(Source):
         floats = array("f", [0]) * (self.estimated_rows * (width + len(added)))
         values = np.frombuffer(floats, np.float32).reshape(self.estimated_rows, -1)
         values[:, width:] = np.transpose(list(added.values()))
-        for first, events in self._events(0):
+        for number, events in enumerate(self._events.slabs(0, 0, self._step)):
+            block = values[number * self._step :][: len(events)]
             for at, name in enumerate(self._event.names or ()):
-                stored = self._linear(at, events[name], keep_gain=True)
-                values[first : first + len(events), at] = stored
+                block[:, at] = self._linear(at, events[name], keep_gain=True)
         detectors, markers = ([*(c[key] for c in self._channels), *added] for key in ("pnn", "pns"))
         with atomic(target) as partial, partial.open("wb") as stream:
             flowio.create_fcs(stream, floats, detectors, markers, text)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +14,8 @@ from somcli.formats.arrays import (
     array_table,
     is_vector,
     label_vector,
-    npy_array,
+    npy_header,
     shape_text,
-    slabs,
     table_size,
 )
 from somcli.formats.data_file import DataFile
@@ -57,11 +55,11 @@ class Bundle:
 
     def _repeats(self, key: str) -> bool:
         """Tell whether a vector's values repeat, as classes do and ids or measurements do not."""
-        array = self.load(key)
-        if array.dtype.hasobject:
+        try:
+            first = next(self.labels(key).blocks([0])).column(0)[:10_000]
+        except InputError:  # Pickled objects and the like are no labels.
             return False
-        first = next(slabs(array, -1 if array.shape[0] == 1 else 0, 0, 10_000))
-        return 2 * len(np.unique(first)) <= first.size
+        return 2 * len(first.unique()) <= len(first)
 
     def _obvious_labels(self, key: str) -> str | None:
         lengths = {*self.shapes[key][:1], *self.shapes[key][-1:]} - {0}
@@ -89,8 +87,7 @@ class Bundle:
             label_key = data.label_key or self._obvious_labels(key)
             labels = own_labels = self.labels(label_key) if label_key else None
         name = f"{self.name}, array {key!r}"
-        n_labels = labels.n_rows if labels else None
-        source = array_table(name, self.load(key), data, layout, n_labels, matlab=self.matlab)
+        source = array_table(name, self.load(key), data, layout, labels, matlab=self.matlab)
         source.labels = own_labels
         if label_key and not data.label_key:
             source.note(f"{self.name}: rows from {key!r}, labels from {label_key!r}")
@@ -100,36 +97,18 @@ class Bundle:
         return source
 
 
-def npz_bundle(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
+def read_npz(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
     members = [member for member in file.members() if member.endswith(".npy")]
-    arrays = {member.removesuffix(".npy"): npy_array(file, member) for member in members}
-
-    def load(key: str) -> Array:
-        if not arrays[key].dtype.hasobject:
-            arrays[key].check()
-        return arrays[key]
-
-    return Bundle(file.name, {key: array.shape for key, array in arrays.items()}, load)
+    arrays = {member.removesuffix(".npy"): npy_header(file.within(member)) for member in members}
+    shapes = {key: array.shape for key, array in arrays.items()}
+    return Bundle(file.name, shapes, lambda key: arrays[key].checked())
 
 
-@contextmanager
-def _explaining_scipy(file: DataFile) -> Iterator[None]:
-    try:
-        yield
-    except NotImplementedError as error:
-        raise InputError(
-            f"{file.name} is a MATLAB v7.3 (HDF5) file, which cannot be read; "
-            "save it again with save(..., '-v7')"
-        ) from error
-    except Exception as error:  # SciPy raises many kinds for a broken file.
-        raise file.damaged(f"not a MATLAB file of version 4 to 7: {error}") from error
-
-
-def mat_bundle(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
+def read_mat(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
     from scipy.io import loadmat, whosmat
-    from scipy.sparse import issparse
 
-    with file.open() as stream, _explaining_scipy(file):
+    # SciPy raises many kinds of error for a broken file.
+    with file.open() as stream, file.explaining(Exception):
         listed = {key: (shape, kind) for key, shape, kind in whosmat(stream)}
 
     def load(key: str) -> Array:
@@ -138,12 +117,11 @@ def mat_bundle(file: DataFile, data: Data, layout: Layout | None) -> Bundle:
         check_loadable(f"{file.name}, array {key!r}", size)
         if kind != "sparse":
             check_packing(file.name, file.size, math.prod(shape), *table_size(shape))
-        with file.open() as stream, _explaining_scipy(file):
+        with file.open() as stream, file.explaining(Exception):
             array = loadmat(stream, variable_names=[key])[key]
-            if kind == "cell":  # Usually of class names.
-                return np.array(["".join(map(str, cell.flat)) for cell in array.flat]).reshape(
-                    shape
-                )
-            return array.toarray() if issparse(array) else array
+            if kind == "cell":  # These are usually the names of classes.
+                texts = ["".join(map(str, cell.flat)) for cell in array.flat]
+                return np.reshape(texts, shape)
+            return array if isinstance(array, np.ndarray) else array.toarray()
 
     return Bundle(file.name, {key: shape for key, (shape, _) in listed.items()}, load, matlab=True)

@@ -8,12 +8,16 @@ from dataclasses import dataclass
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.arrays import Arrays
+from somcli.formats.arrays import StoredArray, array_table, label_vector
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
+from somcli.formats.npz_mat import Bundle
 from somcli.formats.source import Source, marks_to_follow
 from somcli.formats.text.csv import TextSource
+
+Content = Source | StoredArray | Bundle
+"""Arrays become a source only once it is known whether they hold rows or labels."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Format:
     suffixes: tuple[str, ...] = ()
     """They decide between formats with one signature, and where no signature fits."""
     reader: str | None = None
-    """This names a lazily imported function: (file, data, layout) -> Source | Arrays."""
+    """This names a lazily imported function: (file, data, layout) -> `Content`."""
     settings: tuple[str, ...] = ()
     """The reader follows these keys under `data`."""
     member: str | None = None
@@ -64,12 +68,10 @@ FORMATS = (
         "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "arrow_files:FeatherSource",
         ("decimal",), seeks=True,
     ),
-    Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:npy_file", _ARRAY_KEYS),
-    Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:idx_file", _ARRAY_KEYS),
-    Format(
-        ".npz", None, (".npz",), "npz_mat:npz_bundle", _BUNDLE_KEYS, member=r".*\.npy", seeks=True
-    ),
-    Format("MATLAB", rb"MATLAB [57]\.\d MAT", (".mat",), "npz_mat:mat_bundle", _BUNDLE_KEYS),
+    Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:read_npy", _ARRAY_KEYS),
+    Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:read_idx", _ARRAY_KEYS),
+    Format(".npz", None, (".npz",), "npz_mat:read_npz", _BUNDLE_KEYS, member=r".*\.npy"),
+    Format("MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "npz_mat:read_mat", _BUNDLE_KEYS),
     Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",)),
     Format(
         "libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm", seeks=True
@@ -112,6 +114,7 @@ FORMATS = (
     ),
     Format("a Feather file of version 1", rb"FEA1(?s:.{0,99})\0", remedy="save it as version 2"),
     Format("an Arrow stream", rb"\xff{4}(?s:..)\0\0", (".arrows",)),
+    Format("a MATLAB v7.3 file", rb"MATLAB 7\.3 MAT", remedy="save it with save(..., '-v7')"),
     Format("an SPSS portable file", None, (".por",), remedy="save it as .sav"),
     Format(
         "an AnnData (h5ad) file", _HDF5, (".h5ad",),
@@ -174,7 +177,7 @@ def identify(file: DataFile, *, in_archive: bool = False) -> tuple[Format, DataF
     return identify(file.within(tables[0]), in_archive=True)
 
 
-def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, Source | Arrays]:
+def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, Content]:
     kind, file = identify(file)
     if kind.reader is None:
         raise InputError(f"{file.name} is {kind.name}, which cannot be read; {kind.remedy}")
@@ -194,8 +197,11 @@ def open_source(
     file: DataFile, data: Data, layout: Layout | None, labels: Source | None = None
 ) -> Source:
     """Open one file. `labels`, from a second file, help to tell which way round an array lies."""
-    kind, content = _read(file, data, layout)
-    source = content if isinstance(content, Source) else content.table(data, layout, labels)
+    kind, source = _read(file, data, layout)
+    if isinstance(source, StoredArray):
+        source = array_table(file.name, source, data, layout, labels)
+    elif isinstance(source, Bundle):
+        source = source.table(data, layout, labels)
     source.origin, source.settings = file, kind.settings
     return source
 
@@ -222,7 +228,9 @@ def open_labels(file: DataFile, data: Data) -> Source:
     """Open the file of `data.label_path`."""
     alone = Data(path=(file.path,), encoding=data.encoding, label=data.label)
     kind, source = _read(file, alone, None)
-    if not isinstance(source, Source):
+    if isinstance(source, StoredArray):
+        source = label_vector(file.name, source)
+    elif isinstance(source, Bundle):
         source = source.labels(data.label_key)
     if isinstance(source, TextSource) and source.dialect.cell:  # Labels may hold spaces.
         alone = alone.model_copy(update={"separator": "tab"})

@@ -1,26 +1,23 @@
 """Read SPSS, Stata and SAS files, which are loaded whole. User-defined missing values are blank."""
 
-import copy
-import io
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyreadstat
 
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.data_file import DataFile
+from somcli.formats.data_file import DataFile, private_copy
 from somcli.formats.layout import Layout, Reading
 from somcli.formats.limits import check_columns, check_loadable
 from somcli.formats.names import listing
 from somcli.formats.numbers import is_number
-from somcli.formats.source import LoadedColumns, Source
+from somcli.formats.source import Declared, LoadedColumns, Source
 
 _BYTES_PER_CELL = 40
 """pyreadstat holds each cell as a Python object."""
@@ -43,45 +40,38 @@ _STATA_DATES: _Dates = {
     r"%-?tq": ("1960-01", 3),
     r"%-?th": ("1960-01", 6),
 }
+_SAS_DAYS = "DATE|DAY|DDMM|DOWNAME|JUL|MMDD|MMYY|MON|NLDATE|QTR|WEEK|WORDDAT|YEAR|YY|(E|B|IS)8601DA"
 _SAS_DATES: _Dates = {
     r"DATETIME|DATEAMPM|MDYAMPM|DT|NLDATM|(E|B|IS)8601D[NTXZ]": ("1960-01-01T00:00:00.000000", 1e6),
-    r"DATE|DAY|DDMM|DOWNAME|JUL|MMDD|MMYY|MON|NLDATE|QTR|WEEK|WORDDAT|YEAR|YY|(E|B|IS)8601DA": (
-        "1960-01-01",
-        1,
-    ),
+    _SAS_DAYS: ("1960-01-01", 1),
 }
 
 
 def _load(read: Callable[..., Any], file: DataFile, encoding: str | None) -> tuple[Any, Any]:
-    def load(**options: Any) -> tuple[Any, Any]:
-        if encoding:
-            options["encoding"] = encoding
-        with file.explaining(pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError):
-            try:
-                with file.open() as stream:
-                    return read(stream, **options)
-            except (UnicodeError, pyreadstat.ReadstatError) as error:
-                if isinstance(error, UnicodeError) or "encoding" in str(error):
-                    raise InputError(
-                        f"{file.name} has text in another encoding than it declares ({error}); "
-                        "set data.encoding, for example to cp1252"
-                    ) from error
-                raise
-
-    _, meta = load(metadataonly=True)
-    check_columns(file.name, meta.number_columns)
-    n_cells = meta.number_columns * meta.number_rows if meta.number_rows else file.size // 8
-    check_loadable(file.name, max(file.size, n_cells * _BYTES_PER_CELL))
-    # pyreadstat knows only some formats of dates, and drops the whole days of a duration.
-    return load(disable_datetime_conversion=True)
+    """Return a data frame, and what the file says about its variables."""
+    damage = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError
+    with file.explaining(*damage), file.open() as stream:
+        try:
+            _, meta = read(stream, encoding=encoding, metadataonly=True)
+            check_columns(file.name, meta.number_columns)
+            n_cells = meta.number_columns * meta.number_rows if meta.number_rows else file.size // 8
+            check_loadable(file.name, max(file.size, n_cells * _BYTES_PER_CELL))
+            stream.seek(0)
+            # pyreadstat knows only some formats of dates, and drops the whole days of a duration.
+            return read(stream, encoding=encoding, disable_datetime_conversion=True)
+        except (UnicodeError, pyreadstat.ReadstatError) as error:
+            if isinstance(error, UnicodeError) or "encoding" in str(error):
+                raise InputError(
+                    f"{file.name} has text in another encoding than it declares ({error}); "
+                    "set data.encoding, for example to cp1252"
+                ) from error
+            raise
 
 
 def _column(values: Any, stored: str) -> pa.Array:
-    if values.dtype.kind in "iuf":
-        return arrow.from_numpy(values.to_numpy())
-    if stored != "string":  # Whole numbers come as objects once one of them is missing.
-        return arrow.from_numpy(values.to_numpy(float, na_value=np.nan))
-    return arrow.texts(str(value) or None for value in values.fillna("").tolist())
+    if stored == "string":
+        return arrow.texts(value or None for value in values.fillna("").tolist())
+    return pa.array(values, pa.int64() if "int" in stored else pa.float64(), from_pandas=True)
 
 
 def _dated(numbers: pa.Array, shown_as: str, dates: _Dates) -> pa.Array:
@@ -125,23 +115,16 @@ class StatisticsSource(LoadedColumns):
     ) -> None:
         frame, meta = _load(read, file, data.encoding)
         self._numeric = set(layout.features) - set(layout.categorical) if layout else set()
-        names = list(frame)
-        columns = [
-            _dated(
-                _column(frame[name], meta.readstat_variable_types[name]),
-                meta.original_variable_types[name] or "",
-                {} if name in self._numeric else dates,
-            )
-            for name in names
-        ]
-        super().__init__(file.name, names, columns)
-        self._codes = dict(zip(names, self.columns, strict=True))
-        self.declared.not_features = {
-            at: "times of day"
-            for at, name in enumerate(names)
-            if _CLOCK.match(meta.original_variable_types[name] or "")
-            and not (frame[name] >= 86_400).any()
-        }
+        """These variables keep their numbers."""
+        self._codes, clocks = {}, {}
+        for at, name in enumerate(frame):
+            codes = _column(frame[name], meta.readstat_variable_types[name])
+            shown_as = meta.original_variable_types[name] or ""
+            self._codes[name] = codes if name in self._numeric else _dated(codes, shown_as, dates)
+            if _CLOCK.match(shown_as) and not (arrow.to_floats(codes) >= 86_400).any():
+                clocks[at] = "times of day"
+        columns = list(self._codes.values())
+        super().__init__(file.name, list(frame), columns, Declared(not_features=clocks))
         self._all_as_words = data.value_labels
         self._labels = {} if data.value_labels is False else meta.variable_value_labels
         self._trained = layout.reading.labelled if layout else None
@@ -153,57 +136,44 @@ class StatisticsSource(LoadedColumns):
                 and arrow.is_numeric(self._codes[name].type)
                 and (meta.variable_measure.get(name) == "ordinal" or _repeat_codes(labels))
             }
-        self._apply_labels(self._wholly_labelled([self]))
+        self._apply_labels([self])
 
-    def _occurring(self, name: str) -> set[Any]:
-        return set(pc.unique(self._codes[name]).drop_null().to_pylist())
+    def _have_labels(self, name: str) -> list[bool]:
+        """Tell for each distinct value of a variable whether it has a label."""
+        codes = self._codes[name].unique().drop_null().to_pylist() if name in self._codes else []
+        return [code in self._labels.get(name, {}) for code in codes]
 
-    def _wholly_labelled(self, sources: Sequence["StatisticsSource"]) -> Collection[str]:
-        if self._trained is not None:
-            return self._trained
-        return [
-            name
-            for name in self._labels
-            if name not in self._numeric
-            and all(
-                source._occurring(name) <= source._labels.get(name, {}).keys()
-                for source in sources
-                if name in source._codes
+    def _apply_labels(self, files: Sequence["StatisticsSource"]) -> None:
+        """Label the variables that training did, or else those that all `files` label wholly."""
+        labelled = self._trained
+        if labelled is None:
+            labelled = tuple(
+                name
+                for name in self._labels
+                if name not in self._numeric and all(all(f._have_labels(name)) for f in files)
             )
-        ]
-
-    def _apply_labels(self, labelled: Collection[str]) -> None:
-        self.columns = [
-            _labelled(codes, self._labels.get(name, {})) if name in labelled else codes
-            for name, codes in self._codes.items()
-        ]
-        worded = [
-            name
-            for name, labels in self._labels.items()
-            if not all(map(is_number, labels.values()))
-        ]
-        as_words = set(labelled).intersection(labelled if self._all_as_words else worded)
-        self.declared.text_columns = {at for at, name in enumerate(self._codes) if name in as_words}
-        self.reading = Reading(labelled=tuple(labelled))
-        if partly := [
-            name
-            for name in worded
-            if name not in labelled and self._occurring(name) & self._labels[name].keys()
-        ]:
+        self.reading = Reading(labelled=labelled)
+        self.columns, as_text, partly = [], set(), []
+        for at, (name, codes) in enumerate(self._codes.items()):
+            labels = self._labels.get(name, {})
+            worded = not all(map(is_number, labels.values()))
+            self.columns.append(_labelled(codes, labels) if name in labelled else codes)
+            if name in labelled and (worded or self._all_as_words):
+                as_text.add(at)
+            elif worded and any(self._have_labels(name)):
+                partly.append(name)
+        self.declared.text_columns = as_text
+        self.notes = [note for note in self.notes if "kept their numbers" not in note]
+        if partly:
             self.note(
                 f"{self.name}: {listing(partly)} kept their numbers, not their value labels; "
                 "list any code that means no answer under data.missing"
             )
 
     def among(self, sources: Sequence[Source]) -> Source:
-        alike = [source for source in sources if isinstance(source, StatisticsSource)]
-        if len(alike) == 1:
-            return self
-        together = copy.copy(self)
-        together.declared = copy.copy(self.declared)
-        together.notes = [note for note in self.notes if "kept their numbers" not in note]
-        together._apply_labels(self._wholly_labelled(alike))
-        return together
+        if len(sources) > 1:
+            self._apply_labels([each for each in sources if isinstance(each, StatisticsSource)])
+        return self
 
 
 read_spss = partial(StatisticsSource, pyreadstat.read_sav, _SPSS_DATES)
@@ -216,14 +186,10 @@ def read_sas_transport(file: DataFile, data: Data, layout: Layout | None) -> Sou
         raise file.damaged("it ends within a record")
     check_loadable(file.name, file.size)
     with file.open() as stream:
-        # pyreadstat would take the bytes of further data sets for rows of the first.
         parts = stream.read().split(_TRANSPORT_MEMBER, 2)
-    first = _TRANSPORT_MEMBER.join(parts[:2])
-
-    def read(_: Any, **options: Any) -> Any:
-        return pyreadstat.read_xport(io.BytesIO(first), **options)
-
-    source = StatisticsSource(read, _SAS_DATES, file, data, layout)
-    if len(parts) > 2:
+    # pyreadstat would take the bytes of further data sets for rows of the first.
+    first = private_copy(file.name, [_TRANSPORT_MEMBER.join(parts[:2])]) if parts[2:] else file
+    source = StatisticsSource(pyreadstat.read_xport, _SAS_DATES, first, data, layout)
+    if first is not file:
         source.note(f"{file.name} holds several data sets, of which the first was read")
     return source
