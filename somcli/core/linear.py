@@ -13,9 +13,13 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 def product_by_unit(rows: np.ndarray, units: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """Return each row times its own unit's matrix."""
     result = np.zeros((len(rows), matrices.shape[2]))
-    rows, matrices = (np.require(m, np.float64, ["C", "W"]) for m in (rows, matrices))
-    _add_products(rows, units.astype(np.intp), matrices, result)
+    _add_products(_plain(rows), units.astype(np.intp), _plain(matrices), result)
     return result
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """Return the one type that the kernel is compiled for. `np.require` outlasts small products."""
+    return np.array(array, np.float64, order="C", copy=None if array.flags.writeable else True)
 
 
 def add_grams(rows: np.ndarray, units: np.ndarray, n_units: int, n_targets: int = 0) -> np.ndarray:
@@ -44,7 +48,7 @@ def _add_products(
         sums, right = result[row], matrices[units[row]]
         for inner in range(left.shape[1]):
             factor, line = left[row, inner], right[inner]
-            for column in range(len(line)):
+            for column in range(len(line) if factor else 0):  # Masks are mostly zeros.
                 sums[column] += factor * line[column]
 
 

@@ -4,13 +4,14 @@ That is the tree of `method: auto`, the units and neighbours of a sample of rows
 were trained on halves of the rows, each with a tree of its own. It holds no row's values.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from somcli.analysis.classification import pair_counts
 from somcli.archives import open_archive, save_archive
 from somcli.core.auto import quick_map
 from somcli.core.distances import COSINE, Metric, at_length_one, has_missing
@@ -18,10 +19,17 @@ from somcli.core.kmeans import kmeans
 from somcli.core.linear import product
 from somcli.core.pca import krylov_basis
 from somcli.core.search import Search
-from somcli.superclasses.levels import LARGE_TABLE, Levels, find_levels
+from somcli.superclasses.levels import CLEAR_GAP, LARGE_TABLE, WIDE_GAP, Levels, find_levels
 from somcli.superclasses.links import find_neighbours, link_strengths, sum_links
 from somcli.superclasses.partitions import stand_ins
-from somcli.superclasses.result import TrainedMap
+from somcli.superclasses.result import (
+    DISSOLVED,
+    DISTINCT,
+    DIVISION,
+    OVERLAPPING,
+    STABLE,
+    TrainedMap,
+)
 from somcli.superclasses.single_cloud import is_single_cloud
 from somcli.superclasses.tree import LinkedUnits, Tree
 
@@ -31,7 +39,7 @@ LINKED_ROWS = 3000
 # lies this many times as far from the others as is usual has all that its mean is taken over.
 _LINKED_PER_UNIT, _FAR, _AVERAGED_PER_UNIT = 3, 2, 30
 _MOST_DIRECTIONS, _MOST_NODES = 64, 1000
-_KEPT_NEIGHBOURS = 5
+_KEPT_NEIGHBOURS, _MOST_CROSSING = 5, 0.01
 # A half's map starts from the run's own, with a radius that is wide enough to forget its borders.
 _RADII = (5.0, 2.5, 1.6, 1.2)
 _HALF_ROWS_PER_UNIT = 8
@@ -46,10 +54,6 @@ class HalfMap:
     units: np.ndarray
     weights: np.ndarray
     tree: Tree
-
-    @property
-    def hits(self) -> np.ndarray:
-        return np.bincount(self.units, minlength=len(self.weights))
 
 
 @dataclass(frozen=True)
@@ -103,16 +107,40 @@ class Companions:
                 grown = tree(f"_{n}") if has_trees else _regrown(own, rows, placed, neighbours).tree
                 halves.append(HalfMap(rows, placed, own, grown))
             if has_trees:
-                return cls(
-                    units,
-                    neighbours,
-                    Levels(tree(""), arrays["scores"], meta["gap"]),
-                    tuple(halves),
-                )
-            levels = _regrown(
-                weights, np.arange(len(units)), units, neighbours, meta["single_cloud"]
-            )
+                levels = Levels(tree(""), arrays["scores"], meta["gap"])
+            else:
+                every = np.arange(len(units))
+                levels = _regrown(weights, every, units, neighbours, meta["single_cloud"])
             return cls(units, neighbours, levels, tuple(halves))
+
+    def overlaps(self, labels: np.ndarray, half: HalfMap, theirs: np.ndarray) -> np.ndarray:
+        """Count the rows that each superclass shares with each group of a half's map."""
+        ours = labels[self.units[half.rows]]
+        return pair_counts(ours - 1, theirs[half.units] - 1, (labels.max(), theirs.max()))
+
+    def stability(self, labels: np.ndarray, again: Iterable[np.ndarray]) -> np.ndarray:
+        """Return each superclass's best Jaccard index with a group of a half's map, on average.
+
+        The units' `labels`, and those found `again` on each half's map, count from 1. A superclass
+        without rows gets 0.
+        """
+        sums, counts = np.zeros((2, labels.max()))
+        for half, theirs in zip(self.halves, again, strict=True):
+            shared = self.overlaps(labels, half, theirs)
+            sizes = shared.sum(axis=1, keepdims=True)
+            sums += (shared / np.maximum(sizes + shared.sum(axis=0) - shared, 1)).max(axis=1)
+            counts += sizes[:, 0] > 0
+        return (sums / np.maximum(counts, 1)).round(3)
+
+    def verdict(self, labels: np.ndarray, stability: np.ndarray) -> str:
+        """Call groups distinct or overlapping only if they are stable and the rows have gaps."""
+        own, gap = labels[self.units] - 1, self.levels.gap
+        if gap < CLEAR_GAP or stability.min() < DISSOLVED or stability[own].mean() < STABLE:
+            return DIVISION
+        across = (own[self.neighbours] != own[:, None]).mean(axis=1)
+        crossing = np.bincount(own, across) / np.maximum(np.bincount(own), 1)
+        apart = gap >= WIDE_GAP and crossing.max() <= _MOST_CROSSING
+        return DISTINCT if apart and stability.min() >= STABLE else OVERLAPPING
 
 
 def train_halves(
@@ -136,7 +164,7 @@ def train_halves(
 
 def _evidence(origins: np.ndarray) -> int:
     """Count rows without their repeats, apart from those that linking finds by itself."""
-    return max(len(np.unique(origins)), min(len(origins), LINKED_ROWS))
+    return max(int(np.count_nonzero(np.bincount(origins))), min(len(origins), LINKED_ROWS))
 
 
 def _learn(
@@ -156,7 +184,7 @@ def _learn(
 
     means = _means(points, nodes)
     distances = Metric().between_all(means, means)
-    nearest = np.sort(distances, axis=1)[:, 1:2].sum(axis=1)
+    nearest = np.where(np.eye(len(means), dtype=bool), np.inf, distances).min(axis=1)
     is_far = (nearest > _FAR * np.median(nearest))[nodes]
     (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used] | is_far)
     firsts, distinct_of, copies = _distinct(points[linked])
@@ -176,7 +204,7 @@ def _learn(
     nearest = near.rows[distinct_of, :_KEPT_NEIGHBOURS]
     is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[distinct_of, None]
     neighbours = firsts[np.where(is_copy, distinct_of[:, None], nearest)]
-    return Levels(levels.tree.over(places), levels.scores, levels.gap), used[linked], neighbours
+    return levels.over(places), used[linked], neighbours
 
 
 def _regrown(
@@ -193,8 +221,7 @@ def _regrown(
     near, hits = numbers[neighbours[rows]], np.bincount(nodes).astype(np.float64)
     links = sum_links(nodes, near, near >= 0, len(hits))
     linked = LinkedUnits(_means(weights[units], nodes), hits, links)
-    levels = find_levels(linked, lambda mask: is_cloud or not mask.all(), 0, 0)
-    return Levels(levels.tree.over(places), levels.scores, levels.gap)
+    return find_levels(linked, lambda mask: is_cloud or not mask.all(), 0, 0).over(places)
 
 
 def _count_flags(rows: np.ndarray) -> int:

@@ -4,24 +4,23 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Superclass, check_merges, check_names, check_numbers
+from somcli.core.grid import connected_patches
 from somcli.errors import InputError
-from somcli.superclasses import stability
-from somcli.superclasses.auto import auto_superclasses, deepened, with_split
+from somcli.superclasses.clustering import EMPTY_UNIT, Units, find_superclasses
 from somcli.superclasses.companions import Companions, HalfMap
 from somcli.superclasses.lineage import Earlier
-from somcli.superclasses.named import find_superclasses, points_for
-from somcli.superclasses.partitions import by_lowest_unit, partition, stand_ins
+from somcli.superclasses.partitions import by_lowest_unit
 from somcli.superclasses.result import ScreeRow, Superclasses, TrainedMap
 from somcli.superclasses.scree import Scorer
-from somcli.superclasses.tree import Tree
 
 GROUPING_FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")
@@ -80,10 +79,15 @@ class Grouping:
         k = self.found.k if self.asked.k == "auto" else self.asked.k
         return self.asked.model_copy(update={"k": k, "fill_empty": self.found.fill_empty})
 
+    def with_asked(self, **changes: Any) -> Self:
+        return replace(self, asked=self.pinned.model_copy(update=changes))
+
+    def with_found(self, **changes: Any) -> Self:
+        return replace(self, found=replace(self.found, **changes))
+
     def save(self, path: Path) -> None:
-        found = asdict(replace(self.found, scree=()))
+        found = vars(self.found) | {"scree": [astuple(row) for row in self.found.scree]}
         arrays = {name: found.pop(name) for name in _ARRAYS}
-        found["scree"] = [astuple(row) for row in self.found.scree]
         del found["renumbered"], found["earlier"]
         meta = {"asked": self.asked.model_dump(), "found": found}
         if self.earlier:
@@ -118,7 +122,7 @@ class Grouper:
         grouping = self._judged(Grouping(plain, self._clustered(plain)))
         try:
             merged = self.revised(self.split(grouping, asked.split), {}, asked.merge)
-            if asked.given_to in (None, fingerprint(self.model, merged.found.labels)):
+            if not asked.given_to or asked.given_to == fingerprint(self.model, merged.found.labels):
                 if asked.follow and not asked.given_to:  # The names wait for their numbers.
                     return merged
                 if asked.numbers and len(asked.numbers) != merged.found.k:
@@ -129,7 +133,7 @@ class Grouper:
         except InputError:  # The numbers of other groups need not even fit these.
             if not asked.given_to:
                 raise
-        return _noted(grouping, NAMES_WENT)
+        return grouping.with_found(notes=(*grouping.found.notes, NAMES_WENT))
 
     def regrouped(self, before: Grouping, asked: Superclass, *, keep_edits: bool) -> Grouping:
         """Find groups with other settings. Names, splits and merges stay if the groups do."""
@@ -143,7 +147,7 @@ class Grouper:
         if before.earlier and not grouping.asked.numbers:
             again = self.followed(grouping, replace(before.earlier, last_number=before.last_number))
             if not {*old.names.values()} <= {*again.asked.names.values()}:
-                return _noted(again, SOME_WENT)
+                return again.with_found(notes=(*again.found.notes, SOME_WENT))
             return again
         return replace(grouping, earlier=before.earlier)
 
@@ -153,10 +157,8 @@ class Grouper:
         olds = earlier.continued(found.labels)
         numbers = [earlier.numbers[olds[n]] if n in olds else next(unused) for n in range(found.k)]
         names = {earlier.numbers[at]: name for at in olds.values() if (name := earlier.names[at])}
-        found = replace(
-            found, notes=tuple(note for note in found.notes if note not in (NAMES_WENT, SOME_WENT))
-        )
-        grouping = Grouping(grouping.asked, found, earlier)
+        notes = tuple(note for note in found.notes if note not in (NAMES_WENT, SOME_WENT))
+        grouping = replace(grouping.with_found(notes=notes), earlier=earlier)
         return self._numbered(grouping, numbers, earlier.last_number, names)
 
     def split(self, grouping: Grouping, numbers: Sequence[int]) -> Grouping:
@@ -164,13 +166,14 @@ class Grouper:
         if not numbers:
             return grouping
         asked, labels = grouping.pinned, grouping.found.labels
-        tree = self.companions.levels.tree if self.companions and asked.method == "auto" else None
-        parts = self._labels_on(self.model.weights, self.hits, tree, asked)
+        units = self._units(asked)
+        parts = units.partitions(asked, [int(asked.k)]).labels[int(asked.k)]
         for number in asked.split:
             with suppress(InputError):
-                parts = with_split(parts, number, self.model.weights, self.hits, tree)
+                parts = units.split(parts, number)
         if not np.array_equal(_renumbering(asked.merge, asked.parts)[parts - 1], labels):
-            parts, tree = labels, None  # The method of an earlier release found these groups.
+            # The method of an earlier release found these groups.
+            parts, units = labels, replace(units, tree=None)
         known, unused = list(grouping.numbers), count(grouping.last_number + 1)
         for number in numbers:
             try:
@@ -179,11 +182,11 @@ class Grouper:
                 raise InputError(str(error)) from None
             own = labels == known.index(number) + 1
             known.append(next(unused))
-            part = int(np.bincount(parts, (self.hits + 1e-6) * own).argmax())
-            parts = with_split(parts, part, self.model.weights, self.hits, tree)
+            part = int(np.bincount(parts, (self.hits + EMPTY_UNIT) * own).argmax())
+            parts = units.split(parts, part)
             labels = np.where(parts == parts.max(), labels.max() + 1, labels)
-            asked = asked.model_copy(update={"split": (*asked.split, part)})
-        grouping = self._relabelled(replace(grouping, asked=asked), labels)
+            grouping = grouping.with_asked(split=(*grouping.asked.split, part))
+        grouping = self._relabelled(grouping, labels)
         return self._numbered(grouping, known if asked.numbers else (), 0, asked.names)
 
     def revised(self, grouping: Grouping, names: Mapping[int, str], merges: Merges) -> Grouping:
@@ -207,104 +210,79 @@ class Grouper:
             named = {now[n]: named[n] for n in sorted(named, reverse=True)}
             overall = into[_renumbering(asked.merge, asked.parts) - 1]
             sets = ((np.flatnonzero(overall == n) + 1).tolist() for n in range(1, into.max() + 1))
-            asked = asked.model_copy(update={"merge": tuple(tuple(s) for s in sets if len(s) > 1)})
-            grouping = self._relabelled(replace(grouping, asked=asked), into[found.labels - 1])
+            grouping = grouping.with_asked(merge=tuple(tuple(s) for s in sets if len(s) > 1))
+            grouping = self._relabelled(grouping, into[found.labels - 1])
         return self._numbered(grouping, numbers, last, named)
 
     def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:
         return self._clustered(asked.model_copy(update={"k": 1})).scree
 
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.model.weights)
+
+    def _units(self, asked: Superclass) -> Units:
+        tree = self.companions.levels.tree if self.companions and asked.method == "auto" else None
+        return Units(self.model.grid, self.model.weights, self.model.values, self.hits, tree)
+
     def _clustered(self, asked: Superclass) -> Superclasses:
         if asked.method != "auto":
-            return find_superclasses(
-                self.model.weights,
-                self.model.values,
-                self.hits,
-                self.model.grid,
-                method=asked.method,
-                distance=asked.distance,
-                k=asked.k,
-                max_k=asked.largest_k,
-                fill_empty=asked.fill_empty,
-            )
+            return find_superclasses(self._units(asked), asked, self._scorer)
         if self.companions is None:
             raise InputError(
                 "method auto needs the links between rows, which this run is too old to hold; "
                 "name another method, such as ward, or train again"
             )
-        levels = self.companions.levels
-        return auto_superclasses(self.model, self.hits, levels, asked.k, asked.largest_k)
+        return find_superclasses(self._units(asked), asked, self._scorer, self.companions.levels)
 
     def _numbered(
         self, grouping: Grouping, numbers: Sequence[int], last: int, names: Mapping[int, str]
     ) -> Grouping:
         """Set the numbers and names, and tie all that was given to these very groups."""
-        asked, found = grouping.pinned, grouping.found
+        asked, found = grouping.asked, grouping.found
         edited = names or numbers or asked.split or asked.merge
-        given = {
-            "numbers": tuple(numbers),
-            "last_number": max(last, *numbers) if numbers else None,
-            "names": dict(sorted(names.items())),
-            "given_to": fingerprint(self.model, found.labels) if edited else None,
-        }
         listed = tuple(map(names.get, numbers or found.numbers)) if names else ()
-        return replace(
-            grouping, asked=asked.model_copy(update=given), found=replace(found, names=listed)
+        return grouping.with_found(names=listed).with_asked(
+            numbers=tuple(numbers),
+            last_number=max(last, *numbers) if numbers else None,
+            names=dict(sorted(names.items())),
+            given_to=fingerprint(self.model, found.labels) if edited else None,
         )
 
     def _relabelled(self, grouping: Grouping, labels: np.ndarray) -> Grouping:
         asked, k = grouping.asked, int(labels.max())
         how = " and ".join(["split"] * bool(asked.split) + ["merged"] * bool(asked.merge))
-        found = replace(
-            grouping.found,
-            k=k,
-            labels=labels,
-            silhouettes=Scorer(self.model.weights).unit_silhouettes(labels),
-            reason=f"{asked.k} superclasses were {how} into {k}.",
-            runner_up=None,
-        )
-        return self._judged(replace(grouping, found=found))
+        reason = f"{asked.k} superclasses were {how} into {k}."
+        grouping = grouping.with_found(k=k, labels=labels, reason=reason, runner_up=None)
+        return self._judged(grouping.with_found(silhouettes=self._scorer.unit_silhouettes(labels)))
 
     def _judged(self, grouping: Grouping) -> Grouping:
         """Add the patches, and the stability and a verdict if the run holds what they take."""
         labels, companions = grouping.found.labels, self.companions
-        found = replace(grouping.found, patches=stability.patches(labels, self.model.grid))
-        if companions:
-            again = [self._found_again(grouping, companions, half) for half in companions.halves]
-            stable = stability.stability(labels, companions, again).round(3)
-            verdict = stability.verdict(labels, stable, companions) if found.k > 1 else None
-            found = replace(found, stability=stable, verdict=verdict)
-        return replace(grouping, found=found)
+        patches = np.unique(connected_patches(labels, self.model.grid.neighbors))
+        grouping = grouping.with_found(patches=np.bincount(labels[patches] - 1))
+        if not companions:
+            return grouping
+        again = [self._found_again(grouping, companions, half) for half in companions.halves]
+        stability = companions.stability(labels, again)
+        verdict = companions.verdict(labels, stability) if labels.max() > 1 else None
+        return grouping.with_found(stability=stability, verdict=verdict)
 
     def _found_again(self, grouping: Grouping, companions: Companions, half: HalfMap) -> np.ndarray:
         """Return the groups of a half's map, split and merged where they match those that were."""
-        asked, labels = grouping.pinned, grouping.found.labels
+        asked, labels, k = grouping.pinned, grouping.found.labels, int(grouping.pinned.k)
+        values = self.model.encoding.to_original(half.weights)
+        hits = np.bincount(half.units, minlength=len(values))
         tree = half.tree if asked.method == "auto" else None
-        theirs = self._labels_on(half.weights, half.hits, tree, asked)
+        units = Units(self.model.grid, half.weights, values, hits, tree)
+        theirs = units.partitions(asked, [k]).labels[k]
         into = _renumbering(asked.merge, asked.parts)
-        for born in into[int(asked.k) :]:
-            home = int(stability.overlaps(labels, companions, half, theirs)[born - 1].argmax()) + 1
+        for born in into[k:]:
+            home = int(companions.overlaps(labels, half, theirs)[born - 1].argmax()) + 1
             with suppress(InputError):  # On this map, the group may lie on one unit.
-                theirs = with_split(theirs, home, half.weights, half.hits, tree)
-        homes = stability.overlaps(labels, companions, half, theirs).argmax(axis=0)[theirs - 1] + 1
+                theirs = units.split(theirs, home)
+        homes = companions.overlaps(labels, half, theirs).argmax(axis=0)[theirs - 1] + 1
         return np.where(np.bincount(into)[homes] > 1, theirs.max() + homes, theirs)
-
-    def _labels_on(
-        self, weights: np.ndarray, hits: np.ndarray, tree: Tree | None, asked: Superclass
-    ) -> np.ndarray:
-        """Divide a map into the k that is asked for: by its tree, or else by the named method."""
-        k = int(asked.k)
-        if tree:
-            return by_lowest_unit(deepened(tree, weights, hits, k).groups(k))
-        values = np.maximum(self.model.encoding.to_original(weights), 0)
-        points = points_for(weights, values, asked.distance)
-        if asked.fill_empty:
-            points = points[stand_ins(weights, hits)]
-        return partition(points, self.model.grid, asked.method, asked.distance, [k]).labels[k]
-
-
-def _noted(grouping: Grouping, note: str) -> Grouping:
-    return replace(grouping, found=replace(grouping.found, notes=(*grouping.found.notes, note)))
 
 
 def _renumbering(merges: Merges, k: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class Levels:
     """The usual, the fine and the coarse suggestion score each k from 1. NaN rules a k out."""
     gap: float
     """The level with the best score has this gap."""
+
+    def over(self, places: np.ndarray) -> Self:
+        """Return the levels for other units, each of which stands at one of `places`."""
+        return replace(self, tree=replace(self.tree, leaves=self.tree.leaves[places]))
 
     def suggested(self, max_k: int) -> list[int]:
         """Return up to three different k, beginning with that of `k: auto`."""
@@ -89,8 +94,8 @@ def find_levels(
 def _scored(units: LinkedUnits, tree: Tree) -> Levels:
     """Score each k by the modularity of its groups (Reichardt and Bornholdt, 2006) and its gap."""
     assert units.links is not None
-    members = (tree.leaves == np.arange(len(tree))[:, None]).astype(np.float64)
-    between = members @ units.links @ members.T / (units.links.sum() or 1)  # Whole numbers again.
+    members = tree.leaves == np.arange(len(tree))[:, None]
+    between = product(members, product(members, units.links).T) / (units.links.sum() or 1)
     inside, by_chance = np.empty((2, len(tree)))
     for group in reversed(range(len(tree))):
         alive = between[: group + 1, : group + 1]

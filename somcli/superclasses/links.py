@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somcli.core.compiling import tight_kernel
+from somcli.core.compiling import inlined, tight_kernel
 
 MOST_NEIGHBOURS = 30
 _ROWS_PER_NEIGHBOUR = 8  # In a small table, more neighbours would reach across every gap.
 _LINK_GROUPS = 50
-# Links are whole numbers, so that sums of them are exact in any order, even those of BLAS.
+# Links are whole numbers, so that sums of them are exact in any order.
 _RESOLUTION = 1024
 
 
@@ -26,14 +26,13 @@ class Neighbours(NamedTuple):
 def find_neighbours(points: np.ndarray) -> Neighbours:
     """Return the nearest others of each of some complete and distinct points."""
     count = min(max(len(points) // _ROWS_PER_NEIGHBOUR, 3), MOST_NEIGHBOURS, len(points) - 1)
-    rows = np.zeros((len(points), count), np.intp)
-    squares = np.full(rows.shape, np.inf, np.float32)
-    if count:
-        scaled = (points - points.mean(axis=0)) / (np.ptp(points, axis=0).max() or 1)
-        columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), np.float32)
-        columns[: points.shape[1]] = scaled.T
-        _keep_nearest(columns, np.empty(len(points), np.float32), rows, squares)
-    return Neighbours(rows, squares.astype(np.float64))
+    scaled = (points - points.mean(axis=0)) / (np.ptp(points, axis=0).max() or 1)
+    columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), np.float32)
+    columns[: points.shape[1]] = scaled.T
+    keys = np.full((len(points), count), np.iinfo(np.int64).max)
+    _keep_nearest(columns, np.empty(len(points), np.float32), keys.max(axis=1, initial=0), keys)
+    squares = (keys >> 32).astype(np.int32).view(np.float32)
+    return Neighbours(keys & 0xFFFFFFFF, squares.astype(np.float64))
 
 
 def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,29 +89,37 @@ def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarra
 
 @tight_kernel
 def _keep_nearest(
-    columns: np.ndarray, line: np.ndarray, rows: np.ndarray, squares: np.ndarray
+    columns: np.ndarray, line: np.ndarray, farthest: np.ndarray, keys: np.ndarray
 ) -> None:
-    """Fill in `rows` and `squares`. The `columns` come in fours, which share a pass over `line`."""
-    last = rows.shape[1] - 1
+    """Fill in each row's lowest `keys`: the bits of a squared distance, then the other's number.
+
+    The `columns` come in fours, which share a pass over `line`.
+    """
     for row in range(len(line)):
-        for other in range(len(line)):
+        for other in range(row):
             line[other] = 0
         for at in range(0, len(columns), 4):
             a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
             own = a[row], b[row], c[row], d[row]
-            for other in range(len(line)):
+            for other in range(row):
                 w, x = a[other] - own[0], b[other] - own[1]
                 y, z = c[other] - own[2], d[other] - own[3]
                 line[other] = line[other] + w * w + x * x + y * y + z * z
-        farthest = squares[row, last]
-        for other in range(len(line)):
-            if line[other] < farthest and other != row:
-                at = last
-                while at > 0 and squares[row, at - 1] > line[other]:
-                    squares[row, at], rows[row, at] = squares[row, at - 1], rows[row, at - 1]
-                    at -= 1
-                squares[row, at], rows[row, at] = line[other], other
-                farthest = squares[row, last]
+        for other in range(row):
+            square = np.int64(np.float32(line[other]).view(np.int32)) << 32
+            if square + other < farthest[row]:
+                farthest[row] = _insert(keys[row], square + other)
+            if square + row < farthest[other]:
+                farthest[other] = _insert(keys[other], square + row)
+
+
+@inlined
+def _insert(keys: np.ndarray, key: int) -> int:
+    """Put a key among sorted ones, without a branch to mispredict, and return the last."""
+    for at in range(len(keys) - 1, 0, -1):
+        keys[at] = min(keys[at], max(keys[at - 1], key))
+    keys[0] = min(keys[0], key)
+    return keys[-1]
 
 
 @tight_kernel
@@ -141,8 +148,8 @@ def _merge_greedily(
         merges[step, 0], merges[step, 1] = kept, gone
         volumes[kept] += volumes[gone]
         for other in range(len(links)):
-            links[kept, other] += links[gone, other]
-            links[other, kept] = links[kept, other]
+            if partners[other] != other:
+                links[other, kept] = links[kept, other] = links[kept, other] + links[gone, other]
             if partners[other] == kept or partners[other] == gone:
                 partners[other] = -1
         strongest[gone], partners[gone] = -1, gone

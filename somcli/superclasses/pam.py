@@ -1,32 +1,11 @@
 """Points are partitioned around medoids (Kaufman and Rousseeuw, 1990), as by R's `cluster::pam`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from somcli.core.compiling import inlined, tight_kernel
-
-
-def partition_around_medoids(distances: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:
-    """Return every point's class from 0 for each k, given the distances between all points."""
-    count = len(distances)
-    nowhere, removal_costs = np.full((2, count), np.inf), np.zeros((max(ks), count))
-    built = _Medoids(
-        np.arange(0), np.zeros(count, np.intp), nowhere, distances.sum(axis=0), removal_costs
-    )
-    found = {}
-    for k in range(1, max(ks) + 1):
-        costs = built.add_costs.copy()
-        costs[built.points] = np.inf
-        best = np.argmax(costs <= costs.min() + _tolerance(distances))
-        built = built.moved_to(np.append(built.points, best), distances)
-        if k in ks:
-            own = built._replace(
-                add_costs=built.add_costs.copy(), removal_costs=built.removal_costs[:k].copy()
-            )
-            found[k] = _swap(distances, own).labels
-    return found
+from somcli.core.compiling import tight_kernel
 
 
 class _Medoids(NamedTuple):
@@ -34,40 +13,49 @@ class _Medoids(NamedTuple):
     labels: np.ndarray
     gaps: np.ndarray
     """The two rows hold each point's distance to its own medoid, and to the next nearest."""
-    add_costs: np.ndarray
-    """This is the total cost if each point were added as a further medoid."""
-    removal_costs: np.ndarray
-    """This is the extra cost if each class's medoid were then removed, as (classes, points)."""
+    costs: np.ndarray
+    """Row 0 has the total cost if each point were added as a medoid, and row 1 + c the extra cost
+    if the medoid of class c were then removed."""
 
     def moved_to(self, points: np.ndarray, distances: np.ndarray) -> "_Medoids":
-        """Return the state with these medoids. Costs change in place, for the disturbed points."""
+        """Return the state with these medoids. Only the disturbed points are costed again."""
         labels, gaps = np.zeros_like(self.labels), np.full_like(self.gaps, np.inf)
         _find_two_nearest(distances, points, labels, gaps)
         labels[points] = np.arange(len(points))  # Equal medoids each keep a class.
         (disturbed,) = np.nonzero((labels != self.labels) | (gaps != self.gaps).any(axis=0))
-        moved = _Medoids(points, labels, gaps, self.add_costs, self.removal_costs)
-        _update_costs(distances, disturbed, self, moved)
-        return moved
+        costs = np.zeros((1 + len(points), len(labels)))
+        costs[: len(self.costs)] = self.costs
+        _add_costs(distances, disturbed, self.labels, self.gaps, -1, costs)
+        _add_costs(distances, disturbed, labels, gaps, 1, costs)
+        return _Medoids(points, labels, gaps, costs)
 
 
-def _tolerance(distances: np.ndarray) -> float:
-    """Return the tolerance that keeps rounding from choosing among, or swapping, equal medoids."""
-    return 1e-11 * distances[0].sum()
+def partition_around_medoids(distances: np.ndarray, ks: Collection[int]) -> dict[int, np.ndarray]:
+    """Return every point's class from 0 for each k, given the distances between all points."""
+    # The tolerance keeps rounding from choosing among, or swapping, equal medoids.
+    count, tolerance, found = len(distances), 1e-11 * distances[0].sum(), {}
+    labels, gaps = np.zeros(count, np.intp), np.full((2, count), np.inf)
+    built = _Medoids(np.arange(0), labels, gaps, distances.sum(axis=0)[None])
+    for k in range(1, max(ks) + 1):
+        costs = built.costs[0].copy()
+        costs[built.points] = np.inf
+        best = np.argmax(costs <= costs.min() + tolerance)
+        built = built.moved_to(np.append(built.points, best), distances)
+        if k in ks:
+            found[k] = _swapped(built, distances, tolerance).labels
+    return found
 
 
-def _swap(distances: np.ndarray, medoids: _Medoids) -> _Medoids:
+def _swapped(medoids: _Medoids, distances: np.ndarray, tolerance: float) -> _Medoids:
     """Make the best exchange of a medoid for another point until none helps."""
-    tolerance, removal_costs = _tolerance(distances), medoids.removal_costs
     while True:
-        costs = removal_costs.min(axis=0) + medoids.add_costs
-        costs[medoids.points] = np.inf
-        if costs.min() >= medoids.gaps[0].sum() - 2 * tolerance:
+        costs = medoids.costs[0] + medoids.costs[1:]
+        costs[:, medoids.points] = np.inf
+        if (lowest := costs.min()) >= medoids.gaps[0].sum() - 2 * tolerance:
             return medoids
-        (best,) = np.nonzero(costs <= costs.min() + tolerance)
-        leaving, at = np.argwhere(
-            removal_costs[:, best] + medoids.add_costs[best] <= costs.min() + tolerance
-        )[0]
-        points = np.where(np.arange(len(removal_costs)) == leaving, best[at], medoids.points)
+        leaving, coming = divmod(np.argmax(costs <= lowest + tolerance), len(distances))
+        points = medoids.points.copy()
+        points[leaving] = coming
         medoids = medoids.moved_to(points, distances)
 
 
@@ -75,40 +63,27 @@ def _swap(distances: np.ndarray, medoids: _Medoids) -> _Medoids:
 def _find_two_nearest(
     distances: np.ndarray, medoids: np.ndarray, labels: np.ndarray, gaps: np.ndarray
 ) -> None:
-    nearest, second = gaps[0], gaps[1]
     for label in range(len(medoids)):
-        reach = distances[medoids[label]]
-        for point in range(len(reach)):
-            distance, best, other = reach[point], nearest[point], second[point]
-            labels[point] = label if distance < best else labels[point]
-            second[point] = best if distance < best else distance if distance < other else other
-            nearest[point] = distance if distance < best else best
+        for point, distance in enumerate(distances[medoids[label]]):
+            if distance < gaps[0, point]:
+                labels[point], gaps[0, point], gaps[1, point] = label, distance, gaps[0, point]
+            elif distance < gaps[1, point]:
+                gaps[1, point] = distance
 
 
 @tight_kernel
-def _update_costs(distances: np.ndarray, points: np.ndarray, old: _Medoids, new: _Medoids) -> None:
-    add_costs = new.add_costs
+def _add_costs(
+    distances: np.ndarray,
+    points: np.ndarray,
+    labels: np.ndarray,
+    gaps: np.ndarray,
+    sign: int,
+    costs: np.ndarray,
+) -> None:
+    """Add what some `points` contribute to the `costs`, or with a `sign` of -1 take it away."""
     for point in points:
-        reach, left, joined = (
-            distances[point],
-            new.removal_costs[old.labels[point]],
-            new.removal_costs[new.labels[point]],
-        )
-        was, was_next = old.gaps[0, point], old.gaps[1, point]
-        now, now_next = new.gaps[0, point], new.gaps[1, point]
-        if was == now and old.labels[point] == new.labels[point]:
-            _add_change(joined, reach, was_next, now_next)
-        else:
-            _add_change(add_costs, reach, was, now)
-            _add_change(left, reach, was_next, was)
-            _add_change(joined, reach, now, now_next)
-
-
-@inlined
-def _add_change(costs: np.ndarray, reach: np.ndarray, before: float, after: float) -> None:
-    """Update the swap costs after a point's distance to a medoid goes from `before` to `after`."""
-    for at in range(len(reach)):
-        distance = reach[at]
-        costs[at] += (distance if distance < after else after) - (
-            distance if distance < before else before
-        )
+        reach, total, extra = distances[point], costs[0], costs[1 + labels[point]]
+        nearest, second = gaps[0, point], gaps[1, point]
+        for other in range(len(reach)):
+            total[other] += sign * min(reach[other], nearest)
+            extra[other] += sign * (min(reach[other], second) - min(reach[other], nearest))

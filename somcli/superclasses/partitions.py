@@ -1,58 +1,34 @@
 """Each named method divides the units into k classes, for several k at once."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.kmeans import kmeans
 from somcli.core.search import Search
 from somcli.superclasses.pam import partition_around_medoids
 
-LARGE_MAP = 2500
-"""Above this many units, nothing holds the distance between every two of them."""
-CENTRES = 400
-LLOYD_ROUNDS = 5
-
-
-@dataclass(frozen=True)
-class Partitions:
-    labels: dict[int, np.ndarray]
-    """For each k, the units' classes are numbered from 1 in the order of their lowest units."""
-    linkage: np.ndarray | None
-    leaves: np.ndarray
-
-
-def uses_centres(grid: Grid, method: str) -> bool:
-    """Tell whether units are first grouped around centres. Two methods need only neighbours."""
-    return grid.n_units > LARGE_MAP and method not in ("auto", "contiguous")
-
 
 def partition(
-    points: np.ndarray, grid: Grid, method: str, distance: str, ks: Sequence[int]
-) -> Partitions:
-    """Divide the (units, columns) `points` into exactly k classes, for each k."""
-    leaves = np.arange(len(points))
-    if uses_centres(grid, method):
-        seeds = np.random.default_rng(0).choice(len(points), CENTRES, replace=False)
-        points, leaves = kmeans(points, points[seeds], LLOYD_ROUNDS)
-    tree = None
+    points: np.ndarray, grid: Grid, method: str, distance: str, ks: Collection[int]
+) -> tuple[dict[int, np.ndarray], np.ndarray | None]:
+    """Return the points' labels for each k, and SciPy's linkage matrix if the method has one."""
     if len(points) == 1:
-        labels = {1: leaves}
-    elif method == "kmeans":
-        labels = _kmeans(points.astype(np.float64), ks)
-    elif method == "pam":
-        labels = partition_around_medoids(distances_among(points, distance), ks)
+        return {1: np.zeros(1)}, None
+    if method == "kmeans":
+        return _kmeans(points.astype(np.float64), ks), None
+    if method == "pam":
+        return partition_around_medoids(distances_among(points, distance), ks), None
+    if method == "contiguous":
+        tree = _contiguous_tree(points.astype(np.float64), grid)
     else:
-        if method == "contiguous":
-            tree = _contiguous_tree(points.astype(np.float64), grid)
-        else:
-            tree = _tree(distances_among(points, distance), method)
-        labels = {k: _cut(tree, k) for k in ks}
-    return Partitions({k: by_lowest_unit(labels[k][leaves]) for k in ks}, tree, leaves)
+        from scipy.cluster.hierarchy import linkage
+
+        above_diagonal = ~np.tri(len(points), dtype=bool)
+        tree = linkage(distances_among(points, distance)[above_diagonal], method)
+    return {k: _cut(tree, k) for k in ks}, tree
 
 
 def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
@@ -72,13 +48,7 @@ def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarr
     return np.divide(found, both, out=found, where=both > 0)
 
 
-def _tree(distances: np.ndarray, method: str) -> np.ndarray:
-    from scipy.cluster.hierarchy import linkage
-
-    return linkage(distances[~np.tri(len(distances), dtype=bool)], method)
-
-
-def _kmeans(points: np.ndarray, ks: Sequence[int]) -> dict[int, np.ndarray]:
+def _kmeans(points: np.ndarray, ks: Collection[int]) -> dict[int, np.ndarray]:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits

@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from somcli.superclasses.partitions import LARGE_MAP, distances_among
+from somcli.core.linear import product
+from somcli.superclasses.partitions import distances_among
 from somcli.superclasses.result import ScreeRow
+
+LARGE_MAP = 2500
+"""Above this many units, nothing holds the distance between every two of them."""
 
 
 class Scorer:
@@ -16,21 +20,27 @@ class Scorer:
         # The cuts of a tree share most of their classes, so each class is summed once.
         self._squares_of: dict[bytes, float] = {}
         self._sums_of: dict[bytes, np.ndarray] = {}
-        self.total_squares = self._squares(np.ones(len(weights), dtype=int))
+        self._rows_of: dict[bytes, ScreeRow] = {}  # Each suggested k has the same scree table.
         # Of identical units, one class explains all there is.
-        self.varied = np.ptp(weights, axis=0).any()
+        varied = np.ptp(weights, axis=0).any()
+        self.total_squares = self._squares(np.ones(len(weights), bool)) if varied else np.inf
 
     def scree_row(self, labels: np.ndarray) -> ScreeRow:
         """Return the scores as R's aweSOM and cluster define them, with every unit counted once."""
-        k = int(labels.max())
+        if (key := labels.tobytes()) in self._rows_of:
+            return self._rows_of[key]
+        k, squares = int(labels.max()), 0.0
+        for members in labels == np.arange(1, k + 1)[:, None]:
+            squares += self._squares(members)
         classes, sizes, sums = self._class_sums(labels, np.ones(len(labels)))
         own = sums[classes, np.arange(len(classes))]
-        return ScreeRow(
+        self._rows_of[key] = ScreeRow(
             k,
-            100 * self._squares(labels) / self.total_squares if self.varied else 0.0,
+            100 * squares / self.total_squares,
             float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None,
             float(np.mean(np.bincount(classes, own) / sizes**2)),
         )
+        return self._rows_of[key]
 
     def unit_silhouettes(self, labels: np.ndarray) -> np.ndarray:
         """Return each unit's silhouette, or NaN for a single class and outside the sample."""
@@ -45,31 +55,23 @@ class Scorer:
         each = _silhouettes(*self._class_sums(labels, hits), counts)
         return float((each * counts).sum() / max(counts.sum(), 1))
 
-    def _squares(self, labels: np.ndarray) -> float:
-        total = 0.0
-        for label in range(1, labels.max() + 1):
-            members = np.flatnonzero(labels == label)
-            if (key := members.tobytes()) not in self._squares_of:
-                weights = self.weights[members]
-                self._squares_of[key] = float(np.square(weights - weights.mean(axis=0)).sum())
-            total += self._squares_of[key]
-        return total
+    def _squares(self, members: np.ndarray) -> float:
+        if (key := members.tobytes()) not in self._squares_of:
+            weights = self.weights[members]
+            self._squares_of[key] = float(np.square(weights - weights.mean(axis=0)).sum())
+        return self._squares_of[key]
 
     def _class_sums(
         self, labels: np.ndarray, counts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the sample's classes from 0, their sizes, and its summed distances to each."""
         _, classes = np.unique(labels[self.sample], return_inverse=True)
-        counts = counts[self.sample]
-        sums = np.empty((classes.max() + 1, len(classes)))
-        for label in range(len(sums)):
-            members = np.flatnonzero((classes == label) & (counts > 0))
+        counts, sums = counts[self.sample], []
+        for members in classes == np.arange(classes.max() + 1)[:, None]:
             if (key := members.tobytes() + counts[members].tobytes()) not in self._sums_of:
-                lines = self.distances[members]
-                lines *= counts[members, None]
-                self._sums_of[key] = lines.sum(axis=0)
-            sums[label] = self._sums_of[key]
-        return classes, np.bincount(classes, counts), sums
+                self._sums_of[key] = product(counts[None, members], self.distances[members])[0]
+            sums.append(self._sums_of[key])
+        return classes, np.bincount(classes, counts), np.array(sums)
 
 
 def _silhouettes(

@@ -6,7 +6,7 @@ which may have any shape.
 """
 
 import heapq
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -57,10 +57,6 @@ class Tree:
         steps = slice(groups.max())
         return type(self)(groups, self.parents[steps], self.gains[steps], self.cuts[steps])
 
-    def over(self, places: np.ndarray) -> Self:
-        """Return the tree for other units, each of which stands at one of `places`."""
-        return replace(self, leaves=self.leaves[places])
-
     def linkage(self) -> np.ndarray:
         """Return SciPy's linkage matrix over the finest groups."""
         nodes, sizes, lines = list(range(len(self))), [1] * len(self), []
@@ -94,6 +90,8 @@ class LinkedUnits:
     """A small table gives its rows and their units, as it has too few links to place a border."""
     distances: np.ndarray | None = None
     """These lie between the means, if they are already known."""
+    _divisions: dict[bytes, Division] = field(default_factory=dict, init=False)
+    """A second tree has many of the first one's groups, and so need not divide them again."""
 
     def grow(self, k: int, start: Tree | None = None, size_power: float = 0) -> Tree:
         """Make the best division of any group, until there are k or each unit is alone.
@@ -107,7 +105,8 @@ class LinkedUnits:
         for new in range(len(steps) + 1, min(k, len(leaves))):
             for group in changed:
                 if len(units := np.flatnonzero(leaves == group)) > 1:
-                    division = self.divide(units)
+                    if not (division := self._divisions.get(key := units.tobytes())):
+                        division = self._divisions[key] = self.divide(units)
                     penalty = size_power * float(log(self.hits[units].sum()))
                     heapq.heappush(waiting, (penalty - division.score, group, division))
             _, parent, division = heapq.heappop(waiting)
@@ -122,9 +121,9 @@ class LinkedUnits:
         means = self.means[units] - product(hits[None], self.means[units]) / total
         sides, cuts = _two_means(means, hits)[None], np.ones(1)
         if self.links is not None:
-            linked, links = self._linked_groups[:, units], self.links[units][:, units]
+            linked, links = self._linked_groups[:, units], self.links[units].take(units, 1)
             sides = np.vstack([sides, linked[linked.any(axis=1) & ~linked.all(axis=1)]])
-            reached = sides @ links  # The links are whole numbers, so this is exact.
+            reached = product(sides, links)
             volumes, crossing = reached.sum(axis=1), (reached * ~sides).sum(axis=1)
             cuts = crossing / (volumes + 1) + crossing / (links.sum() - volumes + 1)
         sums = product(sides, np.column_stack([hits, means * hits[:, None]]))

@@ -12,10 +12,12 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 from threadpoolctl import threadpool_limits
 
+from somcli.config.schema import Superclass
 from somcli.core.grid import Grid
 from somcli.errors import InputError
-from somcli.superclasses.named import find_superclasses
+from somcli.superclasses.clustering import Units, find_superclasses
 from somcli.superclasses.pam import partition_around_medoids
+from somcli.superclasses.scree import Scorer
 
 METHODS = ["ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
 R_NAMES = {"ward.D2": ("ward", "euclidean"), "bray_curtis_complete": ("complete", "braycurtis")}
@@ -27,11 +29,12 @@ R_RESULTS = [
 ]
 
 
-def find(weights, grid=None, hits=None, **settings):
+def find(weights, grid=None, hits=None, values=None, **settings):
     weights = np.asarray(weights, np.result_type(np.asarray(weights), np.float32))
     hits = np.ones(len(weights), dtype=int) if hits is None else hits
-    settings = {"method": "ward", "distance": "euclidean", "k": "auto", "max_k": 10} | settings
-    return find_superclasses(weights, weights, hits, grid or Grid(1, len(weights)), **settings)
+    values = weights if values is None else values
+    units = Units(grid or Grid(1, len(weights)), weights, values, hits, None)
+    return find_superclasses(units, Superclass(**{"method": "ward"} | settings), Scorer(weights))
 
 
 def train_plainly(rows, grid):
@@ -158,10 +161,9 @@ def test_identical_units_are_one_superclass(method, n_units):
     assert np.isnan(found.silhouettes).all()
 
 
-@pytest.mark.parametrize("k", [0, 7])
-def test_k_out_of_range_gives_the_range(k):
-    with pytest.raises(InputError, match=f"k is {k}, .* from 1 to 6"):
-        find(np.eye(6), k=k)
+def test_k_out_of_range_gives_the_range():
+    with pytest.raises(InputError, match=r"k is 7, .* from 1 to 6"):
+        find(np.eye(6), k=7)
 
 
 def test_manhattan_can_pair_other_units():
@@ -173,10 +175,8 @@ def test_manhattan_can_pair_other_units():
 
 def test_braycurtis_uses_original_units_and_forgives_rounding():
     values = np.array([[0, 0], [-1e-7, 0], [1, 1], [50, 50], [90, 90]])
-    found = find_superclasses(
-        values - values.mean(axis=0), values, np.ones(5), Grid(1, 5),
-        method="complete", distance="braycurtis", k=3, max_k=3,
-    )  # fmt: skip
+    centred = values - values.mean(axis=0)
+    found = find(centred, values=values, method="complete", distance="braycurtis", k=3)
 
     assert found.labels.tolist() == [1, 1, 2, 3, 3]
 

@@ -1,6 +1,7 @@
 """The links, the divisions and the mixture equal plain oracles."""
 
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
 from made_up_groups import mixture
+from somcli.config.schema import Superclass
 from somcli.core.grid import Grid
+from somcli.superclasses.grouping import Grouper
 from somcli.superclasses.links import find_neighbours, link_strengths, linked_groups, sum_links
 from somcli.superclasses.mixture import mixture_sides
 from somcli.superclasses.single_cloud import is_single_cloud
-from somcli.superclasses.stability import patches
 from somcli.superclasses.tree import LinkedUnits
 
 
@@ -26,6 +28,13 @@ def test_neighbours_are_the_nearest_rows_in_order(n_rows, count):
     found = find_neighbours(rows).rows
 
     assert np.array_equal(found, cdist(rows, rows).argsort(axis=1)[:, 1 : count + 1])
+
+
+def test_of_equally_near_rows_the_first_is_the_nearer():
+    rows = np.random.default_rng(0).permutation(np.argwhere(np.ones((9, 9)))).astype(float)
+
+    expected = cdist(rows, rows).argsort(axis=1, kind="stable")[:, 1:11]
+    assert np.array_equal(find_neighbours(rows).rows, expected)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -145,8 +154,13 @@ def test_skew_or_a_valley_rules_out_a_single_cloud():
 @pytest.mark.parametrize("toroidal", [False, True])
 def test_patches_are_the_connected_pieces(toroidal):
     grid = Grid(8, 9, toroidal=toroidal)
-    labels = np.random.default_rng(0).integers(1, 4, grid.n_units)
+    weights = np.random.default_rng(0).random((grid.n_units, 1))
+    grouper = Grouper(
+        SimpleNamespace(grid=grid, weights=weights, values=weights), np.ones(72), None
+    )
+    found = grouper.find(Superclass(method="ward", k=3)).found
+    labels = found.labels
     inner = grid.edges[labels[grid.edges[:, 0]] == labels[grid.edges[:, 1]]]
     pieces = connected_components(coo_matrix((np.ones(len(inner)), inner.T), (72, 72)), False)[1]
 
-    assert patches(labels, grid).tolist() == [len(set(pieces[labels == n])) for n in (1, 2, 3)]
+    assert found.patches.tolist() == [len(set(pieces[labels == n])) for n in (1, 2, 3)]

@@ -1,0 +1,184 @@
+"""Units are clustered by the tree of `method: auto` or by a named method, and k is chosen."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somcli.config.schema import Superclass
+from somcli.core.grid import Grid
+from somcli.core.kmeans import kmeans
+from somcli.errors import InputError
+from somcli.superclasses.levels import CLEAR_GAP, Levels
+from somcli.superclasses.partitions import by_lowest_unit, partition, stand_ins
+from somcli.superclasses.result import Superclasses
+from somcli.superclasses.scree import LARGE_MAP, Scorer
+from somcli.superclasses.tree import LinkedUnits, Tree
+
+# Empty units have no say, yet can be divided when nothing else is left.
+EMPTY_UNIT = 1e-6
+_WEAK_SILHOUETTE = 0.25
+_CENTRES, _LLOYD_ROUNDS = 400, 5
+_CENTRES_NOTE = (
+    f"The map has over {LARGE_MAP:,} units, so they were first grouped around {_CENTRES} k-means "
+    "centres, and those were clustered."
+)
+_EMPTY_UNITS_NOTE = (
+    "Empty units would form superclasses of their own, so each was clustered as a copy of the "
+    "nearest unit with rows."
+)
+
+
+@dataclass(frozen=True)
+class Partitions:
+    labels: dict[int, np.ndarray]
+    """For each k, the units' classes are numbered from 1 in the order of their lowest units."""
+    linkage: np.ndarray | None
+    leaves: np.ndarray
+
+
+@dataclass(frozen=True)
+class Units:
+    """These are the units of a run's own map, or of a half's."""
+
+    grid: Grid
+    weights: np.ndarray
+    values: np.ndarray
+    """These are the weights in original units."""
+    hits: np.ndarray
+    tree: Tree | None
+    """Under a named method there is none."""
+
+    def partitions(self, asked: Superclass, ks: Collection[int]) -> Partitions:
+        """Divide the units into each of `ks` groups. Below the stored tree, that is by 2-means."""
+        if tree := self.tree:
+            tree = tree if max(ks) <= len(tree) else self._unlinked.grow(max(ks), tree)
+            labels = {k: by_lowest_unit(tree.groups(k)) for k in ks}
+            return Partitions(labels, tree.linkage() if len(tree) > 1 else None, tree.leaves)
+        points = self.weights
+        if asked.distance == "braycurtis":
+            points = np.maximum(self.values, 0, dtype=np.float64)
+        if asked.fill_empty:
+            points = points[stand_ins(self.weights, self.hits)]
+        leaves = np.arange(len(points))
+        if self.needs_centres(asked.method):
+            seeds = np.random.default_rng(0).choice(len(points), _CENTRES, replace=False)
+            points, leaves = kmeans(points, points[seeds], _LLOYD_ROUNDS)
+        labels, linkage = partition(points, self.grid, asked.method, asked.distance, ks)
+        return Partitions({k: by_lowest_unit(labels[k][leaves]) for k in ks}, linkage, leaves)
+
+    def needs_centres(self, method: str) -> bool:
+        """Tell whether units are first grouped around centres. Two methods need only neighbours."""
+        return self.grid.n_units > LARGE_MAP and method not in ("auto", "contiguous")
+
+    def split(self, labels: np.ndarray, number: int) -> np.ndarray:
+        """Divide one group as the tree does, or else by 2-means. Its smaller part is a new one."""
+        members, hits, tree = labels == number, self.hits, self.tree
+        if np.count_nonzero(hits[members]) < 2:
+            raise InputError(
+                f"superclass {number} cannot be split, as its rows lie on one unit; "
+                "use a larger grid"
+            )
+        if tree and len(born := np.unique(tree.leaves[members & (hits > 0)])) > 1:
+            leaving = tree.groups(born[1] + 1) == born[1]
+        else:
+            division = self._unlinked.divide(np.flatnonzero(members))
+            leaving = np.isin(np.arange(len(labels)), division.leaving)
+        smaller = min(members & leaving, members & ~leaving, key=lambda part: hits[part].sum())
+        return np.where(smaller, labels.max() + 1, labels)
+
+    @property
+    def _unlinked(self) -> LinkedUnits:
+        return LinkedUnits(self.weights.astype(np.float64), self.hits + EMPTY_UNIT)
+
+
+def find_superclasses(
+    units: Units, asked: Superclass, scorer: Scorer, levels: Levels | None = None
+) -> Superclasses:
+    """Cluster the units. The tree's `levels` score each k, or without them the silhouette does."""
+    on_centres, n_units = units.needs_centres(asked.method), units.grid.n_units
+    largest = _CENTRES if on_centres else n_units
+    if asked.k != "auto" and asked.k > largest:
+        raise InputError(
+            f"superclass.k is {asked.k}, but on this map of {n_units:,} units "
+            f"it must be from 1 to {largest}, or auto"
+        )
+    if asked.distance == "braycurtis":
+        _refuse_negative(units.values)
+    ks = range(1, min(asked.largest_k, largest) + 1)
+    found = units.partitions(asked, ks if asked.k == "auto" else {*ks, asked.k})
+    if levels:
+        scores = {k: s for k, s in enumerate(levels.scores[0].tolist(), 1) if not np.isnan(s)}
+        suggested = levels.suggested(asked.largest_k)
+    else:
+        scores = {k: scorer.row_silhouette(found.labels[k], units.hits) for k in ks}
+        best, *others = _best_first(scores)
+        suggested = [best, *(k for k in others[:2] if k > 1)]
+        if asked.k == "auto" and not asked.fill_empty and _has_empty_class(found, best, units.hits):
+            filled = find_superclasses(units, asked.model_copy(update={"fill_empty": True}), scorer)
+            if filled.k != best:
+                return filled
+
+    k = suggested[0] if asked.k == "auto" else asked.k
+    others = sorted(suggested, key=lambda n: (abs(n - k), n)) if levels else _best_first(scores)
+    notes = [_CENTRES_NOTE] * on_centres + [_EMPTY_UNITS_NOTE] * asked.fill_empty
+    if n_units > LARGE_MAP:
+        notes.append(
+            f"Silhouettes and within-class distances come from a sample of {LARGE_MAP:,} "
+            f"of the {n_units:,} units."
+        )
+    return Superclasses(
+        method=asked.method,
+        distance=asked.distance,
+        k=k,
+        labels=found.labels[k],
+        scree=tuple(replace(scorer.scree_row(found.labels[n]), score=scores.get(n)) for n in ks),
+        reason=_reason(asked, k, scores, levels),
+        silhouettes=scorer.unit_silhouettes(found.labels[k]),
+        linkage=found.linkage,
+        leaves=found.leaves,
+        notes=tuple(notes),
+        runner_up=next((n for n in others if n not in (1, k)), None) if k > 1 else None,
+        fill_empty=asked.fill_empty,
+        suggested=tuple(sorted(suggested)),
+    )
+
+
+def _best_first(scores: dict[int, float]) -> list[int]:
+    """Order the values of k by their scores, with the smaller first at a tie."""
+    return sorted(scores, key=lambda k: (-round(scores[k], 9), k))
+
+
+def _has_empty_class(found: Partitions, k: int, hits: np.ndarray) -> bool:
+    """Tell whether a class has no rows at this k or the next, which might else have been best."""
+    nearby = [found.labels[each] for each in (k, k + 1) if each in found.labels]
+    return bool(hits.any()) and not all(np.bincount(cut - 1, hits).all() for cut in nearby)
+
+
+def _refuse_negative(values: np.ndarray) -> None:
+    # Undoing the scaling can leave a zero a rounding error below it.
+    if len(negative := np.argwhere(values < -1e-5 * np.abs(values).max(axis=0))):
+        unit, column = negative[0]
+        raise InputError(
+            f"superclass.distance: braycurtis cannot take negative values, but unit {unit} has "
+            f"{values[unit, column]:g} in feature {column + 1}; use euclidean or manhattan"
+        )
+
+
+def _reason(asked: Superclass, k: int, scores: dict[int, float], levels: Levels | None) -> str:
+    if asked.k != "auto":
+        return f"k = {k} was asked for."
+    if levels and k == 1:
+        cause = "the rows form a single cloud" if asked.largest_k > 1 else "max_k is 1"
+        return f"k = 1, as {cause}."
+    if levels and levels.gap >= CLEAR_GAP:
+        return f"k = {k} was chosen by the links between neighbouring rows."
+    if levels:
+        return f"k = {k} gives useful segments, as no gap between the rows singles out a k."
+    if k == 1:
+        return f"k = 1, as no k up to {max(scores)} has a silhouette above 0."
+    weak = f"; under {_WEAK_SILHOUETTE}, the groups are not distinct"
+    return (
+        f"k = {k} has the highest silhouette of k = 2 to {max(scores)} when each unit counts once "
+        f"for each of its rows ({scores[k]:.2f}{weak if scores[k] < _WEAK_SILHOUETTE else ''})."
+    )
