@@ -9,11 +9,20 @@ from matplotlib.text import Text
 
 from somcli.figures import kinds
 from somcli.figures.options import Options
+from somcli.figures.plot import Plot
+from somcli.figures.selection import select_columns
 from somcli.figures.style import house_style
 
 
 def draw(kind, view, ax=None, **options):
     return kinds.draw(kind, view, Options.of(**options), ax)
+
+
+def selected(view, features, room, **how):
+    """The names of the columns that a figure shows, and what its caption says of the others."""
+    plot = Plot(Options.of(features=features), "")
+    columns = select_columns(view, plot, room, **how)
+    return [view.profiled.stats.names[column] for column in columns], plot.omissions
 
 
 def content(name, view, **options):

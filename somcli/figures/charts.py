@@ -1,29 +1,19 @@
 """A small chart in each unit. A kind only says how one chart's marks follow from its heights."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
-from somcli.figures.legends import (
-    NAME_ROOM,
-    marker_entry,
-)
-from somcli.figures.map_plot import MapPlot, polygons, segments
+from somcli.figures.maps import Maps, polygons, segments
 from somcli.figures.palette import class_colors
-from somcli.figures.plot import Plot, Request
-from somcli.figures.selection import by_position, named, select
-from somcli.figures.style import (
-    INK,
-    MUTED,
-    RULE,
-    tint,
-    varies,
-)
-from somcli.figures.text import fitted
+from somcli.figures.plot import Plot, marker_entry
+from somcli.figures.selection import named, select_columns
+from somcli.figures.style import INK, MUTED, RULE, tint, varies
+from somcli.figures.text import NAME_ROOM, fitted
 from somcli.number_text import tick_texts
 from somcli.view import MapView
 
@@ -35,7 +25,7 @@ _DETAIL_FROM_POINTS = 16
 
 @dataclass(frozen=True)
 class Marks:
-    """Shapes in grid steps around a unit's centre. One with a NaN in it is not drawn."""
+    """Shapes in grid steps around a unit's centre."""
 
     points: np.ndarray
     """(units, shapes, points, 2)."""
@@ -50,85 +40,65 @@ Design = Callable[[np.ndarray, float, bool], list[Marks]]
 cell, and whether cells are large enough to show detail."""
 
 
-def circular(view: MapView, request: Request) -> Plot:
+def circular(view: MapView, plot: Plot) -> None:
     reading = "Sectors run clockwise from the top. A sector's radius is the mean of the unit's rows"
-    return _charts(view, request, _sectors, 8, "Circular bar charts", reading)
+    _charts(view, plot, _sectors, 8, "Circular bar charts", reading)
 
 
-def radar(view: MapView, request: Request) -> Plot:
+def radar(view: MapView, plot: Plot) -> None:
     reading = "Spokes run clockwise from the top. Each point is the mean of the unit's rows"
-    return _charts(view, request, _web, 8, "Radar charts", reading)
+    _charts(view, plot, _web, 8, "Radar charts", reading)
 
 
-def bars(view: MapView, request: Request) -> Plot:
+def bars(view: MapView, plot: Plot) -> None:
     reading = "Bars run from left to right. A bar's height is the mean of the unit's rows"
-    return _charts(view, request, _bars, 8, "Bar charts", reading)
+    _charts(view, plot, _bars, 8, "Bar charts", reading)
 
 
-def lines(view: MapView, request: Request) -> Plot:
-    shared = request.options.shared_axis
-    if _in_one_unit(view, request.options.features) if shared is None else shared:
-        return _series(view, request)
+def lines(view: MapView, plot: Plot) -> None:
+    stats, features, shared = view.profiled.stats, plot.options.features, plot.options.shared_axis
+    columns = named(features, stats.names, "feature", stats.variables)
+    columns = columns or list(range(len(view.columns.names)))
+    if _in_one_unit(view, columns) if shared is None else shared:
+        return _series(view, plot, columns)
     reading = "Features run from left to right. Each point is the mean of the unit's rows"
-    return _charts(view, request, _line, 12, "Line charts", reading)
+    _charts(view, plot, _line, 12, "Line charts", reading)
 
 
-def boxes(view: MapView, request: Request) -> Plot:
+def boxes(view: MapView, plot: Plot) -> None:
     reading = "Boxes run from left to right, with the rows' rounded median, quartiles and extremes"
-    return _charts(view, request, _boxes, 6, "Box plots", reading)
+    _charts(view, plot, _boxes, 6, "Box plots", reading)
 
 
-def _charts(
-    view: MapView, request: Request, design: Design, room: int, title: str, reading: str
-) -> Plot:
-    """Draw a chart in each unit, of the features that the user names or else up to `room`."""
-    selection = select(view, request.options.features, room)
-    plot = MapPlot(view, request, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
-    (ax,) = plot.axes
-    plot.backdrop(ax)
-    units = np.flatnonzero(view.hits)
+def _charts(view: MapView, plot: Plot, design: Design, room: int, title: str, reading: str) -> None:
+    """Chart the features that the user names, or else up to `room`, each on its own range."""
+    columns = select_columns(view, plot, room)
     statistic = view.profiled.quantiles if design is _boxes else view.profiled.means
-    values = statistic[..., selection.columns][..., units, :].astype(np.float64)
-    flat = values.reshape(-1, values.shape[-1])
+    values = statistic[..., columns][..., view.hits > 0, :].astype(np.float64)
+    flat = values.reshape(-1, len(columns))
     low, high = np.fmin.reduce(flat), np.fmax.reduce(flat)
-    shares = np.divide(values - low, high - low, out=values * 0 + 0.5, where=varies(low, high))
-    palette = class_colors(len(selection.columns))
-
-    side = _chart_side(view)
-    for marks in design(_FLOOR + (1 - _FLOOR) * shares, side, plot.points >= _DETAIL_FROM_POINTS):
-        points = view.grid.positions[units, None, None] + marks.points
-        drawn = np.isfinite(points).all(axis=(2, 3))
-        colors = to_rgba_array(palette if marks.colors is None else marks.colors)
-        colors = np.broadcast_to(colors, (*drawn.shape, 4))[drawn]
-        if marks.stroke:
-            segments(ax, points[drawn], colors, _width(plot, marks.stroke))
-        else:
-            polygons(ax, points[drawn], colors)
-
-    names = [fitted(name, NAME_ROOM) for name in selection.names]
-    spans = map(_span, low, high)
-    entries = [
-        marker_entry(f"{n}: {span}", c) for n, span, c in zip(names, spans, palette, strict=True)
-    ]
-    plot.legend("Feature and range", entries)
-    plot.notes += [f"{reading}, on the range in the legend (original units).", *selection.notes]
-    plot.advice += selection.advice
-    return plot
+    _draw(view, plot, design, _FLOOR + (1 - _FLOOR) * _shares(values, low, high), title)
+    names = [fitted(view.profiled.stats.names[column], NAME_ROOM) for column in columns]
+    labels = [f"{name}: {_span(*ends)}" for name, *ends in zip(names, low, high, strict=True)]
+    plot.legend("Feature and range", map(marker_entry, labels, class_colors(len(columns))))
+    plot.notes.append(f"{reading}, on the range in the legend (original units).")
 
 
-def _series_columns(view: MapView, features: Sequence[str]) -> list[int]:
-    """Return the named columns, or else all the features."""
-    if not features:
-        return list(range(len(view.columns.names)))
-    stats = view.profiled.stats
-    variables = np.array(stats.variables)
-    levels = {n: np.flatnonzero(variables == n).tolist() for n in set(variables[stats.is_level])}
-    return named(features, by_position(stats.names) | levels, "feature")
+def _series(view: MapView, plot: Plot, columns: list[int]) -> None:
+    """Draw each unit's means as one curve, with the same axis for all columns and units."""
+    values = view.profiled.means[view.hits > 0][:, columns].astype(np.float64)
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    _draw(view, plot, _curve, _shares(values, low, high), "Line charts")
+    first, last = (fitted(view.profiled.stats.names[columns[at]], NAME_ROOM) for at in (0, -1))
+    plot.notes.append(
+        f"Each line is the mean of the unit's rows in {len(columns):,} columns, from {first} at "
+        f"the left to {last}. All share one axis: {_span(low, high)} (original units)."
+    )
 
 
-def _in_one_unit(view: MapView, features: Sequence[str]) -> bool:
+def _in_one_unit(view: MapView, columns: list[int]) -> bool:
     """Return whether the columns are unscaled, or numbered like t1, t2 with ranges that overlap."""
-    stats, columns = view.profiled.stats, _series_columns(view, features)
+    stats = view.profiled.stats
     if len(columns) < 2 or view.image or view.fields or stats.is_level[columns].any():
         return False
     stems = {re.sub(r"[\d.]+", "", stats.names[column]) for column in columns}
@@ -138,43 +108,35 @@ def _in_one_unit(view: MapView, features: Sequence[str]) -> bool:
     return unscaled or (len(stems) == 1 and overlap.mean() > 0.5)
 
 
-def _series(view: MapView, request: Request) -> Plot:
-    """Draw each unit's means as one curve, with the same axis for all columns and units."""
-    columns = _series_columns(view, request.options.features)
-    plot = MapPlot(view, request, "Line charts of each unit's rows", side=5, cell=(0.3, 1.0))
-    (ax,) = plot.axes
-    plot.backdrop(ax)
-    units = np.flatnonzero(view.hits)
-    values = view.profiled.means[units][:, columns].astype(np.float64)
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    shares = (values - low) / (high - low) if varies(low, high) else values * 0 + 0.5
-    side, centres = _chart_side(view), view.grid.positions[units, None]
-    polygons(ax, centres + _card(side).points, "white")
-    segments(ax, centres + _in_square(shares, 0, side), INK, _width(plot, 0.8))
-    first, last = (fitted(view.profiled.stats.names[columns[at]], NAME_ROOM) for at in (0, -1))
-    plot.notes.append(
-        f"Each line is the mean of the unit's rows in {len(columns):,} columns, from {first} at "
-        f"the left to {last}. All share one axis: {_span(low, high)} (original units)."
-    )
-    return plot
+def _draw(view: MapView, plot: Plot, design: Design, heights: np.ndarray, title: str) -> None:
+    """Draw a chart in each unit that has rows."""
+    maps = Maps(view, plot, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
+    maps.backdrop()
+    side = min(0.84, 0.93 * geometry.inner_square(view.grid))
+    for marks in design(heights, side, maps.points >= _DETAIL_FROM_POINTS):
+        points = view.grid.positions[view.hits > 0, None, None] + marks.points
+        # A line has a gap at a blank, but a filled shape with one is not drawn.
+        drawn = np.isfinite(points).all(axis=(2, 3)) | bool(marks.stroke)
+        colors = class_colors(heights.shape[-1]) if marks.colors is None else marks.colors
+        colors = np.broadcast_to(to_rgba_array(colors), (*drawn.shape, 4))[drawn]
+        if marks.stroke:
+            width = max(0.4, marks.stroke * min(maps.points, 60) / 50)
+            segments(maps.ax, points[drawn], colors, width)
+        else:
+            polygons(maps.ax, points[drawn], colors)
 
 
-def _chart_side(view: MapView) -> float:
-    return min(0.84, 0.93 * geometry.inner_square(view.grid))
-
-
-def _width(plot: MapPlot, stroke: float) -> float:
-    return max(0.4, stroke * min(plot.points, 60) / 50)
+def _shares(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Return how far each value lies from `low` to `high`: halfway if those are the same."""
+    return np.divide(values - low, high - low, out=values * 0 + 0.5, where=varies(low, high))
 
 
 def _span(low: float, high: float) -> str:
     if np.isnan(low):
         return "blank"
-    return (
-        " to ".join(tick_texts([low, high]))
-        if varies(low, high)
-        else f"always {tick_texts([low])[0]}"
-    )
+    if not varies(low, high):
+        return f"always {tick_texts([low])[0]}"
+    return " to ".join(tick_texts([low, high]))
 
 
 def _sectors(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
@@ -205,10 +167,13 @@ def _bars(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
     return [_card(side), rectangles] if detailed else [rectangles]
 
 
+def _curve(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
+    return [_card(side), Marks(_in_square(heights, 0, side)[:, None], INK, stroke=0.8)]
+
+
 def _line(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
-    tips = _in_square(heights, 0, side)
-    steps = Marks(np.stack([tips[:, :-1], tips[:, 1:]], axis=2), INK, stroke=0.8)
-    return [_card(side), steps, _dots(tips)] if detailed or tips.shape[1] == 1 else [steps]
+    curve, dots = _curve(heights, side, detailed), _dots(_in_square(heights, 0, side))
+    return [*curve, dots] if detailed or heights.shape[1] == 1 else curve
 
 
 def _boxes(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
@@ -216,10 +181,8 @@ def _boxes(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
     whiskers = np.stack([_in_square(lowest, 0, side), _in_square(highest, 0, side)], axis=2)
     medians = np.stack([_in_square(median, shift, side) for shift in (-0.4, 0.4)], axis=2)
     # The box of a single row has no height, but should still show its colour.
-    bodies = _rectangles(
-        np.minimum(lower, median - 0.025), np.maximum(upper, median + 0.025), 0.8, side
-    )
-    plots = [Marks(whiskers, INK, stroke=0.5), Marks(bodies)]
+    bottom, top = np.minimum(lower, median - 0.025), np.maximum(upper, median + 0.025)
+    plots = [Marks(whiskers, INK, stroke=0.5), Marks(_rectangles(bottom, top, 0.8, side))]
     return [_card(side), *plots, Marks(medians, INK, stroke=0.5)] if detailed else plots
 
 

@@ -1,23 +1,16 @@
 """Figures that compare several methods or runs, and so belong to no one map."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from somcli.figures.curves import scree_charts
-from somcli.figures.legends import (
-    marker_entry,
-)
 from somcli.figures.options import Options
-from somcli.figures.plot import Plot, Request
-from somcli.figures.style import (
-    ACCENT,
-    HIGHLIGHT,
-    SMALL_SIZE,
-    house_style,
-)
-from somcli.figures.text import fitted
+from somcli.figures.plot import Plot, marker_entry
+from somcli.figures.style import ACCENT, FAINT, HIGHLIGHT, house_style
+from somcli.figures.text import SMALL_SIZE, fitted
 from somcli.superclasses.result import ScreeRow
 
 _MAX_PANELS = 12
@@ -26,17 +19,17 @@ _NUMBER_ROOM = (0.2, 0.14)
 _RANKS = (
     ("Recommended", HIGHLIGHT, "*", 13),
     ("Best trade-off", ACCENT, "o", 6),
-    ("Other setting", "#a3abb4", "o", 4.5),
+    ("Other setting", FAINT, "o", 4.5),
 )
 
 
 @house_style()
 def scree_comparison(curves: Mapping[str, Sequence[ScreeRow]], name: str) -> Figure:
     """Draw the scree curves of several methods, by their names, on the map called `name`."""
-    plot = Plot(Request(Options()), "Superclass methods compared", name)
+    plot = Plot(Options(), name)
+    plot.title = "Superclass methods compared"
     scree_charts(plot, curves)
-    plot.complete()
-    return plot.lay_out()
+    return plot.finish()
 
 
 @house_style()
@@ -64,8 +57,10 @@ def tradeoff(
             shown[-1] = groups[recommended]
     size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
 
-    plot = Plot(Request(Options()), "Quantization against topographic error", title)
-    named: list[int] = []
+    plot = Plot(Options(), title)
+    plot.title = "Quantization against topographic error"
+    plot.legend("Rank", [marker_entry(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
+    numbers = count(1)
     for ax, group in zip(plot.charts(len(shown), size), shown, strict=True):
         members = np.flatnonzero(scored & (np.array(groups) == group))
         members = members[np.argsort(points[members, 0], kind="stable")]
@@ -75,29 +70,20 @@ def tradeoff(
             plot.heading(ax, group or " ")
         ax.plot(*points[members[on_front[members]]].T, color=ACCENT, linewidth=1)
         for rank, (_, color, marker, width) in reversed(list(enumerate(_RANKS))):
-            ax.plot(
-                *points[members[ranks[members] == rank]].T, marker, color=color, ms=width, mew=0
-            )
+            own = members[ranks[members] == rank]
+            ax.plot(*points[own].T, marker, color=color, ms=width, mew=0)
         # In a large sweep only the front has room for numbers.
         worthy = members[(ranks[members] < 2) | (len(names) <= _MAX_NAMED)]
         inch = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / size
         room = _MAX_NAMED // len(shown)
         for setting in worthy[_spaced_out(points[worthy] / inch, ranks[worthy], room)]:
-            named.append(setting)
+            number, look = str(next(numbers)), _RANKS[ranks[setting]][1:]
             ax.annotate(
-                str(len(named)),
-                points[setting],
-                (4, 4),
-                textcoords="offset points",
-                size=SMALL_SIZE,
+                number, points[setting], (4, 4), textcoords="offset points", size=SMALL_SIZE
             )
+            label = f"{number}: {fitted(names[setting], 4.5)}"
+            plot.legend("Setting", [marker_entry(label, *look)])
 
-    if scored.any():
-        plot.legend("", [marker_entry(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
-    if named:
-        labels = (f"{n}: {fitted(names[setting], 4.5)}" for n, setting in enumerate(named, 1))
-        pairs = zip(ranks[named], labels, strict=True)
-        plot.legend("Setting", [marker_entry(label, *_RANKS[rank][1:]) for rank, label in pairs])
     plot.notes.append("Lower is better. No setting beats a best trade-off on both errors.")
     if len(every) > 1:
         plot.notes.append("Errors cannot be compared between panels.")
@@ -105,8 +91,7 @@ def tradeoff(
         plot.notes.append(f"Shown: {len(shown)} of {len(every):,} groups.")
     if not scored.all():
         plot.notes.append(f"Left out for lack of a measure: {(~scored).sum():,} of the settings.")
-    plot.complete()
-    return plot.lay_out()
+    return plot.finish()
 
 
 def _spaced_out(inches: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Line charts: how training went, and the scores of each number of superclasses."""
+"""Charts of quality: how training went, the scores of each k, and the units' silhouettes."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -8,22 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from somcli.figures.evidence import superclass_plot
-from somcli.figures.legends import (
-    NAME_ROOM,
-    superclass_notes,
-)
-from somcli.figures.palette import class_colors
-from somcli.figures.plot import Plot, Request, describe, weight_units
+from somcli.figures.palette import class_colors, numbered_colors
+from somcli.figures.plot import Plot
 from somcli.figures.style import (
     ACCENT,
+    FAINT,
     GUIDE,
     HIGHLIGHT,
     INK,
+    MUTED,
+    RULE_WIDTH,
     limits_with_zero,
     use_round_ticks,
 )
-from somcli.figures.text import fitted
+from somcli.figures.text import NAME_ROOM, SMALL_SIZE, TINY_SIZE, fitted
+from somcli.figures.wording import superclass_legend, superclass_notes, weight_units
 from somcli.superclasses.result import ScreeRow
 from somcli.view import MapView
 
@@ -48,9 +47,8 @@ def _curve(ax: Axes, x: Any, y: Any, color: str, marker: str = "o", label: str =
     return ax.plot(x, y, color=color, marker=marker, label=label, clip_on=False)[0]
 
 
-def training(view: MapView, request: Request) -> Plot:
-    plot = Plot(request, "Training", describe(view))
-    epochs = view.history["epoch"]
+def training(view: MapView, plot: Plot) -> None:
+    plot.title, epochs = "Training", view.history["epoch"]
     shown = [column for column in _CURVES if np.isfinite(view.history[column]).any()]
     axes = plot.charts(len(shown), (2.5, 1.6), 2 if len(shown) == 4 else 3)
     for ax, column in zip(axes, shown, strict=True):
@@ -65,7 +63,6 @@ def training(view: MapView, request: Request) -> Plot:
     )
     if "learning_rate" not in shown:
         plot.notes.append("Batch training has no learning rate.")
-    return plot
 
 
 def scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
@@ -85,19 +82,47 @@ def scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
         use_round_ticks(ax.xaxis, 11 if most <= 10 else 5, whole=True)
     plot.legend("Method", lines)
     plot.notes.append(
-        "A good k lies at a peak of the score or silhouette, or a bend in the variance."
+        "A good k is at a peak of the score or silhouette, or a bend in the variance."
     )
 
 
-def scree(view: MapView, request: Request) -> Plot:
-    plot, found = superclass_plot(view, request, "Scores for each number of superclasses")
+def scree(view: MapView, plot: Plot) -> None:
+    plot.title, found = "Scores for each number of superclasses", view.superclasses
+    assert found
     scree_charts(plot, {found.method: found.scree})
-    entries = []
-    for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, "#a3abb4")):
+    for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, FAINT)):
         if k:
-            look: dict[str, Any] = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
+            look = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
             lines = [ax.axvline(k, **look) for ax in plot.axes]
-            entries.append(lines[0])
-    plot.legend("", entries)
+            plot.legend("", lines[:1])
     plot.notes += [f"Distances are in {weight_units(view)}.", *superclass_notes(view)]
-    return plot
+
+
+def silhouette(view: MapView, plot: Plot) -> None:
+    plot.title, found = "Silhouette of each unit", view.superclasses
+    assert found
+    height = float(np.clip(0.2 * found.k, 3.4, 14))
+    scored = np.isfinite(found.silhouettes)
+    bars = [-np.sort(-found.silhouettes[scored & (found.labels == n + 1)]) for n in range(found.k)]
+    counts = np.array(list(map(len, bars)))
+    # A space of at least a line of text keeps the numbers of small classes apart.
+    space = 0.12 * counts.sum() / (height - 0.12 * found.k) if found.k <= 100 else 0.1
+    tops = np.cumsum(counts + space) - counts - space / 2
+    (ax,) = plot.charts(1, (4.4, height))
+    plot.least_zoom = max(plot.least_zoom, min(found.k / 15, 0.9))  # The numbers must fit.
+    ax.set(xlim=limits_with_zero([found.silhouettes[scored].min(), 1]), xlabel="Silhouette")
+    ax.set(ylim=(tops[-1] + counts[-1] + space / 2, 0), ylabel="Superclass")
+    step, size = 1 if found.k <= 100 else 10, TINY_SIZE if found.k > 20 else SMALL_SIZE
+    ax.set_yticks((tops + counts / 2)[::step], map(str, found.numbers[::step]), size=size)
+    ax.tick_params(axis="y", length=0, gridOn=False)
+    ax.spines["left"].set_visible(False)
+    for widths, top, color in zip(bars, tops, numbered_colors(found.numbers), strict=True):
+        edges = top + np.arange(len(widths) + 1).repeat(2)
+        ax.fill([0, *widths.repeat(2), 0], edges, color=color, linewidth=0)
+    ax.axvline(0, color=MUTED, linewidth=RULE_WIDTH)
+    means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
+    superclass_legend(view, plot, means)
+    mean = found.silhouettes[scored].mean()
+    plot.legend("", [ax.axvline(mean, label=f"Mean of all: {mean:z.2f}", **GUIDE)])
+    reading = "Near 1 it lies well inside its superclass; below 0 it is nearer to another."
+    plot.notes += ["Each bar is a unit.", reading, *superclass_notes(view)]

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.grid import NO_UNIT, Grid, connected_patches
+
+_MAX_HEARTS = 300
+_DEEP_ENOUGH = 10
 
 
 def on_circle(turns: np.ndarray) -> np.ndarray:
@@ -21,11 +24,6 @@ def inner_square(grid: Grid) -> float:
     return np.sqrt(3) - 1 if grid.hexagonal else 1.0
 
 
-def cells(grid: Grid) -> np.ndarray:
-    """Return (units, sides, 2) the corners of every cell."""
-    return grid.positions[:, None] + corners(grid)
-
-
 def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Return the top left and bottom right of the whole map."""
     reach = corners(grid).max(axis=0)
@@ -34,7 +32,7 @@ def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 def across_sides(grid: Grid, *, wrap: bool) -> np.ndarray:
     """Return (units, sides) the unit beyond the side that starts at each corner, or NO_UNIT."""
-    beyond = cells(grid) + np.roll(corners(grid), -1, axis=0)
+    beyond = grid.positions[:, None] + corners(grid) + np.roll(corners(grid), -1, axis=0)
     row = np.rint(beyond[..., 1] / grid.row_spacing).astype(int)
     col = np.rint(beyond[..., 0] - grid.positions[0, 0] * (row % 2 == 0)).astype(int)
     inside = (row >= 0) & (row < grid.rows) & (col >= 0) & (col < grid.cols)
@@ -58,16 +56,6 @@ def wedges(start: np.ndarray, end: np.ndarray, radius: np.ndarray, points: int) 
     return np.concatenate([np.zeros_like(arc[..., :1, :]), arc], axis=-2)
 
 
-def cross(reach: float) -> np.ndarray:
-    """Return (12, 2) the outline of a slanted cross."""
-    half = 0.15 * reach
-    arm = np.array(
-        [2 * half, reach + half + (reach - half) * 1j, reach - half + (reach + half) * 1j]
-    )
-    outline = (arm * 1j ** np.arange(4)[:, None]).ravel()
-    return np.column_stack([outline.real, outline.imag])
-
-
 def bricks(grid: Grid) -> np.ndarray:
     """Return the unit of each pixel in a picture of the map. Hexagons become staggered bricks."""
     units = np.arange(grid.n_units).reshape(grid.rows, grid.cols)
@@ -76,3 +64,30 @@ def bricks(grid: Grid) -> np.ndarray:
     shifted = np.arange(grid.rows)[:, None] % 2 == 0
     columns = (np.arange(2 * grid.cols + 1) - shifted) // 2
     return np.take_along_axis(units, columns.clip(0, grid.cols - 1), axis=1)
+
+
+def hearts(grid: Grid, labels: np.ndarray, empty: np.ndarray, clearance: float) -> list[int]:
+    """Return a unit deep inside each patch of one label that has room, `clearance` apart."""
+    beyond, own = across_sides(grid, wrap=False), np.arange(grid.n_units)[:, None]
+    joined = (beyond != NO_UNIT) & (labels[beyond] == labels[:, None])
+    mates = np.where(joined, beyond, own)
+    depth, inside = np.zeros(grid.n_units), joined.all(axis=1)
+    for _ in range(_DEEP_ENOUGH):
+        depth += inside
+        inside = inside & inside[mates].all(axis=1)
+
+    patch = connected_patches(labels, mates)
+    area = np.bincount(patch)[patch]
+    centre = np.transpose([np.bincount(patch, along)[patch] / area for along in grid.positions.T])
+    off_centre = np.linalg.norm(grid.positions - centre, axis=1)
+    ranked = np.lexsort((off_centre, empty, -depth, -area))
+    main = ranked[np.sort(np.unique(labels[ranked], return_index=True)[1])]
+    roomy = ranked[area[ranked] >= clearance**2]
+
+    units: list[int] = []
+    # Each label's largest patch comes first, and of those the small ones, which have few places.
+    for each in list(dict.fromkeys(patch[[*main[::-1], *roomy]].tolist()))[:_MAX_HEARTS]:
+        options = ranked[patch[ranked] == each][:200]
+        apart = np.linalg.norm(grid.positions[options, None] - grid.positions[units], axis=2)
+        units += options[(apart >= clearance).all(axis=1)][:1].tolist()
+    return units

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -126,9 +125,9 @@ KINDS = {
         "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
     ),
     "scree": FigureKind("curves", "The scores of each number of superclasses", (_SUPERCLASSES,)),
-    "tree": FigureKind("branches", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
-    "dendrogram": FigureKind("evidence", "The tree that joins the units", (_NEIGHBORS, _TREE)),
-    "silhouette": FigureKind("evidence", "How well each unit fits its superclass", (_SEVERAL,)),
+    "tree": FigureKind("trees", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
+    "dendrogram": FigureKind("trees", "The tree that joins the units", (_NEIGHBORS, _TREE)),
+    "silhouette": FigureKind("curves", "How well each unit fits its superclass", (_SEVERAL,)),
     "projection": FigureKind("scatter", "The grid over the rows, in two principal components"),
     "images": FigureKind(
         "pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), (*_SCALE, "variable")
@@ -144,9 +143,9 @@ KINDS = {
     "predictions": FigureKind(
         "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
     ),
-    "scene": FigureKind("scenes", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
+    "scene": FigureKind("pictures", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
     "drift": FigureKind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
-    "contrast": FigureKind("conditions", "Groups' shares by condition, or their trend", (_TESTED,)),
+    "contrast": FigureKind("shifts", "Groups' shares by condition, or their trend", (_TESTED,)),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
@@ -200,13 +199,12 @@ def files(
     for name, options in wanted.items():
         kind, *_, suffix = name.split(".")
         plot = _plot(kind, view, options)
-        for advice in plot.advice:
-            advise(f"the {kind} figure {advice}")
+        if plot.advice:
+            advise(f"the {kind} figure {plot.advice}")
         yield name, render(plot.figure, suffix)
 
 
 def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) -> "Plot":
-    from somcli.figures.plot import Request, TooManyPanelsError
     from somcli.figures.render import build
 
     chosen = kind_named(kind)
@@ -217,12 +215,4 @@ def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) 
         typed = cli_or_python(f"--{option.replace('_', '-')}", f"{option}=")
         raise InputError(f"the {kind} figure does not take {typed}; those that do are {takers}")
     function = getattr(import_module(f"somcli.figures.{chosen.module}"), kind)
-    try:
-        return build(partial(function, view), Request(options, ax))
-    except TooManyPanelsError as error:
-        choices = [name for name in ("features", "groups") if name in chosen.takes]
-        remedy = f"choose one with {choices[0]}=, or " if choices else ""
-        raise InputError(
-            f"the {kind} figure has {error.args[0]} panels here, but ax= holds one; "
-            f"{remedy}leave ax= out"
-        ) from None
+    return build(function, view, options, ax)

@@ -6,23 +6,11 @@ from typing import Any
 import numpy as np
 
 from somcli.analysis.columns import share_of
-from somcli.figures.legends import (
-    superclass_titles,
-)
-from somcli.figures.plot import ROWS_OF, Plot, Request, describe
-from somcli.figures.selection import first_only, select
-from somcli.figures.style import (
-    BODY_SIZE,
-    DIVERGING,
-    INK,
-    LEAST_SIZE,
-    POINTS_PER_INCH,
-    SMALL_SIZE,
-    ColorScale,
-    ink_on,
-    write,
-)
-from somcli.figures.text import fitted, widest
+from somcli.figures.plot import Plot
+from somcli.figures.selection import first, select_columns
+from somcli.figures.style import DIVERGING, INK, ColorScale, write_on
+from somcli.figures.text import BODY_SIZE, POINTS_PER_INCH, fitted, widest
+from somcli.figures.wording import ROWS_OF, superclass_sizes, superclass_titles
 from somcli.number_text import counted, decimals, fixed, percent
 from somcli.superclasses.profiles import superclass_medians
 from somcli.superclasses.titles import Terms
@@ -31,7 +19,7 @@ from somcli.view import MapView
 MAX_CLASSES = 60
 
 _MAX_WRITTEN_CELLS = 1500
-_USUAL_COLUMNS, _MOST_MARKERS = 16, 64
+_USUAL_COLUMNS, _MOST_COLUMNS = 16, 64
 _STRONG_DEVIATION = 2.5
 _NAME_ROOM = 1.8
 
@@ -42,7 +30,7 @@ def add_matrix(
     scale: ColorScale,
     texts: np.ndarray,
     names: tuple[Sequence[str], Sequence[str]],
-    titles: tuple[str, str, str],
+    titles: tuple[str, ...],
     cell: tuple[float, float],
 ) -> bool:
     """Shade a cell for each value, and return whether the texts fit in the cells.
@@ -53,43 +41,30 @@ def add_matrix(
     (ax,) = plot.subplots(1, (cell[0] * n_columns, max(cell[1] * n_rows, 1.2)))
     width, height = plot.panel_size / (n_columns, n_rows)
     plot.least_zoom = 0.14 / min(cell)
-    ax.grid(False)
-    mesh = ax.pcolormesh(
-        np.arange(n_columns + 1) - 0.5,
-        np.arange(n_rows + 1) - 0.5,
-        values,
-        colorizer=scale,
-        edgecolors="white",
-        linewidth=0.8,
-    )
+    x, y = np.arange(n_columns), np.arange(n_rows)
+    mesh = ax.pcolormesh(x, y, values, shading="nearest", colorizer=scale, ec="white", lw=0.8)
     plot.colorbar(mesh, titles[2])
     ax.set(frame_on=False, ylim=(n_rows - 0.5, -0.5), ylabel=titles[0], xlabel=titles[1])
     ax.xaxis.set_label_position("top")
-    ax.tick_params(length=0, labelcolor=INK, labeltop=True, labelbottom=False)
-    ax.set_yticks(range(n_rows), names[0])
+    ax.tick_params(length=0, labelcolor=INK, labeltop=True, labelbottom=False, gridOn=False)
+    ax.set_yticks(y, names[0])
     slant: dict[str, Any] = {}
     if widest(names[1]) > 0.92 * width:
         angle = 45 if width > 0.2 else 90
         slant = {"rotation": angle, "ha": "left", "va": "center", "rotation_mode": "anchor"}
-    ax.set_xticks(range(n_columns), names[1], **slant)
+    ax.set_xticks(x, names[1], **slant)
 
     written = texts != ""
     room = 0.88 * width / max(widest(set(texts[written]), 1), 1e-6)
     size = min(BODY_SIZE, room, 0.6 * height * POINTS_PER_INCH)
-    if size < LEAST_SIZE or not 0 < written.sum() <= _MAX_WRITTEN_CELLS:
+    if not 0 < written.sum() <= _MAX_WRITTEN_CELLS:
         return False
-    inks = ink_on(scale.to_rgba(values[written]))
-    for (row, column), ink in zip(np.argwhere(written), inks, strict=True):
-        write(ax, column, row, str(texts[row, column]), size, color=ink)
-    return True
+    places, colors = np.argwhere(written)[:, ::-1], scale.to_rgba(values[written])
+    return write_on(ax, places, texts[written].tolist(), size, colors)
 
 
 def add_counts(
-    plot: Plot,
-    counts: np.ndarray,
-    shares: np.ndarray,
-    names: Sequence[str],
-    titles: tuple[str, str, str],
+    plot: Plot, counts: np.ndarray, shares: np.ndarray, names: list[str], titles: tuple[str, ...]
 ) -> bool:
     """Draw a square matrix, shaded by each count's share of its row."""
     shares = np.where(counts > 0, 100 * shares, np.nan)
@@ -99,10 +74,10 @@ def add_counts(
     return add_matrix(plot, shares, scale, texts, (names, names), titles, (side, side))
 
 
-def confusion(view: MapView, request: Request) -> Plot:
+def confusion(view: MapView, plot: Plot) -> None:
     found = view.confusion
     assert found
-    plot = Plot(request, f"Confusion matrix of the {ROWS_OF[found.split]}", describe(view))
+    plot.title = f"Confusion matrix of the {ROWS_OF[found.split]}"
     source = "the refined predictions" if found.refined else "the unit labels"
     plot.notes.append(f"Shown are {source}: {found.wrong}.")
     if view.map_confusion:
@@ -116,18 +91,20 @@ def confusion(view: MapView, request: Request) -> Plot:
     titles = "True class", "Predicted class", "Share of the\ntrue class (%)"
     if add_counts(plot, counts, share_of(counts, totals[:, None]), names, titles):
         plot.notes.append(f"Numbers count rows{', without their weights' * view.weighted}.")
-    return plot
 
 
-def profiles(view: MapView, request: Request) -> Plot:
-    plot = Plot(request, "What sets each superclass apart", describe(view))
-    stats, shown = view.profiled.stats, view.profiles[:MAX_CLASSES]
-    terms = Terms(np.array([*(profile.means for profile in shown), stats.mean]), view.profiled)
-    room = int(np.clip((~view.columns.is_level).sum(), _USUAL_COLUMNS, _MOST_MARKERS))
-    selection = select(view, request.options.features, room, described=True)
-    columns = selection.columns
-    if not (request.options.features or view.panel):
-        columns = _without_echoes(columns, terms, plot.notes)
+def profiles(view: MapView, plot: Plot) -> None:
+    plot.title = "What sets each superclass apart"
+    shown, overall = (
+        first(plot, view.profiles, MAX_CLASSES, "superclasses"),
+        view.profiled.stats.mean,
+    )
+    terms = Terms(np.array([*(profile.means for profile in shown), overall]), view.profiled)
+    # All the numbers are shown if they fit. Otherwise a few are read more easily than many.
+    n_numbers = int((~view.columns.is_level).sum())
+    room = min(n_numbers, _MOST_COLUMNS) if n_numbers <= _MOST_COLUMNS or view.panel else 0
+    room = max(room, _USUAL_COLUMNS)
+    columns = select_columns(view, plot, room, described=True, once=not view.panel)
     texts = np.transpose([_texts(terms, column) for column in columns])
 
     values = np.full(texts.shape, np.nan)
@@ -148,37 +125,15 @@ def profiles(view: MapView, request: Request) -> Plot:
         measure = "Standard deviations\nfrom the overall mean"
         reading = "Numbers are means of the training rows, in original units."
 
-    titles = [*superclass_titles(view)[:MAX_CLASSES], "All"]
-    sizes = [*map(view.size_text, shown), counted(view.hits.sum(), "row")]
-    rows = [f"{title} ({size})" for title, size in zip(titles, sizes, strict=True)]
+    rows = superclass_titles(view, details=superclass_sizes(view))[:MAX_CLASSES]
+    rows.append(f"All ({counted(view.hits.sum(), 'row')})")
     names = [fitted(_heading(terms, column), _NAME_ROOM) for column in columns]
-    width = widest(set(texts.ravel()), SMALL_SIZE)
+    width = widest(set(texts.ravel()))
     width = max(0.45, width + 0.1) if len(columns) <= 2 * _USUAL_COLUMNS else width + 0.04
     cell = width, 0.34 if len(rows) <= 16 else 0.2
     if add_matrix(plot, values, scale, texts, (rows, names), ("Superclass", "", measure), cell):
-        plot.notes.insert(0, reading)
+        plot.notes.append(reading)
     plot.least_zoom = max(plot.least_zoom, 0.8)  # This keeps room for the numbers.
-    plot.notes += [*first_only(len(view.profiles), MAX_CLASSES, "superclasses"), *selection.notes]
-    plot.advice += selection.advice
-    return plot
-
-
-def _without_echoes(columns: list[int], terms: Terms, notes: list[str]) -> list[int]:
-    """Keep the first of the variables that say the same, and name the others in `notes`."""
-    kept: list[int] = []
-    echoes: dict[str, None] = {}
-    for column in columns:
-        others = np.array(
-            [at for at in kept if terms.variables[at] != terms.variables[column]], int
-        )
-        if len(same := others[terms.echoes(column, others)]):
-            names = (fitted(_heading(terms, at), _NAME_ROOM) for at in (column, same[0]))
-            echoes[" with ".join(names)] = None
-        else:
-            kept.append(column)
-    if echoes:
-        notes.append(f"Left out, as it varies in step: {'; '.join(echoes)}.")
-    return kept
 
 
 def _marker_medians(view: MapView) -> np.ndarray:

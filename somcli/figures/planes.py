@@ -4,17 +4,12 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from somcli.figures import geometry
-from somcli.figures.legends import (
-    marker_entry,
-)
-from somcli.figures.map_plot import MapPlot, repeated
+from somcli.figures.maps import Maps, repeated, small_multiples
 from somcli.figures.palette import rgb_channels
-from somcli.figures.plot import Plot, Request, weight_units
-from somcli.figures.selection import select
-from somcli.figures.style import (
-    DIVERGING,
-    ColorScale,
-)
+from somcli.figures.plot import Plot, marker_entry
+from somcli.figures.selection import select_columns
+from somcli.figures.style import DIVERGING, ColorScale
+from somcli.figures.wording import value_units, weight_units
 from somcli.view import MapView
 
 # Wavelengths in nm and their colours, after Bruton's piecewise-linear spectrum.
@@ -26,9 +21,9 @@ _USUAL_PLANES = 12
 _MAX_UNITS_FOR_COMPONENTS = 1000
 
 
-def umatrix(view: MapView, request: Request) -> Plot:
-    plot = MapPlot(view, request, "U-matrix: distance to neighbours")
-    (ax,), own = plot.axes, view.neighbor_distance
+def umatrix(view: MapView, plot: Plot) -> None:
+    maps = Maps(view, plot, "U-matrix: distance to neighbours")
+    ax, own = maps.ax, view.neighbor_distance
     units = f"({view.metric}, {weight_units(view)})"
     plot.notes.append("Pale areas hold similar rows; dark ridges divide them.")
     if plot.options.between:
@@ -36,16 +31,15 @@ def umatrix(view: MapView, request: Request) -> Plot:
         every = np.append(distances, own)
         scale = ColorScale(every, "YlGnBu", plot.options)
         places = np.vstack([places, view.grid.positions])
-        cells = repeated(ax, plot.cell(0.5), places, array=every, colorizer=scale)
-        plot.cross(ax, view.hits == 0, scale.to_rgba(own))
+        cells = repeated(ax, maps.cell(0.5), places, array=every, colorizer=scale)
+        maps.cross(ax, scale.to_rgba(own))
         dot = geometry.on_circle(np.arange(12) / 12) / 24
         repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
         plot.colorbar(cells, f"Distance\n{units}")
         plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
     else:
         scale = ColorScale(own, "YlGnBu", plot.options)
-        plot.colorbar(plot.fill(ax, own, scale), f"Mean distance\n{units}")
-    return plot
+        plot.colorbar(maps.fill(ax, own, scale), f"Mean distance\n{units}")
 
 
 def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
@@ -59,13 +53,12 @@ def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:
     return places, np.bincount(place, distances) / np.bincount(place)
 
 
-def components(view: MapView, request: Request) -> Plot:
-    selection = select(view, request.options.features, _USUAL_PLANES, described=True, once=True)
-    count, stats = len(selection.columns), view.profiled.stats
-    side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.7
-    plot = MapPlot(view, request, "Component planes", side, (0.01, 0.6), count)
+def components(view: MapView, plot: Plot) -> None:
+    columns = select_columns(view, plot, _USUAL_PLANES, described=True, once=True)
+    maps, stats = small_multiples(view, plot, "Component planes", len(columns)), view.profiled.stats
+    names = [stats.names[column] for column in columns]
     n_features, transformed = view.values.shape[1], set(view.transformed)
-    for ax, column, name in zip(plot.axes, selection.columns, selection.names, strict=True):
+    for ax, column, name in zip(plot.axes, columns, names, strict=True):
         is_feature = column < n_features
         plane = (view.values if is_feature else view.profiled.means)[:, column]
         colormap = "viridis" if is_feature else "magma"
@@ -75,32 +68,27 @@ def components(view: MapView, request: Request) -> Plot:
         ends = (0, float(np.fmax.reduce(plane, initial=0))) if stats.is_level[column] else None
         scale = ColorScale(plane, colormap, plot.options, ends)
         plot.heading(ax, name)
-        plot.colorbar(plot.fill(ax, plane, scale), axes=[ax])
+        plot.colorbar(maps.fill(ax, plane, scale), axes=[ax])
 
-    if min(selection.columns) < n_features:
-        marked = ", unless marked as transformed" if transformed & set(selection.names) else ""
+    if min(columns) < n_features:
+        marked = ", unless marked as transformed" if transformed & set(names) else ""
         plot.notes.append(f"Each unit's weight for one feature, in original units{marked}.")
-    if max(selection.columns) >= n_features:
+    if max(columns) >= n_features:
         start = "The last planes did not move the map: they" if plot.notes else "The planes"
         plot.notes.append(f"{start} show the mean of each unit's rows.")
-    if stats.is_level[selection.columns].any():
+    if stats.is_level[columns].any():
         plot.notes.append("A level of a category is a share, from 0 to 1.")
-    plot.notes += selection.notes
-    plot.advice += selection.advice
-    return plot
 
 
-def norm(view: MapView, request: Request) -> Plot:
-    plot = MapPlot(view, request, "Length of each unit's weight vector")
+def norm(view: MapView, plot: Plot) -> None:
+    maps = Maps(view, plot, "Length of each unit's weight vector")
     lengths = np.linalg.norm(view.values, axis=1)
     stops = [((nm - 400) / 300, color) for nm, color in _SPECTRUM.items()]
     scale = ColorScale(lengths, LinearSegmentedColormap.from_list("spectrum", stops), plot.options)
-    units = "transformed" if view.transformed else "original"
-    plot.colorbar(plot.fill(plot.axes[0], lengths, scale), f"Length\n({units} units)")
-    return plot
+    plot.colorbar(maps.fill(maps.ax, lengths, scale), f"Length\n({value_units(view)})")
 
 
-def colors(view: MapView, request: Request) -> Plot:
+def colors(view: MapView, plot: Plot) -> None:
     if channels := rgb_channels(view):
         title = "Each unit in its own colour"
         brightest = 1 if view.columns.maximum.max() <= 1 else 255
@@ -110,21 +98,19 @@ def colors(view: MapView, request: Request) -> Plot:
         title = "Units coloured by their leading components"
         before, after, shares = _leading_components(view)
         sources = [f"Component {n + 1} ({100 * share:.0f} %)" for n, share in enumerate(shares)]
-    plot = MapPlot(view, request, title, side=3.8, cell=(0.03, 0.6), count=2)
+    maps = Maps(view, plot, title, side=3.8, cell=(0.03, 0.6), count=2)
     left, right = plot.axes
     plot.heading(left, "Before training")
-    plot.paint(left, before.clip(0, 1))
+    maps.paint(left, before.clip(0, 1))
     plot.heading(right, "After training")
-    plot.fill(right, after.clip(0, 1))
-    plot.bordered = [right]
-    if sources:
-        plot.legend("Channel", list(map(marker_entry, sources, ["#ff0000", "#00c000", "#0000ff"])))
+    maps.fill(right, after.clip(0, 1))
+    maps.bordered = [right]
+    plot.legend("Channel", map(marker_entry, sources, ["#ff0000", "#00c000", "#0000ff"]))
     if not channels:
         plot.notes.append(
             "Similar units have similar colours. Each channel spans one principal component of the "
             "trained weights; its share of their variance is in brackets."
         )
-    return plot
 
 
 def _leading_components(view: MapView) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

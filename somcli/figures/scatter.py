@@ -5,22 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
-from somcli.figures.legends import (
-    class_entries,
-    line_entry,
-    marker_entry,
-)
-from somcli.figures.map_plot import segments
+from somcli.figures.maps import segments
 from somcli.figures.palette import class_colors
-from somcli.figures.plot import ROWS_OF, Plot, Request, describe
-from somcli.figures.selection import by_position, first_only, named
-from somcli.figures.style import (
-    ACCENT,
-    GUIDE,
-    INK,
-    MUTED,
-)
+from somcli.figures.plot import Plot, line_entry, marker_entry
+from somcli.figures.selection import first, named
+from somcli.figures.style import ACCENT, GUIDE, INK, MUTED
 from somcli.figures.text import fitted
+from somcli.figures.wording import ROWS_OF, class_legend
 from somcli.number_text import tick_texts
 from somcli.view import MapView
 
@@ -40,8 +31,8 @@ def _dots(ax: Axes, places: np.ndarray, kinds: np.ndarray, colors: np.ndarray) -
     ax.scatter(x, y, areas, colors[kind.astype(int)], linewidths=0)
 
 
-def projection(view: MapView, request: Request) -> Plot:
-    plot = Plot(request, "The map among the rows", describe(view))
+def projection(view: MapView, plot: Plot) -> None:
+    plot.title = "The map among the rows"
     seen, grid = view.projection, view.grid
     # Both axes get the same scale, so that distances can be trusted.
     everything = np.vstack([seen.rows, seen.units])
@@ -49,10 +40,8 @@ def projection(view: MapView, request: Request) -> Plot:
     reach = 0.54 * np.multiply(_SIZE, ((high - low) / _SIZE).max() or 1)
     across, up = np.column_stack([(low + high) / 2 - reach, (low + high) / 2 + reach])
     (ax,) = plot.charts(1, _SIZE, keep_shape=True)
-    first, second = (
-        f"Component {n} ({v:.1f} % of variance)" for n, v in enumerate(seen.explained_percent, 1)
-    )
-    ax.set(xlim=across, ylim=up, xlabel=first, ylabel=second)
+    names = [f"Component {n + 1} ({seen.explained_percent[n]:.1f} % of variance)" for n in (0, 1)]
+    ax.set(xlim=across, ylim=up, xlabel=names[0], ylabel=names[1])
 
     classes = view.labels.classes if view.labels else ()
     palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
@@ -66,12 +55,15 @@ def projection(view: MapView, request: Request) -> Plot:
     ax.plot(*seen.units[view.hits > 0].T, "o", color=INK, ms=6 * width, mew=0)
     ax.plot(*seen.units[view.hits == 0].T, "o", color=INK, ms=5 * width, mew=width, mfc="white")
 
-    unlabelled = ["No label" if classes else "Row"] if (seen.row_labels < 0).any() else []
-    plot.legend("Class" if classes else "", class_entries([*classes, *unlabelled], palette, "o"))
-    entries = [marker_entry("Unit", INK, "o", 4), line_entry("Neighbours", INK, 0.8)]
+    if classes:
+        class_legend(
+            plot, [*classes, *["No label"] * bool((seen.row_labels < 0).any())], palette, "o"
+        )
+    else:
+        plot.legend("", [marker_entry("Row", ACCENT, "o")])
+    plot.legend("", [line_entry("Neighbours", INK, 0.8), marker_entry("Unit", INK, "o", 4)])
     if (view.hits == 0).any():
-        entries.insert(1, marker_entry("Unit with no rows", INK, "o", 4, mfc="white"))
-    plot.legend("", entries)
+        plot.legend("", [marker_entry("Unit with no rows", INK, "o", 4, mfc="white")])
     plot.notes.append("The first two principal components of the training rows, as scaled.")
     if seen.step:
         plot.notes.append(_ROUNDED)
@@ -79,14 +71,13 @@ def projection(view: MapView, request: Request) -> Plot:
         plot.notes.append(f"Shown: {len(seen.rows):,} of {view.hits.sum():,} rows.")
     if grid.toroidal:
         plot.notes.append("Links across the joined edges are left out.")
-    return plot
 
 
-def predictions(view: MapView, request: Request) -> Plot:
-    targets = by_position([each.target for each in view.predictions])
-    chosen = named(request.options.features or ["*"], targets, "target")
-    shown = [view.predictions[index] for index in chosen[:_MAX_TARGETS]]
-    plot = Plot(request, f"Predictions for the {ROWS_OF[shown[0].split]}", describe(view))
+def predictions(view: MapView, plot: Plot) -> None:
+    targets = [each.target for each in view.predictions]
+    chosen = named(plot.options.features or ["*"], targets, "target")
+    shown = [view.predictions[index] for index in first(plot, chosen, _MAX_TARGETS, "targets")]
+    plot.title = f"Predictions for the {ROWS_OF[shown[0].split]}"
     side = 4.0 if len(shown) == 1 else 2.6
     for ax, each in zip(plot.charts(len(shown), (side, side), keep_shape=True), shown, strict=True):
         points, name = np.column_stack([each.true, each.predicted]), fitted(each.target, 0.5 * side)
@@ -96,14 +87,11 @@ def predictions(view: MapView, request: Request) -> Plot:
         ax.set(xlim=ends, ylim=ends, xlabel=f"True {name}", ylabel=f"Predicted {name}")
         scores = view.metrics.get(each.split, {}).get("targets", {}).get(each.target) or {}
         heading = [f"R² {scores['r2']:z.3f}"] if scores.get("r2") is not None else []
-        heading += (
-            [f"RMSE {tick_texts([scores['rmse']])[0]}"] if scores.get("rmse") is not None else []
-        )
+        if scores.get("rmse") is not None:
+            heading.append(f"RMSE {tick_texts([scores['rmse']])[0]}")
         plot.heading(ax, ", ".join(heading))
     plot.notes.append("On the dashed line a prediction is right. Of many rows, a sample is shown.")
     if any(each.step for each in shown):
         plot.notes.append(f"{_ROUNDED} R² and RMSE are of the exact values.")
     if shown[0].split == "train":
         plot.notes.append("The map has seen these rows, so new ones will be predicted less well.")
-    plot.notes += first_only(len(chosen), _MAX_TARGETS, "targets")
-    return plot

@@ -1,36 +1,33 @@
 """Which columns, groups or targets a figure shows: those named, or else the most distinctive."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 import numpy as np
 
 from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.figures.plot import Plot
+from somcli.figures.text import NAME_ROOM, fitted
 from somcli.superclasses.profiles import rank_variables
 from somcli.superclasses.titles import Terms
 from somcli.view import MapView
 
-MAX_CHOSEN = 48
-MAX_DESCRIBED = 12
+_MAX_CHOSEN = 48
+_MAX_DESCRIBED = 12
+_MAX_REPEATS_NAMED = 8
+
+Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class Selection:
-    columns: list[int]
-    """Indices into the columns of `view.profiled`."""
-    names: list[str]
-    notes: list[str]
-    """Sentences that say what was left out."""
-    advice: list[str]
+def named(
+    wanted: Sequence[str], names: Sequence[str], noun: str, variables: Sequence[str] = ()
+) -> list[int]:
+    """Return the places of the `wanted` names and globs, once each and in the order given.
 
-
-def choose_others(option: str) -> str:
-    return f"choose others with {cli_or_python(f'--{option}', f'{option}=')}"
-
-
-def named(wanted: Sequence[str], known: Mapping[str, Sequence[int]], noun: str) -> list[int]:
-    """Return what the `wanted` names and globs stand for, once each and in the order given."""
+    If each name has one of `variables`, a variable stands for all its names.
+    """
+    known = _columns_by_variable(variables) | {name: [at] for at, name in enumerate(names)}
     chosen: dict[int, None] = {}
     for entry in wanted:
         matches = [entry] if entry in known else [n for n in known if fnmatchcase(n, entry)]
@@ -43,95 +40,107 @@ def named(wanted: Sequence[str], known: Mapping[str, Sequence[int]], noun: str) 
     return list(chosen)
 
 
-def first_only(count: int, most: int, nouns: str) -> list[str]:
-    return [f"Shown: the first {most} of {count:,} {nouns}."] if count > most else []
+def first(plot: Plot, items: list[Item], most: int, nouns: str) -> list[Item]:
+    """Return the first `most` items, and say so in the caption if there are more."""
+    if len(items) > most:
+        plot.omissions.append(f"Shown: the first {most} of {len(items):,} {nouns}.")
+    return items[:most]
 
 
-def by_position(names: Sequence[str]) -> dict[str, list[int]]:
-    return {name: [index] for index, name in enumerate(names)}
+def select_groups(
+    plot: Plot, names: Sequence[str], scores: np.ndarray, room: int, best: str
+) -> list[int]:
+    """Choose the named groups, or else up to `room` with the highest scores, which are `best`."""
+    if plot.options.groups:
+        return first(plot, named(plot.options.groups, names, "group"), _MAX_CHOSEN, "groups")
+    if len(names) > room:
+        plot.omissions.append(f"Shown: the {room} of {len(names):,} groups {best}.")
+        _advise(plot, f"{room} of {len(names):,} groups", "groups")
+    return sorted(np.argsort(-scores, kind="stable")[:room].tolist())
 
 
-def select(
-    view: MapView,
-    features: Sequence[str],
-    room: int,
-    *,
-    described: bool = False,
-    once: bool = False,
-) -> Selection:
-    """Choose the named columns, or else up to `room` features and then the `described` ones.
+def select_columns(
+    view: MapView, plot: Plot, room: int, *, described: bool = False, once: bool = False
+) -> list[int]:
+    """Choose the named columns of `view.profiled`, or else up to `room` and the `described` ones.
 
     With `once`, a column that says the same as an earlier one gives up its place.
     """
-    stats = view.profiled.stats
-    variables: dict[str, list[int]] = {}
-    for column, variable in enumerate(stats.variables):
-        variables.setdefault(variable, []).append(column)
-    if features:
-        columns = named(features, variables | by_position(stats.names), "feature")
-        notes = first_only(len(columns), max(room, MAX_CHOSEN), "columns")
-        columns = columns[: max(room, MAX_CHOSEN)]
-        return Selection(columns, [stats.names[column] for column in columns], notes, [])
+    stats, found = view.profiled.stats, view.superclasses
+    if plot.options.features:
+        columns = named(plot.options.features, stats.names, "feature", stats.variables)
+        return first(plot, columns, max(room, _MAX_CHOSEN), "columns")
 
+    variables = _columns_by_variable(stats.variables)
     # The second of two levels says nothing new. The rarer is kept, as it is what a rate counts.
     for variable, levels in variables.items():
         if len(levels) == 2:
             variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
+    labels = found.labels if found and found.k > 1 else None
+    ranked = rank_variables(view.profiled, labels)
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
-    columns, total, repeats = [], 0, False
-    for names, most in ((trained, room), (passive, MAX_DESCRIBED)):
-        own = {name: variables[name] for name in variables if name in names}
-        distinct = _each_once(view, own, most) if once else own
-        columns += _most_distinctive(view, distinct, most)
-        total, repeats = total + len(distinct), repeats or distinct != own
+    columns, total, notes = [], 0, []
+    for names, most in ((trained, room), (passive, _MAX_DESCRIBED)):
+        own = {name: variables[name] for name in ranked if name in names}
+        distinct = _each_once(view, own, most, notes) if once else own
+        columns += _most_distinctive(view, list(distinct.values()), most)
+        total += len(distinct)
 
     shown = {stats.variables[column] for column in columns}
-    notes = []
     if len(shown) < total:
-        best = (
-            "set the superclasses apart most"
-            if _labels(view) is not None
-            else "the map explains best"
-        )
+        best = "the map explains best" if labels is None else "set the superclasses apart most"
         notes.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
     if len(columns) < sum(len(variables[variable]) for variable in shown):
         notes.append("Some levels are left out.")
-    if repeats:
-        notes.append("Of columns that say the same, one is shown.")
-    advice = [f"shows {len(columns)} columns; {choose_others('features')}"] if notes else []
-    return Selection(columns, [stats.names[column] for column in columns], notes, advice)
+    if notes:
+        plot.omissions += notes
+        _advise(plot, f"{len(columns)} columns", "features")
+    return columns
 
 
-def _labels(view: MapView) -> np.ndarray | None:
-    found = view.superclasses
-    return found.labels if found and found.k > 1 else None
+def _advise(plot: Plot, shown: str, option: str) -> None:
+    plot.advice = f"shows {shown}; choose others with {cli_or_python(f'--{option}', f'{option}=')}"
 
 
-def _each_once(view: MapView, variables: dict[str, list[int]], room: int) -> dict[str, list[int]]:
+def _columns_by_variable(variables: Sequence[str]) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    for column, variable in enumerate(variables):
+        columns.setdefault(variable, []).append(column)
+    return columns
+
+
+def _each_once(
+    view: MapView, ranked: dict[str, list[int]], room: int, notes: list[str]
+) -> dict[str, list[int]]:
     """Drop each column that repeats an earlier variable's, among those that may get `room`."""
-    terms, left = Terms(view.profiled.means[:0], view.profiled), dict(variables)
-    ranked = [name for name in rank_variables(view.profiled, _labels(view)) if name in variables]
-    kept = np.empty(0, int)
-    for name in sorted(ranked[: 3 * room], key=variables.__getitem__):
-        left[name] = [at for at in left[name] if not terms.alike(at, kept).any()]
-        kept = np.array([*kept, *left[name]], int)
-    return {name: columns for name, columns in left.items() if columns}
+    terms, left = Terms(view.profiled.means[:0], view.profiled), dict(ranked)
+    kept, repeats = np.empty(0, int), []
+    for variable in sorted(list(ranked)[: 3 * room], key=ranked.__getitem__):
+        left[variable] = []
+        for column in ranked[variable]:
+            if len(same := kept[terms.alike(column, kept)]):
+                pair = (view.profiled.stats.names[at] for at in (column, same[0]))
+                repeats.append(" with ".join(fitted(name, NAME_ROOM) for name in pair))
+            else:
+                left[variable].append(column)
+        kept = np.array([*kept, *left[variable]], int)
+    if repeats:
+        more = "; and more" * (len(repeats) > _MAX_REPEATS_NAMED)
+        listed = "; ".join(repeats[:_MAX_REPEATS_NAMED])
+        notes.append(f"Left out, as it varies in step: {listed}{more}.")
+    return {variable: columns for variable, columns in left.items() if columns}
 
 
-def _most_distinctive(view: MapView, variables: Mapping[str, list[int]], room: int) -> list[int]:
+def _most_distinctive(view: MapView, ranked: list[list[int]], room: int) -> list[int]:
     """Choose a column of each variable, the best first, and more levels if room is left."""
-    if sum(map(len, variables.values())) <= room:
-        return [column for columns in variables.values() for column in columns]
-    profiled, labels = view.profiled, _labels(view)
-    best = [name for name in rank_variables(profiled, labels) if name in variables][:room]
-    if labels is None:
-        means, rows = profiled.means, view.mass
-    else:
+    if len(view.profiles) > 1:
         means = np.array([profile.means for profile in view.profiles])
         rows = np.array([profile.share for profile in view.profiles])
-    spread = rows @ np.nan_to_num(means - profiled.stats.mean) ** 2
-    firsts = [max(variables[name], key=lambda column: spread[column]) for name in best]
-    others = [column for name in best for column in variables[name] if column not in firsts]
+    else:
+        means, rows = view.profiled.means, view.mass
+    spread = rows @ np.nan_to_num(means - view.profiled.stats.mean) ** 2
+    firsts = [max(columns, key=lambda column: spread[column]) for columns in ranked[:room]]
+    others = [column for columns in ranked[:room] for column in columns if column not in firsts]
     others.sort(key=lambda column: -spread[column])
     return sorted([*firsts, *others][:room])

@@ -9,26 +9,14 @@ from matplotlib.patches import FancyArrow
 
 from somcli.analysis.columns import share_of
 from somcli.figures import geometry
-from somcli.figures.legends import (
-    line_entry,
-    marker_entry,
-    superclass_titles,
-)
-from somcli.figures.map_plot import MapPlot, highlight, polygons
+from somcli.figures.maps import Maps, polygons, small_multiples
 from somcli.figures.matrices import MAX_CLASSES, add_counts
 from somcli.figures.palette import class_colors, color_range
-from somcli.figures.plot import Plot, Request, describe
-from somcli.figures.selection import MAX_CHOSEN, by_position, choose_others, first_only, named
-from somcli.figures.style import (
-    BODY_SIZE,
-    INK,
-    LEAST_SIZE,
-    TINY_SIZE,
-    ColorScale,
-    ink_on,
-    write,
-)
-from somcli.figures.text import fitted, widest
+from somcli.figures.plot import Plot, line_entry, marker_entry
+from somcli.figures.selection import select_groups
+from somcli.figures.style import INK, ColorScale, highlight, write, write_on
+from somcli.figures.text import BODY_SIZE, TINY_SIZE, fitted, widest
+from somcli.figures.wording import superclass_titles
 from somcli.number_text import counted
 from somcli.view import MapView
 
@@ -41,54 +29,41 @@ _MAX_MOVES = 40
 """More arrows than this, in one path or among the units, cannot be followed."""
 
 
-def groups(view: MapView, request: Request) -> Plot:
+def groups(view: MapView, plot: Plot) -> None:
     found = view.groups
     assert found
-    sizes, column = found.counts.sum(axis=1), fitted(found.column, 2)
-    notes, advice = [], []
-    if request.options.groups:
-        chosen = named(request.options.groups, by_position(found.names), "group")
-        notes, chosen = first_only(len(chosen), MAX_CHOSEN, "groups"), chosen[:MAX_CHOSEN]
-    elif len(sizes) <= _ALL_GROUPS_UP_TO:
-        chosen = list(range(len(sizes)))
-    else:
-        chosen = sorted(np.argsort(-sizes, kind="stable")[:_USUAL_GROUPS].tolist())
-        notes = [f"Shown: the {len(chosen)} largest of {len(sizes):,} groups."]
-        advice = [f"shows {len(chosen)} of {len(sizes):,} groups; {choose_others('groups')}"]
-
-    side = 4.2 if len(chosen) == 1 else 2.4 if len(chosen) <= 6 else 1.7
-    plot = MapPlot(
-        view, request, f"Where the rows lie, by {column}", side, (0.01, 0.6), len(chosen)
-    )
+    sizes = found.counts.sum(axis=1)
+    room = _ALL_GROUPS_UP_TO if len(sizes) <= _ALL_GROUPS_UP_TO else _USUAL_GROUPS
+    chosen = select_groups(plot, found.names, sizes, room, "with the most rows")
+    title = f"Where the rows lie, by {fitted(found.column, 2)}"
+    maps = small_multiples(view, plot, title, len(chosen))
     mass = found.mass[chosen]
     shares = np.where(mass > 0, share_of(100 * mass, mass.sum(axis=1, keepdims=True)), np.nan)
     scale = ColorScale(shares, "YlOrRd", plot.options, ends=(0, color_range(shares)[1]))
-    size = min(BODY_SIZE, plot.points / 3.5)
+    size = min(BODY_SIZE, maps.points / 3.5)
     for ax, group, plane in zip(plot.axes, chosen, shares, strict=True):
         name = found.names[group]
-        name = fitted(f"{found.column} {name}" if name.isdecimal() else name, 0.6 * side, BODY_SIZE)
+        name = f"{found.column} {name}" if name.isdecimal() else name
+        name = fitted(name, 0.6 * plot.panel_size[0], BODY_SIZE)
         plot.heading(ax, f"{name} ({counted(sizes[group], 'row')})")
-        cells = plot.paint(ax, plane, scale)
-        if size >= LEAST_SIZE and len(units := np.flatnonzero(plane >= 0.5)):
-            texts = [f"{share:.0f}" for share in plane[units]]
-            plot.write(ax, units, texts, size, ink_on(scale.to_rgba(plane[units])))
+        cells, units = maps.paint(ax, plane, scale), plane >= 0.5
+        texts = [f"{share:.0f}" for share in plane[units]]
+        write_on(ax, view.grid.positions[units], texts, size, scale.to_rgba(plane)[units])
     plot.colorbar(cells, "Share of the\ngroup's rows (%)")
-    plot.notes += ["Grey units hold none of a group's rows.", *notes]
-    plot.advice += advice
-    return plot
+    plot.notes.append("Grey units hold none of a group's rows.")
 
 
-def paths(view: MapView, request: Request) -> Plot:
+def paths(view: MapView, plot: Plot) -> None:
     assert view.transitions
     time = fitted(view.transitions.column, 2)
-    plot = MapPlot(view, request, f"Paths over the map, by {time}", side=5.5, cell=(0.12, 0.9))
-    (ax,) = plot.axes
-    plot.backdrop(ax)
-    routes = _chosen_routes(plot)
+    maps = Maps(view, plot, f"Paths over the map, by {time}", side=5.5, cell=(0.12, 0.9))
+    maps.backdrop()
+    ax, routes = maps.ax, _chosen_routes(view, plot)
     units, times = view.listing.units, view.listing.times or []
     if any(len(stops) > _MAX_MOVES + 1 for stops in routes.values()):
         plot.notes.append(f"Of a longer path, the last {_MAX_MOVES} moves are shown.")
-    width, entries = min(1.6 / plot.points, 0.2), []
+    width = min(1.6 / maps.points, 0.2)
+    heading = fitted(view.groups.column, 2) if view.groups and _ALL not in routes else ""
     arrivals: dict[int, tuple[str, str]] = {}
     palette = to_rgba_array(class_colors(len(routes)))
     for place, (name, color) in enumerate(zip(routes, palette, strict=True)):
@@ -98,28 +73,24 @@ def paths(view: MapView, request: Request) -> Plot:
         points = view.grid.positions[units[stops]] + shift
         _arrows(ax, points[:-1], points[1:], width, 4 * width, color)
         ax.plot(*points[0], "o", color=color, markersize=6, mfc="white", mew=1.4)
-        entries.append(line_entry(fitted(name, 2), color, 1.6))
+        plot.legend(heading, [line_entry(fitted(name, 2), color, 1.6)])
         for row in (*stops[[0, -1]], *stops):  # A unit has room for one time, so the ends go first.
             arrival = fitted(times[row], 2, TINY_SIZE), to_hex(0.7 * color[:3])
             arrivals.setdefault(units[row], arrival)
-    if widest((text for text, _ in arrivals.values()), TINY_SIZE) <= plot.pitch:
+    if widest((text for text, _ in arrivals.values()), TINY_SIZE) <= maps.pitch:
         for unit, (text, ink) in arrivals.items():
-            x, y = view.grid.positions[unit]
-            highlight(write(ax, x, y + 0.36, text, TINY_SIZE, color=ink), "#ffffffc0")
+            place = view.grid.positions[unit] + (0, 0.36)
+            write(ax, place, text, TINY_SIZE, color=ink, bbox=highlight("#ffffffc0"))
         plot.notes.append("A unit shows when a path reached it.")
-    plot.legend(
-        fitted(view.groups.column, 2) if view.groups and _ALL not in routes else "", entries
-    )
     plot.legend("", [marker_entry("Start", INK, "o", 6, mfc="white")])
     if len(view.listing.ids) < view.listing.total:
         sample = f"{len(view.listing.ids):,} of {view.listing.total:,}"
         plot.notes.append(f"Drawn from a sample of {sample} rows, so stops may be missing.")
-    return plot
 
 
-def _chosen_routes(plot: MapPlot) -> dict[str, np.ndarray]:
+def _chosen_routes(view: MapView, plot: Plot) -> dict[str, np.ndarray]:
     """Return for each group to show the rows with which it enters a unit, in order of time."""
-    view, listing, wanted = plot.view, plot.view.listing, plot.options.groups
+    listing, wanted = view.listing, plot.options.groups
     assert view.transitions and listing.time_ranks is not None
     names: tuple[str, ...] = (_ALL,)
     group = np.zeros(len(listing.units), dtype=int)
@@ -132,47 +103,39 @@ def _chosen_routes(plot: MapPlot) -> dict[str, np.ndarray]:
     present, starts = np.unique(group[rows], return_index=True)
     routes = np.split(rows, starts[1:])
     names = tuple(names[index] for index in present)
-    if wanted:
-        chosen = named(wanted, by_position(names), "group")
-        plot.notes += first_only(len(chosen), MAX_CHOSEN, "groups")
-    else:
-        ends = view.grid.positions[listing.units[[route[[0, -1]] for route in routes]]]
-        travelled = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
-        chosen = sorted(np.argsort(-travelled, kind="stable")[:_USUAL_PATHS].tolist())
-        if len(chosen) < len(names):
-            shown = f"{len(chosen)} of {len(names):,} groups"
-            plot.notes.append(f"Shown: the {shown} that end farthest from their start.")
-            plot.advice.append(f"shows {shown}; {choose_others('groups')}")
-    return {names[index]: routes[index] for index in chosen[:MAX_CHOSEN]}
+    ends = view.grid.positions[listing.units[[route[[0, -1]] for route in routes]]]
+    travelled = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    best = "that end farthest from their start"
+    chosen = select_groups(plot, names, travelled, _USUAL_PATHS, best)
+    return {names[index]: routes[index] for index in chosen}
 
 
-def transitions(view: MapView, request: Request) -> Plot:
+def transitions(view: MapView, plot: Plot) -> None:
     """Draw the moves between superclasses or, without those, between units."""
     moves, found = view.transitions, view.superclasses
     assert moves
-    title = f"Moves between consecutive rows, by {fitted(moves.column, 2)}"
-    if not (found and 1 < found.k <= MAX_CLASSES and request.options.borders):
-        return _unit_transitions(MapPlot(view, request, title, side=5, cell=(0.12, 1.2)))
-    plot, counts = Plot(request, title, describe(view)), moves.between(found.labels)
+    plot.title = f"Moves between consecutive rows, by {fitted(moves.column, 2)}"
+    if not (found and 1 < found.k <= MAX_CLASSES and plot.options.borders):
+        return _unit_transitions(view, plot)
+    counts = moves.between(found.labels)
     titles = "From superclass", "To superclass", "Share of the\nmoves from it (%)"
     mass = moves.between(found.labels, weighed=True)
     shares = share_of(mass, mass.sum(axis=1, keepdims=True))
     if add_counts(plot, counts, shares, superclass_titles(view), titles):
         plot.notes.append("Numbers count pairs of consecutive rows.")
     plot.notes.append(f"{counts.trace():,} of {counts.sum():,} stay in their superclass.")
-    return plot
 
 
-def _unit_transitions(plot: MapPlot) -> Plot:
-    moves, grid = plot.view.transitions, plot.grid
+def _unit_transitions(view: MapView, plot: Plot) -> None:
+    maps = Maps(view, plot, plot.title, side=5, cell=(0.12, 1.2))
+    moves, grid = view.transitions, view.grid
     assert moves
     stays = moves.origins == moves.destinations
     leaving = np.bincount(moves.origins, moves.mass, grid.n_units)
     staying = np.bincount(moves.origins[stays], moves.mass[stays], grid.n_units)
     shares = 100 * staying / np.where(leaving > 0, leaving, np.nan)
     scale = ColorScale(shares, _PALE, plot.options, ends=(0, 100))
-    (ax,) = plot.axes
-    plot.colorbar(plot.fill(ax, shares, scale), "Rows whose next\nrow stays (%)")
+    plot.colorbar(maps.fill(maps.ax, shares, scale), "Rows whose next\nrow stays (%)")
 
     (others,) = np.nonzero(~stays)
     shown = others[np.argsort(-moves.counts[others], kind="stable")]
@@ -182,17 +145,14 @@ def _unit_transitions(plot: MapPlot) -> Plot:
         start, end = grid.positions[moves.origins[shown]], grid.positions[moves.destinations[shown]]
         along = (end - start) / np.linalg.norm(end - start, axis=1, keepdims=True)
         # Arrows stop short of the middles, and keep right so that both directions show.
-        aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / plot.points, 0.15)
+        aside, boldest = 0.09 * along[:, ::-1] * (-1, 1), min(5 / maps.points, 0.15)
         start, end = start + 0.22 * along + aside, end - 0.22 * along + aside
-        _arrows(ax, start, end, boldest * counts / counts[0], boldest, (INK, 0.8))
+        _arrows(maps.ax, start, end, boldest * counts / counts[0], boldest, (INK, 0.8))
         examples = dict.fromkeys(counts[[0, -1]].tolist())
-        widths = {count: boldest * plot.points * count / counts[0] for count in examples}
+        widths = {count: boldest * maps.points * count / counts[0] for count in examples}
         plot.legend("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
     if len(shown) < len(others):
-        plot.notes.append(
-            f"Shown: the {len(shown)} commonest of {len(others):,} moves between units."
-        )
-    return plot
+        plot.notes.append(f"Shown: the {len(shown)} commonest of {len(others):,} distinct moves.")
 
 
 def _arrows(ax: Axes, start: Any, end: Any, widths: Any, head: float, color: Any) -> None:

@@ -1,47 +1,85 @@
-"""This figure shows how new rows differ from the training rows."""
+"""How the superclasses' shares shift: in new rows, between conditions, or along a trend."""
+
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from somcli.figures.legends import marker_entry, superclass_titles
-from somcli.figures.plot import Plot, Request, describe
-from somcli.figures.style import ACCENT, HIGHLIGHT, INK, use_round_ticks
-from somcli.figures.text import fitted
+from somcli.figures.plot import Plot, marker_entry
+from somcli.figures.style import ACCENT, HIGHLIGHT, INK, RULE, use_round_ticks
+from somcli.figures.text import fitted, widest
+from somcli.figures.wording import superclass_titles
 from somcli.view import MapView
 
 _MOST_BARS = 20
+_MOST_PANELS = 40
 
 
-def drift(view: MapView, request: Request) -> Plot:
+def drift(view: MapView, plot: Plot) -> None:
     measures = view.metrics["data"]
-    groups = list(measures["superclasses"].values())
-    features = sorted(
-        measures["drift"].items(), key=lambda item: (-item[1]["drifted"], -(item[1]["psi"] or 0))
-    )
-    names = [f"{fitted(name, 1.4)}: {fitted(each['change'], 2.4)}" for name, each in features]
-    panels = [(names, [each for _, each in features], "psi", 1, "Population stability index")]
-    if groups:
-        panels.append((superclass_titles(view, 3), groups, "share", 100, "Share of rows (%)"))
-    plot = Plot(request, f"Drift in {measures['rows']:,} new rows", describe(view))
-    heights = [1 + min(len(panel[1]), _MOST_BARS) for panel in panels]
-    axes = plot.subplots(len(panels), (3, 0.2 * np.mean(heights)), across=1)
+    plot.title = f"Drift in {measures['rows']:,} new rows"
+    groups, features = list(measures["superclasses"].values()), measures["drift"]
+    if max(len(features), len(groups)) > _MOST_BARS:
+        plot.omissions.append(f"Each panel shows at most {_MOST_BARS} bars.")
+    psi = {name: each["psi"] or 0 for name, each in features.items()}
+    moved = sorted(features, key=lambda name: (-features[name]["drifted"], -psi[name]))
+    moved, groups = moved[:_MOST_BARS], groups[:_MOST_BARS]
+    heights = [1 + len(bars) for bars in (moved, groups) if bars]
+    axes = plot.subplots(len(heights), (3, 0.2 * np.mean(heights)), across=1)
+
+    names = [f"{fitted(name, 1.4)}: {fitted(features[name]['change'], 2.4)}" for name in moved]
+    _bars(axes[0], names, [psi[name] for name in moved], [features[name] for name in moved])
+    axes[0].set(xlabel="Population stability index", xlim=(0, None))
+    plot.legend("", [marker_entry("Drifted", HIGHLIGHT), marker_entry("Steady", ACCENT)])
+    plot.notes.append("Beside each feature are its new mean or share, and that of training.")
     if groups and (slots := axes[0].get_gridspec()):
         slots.set_height_ratios(heights)
-    for ax, (labels, lines, key, factor, label) in zip(axes, panels, strict=True):
-        shown = lines[:_MOST_BARS]
-        places, colors = (
-            np.arange(len(shown)),
-            [HIGHLIGHT if e["drifted"] else ACCENT for e in shown],
-        )
-        ax.barh(places, [factor * (each[key] or 0) for each in shown], 0.7, color=colors)
-        ax.set_yticks(places, labels[:_MOST_BARS])
-        ax.set(xlabel=label, xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
-        use_round_ticks(ax.xaxis)
-    plot.legend("", [marker_entry("Drifted", HIGHLIGHT), marker_entry("Steady", ACCENT)])
-    if before := [100 * each["training_share"] for each in groups[:_MOST_BARS]]:
+        titles = superclass_titles(view, 3)[:_MOST_BARS]
+        _bars(axes[1], titles, [100 * (each["share"] or 0) for each in groups], groups)
+        before = [100 * each["training_share"] for each in groups]
         axes[1].plot(before, range(len(before)), "D", color=INK, ms=5, clip_on=False)
-        axes[1].autoscale(axis="x")
+        axes[1].set(xlabel="Share of rows (%)", xlim=(0, None))
         plot.legend("", [marker_entry("Training rows", INK, "D", 5)])
-    plot.notes.append("Beside each feature are its new mean or share, and that of training.")
-    if max(len(features), len(groups)) > _MOST_BARS:
-        plot.notes.append(f"Each panel shows at most {_MOST_BARS} bars.")
-    return plot
+
+
+def _bars(ax: Axes, names: list[str], lengths: list[float], tests: list[dict[str, Any]]) -> None:
+    colors = [HIGHLIGHT if test["drifted"] else ACCENT for test in tests]
+    ax.barh(range(len(names)), lengths, 0.7, color=colors, tick_label=names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    use_round_ticks(ax.xaxis)
+
+
+def contrast(view: MapView, plot: Plot) -> None:
+    found = view.contrast
+    assert found
+    plot.title = f"Shares of the superclasses by {fitted(found.by, 3)}"
+    shown = np.sort(np.argsort(found.p, kind="stable")[:_MOST_PANELS])
+    axes = plot.charts(len(shown), (2, 1.4))
+    titles = superclass_titles(view, plot.panel_size[0] * 0.88)
+    x, ticks = found.places.astype(float), np.arange(len(found.levels))
+    names = [fitted(level, 1.2) for level in found.levels]
+    for level in ticks:  # Dots stand side by side, so that equal shares do not hide each other.
+        own = np.flatnonzero(found.places == level)
+        x[own[found.pairs[own].argsort(kind="stable")]] += np.linspace(-0.15, 0.15, len(own))
+    for ax, at in zip(axes, shown, strict=True):
+        y, color = 100 * found.shares[:, at], HIGHLIGHT if found.q[at] < 0.05 else ACCENT
+        ax.plot(x, y, "o", color=color, ms=3.5, mew=0, alpha=0.8, clip_on=False, zorder=3)
+        for pair in np.unique(found.pairs) if found.paired else ():
+            own = found.pairs == pair
+            ax.plot(np.sort(x[own]), y[own][x[own].argsort()], color=RULE, lw=0.6)
+        if names:
+            ax.hlines(100 * found.means[:, at], ticks - 0.28, ticks + 0.28, INK, lw=1.2)
+            crowded = widest(names) * len(names) > 0.9 * plot.panel_size[0]
+            ax.set_xticks(ticks, names, rotation=90 * crowded)
+            ax.set_xlim(-0.5, len(names) - 0.5)
+        else:
+            slope, ends = 100 * found.effects[at], np.array([x.min(), x.max()])
+            ax.plot(ends, np.median(y - slope * x) + slope * ends, color=INK, lw=1.2)
+            ax.xaxis.set_major_formatter("{x:.10g}")  # A year has no comma.
+            ax.set_xlabel(fitted(found.by, 1.5))
+        ax.set_title(f"{titles[at]}\nq = {found.q[at]:.3g}", loc="left", y=1)
+        ax.set(ylim=(0, 1.08 * y.max() or 1), ylabel="Share (%)")
+    lines = "Black lines are means" if names else "Lines have Sen's slope"
+    plot.notes += [f"Each dot is a sample, in orange where q < 0.05. {lines}.", found.test]
+    if len(shown) < len(found.p):
+        plot.notes.append(f"These are the {_MOST_PANELS} superclasses with the lowest p.")

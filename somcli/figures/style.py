@@ -1,7 +1,7 @@
 """The look that all figures share, whatever the user's matplotlibrc says."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,29 +17,21 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from somcli.errors import InputError, suggestion
 from somcli.figures.options import Options
 from somcli.figures.palette import color_range
-from somcli.figures.text import FONT
-from somcli.figures.text import POINTS_PER_INCH as POINTS_PER_INCH
-from somcli.figures.text import SMALL_SIZE as SMALL_SIZE
+from somcli.figures.text import BODY_SIZE, FONT, LEAST_SIZE, SMALL_SIZE, widest
 from somcli.number_text import tick_texts
 
 INK = "#22262b"
 MUTED = "#5f6770"
+FAINT = "#a3abb4"
 RULE = "#c5cad0"
 GRID = "#e6e8eb"
 BLANK = "#f3f4f6"
 ACCENT = "#0072b2"
 HIGHLIGHT = "#d55e00"
 DIVERGING = "RdBu_r"
-TITLE_SIZE = 12.0
-BODY_SIZE = 9.0
-TINY_SIZE = 6.5
-LEAST_SIZE = 5.5
-"""Text that would have to be smaller than this is left out."""
 RULE_WIDTH = 0.6
 GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (3, 2))}
 """The look of a dashed line that marks a value in a chart."""
-
-_ROUND_STEPS = [1, 2, 5, 10]
 
 _SETTINGS: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
@@ -87,21 +79,31 @@ def is_dark(colors: Any) -> np.ndarray:
     return to_rgba_array(colors)[:, :3] @ [0.299, 0.587, 0.114] <= 0.55
 
 
-def ink_on(colors: Any) -> list[str]:
-    """Return, for each background, a colour that stands out from it."""
-    return np.where(is_dark(colors), "#ffffff", INK).tolist()
-
-
 def tint(colors: Any, strength: float = 0.22) -> np.ndarray:
     """Return (colours, 4) pale versions, to lie behind other marks."""
     return 1 - strength * (1 - to_rgba_array(colors))
 
 
-def write(ax: Axes, x: float, y: float, text: str, size: float = SMALL_SIZE, **look: Any) -> Text:
+def write(ax: Axes, place: Any, text: str, size: float = SMALL_SIZE, **look: Any) -> Text:
     """Write a text centred on a place. It takes no part in the layout, which saves time."""
-    return ax.text(
-        x, y, text, size=size, ha="center", va="center_baseline", in_layout=False, **look
-    )
+    x, y = place
+    look |= {"size": size, "ha": "center", "va": "center_baseline", "in_layout": False}
+    return ax.text(x, y, text, **look)
+
+
+def write_on(ax: Axes, places: Any, texts: Sequence[str], size: float, colors: Any) -> bool:
+    """Write texts so that they show on `colors`. Return False if they are too small to write."""
+    if size < LEAST_SIZE:
+        return False
+    inks = np.broadcast_to(np.where(is_dark(colors), "#ffffff", INK), len(texts))
+    for place, text, ink in zip(places, texts, inks.tolist(), strict=True):
+        write(ax, place, text, size, color=ink)
+    return True
+
+
+def highlight(color: Any) -> dict[str, Any]:
+    """Return the `bbox` that puts a colour behind a text."""
+    return {"boxstyle": "square,pad=0.1", "facecolor": color, "linewidth": 0}
 
 
 def varies(low: Any, high: Any) -> Any:
@@ -109,10 +111,20 @@ def varies(low: Any, high: Any) -> Any:
     return high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high))
 
 
-def round_numbers(low: float, high: float, most: int) -> list[float]:
-    locator = MaxNLocator(most, steps=_ROUND_STEPS, min_n_ticks=3)
-    slack = 0.005 * (high - low)  # Weights only approach ends such as 0 and 1.
-    return [tick for tick in locator.tick_values(low, high) if low - slack <= tick <= high + slack]
+class _RoundTicks(MaxNLocator):
+    """These ticks are round and in view. Matplotlib would also make one beyond each end."""
+
+    def __init__(self, most: int, *, whole: bool = False) -> None:
+        super().__init__(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        ticks, reach = np.array(super().tick_values(vmin, vmax)), abs(vmax - vmin) / 2
+        # Weights only approach ends such as 0 and 1, so a little beyond still counts.
+        return ticks[np.abs(ticks - (vmin + vmax) / 2) <= 1.01 * reach]
+
+
+def round_numbers(low: float, high: float, most: int) -> np.ndarray:
+    return _RoundTicks(most).tick_values(low, high) if varies(low, high) else np.array([low])
 
 
 class _WholeValues(Formatter):
@@ -126,8 +138,7 @@ class _WholeValues(Formatter):
 
 
 def use_round_ticks(axis: Axis, most: int = 5, *, whole: bool = False) -> None:
-    least = 1 if whole else 3
-    axis.set_major_locator(MaxNLocator(most, steps=_ROUND_STEPS, integer=whole, min_n_ticks=least))
+    axis.set_major_locator(_RoundTicks(most, whole=whole))
     axis.set_major_formatter(_WholeValues())
 
 
@@ -154,8 +165,9 @@ class ColorScale(Colorizer):
             low, high = min(low, -high), max(high, -low)
         low, high = options.range or (low, high)
         self.only_value = None if varies(low, high) else low
+        ticks = round_numbers(low, high, 5)
+        self.numbers_width = widest(tick_texts(ticks))
         if self.only_value is None:
-            ticks = round_numbers(low, high, 5)
             low, high = min(low, *ticks), max(high, *ticks)
         else:
             low, high = low - (abs(low) or 1), high + (abs(low) or 1)

@@ -10,7 +10,13 @@ from matplotlib.text import Text
 
 FONT = "DejaVu Sans"
 POINTS_PER_INCH = 72
+BODY_SIZE = 9.0
 SMALL_SIZE = 8.0
+TINY_SIZE = 6.5
+LEAST_SIZE = 5.5
+"""Text that would have to be smaller than this is left out."""
+NAME_ROOM = 2.4
+"""A name may take this many inches."""
 
 _LONGEST = 200
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
@@ -81,7 +87,7 @@ def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
     return whole_or_long and len(set(shown)) == len(set(names))
 
 
-def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:
+def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> str:
     lines: list[str] = []
     left = 0.0
     for word in text.split():
@@ -92,4 +98,4 @@ def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> list[str]:
         else:
             lines.append(word)
             left = room - width_of(word, size)
-    return [fitted(line, room, size) for line in lines]
+    return "\n".join(fitted(line, room, size) for line in lines)

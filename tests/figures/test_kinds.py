@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from figure_reading import draw, drawn_texts, words
+from figure_reading import draw, drawn_texts, selected, words
 from somcli.errors import InputError
 from somcli.figures.kinds import KINDS, files, options_by_kind, usual_kinds
 from somcli.figures.options import Options
-from somcli.figures.selection import select
 from views import changed, make_view
 
 LEVELS = ["age", "pet=cat", "pet=dog", "petrol"]
@@ -92,10 +91,9 @@ def test_unnamed_columns_are_colours_only_if_unscaled_bytes(high, scale, is_rgb)
 
 
 def test_features_come_once_each_in_the_order_given():
-    chosen = select(make_view(features=LEVELS), ["petrol", "pet", "pet=cat"], room=2)
+    chosen = selected(make_view(features=LEVELS), ["petrol", "pet", "pet=cat"], room=2)
 
-    assert chosen.names == ["petrol", "pet=cat", "pet=dog"]
-    assert chosen.notes == []
+    assert chosen == (["petrol", "pet=cat", "pet=dog"], [])
 
 
 @pytest.mark.parametrize(
@@ -134,20 +132,20 @@ def test_the_variables_that_set_superclasses_apart_come_first():
 
     grouped = changed(view, unit_means=means, superclasses=found)
 
-    assert select(grouped, (), room=1).names == ["between"]
-    assert select(replace(grouped, superclasses=None), (), room=1).names == ["within"]
+    assert selected(grouped, (), room=1)[0] == ["between"]
+    assert selected(replace(grouped, superclasses=None), (), room=1)[0] == ["within"]
 
 
 def test_a_variable_with_many_levels_crowds_out_no_other():
     view = make_view(features=["age", *(f"job={n}" for n in range(20)), "sex=f", "sex=m", "pay"])
 
-    names = select(view, (), room=6).names
+    names = selected(view, (), room=6)[0]
 
     assert sorted(name.partition("=")[0] for name in names) == ["age", *["job"] * 3, "pay", "sex"]
 
 
 def test_features_may_be_globs():
-    assert select(make_view(features=["s1", "t", "s2"]), ["s*"], room=1).names == ["s1", "s2"]
+    assert selected(make_view(features=["s1", "t", "s2"]), ["s*"], room=1)[0] == ["s1", "s2"]
 
 
 @pytest.mark.parametrize("kind", ["components", "bars", "profiles", "groups", "paths"])

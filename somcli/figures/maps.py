@@ -1,0 +1,201 @@
+"""Panels that show the map, with its cells, edge numbers, empty units and superclasses."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import Collection, LineCollection, PathCollection, PolyCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.path import Path
+from matplotlib.transforms import AffineDeltaTransform
+
+from somcli.figures import geometry
+from somcli.figures.palette import numbered_colors
+from somcli.figures.plot import Plot, line_entry, marker_entry, text_entry
+from somcli.figures.style import BLANK, INK, MUTED, ColorScale, is_dark, tint, write
+from somcli.figures.text import POINTS_PER_INCH, TINY_SIZE, width_of
+from somcli.figures.wording import superclass_legend, superclass_titles
+from somcli.view import MapView
+
+_MAX_SIDE = 12.0
+"""The inches that a map may take, however many units it has. Several maps share that area."""
+_MAX_COLORED_SUPERCLASSES = 12
+_MIN_CELL_POINTS = 3
+"""A cell smaller than this shows neither its shape nor a mark."""
+_MAX_VECTOR_SHAPES = 20_000
+_CROSS = np.array([(-1, -1), (1, 1), (0, 0), (-1, 1), (1, -1)])
+_BADGE = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": INK, "linewidth": 0.6}
+
+
+def polygons(ax: Axes, outlines: Any, colors: Any) -> None:
+    """Fill (polygons, corners, 2) outlines."""
+    _add(ax, PolyCollection(outlines, closed=False, fc=colors, lw=0), len(outlines))
+
+
+def segments(ax: Axes, paths: Any, colors: Any, width: Any) -> None:
+    """Draw (paths, points, 2) open lines."""
+    _add(ax, LineCollection(paths, colors=colors, lw=width, capstyle="round"), len(paths))
+
+
+def repeated(ax: Axes, outline: np.ndarray, places: np.ndarray, **look: Any) -> Collection:
+    """Draw one outline at many places, which is far quicker than a polygon for each."""
+    # With one of every property, Matplotlib would snap the shapes to whole pixels.
+    look = {"linewidths": 0, "antialiaseds": [True, True]} | look
+    shapes = PathCollection([Path(outline)], offsets=places, offset_transform=ax.transData, **look)
+    shapes.set_transform(AffineDeltaTransform(ax.transData))  # type: ignore[arg-type]
+    return _add(ax, shapes, len(places))
+
+
+def _add(ax: Axes, shapes: Collection, count: int) -> Collection:
+    shapes.set(zorder=1, rasterized=count > _MAX_VECTOR_SHAPES, clip_on=False, in_layout=False)
+    return ax.add_collection(shapes, autolim=False)
+
+
+def small_multiples(view: MapView, plot: Plot, title: str, count: int) -> "Maps":
+    """Return `count` maps, which are the smaller the more they are."""
+    side = 4.2 if count == 1 else 2.4 if count <= 6 else 1.7
+    return Maps(view, plot, title, side, (0.01, 0.6), count)
+
+
+class Maps:
+    """A plot gets `count` maps of about `side` inches, with a unit's width kept within `cell`."""
+
+    def __init__(
+        self,
+        view: MapView,
+        plot: Plot,
+        title: str,
+        side: float = 4.2,
+        cell: tuple[float, float] = (0.07, 0.8),
+        count: int = 1,
+    ) -> None:
+        self.view, self.plot, self.grid = view, plot, view.grid
+        self.low, self.high = geometry.bounds(view.grid)
+        span = self.high - self.low
+        usual = side / max(math.sqrt(span.prod()), span.max() / 2)
+        pitch = min(float(np.clip(usual, *cell)), _MAX_SIDE / math.sqrt(count) / span.max())
+        # The panel of a thin map still has room for a heading and a colour bar.
+        size = np.maximum(span * pitch, (1.6, 1.6 if count == 1 else 1))
+        right, bottom = self.low + size / pitch
+        for ax in plot.subplots(count, size, keep_shape=True):
+            ax.set(xlim=(self.low[0], right), ylim=(bottom, self.low[1]), aspect="equal")
+            ax.axison = ax is plot.axes[0]
+        self.ax = plot.axes[0]
+        """This is the first map, and often the only one."""
+        self.pitch = pitch * plot.panel_size[0] / size[0]
+        """There are this many inches from one unit to the next, and this many `points`."""
+        self.points = self.pitch * POINTS_PER_INCH
+        self.superclasses = view.superclasses if view.has_regions and plot.options.borders else None
+        """These superclasses are outlined on the `bordered` maps, once all else is drawn."""
+        self.bordered = plot.axes
+        self._has_crosses = self._is_colored = False
+        self._number_edges(span * pitch / size / 2)
+        plot.title = title
+        plot.last_steps.append(self._finish)
+
+    def _number_edges(self, middle: np.ndarray) -> None:
+        """Number round rows and columns. `middle` is the map's, as a share of its panel."""
+        ax, grid = self.ax, self.grid
+        ax.set_frame_on(False)
+        ax.tick_params(length=0, labelsize=TINY_SIZE, gridOn=False)
+        ax.xaxis.tick_top()
+        ax.xaxis.set_label_position("top")
+        for axis, places, pitch in (
+            (ax.xaxis, grid.positions[: grid.cols, 0], self.pitch),
+            (ax.yaxis, grid.positions[:: grid.cols, 1], self.pitch * grid.row_spacing),
+        ):
+            room = 0.25 + width_of(str(len(places) - 1), TINY_SIZE)
+            steps = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
+            step = next(step for step in steps if step * pitch >= room)
+            axis.set_ticks(places[::step], list(map(str, range(0, len(places), step))))
+        ax.set_xlabel("column", x=middle[0], size=TINY_SIZE, color=MUTED)
+        ax.set_ylabel("row", y=1 - middle[1], size=TINY_SIZE, color=MUTED)
+
+    def paint(self, ax: Axes, values: Any, scale: ColorScale | None = None) -> Any:
+        """Colour the cells by `values` on a scale, or else with the colours that they are."""
+        if not scale:
+            values = np.broadcast_to(to_rgba_array(values), (self.grid.n_units, 4))
+        if self.points < _MIN_CELL_POINTS:
+            extent = (self.low[0], self.high[0], self.high[1], self.low[1])
+            pixels = values[geometry.bricks(self.grid)]
+            return ax.imshow(pixels, colorizer=scale, extent=extent, interpolation="none")
+        look = {"array": values, "colorizer": scale} if scale else {"facecolors": values}
+        return repeated(ax, self.cell(), self.grid.positions, **look)
+
+    def fill(
+        self, ax: Axes, values: Any, scale: ColorScale | None = None, empty: Any = None
+    ) -> Any:
+        """Paint the cells, and cross the `empty` ones."""
+        cells = self.paint(ax, values, scale)
+        self.cross(ax, scale.to_rgba(values) if scale else values, empty)
+        return cells
+
+    def cell(self, share: float = 1) -> np.ndarray:
+        """Return the outline of a cell of `share` of the usual size. Large cells leave a seam."""
+        points = share * self.points
+        seam = np.clip(points / 40, 0.3, 1.2) if points >= 10 else -0.4
+        return geometry.corners(self.grid) * (points - seam) / self.points
+
+    def cross(self, ax: Axes, colors: Any, empty: Any = None, offset: Any = 0) -> None:
+        """Mark the `empty` units, or those without training rows, so as to show on `colors`."""
+        empty = self.view.hits == 0 if empty is None else empty
+        if empty.any() and self.points >= _MIN_CELL_POINTS:
+            reach = min(0.16, 2.6 / self.points)
+            dark = np.broadcast_to(is_dark(colors), empty.shape)[empty]
+            inks = to_rgba_array([INK, "white"], 0.7)[dark.astype(int)]
+            width = 0.3 * reach * self.points * self.plot.text_scale
+            look = {"facecolors": "none", "edgecolors": inks, "linewidths": width}
+            repeated(ax, reach * _CROSS, self.grid.positions[empty] + offset, **look)
+            self._has_crosses = True
+
+    def unit_colors(self, otherwise: str, strength: float = 1) -> np.ndarray:
+        """Return (units, 4) the colours of their superclasses, if these are few enough to tell."""
+        found = self.superclasses
+        if not found or found.k > _MAX_COLORED_SUPERCLASSES:
+            return to_rgba_array(otherwise).repeat(self.grid.n_units, axis=0)
+        colors = tint(numbered_colors(found.numbers), strength)
+        superclass_legend(self.view, self.plot, colors=colors)
+        self._is_colored = True
+        return colors[found.labels - 1]
+
+    def backdrop(self, empty: np.ndarray | None = None) -> None:
+        """Paint pale cells to draw in, tinted by superclass."""
+        self.fill(self.ax, self.unit_colors(BLANK, 0.3), empty=empty)
+
+    def outline(self, labels: np.ndarray) -> float:
+        """Draw the borders between `labels`, dark on white, and return their width."""
+        # One line with gaps is far quicker than a line for each side of a cell.
+        sides = geometry.borders(self.grid, labels)
+        line = np.insert(sides, 2, np.nan, axis=1).reshape(-1, 2)
+        width = float(np.clip(self.points**0.5 / 3.3, 0.5, 1.8))
+        widths = np.array([1.7, 1]) * width * self.plot.text_scale
+        for ax in self.bordered:
+            segments(ax, [line, line], ["white", INK], widths)
+        return width
+
+    def add_badges(self, size: float, *, in_corners: bool = False) -> None:
+        """Number each patch of a superclass that has room, aside from any mark in its cell."""
+        grid, found, empty = self.grid, self.view.superclasses, self.view.hits == 0
+        assert found
+        diameter = size * (1.2 + 0.44 * len(str(found.numbers[-1])))
+        for unit in geometry.hearts(grid, found.labels, empty, diameter / self.points):
+            aside = 0.7 * geometry.corners(grid)[0] * (in_corners or empty[unit])
+            place = grid.positions[unit] + aside
+            write(self.bordered[0], place, str(found.unit_numbers[unit]), size, bbox=_BADGE)
+
+    def _finish(self) -> None:
+        plot = self.plot
+        if self.ax.get_title("left") and not plot.users_axes:  # The headings of maps must align.
+            self.ax.xaxis.tick_bottom()
+            self.ax.xaxis.set_label_position("bottom")
+        if found := self.superclasses:
+            plot.legend("", [line_entry("Superclass border", INK, self.outline(found.labels))])
+            if any(found.names) and not self._is_colored:
+                self.add_badges(TINY_SIZE, in_corners=True)
+                titles = zip(superclass_titles(self.view), found.names, strict=True)
+                plot.legend("Superclass", [text_entry(title) for title, name in titles if name])
+        if self._has_crosses:
+            plot.legend("", [marker_entry("No rows", MUTED, "x", 5)])
+        if self.grid.toroidal:
+            plot.notes.append("Opposite edges of the map are joined.")

@@ -1,0 +1,83 @@
+"""The words with which figures name a run, its units, classes and superclasses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from somcli.figures.palette import numbered_colors
+from somcli.figures.plot import LEGEND_ROWS, Plot, marker_entry, text_entry
+from somcli.figures.text import BODY_SIZE, NAME_ROOM, fitted, width_of
+from somcli.view import MapView
+
+ROWS_OF = {"train": "training rows", "validation": "validation rows", "test": "test rows"}
+
+_MAX_ENTRIES = 100
+_CROWDED_ROOM = 1.7
+"""A name may take this many inches in a legend of several columns."""
+
+
+def subtitle(view: MapView) -> str:
+    """Return the run's name and the shape of its map."""
+    grid = view.grid
+    shape = f"{grid.rows} × {grid.cols} {grid.topology} {'torus' if grid.toroidal else 'map'}"
+    return f"{fitted(view.name, 2.2, BODY_SIZE)} · {shape}{' · weighted rows' * view.weighted}"
+
+
+def weight_units(view: MapView) -> str:
+    return "original units" if view.scale == "none" else "scaled units"
+
+
+def value_units(view: MapView) -> str:
+    return "transformed units" if view.transformed else "original units"
+
+
+def class_legend(plot: Plot, names: Sequence[str], colors: Any, marker: str = "s") -> None:
+    room = NAME_ROOM if len(names) <= LEGEND_ROWS else _CROWDED_ROOM
+    _color_legend(plot, "Class", [fitted(name, room) for name in names], colors, marker)
+
+
+def superclass_legend(
+    view: MapView, plot: Plot, details: Sequence[str] = (), colors: Any = None
+) -> None:
+    """List the superclasses in their own colours or in `colors`, each with one of `details`."""
+    numbers = [profile.superclass for profile in view.profiles]
+    room = 4.0 if len(numbers) <= LEGEND_ROWS else _CROWDED_ROOM
+    labels = superclass_titles(view, 1.2 if plot.users_axes else room, details)
+    _color_legend(
+        plot, "Superclass", labels, numbered_colors(numbers) if colors is None else colors
+    )
+
+
+def _color_legend(
+    plot: Plot, heading: str, labels: list[str], colors: Any, marker: str = "s"
+) -> None:
+    shown = zip(labels[:_MAX_ENTRIES], colors, strict=False)
+    plot.legend(heading, [marker_entry(label, color, marker) for label, color in shown])
+    if len(labels) > _MAX_ENTRIES:
+        plot.legend(heading, [text_entry(f"and {len(labels) - _MAX_ENTRIES:,} more")])
+
+
+def superclass_titles(
+    view: MapView, room: float = NAME_ROOM, details: Sequence[str] = ()
+) -> list[str]:
+    """Return each superclass's number, its name or title, and one of `details` in brackets."""
+    titles = []
+    for at, profile in enumerate(view.profiles):
+        text = view.heading(profile.superclass)
+        # A title loses whole terms, as the halves of two would read as one that is false.
+        if text.endswith(profile.title):
+            while width_of(text) > room and ", " in (text := text.removesuffix(", …")):
+                text = text.rpartition(", ")[0] + ", …"
+        titles.append(fitted(text, room) + (f" ({details[at]})" if details else ""))
+    return titles
+
+
+def superclass_sizes(view: MapView) -> list[str]:
+    return [view.size_text(profile) for profile in view.profiles]
+
+
+def superclass_notes(view: MapView) -> list[str]:
+    found = view.superclasses
+    assert found
+    verdict = f" They are {view.verdict}." if view.verdict and found.k > 1 else ""
+    method = f"Superclasses by the {found.method} method, with {found.distance} distance."
+    return [method + verdict, *found.notes]
