@@ -92,7 +92,7 @@ def scree(view: MapView, plot: Plot) -> None:
     scree_charts(plot, {found.method: found.scree})
     for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, FAINT)):
         if k:
-            look = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
+            look: dict[str, Any] = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
             lines = [ax.axvline(k, **look) for ax in plot.axes]
             plot.legend("", lines[:1])
     plot.notes += [f"Distances are in {weight_units(view)}.", *superclass_notes(view)]

@@ -18,7 +18,16 @@ from somcli.figures.maps import Maps, repeated
 from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, marker_entry
 from somcli.figures.selection import first
-from somcli.figures.style import DIVERGING, INK, MUTED, RULE, ColorScale, round_numbers, write_on
+from somcli.figures.style import (
+    DIVERGING,
+    INK,
+    MUTED,
+    RULE,
+    RULE_WIDTH,
+    ColorScale,
+    round_numbers,
+    write_on,
+)
 from somcli.figures.text import TINY_SIZE, fitted
 from somcli.figures.unit_pictures import unit_pictures, upright
 from somcli.figures.wording import superclass_legend
@@ -89,11 +98,11 @@ def _in_panels(
     size = side * stretch, side / stretch
     axes = plot.subplots(len(fields) * grid.n_units, size, grid.cols, keep_shape=True)
     plot.least_zoom = 0.9
-    frames, tags = [{"color": MUTED}] * grid.n_units, [""] * grid.n_units
+    frames, tags = [(MUTED, RULE_WIDTH)] * grid.n_units, [""] * grid.n_units
     plot.notes.append("Above each unit is its share of the training rows.")
     if found and plot.options.borders and view.has_regions:
         palette = numbered_colors(found.numbers)
-        frames = [{"color": palette[label - 1], "linewidth": 2.5} for label in found.labels]
+        frames = [(palette[label - 1], 2.5) for label in found.labels]
         superclass_legend(view, plot)
         plot.notes.append("Its frame has the colour of its superclass.")
     elif found and plot.options.borders and found.k > 1:
@@ -105,7 +114,7 @@ def _in_panels(
         for unit, (ax, tile) in enumerate(zip(own, _colored(pictures, scale), strict=True)):
             image = ax.imshow(tile, colorizer=scale, aspect="auto", interpolation="none")
             ax.set(box_aspect=1 / _shape(field), xticks=[], yticks=[])
-            ax.spines[:].set(visible=True, **frames[unit])
+            ax.spines[:].set(visible=True, color=frames[unit][0], linewidth=frames[unit][1])
             share = 100 * view.mass[unit] / view.mass.sum()
             plot.heading(ax, f"{name} {unit}{tags[unit]}: {share:.1f} %")
         for ax in own[-grid.cols :]:

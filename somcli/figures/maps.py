@@ -41,7 +41,7 @@ def segments(ax: Axes, paths: Any, colors: Any, width: Any) -> None:
 def repeated(ax: Axes, outline: np.ndarray, places: np.ndarray, **look: Any) -> Collection:
     """Draw one outline at many places, which is far quicker than a polygon for each."""
     # With one of every property, Matplotlib would snap the shapes to whole pixels.
-    look = {"linewidths": 0, "antialiaseds": [True, True]} | look
+    look.update(linewidths=look.get("linewidths", 0), antialiaseds=[True, True])
     shapes = PathCollection([Path(outline)], offsets=places, offset_transform=ax.transData, **look)
     shapes.set_transform(AffineDeltaTransform(ax.transData))  # type: ignore[arg-type]
     return _add(ax, shapes, len(places))

@@ -80,7 +80,8 @@ def select_columns(
     ranked = rank_variables(view.profiled, labels)
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
-    columns, total, notes = [], 0, []
+    columns, total = [], 0
+    notes: list[str] = []
     for names, most in ((trained, room), (passive, _MAX_DESCRIBED)):
         own = {name: variables[name] for name in ranked if name in names}
         distinct = _each_once(view, own, most, notes) if once else own

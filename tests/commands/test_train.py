@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import somcli
-from somcli.figures.selection import select
+from figure_reading import selected
 from support import (
     IRIS,
     ONLINE,
@@ -397,5 +397,5 @@ def test_columns_that_say_the_same_get_one_plane():
     a, b = np.random.default_rng(0).normal(size=(2, 80))
     run = somcli.Run.open(train(write_csv("rows.csv", {"a": a, "b": b, "twin": 3 - 2 * a})))
 
-    assert select(run.view, [], 12, once=True).names == ["a", "b"]
-    assert select(run.view, ["a", "twin"], 12, once=True).names == ["a", "twin"]
+    assert selected(run.view, [], 12, once=True)[0] == ["a", "b"]
+    assert selected(run.view, ["a", "twin"], 12, once=True)[0] == ["a", "twin"]
