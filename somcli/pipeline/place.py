@@ -6,10 +6,10 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from somcli.analysis.calibration import ProbabilitySums
 from somcli.analysis.classification import (
     ClassCounts,
     Predictions,
+    ProbabilitySums,
     balanced_error_rate,
     classification_report,
     error_rate,

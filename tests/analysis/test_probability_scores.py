@@ -3,8 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import log_loss, roc_auc_score
 
-from somcli.analysis.calibration import ProbabilitySums
-from somcli.analysis.classification import matched_f1
+from somcli.analysis.classification import ProbabilitySums, matched_f1
 
 
 def drawn(n_classes, sharpness, n_rows=600):
