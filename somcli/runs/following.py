@@ -21,7 +21,7 @@ from somcli.runs import provenance
 from somcli.runs.stored import StoredRun
 from somcli.superclasses.grouping import Grouper, fingerprint
 from somcli.superclasses.lineage import Earlier
-from somcli.tables.open import open_table, reopened
+from somcli.tables.open import reopened
 from somcli.tables.table import Table
 
 
@@ -74,10 +74,8 @@ def of_stored(run: StoredRun, old: StoredRun, threads: int | None, listener: Lis
     """Read a finished run's data again, and count its rows by their superclasses in `old`."""
     if not run.record.data:
         raise InputError("the run's rows were in memory; train again with superclass.follow")
-    config = provenance.as_trained(run.config, run)
-    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
-        raise InputError(f"to follow a run takes the training rows, but {difference}")
-    rows = rows_for(old, open_table(config.data), config.data)
+    config, table, _ = provenance.training_tables(run, "following")
+    rows = rows_for(old, table, config.data)
     blocks = (arrow.to_floats(block[0]) for block in run.assignments(["unit"]))
     units = (np.nan_to_num(block, nan=NO_UNIT).astype(np.intp) for block in blocks)
     n_units, n_columns = old.model.weights.shape

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
-from somcli.config.schema import Compute, Config
+from somcli.config.schema import Compute
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
@@ -22,7 +22,7 @@ from somcli.pipeline.scene import write_superclasses
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
 from somcli.runs.stored import StoredRun
-from somcli.tables.open import open_table, open_tables, table_from_memory
+from somcli.tables.open import open_table, table_from_memory
 from somcli.tables.rewrite import with_input
 from somcli.tables.table import Table
 from somcli.types import ArrayLike, Rows, Settings
@@ -121,23 +121,13 @@ def mapped(
             yield from with_input(new.table, results, typed=typed) if keep else results
 
 
-def training_tables(run: StoredRun, needed_by: str) -> tuple[Config, Table, Table | None]:
-    """Open the run's training and test data again, unless it has changed."""
-    if not run.record.data:
-        raise InputError(f"{needed_by} read the training rows again, but those were in memory")
-    config = provenance.as_trained(run.config, run)
-    if difference := provenance.changed_data(run, provenance.current_data(config, run.path)):
-        raise InputError(f"{needed_by} are fitted on the run's training rows, but {difference}")
-    return config, *open_tables(config.data)
-
-
 def compare_with_baselines(
     run: StoredRun, new: NewData | None, settings: Settings, threads: int | None, listener: Listener
 ) -> dict[str, Any]:
     """Score the map and the baselines on `new`, or else on the run's most held-out split."""
     from somcli.pipeline.baselines import WORKING_BYTES, baselines
 
-    config, table, test_table = training_tables(run, "baselines")
+    config, table, test_table = provenance.training_tables(run, "baselines")
     compute = new.compute if new else compute_settings(settings)
     if compute.scheduler:
         listener.note("baselines use a sample, and run here in place of the scheduler")

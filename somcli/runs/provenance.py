@@ -21,6 +21,7 @@ from somcli.formats.registry import FORMAT_KEYS, identify
 from somcli.pipeline.prepare import Inputs
 from somcli.runs.folder import ColumnRoles, InputFile, Memory, Usage, Versions
 from somcli.runs.stored import StoredRun
+from somcli.tables.open import open_tables
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
 
@@ -61,6 +62,17 @@ def changed_data(run: StoredRun, now: Sequence[InputFile]) -> str | None:
 
 def current_data(config: Config, folder: Path) -> tuple[InputFile, ...]:
     return fingerprints(files_at(files_named(config)), folder)
+
+
+def training_tables(run: StoredRun, purpose: str) -> tuple[Config, Table, Table | None]:
+    """Open the run's training and test data again, unless it has changed."""
+    needed = f"the training rows are read again for {purpose}"
+    if not run.record.data:
+        raise InputError(f"{needed}, but they were in memory")
+    config = as_trained(run.config, run)
+    if difference := changed_data(run, current_data(config, run.path)):
+        raise InputError(f"{needed}, but {difference}")
+    return config, *open_tables(config.data)
 
 
 def as_trained(config: Config, run: StoredRun) -> Config:

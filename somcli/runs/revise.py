@@ -25,7 +25,7 @@ from somcli.runs import following, outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, Record, locked
 from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
-from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouper, Grouping
+from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouping
 from somcli.superclasses.result import ScreeRow, Superclasses
 from somcli.view import MapView
 
@@ -42,20 +42,19 @@ def regroup(
 ) -> Superclasses:
     """Find, split, name or merge the superclasses, and renew every file that shows them.
 
-    The units are clustered anew with the `changes` that are not None, unless only splits, names,
+    The units are clustered anew with the `changes` to their settings, unless only splits, names,
     merges or a run to follow are given.
     """
+    changes = {key: value for key, value in changes.items() if value is not None}
     with locked(folder), Change(folder) as change:
         run = StoredRun(folder)
-        grouping, grouper = run.grouping, Grouper(run.model, run.view.mass, run.companions)
+        grouping, grouper = run.grouping, run.grouper
         if grouping is None:
             grouping = grouper.find(_settings(run, changes))
-        elif any(value is not None for value in changes.values()) or not (
-            names or merges or splits or follow
-        ):
+        elif changes or not (names or merges or splits or follow):
             # Whoever asks for k groups gets k, so an earlier split or merge is not repeated.
-            asked, keep_edits = _settings(run, changes), changes.get("k") is None
-            grouping = grouper.regrouped(grouping, asked, keep_edits=keep_edits)
+            asked = _settings(run, changes)
+            grouping = grouper.regrouped(grouping, asked, keep_edits="k" not in changes)
         if follow:
             earlier = following.of_stored(run, following.run_to_follow(follow), threads, listener)
             grouping = grouper.followed(grouping, earlier)
@@ -68,9 +67,9 @@ def regroup(
         metrics = with_superclass_scores(run.metrics, run.summary, found.labels)
         view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
         outputs.write_grouped(change, model, grouping, view)
-        if run.has_assignments:
+        if file := run.assignments_file:
             blocks = (_regrouped(block, model) for block in run.assignments())
-            outputs.write_assignments(change, run.assignments_file.name, blocks)
+            outputs.write_assignments(change, file.name, blocks)
 
         figures = {}
         for name, options in run.figures.items():
@@ -108,7 +107,7 @@ def _settings(run: StoredRun, changes: Mapping[str, object]) -> Superclass:
     before = asked.model_dump(exclude=set(GIVEN))
     if given.get("method") == "auto":
         before.pop("fill_empty", None)
-    if not run.grouping and not run.companions:  # A run of format 1 lacks what auto needs.
+    if not run.grouping and not run.grouper.companions:  # A run of format 1 lacks what auto needs.
         before["method"] = "ward"
     if given.get("method") in EUCLIDEAN_ONLY_METHODS:
         before.pop("distance", None)
@@ -164,7 +163,7 @@ def _renew_report(
 ) -> Record:
     """Renew the report if the run has one, and return the record with these `figures`."""
     if run.config.output.report or run.has(REPORT):
-        others = outputs.other_levels(view, Grouper(run.model, view.mass, run.companions), grouping)
+        others = outputs.other_levels(view, run.grouper, grouping)
         outputs.write_report(change, view, figures, run.record, others)
     return run.record.updated(figures={name: options.stored for name, options in figures.items()})
 
@@ -182,8 +181,7 @@ def compare_methods(
             method, _, distance = name.partition(":")
             changes = {"method": method, "distance": distance or "euclidean", "max_k": max_k}
             asked[name] = _settings(run, changes)
-        grouper = Grouper(run.model, run.view.mass, run.companions)
-        curves = {name: grouper.scree(settings) for name, settings in asked.items()}
+        curves = {name: run.grouper.scree(settings) for name, settings in asked.items()}
         (change / COMPARISON).write_bytes(render(scree_comparison(curves, run.view.name), "png"))
         change.commit(run.record)
     return curves

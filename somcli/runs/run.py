@@ -24,7 +24,7 @@ from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
-from somcli.runs import new_rows, revise, unit_tables
+from somcli.runs import new_rows, provenance, revise, unit_tables
 from somcli.runs.answer import group_lines, trust_lines
 from somcli.runs.folder import COMPARISON, SUMMARY, Record
 from somcli.runs.stored import StoredRun
@@ -353,7 +353,7 @@ class Run:
         if data is not None:
             return find_rules(self._new_data(data, settings), max_rules, sql)
         compute = compute_settings(settings or {})
-        _, table, _ = new_rows.training_tables(self._stored, "rules without DATA")
+        _, table, _ = provenance.training_tables(self._stored, "rules without DATA")
         new = NewData(self.model, table, compute, self.threads, self.listener)
         return find_rules(new, max_rules, sql)
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
 
-from somcli.archives import check_format, open_archive
+from somcli.archives import check_format
 from somcli.config.loading import Tree, read_tree, validate
 from somcli.config.schema import Config
 from somcli.errors import InputError, cli_or_python
@@ -38,7 +38,7 @@ from somcli.runs.folder import (
     numbered_folders,
 )
 from somcli.superclasses.companions import COMPANIONS_FILE, Companions
-from somcli.superclasses.grouping import GROUPING_FILE, Grouping, fingerprint
+from somcli.superclasses.grouping import GROUPING_FILE, Grouper, Grouping, fingerprint
 from somcli.view import MapView, Summary
 
 
@@ -143,11 +143,11 @@ class StoredRun:
         return Grouping.load(self.path / GROUPING_FILE)
 
     @cached_property
-    def companions(self) -> Companions | None:
-        """Runs of format 1 have none."""
-        if COMPANIONS_FILE not in self.record.files:
-            return None
-        return Companions.load(self.path / COMPANIONS_FILE, self.model.weights)
+    def grouper(self) -> Grouper:
+        companions = None
+        if COMPANIONS_FILE in self.record.files:  # Runs of format 1 have none.
+            companions = Companions.load(self.path / COMPANIONS_FILE, self.model.weights)
+        return Grouper(self.model, self.summary.mass, companions)
 
     @cached_property
     def view(self) -> MapView:
@@ -170,26 +170,15 @@ class StoredRun:
         path = self.path / f"figures/{kind}.png"
         return path.read_bytes() if path.is_file() and not path.is_symlink() else None
 
-    def archive(self, name: str) -> tuple[dict[str, np.ndarray], Any]:
-        """Return the arrays and the JSON of one of the run's .npz files."""
-        with open_archive(self.path / name) as content:
-            return content
-
     @property
-    def has_assignments(self) -> bool:
+    def assignments_file(self) -> Path | None:
         """A run may have been shared without its table of rows."""
-        return any(map(self.has, ASSIGNMENTS))
-
-    @property
-    def assignments_file(self) -> Path:
-        for name in ASSIGNMENTS:
-            if self.has(name):
-                return self.path / name
-        raise _unreadable(self.path / ASSIGNMENTS[0], "missing")
+        return next((self.path / name for name in ASSIGNMENTS if self.has(name)), None)
 
     def assignments(self, names: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
         """Yield blocks of these columns, or of all, with their original types and texts."""
-        path = self.assignments_file
+        if not (path := self.assignments_file):
+            raise _unreadable(self.path / ASSIGNMENTS[0], "missing")
         try:
             if path.suffix == ".parquet":
                 from pyarrow import parquet

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from somcli.config.data import Data, TestFiles
+from somcli.archives import open_archive
+from somcli.config.data import Data
+from somcli.config.loading import with_paths
 from somcli.config.schema import Compute, Config, InitFile, Output
 from somcli.errors import InputError, cli_or_python
 from somcli.runs import provenance
@@ -22,7 +23,6 @@ from somcli.version import ALGORITHM_VERSION
 
 _NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE, "changes.csv")
 """These hold paths, settings of the output, what only leads to the rest, or another run's part."""
-_Files = TypeVar("_Files", Data, TestFiles)
 
 
 @dataclass(frozen=True)
@@ -84,14 +84,9 @@ def _relocated(config: Config, places: Sequence[Path]) -> Config:
         data = config.data.model_copy(update={"path": tuple(places)})
         return config.model_copy(update={"data": data})
 
-    def moved(section: _Files) -> _Files:
-        paths = tuple(places[0] / path.name for path in section.path)
-        labels = section.label_path and places[0] / section.label_path.name
-        return section.model_copy(update={"path": paths, "label_path": labels})
-
-    data, training = moved(config.data), config.training
-    if isinstance(data.test, TestFiles):
-        data = data.model_copy(update={"test": moved(data.test)})
+    tree = config.data.model_dump(mode="json")
+    moved = with_paths(tree, lambda path: str(places[0] / Path(path).name), "data")
+    data, training = Data.model_validate(moved), config.training
     if isinstance(init := training.init, InitFile) and (places[0] / init.path.name).exists():
         training = training.model_copy(update={"init": InitFile(path=places[0] / init.path.name)})
     return config.model_copy(update={"data": data, "training": training})
@@ -126,7 +121,8 @@ def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
         return all(a == b for a, b in zip_longest(run.assignments(), again.assignments()))
     if not name.endswith(".npz"):
         return False
-    (ours, our_meta), (theirs, their_meta) = run.archive(name), again.archive(name)
+    with open_archive(run.path / name) as then, open_archive(again.path / name) as now:
+        (ours, our_meta), (theirs, their_meta) = then, now
     same_parts = our_meta == their_meta and ours.keys() == theirs.keys()
     return same_parts and all(_equal(ours[key], theirs[key]) for key in ours)
 
