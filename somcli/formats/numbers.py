@@ -261,15 +261,10 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
         tops = [column[: 1 + 500 // len(columns)] for column in columns]
         if len(tops[0]) < len(columns[0]) and (found := _survey(tops))[0]["."]:
             return found
-    encoded = blank_missing(cells, ()).dictionary_encode(null_encoding="encode")
-    distinct, indices = encoded.dictionary, encoded.indices.to_numpy()
-
-    def spread(flags: np.ndarray) -> np.ndarray:
-        return flags.take(indices).reshape(len(columns), -1)
-
-    point, comma = (spread(_matching(distinct, _NUMBER[mark])) for mark in ".,")
-    numbers, present = point | comma, spread(arrow.to_flags(distinct.is_valid()))
+    cells, shape = blank_missing(cells, ()), (len(columns), -1)
+    point, comma = (_matching(cells, _NUMBER[mark]).reshape(shape) for mark in ".,")
+    numbers, present = point | comma, arrow.to_flags(cells.is_valid()).reshape(shape)
     numbers &= 2 * numbers.sum(axis=1, keepdims=True) > present.sum(axis=1, keepdims=True)
     proofs = {".": int((numbers & ~comma).sum()), ",": int((numbers & ~point).sum())}
-    holding = {mark: arrow.to_flags(pc.match_substring(distinct, mark)) for mark in ".,"}
-    return proofs, "".join(mark for mark in ".," if (numbers & spread(holding[mark])).any())
+    written = cells.filter(arrow.from_numpy(numbers.ravel()))
+    return proofs, "".join(mark for mark in ".," if arrow.holds_any(written, mark))

@@ -4,7 +4,8 @@ import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +20,19 @@ from somcli.errors import InputError
 from somcli.files import atomic
 from somcli.formats import arrow
 
+ColumnBlock = dict[str, np.ndarray | pa.Array]
+"""A block holds some rows of a table, by column."""
+SUFFIXES = (".csv", ".parquet", ".xlsx")
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767
 """These are Excel's limits, less one row for the header."""
-_EXACT_WHOLE = 10**15
-"""Excel keeps 15 digits of a number."""
+GUARDED_STARTS = "=+-@\t\r'"
+_SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
+_CELLS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 23
+_MOST_PENDING = 3
+"""So few parts of a table wait to be written, since long texts make each large."""
 
 
-def check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
+def _check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
     for count, limit, what in ((n_rows, MAX_ROWS, "rows"), (n_columns, MAX_COLUMNS, "columns")):
         if count > limit:
             raise InputError(
@@ -34,96 +41,80 @@ def check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
             )
 
 
+def _sheet_values(cells: pa.Array) -> list[Any]:
+    """Return a column as Python's booleans, numbers or dates, or else as text."""
+    if cells.type == pa.float32():
+        cells = pc.cast(arrow.as_text(cells), pa.float64())  # 0.1 rather than 0.100000001.
+    typed = (pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date, pa.types.is_timestamp)
+    is_typed = arrow.is_numeric(cells.type) or any(is_kind(cells.type) for is_kind in typed)
+    return list((cells if is_typed else arrow.as_text(cells)).to_pylist())
+
+
+def _survives_excel(value: float | Decimal | date) -> bool:
+    """Tell whether Excel keeps a value. It has 15 digits, and a right calendar only from 1901."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, date):
+        return value.year > 1900
+    return abs(value) < 10**15 and (isinstance(value, int) or Decimal(f"{value:.15g}") == value)
+
+
 class SheetWriter:
     """This writes one worksheet, in which text is never a formula, a link or a number."""
 
     def __init__(self, book: Any, name: str) -> None:
         self._sheet = book.add_worksheet(name)
         self._bold = book.add_format({"bold": True})
-        self._date = book.add_format({"num_format": "yyyy-mm-dd"})
         self._time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._next_row = 0
+        self._n_rows = 0
 
-    def write(self, columns: Mapping[str, np.ndarray | pa.Array]) -> None:
+    def write(self, columns: ColumnBlock) -> None:
         arrays = [arrow.decoded(arrow.as_array(column)) for column in columns.values()]
-        check_sheet_size(max(self._next_row - 1, 0) + len(arrays[0]), len(arrays))
-        if not self._next_row:
-            self._write_header(list(columns), arrays)
-        writers, values = zip(*map(self._cells, arrays), strict=True)
-        for row, cells in enumerate(zip(*values, strict=True), self._next_row):
+        _check_sheet_size(self._n_rows + len(arrays[0]), len(arrays))
+        values = list(map(_sheet_values, arrays))
+        if not self._n_rows:
+            self._write_header(list(columns), values)
+        for row, cells in enumerate(zip(*values, strict=True), self._n_rows + 1):
             for column, cell in enumerate(cells):
-                if cell is not None:
-                    writers[column](row, column, cell)
-        self._next_row += len(arrays[0])
-        self._sheet.autofilter(0, 0, self._next_row - 1, len(arrays) - 1)
+                if cell not in (None, ""):
+                    self._write_cell(row, column, cell)
+        self._n_rows += len(arrays[0])
+        self._sheet.autofilter(0, 0, self._n_rows, len(arrays) - 1)
 
-    def _write_header(self, names: list[str], arrays: list[pa.Array]) -> None:
-        for column, (name, cells) in enumerate(zip(names, arrays, strict=True)):
-            texts = (
-                [] if pa.types.is_floating(cells.type) else arrow.as_text(cells[:100]).to_pylist()
-            )
-            width = max([7, len(name), *(len(text or "") for text in texts)])
-            self._sheet.set_column(column, column, min(width, 60) + 3)
+    def _write_header(self, names: list[str], values: list[list[Any]]) -> None:
+        for column, (name, cells) in enumerate(zip(names, values, strict=True)):
+            widths = (len(str(cell)) for cell in cells[:100] if not isinstance(cell, float))
+            self._sheet.set_column(column, column, min(max(7, len(name), *widths), 60) + 3)
             self._write_text(0, column, name, self._bold)
         self._sheet.freeze_panes(1, 0)
-        self._next_row = 1
 
-    def _cells(self, cells: pa.Array) -> tuple[Callable[[int, int, Any], object], list[Any]]:
-        """Return the function that writes a column's cells, and the cells as Python values."""
-        if pa.types.is_boolean(cells.type):
-            return self._sheet.write_boolean, cells.to_pylist()
-        if pa.types.is_decimal(cells.type):
-            return self._write_decimal, cells.to_pylist()
-        if cells.type == pa.float32():
-            cells = pc.cast(arrow.as_text(cells), pa.float64())  # 0.1 rather than 0.100000001.
-        if arrow.is_numeric(cells.type):
-            return self._write_number, cells.to_pylist()
-        if pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type):
-            return self._write_date, cells.to_pylist()
-        return self._write_text, arrow.as_text(cells).to_pylist()
-
-    def _write_number(self, row: int, column: int, number: float) -> None:
-        if math.isinf(number) or (isinstance(number, int) and abs(number) >= _EXACT_WHOLE):
-            self._write_text(row, column, str(number))
+    def _write_cell(self, row: int, column: int, cell: Any) -> None:
+        if isinstance(cell, str) or not _survives_excel(cell):
+            self._write_text(row, column, f"{cell:f}" if isinstance(cell, Decimal) else str(cell))
         else:
-            self._sheet.write_number(row, column, number)
-
-    def _write_decimal(self, row: int, column: int, number: Decimal) -> None:
-        if abs(number) < _EXACT_WHOLE and Decimal(f"{number:.15g}") == number:
-            self._sheet.write_number(row, column, float(number))
-        else:
-            self._write_text(row, column, f"{number:f}")
-
-    def _write_date(self, row: int, column: int, date: Any) -> None:
-        if date.year <= 1900:  # Excel's calendar is wrong in that year, and has none before.
-            self._write_text(row, column, str(date))
-        else:
-            style = self._time if hasattr(date, "hour") else self._date
-            self._sheet.write_datetime(row, column, date, style)
+            self._sheet.write(row, column, cell, self._time if isinstance(cell, datetime) else None)
 
     def _write_text(self, row: int, column: int, text: str, style: Any = None) -> None:
-        if len(text) > MAX_CHARACTERS:
+        if (length := len(text.encode("utf-16-le")) // 2) > MAX_CHARACTERS:  # As Excel counts.
             raise InputError(
-                f"row {row}, column {column + 1} has {len(text):,} characters, and an Excel cell "
+                f"row {row}, column {column + 1} has {length:,} characters, and an Excel cell "
                 f"holds {MAX_CHARACTERS:,}; write a .csv or .parquet file instead"
             )
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes this for markup.
             self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        elif text:
+        else:
             self._sheet.write_string(row, column, text, style)
 
 
 @contextmanager
-def workbook_writer(
-    stream: BinaryIO, sheets: Mapping[str, Mapping[str, np.ndarray | pa.Array]]
-) -> Iterator[SheetWriter]:
+def _workbook_writer(stream: BinaryIO, sheets: Mapping[str, ColumnBlock]) -> Iterator[SheetWriter]:
     """Yield the first sheet, for the rows, of a workbook that also holds the `sheets`."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     with TemporaryDirectory(prefix="som-") as scratch:
         options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-        book = Workbook(stream, options | {"tmpdir": scratch})
+        book = Workbook(stream, options | {"tmpdir": scratch, "default_date_format": "yyyy-mm-dd"})
         try:
             rows = SheetWriter(book, "Rows")
             for name, columns in sheets.items():
@@ -134,17 +125,6 @@ def workbook_writer(
                 book.close()  # Also after a failure, as nothing else closes its scratch files.
             except FileCreateError as error:
                 raise error.args[0] from None
-
-
-ColumnBlock = dict[str, np.ndarray | pa.Array]
-"""A block holds some rows of a table, by column."""
-SUFFIXES = (".csv", ".parquet", ".xlsx")
-
-GUARDED_STARTS = "=+-@\t\r'"
-_SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
-_CELLS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 23
-_MOST_PENDING = 3
-"""So few parts of a table wait to be written, since long texts make each large."""
 
 
 def _suffix(target: Path | BinaryIO) -> str:
@@ -159,7 +139,7 @@ def is_typed(target: Path | BinaryIO) -> bool:
 def check_fits(target: Path | BinaryIO, n_rows: int) -> None:
     """Refuse, before the work is done, a table that is too long for the target's format."""
     if _suffix(target) == ".xlsx":
-        check_sheet_size(n_rows)
+        _check_sheet_size(n_rows)
 
 
 def _guarded(cells: pa.Array) -> pa.Array:
@@ -272,23 +252,20 @@ def table_writer(
     A path gets the format of its suffix, else CSV, and appears only once it is whole. A workbook
     also gets the whole tables in `sheets`.
     """
-    if not isinstance(target, Path):
-        yield (lines := CsvWriter(target, verbatim, separator, threads or Threads()))
-        lines.flush()
-        target.flush()
-        return
-    with atomic(target) as partial, partial.open("wb") as stream:
-        if _suffix(target) == ".xlsx":
-            with workbook_writer(stream, sheets or {}) as sheet:
-                yield sheet
-        elif _suffix(target) == ".parquet":
-            with closing(ParquetWriter(stream)) as writer:
-                yield writer
+    with ExitStack() as stack:
+        if isinstance(target, Path):
+            stream: BinaryIO = stack.enter_context(stack.enter_context(atomic(target)).open("wb"))
         else:
-            with table_writer(
-                stream, verbatim=verbatim, separator=separator, threads=threads
-            ) as csv:
-                yield csv
+            stream = target
+        if _suffix(target) == ".xlsx":
+            yield stack.enter_context(_workbook_writer(stream, sheets or {}))
+        elif _suffix(target) == ".parquet":
+            yield stack.enter_context(closing(ParquetWriter(stream)))
+        else:
+            writer = CsvWriter(stream, verbatim, separator, threads or Threads())
+            yield writer
+            writer.flush()
+            stream.flush()
 
 
 def write_table(path: Path, columns: ColumnBlock) -> None:

@@ -131,6 +131,7 @@ class TestWorkbook:
             ({"a": np.zeros(2**20)}, "1,048,576 or more rows"),
             ({str(n): np.zeros(1) for n in range(2**14 + 1)}, "16,385 or more columns"),
             ({"a": np.array(["x" * 2**15])}, "32,768 characters"),
+            ({"a": np.array(["\N{ROSE}" * 2**14])}, "32,768 characters"),
         ],
     )
     def test_limits(self, tmp_path, block, message):

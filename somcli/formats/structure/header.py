@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -232,17 +233,12 @@ class _Finder:
         best = max(wordy, key=self._header_rank)
         if not self.numeric:
             return next(row for row in wordy if len(row.filled) >= len(best.filled) - 1)
-        for rival in wordy[wordy.index(best) + 1 :]:
-            is_data = self._over_numbers(rival)[0] > 0
-            if (
-                is_data
-                or self._header_rank(rival) < self._header_rank(best)
-                or self._is_units(rival)
-            ):
-                continue
-            previous = self.rows[self.rows.index(rival) - 1]
-            if rival.is_apart_from(previous) or previous.cells[0].startswith("#"):
-                best = rival
+        # Of rows that rank alike, the last one after a gap or a comment begins the table.
+        for above, row in pairwise(self.rows[self.rows.index(best) :]):
+            is_rival = row in wordy and self._header_rank(row) == self._header_rank(best)
+            begins = row.is_apart_from(above) or above.cells[0].startswith("#")
+            if is_rival and begins and not (self._over_numbers(row)[0] or self._is_units(row)):
+                best = row
         return best
 
     def _is_units(self, row: Row) -> bool:

@@ -34,11 +34,6 @@ def _is_called(row: Row, *names: str) -> bool:
     return re.match(rf"\W*({'|'.join(names)})\b", next(words, ""), re.IGNORECASE) is not None
 
 
-def _is_statistic(row: Row) -> bool:
-    """Tell whether a row is named like a statistic, which is enough next to a row of totals."""
-    return _is_called(row, _TOTAL, _MEAN, _OTHER)
-
-
 def _last_digit(value: float) -> float:
     """Return the place value of a number's last digit: 0.01 for 2.25, and 1 for 300."""
     exponent = Decimal(repr(value)).normalize().as_tuple().exponent
@@ -298,8 +293,11 @@ class Body:
             if top and bottom and self._head[n_top].line >= bottom[0].line:
                 continue
             verdicts = self._totals.are_totals([*top, *bottom], sums)
-            pairs = zip(verdicts, [*top, *bottom], strict=True)
-            if any(verdicts) and all(is_total or _is_statistic(row) for is_total, row in pairs):
+            # Next to a row of totals, the name of a statistic is enough.
+            others = (
+                row for row, total in zip([*top, *bottom], verdicts, strict=True) if not total
+            )
+            if any(verdicts) and all(_is_called(row, _TOTAL, _MEAN, _OTHER) for row in others):
                 return top, bottom
             if not top and verdicts[0]:
                 followed = bottom[0]

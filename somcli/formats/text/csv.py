@@ -226,9 +226,8 @@ class TextSource(Source):
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         text = TextFile(file, data.encoding)
         stop = text.last_line + 1 - data.skip_footer if data.skip_footer else EVERY_LINE.stop
-        self.dialect, header, head = _find_layout(
-            text, range((data.skip or 0) + 1, stop), data, layout
-        )
+        unskipped = range((data.skip or 0) + 1, stop)
+        self.dialect, header, head = _find_layout(text, unskipped, data, layout)
         super().__init__(file.name, header.headings, None, header.declared, named=header.named)
         self.separator = "," if self.dialect.cell else self.dialect.separator
         self._declared_rows = header.n_rows
@@ -236,11 +235,14 @@ class TextSource(Source):
             usual_name = codec.upper().replace("CP125", "Windows-125")
             self.note(f"{self.name} was read as {usual_name} text (data.encoding: {codec})")
         self.notes += header.notes
-        self._parser = parser = Parser(text, self.dialect, header, head)
+        self._parser = Parser(text, self.dialect, header, head)
         self._marks: list[tuple[int, int]] = []
         """Each pair is a row's number and its line, as far as has been read."""
+        self._survey(header, head, range(header.first_line, stop), data)
 
-        lines = range(header.first_line, stop)
+    def _survey(self, header: Header, head: list[Row], lines: range, data: Data) -> None:
+        """Settle the number format and the first row, and estimate the number of rows."""
+        parser = self._parser
         first = next(parser.pieces(lines), Piece("", lines[:0], is_last=True))
         self.estimated_rows = round(len(first.lines) / first.share_read)
         self.number_format = parser.number_format(first, data)
@@ -267,8 +269,7 @@ class TextSource(Source):
                 piece = piece.within(lines, self._body.subtotals)
                 yield self._parser.parse(piece, self.number_format)
 
-        tail = self._parser.last_rows(last)
-        self.notes += self._body.trim(tail, read, both_ends=both_ends)
+        self.notes += self._body.trim(self._parser.last_rows(last), read, both_ends=both_ends)
 
     def _body_pieces(self, line: int) -> Iterator[Piece]:
         for piece in self._parser.pieces(range(line, self._body.lines.stop)):

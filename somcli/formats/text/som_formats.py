@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from somcli.errors import InputError
@@ -91,9 +91,8 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] 
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
     )
-    header = Header(
-        f"{name}, line", headings, bool(names), width, range(width), rows[0][0], (), notes, roles
-    )
+    place, first_line = f"{name}, line", rows[0][0]
+    header = Header(place, headings, bool(names), width, range(width), first_line, (), notes, roles)
     return _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header
 
 
@@ -126,22 +125,15 @@ def _lrn(lines: Lines, name: str) -> tuple[Dialect, Header] | None:
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
     )
-    header = Header(
-        f"{name}, line",
-        names,
-        any(names),
-        len(types),
-        range(len(types)),
-        first_line,
-        declared=roles,
-        n_rows=n_rows,
-    )
-    return Dialect("\t", BETWEEN_SPACES), header
+    place, width = f"{name}, line", len(types)
+    header = Header(place, names, any(names), width, range(width), first_line, declared=roles)
+    return Dialect("\t", BETWEEN_SPACES), replace(header, n_rows=n_rows)
 
 
 def declared_layout(head: str, file: TextFile) -> tuple[Dialect, Header] | None:
     """Return the layout if the first lines are those of one of these formats, or else None."""
-    name, numbered = file.file.name, enumerate(map(str.strip, head.split("\n")), 1)
+    name = file.file.name
+    numbered = enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
     for number, line in lines:
         if line == "NODE_COORD_SECTION":
