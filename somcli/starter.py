@@ -16,7 +16,7 @@ from somcli.figures.kinds import KINDS
 from somcli.files import atomic, relative_path
 from somcli.listener import SILENT, Listener
 from somcli.runs.train import Trainer
-from somcli.tables.open import open_table
+from somcli.tables.open import open_tables
 from somcli.tables.table import Table
 from somcli.types import FilePath, Settings
 
@@ -29,16 +29,19 @@ _PACKAGE = Path(__file__).parent
 _EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
 
 _MOST_LISTED = 200
-_OPTIONAL_KEYS = {
-    "describe": "[COLUMN]  # summarised by unit and group; never moves the map",
-    "ordered": "{COLUMN: [small, medium, large]}  # categories with an order",
-    "target": "[COLUMN]  # numbers to predict",
-    "group": "COLUMN  # what a row belongs to: a sample, a patient, a site",
-    "time": "COLUMN  # numbers or dates that order the rows",
-    "scale": "auto  # auto | standard | robust | minmax | none",
-    "missing": "[unknown, -999]  # markers besides blanks and NA",
-    "test": "0.2  # the share of rows to hold out",
+_KEYS = {
+    "id": ("COLUMN", "row names, shown in the tables and the report"),
+    "label": ("COLUMN", "known classes; never moves the map"),
+    "describe": ("[COLUMN]", "summarised by unit and group; never moves the map"),
+    "ordered": ("{COLUMN: [small, medium, large]}", "categories with an order"),
+    "target": ("[COLUMN]", "numbers to predict"),
+    "group": ("COLUMN", "what a row belongs to: a sample, a patient, a site"),
+    "time": ("COLUMN", "numbers or dates that order the rows"),
+    "scale": ("auto", "auto | standard | robust | minmax | none"),
+    "missing": ("[unknown, -999]", "markers besides blanks and NA"),
+    "test": ("0.2", "the share of rows to hold out"),
 }
+"""Each of these keys of `data` is written with its meaning, and with an example if it is unset."""
 _GRID = """\
 # grid:  # default: about 5*sqrt(n) units for n rows
 #   rows: 10
@@ -118,31 +121,24 @@ def _files_for_data(
             f"{overrides_name()} {other[0]}: init takes data.* keys only; edit the config for more"
         )
     tree = with_overrides({"data": {"path": source}}, overrides)
-    table = open_table(validate(tree, overrides_name()).data)
+    config = validate(tree, overrides_name())
+    tables = open_tables(config.data)
+    # What `train` would refuse is refused here, before anything is written.
+    Trainer(listener=listener).dry_run(config, tables)
     name = name_after(Path(source))
     settings = with_paths(tree, lambda path: relative_path(path, folder))["data"]
-    text = config_template(table, name, settings)
-    # What `train` would refuse is refused here, before anything is written. Only the paths,
-    # which the config gives from its own folder, are put back as the user typed them.
-    written = plain_yaml.parse(text, name)
-    written["data"] |= {key: value for key, value in tree["data"].items() if value != settings[key]}
-    Trainer(listener=listener).dry_run(validate(written, name))
+    text = config_template(tables[0], name, settings)
     return {f"configs/{name}.yaml": (SCHEMA_LINE + text).encode()}
 
 
-def _quoted(text: str) -> str:
-    """Return one line of YAML that reads back as exactly this text."""
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+def _quoted(value: object) -> str:
+    """Return one line of YAML that reads back as exactly this text, or list of texts."""
+    style: dict[str, Any] = {"default_style": '"', "default_flow_style": True, "width": math.inf}
+    return yaml.safe_dump(value, allow_unicode=True, **style).strip()
 
 
 def _comment(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _role_line(key: str, column: str | None, meaning: str) -> str:
-    if column is None:
-        return f"  # {key}: COLUMN  # {meaning}"
-    return f"  {key}: {_quoted(column)}  # {meaning}"
 
 
 def _feature_lines(table: Table) -> Iterator[str]:
@@ -161,25 +157,17 @@ def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str
     """Return a commented config from the user's `data` settings and what the table holds."""
     layout = table.layout
     lines = [f"# {_comment(note)}" for note in table.notes]
-    lines += [
-        f"name: {_quoted(name)}",
-        "seed: 0",
-        plain_yaml.dump({"data": dict(settings)}).rstrip(),
-    ]
-    # Naming one level of an index would drop the others from the id.
-    if "id" not in settings and len(table.parts[0].id_levels) < 2:
-        lines.append(
-            _role_line("id", layout.id_column, "row names, shown in the tables and the report")
-        )
-    if "label" not in settings:
-        lines.append(_role_line("label", layout.label_column, "known classes; never moves the map"))
+    lines += [f"name: {_quoted(name)}", "seed: 0"]
+    lines.append(plain_yaml.dump({"data": dict(settings)}).rstrip())
     if "features" not in settings:
         lines += _feature_lines(table)
     for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
         lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
-    optional = dict(_OPTIONAL_KEYS)
-    if table.described and "describe" not in settings:
-        described = ", ".join(map(_quoted, table.described))
-        lines.append(f"  describe: {optional.pop('describe').replace('COLUMN', described)}")
-    lines += [f"  # {key}: {example}" for key, example in optional.items() if key not in settings]
+    found = {"label": layout.label_column, "describe": list(table.described)}
+    if len(table.parts[0].id_levels) < 2:  # Naming one level of an index would drop the others.
+        found["id"] = layout.id_column
+    for key, (example, meaning) in _KEYS.items():
+        if key not in settings:
+            line = f"{key}: {_quoted(found[key])}" if found.get(key) else f"# {key}: {example}"
+            lines.append(f"  {line}  # {meaning}")
     return "\n".join(lines) + "\n" + _GRID

@@ -1,15 +1,14 @@
 """The `data` section: what to read, and what each column is for."""
 
-from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from somcli.config.fields import (
+    Bound,
     ColumnPatterns,
     Count,
-    Flag,
     Number,
     Paths,
     Section,
@@ -41,16 +40,6 @@ def _levels(levels: tuple[str, ...]) -> tuple[str, ...]:
     return levels
 
 
-def _plain(value: Any) -> Any:
-    """Take Python's dates and NumPy's numbers as YAML would give them."""
-    return str(value) if isinstance(value, date) or hasattr(value, "dtype") else value
-
-
-Value = Annotated[Text, BeforeValidator(_plain)]
-Values = Annotated[tuple[Value, ...], BeforeValidator(as_list, list[Value] | Value)]
-Bound = Annotated[StrictInt | Number | str | None, BeforeValidator(_plain)]
-
-
 class Condition(Section, frozen=True, serialize_by_alias=True):
     """What a cell must be for its row to be used."""
 
@@ -58,15 +47,8 @@ class Condition(Section, frozen=True, serialize_by_alias=True):
     """The lowest number or the earliest date."""
     max: Bound = None
     """The highest number or the latest date, which counts to its end."""
-    excluded: Values = Field(default=(), alias="not")
+    excluded: Texts = Field(default=(), alias="not")
     """Values that the cell must not have."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (others := given.keys() - {"min", "max", "not"}):
-            raise ValueError(f"{min(map(str, others))} is not one of min, max and not")
-        return given
 
 
 def _condition(given: Condition | tuple[str, ...]) -> Condition | tuple[str, ...]:
@@ -140,7 +122,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     features: ColumnPatterns | None = None
     """Columns to train on; a text column listed here is categorical. Default: found."""
     where: Annotated[
-        dict[Text, Annotated[Condition | Values, AfterValidator(_condition)]],
+        dict[Text, Annotated[Condition | Texts, AfterValidator(_condition)]],
         BeforeValidator(lambda given: {} if given is None else given),
     ] = {}
     """Use only the rows that meet each column's condition: a value, a list, min, max or not."""
@@ -168,7 +150,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """The column of numbers or dates that orders the rows."""
     weight: Text | None = None
     """The column that says how many cases each row stands for. Only its ratios matter."""
-    day_first: Flag | None = None
+    day_first: bool | None = None
     """Whether 01/02/2024 under data.time is the first of February, if no other date shows it."""
     transform: Literal["auto", "none"] | tuple[TransformStep, ...] | None = None
     """Steps applied in order before scaling. Default: auto, which tames skewed columns."""
@@ -180,7 +162,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """A factor for each named feature, applied after scaling."""
     missing: Texts | None = None
     """Markers of a missing value, besides blanks and NA. Even [] settles that -9999 is real."""
-    header: Flag | None = None
+    header: bool | None = None
     """Whether the first row names the columns."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None
     """The character between cells, `tab`, or `space` for any run of spaces."""
@@ -192,7 +174,7 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """Lines to pass over at the end."""
     totals: Literal["drop", "keep"] | None = None
     """What becomes of totals and subtotals, wherever they stand."""
-    flags: Flag | None = None
+    flags: bool | None = None
     """Whether letters after a number, as in `56.0 p`, are passed over. Default: false."""
     encoding: str | None = None
     """The text encoding, if it is not found by itself."""
@@ -206,11 +188,11 @@ class Data(Section, frozen=True, json_schema_extra={"required": ["path"]}):
     """Whether samples are `rows` or `columns`. In NetCDF, the dimensions along which they lie."""
     variable: Texts | None = None
     """The variables of a NetCDF file."""
-    area_weights: Flag | None = None
+    area_weights: bool | None = None
     """Weigh each NetCDF cell by the root of its latitude's cosine. Default: false."""
-    compensate: Flag | None = None
+    compensate: bool | None = None
     """Apply an FCS file's spillover matrix. Default: false."""
-    value_labels: Flag | None = None
+    value_labels: bool | None = None
     """Read SPSS and Stata codes as their labels. Default: all but those of scales."""
     pixel_order: Literal["rows", "columns"] | None = None
     """How an array's pictures were flattened. Default: columns in a .mat file, else rows."""

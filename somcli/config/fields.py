@@ -1,17 +1,23 @@
 """The types that settings are made of, which take values as people type them."""
 
+from datetime import date
 from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, Strict
+from pydantic import BaseModel, BeforeValidator, Field, Strict, StrictInt
+
+
+def _plain(value: Any) -> Any:
+    """Take Python's dates and NumPy's numbers as YAML would give them."""
+    return str(value) if isinstance(value, date) or getattr(value, "shape", None) == () else value
 
 
 def _as_text(value: Any) -> Any:
     """Turn a name back into text, as YAML reads `2020` as a number and `true` as a boolean."""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
+    return str(value) if isinstance(value, int | float) else _plain(value)
 
 
 def as_list(value: Any) -> Any:
@@ -27,11 +33,6 @@ def _as_whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def as_flag(value: Any) -> Any:
-    words = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
-    return words.get(str(value).lower(), value)
-
-
 Text = Annotated[str, BeforeValidator(_as_text, str | float | bool)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list, list[Text] | Text | None)]
 Paths = Annotated[
@@ -41,7 +42,7 @@ WHOLE = BeforeValidator(_as_whole)
 Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63), WHOLE]
 Count = Annotated[int, Field(strict=True, ge=1, lt=2**63), WHOLE]
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
-Flag = Annotated[bool, Strict(), BeforeValidator(as_flag)]
+Bound = Annotated[StrictInt | Number | str | None, BeforeValidator(_plain)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
 
 

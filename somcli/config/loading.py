@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -15,123 +17,110 @@ from somcli.config import plain_yaml
 from somcli.config.fields import ColumnRange, as_list
 from somcli.config.schema import Compute, Config
 from somcli.decoding import encoding_of
-from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.errors import InputError, cli_or_python
 from somcli.files import relative_path
 
 ANY_NAME = "NAME"
 """This stands for the user's own word in a key, as in data.layers.NAME.weight."""
-_NAMED_FREELY = ("sweep", "data.feature_weights", "data.layers", "data.where", "superclass.names")
 _MOST_SHOWN = 10
+_WANTED = {
+    "path_type": "a path",
+    "tuple_type": "a list",
+    "dict_type": "names with values, such as {a: 2}",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "int_type": "a whole number",
+    "string_type": "text",
+    "missing": "a longer list",
+    "too_short": "a list that is not empty",
+}
+"""These words take the place of Pydantic's, by its type of error."""
+
+Tree = dict[str, Any]
 
 
-def known_keys(kind: Any = Config, key: str = "") -> Iterator[str]:
-    """Yield every dotted key, sections too. The keys of a list's items go under the list's."""
+def _key_tree(kind: Any) -> Tree:
+    """Return the keys within a type, each with those within it. A list has those of its items."""
+    if kind is ColumnRange:  # A range is a value, as a name or a glob is.
+        return {}
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            yield (inner := f"{key}.{field.alias or name}".lstrip("."))
-            yield from known_keys(field.annotation, inner)
-    for inner_kind in get_args(kind):
-        if inner_kind is not ColumnRange:  # A range is a value, as a name or a glob is.
-            yield from known_keys(
-                inner_kind, f"{key}.{ANY_NAME}" if get_origin(kind) is dict else key
-            )
+        return {f.alias or name: _key_tree(f.annotation) for name, f in kind.model_fields.items()}
+    keys = {name: inner for each in get_args(kind) for name, inner in _key_tree(each).items()}
+    return {ANY_NAME: keys} if get_origin(kind) is dict else keys
 
 
-def validate(tree: dict[str, Any], place: str) -> Config:
+def known_keys(keys: Tree | None = None, prefix: str = "") -> Iterator[str]:
+    """Yield every dotted key, sections too."""
+    for name, inner in (_key_tree(Config) if keys is None else keys).items():
+        if name != ANY_NAME:
+            yield prefix + name
+        yield from known_keys(inner, f"{prefix}{name}.")
+
+
+def validate(tree: Tree, place: str) -> Config:
+    """Return the config, or raise an error with a line for each key that is at fault."""
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
-        raise InputError("\n".join(f"{place}: {problem}" for problem in _problems(error))) from None
-
-
-def _problems(error: ValidationError) -> list[str]:
-    """Return one message for each key, though a setting with several forms fails once for each."""
-    keys = set(known_keys())
-    by_key: dict[str, list[Any]] = {}
-    for detail in error.errors():
-        by_key.setdefault(_key_of(detail, keys), []).append(detail)
-    sections = {key[:at] for key in by_key for at, mark in enumerate(key) if mark == "."}
-    deepest = [key for key in by_key if key not in sections]
+        details, all_keys = error.errors(), _key_tree(Config)
+    # A setting with several forms fails once for each, so only the deepest keys are reported.
+    by_key, keys_in = defaultdict(list), {}
     # A misspelt key comes first: it often explains a missing one.
-    deepest.sort(key=lambda key: by_key[key][0]["type"] != "extra_forbidden")
-    return [_describe(key, by_key[key], _with_names(keys, key)) for key in deepest[:_MOST_SHOWN]]
+    for detail in sorted(details, key=lambda detail: detail["type"] != "extra_forbidden"):
+        key, keys = _locate(detail, all_keys)
+        by_key[key].append(detail)
+        keys_in[key] = keys
+    sections = {key[:at] for key in by_key for at, mark in enumerate(key) if mark == "."}
+    deepest = [key for key in by_key if key not in sections][:_MOST_SHOWN]
+    problems = (_describe(key, by_key[key], keys_in[key]) for key in deepest)
+    raise InputError("\n".join(f"{place}: {problem}" for problem in problems))
 
 
-def _key_of(detail: Any, keys: set[str]) -> str:
-    """Return an error's dotted key, without the list indices and type names that Pydantic adds."""
-    key = ""
-    for part in detail["loc"]:
-        longer = f"{key}.{part}".lstrip(".")
-        if part == "ColumnRange":
-            break
-        unknown = detail["type"] == "extra_forbidden" and part == detail["loc"][-1]
-        if unknown or key in _NAMED_FREELY or longer in _with_names(keys, key):
-            key = longer
-    return key
+def _locate(detail: Any, keys: Tree) -> tuple[str, Tree]:
+    """Return an error's dotted key, and the keys within it or, if it is unknown, beside it."""
+    steps = []
+    for step in detail["loc"]:  # Pydantic puts list indices and type names among the keys.
+        if step in keys or ANY_NAME in keys:
+            steps.append(str(step))
+            keys = keys[step if step in keys else ANY_NAME]
+    if detail["type"] == "extra_forbidden" and keys:
+        steps.append(detail["loc"][-1])
+    return ".".join(steps), keys
 
 
-def _with_names(keys: set[str], key: str) -> set[str]:
-    """Return `keys`, with the name that `key` has in place of ANY_NAME."""
-    for section in _NAMED_FREELY:
-        if key.startswith(f"{section}."):
-            name = key.removeprefix(f"{section}.").partition(".")[0]
-            return {each.replace(ANY_NAME, name) for each in keys}
-    return keys
-
-
-def _describe(key: str, details: list[Any], keys: set[str]) -> str:
+def _describe(key: str, details: list[Any], keys: Tree) -> str:
     kind, value = details[0]["type"], details[-1]["input"]
     if any("ColumnRange" in detail["loc"] for detail in details):
         return f"{key}: each entry should be a name, a glob, or a range such as {{from: a, to: z}}"
     if kind == "extra_forbidden":
-        return _unknown(key, keys)
-    if kind == "missing" and key in keys and not isinstance(details[0]["loc"][-1], int):
+        return _unknown(key, details[0]["loc"][-1], keys)
+    if kind == "missing" and not isinstance(details[0]["loc"][-1], int):
         return f"{key} is required; add it"
-    if ours := [detail for detail in details if detail["type"] == "value_error"]:
-        reason = str(ours[0]["ctx"]["error"])
-        return (
-            f"{key}: {reason}"
-            if isinstance(value, dict)
-            else f"{key} is {_shown(value)}, but {reason}"
-        )
-    wanted = dict.fromkeys(_wanted(detail, key, keys) for detail in details)
+    start = f"{key} is {_shown(value)}, but"
+    for detail in details:
+        if detail["type"] == "value_error":
+            return f"{f'{key}:' if isinstance(value, dict) else start} {detail['ctx']['error']}"
+    words = _WANTED | {"model_type": f"a section with keys among {', '.join(sorted(keys))}"}
+    wanted = [
+        words.get(detail["type"], detail["msg"].removeprefix("Input should be "))
+        for detail in details
+    ]
     hint = ""
     if isinstance(value, str) and any(detail["type"] == "float_type" for detail in details):
         hint = "; write a number with a point, and without quotes or a per cent sign"
-    return f"{key} is {_shown(value)}, but should be {', or '.join(wanted)}{hint}"
+    return f"{start} should be {', or '.join(dict.fromkeys(wanted)).replace('a valid', 'a')}{hint}"
 
 
-def _unknown(key: str, keys: set[str]) -> str:
-    if key in keys:
+def _unknown(key: str, name: str, siblings: Tree) -> str:
+    if key in known_keys():
         return f"write {key} as nested keys, each on its own indented line"
-    section, _, name = key.rpartition(".")
-    siblings = sorted(other for other in keys if other.rpartition(".")[0] == section)
-    elsewhere = sorted(other for other in keys if other.rpartition(".")[2] == name)
-    near = suggestion(name, (sibling.rpartition(".")[2] for sibling in siblings))
-    if elsewhere:
-        return f"unknown key {key}; did you mean {' or '.join(elsewhere)}?"
-    if near:
-        return (
-            f"unknown key {key}{near.replace('mean ', f'mean {section}.' if section else 'mean ')}"
-        )
-    return f"unknown key {key}; the keys there are {', '.join(siblings)}"
-
-
-def _wanted(detail: Any, key: str, keys: set[str]) -> str:
-    if detail["type"] == "model_type":
-        names = sorted(k.rpartition(".")[2] for k in keys if k.rpartition(".")[0] == key)
-        return f"a section with keys among {', '.join(names)}"
-    plain = {
-        "path_type": "a path",
-        "tuple_type": "a list",
-        "dict_type": "names with values, such as {a: 2}",
-        "bool_type": "true or false",
-        "string_type": "text",
-        "missing": "a longer list",
-        "too_short": "a list that is not empty",
-    }
-    message = detail["msg"].removeprefix("Input should be ").replace("a valid ", "a ")
-    return plain.get(detail["type"], message.replace("a integer", "a whole number"))
+    section = key.removesuffix(name)
+    meant = [other for other in sorted(known_keys()) if other.rpartition(".")[2] == name]
+    meant = meant or [section + near for near in get_close_matches(name, siblings, n=1)]
+    if meant:
+        return f"unknown key {key}; did you mean {' or '.join(meant)}?"
+    there = ", ".join(section + sibling for sibling in sorted(siblings))
+    return f"unknown key {key}; the keys there are {there}"
 
 
 def _shown(value: Any) -> str:
@@ -151,8 +140,6 @@ _INPUT_KEYS = (
     "training.init.path",
 )
 PATH_KEYS = (*_INPUT_KEYS, "compute.scratch", "superclass.follow")
-
-Tree = dict[str, Any]
 
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -261,11 +248,8 @@ def _steps(key: str) -> list[str]:
 def _drop_stored_names(section: Any, overrides: Mapping[str, Any]) -> None:
     """Let names or merges in the overrides replace those stored in a run's config."""
     typed = {key.split(".")[1] for key in overrides if key.startswith("superclass.")}
-    if (
-        isinstance(section, dict)
-        and section.get("given_to")
-        and typed & {"names", "split", "merge"}
-    ):
+    revised = typed & {"names", "split", "merge"}
+    if revised and isinstance(section, dict) and section.get("given_to"):
         section.pop("names", None)
         # Names go by the numbers after a merge, so they stay tied to the run's merge.
         if typed & {"split", "merge"}:

@@ -19,7 +19,8 @@ MAX_REPEATED = 200_000
 class _TypedFloat(float):
     """This float remembers its spelling, in case it turns out to be a name such as `1.10`."""
 
-    text: str
+    def __init__(self, text: str) -> None:
+        self.text = text
 
     def __str__(self) -> str:
         return self.text
@@ -39,11 +40,6 @@ class _Loader(yaml.CSafeLoader):
                 key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
-    def typed_float(self, node: Any) -> float:
-        number = _TypedFloat(node.value)
-        number.text = node.value
-        return number
-
 
 for _tag, _pattern in {
     "null": r"~|null|",
@@ -53,13 +49,13 @@ for _tag, _pattern in {
     "merge": r"<<",
 }.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
-_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.typed_float)
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: _TypedFloat(node.value))
 
 
 def parse(text: str, place: str) -> Any:
     """Return the YAML as plain data. `place` names the text in errors."""
     try:
-        _check_size(text, place)
+        _check_size(text)
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
@@ -75,13 +71,11 @@ def parse(text: str, place: str) -> Any:
         elif "quoted scalar" in problem and ("escape" in problem or "hex" in problem):
             problem += "; put a path with backslashes in single quotes, or use /"
         raise InputError(f"{place}, line {mark.line + 1 if mark else 1}: {problem}") from None
-    except InputError:
-        raise
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
-        raise InputError(f"{place}: not valid YAML: {' '.join(str(error).split())}") from None
+        raise InputError(f"{place}: unreadable YAML: {' '.join(str(error).split())}") from None
 
 
-def _check_size(text: str, place: str) -> None:
+def _check_size(text: str) -> None:
     """Count values as aliases would expand them, before anything is built."""
     count = repeated = 0
     sizes: dict[str | None, int] = {}
@@ -100,11 +94,11 @@ def _check_size(text: str, place: str) -> None:
         else:
             count += 1
         if len(open_collections) > MAX_DEPTH:
-            raise InputError(f"{place}: nested past the limit of {MAX_DEPTH} levels")
+            raise ValueError(f"nested past the limit of {MAX_DEPTH} levels")
         if repeated > MAX_REPEATED:
-            raise InputError(f"{place}: aliases repeat past the limit of {MAX_REPEATED:,} values")
+            raise ValueError(f"aliases repeat past the limit of {MAX_REPEATED:,} values")
         if count > MAX_VALUES:
-            raise InputError(f"{place}: past the limit of {MAX_VALUES:,} values")
+            raise ValueError(f"past the limit of {MAX_VALUES:,} values")
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -3,25 +3,25 @@
 `None` means "choose for me"; `somcli.pipeline.defaults` fills those in from the table's shape.
 """
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from unicodedata import category
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     ByteSize,
     Field,
-    SerializerFunctionWrapHandler,
     TypeAdapter,
     model_serializer,
     model_validator,
 )
 
 from somcli.config.data import Data
-from somcli.config.fields import WHOLE, Count, Flag, Number, Section, Text, Whole, as_flag, as_list
+from somcli.config.fields import WHOLE, Count, Number, Section, Text, Whole, as_list
 
 MAX_UNITS = 1_000_000
 
@@ -41,7 +41,7 @@ class GridSettings(Section, frozen=True):
     """Columns of units."""
     topology: Literal["hexagonal", "rectangular"] = "hexagonal"
     """Six neighbours to a unit, or eight."""
-    toroidal: Flag = False
+    toroidal: bool = False
     """Join opposite edges."""
     distance: Literal["euclidean", "chebyshev"] = "euclidean"
     """The distance between places on the grid; chebyshev needs a rectangular one."""
@@ -216,7 +216,7 @@ class Superclass(Section, frozen=True):
     """The distance between units; braycurtis is taken in original units."""
     max_k: Annotated[int, Field(strict=True, ge=1, le=100), WHOLE] | None = None
     """The largest k in the scree table, and for k: auto. Default: 50 for method auto, else 10."""
-    fill_empty: Flag = False
+    fill_empty: bool = False
     """Whether a named method takes each empty unit as a copy of the nearest unit with rows."""
     split: Annotated[tuple[Count, ...], BeforeValidator(as_list, list[Count] | Count)] = ()
     """Superclasses to divide in two, in turn and before any merge. A new part is numbered last."""
@@ -245,7 +245,7 @@ class Superclass(Section, frozen=True):
         return int(self.k) + len(self.split)
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_keys(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
         return {key: value for key, value in dump(self).items() if value}
 
     @model_validator(mode="after")
@@ -302,15 +302,14 @@ def check_numbers(verb: str, numbers: list[int], known: Sequence[int]) -> None:
 
 
 def _as_section(value: Any) -> Any:
-    return {} if as_flag(value) is True else as_flag(value)
+    """Take `superclass: true` as the defaults, and `no` or `off` as false."""
+    with suppress(ValueError):
+        return {} if TypeAdapter(bool).validate_python(value) else False
+    return value
 
 
 def _folder_name(name: str) -> str:
-    if (
-        any(category(c) == "Cc" for c in name)
-        or name.strip(". ") == ""
-        or any(c in name for c in "/\\:")
-    ):
+    if not name.strip(". ") or re.search(r"[/\\:\x00-\x1f\x7f-\x9f]", name):
         raise ValueError("must be a plain folder name, without /, \\, : or control characters")
     if len(name.encode(errors="replace")) > 200:
         raise ValueError("must be at most 200 bytes long")
@@ -322,13 +321,10 @@ def byte_size(text: str) -> int:
 
 
 def _memory(text: str) -> str:
-    try:
-        enough = byte_size(text) >= 500_000_000
-    except ValueError:
-        enough = False
-    if not enough:
-        raise ValueError("must be a size of at least 500MB, such as 2GB")
-    return text
+    with suppress(ValueError):
+        if byte_size(text) >= 500_000_000:
+            return text
+    raise ValueError("must be a size of at least 500MB, such as 2GB")
 
 
 class Classify(Section, frozen=True):
@@ -336,7 +332,7 @@ class Classify(Section, frozen=True):
 
     labeling: Literal["majority", "nearest"] = "majority"
     """Name each unit after most of its rows, or after the row nearest to it."""
-    refine: Flag | Literal["auto"] = "auto"
+    refine: bool | Literal["auto"] = "auto"
     """Predict by models fitted to the labels. `auto` does, unless `labeling` is `nearest`."""
 
     def refines(self, has_labels: bool) -> bool:
@@ -355,11 +351,11 @@ class Output(Section, frozen=True):
 
     dir: Path = Path("outputs")
     """Where run folders go, relative to the working directory."""
-    figures: Flag | tuple[str, ...] = True
+    figures: bool | tuple[str, ...] = True
     """The usual figures, none, or a list of kinds."""
-    report: Flag = True
+    report: bool = True
     """Write report.html."""
-    rows: Flag = False
+    rows: bool = False
     """Also put the rows' own values in the report."""
 
 

@@ -126,7 +126,7 @@ def test_labels_by_position_stay_with_their_rows():
         ("{x: {min: 1}}", "line 4, column 'x': data.where cannot read '3x'"),
         ("{region: S}", "line 4, column 'x'"),
         ("{time.month: 1}", "set data.time"),
-        ("{x: {above: 1}}", "above is not one of min, max and not"),
+        ("{x: {above: 1}}", "unknown key data.where.x.above; the keys there are .*max.*min.*not"),
         ("{x: []}", "must give a value"),
         ("x > 1", "should be names with values"),
     ],
