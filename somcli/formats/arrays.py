@@ -204,18 +204,19 @@ def array_table(
             f"{name} holds values of type {str(array.dtype)[:60]}, not plain numbers; convert it "
             "to float, or use CSV or Parquet for a table with names or text"
         )
-    if not shape or 0 in shape[1:]:
-        raise InputError(f"{name} is {shape_text(shape)}; give an array of samples by features")
     if data.samples not in (None, "rows", "columns"):
         raise InputError(
             f"data.samples is {data.samples!r}, but for {name} must be rows or columns"
         )
-    if data.samples:
+    if data.samples or not shape:
         in_columns = data.samples == "columns"
     elif matlab:
         in_columns = _in_columns(name, shape, data, layout, n_labels)
     else:
         in_columns = shape[0] < shape[-1] == n_labels
+    sample = shape[:-1] if in_columns else shape[1:]
+    if not shape or 0 in sample:
+        raise InputError(f"{name} is {shape_text(shape)}; give an array of samples by features")
     source = ArraySource(name, array, -1 if in_columns else 0)
     if source.declared.image is None and data.image:
         by_column = data.pixel_order == "columns" if data.pixel_order else matlab
@@ -226,10 +227,10 @@ def array_table(
             f"is {shape_text(shape)}; remove it, or set data.image"
         )
     if len(shape) > 2:
-        sample = shape_text(shape[:-1] if in_columns else shape[1:])
         source.note(
             f"{name} is {shape_text(shape)}, read as {source.n_rows:,} samples along its "
-            f"{'last' if in_columns else 'first'} axis, each of {sample} values (data.samples)"
+            f"{'last' if in_columns else 'first'} axis, each of {shape_text(sample)} values "
+            "(data.samples)"
         )
     elif not data.samples and (in_columns or matlab):
         way = "columns" if in_columns else "rows"

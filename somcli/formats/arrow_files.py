@@ -19,7 +19,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_loadable, check_packing
 from somcli.formats.numbers import NumberFormat
-from somcli.formats.source import ROW_NAMES, Cells, Source, block_rows, column_dtype
+from somcli.formats.source import ROW_NAMES, Cells, Declared, Source, block_rows, column_dtype
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _BUFFER_BYTES = 8 << 20
@@ -37,18 +37,20 @@ def _partitions(path: Path) -> dict[str, str | None]:
     return found
 
 
-def range_index(schema: pa.Schema, n_rows: int) -> dict[str, range]:
-    """Return, by name, an index such as 1990, 1991, …, of which pandas stores only the range."""
-    for index in (schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(index, dict) and index.get("kind") == "range":
-            name, rows = index["name"], range(index["start"], index["stop"], index["step"])
+def pandas_index(schema: pa.Schema, n_rows: int) -> tuple[list[str], dict[str, range]]:
+    """Return the names of the index, and an index such as 1990, 1991, … that is only a range."""
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    for level in levels:
+        if isinstance(level, dict) and level.get("kind") == "range":
+            name, rows = level["name"], range(level["start"], level["stop"], level["step"])
             if len(rows) == n_rows and (name is not None or rows != range(n_rows)):
-                return {ROW_NAMES if name is None or str(name) in schema.names else str(name): rows}
-    return {}
+                name = ROW_NAMES if name is None or str(name) in schema.names else str(name)
+                return [name], {name: rows}
+    return [name for name in levels if name in schema.names], {}
 
 
 class ArrowFile(Source):
-    """This is the common part of Parquet and Feather sources."""
+    """The stored columns are followed by the folder's partitions, and by an index's range."""
 
     def __init__(
         self, file: DataFile, data: Data, schema: pa.Schema, group_rows: Sequence[int]
@@ -56,47 +58,41 @@ class ArrowFile(Source):
         self.file, self._schema = file, schema
         self._group_starts = [0, *accumulate(group_rows)]
         partitions = {k: v for k, v in _partitions(file.path).items() if k not in schema.names}
-        n_rows = self._group_starts[-1]
         with file.explaining(ValueError, KeyError, TypeError):
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-            ranges = {k: v for k, v in range_index(schema, n_rows).items() if k not in partitions}
-        super().__init__(file.name, [*schema.names, *partitions, *ranges], n_rows)
-        self._ranges = dict(enumerate(ranges.values(), len(schema) + len(partitions)))
-        self._partitions = dict(enumerate(partitions.values(), len(schema)))
-        self.declared.not_features = dict.fromkeys(self._partitions, "a partition of the folder")
+            index, ranges = pandas_index(schema, sum(group_rows))
+        added = partitions | ranges
+        names = [*schema.names, *added]
+        folders = dict.fromkeys(map(names.index, partitions), "a partition of the folder")
+        declared = Declared(tuple(map(names.index, index)), not_features=folders)
+        super().__init__(file.name, names, sum(group_rows), declared)
+        self._added = dict(enumerate(added.values(), len(schema)))
         self.number_format = NumberFormat.given(data.decimal)
-        stored_index = [schema.names.index(name) for name in index if name in schema.names]
-        if levels := (*stored_index, *self._ranges):
-            self.declared.index_levels = levels
 
     def dtype(self, column: int) -> np.dtype:
-        stored = column < len(self._schema)
-        return column_dtype(self._schema.field(column).type if stored else pa.string())
+        return column_dtype(pa.string() if column in self._added else self._schema[column].type)
 
     @abstractmethod
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
-        """Yield these columns, from one group of rows to the end of the file."""
+        """Yield these columns in blocks, from one group of rows to the end of the file."""
 
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        stored = [at for at in dict.fromkeys(columns) if at < len(self._schema)] or [0]
-        fields = {at: self._schema.field(at) for at in stored}
+        stored = [at for at in dict.fromkeys(columns) if at not in self._added] or [0]
+        fields = {at: self._schema[at] for at in stored}
         group = bisect_right(self._group_starts, start) - 1
-        row, step = self._group_starts[group], block_rows(len(stored))
-        for whole in self._batches(stored, group):
+        stop = self._group_starts[group]
+        for batch in self._batches(stored, group):
+            row, stop = stop, stop + len(batch)
+            if stop <= max(start, row):
+                continue
             with self.file.explaining(pa.ArrowException):
-                whole.validate(full=True)  # Arrow trusts that a file's text is UTF-8.
-            for batch in (whole.slice(first, step) for first in range(0, len(whole), step)):
-                if row + len(batch) > start:
-                    cells = {
-                        at: arrow.with_dates(field, batch.column(field.name))
-                        for at, field in fields.items()
-                    }
-                    for at in self._partitions.keys() & columns:
-                        cells[at] = pa.repeat(arrow.text(self._partitions[at]), len(batch))
-                    for at in self._ranges.keys() & columns:
-                        cells[at] = arrow.from_numpy(np.array(self._ranges[at][row:][: len(batch)]))
-                    yield Cells(row, len(batch), cells, self.row_place(row))
-                row += len(batch)
+                batch.validate(full=True)  # Arrow trusts that a file's text is UTF-8.
+            cells = {at: arrow.with_dates(field, batch[field.name]) for at, field in fields.items()}
+            for at in self._added.keys() & columns:
+                if isinstance(added := self._added[at], range):
+                    cells[at] = arrow.from_numpy(np.array(added[row:stop]))
+                else:
+                    cells[at] = pa.repeat(arrow.text(added), len(batch))
+            yield Cells(row, len(batch), cells, self.row_place(row))
 
 
 @contextmanager
@@ -124,12 +120,10 @@ class ParquetSource(ArrowFile):
         check_packing(file.name, file.size, unpacked, self.estimated_rows, len(schema))
 
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
-        headings = [self.headings[index] for index in columns]
+        headings, step = [self.headings[index] for index in columns], block_rows(len(columns))
         with _open_parquet(self.file, len(columns)) as parquet:
             for group in range(first_group, parquet.num_row_groups):
-                yield from parquet.iter_batches(
-                    block_rows(len(columns)), [group], headings, use_threads=False
-                )
+                yield from parquet.iter_batches(step, [group], headings, use_threads=False)
 
 
 @contextmanager
@@ -154,4 +148,5 @@ class FeatherSource(ArrowFile):
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
         with _open_feather(self.file, columns) as reader:
             for group in range(first_group, reader.num_record_batches):
-                yield reader.get_batch(group)
+                whole = pa.Table.from_batches([reader.get_batch(group)])
+                yield from whole.to_batches(block_rows(len(columns)))

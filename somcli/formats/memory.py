@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.arrow_files import range_index
+from somcli.formats.arrow_files import pandas_index
 from somcli.formats.source import ROW_NAMES, Declared, LoadedColumns, Source, numbered_names
 
 
@@ -73,15 +73,10 @@ def frame_source(frame: Any) -> Source:
         table = pa.RecordBatchReader.from_stream(frame).read_all()
     except pa.ArrowException as error:
         raise InputError(f"the rows are not a table ({error}); give one with columns") from error
-    names = table.column_names
-    columns = list(map(_plain, table.columns, table.schema))
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    levels = [names.index(name) for name in index if name in names]
-    for name, rows in range_index(table.schema, len(table)).items():
-        levels.append(len(names))
-        names.append(name)
-        columns.append(arrow.from_numpy(np.array(rows)))
-    return LoadedColumns("the table", names, columns, Declared(tuple(levels)))
+    index, ranges = pandas_index(table.schema, len(table))
+    names = [*table.column_names, *ranges]
+    columns = [*map(_plain, table.columns, table.schema), *map(pa.array, ranges.values())]
+    return LoadedColumns("the table", names, columns, Declared(tuple(map(names.index, index))))
 
 
 def _aligned(labels: Any, frame: Any) -> Any:

@@ -1,6 +1,5 @@
 """List the file formats, and open a file by what it holds rather than by what it is called."""
 
-import importlib
 import pkgutil
 import re
 from collections.abc import Sequence
@@ -33,15 +32,14 @@ class Format:
     """The reader follows these keys under `data`."""
     member: str | None = None
     """If the format is a zip archive, this pattern matches a name within it."""
-    library: str | None = None
-    """The reader needs this library of the `formats` extra."""
-    seeks: bool = False
-    """Whether the reader jumps about, so that a compressed file is first unpacked."""
+    streams: bool = False
+    """Whether the reader takes a compressed file as it is. For the others it is first unpacked."""
     remedy: str = "export its table as CSV or Parquet"
     """If the format has no reader, the user is told to do this."""
 
 
 _LAYOUT_KEYS = ("header", "decimal", "skip", "skip_footer", "totals", "flags", "samples")
+_TEXT_KEYS = (*_LAYOUT_KEYS, "separator", "encoding")
 _ARRAY_KEYS = ("samples", "pixel_order")
 _SURVEY_KEYS = ("value_labels", "encoding")
 _BUNDLE_KEYS = (*_ARRAY_KEYS, "key", "label_key")
@@ -53,65 +51,44 @@ _LIBSVM = _AFTER_COMMENTS + (
 )
 _HDF5 = rb"\x89HDF"
 
-TEXT = Format("text", None, (), "text.csv:text_table", (*_LAYOUT_KEYS, "separator", "encoding"))
+TEXT = Format("text", None, (), "text.csv:text_table", _TEXT_KEYS, streams=True)
 FORMATS = (
     TEXT,
     Format(
         "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:sheet_table",
-        (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml", seeks=True,
+        (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml",
     ),
+    Format("Parquet", rb"PAR1[\x15\x19]", (".parquet",), "arrow_files:ParquetSource", ("decimal",)),
     Format(
-        "Parquet", rb"PAR1[\x15\x19]", (".parquet",), "arrow_files:ParquetSource", ("decimal",),
-        seeks=True,
+        "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "arrow_files:FeatherSource", ("decimal",)
     ),
-    Format(
-        "Feather", rb"ARROW1\0\0", (".feather", ".arrow"), "arrow_files:FeatherSource",
-        ("decimal",), seeks=True,
-    ),
-    Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:read_npy", _ARRAY_KEYS),
-    Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:read_idx", _ARRAY_KEYS),
+    Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:read_npy", _ARRAY_KEYS, streams=True),
+    Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:read_idx", _ARRAY_KEYS, streams=True),
     Format(".npz", None, (".npz",), "npz_mat:read_npz", _BUNDLE_KEYS, member=r".*\.npy"),
-    Format("MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "npz_mat:read_mat", _BUNDLE_KEYS),
-    Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",)),
     Format(
-        "libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm", seeks=True
+        "MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "npz_mat:read_mat", _BUNDLE_KEYS, streams=True
     ),
-    Format(
-        "SPSS", rb"\$FL[23]@", (".sav", ".zsav"), "statistics:read_spss", _SURVEY_KEYS,
-        library="pyreadstat", seeks=True,
-    ),
+    Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",), streams=True),
+    Format("libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm"),
+    Format("SPSS", rb"\$FL[23]@", (".sav", ".zsav"), "statistics:read_spss", _SURVEY_KEYS),
     Format(
         "Stata", rb"<stata_dta>|[h-s][\x01\x02]\x01", (".dta",), "statistics:read_stata",
-        _SURVEY_KEYS, library="pyreadstat", seeks=True,
+        _SURVEY_KEYS,
     ),
-    Format(
-        "SAS", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",), "statistics:read_sas", ("encoding",),
-        library="pyreadstat", seeks=True,
-    ),
+    Format("SAS", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",), "statistics:read_sas", ("encoding",)),
     Format(
         "SAS transport", rb"HEADER RECORD\*{7}LIB", (".xpt",), "statistics:read_sas_transport",
-        ("encoding",), library="pyreadstat", seeks=True,
+        ("encoding",),
     ),
-    Format(
-        "FCS", rb"FCS\d\.\d    ", (".fcs",), "fcs:FcsSource", ("compensate",), library="flowio",
-        seeks=True,
-    ),
+    Format("FCS", rb"FCS\d\.\d    ", (".fcs",), "fcs:FcsSource", ("compensate",)),
     Format(
         "NetCDF", rb"CDF[\x01\x02\x05]|" + _HDF5, (".nc", ".nc4"), "netcdf:read_netcdf",
-        ("variable", "samples", "area_weights"), library="netCDF4", seeks=True,
+        ("variable", "samples", "area_weights"),
     ),
-    Format(
-        "GeoTIFF", rb"II[*+]\0|MM\0[*+]", (), "pixels:SceneSource",
-        library="rasterio", seeks=True,
-    ),
-    Format(  # Pillow would keep only 8 of these bits.
-        "16-bit colour PNG", rb"\x89PNG(?s:.{20})\x10[\x02\x04\x06]", (),
-        "pixels:SceneSource", library="rasterio", seeks=True,
-    ),
-    Format(
-        "PNG or JPEG", rb"\x89PNG|\xff\xd8\xff", (),
-        "pixels:PictureSource", seeks=True,
-    ),
+    Format("GeoTIFF", rb"II[*+]\0|MM\0[*+]", (), "pixels:SceneSource"),
+    # Pillow would keep only 8 of these bits.
+    Format("16-bit colour PNG", rb"\x89PNG(?s:.{20})\x10[\x02\x04\x06]", (), "pixels:SceneSource"),
+    Format("PNG or JPEG", rb"\x89PNG|\xff\xd8\xff", (), "pixels:PictureSource"),
     Format("a Feather file of version 1", rb"FEA1(?s:.{0,99})\0", remedy="save it as version 2"),
     Format("an Arrow stream", rb"\xff{4}(?s:..)\0\0", (".arrows",)),
     Format("a MATLAB v7.3 file", rb"MATLAB 7\.3 MAT", remedy="save it with save(..., '-v7')"),
@@ -181,16 +158,14 @@ def _read(file: DataFile, data: Data, layout: Layout | None) -> tuple[Format, Co
     kind, file = identify(file)
     if kind.reader is None:
         raise InputError(f"{file.name} is {kind.name}, which cannot be read; {kind.remedy}")
-    if kind.library:
-        try:
-            importlib.import_module(kind.library)
-        except ImportError as error:
-            raise InputError(
-                f"{file.name} is in {kind.name} format, which needs {kind.library}; "
-                'install it with: pip install "somcli[formats]"'
-            ) from error
-    reader = pkgutil.resolve_name(f"{__package__}.{kind.reader}")
-    return kind, reader(file.unpacked() if kind.seeks else file, data, layout)
+    try:
+        reader = pkgutil.resolve_name(f"{__package__}.{kind.reader}")
+        return kind, reader(file if kind.streams else file.unpacked(), data, layout)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{file.name} is in {kind.name} format, which needs {error.name}; "
+            'install it with: pip install "somcli[formats]"'
+        ) from error
 
 
 def open_source(

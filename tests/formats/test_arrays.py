@@ -179,3 +179,10 @@ def test_the_axes_of_a_stack_are_told(tmp_path):
     assert "5 samples along its first axis, each of 4 × 3 values" in read(path).notes
     assert "3 samples along its last axis, each of 5 × 4" in read(path, samples="columns").notes
     assert "must be rows or columns" in refusal(path, samples="time")
+
+
+@pytest.mark.parametrize(("shape", "samples"), [((), None), ((3, 0), None), ((0, 3), "columns")])
+def test_samples_with_no_values_are_refused(tmp_path, shape, samples):
+    np.save(path := tmp_path / "a.npy", np.zeros(shape))
+
+    assert "samples by features" in refusal(path, samples=samples)

@@ -142,9 +142,11 @@ def test_without_the_extra_the_message_says_how_to_get_it(
 ):
     path = written(suffix)
     monkeypatch.setitem(sys.modules, library, None)
+    for reader in ("fcs", "netcdf", "statistics"):
+        monkeypatch.delitem(sys.modules, f"somcli.formats.{reader}", raising=False)
     message = refusal(path)
 
-    assert name in message
+    assert f"{name} format, which needs {library};" in message
     assert 'pip install "somcli[formats]"' in message
 
 
