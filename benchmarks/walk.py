@@ -6,6 +6,7 @@
 times leave out starting up. `limits` times whole commands.
 """
 
+import gc
 import io
 import json
 import sys
@@ -148,6 +149,8 @@ def walk(size: dict[str, int]) -> dict[str, tuple[str, float, int]]:
 
 
 def cost(work: Callable[[], object]) -> tuple[float, int]:
+    # A full collection outlasts the quickest jobs, and would fall on one of them by chance.
+    gc.collect()
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
