@@ -51,6 +51,20 @@ def test_verify_follows_data_that_has_moved(run):
     assert som_json("verify", run, "--data", "elsewhere")["same"]
 
 
+def test_verify_moves_the_test_file_too_and_keeps_every_other_setting():
+    Path("old").mkdir()
+    for seed, name in enumerate(("old/fit.csv", "old/held.csv")):
+        write_csv(name, dict(zip("abc", blobs(60, seed=seed)[0].T, strict=True)))
+    settings = {
+        "data.test.path": "old/held.csv",
+        "data.where": {"a": {"min": -99}, "b": {"not": [77]}},
+        "data.transform": [{"apply": "rank", "columns": ["c"]}],
+    }
+    run = train("old/fit.csv", settings)
+
+    assert som_json("verify", run, "--data", shutil.move("old", "new"))["same"]
+
+
 @pytest.mark.parametrize("addition", ["1,2,3,4,setosa\n", "1,2\n"])
 def test_verify_names_changed_data(run, addition):
     Path("mine.csv").write_text(IRIS.read_text() + addition)
