@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from somcli.analysis.columns import Weighed, share_of
 from somcli.analysis.rounding import without_noise
+from somcli.core.compiling import inlined, tight_kernel
 from somcli.core.distances import has_missing
-
-_OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
+from somcli.core.lanes import LANES, absolute, if_below, load, lower, padded, splat, store
 
 
 @dataclass(frozen=True)
@@ -27,33 +27,20 @@ class Moments:
     """This is the total weight of the counted cells. A row of weight 0 is not counted."""
 
     @classmethod
-    @_OVERFLOW_IS_CHECKED_LATER
     def of(cls, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        if weights is not None:
-            rows, weights = rows[weights > 0], weights[weights > 0, None]
-        rows = np.array(rows, np.float64, order="C")  # The layout decides the order of addition.
-        minimum = np.fmin.reduce(rows, axis=0, initial=np.inf)
-        maximum = np.fmax.reduce(rows, axis=0, initial=-np.inf)
-        gaps = np.isnan(rows) if has_missing(rows) else np.zeros((0, rows.shape[1]), bool)
-        count = len(rows) - gaps.sum(axis=0)
-        weight = count if weights is None else (~np.isnan(rows) * weights).sum(axis=0)
+        if weights is None:
+            weights = np.ones(len(rows))
+        else:
+            rows, weights = rows[weights > 0], weights[weights > 0].astype(np.float64)
+        n_columns = rows.shape[1]
+        cells = np.empty(rows.size + LANES)  # The last row's last vector reaches past its end.
+        cells[: rows.size].reshape(rows.shape)[:], cells[rows.size :] = rows, 0
+        fields = np.empty((6, padded(n_columns)))
+        _describe_columns(cells, n_columns, weights, fields)
+        count, *others = fields[:, :n_columns]
+        return cls(count.astype(np.int64), *others)
 
-        def total(cells: np.ndarray) -> np.ndarray:
-            if weights is None:
-                return cells.sum(axis=0)
-            return (cells * weights).sum(axis=0) * share_of(count, weight)
-
-        # From the minimum, so that a constant column's mean is exact and its scatter is 0.
-        mean = np.where(count > 0, minimum, 0)
-        rows -= mean
-        rows[: len(gaps)][gaps] = 0
-        above = total(rows) / np.maximum(count, 1)
-        rows -= above
-        rows[: len(gaps)][gaps] = 0
-        rows *= rows
-        return cls(count, mean + above, total(rows), minimum, maximum, weight)
-
-    @_OVERFLOW_IS_CHECKED_LATER
+    @np.errstate(over="ignore", invalid="ignore")  # Scaling reports an overflow.
     def merged(self, other: Self) -> Self:
         """Combine the moments of two sets of rows, by the update of Chan, Golub and LeVeque."""
         count, weight = self.count + other.count, self.weight + other.weight
@@ -77,6 +64,40 @@ class Moments:
     def total_variance(self) -> float:
         """Return the sum of the columns' variances, with divisor n."""
         return float((self.scatter / np.maximum(self.count, 1)).sum())
+
+
+@tight_kernel
+def _describe_columns(
+    cells: np.ndarray, n_columns: int, weights: np.ndarray, fields: np.ndarray
+) -> None:
+    """Fill in the fields of `Moments`, for sixteen columns at a time. Rows are added in order."""
+    zero, one, width = splat(0, cells), splat(1, cells), fields.shape[1]
+    for first in range(0, n_columns, LANES):
+        count = weight = above = scatter = zero
+        low, high = splat(np.inf, cells), splat(-np.inf, cells)
+        for row in range(len(weights)):
+            x = load(cells, row * n_columns + first)
+            count += _if_observed(x, one)
+            weight += _if_observed(x, splat(weights[row], cells))
+            low, high = lower(x, low), if_below(high, x, x, high)
+        # From the minimum, so that a constant column's mean is exact and its scatter is 0.
+        start, per_weight = _if_observed(low, low), _if_observed(low, count / weight)
+        for row in range(len(weights)):
+            x = load(cells, row * n_columns + first)
+            above += _if_observed(x, (x - start) * splat(weights[row], cells))
+        above = _if_observed(low, above * per_weight / count)
+        for row in range(len(weights)):
+            x = load(cells, row * n_columns + first)
+            gap = x - start - above
+            scatter += _if_observed(x, gap * gap * splat(weights[row], cells))
+        for at, field in enumerate((count, start + above, scatter * per_weight, low, high, weight)):
+            store(fields, at * width + first, field)
+
+
+@inlined
+def _if_observed(cells: Any, values: Any) -> Any:
+    """Return `values` in the lanes where `cells` is finite, and 0 in the others."""
+    return if_below(absolute(cells), splat(np.inf, cells), values, splat(0, cells))
 
 
 QUARTILES = np.linspace(0, 1, 5)

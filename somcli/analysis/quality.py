@@ -1,6 +1,5 @@
 """A map is measured by how faithfully it represents rows, and by the distances along it."""
 
-import heapq
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from somcli.analysis.moments import Moments, count_codes
 from somcli.analysis.rounding import rounded
-from somcli.core.compiling import kernel
+from somcli.core.compiling import tight_kernel
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.search import Found, Search
@@ -37,40 +36,49 @@ def route_costs(pairs: np.ndarray, costs: np.ndarray, grid: Grid, threads: Threa
 
     def routes(start: int) -> np.ndarray:
         part = np.ascontiguousarray(pairs[start : start + _PAIRS_PER_CALL])
-        found = np.empty(len(part))
-        _dijkstra(part, grid.neighbors, costs, np.full(grid.n_units, np.inf), found)
+        found, frontier = np.empty(len(part)), np.empty(grid.n_units, np.intp)
+        _dijkstra(part, grid.neighbors, costs, np.empty(grid.n_units), frontier, found)
         return found
 
     return np.concatenate([[], *threads.map(routes, range(0, len(pairs), _PAIRS_PER_CALL))])
 
 
-@kernel
+@tight_kernel
 def _dijkstra(
     pairs: np.ndarray,
     neighbors: np.ndarray,
     costs: np.ndarray,
     reached: np.ndarray,
+    frontier: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Stop once a path is certain, usually a hop or two out. SciPy's search visits every unit."""
-    source, frontier = NO_UNIT, [(0.0, 0)]
+    """Stop once a path is certain, usually a hop or two out. SciPy's search visits every unit.
+
+    The frontier is only a ring of `size` units, so searching it costs less than compiling a heap.
+    """
+    source, size = NO_UNIT, 0
     for pair in range(len(pairs)):
         if pairs[pair, 0] != source:
             source = pairs[pair, 0]
             for unit in range(len(reached)):
                 reached[unit] = np.inf
-            reached[source], frontier = 0.0, [(0.0, source)]
-        target = pairs[pair, 1]
-        while len(frontier) and frontier[0][0] < reached[target]:
-            so_far, unit = heapq.heappop(frontier)
-            if so_far > reached[unit]:
-                continue
+            reached[source], frontier[0], size = 0.0, source, 1
+        while True:
+            nearest, least = -1, reached[pairs[pair, 1]]
+            for at in range(size):
+                if reached[frontier[at]] < least:
+                    nearest, least = at, reached[frontier[at]]
+            if nearest < 0:
+                break
+            unit, size = frontier[nearest], size - 1
+            frontier[nearest] = frontier[size]
             for slot in range(neighbors.shape[1]):
-                neighbor, cost = neighbors[unit, slot], so_far + costs[unit, slot]
+                neighbor, cost = neighbors[unit, slot], least + costs[unit, slot]
                 if neighbor != NO_UNIT and cost < reached[neighbor]:
+                    if reached[neighbor] == np.inf:
+                        frontier[size], size = neighbor, size + 1
                     reached[neighbor] = cost
-                    heapq.heappush(frontier, (cost, neighbor))
-        found[pair] = reached[target]
+        found[pair] = least
 
 
 Measures = dict[str, float | int | None]
