@@ -17,11 +17,13 @@ import numpy as np
 from somcli.analysis.rounding import round_step, to_step
 from somcli.core.distances import COSINE, Metric, has_missing
 from somcli.core.grid import NO_UNIT, Grid
+from somcli.core.linear import product
 from somcli.core.neighborhoods import smooth
 from somcli.core.search import Found
 
 _MARGIN = 1.5
 _MOST_QUANTILES = 2000
+_PAIRS_AT_ONCE = 2**16
 _MASS = 0.1
 _PULL = 1.5
 """A row pulls its surroundings more than its share, as it also helps to choose them."""
@@ -53,17 +55,10 @@ class Surroundings:
     ) -> Self:
         """Fit to training `rows`, each of which occurs `copies` times among them."""
         units, hits = np.unique(winners, return_counts=True)
-        centres, spreads, mass = np.empty_like(weights), np.empty(len(weights)), _MASS * len(rows)
-        occupied = weights[units]
-        last = np.sort(hits).cumsum().searchsorted(mass)  # No surroundings reach past this rank.
-        for unit in range(len(weights)):
-            keys = metric.keys_between(weights[[unit]], occupied)[0]
-            (close,) = np.nonzero(keys <= np.partition(keys, last)[last])
-            order = close[keys[close].argsort(kind="stable")]
-            taken = np.diff(np.minimum(hits[order].cumsum(), mass), prepend=0) / mass
-            near, taken = occupied[order[taken > 0]], taken[taken > 0]
-            centres[unit] = (taken[:, None] * near).sum(axis=0)
-            spreads[unit] = (taken * metric.between_all(near, centres[[unit]])[:, 0] ** 2).sum()
+        occupied, mass = weights[units], _MASS * len(rows)
+        pieces = np.array_split(weights, len(weights) * len(units) // _PAIRS_AT_ONCE + 1)
+        found = (_surround(piece, occupied, hits, mass, metric) for piece in pieces)
+        centres, spreads = map(np.concatenate, zip(*found, strict=True))
         kept = np.maximum(1 - _PULL * copies / mass, 0.5)
         left_out = metric.to_units(rows, centres, winners) / kept
         usual = float((left_out**2 + spreads[winners]).mean())
@@ -86,6 +81,25 @@ class Surroundings:
         if self.wild_ends is None:
             return np.zeros((len(rows), 1), bool)
         return (rows <= self.wild_ends[0]) | (rows >= self.wild_ends[1])
+
+
+def _surround(
+    weights: np.ndarray, occupied: np.ndarray, hits: np.ndarray, mass: float, metric: Metric
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre and spread of the `mass` rows on the `occupied` units nearest to each."""
+    keys = metric.keys_between(weights, occupied)
+    order = keys.argsort(axis=1)
+    rank = (hits[order].cumsum(axis=1) >= mass).argmax(axis=1, keepdims=True)
+    farthest = np.take_along_axis(keys, np.take_along_axis(order, rank, 1), 1)
+    # Units at exactly that distance share the rest, since a sort may put them in any order.
+    inside, on_edge = hits * (keys < farthest), hits * (keys == farthest)
+    rest = (mass - inside.sum(axis=1, keepdims=True)) / on_edge.sum(axis=1, keepdims=True)
+    shares = (inside + on_edge * rest) / mass
+    centres = product(shares, occupied).astype(weights.dtype)
+    own, near = np.nonzero(shares)
+    pairs = np.column_stack([own, len(centres) + near])
+    distances = metric.between_units(np.vstack([centres, occupied]), pairs)
+    return centres, np.bincount(own, shares[own, near] * distances**2)
 
 
 def _with_blanks(

@@ -27,7 +27,7 @@ CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
 WIDE = np.zeros(1)
 """This array stands for float64 where a kernel names a number type."""
-_PAIRS_AT_ONCE = 2**15
+_PAIRS_AT_ONCE = _FEW_CELLS = 2**15
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -76,6 +76,8 @@ class Metric:
         self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray
     ) -> np.ndarray:
         keys = np.empty(len(at))
+        if rows.size + weights.size <= _FEW_CELLS:  # A small run then compiles for one type only.
+            rows, weights = rows.astype(np.float64), weights.astype(np.float64)
         _paired_keys(rows, at.astype(np.intp), weights, units.astype(np.intp), self.code, keys)
         return keys
 

@@ -52,7 +52,7 @@ def with_scaling(
     else:
         offset, scale = moments.mean, moments.deviation
     if sample is not None and data.scale == "auto":
-        scale = auto_scales(sample, moments)
+        scale = auto_scales(sample, moments, is_level)
     elif sample is not None:
         _, low, median, high, _ = quantiles(sample, QUARTILES)
         offset = np.where(is_level | np.isnan(median), offset, median)
@@ -83,11 +83,11 @@ def with_wild_cells_clipped(
 ) -> tuple[Encoding, Moments, np.ndarray]:
     """Add a step that pulls the cells in. Return also the moments and the sample without them."""
     columns = np.array([cell.column for cell in cells])
-    sample, fields = sample.copy(), np.array(astuple(moments))
-    sample[:, columns] = without_lone_ends(sample[:, columns])
+    sample, fields, is_level = sample.copy(), np.array(astuple(moments)), encoding.is_level[columns]
+    sample[:, columns] = without_lone_ends(sample[:, columns], is_level)
     others = Moments.of(sample[:-2, columns])  # The last two rows only repeat the ends.
     fields[:, columns] = astuple(others)
-    scale = auto_scales(sample[:, columns], others)
+    scale = auto_scales(sample[:, columns], others, is_level)
     # The limits are whole numbers of deviations, so that they give away no row's value.
     below = np.ceil((others.mean - others.minimum) / scale) + _WILD_MARGIN
     above = np.ceil((others.maximum - others.mean) / scale) + _WILD_MARGIN
@@ -220,9 +220,8 @@ def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> 
 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
     """Return an arcsinh step for each column with a long tail that points away from 0."""
-    by_cofactor, sample = defaultdict(list), without_lone_ends(sample)
-    blocks = np.array_split(sample, math.ceil(sample.shape[1] / 32), axis=1)  # Each fits the cache.
-    skewness = np.concatenate(list(map(_skewness, blocks)))
+    by_cofactor, sample = defaultdict(list), without_lone_ends(sample, encoding.is_level)
+    skewness = _skewness(sample)
     for at in np.flatnonzero(~encoding.is_level & (np.abs(skewness) > MOST_SKEWNESS)):
         if cofactor := _cofactor(sample[:, at].astype(np.float64)):
             by_cofactor[cofactor].append(encoding.names[at])
@@ -248,16 +247,10 @@ def _cofactor(values: np.ndarray) -> float | None:
 
 @np.errstate(all="ignore")
 def _skewness(rows: np.ndarray) -> np.ndarray:
-    """Return each column's skewness, or NaN for a column without spread."""
-    missing = np.isnan(rows)
-    count, centred = len(rows) - missing.sum(axis=0), np.array(rows, np.float64, order="C")
-    centred[missing] = 0
-    centred -= centred.sum(axis=0) / count
-    centred[missing] = 0
-    powers = centred * centred
-    variance = powers.sum(axis=0) / count
-    powers *= centred
-    return powers.sum(axis=0) / count / (variance * np.sqrt(variance))
+    """Return each column's skewness, or 0 for a column without spread."""
+    moments = Moments.of(rows)
+    scores = (rows - moments.mean) / np.sqrt(moments.scatter / moments.count)
+    return Moments.of(scores * scores * scores).mean
 
 
 def with_steps(

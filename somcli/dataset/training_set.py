@@ -111,16 +111,20 @@ def fit_encoding(
     steps = data.transform if isinstance(data.transform, tuple) else ()
     scale = data.scale or ("none" if metric == "cosine" else "auto")
     left_to_us = scale == "auto" and not (metric == "cosine" or table.image or table.layout.fields)
+    sample = None
     if data.transform == "auto" or (data.transform is None and left_to_us):
-        steps = steps_for_skew(transformed_sample(dataset, encoding, passes), encoding)
+        sample = transformed_sample(dataset, encoding, passes)
+        steps = steps_for_skew(sample, encoding)
     data = data.model_copy(update={"scale": scale, "transform": steps or "none"})
 
     with naming_places(table):
         encoding, moments = with_steps(encoding, steps, dataset, passes), original
         if steps:
             moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
-        sample, wild, tame = None, [], moments
-        if scale in ("auto", "robust"):
+        wild, tame = [], moments
+        if scale not in ("auto", "robust"):
+            sample = None
+        elif steps or sample is None:
             sample = transformed_sample(dataset, encoding, passes)
         if sample is not None and scale == "auto":
             sample = np.vstack([sample, moments.minimum, moments.maximum])

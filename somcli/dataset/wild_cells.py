@@ -25,11 +25,12 @@ class WildCell:
     column: int
 
 
-def without_lone_ends(sample: np.ndarray) -> np.ndarray:
-    """Return the sample with NaN for each least or greatest value that lies far from the rest."""
+def without_lone_ends(sample: np.ndarray, is_level: np.ndarray) -> np.ndarray:
+    """Return the sample with NaN for each least or greatest number that lies far from the rest."""
     low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
     # A value near the middle of the range shows that neither end is lone.
-    unsure = ~(np.abs(sample[:_GLANCE] - (low + high) / 2) < (high - low) / 8).any(axis=0)
+    is_central = np.abs(sample[:_GLANCE] - (low + high) / 2) < (high - low) / 8
+    unsure = ~is_level & ~is_central.any(axis=0)
     cells, low, high = sample[:, unsure], low[unsure], high[unsure]
     below = np.fmax.reduce(np.where(cells < high, cells, np.nan))
     above = np.fmin.reduce(np.where(cells > low, cells, np.nan))
@@ -42,14 +43,15 @@ def without_lone_ends(sample: np.ndarray) -> np.ndarray:
     return sample
 
 
-def auto_scales(sample: np.ndarray, moments: Moments) -> np.ndarray:
+def auto_scales(sample: np.ndarray, moments: Moments, is_level: np.ndarray) -> np.ndarray:
     """Return each column's deviation, or half its smallest step if that is more.
 
     The two values of a flag thus lie 2 apart, however rare one is. The deviation's divisor is n,
     so that repeating the rows changes nothing.
     """
     scales = np.sqrt(moments.scatter / np.maximum(moments.count, 1))
-    unsure = ~(_smallest_steps(sample[:_GLANCE]) / 2 <= scales)  # More rows only shorten a step.
+    # More rows only shorten a step.
+    unsure = ~is_level & ~(_smallest_steps(sample[:_GLANCE]) / 2 <= scales)
     scales[unsure] = np.fmax(scales[unsure], _smallest_steps(sample[:, unsure]) / 2)
     return scales
 
@@ -63,10 +65,9 @@ def find_wild_cells(
     sample: np.ndarray, dataset: Dataset, encoding: Encoding, passes: Passes
 ) -> list[WildCell]:
     """Return the wild cells of the training rows. `sample` must hold each column's two ends."""
-    tame = without_lone_ends(sample)
-    is_lone = np.isnan(tame) & ~np.isnan(sample)
-    if not len(columns := np.flatnonzero(is_lone.any(axis=0))):
+    if (tame := without_lone_ends(sample, encoding.is_level)) is sample:
         return []
+    columns = np.flatnonzero((np.isnan(tame) & ~np.isnan(sample)).any(axis=0))
     others = Moments.of(tame[:, columns])
     margin = WILD_GAP * (others.maximum - others.minimum)
     encoder = encoding.encoder(dataset, np.dtype(np.float64))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from heapq import nlargest
 from itertools import chain
 from typing import NamedTuple
 
@@ -37,6 +36,7 @@ from somcli.view import Groups, Listing, OddRows, Prediction
 
 _SHOWN = ("source_file", "group", "time")
 _LISTED_SPLITS = (*SCORED_SPLITS, DROPPED)
+_LISTED_COLUMNS = ("id", "unit", "split", "label", "predicted", "outlier", "{}", "predicted_{}")
 MOST_LISTED = 100_000
 MOST_PREDICTIONS = 5_000
 _MOST_ODD_ROWS = 1000
@@ -70,9 +70,9 @@ class Assignments:
         shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
         return {_heading(extra, self.model): extra for extra in shown}
 
-    def blocks(self, also: Collection[str] = ()) -> Iterator[ColumnBlock]:
-        """Yield the columns that apply to these rows, and those named in `also`, by block."""
-        wanted = [column for column in COLUMNS if column.when(self) or column.name in also]
+    def blocks(self, wanted: Sequence["Column"] | None = None) -> Iterator[ColumnBlock]:
+        """Yield the `wanted` columns by block, or else all that apply to these rows."""
+        wanted = wanted or [column for column in COLUMNS if column.when(self)]
         for placement in self.placements:
             for number, results in enumerate(zip(*placement.rows, strict=True)):
                 reasons = self.reasons and next(self.reasons)
@@ -85,15 +85,15 @@ class Assignments:
                         columns[column.name] = cells
                 yield columns
 
-    def sample(self, numbers: Sequence[np.ndarray]) -> dict[str, list]:
-        """Return the cells of the rows with these ascending `numbers` in each placement."""
+    def sample(self, numbers: Sequence[np.ndarray], names: Collection[str]) -> dict[str, pa.Array]:
+        """Return the named columns of the rows with these ascending `numbers` in each placement."""
+        wanted = [column for column in COLUMNS if column.name in names and column.when(self)]
         chosen = chain(*map(Dataset.by_block, self.datasets, numbers))
-        sample: dict[str, list] = defaultdict(list)
-        for columns, rows in zip(self.blocks(("split", "outlier")), chosen, strict=True):
+        parts = defaultdict(list)
+        for columns, rows in zip(self.blocks(wanted), chosen, strict=True):
             for name, cells in columns.items():
-                taken = arrow.as_array(cells.take(rows))
-                sample[name] += arrow.without_dictionary(taken).to_pylist()
-        return dict(sample)
+                parts[name].append(arrow.without_dictionary(arrow.as_array(cells.take(rows))))
+        return {name: pa.concat_arrays(cells) for name, cells in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -279,19 +279,17 @@ COLUMNS = (
 
 def oddest_rows(model: Model, placement: Placement) -> OddRows:
     """Count the training outliers by unit, and name those with the highest scores."""
-    table = Assignments(model, [placement])
-
-    def outliers() -> Iterator[tuple[float, str, int]]:
-        for number, results in enumerate(zip(*placement.rows, strict=True)):
-            placed = RowResults(*results)
-            (odd,) = np.nonzero(placed.outliers & (placement.dataset.splits[number] == TRAIN))
-            ids = _ids(_Rows(table, placement, number, placed, None)).take(odd)
-            names = map(str, arrow.as_array(ids).to_pylist())
-            yield from zip(placed.scores[odd], names, placed.winners[odd], strict=True)
-
-    oddest = nlargest(_MOST_ODD_ROWS, outliers(), key=lambda row: row[0])
-    units = np.array([unit for _, _, unit in oddest], np.int32)
-    return OddRows(placement.totals[TRAIN].outliers, tuple(name for _, name, _ in oddest), units)
+    dataset, numbers, scores = placement.dataset, np.empty(0, np.intp), np.empty(0)
+    for block, outliers in enumerate(placement.rows.outliers):
+        (odd,) = np.nonzero(outliers & (dataset.splits[block] == TRAIN))
+        numbers = np.append(numbers, block * dataset.block_rows + odd)
+        scores = np.append(scores, placement.rows.scores[block][odd])
+        oddest = np.argsort(-scores, kind="stable")[:_MOST_ODD_ROWS]
+        numbers, scores = numbers[oddest], scores[oddest]
+    ids = Assignments(model, [placement]).sample([np.sort(numbers)], ["id"])["id"]
+    names = arrow.as_text(ids.take(numbers.argsort().argsort())).to_pylist()
+    units = dataset.gather(placement.rows.winners, numbers)
+    return OddRows(placement.totals[TRAIN].outliers, tuple(names), units)
 
 
 def choose_listed(placements: Sequence[Placement], seed: int) -> list[np.ndarray]:
@@ -319,19 +317,21 @@ def list_rows(
 ) -> Listing:
     """Take the `listed` rows from the assignments. Their estimates are still exact."""
     table = Assignments(model, placements)
-    cells = table.sample(listed)
-    by_role = {extra.role: cells[heading] for heading, extra in table.extras.items()}
-    estimates = [cells[f"predicted_{target}"] for target in model.targets]
+    cells = table.sample(listed, _LISTED_COLUMNS)
+    estimates = [arrow.to_floats(cells.pop(f"predicted_{target}")) for target in model.targets]
+    units, outliers = cells.pop("unit").to_numpy(), arrow.to_flags(cells.pop("outlier"))
+    texts = {name: arrow.as_text(column).to_pylist() for name, column in cells.items()}
+    by_role = {extra.role: texts[heading] for heading, extra in table.extras.items()}
     listing = Listing(
         total=sum(map(_n_placed, placements)),
         named=table.datasets[0].find("id", "text") is not None,
-        ids=list(map(str, cells["id"])),
-        units=np.array(cells["unit"], placements[0].rows.winners[0].dtype),
-        labels=cells["label"] if table.datasets[0].table.has_labels else None,
-        splits=cells["split"] if set(cells["split"]) != {"train"} else None,
+        ids=texts["id"],
+        units=units,
+        labels=texts["label"] if table.datasets[0].table.has_labels else None,
+        splits=texts["split"] if set(texts.get("split", ())) - {"train"} else None,
         values=None,
-        outliers=np.array(cells["outlier"]),
-        predicted=cells.get("predicted"),
+        outliers=outliers,
+        predicted=texts.get("predicted"),
         groups=indices_in(groups.names, by_role["group"])[:-1] if groups else None,
         estimates=np.column_stack(estimates) if estimates else None,
     )

@@ -17,6 +17,7 @@ from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
+from somcli.core.threads import Threads
 from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.passes import origins_of
 from somcli.dataset.training_set import TrainingSample
@@ -110,10 +111,15 @@ def fit(
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training, learned = inputs.training, trained.learned
 
-    # Much of what follows keeps only one thread busy, so this runs beside it.
-    origins = origins_of(sample.numbers)
-    halves = engine.threads.beside(train_halves, sample.rows, model, origins)
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
+
+    # Growing the trees takes long on one thread, and must not hold up the passes on the others.
+    aside, origins = (
+        Threads() if engine.threads.count > 1 else engine.threads,
+        origins_of(sample.numbers),
+    )
+    halves = aside.beside(train_halves, sample.rows, model, origins)
+    companions = aside.beside(Companions.train, sample.rows, found.winners, model, origins, halves)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     copies, share = count_copies(sample.rows), config.outliers.share
@@ -138,9 +144,6 @@ def fit(
     model = with_classifier(model, training, placed, config.classify, engine)
     model = with_support(model, placed)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
-    companions = engine.threads.beside(
-        Companions.train, sample.rows, found.winners, model, origins, halves
-    )
     plane, with_rows = trained.initializer.plane, config.output.rows
     summary = summarize(
         model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows
