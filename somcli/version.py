@@ -1,9 +1,9 @@
 """A run records these three version numbers."""
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 # Raised when the layout of model.npz or the run folder changes; older ones must still open.
 FORMAT_VERSION = 3
 
 # Raised when the same config and data give other numbers than before.
-ALGORITHM_VERSION = 3
+ALGORITHM_VERSION = 4
