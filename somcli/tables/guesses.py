@@ -1,8 +1,9 @@
 """Guess a column's type and role from its name and first cells, as docs/columns.md states."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse, pairwise, takewhile
 
@@ -17,7 +18,10 @@ from somcli.tables.inputs import Input
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
 _LEVELS_LIKE_MISSING = {"None", "none", "NONE", "Na"}
+WORDS = ("text", "true or false")
+"""A column with one of these descriptions may hold categories."""
 _MOST_LEVELS = 20
+_FEW_WORDS = 5
 _WHOLE = re.compile(r"([0-9]{1,20})([.,]0*)?")
 
 
@@ -30,6 +34,8 @@ class ColumnSample:
     """This many rows were looked at first, counting those with a missing cell."""
     declared_text: bool = False
     """The file says that the cells are categories, though they may be digits."""
+    is_category: bool = False
+    """Reading on has found 2 to 20 repeating words, or exactly two numbers."""
 
     @cached_property
     def distinct(self) -> set[str]:
@@ -119,6 +125,36 @@ def sample_columns(
             break
     declared = {inputs[0].names.names[at] for at in inputs[0].source.declared.text_columns}
     return {name: ColumnSample(cells, n_seen, name in declared) for name, cells in found.items()}
+
+
+def read_on(
+    inputs: Sequence[Input], samples: Mapping[str, ColumnSample], missing: Sequence[str], rows: int
+) -> dict[str, ColumnSample]:
+    """Revise the samples of few values by so many `rows`, as a sorted table starts with few."""
+    most = {name: _MOST_LEVELS if sample.is_text else 2 for name, sample in samples.items()}
+    few = {name: s for name, s in samples.items() if 0 < len(s.distinct) <= most[name]}
+    if not any(sample.is_text and sample.description() in WORDS for sample in few.values()):
+        return {}  # Numbers are features either way.
+    counts: dict[str, Counter[str]] = {name: Counter() for name in few}
+    for cells in _scan(inputs, few):
+        for name in [name for name in cells if len(counts[name]) <= most[name]]:
+            spellings, repeats = arrow.as_text(cells[name][:rows]).value_counts()[:1000].flatten()
+            values = blank_missing(spellings, missing).to_pylist()
+            for value, count in zip(values, repeats.to_pylist(), strict=True):
+                if value and len(counts[name]) <= most[name]:
+                    counts[name][value] += count
+        rows -= max(map(len, cells.values()))
+        if rows <= 0 or all(len(counts[name]) > most[name] for name in few):
+            break
+    for name, sample in few.items():
+        found = counts[name]
+        is_category = 2 <= len(found) <= min(most[name], found.total() // 2)
+        few[name] = replace(sample, is_category=is_category)
+        # A column may begin with a word or two, such as `pending`, and go on in numbers.
+        few_words = sample.is_text and len(sample.distinct) <= _FEW_WORDS
+        if few_words and not sample.declared_text and 2 * sum(map(is_number, found)) > len(found):
+            few[name] = replace(sample, cells=list(found))
+    return few
 
 
 def sample_missing_words(
@@ -215,31 +251,6 @@ def may_be_label(name: str) -> bool:
 def holds_classes(sample: ColumnSample) -> bool:
     few = 0 < len(sample.distinct) <= min(100, len(sample.cells) // 2)
     return few and (sample.is_text or not sample.has_fractions)
-
-
-def find_categories(
-    inputs: Sequence[Input], samples: Mapping[str, ColumnSample], missing: Sequence[str]
-) -> set[str]:
-    """Return the columns of 2 to 20 repeating words, or of exactly two numbers.
-
-    The whole column counts, since the first rows of a sorted table show few of its levels.
-    """
-    most = {name: _MOST_LEVELS if sample.is_text else 2 for name, sample in samples.items()}
-    levels = {name: set(s.distinct) for name, s in samples.items() if len(s.distinct) <= most[name]}
-    if not any(samples[name].is_text for name in levels):
-        return set()  # Numbers are features either way.
-    n_cells = dict.fromkeys(levels, 0)
-    for cells in _scan(inputs, list(levels)):
-        for name in cells.keys() & levels.keys():
-            spellings, counts = arrow.as_text(cells[name]).value_counts().flatten()
-            words = blank_missing(spellings, missing)
-            n_cells[name] += counts.filter(words.is_valid()).to_numpy().sum()
-            levels[name].update(words.drop_null().unique()[: most[name] + 1].to_pylist())
-            if len(levels[name]) > most[name]:
-                del levels[name]
-        if not levels:
-            break
-    return {name for name, found in levels.items() if 2 <= len(found) <= n_cells[name] // 2}
 
 
 def is_continuous(sample: ColumnSample, n_rows: int) -> bool:

@@ -22,6 +22,10 @@ from somcli.tables.roles import new_table, training_table
 from somcli.tables.table import Table
 from somcli.tables.where import chosen_rows
 
+_WITHOUT_ROLES: dict[str, Any] = {"exclude": (), "categorical": ()}
+_WITHOUT_ROLES |= dict.fromkeys(("features", "id", "label", "label_path"))
+"""These settings make way for a layout, when the training data's keys are used on other rows."""
+
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:
     """Open the files of `data.path`, with roles from `data`, or from a trained map's `layout`."""
@@ -62,18 +66,14 @@ def open_test_table(data: Data, table: Table) -> Table | None:
     own = {key: value for key, value in data.test if value is not None}
     if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
         own.setdefault("label_key", None)
-    roles_from_layout = {"features": None, "exclude": (), "categorical": (), "id": None}
     label = data.label if data.test.label_path or data.label == SOURCE_FILE.name else None
-    settings = data.model_copy(
-        update={"label_path": None, "label": label} | roles_from_layout | own
-    )
+    settings = data.model_copy(update=_WITHOUT_ROLES | {"label": label} | own)
     test_table = open_table(settings, table.layout)
-    shared = [
-        file for file in test_table.files[:1] for other in table.files if file.samefile(other)
-    ]
-    if shared and (settings.key, settings.sheet) == (data.key, data.sheet):
+    tested = test_table.files[0]
+    same_part = (settings.key, settings.sheet) == (data.key, data.sheet)
+    if same_part and any(map(tested.samefile, table.files)):
         raise InputError(
-            f"data.test: {shared[0].name} holds the training rows; name another file, or the test "
+            f"data.test: {tested.name} holds the training rows; name another file, or the test "
             "rows' own key or sheet in it"
         )
     if data.drop_labels and table.has_labels and not test_table.has_labels:
@@ -86,10 +86,9 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     extras = [extra for extra in layout.extras if extra.role in ("by", "time")]
     extras += [extra for extra in table.extras if extra.role == "weight"]
     layout = replace(layout, extras=tuple(extras), label_column=None)
-    unused = dict.fromkeys(("features", "id", "label", "label_path"))
     # A pipe can be read again only from its copy.
     files = table.files[:-1] if data.label_path else table.files
-    data = data.model_copy(update=unused | {"exclude": (), "categorical": (), "path": files})
+    data = data.model_copy(update=_WITHOUT_ROLES | {"path": files})
     if files:
         return open_table(data, layout)
     chosen = [part.source for part in table.parts]
@@ -165,9 +164,8 @@ def with_roles(data: Data, table: Table) -> Data:
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:
     """Read (units, names) weights from a table such as weights.csv, matching columns by name."""
-    table = open_table(
-        Data(path=(path,), missing=()), Layout(features=tuple(names), columns=tuple(names))
-    )
+    layout = Layout(features=tuple(names), columns=tuple(names))
+    table = open_table(Data(path=(path,), missing=()), layout)
     weights = np.concatenate([chunk.values for chunk in table.chunks()], dtype=np.float64)
     if np.isnan(weights).any():
         unit, feature = np.argwhere(np.isnan(weights))[0]

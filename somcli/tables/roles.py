@@ -1,5 +1,6 @@
 """Deciding what each column is for, in the training data and in new data for a map."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -20,7 +21,8 @@ from somcli.tables.table import Table
 from somcli.tables.where import first_month
 
 Samples = Mapping[str, ColumnSample]
-_FEW_WORDS = 5
+_ROWS_TO_CONFIRM = 100_000
+"""So many rows confirm that a column holds text, where that is all there is to find out."""
 
 
 def _names_at(file: Input, columns: Iterable[int | None]) -> list[str]:
@@ -70,16 +72,23 @@ def _sample(inputs: Sequence[Input], data: Data, roles: Roles, undecided: list[s
     for name in samples.keys() & typed.difference(roles["target"]):
         if not samples[name].cells:
             samples[name] = guesses.sample_missing_words(inputs, name, data.markers)
-    return samples
+    doubtful = typed.union(undecided if data.features is None else ())
+    doubtful -= {*roles["categorical"], *roles["ordered"], *roles["group"], *roles["by"]}
+    doubts, rows = {name: samples[name] for name in samples if name in doubtful}, sys.maxsize
+    if data.features is not None or data.describe:  # Then no categories are looked for.
+        doubts, rows = {name: s for name, s in doubts.items() if s.is_text}, _ROWS_TO_CONFIRM
+    return samples | guesses.read_on(inputs, doubts, data.markers, rows)
 
 
-def _sample_labels(inputs: Sequence[Input], data: Data, roles: Roles, names: list[str]) -> Samples:
-    """Sample the label, or those of `names` that look like one. A wide table cuts no sample."""
-    if inputs[0].names.spelt_out(roles["label"]) or data.features is not None:
-        return sample_columns(inputs, roles["label"], ())
-    named = sample_columns(inputs, list(filter(guesses.may_be_label, names)), ())
-    classes = {name: sample for name, sample in named.items() if guesses.holds_classes(sample)}
-    return sample_columns(inputs, roles["label"], ()) | classes
+def _sample_labels(inputs: Sequence[Input], data: Data, roles: Roles) -> Samples:
+    """Sample the label, or columns that look like one, apart, so a wide table cuts no sample."""
+    given = sample_columns(inputs, roles["label"], ())
+    if inputs[0].names.spelt_out(given) or data.features is not None:
+        return given
+    named = filter(guesses.may_be_label, inputs[0].names.names)
+    free = [name for name in named if not any(name in columns for columns in roles.values())]
+    samples = sample_columns(inputs, free, ())
+    return given | {name: samples[name] for name in free if guesses.holds_classes(samples[name])}
 
 
 def _reasons_to_leave(first: Source, undecided: Sequence[str], samples: Samples) -> dict[str, str]:
@@ -93,28 +102,25 @@ def _reasons_to_leave(first: Source, undecided: Sequence[str], samples: Samples)
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _place_categories(
-    inputs: Sequence[Input], data: Data, roles: Roles, unlisted: Samples, words: set[str]
-) -> None:
+def _place_categories(roles: Roles, unlisted: Samples, reasons: Mapping[str, str]) -> None:
     """Make the categories features if they are at least half of the columns, or describe them."""
-    features, found = set(roles["features"]), set()
-    if not data.describe:
-        candidates = (words | features).difference(roles["id"])
-        samples = {name: sample for name, sample in unlisted.items() if name in candidates}
-        found = guesses.find_categories(inputs, samples, data.markers)
-    categories = found | features & {*roles["categorical"], *roles["ordered"]}
-    if len(categories) >= len(features - categories):
-        features |= found
+    features = set(roles["features"])
+    found = [name for name in unlisted if unlisted[name].is_category and name not in roles["id"]]
+    words = [name for name in found if reasons.get(name) in guesses.WORDS]
+    categories = features.intersection(found + roles["categorical"] + roles["ordered"])
+    if len(categories) + len(words) >= len(features - categories):
+        roles["features"] += words
     else:
-        roles["describe"] += [name for name in unlisted if name in found and name in words]
-    roles["features"] = [name for name in inputs[0].names.names if name in features]
+        roles["describe"] = words
 
 
-def _check_classes(labels: ColumnSample, place: str, remedy: str, inputs: Sequence[Input]) -> None:
+def _check_classes(labels: ColumnSample, place: str, inputs: Sequence[Input]) -> None:
     if guesses.is_continuous(labels, sum(file.source.estimated_rows for file in inputs)):
         raise InputError(
             f"{place}: the labels are {len(labels.distinct):,} or more different numbers, too many "
-            f"for classes; to predict such numbers, {remedy}"
+            "for classes; to predict such numbers, name their column of the table under "
+            "data.target in place of data.label (if each number is a class, list that column "
+            "under data.categorical too)"
         )
 
 
@@ -198,35 +204,28 @@ def _note_doubts(first: Source, name: str, sample: ColumnSample) -> None:
         first.note(f"{name!r} is used as a feature; to predict it instead, set data.target")
 
 
-def _few_words(data: Data, roles: Roles, text: Samples) -> list[str]:
-    """Return the text columns that would be misread if they went on in numbers."""
-    matter = set(text) if data.features is None else {*roles["features"], *roles["describe"]}
-    matter -= {*roles["categorical"], *roles["ordered"], *roles["group"], *roles["by"]}
-    few = [name for name in text if name in matter and len(text[name].distinct) <= _FEW_WORDS]
-    return [name for name in few if not text[name].declared_text]
-
-
 def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelColumn]) -> Table:
     """Decide each column's role. `apart` has any columns of labels outside the inputs."""
     first, names, _ = inputs[0]
     # The config decides first, then the file's own marks, then the columns' names and cells.
     roles = _stated_roles(inputs, data, labels_apart=bool(apart))
-    settled = set().union(*roles.values())
+    classes = _sample_labels(inputs, data, roles)
+    roles["label"] = [] if apart else list(classes)[:1]
+    settled = set(classes).union(*roles.values())
     undecided = [name for name in first.names if name not in settled]
     samples = _sample(inputs, data, roles, undecided)
     unlisted = {name: samples[name] for name in undecided if name in samples}
     roles["id"] = roles["id"] or as_list(guesses.find_id(unlisted, first.names[0]))
-    classes = _sample_labels(inputs, data, roles, undecided)
-    roles["label"] = [] if apart else list(classes)[:1]
 
     reasons = _reasons_to_leave(first, undecided, samples)
-    reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
     if data.features is None:
         roles["features"] += set(undecided).difference(reasons, roles["id"])
-        words = {name for name in reasons if reasons[name] in ("text", "true or false")}
-        _place_categories(inputs, data, roles, unlisted, words)
+        if not data.describe:
+            _place_categories(roles, unlisted, reasons)
+        roles["features"] = _names_at(inputs[0], sorted(names.spelt_out(roles["features"])))
     else:
         reasons = dict.fromkeys(undecided, "not under data.features") | reasons
+    reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
     reasons |= dict.fromkeys(roles["exclude"], "under data.exclude")
     unused = set(reasons).difference(*(roles[r] for r in ("id", "label", "features", "describe")))
     left_out = {name: reasons[name] for name in first.names if name in unused}
@@ -245,23 +244,18 @@ def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelCol
     labels = None
     if apart:
         labels = sample_column(*apart[0])
-        remedy = "make them a column of the table, and name it under data.target"
-        _check_classes(labels, apart[0][0].name, remedy, inputs)
+        _check_classes(labels, apart[0][0].name, inputs)
     for name in roles["label"]:
         labels = classes[name]
-        remedy = (
-            "name the column under data.target in place of data.label (if each number is a "
-            "class, list it under data.categorical too)"
-        )
         if name not in roles["categorical"]:
-            _check_classes(labels, f"{first.name}, column {name!r}", remedy, inputs)
+            _check_classes(labels, f"{first.name}, column {name!r}", inputs)
     text = {name: sample for name, sample in samples.items() if sample.is_text}
     layout, parts = _layout(inputs, data, roles, text, labels), []
     for file in inputs:
         parts.append(part := Part(file, layout, data, first.name))
         if part.dates and layout.day_first is None:  # The first dates to show it settle it for all.
             layout = replace(layout, day_first=part.dates.day_first)
-    return Table(layout, parts, data, left_out, _few_words(data, roles, text))
+    return Table(layout, parts, data, left_out)
 
 
 def _extras_to_read(inputs: Sequence[Input], layout: Layout) -> list[Extra]:

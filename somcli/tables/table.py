@@ -13,9 +13,10 @@ from somcli.errors import InputError
 from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import LABEL, SOURCE_FILE, Layout
 from somcli.formats.numbers import plain_values
+from somcli.formats.source import Cells
 from somcli.number_text import counted
-from somcli.tables import checks
 from somcli.tables.label_files import SeparateLabels
+from somcli.tables.missing_codes import missing_codes_refused
 from somcli.tables.parts import Chunk, Levels, Part
 
 
@@ -27,18 +28,11 @@ class Table:
     separate_labels: SeparateLabels | None = None
 
     def __init__(
-        self,
-        layout: Layout,
-        parts: Sequence[Part],
-        data: Data,
-        left_out: dict[str, str],
-        few_words: Sequence[str] = (),
+        self, layout: Layout, parts: list[Part], data: Data, left_out: dict[str, str]
     ) -> None:
         self.layout, self.parts, self.markers = layout, parts, data.markers
         self.left_out = left_out
         """Each unused column has a reason here, which quotes none of its cells."""
-        self._few_words = few_words
-        """These columns were taken for text on the strength of only a few different words."""
         self._checks_missing_codes = data.missing is None
         sources = [part.source for part in parts]
         self.name = sources[0].name + (" with the other files" if sources[1:] else "")
@@ -106,24 +100,21 @@ class Table:
         levels: Mapping[str, Sequence[str]] | None = None,
     ) -> Iterator[Chunk]:
         """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices."""
-        whole = (start, stop) == (0, None)  # Only a read of all the rows can judge whole columns.
-        blocks = self._blocks(start, threads)
-        if whole:
-            blocks = checks.late_numbers_refused(blocks, self._few_words, self.markers)
         known = {name: tuple((levels or {}).get(name, ())) for name in self.layout.categorical}
-        chunks = self._converted(blocks, start, stop, known)
-        if whole and self._checks_missing_codes:
-            chunks = checks.missing_codes_refused(chunks, self.layout, self.name)
+        chunks = self._converted(start, stop, threads, known)
+        # Only a read of all the rows can judge whole columns.
+        if self._checks_missing_codes and (start, stop) == (0, None):
+            chunks = missing_codes_refused(chunks, self.layout, self.name)
         if self.separate_labels:
             chunks = self.separate_labels.added_to(chunks, start, to_the_end=stop is None)
         return chunks
 
     def _converted(
-        self, blocks: checks.Blocks, start: int, stop: int | None, levels: Levels
+        self, start: int, stop: int | None, threads: int, levels: Levels
     ) -> Iterator[Chunk]:
         if stop is not None and stop <= start:
             return
-        for part, block, first in blocks:
+        for part, block, first in self._blocks(start, threads):
             values, levels = part.values(block, self.dtype, levels)
             last = block.n_rows if stop is None else min(block.n_rows, stop - first)
             chunk = Chunk(values, part.read_extras(block, self.extras), levels)
@@ -146,15 +137,14 @@ class Table:
             start, stop, before = start - count, stop - count, before + len(source.chosen)
         return np.concatenate(found) if found else np.arange(start, stop) + 1
 
-    def _blocks(self, start: int, threads: int = 1) -> checks.Blocks:
+    def _blocks(self, start: int, threads: int = 1) -> Iterator[tuple[Part, Cells, int]]:
         """Yield each block that reaches past row `start`, with the index of its first row."""
         offset = 0
         for number, part in enumerate(self.parts):
             count, numeric = self._counts[number], part.number_columns
             if count is None or offset + count > start:
                 count, skipped = 0, max(0, start - offset)
-                words = part.names.spelt_out(self._few_words)
-                columns = sorted(numeric.union(part.text_columns, words))
+                columns = sorted(numeric | part.text_columns)
                 with part.file.explaining():
                     for block in part.source.parsed_blocks(columns, skipped, numeric, threads):
                         count = block.start + block.n_rows

@@ -91,6 +91,7 @@ class TestCodes:
 
         assert "line 2, column 'score': 'pending' is not a number" in refusal(path)
         assert "'pending' is not a number" in refusal(path, features=["score"])
+        assert "'pending' is not a number" in refusal(path, describe=["score"])
         assert read(path, missing="pending").rows[-1][0] == 595
         assert read(path, exclude="score").features == ["a"]
         words = read(table({"state": ["open"] * 1100 + ["shut", "0"]}))

@@ -137,6 +137,14 @@ def test_mistakes_are_named(where, message):
         values(open_table(settings(where, path="t.csv", features=["x"])))
 
 
+def test_a_range_of_months_may_run_across_new_year():
+    rows = frame().dropna(subset="when")
+    where = "{time.month: {min: 11, max: 2, not: 1}, time.year: 2017}"
+    opened = table_from_memory(rows, settings(where, features=["n"], time="when"))
+    wanted = rows.when.dt.strftime("%Y-%m").isin(["2016-11", "2016-12", "2017-02"])
+    assert values(opened) == rows.n[wanted].tolist()
+
+
 def test_no_row_left_is_status_2():
     frame().to_csv("t.csv", index=False)
     assert "data.where.age" in refusal("train", write_config("t.csv", {"data.where.age.min": 99}))

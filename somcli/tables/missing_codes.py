@@ -1,22 +1,17 @@
-"""Checks that need a whole column. Each passes the rows on while they are read."""
+"""Refuse numbers such as -9999, which probably stand for a missing value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Layout
-from somcli.formats.numbers import blank_missing, is_number
-from somcli.formats.source import Cells
 from somcli.tables.labels import MISSING_CODES
-from somcli.tables.parts import Chunk, Part
+from somcli.tables.parts import Chunk
 
-Blocks = Iterator[tuple[Part, Cells, int]]
-"""Each block of cells comes with its file, and with the index of its first row in the table."""
 _ENOUGH_ROWS = 10
 _BATCH_ROWS = 64
-_CELLS_TO_JUDGE = 30
 
 
 def _extremes(values: np.ndarray) -> np.ndarray:
@@ -52,7 +47,7 @@ def _is_far(code: float, low: float, high: float, n_rows: int) -> bool:
 
 
 def missing_codes_refused(chunks: Iterator[Chunk], layout: Layout, place: str) -> Iterator[Chunk]:
-    """Refuse a number such as -9999 that lies far from the other values of its column."""
+    """Pass the chunks on, and then refuse a code that lies far from the rest of its column."""
     extras = [extra for extra in layout.extras if extra.kind == "number" and extra.role != "time"]
     names, width = [*layout.features, *(extra.name for extra in extras)], len(layout.features)
     n_rows, ranges = 0, np.full((2, len(names)), np.nan)
@@ -81,35 +76,3 @@ def missing_codes_refused(chunks: Iterator[Chunk], layout: Layout, place: str) -
             f"for a missing value would; set data.missing to [{listed}] if it is one, or to [] if "
             "it is real"
         )
-
-
-def late_numbers_refused(blocks: Blocks, names: Sequence[str], markers: Sequence[str]) -> Blocks:
-    """Refuse a column that began with a word or two, such as `pending`, and goes on in numbers."""
-    distinct: dict[str, list[str]] = {name: [] for name in names}
-    refusals: dict[str, InputError] = {}
-
-    def judge(name: str) -> None:
-        seen = distinct.pop(name)[:_CELLS_TO_JUDGE]
-        if 2 * sum(map(is_number, seen)) > len(seen):
-            raise refusals[name]
-
-    for part, block, first in blocks:
-        for name, seen in list(distinct.items()):
-            if (column := part.names.find(name)) is None:
-                continue
-            cells = arrow.as_text(block.column(column))
-            spellings = cells.unique()
-            words = blank_missing(spellings, markers).to_pylist()
-            if not seen and (word := next(filter(None, words), None)):
-                row = cells.index(spellings[words.index(word)]).as_py()
-                complaint = (
-                    f"{word[:60]!r} is not a number, though later cells are; correct it, or list "
-                    "it under data.missing (data.exclude leaves out the whole column)"
-                )
-                refusals[name] = part.file.cell_error(block, row, column, complaint)
-            distinct[name] = list(dict.fromkeys([*seen, *filter(None, words)]))
-            if len(distinct[name]) >= _CELLS_TO_JUDGE:
-                judge(name)
-        yield part, block, first
-    for name in list(distinct):
-        judge(name)
