@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.arrays import StoredArray, array_table, label_vector
+from somcli.formats.arrays import Bundle, StoredArray, array_table, label_vector
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
-from somcli.formats.npz_mat import Bundle
 from somcli.formats.source import Source, marks_to_follow
 from somcli.formats.text.csv import TextSource
 
@@ -64,9 +63,9 @@ FORMATS = (
     ),
     Format(".npy", rb"\x93NUMPY", (".npy",), "arrays:read_npy", _ARRAY_KEYS, streams=True),
     Format("IDX", rb"\0\0[\x08\x09\x0b-\x0e]", (), "arrays:read_idx", _ARRAY_KEYS, streams=True),
-    Format(".npz", None, (".npz",), "npz_mat:read_npz", _BUNDLE_KEYS, member=r".*\.npy"),
+    Format(".npz", None, (".npz",), "arrays:read_npz", _BUNDLE_KEYS, member=r".*\.npy"),
     Format(
-        "MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "npz_mat:read_mat", _BUNDLE_KEYS, streams=True
+        "MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "arrays:read_mat", _BUNDLE_KEYS, streams=True
     ),
     Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",), streams=True),
     Format("libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm"),
