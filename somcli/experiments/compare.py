@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 from os import PathLike
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from somcli.analysis.classification import adjusted_rand_index, pair_counts
 from somcli.analysis.requirements import flat_measures
@@ -20,9 +21,6 @@ from somcli.listener import SILENT, Listener
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
 from somcli.types import FilePath
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Line = dict[str, Any]
 
@@ -48,10 +46,8 @@ class Comparison:
         return lines
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """This frame has a line per run, as `som compare --csv` prints."""
-        import pandas as pd
-
         return pd.DataFrame(self.lines)
 
     def write_csv(self, stream: BinaryIO) -> None:

@@ -5,16 +5,17 @@ import math
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from multiprocessing import active_children, connection, get_context, parent_process
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from somcli.analysis.requirements import flat_measures
 from somcli.api import check_figures
@@ -34,87 +35,37 @@ from somcli.runs.stored import StoredRun, read_json, read_settings
 from somcli.runs.train import Trainer
 from somcli.types import FilePath, Settings
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _MEMORY_PER_JOB = 1_000_000_000
 MAX_RUNS = 10_000
 DEFAULT_VALIDATION = 0.2
 _NOT_SWEPT = ("sweep", "name", "output.dir", "compute")
 
 
-@dataclass(frozen=True)
-class SweepPlan:
-    path: Path
-    tree: dict[str, Any]
-    """This is the config without its `sweep:` section."""
-    combinations: list[dict[str, Any]]
-    configs: list[Config]
+class _NoteKeeper(Listener):
+    notes: tuple[str, ...] = ()
 
-    @classmethod
-    def load(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
-        """Read a config and expand its sweep. A key that `overrides` sets is not swept."""
-        tree = with_overrides(read_settings(path), overrides)
-        swept = tree.pop("sweep", None)
-        if not swept or not isinstance(swept, dict):
-            raise InputError(f"{path} has nothing to sweep; add, say, sweep: {{seed: [0, 1, 2]}}")
-        keys = [key for section in swept.items() for key in flattened(dict([section]))]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise InputError(f"{path}: sweep: {repeated[0]} is set twice; keep one")
-        fixed = {k: v for k, v in flattened(overrides).items() if not k.startswith("sweep")}
-        swept = {key: values for key, values in flattened(swept).items() if key not in fixed}
-        for key, values in swept.items():
-            if any(key == other or key.startswith(f"{other}.") for other in _NOT_SWEPT):
-                raise InputError(f"{path}: sweep: {key} never changes a result; remove it")
-            if not isinstance(values, list) or not values:
-                raise InputError(
-                    f"{path}: sweep: {key} is {values}, but should be a list of values"
-                )
-            if len({repr(value) for value in values}) < len(values):
-                raise InputError(f"{path}: sweep: {key} lists a value twice; keep one")
-        if (count := math.prod(map(len, swept.values()))) > MAX_RUNS:
-            raise InputError(
-                f"{path}: the sweep has {count:,} runs, past the limit of {MAX_RUNS:,}; "
-                "list fewer values"
-            )
-        combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
-        if clashes := [key for values in combinations for key in flattened(values) if key in fixed]:
-            raise InputError(
-                f"{loading.overrides_name()} {clashes[0]} clashes with a section under sweep: in "
-                f"{path}; keep one"
-            )
-        configs = [_with_validation(_config(path, tree, values)) for values in combinations]
-        return cls(path, tree, combinations, configs)
-
-    def digest(self, folder: Path) -> str:
-        """Return a hash of the planned runs that does not depend on the working directory."""
-        portable = (config.model_copy(update={"compute": Compute()}) for config in self.configs)
-        texts = (config_text(config, folder) for config in portable)
-        return hashlib.sha256("".join(texts).encode()).hexdigest()
+    def note(self, text: str) -> None:
+        self.notes += (text,)
 
 
-def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
-    place = f"{path}, sweep with {describe(values)}"
-    config = loading.validate(with_overrides(tree, values), place)
-    check_figures(config, str(path))
-    return loading.with_data(config, place)
+@dataclass
+class Trial:
+    """A trial is one run of a sweep. Its `status` is 0, or the exit status of its failure."""
 
-
-def _with_validation(config: Config) -> Config:
-    if config.data.validation == 0:
-        raise InputError("a sweep chooses on validation rows; set data.validation above 0")
-    share = config.data.validation or DEFAULT_VALIDATION
-    return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """An outcome says how one run ended. Its `status` is 0, or a command's exit status."""
-
+    values: dict[str, Any]
+    config: Config
     path: Path
     status: int = 0
     error: str = ""
     notes: tuple[str, ...] = ()
+
+    def trained(self, threads: int) -> Self:
+        try:
+            Trainer(threads, keeper := _NoteKeeper()).train_or_resume(self.config, self.path)
+        except Exception as error:
+            status = error.status if isinstance(error, SomError) else RunError.status
+            return replace(self, status=status, error=str(error) or type(error).__name__)
+        return replace(self, notes=keeper.notes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +75,7 @@ class Sweep:
     path: Path
     lines: list[Line]
     """Each run has a line with its folder's name, swept values, state and measures."""
-    failures: list[Outcome]
+    failures: list[Trial]
     candidates: list[Candidate]
     recommended: dict[str, Candidate]
     """Each is listed under the name of the config that was written for it, such as best.yaml."""
@@ -135,10 +86,8 @@ class Sweep:
         return f"Sweep({str(self.path)!r}, runs={len(self.lines)}, recommended={chosen})"
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """This frame has a line per run, as summary.csv has."""
-        import pandas as pd
-
         return pd.DataFrame(self.lines)
 
 
@@ -167,43 +116,94 @@ def sweep(
     >>> swept = sweep("configs/iris.yaml", {"sweep.grid.rows": [3, 5, 8]})
     >>> best = train(swept.path / "best.yaml")
     """
-    plan = SweepPlan.load(Path(config), settings or {})
-    first = plan.configs[0]
-    out = Path(out or next_numbered(first.output.dir / f"{first.name}-sweep"))
+    path = Path(config)
+    tree = with_overrides(read_settings(path), settings or {})
+    combinations = _combinations(tree.pop("sweep", None), settings or {}, path)
+    configs = [_with_validation(_config(path, tree, values)) for values in combinations]
+    out = Path(out or next_numbered(configs[0].output.dir / f"{configs[0].name}-sweep"))
     if not (out / SWEEP_RECORD).exists():
         check_unused(out)
     out.mkdir(parents=True, exist_ok=True)
+    paths = (out / f"{number + 1:03}" for number in range(len(configs)))
+    trials = list(map(Trial, combinations, configs, paths))
     with locked(out, wait=False):
-        paths = [out / f"{number:03}" for number in range(1, len(plan.configs) + 1)]
-        _begin_or_check(out, plan, paths)
+        _begin_or_check(out, trials)
         try:
-            failures = _train(plan, paths, jobs, listener)
+            failures = _train(trials, jobs, listener)
         except KeyboardInterrupt:
             again = cli_or_python(f"--out {shell_quoted(out)}", f"out={str(out)!r}")
             listener.note(f"interrupted; to finish the sweep, repeat it with {again}")
             raise
-        lines, candidates = _summarize(plan, paths, failures)
+        lines, candidates = _summarize(trials, failures)
         write_table(out / "summary.csv", text_columns(lines))
         if not candidates and not failures:
             raise InputError("no run had a validation row to choose by; raise data.validation")
-        recommended = _write_recommendations(plan, candidates, out)
-    for name, candidate in recommended.items():
-        if edges := at_the_edge(candidate, candidates):
-            listener.note(
-                f"{name} is at the edge of the range, so a better choice may lie beyond it: "
-                + "; ".join(edges)
-            )
+        recommended = {}
+        for number, best in enumerate(recommend(candidates), 1):
+            name = "best.yaml" if number == 1 else f"best-{number}.yaml"
+            recommended[name] = best
+            write_text(out / name, config_text(_config(path, tree, best.values), out))
+            if edges := at_the_edge(best, candidates):
+                advice = "is at the edge of the range, so a better choice may lie beyond it"
+                listener.note(f"{name} {advice}: {'; '.join(edges)}")
+        if recommended:
+            _draw_tradeoff(candidates, recommended["best.yaml"], configs[0].name, out)
     return Sweep(out, lines, failures, candidates, recommended)
 
 
-def _begin_or_check(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
+def _combinations(swept: Any, overrides: Settings, path: Path) -> list[dict[str, Any]]:
+    """Check and expand a config's `sweep:` section. A key that `overrides` sets is not swept."""
+    if not swept or not isinstance(swept, dict):
+        raise InputError(f"{path} has nothing to sweep; add, say, sweep: {{seed: [0, 1, 2]}}")
+    keys = [key for section in swept.items() for key in flattened(dict([section]))]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"{path}: sweep: {repeated[0]} is set twice; keep one")
+    fixed = {key for key in flattened(overrides) if not key.startswith("sweep")}
+    swept = {key: values for key, values in flattened(swept).items() if key not in fixed}
+    for key, values in swept.items():
+        if any(key == other or key.startswith(f"{other}.") for other in _NOT_SWEPT):
+            raise InputError(f"{path}: sweep: {key} never changes a result; remove it")
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{path}: sweep: {key} is {values}, but should be a list of values")
+        if len({repr(value) for value in values}) < len(values):
+            raise InputError(f"{path}: sweep: {key} lists a value twice; keep one")
+    if (count := math.prod(map(len, swept.values()))) > MAX_RUNS:
+        raise InputError(
+            f"{path}: the sweep has {count:,} runs, past the limit of {MAX_RUNS:,}; "
+            "list fewer values"
+        )
+    combinations = [dict(zip(swept, each, strict=True)) for each in product(*swept.values())]
+    if clashes := [key for values in combinations for key in flattened(values) if key in fixed]:
+        given = f"{loading.overrides_name()} {clashes[0]}"
+        raise InputError(f"{given} clashes with a section under sweep: in {path}; keep one")
+    return combinations
+
+
+def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
+    place = f"{path}, sweep with {describe(values)}"
+    config = loading.validate(with_overrides(tree, values), place)
+    check_figures(config, str(path))
+    return loading.with_data(config, place)
+
+
+def _with_validation(config: Config) -> Config:
+    if config.data.validation == 0:
+        raise InputError("a sweep chooses on validation rows; set data.validation above 0")
+    share = config.data.validation or DEFAULT_VALIDATION
+    return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})
+
+
+def _begin_or_check(out: Path, trials: list[Trial]) -> None:
     """Record a new sweep's plan, or check that a begun one has the same plan and data."""
+    # The digest depends on neither the machine nor the working directory.
+    configs = (trial.config.model_copy(update={"compute": Compute()}) for trial in trials)
+    plan = hashlib.sha256("".join(config_text(c, out) for c in configs).encode()).hexdigest()
     remedy = f"give {cli_or_python('--out', 'out=')} a new folder"
     if not (out / SWEEP_RECORD).exists():
-        write_json(out / SWEEP_RECORD, {"plan": plan.digest(out), "runs": len(paths)})
-    elif read_json(out / SWEEP_RECORD).get("plan") != plan.digest(out):
+        write_json(out / SWEEP_RECORD, {"plan": plan, "runs": len(trials)})
+    elif read_json(out / SWEEP_RECORD).get("plan") != plan:
         raise InputError(f"{out} holds a sweep with other settings; {remedy}")
-    finished = filter(lambda run: run.is_finished, map(StoredRun, paths))
+    finished = filter(lambda run: run.is_finished, (StoredRun(trial.path) for trial in trials))
     for run in {run.record.data: run for run in finished}.values():
         files = provenance.files_at(run.path / file.path for file in run.record.data)
         if difference := provenance.changed_data(run, provenance.fingerprints(files, run.path)):
@@ -213,122 +213,53 @@ def _begin_or_check(out: Path, plan: SweepPlan, paths: list[Path]) -> None:
             )
 
 
-def _train(
-    plan: SweepPlan, paths: list[Path], jobs: int | None, listener: Listener
-) -> list[Outcome]:
+def _train(trials: list[Trial], jobs: int | None, listener: Listener) -> list[Trial]:
     """Train the runs that are not finished, and return those that failed."""
-    finished = {path for path in paths if StoredRun(path).is_finished}
-    left = [(c, path) for c, path in zip(plan.configs, paths, strict=True) if path not in finished]
-    if finished:
-        listener.note(f"{len(finished):,} of {len(paths):,} runs are already finished")
-    memory = memory_limit(plan.configs[0].compute)
-    room = max(memory // _MEMORY_PER_JOB, 1)
+    left = [trial for trial in trials if not StoredRun(trial.path).is_finished]
+    if finished := len(trials) - len(left):
+        listener.note(f"{finished:,} of {len(trials):,} runs are already finished")
+    compute = trials[0].config.compute
+    room = max((memory := memory_limit(compute)) // _MEMORY_PER_JOB, 1)
     if jobs and jobs > room:
         listener.note(f"compute.memory has room for {room} of {jobs} jobs, at 1 GB each")
     jobs = max(min(jobs or machine_threads(), room, len(left)), 1)
     if jobs > 1:
-        left = [(_with_memory(config, memory // jobs), path) for config, path in left]
-    failures, notes = [], set()
+        compute = compute.model_copy(update={"memory": f"{memory // jobs // 10**6}MB"})
+        for trial in left:
+            trial.config = trial.config.model_copy(update={"compute": compute})
+    failures, noted = [], set()
     with listener.task("Sweeping", len(left)) as advance:
-        for outcome in train_all(left, jobs, max(machine_threads() // jobs, 1)):
-            if outcome.status:
-                failures.append(outcome)
-                listener.note(f"{outcome.path} failed: {outcome.error}")
-            for note in [note for note in outcome.notes if note not in notes]:
-                notes.add(note)
+        for trial in _train_all(left, jobs, max(machine_threads() // jobs, 1)):
+            if trial.status:
+                failures.append(trial)
+                listener.note(f"{trial.path} failed: {trial.error}")
+            for note in [note for note in trial.notes if note not in noted]:
+                noted.add(note)
                 listener.note(note)
             advance(1)
     return failures
 
 
-def _with_memory(config: Config, n_bytes: int) -> Config:
-    compute = config.compute.model_copy(update={"memory": f"{n_bytes // 10**6}MB"})
-    return config.model_copy(update={"compute": compute})
-
-
-def _summarize(
-    plan: SweepPlan, paths: list[Path], failures: list[Outcome]
-) -> tuple[list[Line], list[Candidate]]:
-    """Return the lines of summary.csv, and the finished runs gathered into candidates."""
-    # Runs that differ only in a seed are averaged. With a test share, one split's validation rows
-    # are another's test rows, so runs with different split seeds then stay apart.
-    holds_out = any(isinstance(c.data.test, float) and c.data.test for c in plan.configs)
-    seed_keys = ("seed",) if holds_out else ("seed", "data.split_seed")
-    failed = {failure.path for failure in failures}
-    lines: list[Line] = []
-    candidates: dict[str, Candidate] = {}
-    for values, run in zip(plan.combinations, map(StoredRun, paths), strict=True):
-        line = {"run": run.path.name} | values
-        if run.path in failed:  # The message itself may quote a cell.
-            lines.append(line | {"state": "failed", "error": run.record.error or "did not finish"})
-            continue
-        lines.append(line | {"state": "finished"} | flat_measures(run.metrics))
-        if "validation" in run.record.rows:
-            unseeded = {k: v for k, v in loading.as_overrides(values).items() if k not in seed_keys}
-            if (name := describe(unseeded)) not in candidates:
-                candidates[name] = Candidate(unseeded, run.model.grid.n_units, [])
-            candidates[name].metrics.append(run.metrics)
-    names = sorted(dict.fromkeys(chain(*lines)), key=lambda name: name == "error")
-    return [dict.fromkeys(names) | line for line in lines], list(candidates.values())
-
-
-def _write_recommendations(
-    plan: SweepPlan, candidates: list[Candidate], out: Path
-) -> dict[str, Candidate]:
-    """Write the best configs and tradeoff.png, and return the choices by file name."""
-    if not candidates:
-        return {}
-    from somcli.figures.comparisons import tradeoff
-    from somcli.figures.render import render
-
-    best = recommend(candidates)
-    names = ["best.yaml", *(f"best-{number}.yaml" for number in range(2, len(best) + 1))]
-    for name, candidate in zip(names, best, strict=True):
-        write_text(out / name, config_text(_config(plan.path, plan.tree, candidate.values), out))
-    quantization, topographic = np.array([candidate.errors for candidate in candidates]).T
-    figure = tradeoff(
-        list(map(str, candidates)),
-        quantization,
-        topographic,
-        np.array([candidate.is_best_tradeoff(candidates) for candidate in candidates]),
-        candidates.index(best[0]),
-        [candidate.group for candidate in candidates],
-        plan.configs[0].name,
-    )
-    with atomic(out / "tradeoff.png") as partial:
-        partial.write_bytes(render(figure, "png"))
-    return dict(zip(names, best, strict=True))
-
-
-class _NoteKeeper(Listener):
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-
-    def note(self, text: str) -> None:
-        self.notes.append(text)
-
-
-def train_all(runs: Sequence[tuple[Config, Path]], n_jobs: int, threads: int) -> Iterator[Outcome]:
-    """Train or finish each run. Outcomes come as they end, and a failure stops no other run."""
+def _train_all(trials: list[Trial], n_jobs: int, threads: int) -> Iterator[Trial]:
+    """Train or finish each run. They come as they end, and a failure stops no other run."""
     if n_jobs == 1:
-        yield from (_train_one(config, path, threads) for config, path in runs)
+        yield from (trial.trained(threads) for trial in trials)
         return
     unguarded = ', or does the script lack `if __name__ == "__main__":`'
     why_lost = f"its process ended; out of memory{cli_or_python('', unguarded)}?"
-    waiting, before = list(reversed(runs)), set(active_children())
+    waiting, before = trials[::-1], set(active_children())
     while waiting:  # A killed process breaks its pool, so what is left gets a new one.
         with ProcessPoolExecutor(n_jobs, get_context("spawn"), _start_worker) as pool:
-            running: dict[Future[Outcome], Path] = {}
+            running: dict[Future[Trial], Trial] = {}
             broken = False
             try:
                 while running or (waiting and not broken):
                     while waiting and not broken and len(running) < n_jobs:
-                        config, path = waiting.pop()
-                        running[pool.submit(_train_one, config, path, threads)] = path
+                        trial = waiting.pop()
+                        running[pool.submit(trial.trained, threads)] = trial
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        path = running.pop(future)
+                        lost = replace(running.pop(future), status=RunError.status, error=why_lost)
                         broken |= isinstance(future.exception(), BrokenProcessPool)
-                        lost = Outcome(path, RunError.status, why_lost)
                         yield lost if future.exception() else future.result()
             except KeyboardInterrupt:
                 for worker in set(active_children()) - before:
@@ -348,11 +279,37 @@ def _start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _train_one(config: Config, path: Path, threads: int) -> Outcome:
-    trainer = Trainer(threads, keeper := _NoteKeeper())
-    try:
-        trainer.train_or_resume(config, path)
-    except Exception as error:
-        status = error.status if isinstance(error, SomError) else RunError.status
-        return Outcome(path, status, str(error) or type(error).__name__)
-    return Outcome(path, notes=tuple(keeper.notes))
+def _summarize(trials: list[Trial], failures: list[Trial]) -> tuple[list[Line], list[Candidate]]:
+    """Return the lines of summary.csv, and the finished runs gathered into candidates."""
+    # Runs that differ only in a seed are averaged. With a test share, one split's validation rows
+    # are another's test rows, so runs with different split seeds then stay apart.
+    holds_out = any(isinstance(t.config.data.test, float) and t.config.data.test for t in trials)
+    seeds = ("seed",) if holds_out else ("seed", "data.split_seed")
+    failed, lines = {failure.path for failure in failures}, []
+    candidates: dict[str, Candidate] = {}
+    for trial in trials:
+        run, line = StoredRun(trial.path), {"run": trial.path.name} | trial.values
+        if run.path in failed:  # The trial's own message may quote a cell.
+            lines.append(line | {"state": "failed", "error": run.record.error or "did not finish"})
+            continue
+        lines.append(line | {"state": "finished"} | flat_measures(run.metrics))
+        if "validation" in run.record.rows:
+            values = {k: v for k, v in loading.as_overrides(trial.values).items() if k not in seeds}
+            if (name := describe(values)) not in candidates:
+                candidates[name] = Candidate(values, run.model.grid.n_units, [])
+            candidates[name].metrics.append(run.metrics)
+    names = sorted(dict.fromkeys(chain(*lines)), key=lambda name: name == "error")
+    return [dict.fromkeys(names) | line for line in lines], list(candidates.values())
+
+
+def _draw_tradeoff(candidates: list[Candidate], best: Candidate, title: str, out: Path) -> None:
+    from somcli.figures.comparisons import tradeoff
+    from somcli.figures.render import render
+
+    names, groups = list(map(str, candidates)), [candidate.group for candidate in candidates]
+    quantization, topographic = np.array([candidate.errors for candidate in candidates]).T
+    front = np.array([candidate.is_best_tradeoff(candidates) for candidate in candidates])
+    chosen = candidates.index(best)
+    figure = tradeoff(names, quantization, topographic, front, chosen, groups, title)
+    with atomic(out / "tradeoff.png") as partial:
+        partial.write_bytes(render(figure, "png"))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import somcli
 from somcli.experiments.recommend import Candidate, at_the_edge, recommend
-from somcli.experiments.sweep import SweepPlan
 from support import (
     IRIS,
     USARRESTS,
@@ -149,7 +149,7 @@ def test_swept_sections_keep_their_other_keys_and_clashes_are_refused():
         IRIS, {"grid.topology": "rectangular", "sweep.grid": [{"rows": 2, "cols": 2}]}
     )
 
-    (swept,) = SweepPlan.load(config, {"grid.toroidal": True}).configs
+    swept = somcli.Run.open(somcli.sweep(config, {"grid.toroidal": True}).path / "001").config
 
     assert (swept.grid.rows, swept.grid.topology, swept.grid.toroidal) == (2, "rectangular", True)
     assert "clashes" in refusal("sweep", config, "--set", "grid.rows=5")
