@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from somcli.analysis.columns import ColumnStats, UnitColumns, Weighed
+from somcli.analysis.columns import ColumnStats, UnitColumns, Weighed, share_of
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
 from somcli.number_text import counted, percent
@@ -338,16 +338,21 @@ class MapView(Summary):
             return f"only the values of {' and '.join(self.repeats)}"
         return self.superclasses.verdict if self.superclasses else None
 
+    def name_of(self, superclass: int) -> str:
+        """Return the name that the user gave a superclass, or nothing."""
+        found = self.superclasses
+        return (found.names[found.at(superclass)] or "") if found and found.names else ""
+
     def heading(self, superclass: int) -> str:
         """Return a superclass's number, and its name or else its title."""
         assert self.superclasses
-        names, at = self.superclasses.names, self.superclasses.at(superclass)
-        return f"{superclass} {(names and names[at]) or self.profiles[at].title}"
+        title = self.profiles[self.superclasses.at(superclass)].title
+        return f"{superclass} {self.name_of(superclass) or title}"
 
-    def size_text(self, profile: Profile, place: str = "") -> str:
+    def size_text(self, profile: Profile) -> str:
         """Return a superclass's rows, and its share too where weights make the two disagree."""
         share = f", {percent(profile.share, 1)} weighted" if self.weighted else ""
-        return counted(profile.rows, "row") + place + share
+        return counted(profile.rows, "row") + share
 
     @property
     def weights_text(self) -> str:
@@ -370,12 +375,9 @@ class MapView(Summary):
         oddest = f"; oddest{'' if self.listing.named else ' by row number'}: {ids}" if ids else ""
         return f"{count:,} of {self.hits[own].sum():,} rows{oddest}"
 
-    def label_mix(self, profile: Profile, most: int | None = None) -> str:
-        counts = profile.label_counts
-        if counts is None or self.labels is None:
+    def label_mix(self, profile: Profile) -> str:
+        if (counts := profile.label_counts) is None or self.labels is None:
             return ""
+        classes, shares = self.labels.classes, share_of(counts, counts.sum())
         present = [at for at in np.argsort(-counts, kind="stable") if counts[at]]
-        mix = [
-            f"{self.labels.classes[at]} {counts[at] / counts.sum():.0%}" for at in present[:most]
-        ]
-        return "; ".join([*mix, "…"] if len(mix) < len(present) else mix)
+        return "; ".join(f"{classes[at]} {shares[at]:.0%}" for at in present)

@@ -14,6 +14,7 @@ import typer
 
 from somcli.cli.change_run import plot, superclass
 from somcli.cli.make_run import compare, init, schema, sweep, train
+from somcli.cli.options import flag
 from somcli.cli.terminal import reporting_errors
 from somcli.cli.use_run import contrast, evaluate, map_rows, rules, verify
 from somcli.version import __version__
@@ -35,21 +36,11 @@ COMMANDS: dict[str, Any] = {
     "schema": schema,
 }
 for _name, _command in COMMANDS.items():
-    app.command(_name)(reporting_errors(_command))
+    app.command(_name)(reporting_errors()(_command))
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"som {__version__}")
-        raise typer.Exit
-
-
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
-def _root(
-    version: bool = typer.Option(
-        False, "--version", callback=_show_version, help="Show the version."
-    ),
-) -> None:
+@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+def _root(version: bool = flag("--version", "Show the version and exit.")) -> None:
     """Find the groups in a table, with a self-organizing map.
 
     \b
@@ -61,6 +52,9 @@ def _root(
       som init iris
       som train configs/iris.yaml
     """
+    if version:
+        print(f"som {__version__}")
+        raise typer.Exit
 
 
 def _interrupt_again(unraisable: Any) -> None:

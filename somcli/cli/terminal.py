@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import is_dataclass
 from datetime import timedelta
-from functools import wraps
 from itertools import chain
 from typing import Any, TextIO
 
@@ -183,27 +182,23 @@ def report_error(error: Exception) -> int:
     return error.status if isinstance(error, SomError) else RunError.status
 
 
-def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
-    """Wrap a command so that its errors become messages and exit statuses."""
-
-    @wraps(command)
-    def guarded(*arguments: Any, **options: Any) -> None:
-        before = ON_COMMAND_LINE.set(True)
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn a command's errors into messages and exit statuses."""
+    before = ON_COMMAND_LINE.set(True)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    except typer.Exit:
+        raise
+    except Exception as error:
+        # `som map | head` ends here: its output is all the work that there is.
+        status = 0 if isinstance(error, BrokenPipeError) else report_error(error)
         try:
-            command(*arguments, **options)
-        except KeyboardInterrupt:
-            raise typer.Exit(INTERRUPTED) from None
-        except typer.Exit:
-            raise
-        except Exception as error:
-            # `som map | head` ends here: its output is all the work that there is.
-            status = 0 if isinstance(error, BrokenPipeError) else report_error(error)
-            try:
-                sys.stdout.flush()
-            except OSError:
-                _discard(sys.stdout)
-            raise typer.Exit(status) from None
-        finally:
-            ON_COMMAND_LINE.reset(before)
-
-    return guarded
+            sys.stdout.flush()
+        except OSError:
+            _discard(sys.stdout)
+        raise typer.Exit(status) from None
+    finally:
+        ON_COMMAND_LINE.reset(before)

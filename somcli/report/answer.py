@@ -13,24 +13,16 @@ from somcli.report.explorer import has_pictures
 from somcli.report.limits import clipped
 from somcli.report.markup import asset, each, html, joined
 from somcli.superclasses.profiles import Profile
-from somcli.superclasses.result import (
-    DISSOLVED,
-    DISTINCT,
-    DIVISION,
-    OVERLAPPING,
-    STABLE,
-    Superclasses,
-)
+from somcli.superclasses.result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
 from somcli.view import MapView
 
 _CARDS_AT_FIRST = 12
 _DESCRIBED_PER_CARD = 3
 _LEVELS_PER_LINE = 3
-_STABILITY = {STABLE: "stable", DISSOLVED: "uncertain", 0.0: "unstable"}
-_FOUND_AGAIN = {
-    "stable": "reliably found again",
-    "uncertain": "partly found again",
-    "unstable": "poorly found again",
+_STABILITY = {
+    STABLE: "reliably found again",
+    DISSOLVED: Markup('<span class="uncertain">partly found again</span>'),
+    0.0: Markup('<span class="uncertain">poorly found again</span>'),
 }
 _OPENING = '<h2 class="headline">{}</h2><p class="lead">{}</p>'
 _NOT_TRAINED = {
@@ -75,7 +67,7 @@ def rows_text(view: MapView, rows: Mapping[str, int], *, interactive: bool) -> s
     text = f"The figures are of the {counted(view.hits.sum(), 'row')} that the map was trained on."
     listing = view.listing
     splits = np.array(listing.splits if interactive and listing.splits else [], object)
-    for split, which in (_NOT_TRAINED).items():
+    for split, which in _NOT_TRAINED.items():
         if count := rows.get(split):
             listed = splits == split
             fate = "The table of rows also covers" if listed.any() else "This page leaves out"
@@ -124,15 +116,13 @@ def answer_html(
     trust = " ".join(filter(None, [meaning, _stability_text(found.stability), suggested]))
     colors, sentences = numbered_colors(found.numbers), difference_sentences(view)
     colored = [(profile, colors[found.at(profile.superclass)]) for profile in profiles]
-    shares = ((color, profile.share) for profile, color in colored)
-    cards = [_card(view, found, profile, color, interactive) for profile, color in colored]
+    shares = ((color, f"{profile.share:.2%}") for profile, color in colored)
+    cards = [_card(view, profile, color, interactive) for profile, color in colored]
     parts = [
         html(_OPENING, headline.format(k=f"{found.k:,}", columns=columns), trust),
         each('<p class="difference"><b><bdi>{}</bdi></b> {}</p>', sentences),
         levels,
-        html(
-            '<div class="mix">{}</div>', each('<i style="background:{};width:{:.2%}"></i>', shares)
-        ),
+        html('<div class="mix">{}</div>', each('<i style="background:{};width:{}"></i>', shares)),
         html('<div class="cards">{}</div>', joined(cards[:_CARDS_AT_FIRST])),
     ]
     if folded := cards[_CARDS_AT_FIRST:]:
@@ -147,31 +137,24 @@ def answer_html(
     return joined([*parts, Markup(asset("naming.html"))] if interactive else parts)
 
 
-def _stability_word(stability: float) -> str:
-    return next(word for least, word in _STABILITY.items() if round(stability, 2) >= least)
-
-
 def _stability_text(stability: np.ndarray | None) -> str:
     if stability is None:
         return "This run did not measure how stable they are."
-    stable = sum(_stability_word(value) == "stable" for value in np.nan_to_num(stability).tolist())
-    found = {
-        1: "one of them is",
-        0: "none of them is",
-        len(stability): "both are" if len(stability) == 2 else "all of them are",
-    }.get(stable, f"{stable} of them are")
+    stable = int((stability.round(2) >= STABLE).sum())
+    every = "both are" if len(stability) == 2 else "all of them are"
+    words = {0: "none of them is", 1: "one of them is", len(stability): every}
+    found = words.get(stable, f"{stable} of them are")
     return f"When the map is retrained on halves of the rows, {found} reliably found again."
 
 
-def _card(
-    view: MapView, found: Superclasses, profile: Profile, color: str, interactive: bool
-) -> Markup:
+def _card(view: MapView, profile: Profile, color: str, interactive: bool) -> Markup:
+    found = view.superclasses
+    assert found
     at = found.at(profile.superclass)
     share = percent(profile.share, 1) + " weighted" * view.weighted
     facts = [f"{counted(profile.rows, 'row')} ({share})"]
-    if found.stability is not None and not np.isnan(stability := float(found.stability[at])):
-        word = _stability_word(stability)
-        facts.append(html('<span class="{}">{}</span>', word, _FOUND_AGAIN[word]))
+    if found.stability is not None and (stability := found.stability[at].round(2)) >= 0:
+        facts.append(next(text for least, text in _STABILITY.items() if stability >= least))
     if found.patches is not None and found.patches[at] > 1:
         facts.append(f"in {found.patches[at]:,} pieces")
     lines = (

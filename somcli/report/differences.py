@@ -1,78 +1,58 @@
 """These sentences say in which groups a described column, a target or a label is high and low."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
-from somcli.analysis.columns import share_of
-from somcli.number_text import decimals, fixed, mean_text, percent
+from somcli.analysis.columns import ColumnStats, UnitColumns, share_of
+from somcli.number_text import decimals, fixed, mean_text
 from somcli.report.limits import clipped
-from somcli.view import MapView
+from somcli.view import Labels, MapView
 
 _MOST_SENTENCES, _MOST_NAMED = 5, 3
 _Z = 1.96
 """A margin of this many standard errors holds the true value 19 times in 20."""
 
 
-class _Column(NamedTuple):
-    """A column has its `means`, `rows` and `mass` by unit. A share has no `deviation`."""
-
-    variable: str
-    level: str
-    means: np.ndarray
-    rows: np.ndarray
-    mass: np.ndarray
-    deviation: float | None = None
-    spreads: np.ndarray | None = None
-    """These are the variances of each unit's quantiles, or NaN."""
-
-
 def difference_sentences(view: MapView) -> list[tuple[str, str]]:
     """Return the subject and the rest of a sentence for the variables that differ most."""
-    compared = [_Comparison(view, column) for column in _columns(view) if column.mass.any()]
+    compared, labels = [], _as_columns(view.labels) if view.labels else None
+    for columns in filter(None, [labels, view.described]):
+        varying = np.flatnonzero(columns.stats.deviation > 0).tolist()
+        compared += [_Comparison(view, columns.with_each_count, at) for at in varying]
     best: dict[str, _Comparison] = {}
     # The two levels of a flag differ equally, and the rarer one is the news.
     for each in sorted(compared, key=lambda each: (-round(each.explained, 6), each.overall)):
-        best.setdefault(each.column.variable, each)
+        best.setdefault(each.variable, each)
+    chosen = list(best.values())[:_MOST_SENTENCES]
     # They keep the columns' order, and so their places when the reader switches k.
-    return [
-        each.sentence() for each in sorted([*best.values()][:_MOST_SENTENCES], key=compared.index)
-    ]
+    return [each.sentence() for each in compared if each in chosen]
 
 
-def _columns(view: MapView) -> Iterator[_Column]:
-    if labels := view.labels:
-        rows, mass = labels.counts.sum(axis=1), labels.mass.sum(axis=1)
-        for name, own in zip(labels.classes, labels.mass.T, strict=True):
-            if 0 < own.sum() < mass.sum():
-                yield _Column("The label", name, share_of(own, mass), rows, mass)
-    if described := view.described and view.described.with_each_count:
-        stats = described.stats
-        for at in np.flatnonzero(stats.deviation > 0).tolist():
-            mean, deviation = stats.mean[at], stats.deviation[at]
-            # Only zeros and ones vary this much between 0 and 1.
-            is_flag = (stats.minimum[at], stats.maximum[at]) == (0, 1)
-            is_flag = is_flag and deviation**2 >= 0.999 * mean * (1 - mean)
-            level = stats.level(at) if stats.is_level[at] else "1" * bool(is_flag)
-            by_unit = (a[:, at] for a in (described.means, described.counts, described.mass))
-            means, rows, mass = map(np.nan_to_num, by_unit)
-            column = _Column(stats.variables[at], level, means, rows, mass)
-            spreads = described.quantiles[:, :, at].astype(float).var(axis=0)
-            is_share = stats.is_level[at] or is_flag
-            yield column if is_share else column._replace(deviation=deviation, spreads=spreads)
+def _as_columns(labels: Labels) -> UnitColumns:
+    """Return the labels as a described category, with a column of shares for each class."""
+    rows, mass = (each.sum(axis=1, keepdims=True) for each in (labels.counts, labels.mass))
+    by_class, ones = labels.mass.sum(axis=0), np.ones(len(labels.classes))
+    shares = share_of(by_class, by_class.sum())
+    deviations, variables = np.sqrt(shares * (1 - shares)), ("The label",) * len(shares)
+    stats = ColumnStats(labels.classes, ones > 0, shares, deviations, 0 * ones, ones, variables)
+    return UnitColumns(stats, share_of(labels.mass, mass), rows, np.empty(0), mass)
 
 
 class _Comparison:
     """A comparison holds a column's mean and margin in each group that has a value."""
 
-    def __init__(self, view: MapView, column: _Column) -> None:
+    def __init__(self, view: MapView, columns: UnitColumns, at: int) -> None:
         assert view.superclasses
-        used = column.mass > 0
-        means, rows, mass = column.means[used], column.rows[used], column.mass[used]
+        stats, used = columns.stats, columns.mass[:, at] > 0
+        self.view, self.variable, self.deviation = view, stats.variables[at], stats.deviation[at]
+        # Only zeros and ones vary this much between 0 and 1.
+        widest = self.deviation**2 >= 0.999 * stats.mean[at] * (1 - stats.mean[at])
+        is_flag = widest and (stats.minimum[at], stats.maximum[at]) == (0, 1)
+        self.is_share = stats.is_level[at] or is_flag
+        self.level = stats.level(at) if stats.is_level[at] else "1"
+        means, rows, mass = (a[used, at] for a in (columns.means, columns.counts, columns.mass))
         self.numbers, group = np.unique(view.superclasses.unit_numbers[used], return_inverse=True)
         totals = np.bincount(group, mass)
-        self.column, self.overall = column, np.average(means, weights=mass)
+        self.overall = np.average(means, weights=mass)
         self.means = np.bincount(group, mass * means) / totals
         # Kish's size. Only the units' total weights are stored, so the weights are taken to vary
         # alike within every unit, by as much as gives all rows their known effective size.
@@ -80,14 +60,14 @@ class _Comparison:
         if view.effective_rows:
             sizes *= view.effective_rows * share_of(view.mass**2, view.hits).sum()
             sizes /= view.mass.sum() ** 2
-        if column.deviation is None:
+        if self.is_share:
             variance = self.overall * (1 - self.overall)
             # Agresti and Coull's interval has a width at 0 % and at 100 % too.
             centres = (self.means * sizes + _Z**2 / 2) / (sizes + _Z**2)
             self.margins = _Z * np.sqrt(centres * (1 - centres) / (sizes + _Z**2))
         else:
-            assert column.spreads is not None
-            variance, spreads = column.deviation**2, column.spreads[used]
+            variance = self.deviation**2
+            spreads = columns.quantiles[:, used, at].astype(float).var(axis=0)
             # The variance within units is known in total, and is shared out by their spreads.
             within = max(variance - np.average((means - self.overall) ** 2, weights=mass), 0)
             known = ~np.isnan(spreads)
@@ -103,10 +83,10 @@ class _Comparison:
         self.is_clear = (squares * sizes).sum() > limit
 
     def sentence(self) -> tuple[str, str]:
-        subject, overall = clipped(self.column.variable), self._text(self.overall)
+        subject, overall = clipped(self.variable), self._text(self.overall)
         high, low = "is highest on average", "lowest"
-        if self.column.deviation is None:
-            subject += f" “{clipped(self.column.level, 40)}”"
+        if self.is_share:
+            subject += f" “{clipped(self.level, 40)}”"
             high, low = "is commonest", "rarest"
         if not self.is_clear:
             return subject, f"does not differ clearly between the groups ({overall} overall)."
@@ -119,20 +99,26 @@ class _Comparison:
         order = np.argsort(-beyond, kind="stable")
         close = beyond[order[0]] - beyond <= np.hypot(self.margins, self.margins[order[0]])
         tied = [order[0], *(at for at in order[1:] if close[at] and beyond[at] > 0)]
-        *others, last = [
-            f"{self.numbers[at]} ({self._text(self.means[at], self.margins[at])})"
-            for at in tied[:_MOST_NAMED]
-        ] + [f"{len(tied) - _MOST_NAMED} more"] * (len(tied) > _MOST_NAMED)
+        named = list(map(self._group, tied[:_MOST_NAMED]))
+        more = [f"{len(tied) - len(named)} more"] if len(named) < len(tied) else []
+        *others, last = named + more
         if not others:
             return f"group {last}"
         return f"groups {', '.join(others)} and {last}, too close to call"
 
+    def _group(self, at: int) -> str:
+        """Return a group's number, any name that it has, and its mean."""
+        number, mean = int(self.numbers[at]), self._text(self.means[at], self.margins[at])
+        if name := clipped(self.view.name_of(number), 40):
+            return f"{number} “\N{FIRST STRONG ISOLATE}{name}\N{POP DIRECTIONAL ISOLATE}” ({mean})"
+        return f"{number} ({mean})"
+
     def _text(self, mean: float, margin: float | None = None) -> str:
-        deviation = self.column.deviation
-        text = percent(mean) if deviation is None else mean_text(mean, deviation)
+        text = mean_text(mean, self.deviation, is_share=self.is_share)
         if margin is not None:
             # A margin is rounded up to the last digit of its mean, so that it is never 0.
-            places = 0 if deviation is None else decimals(deviation, 2 if deviation < 1 else 3)
-            digits = np.ceil(margin * 10.0**places * (100 if deviation is None else 1))
+            shown = 2 if self.deviation < 1 else 3
+            places = 0 if self.is_share else decimals(self.deviation, shown)
+            digits = np.ceil(margin * (100 if self.is_share else 10.0**places))
             text += f" ± {fixed(digits / 10.0**places, places)}"
         return text.replace(" ", "\N{NO-BREAK SPACE}")

@@ -44,8 +44,8 @@ def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict
         "pictures": _pictures(view, left_out),
         "rows": row_data(view, left_out),
     }
-    kept = fitting_columns(view, ranked, limits.DATA_BYTES - size_of(data), left_out)
-    return data | {"columns": column_data(view, kept)}
+    kept = _fitting_columns(view, ranked, limits.DATA_BYTES - size_of(data), left_out)
+    return data | {"columns": _column_data(view, kept)}
 
 
 def _unit_colors(view: MapView) -> list[str] | None:
@@ -64,7 +64,7 @@ def superclass_data(view: MapView) -> dict[str, Any] | None:
         "ofUnits": found.unit_numbers.tolist(),
         "numbers": found.numbers,
         "colors": list(dict.fromkeys(numbered_colors(found.numbers))),  # They repeat from here on.
-        "names": [name or "" for name in found.names or [None] * found.k],
+        "names": list(map(view.name_of, found.numbers)),
         "titles": [clipped(profile.title, 2 * limits.NAME_LENGTH) for profile in view.profiles],
     }
 
@@ -146,7 +146,7 @@ def ranked_columns(view: MapView) -> list[int]:
     return sorted(range(len(variables)), key=lambda at: (at < n_features, -shares[variables[at]]))
 
 
-def fitting_columns(
+def _fitting_columns(
     view: MapView, ranked: list[int], budget: int, left_out: list[str]
 ) -> list[int]:
     """Return the first `ranked` columns that fit in `budget` bytes, the described ones first."""
@@ -167,7 +167,7 @@ def fitting_columns(
     return sorted(kept, key=lambda at: (at < n_features, at))
 
 
-def column_data(view: MapView, kept: list[int]) -> dict[str, Any]:
+def _column_data(view: MapView, kept: list[int]) -> dict[str, Any]:
     """Give each unit one number a column: the mean of its rows, or its weight if it has none."""
     planes, empty = view.profiled.means[:, kept], view.hits == 0
     names, transformed = view.columns.names, set(view.transformed)

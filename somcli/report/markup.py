@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from somcli.analysis.rounding import without_noise
 from somcli.figures.palette import color_range
@@ -22,7 +22,9 @@ PACKED_BYTES = 4 * 4 / 3
 
 def html(template: str, *values: Any, **named: Any) -> Markup:
     """Fill in a template, escaping every value that is not already `Markup`."""
-    return Markup(template).format(*values, **named)
+    # `Markup.format` would do this in Python, and take a third of the page's time.
+    escaped = {name: escape(value) for name, value in named.items()}
+    return Markup(template.format(*map(escape, values), **escaped))
 
 
 def joined(parts: Iterable[str]) -> Markup:

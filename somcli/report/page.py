@@ -14,8 +14,8 @@ from somcli.figures.kinds import KINDS
 from somcli.report import limits
 from somcli.report.answer import answer_html, levels_html, rows_text, shown_profiles
 from somcli.report.explorer import explorer_data, ranked_columns, superclass_data
-from somcli.report.markup import as_json, asset, bundled_script, each, html, joined
-from somcli.report.tables import comparison_html, confusion_html, measures_html
+from somcli.report.markup import as_json, asset, bundled_script, each, html
+from somcli.report.tables import comparison_html, measures_html
 from somcli.version import __version__
 from somcli.view import MapView
 
@@ -43,48 +43,40 @@ def render_report(
     The reader can switch to the `others`, which have another number of superclasses.
     """
     left_out: list[str] = []  # Each part adds a sentence on what it cut to stay small.
-    explorer = explorer_data(view, ranked_columns(view), left_out)
+    ranked = ranked_columns(view)
+    explorer = explorer_data(view, ranked, left_out)
     levels = {each.superclasses.k: each for each in others if each.superclasses and explorer}
     own = view.superclasses.k if view.superclasses else 1
     note = rows_text(view, rows or {}, interactive=bool(explorer))
     if explorer:
         explorer["levels"] = {k: superclass_data(each) for k, each in levels.items()}
-
-    def grouped(k: int, shown: MapView, cuts: list[str]) -> dict[str, Any]:
-        """Return the sections that depend on the superclasses."""
-        profiles, links = shown_profiles(shown, cuts), levels_html(k, own, list(levels))
-        return {
+    by_k: dict[int, dict[str, Any]] = {}
+    for k, shown in ({own: view} | levels).items():
+        profiles, links = shown_profiles(shown, left_out), levels_html(k, own, list(levels))
+        columns = ranked if k == own else ranked_columns(shown)
+        by_k[k] = {
             "superclasses": answer_html(shown, profiles, links, note, interactive=bool(explorer)),
-            "explorer": None,
-            "comparison": comparison_html(shown, profiles, ranked_columns(shown), cuts),
-            "measures": joined(
-                [measures_html(shown), _outliers_html(shown), confusion_html(shown)]
-            ),
+            "explorer": explorer and k == own and Markup(asset("explorer.html")),
+            "comparison": comparison_html(shown, profiles, columns, left_out),
+            "measures": measures_html(shown),
         }
-
-    cuts: dict[int, list[str]] = {k: [] for k in (own, *levels)}
-    data, contents = as_json(explorer), grouped(own, view, cuts[own])
-    swapped = {k: grouped(k, each, cuts[k]) for k, each in levels.items()}
-    room = limits.DATA_AND_FIGURE_BYTES - len(data.encode()) - len(str(swapped).encode())
-    contents |= {
-        "explorer": explorer and Markup(asset("explorer.html")),
-        "figures": _gallery(figures, room, left_out),
-        "config": html("<pre>{}</pre>", _shown_config(view.config_text, left_out)),
-        "left-out": _listed(cuts[own] + left_out),
-    }
+    contents, data = by_k.pop(own), as_json(explorer)
+    room = limits.DATA_AND_FIGURE_BYTES - len(data.encode()) - len(str(by_k).encode())
+    contents["figures"] = _gallery(figures, room, left_out)
+    contents["config"] = html("<pre>{}</pre>", _shown_config(view.config_text, left_out))
+    cuts = each("<li>{}</li>", zip(dict.fromkeys(left_out)))
+    contents["left-out"] = cuts and html("<ul>{}</ul>", cuts)
     saved = html('<p>See this with <a href="?k={}">the saved number of groups</a>.</p>', own)
-    of_run = {key: saved for key in ("figures", "config") if contents[key]}
-    templates = (
-        (k, _sections(parts | of_run | {"left-out": _listed(cuts[k] + left_out)}))
-        for k, parts in swapped.items()
-    )
-    links = [(key, link) for key, (link, _) in _TITLES.items() if contents[key]]
+    shared = {"figures": contents["figures"] and saved, "config": saved}
+    shared["left-out"] = contents["left-out"]
+    templates = ((k, _sections(parts | shared)) for k, parts in by_k.items())
+    anchors = [(key, link) for key, (link, _) in _TITLES.items() if contents[key]]
     page = html(
         asset("report.html"),
         name=view.name,
         version=__version__,
         style=Markup(asset("report.css")),
-        links=each('<a href="#{}">{}</a>', [*_EXPLORER_LINKS, *links] if explorer else links),
+        links=each('<a href="#{}">{}</a>', [*_EXPLORER_LINKS, *anchors] if explorer else anchors),
         sections=_sections(contents) + each('<template data-k="{}">{}</template>', templates),
         scripts=html(_SCRIPTS, Markup(data), Markup(bundled_script())) if explorer else "",
     )
@@ -98,15 +90,6 @@ def _sections(contents: Mapping[str, Any]) -> Markup:
         if content
     )
     return each('<section id="{}" tabindex="-1">{}\n{}</section>', sections)
-
-
-def _listed(lines: list[str]) -> Markup:
-    return html("<ul>{}</ul>", each("<li>{}</li>", zip(lines))) if lines else Markup()
-
-
-def _outliers_html(view: MapView) -> Markup:
-    text = view.outlier_text()
-    return html("<p><b>Outliers in training:</b> <bdi>{}</bdi></p>", text) if text else Markup()
 
 
 def _gallery(figures: Mapping[str, bytes], budget: int, left_out: list[str]) -> Markup | None:

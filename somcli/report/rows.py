@@ -1,6 +1,7 @@
 """The data behind the table of rows, thinned to fit in the page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -10,26 +11,26 @@ from somcli.analysis.columns import ColumnStats
 from somcli.report import limits
 from somcli.report.limits import clipped
 from somcli.report.markup import indices, rounded, size_of
-from somcli.view import MapView
+from somcli.view import Listing, MapView
 
 _LEAST_VALUE_BYTES = 4
 
 
 def row_data(view: MapView, left_out: list[str]) -> dict[str, Any]:
     """Return the rows' ids, units and columns. `cells` are numbers, or indices into `names`."""
-    listing = view.listing
-    # Thinning evenly keeps some rows of every part of a sorted table.
-    characters = min(sum(map(len, listing.ids)), limits.ID_LENGTH * len(listing.ids))
-    step = 1 + characters // limits.ROW_BYTES
-    while (size := size_of(rows := _thinned(view, step))) > limits.ROW_BYTES:
+    ids = view.listing.ids
+    step = 1 + min(sum(map(len, ids)), limits.ID_LENGTH * len(ids)) // limits.ROW_BYTES
+    while True:
+        listing = _thinned(view.listing, step)
+        if (size := size_of(rows := _table(view, listing))) <= limits.ROW_BYTES:
+            break
         step = step * size // limits.ROW_BYTES + 1
-    listed = len(rows["ids"])
-    if listed < listing.total:
+    if (listed := len(listing.ids)) < listing.total:
         left_out.append(
             f"The table and the search cover a sample of {listed:,} of the {listing.total:,} rows. "
             "The run's assignments file has every row."
         )
-    own, with_values = _own_values(view, step)
+    own, with_values = _own_values(view, listing)
     if listing.values is not None and with_values < listed:
         left_out.append(f"Only the first {with_values:,} listed rows show their own values.")
     if len(view.predictions) > limits.MAX_TARGETS:
@@ -42,45 +43,45 @@ def row_data(view: MapView, left_out: list[str]) -> dict[str, Any]:
     return rows | {"columns": [*columns, *own.values()]}
 
 
-def _thinned(view: MapView, step: int) -> dict[str, Any]:
-    """Return the table with one row in every `step`."""
-    listing, groups, moves = view.listing, view.groups, view.transitions
-    ids, ranks = listing.ids[::step], listing.time_ranks
+def _thinned(listing: Listing, step: int) -> Listing:
+    """Keep one row in every `step`, and so some rows of every part of a sorted table."""
+    by_row = (name for name, value in vars(listing).items() if isinstance(value, Sized))
+    return replace(listing, **{name: getattr(listing, name)[::step] for name in by_row})
+
+
+def _table(view: MapView, listing: Listing) -> dict[str, Any]:
+    groups, moves, ids, ranks = view.groups, view.transitions, listing.ids, listing.time_ranks
     if max(map(len, ids), default=0) > limits.ID_LENGTH:
         ids = [clipped(name, limits.ID_LENGTH) for name in ids]
-    of_groups = None
-    if groups and listing.groups is not None:
-        of_groups = np.array([*groups.names, None], object)[listing.groups].tolist()
-    outliers = None
-    if listing.outliers is not None:
-        outliers = np.array([None, "yes"], object)[listing.outliers.astype(int)].tolist()
+    refined = " (refined)" if view.confusion and view.confusion.refined else ""
     texts = {
-        "group": (groups.column if groups else "", of_groups),
+        "group": (groups and groups.column, groups and _named(groups.names, listing.groups)),
         "time": (moves.column if moves else "Time", listing.times),
         "label": ("Label", listing.labels),
-        "predicted": (_predicted_title(view), listing.predicted),
+        "predicted": (f"Predicted{refined}", listing.predicted),
         "split": ("Split", listing.splits),
-        "outlier": ("Outlier", outliers),
+        "outlier": ("Outlier", _named(("", "yes"), listing.outliers)),
     }
-    columns = {
-        role: {"role": role, "title": clipped(title)} | _coded(cells[::step])
+    columns = [
+        {"role": role, "title": clipped(title or "")} | _coded(cells)
         for role, (title, cells) in texts.items()
         if cells and any(cells)
-    }
+    ]
     return {
         "total": listing.total,
         "named": listing.named,
         "ids": ids,
-        "units": indices(listing.units[::step]),
-        "columns": [*columns.values(), *_predictions(view, step)],
-        "timeRanks": None if ranks is None else indices(ranks[::step]),
+        "units": indices(listing.units),
+        "columns": [*columns, *_predictions(view, listing)],
+        "timeRanks": None if ranks is None else indices(ranks),
         "paths": bool(moves and moves.within_groups and ranks is not None),
-        "filters": _filters(view, step),
+        "filters": _filters(listing),
     }
 
 
-def _predicted_title(view: MapView) -> str:
-    return "Predicted (refined)" if view.confusion and view.confusion.refined else "Predicted"
+def _named(names: Sequence[str], codes: np.ndarray | None) -> list[str | None]:
+    """Return the name of each code, and None for -1."""
+    return [] if codes is None else np.array([*names, None], object)[codes.astype(int)].tolist()
 
 
 def _coded(texts: Sequence[str | None]) -> dict[str, Any]:
@@ -91,47 +92,41 @@ def _coded(texts: Sequence[str | None]) -> dict[str, Any]:
     return {"names": list(map(clipped, names)), "cells": indices(cells)}
 
 
-def _filters(view: MapView, step: int) -> dict[str, Any]:
+def _filters(listing: Listing) -> dict[str, Any]:
     """Return the rows that pass each filter, by its button's value. Omit those that none pass."""
-    listing, passing = view.listing, {}
-    if listing.outliers is not None:
-        passing["outliers"] = listing.outliers[::step]
-    if listing.splits:
-        passing["held-out"] = np.array(listing.splits[::step], object) != "train"
+    splits = np.array(listing.splits or ["train"], object)
+    passing = {"outliers": np.array(listing.outliers), "held-out": splits != "train"}
     if listing.labels and listing.predicted:
-        true, predicted = (
-            np.array(each[::step], object) for each in (listing.labels, listing.predicted)
-        )
+        true, predicted = np.array(listing.labels, object), np.array(listing.predicted, object)
         passing["wrong"] = true.astype(bool) & predicted.astype(bool) & (true != predicted)
         # The map was never taught a dropped class, and no measure counts its rows.
-        passing["wrong"] &= np.array((listing.splits or ["train"])[::step], object) != "dropped"
+        passing["wrong"] &= splits != "dropped"
     return {key: indices(np.flatnonzero(each)) for key, each in passing.items() if each.any()}
 
 
-def _predictions(view: MapView, step: int) -> Iterator[dict[str, Any]]:
-    if (estimates := view.listing.estimates) is None:
+def _predictions(view: MapView, listing: Listing) -> Iterator[dict[str, Any]]:
+    if (estimates := listing.estimates) is None:
         return
-    caveat = " (rounded)" if view.listing.values is None else ""
+    caveat = " (rounded)" if listing.values is None else ""
     for each, values in zip(view.predictions[: limits.MAX_TARGETS], estimates.T, strict=False):
         spread = float(np.nan_to_num(each.true).std()) if len(each.true) else 0.0
         yield {
             "role": "estimate",
             "name": each.target,
             "title": f"Predicted {clipped(each.target)}{caveat}",
-            "cells": rounded(values[::step], spread, 3),
+            "cells": rounded(values, spread, 3),
         }
 
 
-def _own_values(view: MapView, step: int) -> tuple[dict[str, Any], int]:
+def _own_values(view: MapView, listing: Listing) -> tuple[dict[str, Any], int]:
     """Return the columns that `output.rows` adds, by name, and how many rows they hold."""
-    listing = view.listing
     if listing.values is None:
         return {}, 0
-    sources = [("feature", view.columns, listing.values[::step])]
+    sources = [("feature", view.columns, listing.values)]
     if view.described and listing.described is not None:
-        sources.insert(0, ("described", view.described.stats, listing.described[::step]))
+        sources.insert(0, ("described", view.described.stats, listing.described))
     width = sum(len(set(stats.variables)) for _, stats, _ in sources)
-    count = min(len(listing.values[::step]), limits.ROW_VALUE_BYTES // _LEAST_VALUE_BYTES // width)
+    count = min(len(listing.values), limits.ROW_VALUE_BYTES // _LEAST_VALUE_BYTES // width)
     while count:
         columns = {
             column["name"]: column

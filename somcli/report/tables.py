@@ -1,16 +1,16 @@
 """The report's tables hold the superclasses' means and moves, the measures, and the confusion."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from markupsafe import Markup
 
 from somcli.analysis.columns import ColumnStats
+from somcli.analysis.requirements import split_measures
 from somcli.number_text import counted, mean_text, measure_text, percent
 from somcli.report import limits
 from somcli.report.explorer import has_pictures
-from somcli.report.limits import MAX_TARGETS, clipped
+from somcli.report.limits import clipped
 from somcli.report.markup import each, html, joined
 from somcli.superclasses.profiles import Profile
 from somcli.view import Confusion, MapView
@@ -32,12 +32,7 @@ def comparison_html(
     if not found or not profiles:
         return None
     profiles = sorted(profiles, key=lambda profile: profile.superclass)
-    titles = [clipped(view.heading(profile.superclass), 60) for profile in profiles]
-    named = found.names or [None] * found.k
-    heads = [
-        title if named[found.at(profile.superclass)] else str(profile.superclass)
-        for title, profile in zip(titles, profiles, strict=True)
-    ]
+    heads = [clipped(f"{p.superclass} {view.name_of(p.superclass)}".strip(), 60) for p in profiles]
     columns = [at for at in ranked if not has_pictures(view) or at >= len(view.columns.names)]
     shown, tables = columns[: limits.MAX_TABLE_COLUMNS], []
     if len(shown) < len(columns):
@@ -57,15 +52,6 @@ def comparison_html(
         )
         tables.append(_counts("Moves", caption, heads, view.transitions.between(found.labels)))
     return joined(tables)
-
-
-def confusion_html(view: MapView) -> Markup:
-    """Return the confusion matrix of the unit labels, and then that of the refined predictions."""
-    return joined(
-        _confusion(confusion)
-        for confusion in (view.map_confusion, view.confusion)
-        if confusion and len(confusion.classes) <= _MOST_COUNTED
-    )
 
 
 def _confusion(confusion: Confusion) -> Markup:
@@ -115,102 +101,83 @@ def _table(title: str, caption: str, heads: Sequence[str], lines: list[Line]) ->
     return joined(parts)
 
 
-class Measure(NamedTuple):
-    title: str
-    text: Callable[[float], str]
-    meaning: str
-
-
-def _rate(share: float) -> str:
-    return percent(share, 1)
-
-
 _MEASURES = {
-    "rows": Measure("Rows", "{:,}".format, "How many rows were scored."),
-    "explained_variance_percent": Measure(
+    "rows": ("Rows", "How many rows were scored."),
+    "explained_variance_percent": (
         "Explained variance",
-        lambda value: percent(value / 100, 1),
         "How much of the data's spread is kept when each row is replaced by its unit. "
         "Higher is better.",
     ),
-    "quantization_error": Measure(
+    "quantization_error": (
         "Quantization error",
-        measure_text,
         "The mean distance from a row to its unit, in scaled units. Lower is better.",
     ),
-    "squared_quantization_error": Measure(
+    "squared_quantization_error": (
         "Squared quantization error",
-        measure_text,
         "The mean of that distance squared, so that badly fitted rows count for more.",
     ),
-    "topographic_error": Measure(
+    "topographic_error": (
         "Topographic error",
-        _rate,
         "The share of rows whose two nearest units are not neighbours. "
         "Near zero, the map has no folds.",
     ),
-    "kaski_lagus_error": Measure(
+    "kaski_lagus_error": (
         "Kaski-Lagus error",
-        measure_text,
         "Fit and order in one figure: the distance from a row to its unit, then along the map "
         "to its second nearest. Lower is better.",
     ),
-    "empty_units": Measure(
-        "Empty units",
-        "{:,}".format,
-        "Units that no row landed on. They often mark the gaps between groups.",
-    ),
-    "outlier_share": Measure(
-        "Outliers", _rate, "The share of rows that are flagged as unlike the rows around them."
-    ),
-    "error_rate": Measure(
+    "empty_units": ("Empty units", "Units that no row landed on, often between groups."),
+    "outlier_share": ("Outliers", "The share of rows flagged as unlike the rows around them."),
+    "error_rate": (
         "Error rate of the unit labels",
-        _rate,
         "The share of labelled rows whose unit carries another label.",
     ),
-    "balanced_error_rate": Measure(
+    "balanced_error_rate": (
         "Balanced error rate",
-        _rate,
         "The mean of the classes' own error rates, so that a rare class counts like a common one.",
     ),
-    "refined_error_rate": Measure(
+    "refined_error_rate": (
         "Refined error rate",
-        _rate,
         "The share of labelled rows whose refined prediction is wrong.",
     ),
-    "auc": Measure(
+    "auc": (
         "AUC of the predictions",
-        "{:.3f}".format,
         "How well the probabilities rank each class's rows first: 1 is perfect, and 0.5 is chance.",
     ),
-    "log_loss": Measure(
+    "log_loss": (
         "Log loss of the predictions",
-        measure_text,
         "How little probability the true classes get. Lower is better.",
     ),
-    "superclass_ari": Measure(
+    "superclass_ari": (
         "Superclasses against labels",
-        "{:z.2f}".format,
         "Their agreement, as the adjusted Rand index: 1 is perfect, and 0 is chance.",
     ),
-    "superclass_f1": Measure(
+    "superclass_f1": (
         "F1 of the superclasses",
-        "{:.2f}".format,
         "The classes' mean F1, with each matched to its own superclass. 1 is perfect.",
     ),
 }
 _TARGET_MEASURES = {
-    "r2": Measure(
-        "R²", "{:z.3f}".format, "The share of its variance that is predicted. 1 is perfect."
-    ),
-    "rmse": Measure("RMSE", measure_text, "The root of the mean squared error, in its own units."),
-    "mae": Measure("MAE", measure_text, "The mean size of an error, in its own units."),
+    "r2": ("R²", "The share of its variance that is predicted. 1 is perfect."),
+    "rmse": ("RMSE", "The root of the mean squared error, in its own units."),
+    "mae": ("MAE", "The mean size of an error, in its own units."),
 }
+_DECIMALS = {"auc": 3, "r2": 3, "superclass_ari": 2, "superclass_f1": 2}
+
+
+def _measure_text(key: str, value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    if key.endswith(("_percent", "_share", "_rate", "topographic_error")):
+        return percent(value / 100 if key.endswith("_percent") else value, 1)
+    if key in ("rows", "empty_units"):
+        return f"{value:,}"
+    return f"{value:z.{_DECIMALS[key]}f}" if key in _DECIMALS else measure_text(value)
 
 
 def measures_html(view: MapView) -> Markup:
-    """Return how the map was made, and a table of its measures on each split."""
-    grid, splits = view.grid, list(view.metrics.values())
+    """Return how the map was made, its measures on each split, its outliers and its confusion."""
+    grid, splits = view.grid, [split_measures(measures) for measures in view.metrics.values()]
     method = [
         f"A {grid.rows} × {grid.cols} {grid.topology} self-organizing map of "
         f"{counted(len(view.columns.names), 'feature')}.",
@@ -219,28 +186,28 @@ def measures_html(view: MapView) -> Markup:
     ]
     if found := view.superclasses:
         method += [f"Superclasses: {found.method}.", found.reason, *found.notes]
-    lines = list(_lines(_MEASURES, splits, ""))
-    targets = dict.fromkeys(name for split in splits for name in split.get("targets", ()))
-    for name in list(targets)[:MAX_TARGETS]:
-        scores = [split.get("targets", {}).get(name) or {} for split in splits]
-        lines += _lines(_TARGET_MEASURES, scores, f" of {clipped(name)}")
-    return html(
-        '<p class="quiet">{}</p><table id="scores">'
-        '<thead><tr><td></td>{}<td class="meaning"></td></tr></thead>{}</table>',
-        " ".join(method),
-        each('<th scope="col" class="number">{}</th>', zip(view.metrics)),
-        joined(lines),
-    )
-
-
-def _lines(
-    measures: dict[str, Measure], splits: list[dict[str, Any]], suffix: str
-) -> Iterator[Markup]:
-    """Yield a line of the table for each of `measures` that some split has."""
-    line = '<tr><th scope="row">{}</th>{}<td class="meaning quiet">{}</td></tr>'
-    for key, (title, text, meaning) in measures.items():
+    measures = dict(_MEASURES)
+    targets = (name for split in view.metrics.values() for name in split.get("targets", ()))
+    for name in list(dict.fromkeys(targets))[: limits.MAX_TARGETS]:
+        for key, (title, meaning) in _TARGET_MEASURES.items():
+            measures[f"targets.{name}.{key}"] = f"{title} of {clipped(name)}", meaning
+    lines = []
+    for key, (title, meaning) in measures.items():
         if any(key in split for split in splits):
-            texts = ("n/a" if split.get(key) is None else text(split[key]) for split in splits)
-            yield html(
-                line, title + suffix, each('<td class="number">{}</td>', zip(texts)), meaning
-            )
+            texts = (_measure_text(key.rpartition(".")[2], split.get(key)) for split in splits)
+            lines.append((title, each('<td class="number">{}</td>', zip(texts)), meaning))
+    parts = [
+        html(
+            '<p class="quiet">{}</p><table id="scores">'
+            '<thead><tr><td></td>{}<td class="meaning"></td></tr></thead>{}</table>',
+            " ".join(method),
+            each('<th scope="col" class="number">{}</th>', zip(view.metrics)),
+            each('<tr><th scope="row">{}</th>{}<td class="meaning quiet">{}</td></tr>', lines),
+        )
+    ]
+    if outliers := view.outlier_text():
+        parts.append(html("<p><b>Outliers in training:</b> <bdi>{}</bdi></p>", outliers))
+    for confusion in (view.map_confusion, view.confusion):
+        if confusion and len(confusion.classes) <= _MOST_COUNTED:
+            parts.append(_confusion(confusion))
+    return joined(parts)

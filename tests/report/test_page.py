@@ -65,6 +65,14 @@ def test_the_page_opens_with_the_answer_then_the_map_then_the_measures():
     assert "data:image/png;base64,cG5n" in page
 
 
+def test_the_opening_calls_a_group_by_the_name_that_it_was_given():
+    view = make_view(names=["<Savers>", "Spenders"], k=2, classes=["a", "b"], n_rows=600)
+    sentence = re.search('class="difference">(.*?)</p>', render_report(view, {}))[1]
+
+    assert "group 1 “\u2068&lt;Savers&gt;\u2069” (" in sentence
+    assert "group 2 “\u2068Spenders\u2069” (" in sentence
+
+
 def test_a_run_without_a_verdict_claims_none():
     view = make_view()
     found = replace(view.superclasses, verdict=None, stability=None, suggested=())
