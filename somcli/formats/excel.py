@@ -3,7 +3,7 @@
 import math
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from somcli.formats.layout import Layout
 from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
-from somcli.formats.source import Cells, LoadedColumns, Source
+from somcli.formats.source import LoadedColumns, Source
 from somcli.formats.structure.header import Row, find_header, head_rows
 from somcli.formats.structure.totals import TAIL_ROWS, Body
 from somcli.formats.structure.transposing import with_samples_in_rows
@@ -227,13 +227,6 @@ class SheetSource(LoadedColumns):
 
     def row_place(self, start: int) -> Callable[[int], str]:
         return lambda row: f"{self.name}, row {self._row_numbers[start + row]}"
-
-    def parsed_blocks(
-        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
-    ) -> Iterator[Cells]:
-        for block in self.blocks(columns, start):
-            self._check_numbers(block, numeric)
-            yield block
 
 
 def _number_format(columns: list[list[Any]], data: Data) -> NumberFormat:

@@ -217,6 +217,13 @@ class LoadedColumns(Source):
             cells = {index: self.columns[index].slice(first, step) for index in columns}
             yield Cells(first, min(step, self.estimated_rows - first), cells, self.row_place(first))
 
+    def parsed_blocks(
+        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
+    ) -> Iterator[Cells]:
+        for block in self.blocks(columns, start):
+            self._check_numbers(block, numeric)
+            yield block
+
 
 def _suits(proof: DecimalMark, own: NumberFormat) -> bool:
     """Tell whether another file's mark applies here. Only a firm one overrules the separator."""

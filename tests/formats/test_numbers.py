@@ -87,3 +87,9 @@ def test_a_sheets_own_numbers_stay_as_they_are_beside_text_with_another_mark(sav
     path = workbook(tmp_path / "a.xlsx", S=[["a", "b"], ["10.038", 1.234], [2.125, 7]])
 
     assert read(path, layout).rows == [[10038, 1.234], [2.125, 7]]
+
+
+def test_a_turned_column_has_one_unit_too(save):
+    message = refusal(save("name,s1,s2,s3\nprice,$5,€5,$7\nsize,1,7,2\n"), samples="columns")
+
+    assert "sample 2, column 'price': '€5' cannot be compared with '$5'" in message
