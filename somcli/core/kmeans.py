@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from somcli.core.distances import Metric
-from somcli.core.search import Search
+from somcli.core.search import FEW_PAIRS, Search
 
 
 class Clusters(NamedTuple):
@@ -26,8 +26,12 @@ def kmeans(
     weighted = points * weights[:, None]
     centres, labels = start.astype(points.dtype), np.full(len(points), -1)
     for _ in range(rounds):
-        nearest, distances, _ = Search(centres, Metric(), missing=False).find(points)
-        for empty in np.setdiff1d(np.arange(len(centres)), nearest):
+        if len(points) * len(centres) <= FEW_PAIRS:  # The search would take seconds to compile.
+            distances = Metric().between_all(points, centres)
+            nearest, distances = distances.argmin(axis=1), distances.min(axis=1)
+        else:
+            nearest, distances, _ = Search(centres, Metric(), missing=False).find(points)
+        for empty in np.flatnonzero(np.bincount(nearest, minlength=len(centres)) == 0):
             has_company = np.bincount(nearest)[nearest] > 1
             nearest[np.where(has_company, weights * distances**2, -1).argmax()] = empty
         if np.array_equal(nearest, labels):
