@@ -56,7 +56,7 @@ class Fitted:
     model: Model
     metrics: Metrics
     summary: Summary
-    companions: Companions
+    grouper: Grouper
     grouping: Grouping | None
     placements: list[Placement]
     """The main table's comes first, and then that of any separate test files."""
@@ -149,9 +149,9 @@ def fit(
         model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows
     )
 
-    grouping = None
+    grouper, grouping = Grouper(model, summary.mass, companions()), None
     if config.superclass:
-        grouping = Grouper(model, summary.mass, companions()).find(config.superclass)
+        grouping = grouper.find(config.superclass)
         model = model.with_superclasses(grouping.shown)
         config = config.model_copy(update={"superclass": grouping.resolved})
 
@@ -166,7 +166,7 @@ def fit(
         model,
         metrics,
         summary,
-        companions(),
+        grouper,
         grouping,
         placements,
         samples,

@@ -19,7 +19,7 @@ from somcli.pipeline.fit import Fitted
 from somcli.pipeline.place import place
 from somcli.runs import provenance
 from somcli.runs.stored import StoredRun
-from somcli.superclasses.grouping import Grouper, fingerprint
+from somcli.superclasses.grouping import fingerprint
 from somcli.superclasses.lineage import Earlier
 from somcli.tables.open import reopened
 from somcli.tables.table import Table
@@ -62,8 +62,8 @@ def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: En
         == fingerprint(old.model, old.grouping.found.labels)
     ):
         # These are the old run's very groups, so they keep its past.
-        return replace(fitted, grouping=replace(grouping, earlier=old.grouping.earlier))
-    placed, grouper = fitted.placements[0], Grouper(model, fitted.summary.mass, fitted.companions)
+        return replace(fitted, grouping=grouping.with_found(earlier=old.grouping.found.earlier))
+    placed, grouper = fitted.placements[0], fitted.grouper
     rows = rows_for(old, placed.dataset.table, fitted.config.data)
     earlier = _counted(old, rows, placed.rows.winners, model.grid.n_units, engine)
     typed = {} if asked.given_to else asked.names

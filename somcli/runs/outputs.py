@@ -52,7 +52,8 @@ def update_record(folder: Path, **parts: object) -> None:
 def write_results(change: Change, fitted: Fitted, view: MapView, threads: Threads) -> None:
     """Write all the files of a new run, except its figures and report."""
     save_summary(change / SUMMARY, fitted.summary)
-    fitted.companions.save(change / COMPANIONS_FILE)
+    assert fitted.grouper.companions
+    fitted.grouper.companions.save(change / COMPANIONS_FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
     if fields := fitted.model.encoding.layout.fields:
         from somcli.formats.netcdf import write_prototypes

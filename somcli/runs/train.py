@@ -32,7 +32,7 @@ from somcli.runs.folder import (
 )
 from somcli.runs.provenance import Tables
 from somcli.runs.stored import StoredRun
-from somcli.superclasses.grouping import NAMES_WENT, Grouper
+from somcli.superclasses.grouping import NAMES_WENT
 from somcli.tables.open import open_tables
 from somcli.types import Settings
 from somcli.version import ALGORITHM_VERSION, FORMAT_VERSION
@@ -164,8 +164,7 @@ class Trainer:
             drawing = painters.files(view, figures)
             outputs.write_results(change, fitted, view, engine.threads)
             usage = provenance.usage(fitted.inputs, engine)
-        grouper = Grouper(fitted.model, view.mass, fitted.companions)
-        levels = outputs.other_levels(view, grouper, fitted.grouping)
+        levels = outputs.other_levels(view, fitted.grouper, fitted.grouping)
         others = list(levels) if config.output.report else []
         del fitted, engine  # Frees the rows before the figures are drawn.
         outputs.write_figures(change, drawing, len(figures), self.listener)

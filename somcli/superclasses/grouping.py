@@ -45,7 +45,6 @@ class Grouping:
     asked: Superclass
     found: Superclasses
     """These are in the order in which they were found, whatever their numbers."""
-    earlier: Earlier | None = None
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -66,7 +65,6 @@ class Grouping:
             stability=None if found.stability is None else found.stability[order],
             patches=None if found.patches is None else found.patches[order],
             renumbered=tuple(sorted(self.asked.numbers)),
-            earlier=self.earlier,
         )
 
     @property
@@ -86,13 +84,13 @@ class Grouping:
         return replace(self, found=replace(self.found, **changes))
 
     def save(self, path: Path) -> None:
-        found = vars(self.found) | {"scree": [astuple(row) for row in self.found.scree]}
+        found = asdict(self.found) | {"scree": [astuple(row) for row in self.found.scree]}
         arrays = {name: found.pop(name) for name in _ARRAYS}
-        del found["renumbered"], found["earlier"]
+        del found["renumbered"]
         meta = {"asked": self.asked.model_dump(), "found": found}
-        if self.earlier:
-            meta["earlier"] = asdict(self.earlier)
-            arrays |= {f"earlier_{name}": meta["earlier"].pop(name) for name in ("counts", "mass")}
+        if earlier := found.pop("earlier"):
+            arrays |= {f"earlier_{name}": earlier.pop(name) for name in ("counts", "mass")}
+            meta["earlier"] = earlier
         save_archive(path, arrays, meta)
 
     @classmethod
@@ -103,8 +101,8 @@ class Grouping:
             found |= {name: tuple(found.get(name, ())) for name in ("notes", "names", "suggested")}
             if earlier := meta.get("earlier"):
                 earlier |= {name: arrays[f"earlier_{name}"] for name in ("counts", "mass")}
-                earlier = Earlier(**earlier)
-            return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found), earlier)
+                found["earlier"] = Earlier(**earlier)
+            return cls(Superclass.model_validate(meta["asked"]), Superclasses(**found))
 
 
 @dataclass(frozen=True)
@@ -137,19 +135,19 @@ class Grouper:
 
     def regrouped(self, before: Grouping, asked: Superclass, *, keep_edits: bool) -> Grouping:
         """Find groups with other settings. Names, splits and merges stay if the groups do."""
-        old = before.asked
+        old, earlier = before.asked, before.found.earlier
         if not (old.names or old.split or old.merge or old.numbers):
             return self.find(asked)
         given = {key: getattr(old, key) for key in GIVEN}
         given["given_to"] = fingerprint(self.model, before.found.labels)
         edits = {} if keep_edits else {"split": (), "merge": ()}
         grouping = self.find(asked.model_copy(update=given | edits))
-        if before.earlier and not grouping.asked.numbers:
-            again = self.followed(grouping, replace(before.earlier, last_number=before.last_number))
+        if earlier and not grouping.asked.numbers:
+            again = self.followed(grouping, replace(earlier, last_number=before.last_number))
             if not {*old.names.values()} <= {*again.asked.names.values()}:
                 return again.with_found(notes=(*again.found.notes, SOME_WENT))
             return again
-        return replace(grouping, earlier=before.earlier)
+        return grouping.with_found(earlier=earlier)
 
     def followed(self, grouping: Grouping, earlier: Earlier) -> Grouping:
         """Give each group the number and name of the one that it continues, or a new number."""
@@ -158,7 +156,7 @@ class Grouper:
         numbers = [earlier.numbers[olds[n]] if n in olds else next(unused) for n in range(found.k)]
         names = {earlier.numbers[at]: name for at in olds.values() if (name := earlier.names[at])}
         notes = tuple(note for note in found.notes if note not in (NAMES_WENT, SOME_WENT))
-        grouping = replace(grouping.with_found(notes=notes), earlier=earlier)
+        grouping = grouping.with_found(notes=notes, earlier=earlier)
         return self._numbered(grouping, numbers, earlier.last_number, names)
 
     def split(self, grouping: Grouping, numbers: Sequence[int]) -> Grouping:
