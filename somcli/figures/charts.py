@@ -33,11 +33,12 @@ class Marks:
     """By default there is a shape for each feature, in that feature's colour."""
     stroke: float = 0
     """The width of open lines, in 50ths of a cell; 0 for filled shapes."""
+    detail: bool = False
+    """Small cells leave a detail out."""
 
 
-Design = Callable[[np.ndarray, float, bool], list[Marks]]
-"""A design takes (..., units, features) heights in [0, 1], the side of the square that fits a
-cell, and whether cells are large enough to show detail."""
+Design = Callable[[np.ndarray, float], list[Marks]]
+"""A design takes (..., units, features) heights in [0, 1], and the side of a square in a cell."""
 
 
 def circular(view: MapView, plot: Plot) -> None:
@@ -113,7 +114,9 @@ def _draw(view: MapView, plot: Plot, design: Design, heights: np.ndarray, title:
     maps = Maps(view, plot, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
     maps.backdrop()
     side = min(0.84, 0.93 * geometry.inner_square(view.grid))
-    for marks in design(heights, side, maps.points >= _DETAIL_FROM_POINTS):
+    for marks in design(heights, side):
+        if marks.detail and maps.points < _DETAIL_FROM_POINTS:
+            continue
         points = view.grid.positions[view.hits > 0, None, None] + marks.points
         # A line has a gap at a blank, but a filled shape with one is not drawn.
         drawn = np.isfinite(points).all(axis=(2, 3)) | bool(marks.stroke)
@@ -139,51 +142,46 @@ def _span(low: float, high: float) -> str:
     return " to ".join(tick_texts([low, high]))
 
 
-def _sectors(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
+def _sectors(heights: np.ndarray, side: float) -> list[Marks]:
     count = heights.shape[-1]
     turns = np.arange(count) / count
-    corners = 2 + (48 if detailed else 12) // count
-    sectors = Marks(geometry.wedges(turns, turns + 1 / count, _RADIUS * heights, corners))
-    return [_disc(), sectors] if detailed else [sectors]
+    sectors = geometry.wedges(turns, turns + 1 / count, _RADIUS * heights, 2 + 48 // count)
+    return [_disc(), Marks(sectors)]
 
 
-def _web(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
+def _web(heights: np.ndarray, side: float) -> list[Marks]:
     count = heights.shape[-1]
     ends = _RADIUS * 0.92 * geometry.on_circle(np.arange(count) / count)
     tips = heights[..., None] * ends
-    if not detailed:
-        return [Marks(np.nan_to_num(tips)[:, None], MUTED)]
     return [
         _disc(),
-        Marks(np.stack([0 * ends, ends], axis=1), RULE, stroke=0.5),
+        Marks(np.stack([0 * ends, ends], axis=1), RULE, stroke=0.5, detail=True),
         Marks(np.nan_to_num(tips)[:, None], tint(MUTED, 0.3)),
-        Marks(np.stack([tips, np.roll(tips, -1, axis=1)], axis=2), INK, stroke=0.7),
+        Marks(np.hstack([tips, tips[:, :1]])[:, None], INK, stroke=0.7),
         _dots(tips),
     ]
 
 
-def _bars(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
-    rectangles = Marks(_rectangles(0 * heights, heights, 0.86, side))
-    return [_card(side), rectangles] if detailed else [rectangles]
+def _bars(heights: np.ndarray, side: float) -> list[Marks]:
+    return [_card(side), Marks(_rectangles(0 * heights, heights, 0.86, side))]
 
 
-def _curve(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
+def _curve(heights: np.ndarray, side: float) -> list[Marks]:
     return [_card(side), Marks(_in_square(heights, 0, side)[:, None], INK, stroke=0.8)]
 
 
-def _line(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
-    curve, dots = _curve(heights, side, detailed), _dots(_in_square(heights, 0, side))
-    return [*curve, dots] if detailed or heights.shape[1] == 1 else curve
+def _line(heights: np.ndarray, side: float) -> list[Marks]:
+    return [*_curve(heights, side), _dots(_in_square(heights, 0, side))]
 
 
-def _boxes(heights: np.ndarray, side: float, detailed: bool) -> list[Marks]:
+def _boxes(heights: np.ndarray, side: float) -> list[Marks]:
     lowest, lower, median, upper, highest = heights
     whiskers = np.stack([_in_square(lowest, 0, side), _in_square(highest, 0, side)], axis=2)
     medians = np.stack([_in_square(median, shift, side) for shift in (-0.4, 0.4)], axis=2)
     # The box of a single row has no height, but should still show its colour.
     bottom, top = np.minimum(lower, median - 0.025), np.maximum(upper, median + 0.025)
-    plots = [Marks(whiskers, INK, stroke=0.5), Marks(_rectangles(bottom, top, 0.8, side))]
-    return [_card(side), *plots, Marks(medians, INK, stroke=0.5)] if detailed else plots
+    bodies = Marks(_rectangles(bottom, top, 0.8, side))
+    return [_card(side), Marks(whiskers, INK, 0.5), bodies, Marks(medians, INK, 0.5, detail=True)]
 
 
 def _in_square(heights: np.ndarray, shift: float, side: float) -> np.ndarray:
@@ -199,13 +197,14 @@ def _rectangles(bottom: np.ndarray, top: np.ndarray, width: float, side: float) 
 
 
 def _card(side: float) -> Marks:
-    return Marks(0.73 * side * geometry.on_circle((np.arange(4) + 0.5) / 4), "white")
+    return Marks(0.73 * side * geometry.on_circle((np.arange(4) + 0.5) / 4), "white", detail=True)
 
 
 def _disc() -> Marks:
-    return Marks(_RADIUS * geometry.on_circle(np.linspace(0, 1, 48)), "white")
+    return Marks(_RADIUS * geometry.on_circle(np.linspace(0, 1, 48)), "white", detail=True)
 
 
 def _dots(centres: np.ndarray) -> Marks:
-    radius = min(0.045, 0.3 / centres.shape[1])
-    return Marks(centres[:, :, None] + radius * geometry.on_circle(np.arange(12) / 12))
+    count = centres.shape[1]
+    dot = min(0.045, 0.3 / count) * geometry.on_circle(np.arange(12) / 12)
+    return Marks(centres[:, :, None] + dot, detail=count > 1)

@@ -61,7 +61,7 @@ def tradeoff(
     plot.title = "Quantization against topographic error"
     plot.legend("Rank", [marker_entry(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
     numbers = count(1)
-    for ax, group in zip(plot.charts(len(shown), size), shown, strict=True):
+    for ax, group in zip(plot.subplots(len(shown), size), shown, strict=True):
         members = np.flatnonzero(scored & (np.array(groups) == group))
         members = members[np.argsort(points[members, 0], kind="stable")]
         ax.set(xlabel="Quantization error", ylabel="Topographic error (share of rows)")

@@ -50,7 +50,7 @@ def _curve(ax: Axes, x: Any, y: Any, color: str, marker: str = "o", label: str =
 def training(view: MapView, plot: Plot) -> None:
     plot.title, epochs = "Training", view.history["epoch"]
     shown = [column for column in _CURVES if np.isfinite(view.history[column]).any()]
-    axes = plot.charts(len(shown), (2.5, 1.6), 2 if len(shown) == 4 else 3)
+    axes = plot.subplots(len(shown), (2.5, 1.6), 2 if len(shown) == 4 else 3)
     for ax, column in zip(axes, shown, strict=True):
         (label, color), values = _CURVES[column], view.history[column]
         _curve(ax, epochs, values, color)
@@ -70,7 +70,7 @@ def scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
     every = [row for rows in curves.values() for row in rows]
     values = {score: np.array([getattr(row, score) for row in every], float) for score in _SCORES}
     shown = [score for score in _SCORES if np.isfinite(values[score]).any()]
-    axes = plot.charts(len(shown), (2.5, 2), 2 if len(shown) == 4 else 3)
+    axes = plot.subplots(len(shown), (2.5, 2), 2 if len(shown) == 4 else 3)
     most, colors = max(row.k for row in every), class_colors(len(curves))
     for ax, score in zip(axes, shown, strict=True):
         lines = []
@@ -108,7 +108,7 @@ def silhouette(view: MapView, plot: Plot) -> None:
     # A space of at least a line of text keeps the numbers of small classes apart.
     space = 0.12 * counts.sum() / (height - 0.12 * found.k) if found.k <= 100 else 0.1
     tops = np.cumsum(counts + space) - counts - space / 2
-    (ax,) = plot.charts(1, (4.4, height))
+    (ax,) = plot.subplots(1, (4.4, height))
     plot.least_zoom = max(plot.least_zoom, min(found.k / 15, 0.9))  # The numbers must fit.
     ax.set(xlim=limits_with_zero([found.silhouettes[scored].min(), 1]), xlabel="Silhouette")
     ax.set(ylim=(tops[-1] + counts[-1] + space / 2, 0), ylabel="Superclass")

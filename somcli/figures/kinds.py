@@ -27,20 +27,19 @@ _SMALL_MAP = 150
 class Need:
     what: str
     is_met: Callable[[MapView], object]
-    superclass: tuple[str, str] | None = None
-    """The option of `som superclass` that meets it, and its value."""
+    remedy: tuple[str, str] | None = None
+    """This option of `som superclass` meets it, as typed there and in Python."""
 
     def __str__(self) -> str:
-        if not self.superclass:
+        if not self.remedy:
             return self.what
-        name, value = self.superclass
-        literal = value if value.isdecimal() else repr(value)
-        command = f"run som superclass with --{name} {value}"
-        return f"{self.what}; {cli_or_python(command, f'call superclass({name}={literal})')}"
+        typed, passed = self.remedy
+        remedy = cli_or_python(f"run som superclass with {typed}", f"call superclass({passed})")
+        return f"{self.what}; {remedy}"
 
 
 @dataclass(frozen=True)
-class FigureKind:
+class Kind:
     module: str
     """The module of this package that has a drawing function named after the kind."""
     description: str
@@ -77,81 +76,63 @@ _TESTED = Need(
     lambda view: view.contrast,
 )
 _SCENE = Need("rows that are the pixels or cells of a raster", lambda view: view.scene)
-_SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("k", "auto"))
+_SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("--k auto", "k='auto'"))
 _TREE = Need(
     "superclasses from a method that builds a tree",
     lambda view: view.superclasses and view.superclasses.linkage is not None,
-    ("method", "ward"),
+    ("--method ward", "method='ward'"),
 )
 _SEVERAL = Need(
     "at least two superclasses",
     lambda view: view.superclasses and np.isfinite(view.superclasses.silhouettes).any(),
-    ("k", "2"),
+    ("--k 2", "k=2"),
 )
 
 _FEATURES = ("features",)
 _SCALE = ("colormap", "range")
 
 KINDS = {
-    "training": FigureKind(
-        "curves", "Error, weight change, radius and rate over time", (_HISTORY,)
-    ),
-    "umatrix": FigureKind(
+    "training": Kind("curves", "Error, weight change, radius and rate over time", (_HISTORY,)),
+    "umatrix": Kind(
         "planes", "Each unit's distance to its neighbours", (_NEIGHBORS,), (*_SCALE, "between")
     ),
-    "hits": FigureKind("contents", "Rows per unit, as cell size"),
-    "components": FigureKind(
-        "planes", "A plane per feature or described column", (), _FEATURES + _SCALE
-    ),
-    "circular": FigureKind(
-        "charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES
-    ),
-    "radar": FigureKind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
-    "bars": FigureKind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
-    "lines": FigureKind(
-        "charts", "Each unit's means as a line", (_ROOM,), (*_FEATURES, "shared_axis")
-    ),
-    "boxes": FigureKind(
-        "charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES
-    ),
-    "mapping": FigureKind("contents", "Rows in their units: names where they fit, else dots"),
-    "labels": FigureKind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
-    "colors": FigureKind("planes", "Units as colours, before and after training"),
-    "norm": FigureKind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
-    "superclasses": FigureKind(
-        "contents", "The superclasses as numbered regions", (_SUPERCLASSES,)
-    ),
-    "profiles": FigureKind(
+    "hits": Kind("contents", "Rows per unit, as cell size"),
+    "components": Kind("planes", "A plane per feature or described column", (), _FEATURES + _SCALE),
+    "circular": Kind("charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES),
+    "radar": Kind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
+    "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
+    "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), (*_FEATURES, "shared_axis")),
+    "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES),
+    "mapping": Kind("contents", "Rows in their units: names where they fit, else dots"),
+    "labels": Kind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
+    "colors": Kind("planes", "Units as colours, before and after training"),
+    "norm": Kind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
+    "superclasses": Kind("contents", "The superclasses as numbered regions", (_SUPERCLASSES,)),
+    "profiles": Kind(
         "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
     ),
-    "scree": FigureKind("curves", "The scores of each number of superclasses", (_SUPERCLASSES,)),
-    "tree": FigureKind("trees", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
-    "dendrogram": FigureKind("trees", "The tree that joins the units", (_NEIGHBORS, _TREE)),
-    "silhouette": FigureKind("curves", "How well each unit fits its superclass", (_SEVERAL,)),
-    "projection": FigureKind("scatter", "The grid over the rows, in two principal components"),
-    "images": FigureKind(
+    "scree": Kind("curves", "The scores of each number of superclasses", (_SUPERCLASSES,)),
+    "tree": Kind("trees", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
+    "dendrogram": Kind("trees", "The tree that joins the units", (_NEIGHBORS, _TREE)),
+    "silhouette": Kind("curves", "How well each unit fits its superclass", (_SEVERAL,)),
+    "projection": Kind("scatter", "The grid over the rows, in two principal components"),
+    "images": Kind(
         "pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), (*_SCALE, "variable")
     ),
-    "confusion": FigureKind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
-    "groups": FigureKind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
-    "paths": FigureKind(
-        "sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)
-    ),
-    "transitions": FigureKind(
-        "sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE
-    ),
-    "predictions": FigureKind(
-        "scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES
-    ),
-    "scene": FigureKind("pictures", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
-    "drift": FigureKind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
-    "contrast": FigureKind("shifts", "Groups' shares by condition, or their trend", (_TESTED,)),
+    "confusion": Kind("matrices", "True classes against predicted ones", (_SCORED,), _SCALE),
+    "groups": Kind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
+    "paths": Kind("sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)),
+    "transitions": Kind("sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE),
+    "predictions": Kind("scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES),
+    "scene": Kind("pictures", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
+    "drift": Kind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
+    "contrast": Kind("shifts", "Groups' shares by condition, or their trend", (_TESTED,)),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
 
 
-def kind_named(name: str) -> FigureKind:
+def kind_named(name: str) -> Kind:
     if name not in KINDS:
         hint = suggestion(name, KINDS) or "."
         raise InputError(f"unknown figure kind {name!r}{hint} The kinds are {', '.join(KINDS)}")

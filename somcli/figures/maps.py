@@ -79,7 +79,7 @@ class Maps:
         size = np.maximum(span * pitch, (1.6, 1.6 if count == 1 else 1))
         right, bottom = self.low + size / pitch
         for ax in plot.subplots(count, size, keep_shape=True):
-            ax.set(xlim=(self.low[0], right), ylim=(bottom, self.low[1]), aspect="equal")
+            ax.set(xlim=(self.low[0], right), ylim=(bottom, self.low[1]))
             ax.axison = ax is plot.axes[0]
         self.ax = plot.axes[0]
         """This is the first map, and often the only one."""

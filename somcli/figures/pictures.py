@@ -1,33 +1,63 @@
-"""Each unit's weights as a picture, and a picture whose pixels are coloured by superclass."""
+"""Each unit's weights as a picture, or as gridded fields with their coordinates and coasts."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba_array
+from matplotlib.image import AxesImage
+from matplotlib.transforms import Bbox, TransformedBbox
+from PIL import Image
 
-from somcli.figures.fields import add_mosaic, cross_aside, draw_fields
-from somcli.figures.maps import Maps
+from somcli.errors import InputError
+from somcli.figures import geometry
+from somcli.figures.maps import Maps, repeated
 from somcli.figures.palette import class_colors, numbered_colors
-from somcli.figures.plot import Plot
-from somcli.figures.style import ColorScale, tint, use_round_ticks, write_on
-from somcli.figures.text import LEAST_SIZE, fitted, recognisable, widest
-from somcli.figures.unit_pictures import unit_pictures
+from somcli.figures.plot import Plot, marker_entry
+from somcli.figures.selection import first
+from somcli.figures.style import (
+    DIVERGING,
+    INK,
+    MUTED,
+    RULE,
+    RULE_WIDTH,
+    ColorScale,
+    round_numbers,
+    tint,
+    write_on,
+)
+from somcli.figures.text import LEAST_SIZE, TINY_SIZE, fitted, recognisable, widest
+from somcli.figures.unit_pictures import unit_pictures, upright
 from somcli.figures.wording import class_legend, superclass_legend, superclass_notes, value_units
-from somcli.number_text import percent
+from somcli.formats.layout import Field
+from somcli.number_text import percent, tick_texts
 from somcli.view import Labels, MapView
 
+MASKED = "#a9a9a4"
+
 _MAX_WRITTEN_UNITS = 900
+_MAX_FIELDS = 6
+_MAX_PANELS = 100
+_MAX_MOSAIC_SIDE = 8000
+_COASTS_FROM_POINTS = 30
+
+Fields = list[tuple[Field, np.ndarray]]
+"""Each field comes with its (units, height, width) values."""
 
 
 def images(view: MapView, plot: Plot) -> None:
     if view.fields or plot.options.variable:
-        return draw_fields(view, plot)
+        return _fields(view, plot)
     count = 2 if view.labels else 1
     maps = Maps(view, plot, "Each unit's weights as a picture", 4.6, (0.28, 1.0), count)
     ((_, pictures),) = unit_pictures(view)
     ends = float(view.values.min()), float(view.values.max())
     scale = ColorScale(view.values, "gray_r", plot.options, ends)
     _, height, width = pictures.shape
-    image, _ = add_mosaic(maps, maps.ax, pictures, width / height, scale)
+    image, _ = _mosaic(maps, maps.ax, pictures, width / height, scale)
     plot.colorbar(image, f"Pixel value\n({value_units(view)})", [maps.ax])
     if view.labels:
         plot.heading(maps.ax, "Weights")
@@ -40,13 +70,218 @@ def _unit_labels(maps: Maps, ax: Axes, labels: Labels) -> None:
     palette = tint(class_colors(len(labels.classes)), 0.6)
     colors = palette[labels.of_units]
     maps.paint(ax, colors)
-    cross_aside(maps, ax, colors)
+    _cross_aside(maps, ax, colors)
     class_legend(maps.plot, labels.classes, palette)
     room = 0.85 * maps.pitch
     names = [fitted(name, room, LEAST_SIZE) for name in labels.classes]
     size = min(0.4 * maps.points, 12, LEAST_SIZE * room / max(widest(names, LEAST_SIZE), 0.01))
     if len(colors) <= _MAX_WRITTEN_UNITS and recognisable(labels.classes, names):
         write_on(ax, maps.grid.positions, [names[n] for n in labels.of_units], size, colors)
+
+
+def _fields(view: MapView, plot: Plot) -> None:
+    """Draw a panel for each unit if the units are few, and otherwise use the map's cells."""
+    plot.title, anomalies = "Each unit's pattern", view.anomalies
+    fields = _chosen_fields(view, plot)
+    for composite in view.composites:
+        if composite.field.variable == plot.options.variable:
+            plot.title = f"Each unit's composite of {fitted(composite.field.variable, 1.6)}"
+            mean = f"the mean of their {composite.by}" if composite.by else "the overall mean"
+            plot.notes.append(f"Colours show how far the unit's rows lie from {mean}, on average.")
+            anomalies = True
+    keys = [_label_and_scale(view, plot, *each, anomalies) for each in fields]
+    draw = _in_panels if view.grid.n_units * len(fields) <= _MAX_PANELS else _in_cells
+    draw(view, plot, fields, keys)
+    if any(np.isnan(pictures).any() for _, pictures in fields):
+        plot.legend("", [marker_entry("No data", MASKED)])
+
+
+def _chosen_fields(view: MapView, plot: Plot) -> Fields:
+    """Return the named field, or else those that there is room for."""
+    fields = [(field, pictures) for field, pictures in unit_pictures(view) if field]
+    if not (variable := plot.options.variable):
+        return first(plot, fields, _MAX_FIELDS, "fields")
+    fields = [upright(each.field, each.anomalies) for each in view.composites] + fields
+    names = [field.variable for field, _ in fields]
+    if variable not in names:
+        hint = f"it has {', '.join(names) or 'none'}; data.describe adds others"
+        raise InputError(f"the map has no gridded variable {variable!r}: {hint}")
+    return [fields[names.index(variable)]]
+
+
+def _label_and_scale(
+    view: MapView, plot: Plot, field: Field, pictures: np.ndarray, anomalies: bool
+) -> tuple[str, ColorScale]:
+    """Return a label and one scale for all units, which diverges if values lie around zero."""
+    # The strongest pattern is the point of the figure, so the scale is never cut short.
+    low, high = np.fmin.reduce(pictures, axis=None), np.fmax.reduce(pictures, axis=None)
+    around_zero = anomalies or min(-low, high) > 0.25 * max(-low, high)
+    scale = ColorScale(pictures, DIVERGING if around_zero else "viridis", plot.options, (low, high))
+    name = fitted(field.variable, 1.6) + " anomaly" * anomalies
+    units = "transformed" if view.transformed and not anomalies else fitted(field.units, 1.6)
+    return f"{name}\n({units})" if units else name, scale
+
+
+def _in_panels(
+    view: MapView, plot: Plot, fields: Fields, keys: list[tuple[str, ColorScale]]
+) -> None:
+    """Draw a panel for each unit, at its row and column, and each further field below."""
+    grid, found = view.grid, view.superclasses
+    side, stretch = np.clip(7 / grid.cols, 1.2, 2.4), math.sqrt(_shape(fields[0][0]))
+    size = side * stretch, side / stretch
+    axes = plot.subplots(len(fields) * grid.n_units, size, grid.cols, keep_shape=True)
+    plot.least_zoom = 0.9
+    frames, tags = [(MUTED, RULE_WIDTH)] * grid.n_units, [""] * grid.n_units
+    plot.notes.append("Above each unit is its share of the training rows.")
+    if found and plot.options.borders and view.has_regions:
+        palette = numbered_colors(found.numbers)
+        frames = [(palette[label - 1], 2.5) for label in found.labels]
+        superclass_legend(view, plot)
+        plot.notes.append("Its frame has the colour of its superclass.")
+    elif found and plot.options.borders and found.k > 1:
+        tags = [f" (S{number})" for number in found.unit_numbers]
+        plot.notes.append("S marks its superclass.")
+    for number, ((field, pictures), (label, scale)) in enumerate(zip(fields, keys, strict=True)):
+        own = axes[number * grid.n_units :][: grid.n_units]
+        name = f"{fitted(field.variable, 0.6)}, unit" if len(fields) > 1 else "Unit"
+        for unit, (ax, tile) in enumerate(zip(own, _colored(pictures, scale), strict=True)):
+            image = ax.imshow(tile, colorizer=scale, aspect="auto", interpolation="none")
+            ax.set(box_aspect=1 / _shape(field), xticks=[], yticks=[])
+            ax.spines[:].set(visible=True, color=frames[unit][0], linewidth=frames[unit][1])
+            share = 100 * view.mass[unit] / view.mass.sum()
+            plot.heading(ax, f"{name} {unit}{tags[unit]}: {share:.1f} %")
+        for ax in own[-grid.cols :]:
+            _mark_coordinates(ax.xaxis, field, "x")
+        for ax in own[:: grid.cols]:
+            _mark_coordinates(ax.yaxis, field, "y")
+        box = Bbox.from_bounds(-0.5, -0.5, len(field.x), len(field.y))
+        _draw_coasts(field, [(ax, box) for ax in own], 0.5)
+        plot.colorbar(image, label, own)
+
+
+def _in_cells(
+    view: MapView, plot: Plot, fields: Fields, keys: list[tuple[str, ColorScale]]
+) -> None:
+    """Draw a map for each field, with each unit's share of the rows under its picture."""
+    maps = Maps(view, plot, plot.title, 7, (0.5, 1.2), len(fields))
+    used, size = view.mass > 0, min(TINY_SIZE, maps.points / 6)
+    shares = [f"{share:.1f}" for share in 100 * view.mass[used] / view.mass.sum()]
+    for ax, (field, pictures), (label, scale) in zip(plot.axes, fields, keys, strict=True):
+        plot.heading(ax, label)
+        image, boxes = _mosaic(maps, ax, pictures, _shape(field), scale, lift=0.06)
+        if maps.points >= _COASTS_FROM_POINTS:
+            _draw_coasts(field, [(ax, box) for box in boxes], 0.2)
+        plot.colorbar(image, axes=[ax])
+        if write_on(ax, view.grid.positions[used] + (0, 0.38), shares, size, "white"):
+            plot.notes.append("Numbers are each unit's share of the training rows (%).")
+    field = fields[0][0]
+    west, east = _coordinate_names(field, "x", _coordinates(field, "x")[[0, -1]])
+    north, south = _coordinate_names(field, "y", _coordinates(field, "y")[[0, -1]])
+    plot.notes.append(
+        f"In each, {fitted(field.x_name, 2)} runs from {west} at the left to {east}, and "
+        f"{fitted(field.y_name, 2)} from {south} at the bottom to {north}."
+    )
+
+
+def _mosaic(
+    maps: Maps, ax: Axes, pictures: np.ndarray, shape: float, scale: ColorScale, lift: float = 0
+) -> tuple[AxesImage, list[Bbox]]:
+    """Draw all the pictures as one, which is far faster than a picture for each unit.
+
+    `shape` is a picture's width over its height, and `lift` leaves room for a line under it.
+    Return the image, and the box that each picture fills.
+    """
+    grid, low, span = maps.grid, maps.low, maps.high - maps.low
+    look = {"facecolors": "none", "edgecolors": RULE, "linewidths": 0.5}
+    repeated(ax, np.tile(geometry.corners(grid), (2, 1)), grid.positions, **look)
+    per_step = min(maps.pitch * maps.plot.options.dpi, _MAX_MOSAIC_SIDE / span.max())
+    side = (0.94 * geometry.inner_square(grid) - 2 * lift) * per_step
+    size = np.maximum(side * np.minimum(1, (shape, 1 / shape)), 1).astype(int)
+    corners = np.rint((grid.positions - (0, lift) - low) * per_step - size / 2).astype(int)
+    canvas = Image.new("RGBA", (span * per_step + 2).astype(int).tolist())
+    for corner, tile in zip(corners.tolist(), _colored(pictures, scale), strict=True):
+        canvas.paste(Image.fromarray(tile).resize(size.tolist(), Image.Resampling.NEAREST), corner)
+    right, bottom = low + np.array(canvas.size) / per_step
+    extent = (low[0], right, bottom, low[1])
+    image = ax.imshow(canvas, colorizer=scale, extent=extent, interpolation="none", zorder=1)
+    _cross_aside(maps, ax, "white")
+    return image, [Bbox(low + np.array([corner, corner + size]) / per_step) for corner in corners]
+
+
+def _cross_aside(maps: Maps, ax: Axes, colors: np.ndarray | str) -> None:
+    """Cross the empty units at a place that spares their picture or label."""
+    maps.cross(ax, colors, offset=(0, 0.4) if maps.grid.hexagonal else (0.36, 0.36))
+
+
+def _colored(pictures: np.ndarray, scale: ColorScale) -> np.ndarray:
+    return np.asarray(scale.cmap.with_extremes(bad=MASKED)(scale.norm(pictures), bytes=True))
+
+
+def _shape(field: Field) -> float:
+    """Return width over height. A degree of longitude shortens towards the poles."""
+    shape = len(field.x) / len(field.y)
+    if field.geographic and len(field.x) > 1 and len(field.y) > 1:
+        wide, tall = (np.abs(np.diff(_coordinates(field, along))).mean() for along in "xy")
+        shape *= wide * math.cos(math.radians(np.mean(field.y))) / tall
+    return float(np.clip(shape, 1 / 3, 3))
+
+
+def _coordinates(field: Field, along: str) -> np.ndarray:
+    if along == "y":
+        return np.array(field.y)
+    return np.unwrap(field.x, period=360) if field.geographic else np.array(field.x)
+
+
+def _mark_coordinates(axis: Axis, field: Field, along: str) -> None:
+    """Put round coordinates on an axis that counts cells, which need not be evenly spaced."""
+    values = _coordinates(field, along)
+    low, high, order = values.min(), values.max(), np.argsort(values)
+    ticks = round_numbers(low, high, 3)
+    if field.geographic and high - low >= 90:
+        step = 30 * math.ceil((high - low) / 120)
+        ticks = np.arange(math.ceil(low / step), high // step + 1) * step
+    names = _coordinate_names(field, along, ticks)
+    axis.set_ticks(np.interp(ticks, values[order], order), names, size=TINY_SIZE)
+    if not field.geographic:
+        axis.set_label_text(fitted(field.x_name if along == "x" else field.y_name, 1.2))
+
+
+def _coordinate_names(field: Field, along: str, values: np.ndarray) -> list[str]:
+    if not field.geographic:
+        return tick_texts(values)
+    degrees, (positive, negative) = values, "NS"
+    if along == "x":
+        degrees, (positive, negative) = (values + 180) % 360 - 180, "EW"
+    letters = np.select([degrees % 180 == 0, degrees > 0], ["", positive], negative)
+    return [f"{abs(each):g}°{letter}" for each, letter in zip(degrees, letters, strict=True)]
+
+
+def _draw_coasts(field: Field, pictures: Iterable[tuple[Axes, Bbox]], width: float) -> None:
+    """Draw the coasts over each picture of an upright field, which fills a box of its axes."""
+    if not field.geographic or min(len(set(field.x)), len(set(field.y))) < 2:
+        return
+    with np.load(Path(__file__).with_name("coastlines.npz")) as file:  # See data/README.md.
+        world = file["points"]  # Longitude and latitude, with NaN between two lines.
+    east, north = (_coordinates(field, along) for along in "xy")
+    turns = east[0] // 360 + np.arange(-1, 3)
+    points = np.concatenate([world + np.array([360 * turn, 0]) for turn in turns])
+    places = np.column_stack([_place(points[:, 0], east), _place(points[:, 1], north)])
+    # Leave out the lines that lie wholly past one edge, which would swell a PDF.
+    sides = np.hstack([~(places >= 0), ~(places <= 1)])
+    crosses = ~(sides[1:] & sides[:-1]).any(axis=1)
+    places[~(np.r_[crosses, False] | np.r_[False, crosses])] = np.nan
+    for ax, box in pictures:
+        x, y = (box.p0 + places * box.size).T
+        (line,) = ax.plot(x, y, color=INK, linewidth=width, scalex=False, scaley=False)
+        line.set(clip_box=TransformedBbox(box, ax.transData), in_layout=False)
+
+
+def _place(degrees: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return places from 0 to 1 across the cells, which are drawn in one size."""
+    rising, cells = np.unique(centres, return_index=True)
+    outside = np.diff(cells)[0] / np.gradient(rising)[[0, -1]]  # The end cells' scales go on.
+    below, above = np.minimum(degrees - rising[0], 0), np.maximum(degrees - rising[-1], 0)
+    return (np.interp(degrees, rising, cells) + outside @ [below, above] + 0.5) / len(centres)
 
 
 def scene(view: MapView, plot: Plot) -> None:
@@ -58,10 +293,9 @@ def scene(view: MapView, plot: Plot) -> None:
     colors = np.vstack([np.zeros(4), palette[found.labels - 1]])
     ax.pcolormesh(grid.x, grid.y, colors[grid.units], shading="nearest", rasterized=True)
     ax.set(xlabel=fitted(grid.x_name, 2), ylabel=fitted(grid.y_name, 2))
-    ax.set_box_aspect(shape[1] / shape[0])
+    ax.set(aspect="auto", box_aspect=shape[1] / shape[0])
     ax.yaxis.set_inverted(grid.y_name == "pixel_row")
-    use_round_ticks(ax.xaxis, 4)
-    use_round_ticks(ax.yaxis, 4)
+    ax.locator_params(nbins=4)
     superclass_legend(view, plot, [percent(profile.share, 1) for profile in view.profiles])
     plot.notes += superclass_notes(view)
     if not grid.units.all():

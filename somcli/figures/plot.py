@@ -6,17 +6,18 @@ chooses a size, and Matplotlib's constrained layout places the parts. Lengths ar
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import Bbox, ScaledTranslation
 
 from somcli.errors import InputError
 from somcli.figures.options import Options
@@ -55,6 +56,33 @@ class _NotebookFigure(Figure):
         return buffer.getvalue()
 
 
+class _Layout(ConstrainedLayoutEngine):
+    """Matplotlib measures an axes up to six times, as its ticks may change with its size.
+
+    Ours do not, so this measures each once, which saves a tenth of the time of a figure.
+    """
+
+    def execute(self, fig: Figure) -> Any:
+        for ax in fig.axes:
+            vars(ax)["get_tightbbox"] = partial(_box_around, ax, _overhang(ax))
+        try:
+            return super().execute(fig)
+        finally:
+            for ax in fig.axes:
+                del vars(ax)["get_tightbbox"]
+
+
+def _overhang(ax: Axes, renderer: RendererAgg | None = None) -> np.ndarray:
+    """Return the pixels from the corners of an axes to those of the box that holds its labels."""
+    return np.subtract(ax.get_tightbbox(renderer, for_layout_only=True), ax.bbox)
+
+
+def _box_around(ax: Axes, overhang: np.ndarray, renderer: Any, **_: Any) -> Bbox:
+    locator: Any = ax.get_axes_locator()
+    ax.apply_aspect(locator and locator(ax, renderer))
+    return Bbox(ax.bbox.get_points() + overhang)
+
+
 class Plot:
     """A plot draws in the user's `ax`, or else in a new figure.
 
@@ -91,7 +119,10 @@ class Plot:
     def subplots(
         self, count: int, size: Any, across: int | None = None, *, keep_shape: bool = False
     ) -> list[Axes]:
-        """Return `count` axes, `across` in a row. Their usual `size` is zoomed to `panel_size`."""
+        """Return `count` axes, `across` in a row. Their usual `size` is zoomed to `panel_size`.
+
+        They have round ticks, and either one scale for x and y, or else faint level lines.
+        """
         across = min(across or self._suitable_across(count, size), count)
         self._grid, zoom = np.array([across, -(-count // across)]), self._zoom
         if ax := self.users_axes:
@@ -103,22 +134,18 @@ class Plot:
             self.figure, self.axes = ax.figure.figure, [ax]
             zoom = self._inches(ax.bbox) * (0.75, 0.9) / size  # This leaves room for a legend.
         else:
-            self._layout = ConstrainedLayoutEngine(wspace=0, hspace=0, compress=keep_shape)
-            self.figure = _NotebookFigure(dpi=self.options.dpi, layout=self._layout)
-            self._resize(*(self.options.size or self._grid * size))
+            self._layout = _Layout(wspace=0, hspace=0, compress=keep_shape)
+            self.figure = _NotebookFigure(
+                tuple(self._grid * size), dpi=self.options.dpi, layout=self._layout
+            )
             FigureCanvasAgg(self.figure)
             slots = self.figure.add_gridspec(*self._grid[::-1])
             self.axes = [self.figure.add_subplot(slots[place]) for place in range(count)]
-            for ax in self.axes:
-                ax.spines[:].set_in_layout(False)  # Measuring one would work out every tick.
+        # The figure's own renderer would allocate every pixel, only to measure a text.
+        self._ruler = RendererAgg(1, 1, self.figure.dpi)
         self.panel_size = np.multiply(size, zoom.min() if keep_shape else zoom)
-        return self.axes
-
-    def charts(
-        self, count: int, size: Any, across: int | None = None, *, keep_shape: bool = False
-    ) -> list[Axes]:
-        """Return `subplots` with round numbers on both axes, and with faint level lines."""
-        for ax in self.subplots(count, size, across, keep_shape=keep_shape):
+        for ax in self.axes:
+            ax.spines[:].set_in_layout(False)  # Measuring one would work out every tick.
             use_round_ticks(ax.xaxis)
             use_round_ticks(ax.yaxis)
             if keep_shape:
@@ -151,6 +178,7 @@ class Plot:
         beside = axes if len(axes) > 1 else axes[0]  # Only one axes keeps its place in a grid.
         bar = axes[0].figure.colorbar(artist, ax=beside, extend=scale.extend, label=label, **shape)
         bar.outline.set_visible(False)
+        bar.ax.xaxis.set_visible(False)
         use_round_ticks(bar.long_axis, 5 if length > 2 else 4)
         if scale.only_value is not None:
             bar.set_ticks([scale.only_value])
@@ -218,14 +246,20 @@ class Plot:
         legend.set_alignment("left")
         for text in (legend.get_title(), *legend.get_texts()):
             make_plain(text)
-        self._legend_size = self._inches(legend.get_window_extent()) + 2 * _PAD * scale
+        self._legend_size = self._inches(legend.get_window_extent(self._ruler)) + 2 * _PAD * scale
         self._legend_room = self._legend_size * ((0, 1) if below else (1, 0))
 
     def _lay_out(self) -> None:
         """Size the figure, write its title and caption, and leave the rest to Matplotlib."""
         figure, scale = self.figure, self.text_scale
         width, height = size = np.array(self.options.size or self._usual_size())
-        self._resize(width, height)
+        across, down = np.rint(size * figure.dpi)
+        if across * down > _MAX_PIXELS:
+            raise InputError(
+                f"the figure would have {across:,.0f} × {down:,.0f} pixels, over the limit of "
+                f"{_MAX_PIXELS:,}; choose a lower dpi or a smaller size"
+            )
+        figure.set_size_inches(width, height)
         (title, subtitle, caption), heights = self._words(width / scale)
         margin, (first, second, last) = scale * _MARGIN, scale * heights
 
@@ -264,10 +298,8 @@ class Plot:
 
     def _room_around_panels(self) -> np.ndarray:
         """Estimate the width and height of all but the panels, title and caption."""
-        labels = [
-            self._inches(ax.get_tightbbox(for_layout_only=True)) - self._inches(ax.bbox)
-            for ax in dict.fromkeys([self.axes[0], self.axes[-1]])
-        ]
+        ends = dict.fromkeys([self.axes[0], self.axes[-1]])
+        labels = [np.ptp(_overhang(ax, self._ruler), axis=0) / self.figure.dpi for ax in ends]
         # Labels that only one end of the grid has are counted once.
         inches = np.max(labels, axis=0) + (self._grid - 1) * np.min(labels, axis=0)
         padding = 2 * _PAD * self._grid + (self._bars_width + 2 * _MARGIN, 2 * _MARGIN)
@@ -296,12 +328,3 @@ class Plot:
 
     def _inches(self, box: Any) -> np.ndarray:
         return np.divide(box.size, self.figure.dpi)
-
-    def _resize(self, width: float, height: float) -> None:
-        across, down = round(width * self.figure.dpi), round(height * self.figure.dpi)
-        if across * down > _MAX_PIXELS:  # Even measuring a text allocates every pixel.
-            raise InputError(
-                f"the figure would have {across:,} × {down:,} pixels, over the limit of "
-                f"{_MAX_PIXELS:,}; choose a lower dpi or a smaller size"
-            )
-        self.figure.set_size_inches(width, height)

@@ -34,14 +34,9 @@ def _dots(ax: Axes, places: np.ndarray, kinds: np.ndarray, colors: np.ndarray) -
 def projection(view: MapView, plot: Plot) -> None:
     plot.title = "The map among the rows"
     seen, grid = view.projection, view.grid
-    # Both axes get the same scale, so that distances can be trusted.
-    everything = np.vstack([seen.rows, seen.units])
-    low, high = everything.min(axis=0), everything.max(axis=0)
-    reach = 0.54 * np.multiply(_SIZE, ((high - low) / _SIZE).max() or 1)
-    across, up = np.column_stack([(low + high) / 2 - reach, (low + high) / 2 + reach])
-    (ax,) = plot.charts(1, _SIZE, keep_shape=True)
+    (ax,) = plot.subplots(1, _SIZE, keep_shape=True)
     names = [f"Component {n + 1} ({seen.explained_percent[n]:.1f} % of variance)" for n in (0, 1)]
-    ax.set(xlim=across, ylim=up, xlabel=names[0], ylabel=names[1])
+    ax.set(adjustable="datalim", box_aspect=_SIZE[1] / _SIZE[0], xlabel=names[0], ylabel=names[1])
 
     classes = view.labels.classes if view.labels else ()
     palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
@@ -79,7 +74,9 @@ def predictions(view: MapView, plot: Plot) -> None:
     shown = [view.predictions[index] for index in first(plot, chosen, _MAX_TARGETS, "targets")]
     plot.title = f"Predictions for the {ROWS_OF[shown[0].split]}"
     side = 4.0 if len(shown) == 1 else 2.6
-    for ax, each in zip(plot.charts(len(shown), (side, side), keep_shape=True), shown, strict=True):
+    for ax, each in zip(
+        plot.subplots(len(shown), (side, side), keep_shape=True), shown, strict=True
+    ):
         points, name = np.column_stack([each.true, each.predicted]), fitted(each.target, 0.5 * side)
         _dots(ax, points, np.zeros(len(points)), to_rgba_array(ACCENT, 0.6))
         ends = min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim())

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from somcli.figures.plot import Plot, marker_entry
-from somcli.figures.style import ACCENT, HIGHLIGHT, INK, RULE, use_round_ticks
+from somcli.figures.style import ACCENT, HIGHLIGHT, INK, RULE
 from somcli.figures.text import fitted, widest
 from somcli.figures.wording import superclass_titles
 from somcli.view import MapView
@@ -46,7 +46,7 @@ def _bars(ax: Axes, names: list[str], lengths: list[float], tests: list[dict[str
     colors = [HIGHLIGHT if test["drifted"] else ACCENT for test in tests]
     ax.barh(range(len(names)), lengths, 0.7, color=colors, tick_label=names)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    use_round_ticks(ax.xaxis)
+    ax.grid(False)
 
 
 def contrast(view: MapView, plot: Plot) -> None:
@@ -54,7 +54,7 @@ def contrast(view: MapView, plot: Plot) -> None:
     assert found
     plot.title = f"Shares of the superclasses by {fitted(found.by, 3)}"
     shown = np.sort(np.argsort(found.p, kind="stable")[:_MOST_PANELS])
-    axes = plot.charts(len(shown), (2, 1.4))
+    axes = plot.subplots(len(shown), (2, 1.4))
     titles = superclass_titles(view, plot.panel_size[0] * 0.88)
     x, ticks = found.places.astype(float), np.arange(len(found.levels))
     names = [fitted(level, 1.2) for level in found.levels]

@@ -84,7 +84,7 @@ def tree(view: MapView, plot: Plot) -> None:
     titles = dict(enumerate(superclass_titles(view, 5, superclass_sizes(view)), 1))
     numbers = ["", *map(str, found.numbers)]
     ax.set_yticks(range(levels), [titles.pop(label, numbers[label]) for label in owner[tips]])
-    ax.tick_params(axis="y", length=0, labelleft=False, labelright=True, labelcolor=INK)
+    ax.tick_params("y", length=0, labelleft=False, labelright=True, labelcolor=INK, gridOn=False)
     ax.set(xlim=(0.5, levels + 0.5), ylim=(levels - 0.5, -1), xlabel="Number of groups, k")
     ax.spines["left"].set_visible(False)
     use_round_ticks(ax.xaxis, 13, whole=True)
@@ -112,7 +112,7 @@ def dendrogram(view: MapView, plot: Plot) -> None:
 
     units = "Bray-Curtis" if found.distance == "braycurtis" else weight_units(view)
     measure = "Separation of the parts" if found.method == "auto" else f"Distance ({units})"
-    (ax,) = plot.charts(1, (max(4.5, 0.125 * len(tips)), 3.2))
+    (ax,) = plot.subplots(1, (max(4.5, 0.125 * len(tips)), 3.2))
     ax.set(xlim=(-0.5, len(tips) - 0.5), ylim=limits_with_zero(heights), ylabel=measure)
     alone = {leaf: str(unit) for unit, leaf in enumerate(found.leaves) if sizes[leaf] == 1}
     names = [alone.get(tip, f"({sizes[tip]})") for tip in tips]

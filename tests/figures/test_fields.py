@@ -5,7 +5,7 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from figure_reading import bars_of, centres_of, colors_at, draw, looks_like, words
-from somcli.figures.fields import MASKED
+from somcli.figures.pictures import MASKED
 from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
 from views import make_view
