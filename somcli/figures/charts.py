@@ -113,7 +113,7 @@ def _draw(view: MapView, plot: Plot, design: Design, heights: np.ndarray, title:
     """Draw a chart in each unit that has rows."""
     maps = Maps(view, plot, f"{title} of each unit's rows", side=5, cell=(0.3, 1.0))
     maps.backdrop()
-    side = min(0.84, 0.93 * geometry.inner_square(view.grid))
+    side = min(0.84, 0.93 * geometry.inner_height(view.grid))
     for marks in design(heights, side):
         if marks.detail and maps.points < _DETAIL_FROM_POINTS:
             continue

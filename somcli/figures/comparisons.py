@@ -38,7 +38,7 @@ def tradeoff(
     quantization: np.ndarray,
     topographic: np.ndarray,
     on_front: np.ndarray,
-    recommended: int | None,
+    recommended: int,
     groups: Sequence[str],
     title: str,
 ) -> Figure:
@@ -49,12 +49,9 @@ def tradeoff(
     points = np.column_stack([quantization, topographic]).astype(np.float64)
     scored = np.isfinite(points).all(axis=1)
     ranks = np.where(on_front, 1, 2)
-    every = list(dict.fromkeys(groups))
+    ranks[recommended] = 0
+    every = list(dict.fromkeys([groups[recommended], *groups]))
     shown = every[:_MAX_PANELS]
-    if recommended is not None:
-        ranks[recommended] = 0
-        if groups[recommended] not in shown:
-            shown[-1] = groups[recommended]
     size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
 
     plot = Plot(Options(), title)

@@ -1,5 +1,7 @@
 """Cells, their sides and shapes inside them. Lengths are in grid steps, and y points down."""
 
+import math
+
 import numpy as np
 
 from somcli.core.grid import NO_UNIT, Grid, connected_patches
@@ -19,9 +21,9 @@ def corners(grid: Grid) -> np.ndarray:
     return on_circle((np.arange(sides) + first) / sides) * 0.5 / np.cos(np.pi / sides)
 
 
-def inner_square(grid: Grid) -> float:
-    """Return the side of the largest upright square in a cell."""
-    return np.sqrt(3) - 1 if grid.hexagonal else 1.0
+def inner_height(grid: Grid, shape: float = 1) -> float:
+    """Return the height of the largest upright box in a cell, `shape` times as wide as high."""
+    return min(1 / shape, 2 / (math.sqrt(3) + shape) if grid.hexagonal else 1)
 
 
 def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:

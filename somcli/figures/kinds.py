@@ -186,7 +186,9 @@ def files(
 
 
 def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) -> "Plot":
-    from somcli.figures.render import build
+    from somcli.figures.plot import Plot
+    from somcli.figures.style import house_style
+    from somcli.figures.wording import subtitle
 
     chosen = kind_named(kind)
     if lacking := chosen.missing(view):
@@ -196,4 +198,12 @@ def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) 
         typed = cli_or_python(f"--{option.replace('_', '-')}", f"{option}=")
         raise InputError(f"the {kind} figure does not take {typed}; those that do are {takers}")
     function = getattr(import_module(f"somcli.figures.{chosen.module}"), kind)
-    return build(function, view, options, ax)
+    with house_style():
+        plot = Plot(options, subtitle(view), ax)
+        function(view, plot)
+        plot.finish()
+        if options.size:  # Only a drawing at the usual size tells how to meet another.
+            plot = Plot(options, subtitle(view), ax, *plot.zoom_for(options.size))
+            function(view, plot)
+            plot.finish()
+    return plot

@@ -80,7 +80,7 @@ class Maps:
         right, bottom = self.low + size / pitch
         for ax in plot.subplots(count, size, keep_shape=True):
             ax.set(xlim=(self.low[0], right), ylim=(bottom, self.low[1]))
-            ax.axison = ax is plot.axes[0]
+            ax.axison &= ax is plot.axes[0]
         self.ax = plot.axes[0]
         """This is the first map, and often the only one."""
         self.pitch = pitch * plot.panel_size[0] / size[0]
@@ -89,7 +89,8 @@ class Maps:
         self.superclasses = view.superclasses if view.has_regions and plot.options.borders else None
         """These superclasses are outlined on the `bordered` maps, once all else is drawn."""
         self.bordered = plot.axes
-        self._has_crosses = self._is_colored = False
+        self._has_crosses = False
+        self._legend_colors: list[Any] = []
         self._number_edges(span * pitch / size / 2)
         plot.title = title
         plot.last_steps.append(self._finish)
@@ -155,8 +156,7 @@ class Maps:
         if not found or found.k > _MAX_COLORED_SUPERCLASSES:
             return to_rgba_array(otherwise).repeat(self.grid.n_units, axis=0)
         colors = tint(numbered_colors(found.numbers), strength)
-        superclass_legend(self.view, self.plot, colors=colors)
-        self._is_colored = True
+        self._legend_colors = list(colors)
         return colors[found.labels - 1]
 
     def backdrop(self, empty: np.ndarray | None = None) -> None:
@@ -191,7 +191,9 @@ class Maps:
             self.ax.xaxis.set_label_position("bottom")
         if found := self.superclasses:
             plot.legend("", [line_entry("Superclass border", INK, self.outline(found.labels))])
-            if any(found.names) and not self._is_colored:
+            if self._legend_colors:
+                superclass_legend(self.view, plot, colors=self._legend_colors)
+            elif any(found.names):
                 self.add_badges(TINY_SIZE, in_corners=True)
                 titles = zip(superclass_titles(self.view), found.names, strict=True)
                 plot.legend("Superclass", [text_entry(title) for title, name in titles if name])

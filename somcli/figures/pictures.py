@@ -195,8 +195,8 @@ def _mosaic(
     look = {"facecolors": "none", "edgecolors": RULE, "linewidths": 0.5}
     repeated(ax, np.tile(geometry.corners(grid), (2, 1)), grid.positions, **look)
     per_step = min(maps.pitch * maps.plot.options.dpi, _MAX_MOSAIC_SIDE / span.max())
-    side = (0.94 * geometry.inner_square(grid) - 2 * lift) * per_step
-    size = np.maximum(side * np.minimum(1, (shape, 1 / shape)), 1).astype(int)
+    height = min(0.94 * geometry.inner_height(grid, shape) - lift, 0.94 - 2 * lift)
+    size = np.maximum(height * per_step * np.array([shape, 1]), 1).astype(int)
     corners = np.rint((grid.positions - (0, lift) - low) * per_step - size / 2).astype(int)
     canvas = Image.new("RGBA", (span * per_step + 2).astype(int).tolist())
     for corner, tile in zip(corners.tolist(), _colored(pictures, scale), strict=True):

@@ -26,20 +26,18 @@ def umatrix(view: MapView, plot: Plot) -> None:
     ax, own = maps.ax, view.neighbor_distance
     units = f"({view.metric}, {weight_units(view)})"
     plot.notes.append("Pale areas hold similar rows; dark ridges divide them.")
-    if plot.options.between:
-        places, distances = _between_units(view)
-        every = np.append(distances, own)
-        scale = ColorScale(every, "YlGnBu", plot.options)
-        places = np.vstack([places, view.grid.positions])
-        cells = repeated(ax, maps.cell(0.5), places, array=every, colorizer=scale)
-        maps.cross(ax, scale.to_rgba(own))
-        dot = geometry.on_circle(np.arange(12) / 12) / 24
-        repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
-        plot.colorbar(cells, f"Distance\n{units}")
-        plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
-    else:
-        scale = ColorScale(own, "YlGnBu", plot.options)
-        plot.colorbar(maps.fill(ax, own, scale), f"Mean distance\n{units}")
+    if not plot.options.between:
+        cells = maps.fill(ax, own, ColorScale(own, "YlGnBu", plot.options))
+        return plot.colorbar(cells, f"Mean distance\n{units}")
+    places, distances = _between_units(view)
+    places, distances = np.vstack([places, view.grid.positions]), np.append(distances, own)
+    scale = ColorScale(distances, "YlGnBu", plot.options)
+    cells = repeated(ax, maps.cell(0.5), places, array=distances, colorizer=scale)
+    maps.cross(ax, scale.to_rgba(own))
+    dot = geometry.on_circle(np.arange(12) / 12) / 24
+    repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
+    plot.colorbar(cells, f"Distance\n{units}")
+    plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
 
 
 def _between_units(view: MapView) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,8 @@ class _Layout(ConstrainedLayoutEngine):
 
 def _overhang(ax: Axes, renderer: RendererAgg | None = None) -> np.ndarray:
     """Return the pixels from the corners of an axes to those of the box that holds its labels."""
-    return np.subtract(ax.get_tightbbox(renderer, for_layout_only=True), ax.bbox)
+    box = ax.get_tightbbox(renderer, for_layout_only=True) or ax.bbox
+    return box.get_points() - ax.bbox.get_points()
 
 
 def _box_around(ax: Axes, overhang: np.ndarray, renderer: Any, **_: Any) -> Bbox:
@@ -98,6 +99,8 @@ class Plot:
         zoom: Any = (1, 1),
         text_scale: float = 1,
     ) -> None:
+        if ax and (options.size or "dpi" in options.stored):
+            raise InputError("size= and dpi= cannot apply with ax=; set them on its figure")
         self.options, self.users_axes, self.text_scale = options, ax, text_scale
         self.title, self.subtitle = "", subtitle
         self.notes: list[str] = []
@@ -174,16 +177,16 @@ class Plot:
         across = min(len(axes), self._grid[0])
         width, height = self.panel_size * (across, -(-len(axes) // across))
         length = min(height, 3)
-        shape = {"shrink": length / height, "aspect": length / _BAR_WIDTH, "pad": 0.04 / width}
+        shape = {"shrink": length / height, "aspect": length / _BAR_WIDTH, "pad": _PAD / width}
         beside = axes if len(axes) > 1 else axes[0]  # Only one axes keeps its place in a grid.
         bar = axes[0].figure.colorbar(artist, ax=beside, extend=scale.extend, label=label, **shape)
         bar.outline.set_visible(False)
-        bar.ax.xaxis.set_visible(False)
+        bar.ax.xaxis.set_visible(False)  # It is empty, but would be measured and drawn.
         use_round_ticks(bar.long_axis, 5 if length > 2 else 4)
         if scale.only_value is not None:
             bar.set_ticks([scale.only_value])
         self._bars.append(bar.ax)
-        width = _BAR_WIDTH + 3 * _PAD + scale.numbers_width + 0.18 * len(label.splitlines())
+        width = _BAR_WIDTH + 3.5 * _PAD + scale.numbers_width + 0.18 * len(label.splitlines())
         self._bars_width = max(self._bars_width, width * self._grid[0] / across)
         if scale.extend != "neither":
             self.omissions.append("Where a bar ends in a point, some values lie beyond it.")

@@ -1,44 +1,20 @@
-"""Turn a drawing function into a figure, and a figure into the same bytes every time."""
+"""Turn a figure into the same bytes every time."""
 
 import zlib
-from collections.abc import Callable
 from io import BytesIO
 from typing import Any
 
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from somcli.errors import InputError
-from somcli.figures.options import Options
-from somcli.figures.plot import Plot
 from somcli.figures.style import house_style
-from somcli.figures.wording import subtitle
-from somcli.view import MapView
 
 _SAVING: dict[str, dict[str, Any]] = {
     "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_type": zlib.Z_RLE}},
     "svg": {"metadata": {"Creator": None, "Date": None}},
     "pdf": {"metadata": {"Creator": None, "Producer": None, "CreationDate": None}},
 }
-
-
-@house_style()
-def build(
-    draw: Callable[[MapView, Plot], None], view: MapView, options: Options, ax: Axes | None
-) -> Plot:
-    """Return the finished plot. To meet a given size, it is first drawn at its usual one."""
-    if ax and (options.size or "dpi" in options.stored):
-        raise InputError("size= and dpi= cannot apply with ax=; set them on its figure")
-    plot = Plot(options, subtitle(view), ax)
-    draw(view, plot)
-    plot.finish()
-    if options.size:
-        plot = Plot(options, subtitle(view), ax, *plot.zoom_for(options.size))
-        draw(view, plot)
-        plot.finish()
-    return plot
 
 
 @house_style()

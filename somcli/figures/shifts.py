@@ -29,7 +29,7 @@ def drift(view: MapView, plot: Plot) -> None:
 
     names = [f"{fitted(name, 1.4)}: {fitted(features[name]['change'], 2.4)}" for name in moved]
     _bars(axes[0], names, [psi[name] for name in moved], [features[name] for name in moved])
-    axes[0].set(xlabel="Population stability index", xlim=(0, None))
+    axes[0].set(title="Features", xlabel="Population stability index", xlim=(0, None))
     plot.legend("", [marker_entry("Drifted", HIGHLIGHT), marker_entry("Steady", ACCENT)])
     plot.notes.append("Beside each feature are its new mean or share, and that of training.")
     if groups and (slots := axes[0].get_gridspec()):
@@ -38,15 +38,15 @@ def drift(view: MapView, plot: Plot) -> None:
         _bars(axes[1], titles, [100 * (each["share"] or 0) for each in groups], groups)
         before = [100 * each["training_share"] for each in groups]
         axes[1].plot(before, range(len(before)), "D", color=INK, ms=5, clip_on=False)
-        axes[1].set(xlabel="Share of rows (%)", xlim=(0, None))
-        plot.legend("", [marker_entry("Training rows", INK, "D", 5)])
+        axes[1].set(title="Superclasses", xlabel="Share of new rows (%)", xlim=(0, None))
+        plot.legend("", [marker_entry("Share in training", INK, "D", 5)])
 
 
 def _bars(ax: Axes, names: list[str], lengths: list[float], tests: list[dict[str, Any]]) -> None:
     colors = [HIGHLIGHT if test["drifted"] else ACCENT for test in tests]
     ax.barh(range(len(names)), lengths, 0.7, color=colors, tick_label=names)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.grid(False)
+    ax.tick_params("y", length=0, labelcolor=INK, gridOn=False)
 
 
 def contrast(view: MapView, plot: Plot) -> None:
@@ -54,7 +54,7 @@ def contrast(view: MapView, plot: Plot) -> None:
     assert found
     plot.title = f"Shares of the superclasses by {fitted(found.by, 3)}"
     shown = np.sort(np.argsort(found.p, kind="stable")[:_MOST_PANELS])
-    axes = plot.subplots(len(shown), (2, 1.4))
+    axes = plot.subplots(len(shown), (2.6, 1.5))
     titles = superclass_titles(view, plot.panel_size[0] * 0.88)
     x, ticks = found.places.astype(float), np.arange(len(found.levels))
     names = [fitted(level, 1.2) for level in found.levels]
@@ -68,7 +68,7 @@ def contrast(view: MapView, plot: Plot) -> None:
             own = found.pairs == pair
             ax.plot(np.sort(x[own]), y[own][x[own].argsort()], color=RULE, lw=0.6)
         if names:
-            ax.hlines(100 * found.means[:, at], ticks - 0.28, ticks + 0.28, INK, lw=1.2)
+            ax.hlines(100 * found.means[:, at], ticks - 0.28, ticks + 0.28, INK, lw=1.2, zorder=4)
             crowded = widest(names) * len(names) > 0.9 * plot.panel_size[0]
             ax.set_xticks(ticks, names, rotation=90 * crowded)
             ax.set_xlim(-0.5, len(names) - 0.5)
@@ -77,7 +77,7 @@ def contrast(view: MapView, plot: Plot) -> None:
             ax.plot(ends, np.median(y - slope * x) + slope * ends, color=INK, lw=1.2)
             ax.xaxis.set_major_formatter("{x:.10g}")  # A year has no comma.
             ax.set_xlabel(fitted(found.by, 1.5))
-        ax.set_title(f"{titles[at]}\nq = {found.q[at]:.3g}", loc="left", y=1)
+        ax.set_title(f"{titles[at]}\nq = {found.q[at]:.2g}", loc="left", y=1)
         ax.set(ylim=(0, 1.08 * y.max() or 1), ylabel="Share (%)")
     lines = "Black lines are means" if names else "Lines have Sen's slope"
     plot.notes += [f"Each dot is a sample, in orange where q < 0.05. {lines}.", found.test]

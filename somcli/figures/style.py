@@ -175,12 +175,8 @@ class ColorScale(Colorizer):
         below, above = (values < low - slack).any(), (values > high + slack).any()
         self.extend = ("neither", "min", "max", "both")[int(below) + 2 * int(above)]
         """The ends of the colour bar beyond which some values lie."""
-        colors = _colormap(options.colormap or colormap).with_extremes(bad=BLANK)
+        if (name := options.colormap) and name not in matplotlib.colormaps:
+            hint = suggestion(name, matplotlib.colormaps) or "; try viridis, magma, Greys or RdBu_r"
+            raise InputError(f"Matplotlib has no colormap {name!r}{hint}")
+        colors = matplotlib.colormaps.get_cmap(name or colormap).with_extremes(bad=BLANK)
         super().__init__(colors, Normalize(low, high))
-
-
-def _colormap(name: str | Colormap) -> Colormap:
-    if isinstance(name, str) and name not in matplotlib.colormaps:
-        hint = suggestion(name, matplotlib.colormaps) or "; try viridis, magma, Greys or RdBu_r"
-        raise InputError(f"Matplotlib has no colormap {name!r}{hint}")
-    return matplotlib.colormaps.get_cmap(name)

@@ -79,5 +79,5 @@ def superclass_notes(view: MapView) -> list[str]:
     found = view.superclasses
     assert found
     verdict = f" They are {view.verdict}." if view.verdict and found.k > 1 else ""
-    method = f"Superclasses by the {found.method} method, with {found.distance} distance."
-    return [method + verdict, *found.notes]
+    distance = f", with {found.distance} distance" * (found.distance != "euclidean")
+    return [f"Superclasses by the {found.method} method{distance}.{verdict}", *found.notes]

@@ -18,6 +18,12 @@ def test_profiles_show_sixty_markers():
     assert len(figure.axes[0].get_xticklabels()) == 60
 
 
+def test_profiles_of_hundreds_of_columns_show_a_readable_few():
+    view = make_view(features=200, blanks=0.3)
+
+    assert "Shown: the 16 of" in words(draw("profiles", view))
+
+
 def test_profiles_show_a_flag_s_share_and_a_repeated_column_once():
     view = make_view(1, 2, features=["metres", "feet", "member"], k=2)
     hits, deviation = view.hits / view.hits.sum(), np.array([1, 3, 0.51])

@@ -8,7 +8,17 @@ from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from figure_reading import bars_of, colors_at, content, draw, looks_like, pixels, words
+from figure_reading import (
+    bars_of,
+    colors_at,
+    content,
+    draw,
+    layout_faults,
+    looks_like,
+    picture_of,
+    pixels,
+    words,
+)
 from somcli.errors import InputError
 from somcli.figures.options import Options
 from somcli.figures.palette import color_range
@@ -151,6 +161,16 @@ def test_a_user_can_change_the_colour_bar_legend_and_title():
     figure = draw("labels", VIEW)
     figure.legends[0].remove()
     assert "class 1" not in words(figure)
+
+
+def test_the_layout_follows_a_user_s_changes():
+    figure = draw("umatrix", VIEW)
+    picture_of(figure)
+
+    figure.axes[1].set_visible(False)
+    figure.axes[0].set_ylabel("A label\nof\nseveral\nlines", size=20)
+
+    assert layout_faults(figure) == []
 
 
 def test_a_chart_s_ticks_follow_the_limits_that_a_user_sets():
