@@ -11,7 +11,12 @@ from somcli.analysis.columns import ColumnStats, UnitColumns, Weighed, share_of
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
 from somcli.number_text import counted, percent
-from somcli.superclasses.profiles import Profile, profile_superclasses, repeated_variables
+from somcli.superclasses.profiles import (
+    Profile,
+    profile_superclasses,
+    rank_variables,
+    repeated_variables,
+)
 from somcli.superclasses.result import Superclasses
 
 if TYPE_CHECKING:  # Their modules load the kernels, which drawing does not need.
@@ -318,6 +323,12 @@ class MapView(Summary):
             len(self.columns.names),
             self.masses,
         )
+
+    @cached_property
+    def ranking(self) -> dict[str, float]:
+        """Rank the variables by their share of variance between superclasses, or else units."""
+        found = self.superclasses
+        return rank_variables(self.profiled, found.labels if found and found.k > 1 else None)
 
     @property
     def has_regions(self) -> bool:

@@ -12,7 +12,6 @@ from somcli.report import limits
 from somcli.report.limits import clipped
 from somcli.report.markup import PACKED_BYTES, color_scale, in_base64, packed, rounded, size_of
 from somcli.report.rows import row_data
-from somcli.superclasses.profiles import rank_variables
 from somcli.view import Labels, MapView
 
 _OTHER_CLASS = {"name": "(other classes)", "color": "#8a9099"}
@@ -23,7 +22,7 @@ _FACT_BYTES = 500
 """A column's `_facts` take at most this many bytes, apart from its name."""
 
 
-def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict[str, Any] | None:
+def explorer_data(view: MapView, left_out: list[str]) -> dict[str, Any] | None:
     """Return what script/data.js reads, or None if the map has too many units."""
     grid, distances = view.grid, view.neighbor_distance
     if grid.n_units > limits.MAX_UNITS:
@@ -44,7 +43,7 @@ def explorer_data(view: MapView, ranked: list[int], left_out: list[str]) -> dict
         "pictures": _pictures(view, left_out),
         "rows": row_data(view, left_out),
     }
-    kept = _fitting_columns(view, ranked, limits.DATA_BYTES - size_of(data), left_out)
+    kept = _fitting_columns(view, limits.DATA_BYTES - size_of(data), left_out)
     return data | {"columns": _column_data(view, kept)}
 
 
@@ -136,32 +135,26 @@ def has_pictures(view: MapView) -> bool:
 
 
 def ranked_columns(view: MapView) -> list[int]:
-    """Return the columns of `view.profiled`, the described ones before the features.
-
-    Within each kind, those come first that differ most between superclasses, or else between units.
-    """
-    found, variables = view.superclasses, view.profiled.stats.variables
-    shares = rank_variables(view.profiled, found.labels if found and found.k > 1 else None)
+    """Return the columns of `view.profiled` by their ranking, the described ones first."""
+    shares = [view.ranking[variable] for variable in view.profiled.stats.variables]
     n_features = len(view.columns.names)
-    return sorted(range(len(variables)), key=lambda at: (at < n_features, -shares[variables[at]]))
+    return sorted(range(len(shares)), key=lambda at: (at < n_features, -shares[at]))
 
 
-def _fitting_columns(
-    view: MapView, ranked: list[int], budget: int, left_out: list[str]
-) -> list[int]:
-    """Return the first `ranked` columns that fit in `budget` bytes, the described ones first."""
+def _fitting_columns(view: MapView, budget: int, left_out: list[str]) -> list[int]:
+    """Return the best ranked columns that fit in `budget` bytes, the described ones first."""
     stats, n_features = view.profiled.stats, len(view.columns.names)
     most = limits.MAX_COLUMNS
     if has_pictures(view):
         most = min(most, len(stats.names) - n_features + limits.MAX_PIXEL_PLANES)
-    wanted = ranked[:most]
+    wanted = ranked_columns(view)[:most]
     n_numbers = view.grid.n_units * (1 + _has_blanks(view)[wanted])
     name_bytes = [12 * len(clipped(stats.names[at])) for at in wanted]
     sizes = n_numbers * PACKED_BYTES + name_bytes + _FACT_BYTES
     kept = wanted[: max(1, int(np.searchsorted(sizes.cumsum(), budget)))]
-    if len(kept) < len(ranked):
+    if len(kept) < (total := len(stats.names)):
         left_out.append(
-            f"The planes and the profile have the {len(kept):,} of {len(ranked):,} columns that "
+            f"The planes and the profile have the {len(kept):,} of {total:,} columns that "
             "differ most across the map. All are in weights.csv and units.csv."
         )
     return sorted(kept, key=lambda at: (at < n_features, at))

@@ -13,7 +13,7 @@ from somcli.config.loading import with_paths
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
 from somcli.report.answer import answer_html, levels_html, rows_text, shown_profiles
-from somcli.report.explorer import explorer_data, ranked_columns, superclass_data
+from somcli.report.explorer import explorer_data, superclass_data
 from somcli.report.markup import as_json, asset, bundled_script, each, html
 from somcli.report.tables import comparison_html, measures_html
 from somcli.version import __version__
@@ -43,8 +43,7 @@ def render_report(
     The reader can switch to the `others`, which have another number of superclasses.
     """
     left_out: list[str] = []  # Each part adds a sentence on what it cut to stay small.
-    ranked = ranked_columns(view)
-    explorer = explorer_data(view, ranked, left_out)
+    explorer = explorer_data(view, left_out)
     levels = {each.superclasses.k: each for each in others if each.superclasses and explorer}
     own = view.superclasses.k if view.superclasses else 1
     note = rows_text(view, rows or {}, interactive=bool(explorer))
@@ -53,11 +52,10 @@ def render_report(
     by_k: dict[int, dict[str, Any]] = {}
     for k, shown in ({own: view} | levels).items():
         profiles, links = shown_profiles(shown, left_out), levels_html(k, own, list(levels))
-        columns = ranked if k == own else ranked_columns(shown)
         by_k[k] = {
             "superclasses": answer_html(shown, profiles, links, note, interactive=bool(explorer)),
             "explorer": explorer and k == own and Markup(asset("explorer.html")),
-            "comparison": comparison_html(shown, profiles, columns, left_out),
+            "comparison": comparison_html(shown, profiles, left_out),
             "measures": measures_html(shown),
         }
     contents, data = by_k.pop(own), as_json(explorer)

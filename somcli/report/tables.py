@@ -9,7 +9,7 @@ from somcli.analysis.columns import ColumnStats
 from somcli.analysis.requirements import split_measures
 from somcli.number_text import counted, mean_text, measure_text, percent
 from somcli.report import limits
-from somcli.report.explorer import has_pictures
+from somcli.report.explorer import has_pictures, ranked_columns
 from somcli.report.limits import clipped
 from somcli.report.markup import each, html, joined
 from somcli.superclasses.profiles import Profile
@@ -24,16 +24,15 @@ Line = tuple[str, list[tuple[str, int]]]
 """A line of a table has a name and cells. Each cell is a text and a shade from -4 to 4."""
 
 
-def comparison_html(
-    view: MapView, profiles: list[Profile], ranked: list[int], left_out: list[str]
-) -> Markup | None:
-    """Return the superclasses' means in the first `ranked` columns, and the moves between them."""
+def comparison_html(view: MapView, profiles: list[Profile], left_out: list[str]) -> Markup | None:
+    """Return the superclasses' means in the columns that differ most, and their moves."""
     found = view.superclasses
     if not found or not profiles:
         return None
     profiles = sorted(profiles, key=lambda profile: profile.superclass)
     heads = [clipped(f"{p.superclass} {view.name_of(p.superclass)}".strip(), 60) for p in profiles]
-    columns = [at for at in ranked if not has_pictures(view) or at >= len(view.columns.names)]
+    first = len(view.columns.names) if has_pictures(view) else 0  # Pixels are not listed.
+    columns = [at for at in ranked_columns(view) if at >= first]
     shown, tables = columns[: limits.MAX_TABLE_COLUMNS], []
     if len(shown) < len(columns):
         left_out.append(

@@ -102,5 +102,6 @@ def trust_lines(view: MapView) -> list[str]:
         lines.append(f"Other k   {' or '.join(others)} groups are also worth a look")
     if view.weighted:
         lines.append(f"Weights   {view.weights_text}")
-    followed = [f"  {change['text']}" for change in found.changes]
-    return lines + (followed and ["Since the earlier run:", *followed])
+    if changes := found.changes:
+        lines += ["Since the earlier run:", *(f"  {change['text']}" for change in changes)]
+    return lines
