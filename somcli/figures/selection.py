@@ -9,7 +9,6 @@ import numpy as np
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.plot import Plot
 from somcli.figures.text import NAME_ROOM, fitted
-from somcli.superclasses.profiles import rank_variables
 from somcli.superclasses.titles import Terms
 from somcli.view import MapView
 
@@ -76,21 +75,20 @@ def select_columns(
     for variable, levels in variables.items():
         if len(levels) == 2:
             variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
-    labels = found.labels if found and found.k > 1 else None
-    ranked = rank_variables(view.profiled, labels)
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
     columns, total = [], 0
     notes: list[str] = []
     for names, most in ((trained, room), (passive, _MAX_DESCRIBED)):
-        own = {name: variables[name] for name in ranked if name in names}
+        own = {name: variables[name] for name in view.ranking if name in names}
         distinct = _each_once(view, own, most, notes) if once else own
         columns += _most_distinctive(view, list(distinct.values()), most)
         total += len(distinct)
 
     shown = {stats.variables[column] for column in columns}
     if len(shown) < total:
-        best = "the map explains best" if labels is None else "set the superclasses apart most"
+        divided = found and found.k > 1
+        best = "set the superclasses apart most" if divided else "the map explains best"
         notes.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
     if len(columns) < sum(len(variables[variable]) for variable in shown):
         notes.append("Some levels are left out.")

@@ -22,7 +22,7 @@ PACKED_BYTES = 4 * 4 / 3
 
 def html(template: str, *values: Any, **named: Any) -> Markup:
     """Fill in a template, escaping every value that is not already `Markup`."""
-    # `Markup.format` would do this in Python, and take a third of the page's time.
+    # `Markup.format` would do the same in Python, at twice the cost.
     escaped = {name: escape(value) for name, value in named.items()}
     return Markup(template.format(*map(escape, values), **escaped))
 
