@@ -189,8 +189,8 @@ def _learn(
     (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used] | is_far)
     firsts, distinct_of, copies = _distinct(points[linked])
     distinct, homes = points[linked[firsts]], nodes[linked[firsts]]
-    near = find_neighbours(distinct)
-    links = sum_links(homes, *link_strengths(near, copies), len(hits))
+    near, squares = find_neighbours(distinct)
+    links = sum_links(homes, *link_strengths(near, squares, copies), len(hits))
     counts = hits * (n_rows / len(rows)) * (len(distinct) / len(linked))
     small = (distinct, homes) if len(distinct) < LARGE_TABLE else None
     # The rows that were added for rare units would give a cloud too many far rows.
@@ -201,7 +201,7 @@ def _learn(
         spread * counts.sum(),
         _count_flags(rows[:LINKED_ROWS]),
     )
-    nearest = near.rows[distinct_of, :_KEPT_NEIGHBOURS]
+    nearest = near[distinct_of, :_KEPT_NEIGHBOURS]
     is_copy = np.arange(1, 1 + nearest.shape[1]) < copies[distinct_of, None]
     neighbours = firsts[np.where(is_copy, distinct_of[:, None], nearest)]
     return levels.over(places), used[linked], neighbours

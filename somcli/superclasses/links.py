@@ -3,8 +3,6 @@
 A border that few links cross runs through a gap between the rows, whatever its shape.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
@@ -16,15 +14,8 @@ _LINK_GROUPS = 50
 _RESOLUTION = 1024
 
 
-class Neighbours(NamedTuple):
-    """Both arrays are (rows, neighbours), with the nearest first."""
-
-    rows: np.ndarray
-    squared_distances: np.ndarray
-
-
-def find_neighbours(points: np.ndarray) -> Neighbours:
-    """Return the nearest others of each of some complete and distinct points."""
+def find_neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the nearest others of complete and distinct points in order, and squared distances."""
     count = min(max(len(points) // _ROWS_PER_NEIGHBOUR, 3), MOST_NEIGHBOURS, len(points) - 1)
     scaled = (points - points.mean(axis=0)) / (np.ptp(points, axis=0).max() or 1)
     columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), np.float32)
@@ -32,17 +23,18 @@ def find_neighbours(points: np.ndarray) -> Neighbours:
     keys = np.full((len(points), count), np.iinfo(np.int64).max)
     _keep_nearest(columns, np.empty(len(points), np.float32), keys.max(axis=1, initial=0), keys)
     squares = (keys >> 32).astype(np.int32).view(np.float32)
-    return Neighbours(keys & 0xFFFFFFFF, squares.astype(np.float64))
+    return keys & 0xFFFFFFFF, squares.astype(np.float64)
 
 
-def link_strengths(neighbours: Neighbours, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def link_strengths(
+    rows: np.ndarray, squares: np.ndarray, copies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows that each row is linked to, itself first, and the links' strengths.
 
     A link weighs 1 / √(rank one way × rank the other), times the fewer copies of its two rows.
     A row that its neighbour does not name back gets a rank from its distance. Without that, a
     small far group would be tied to the rest by the neighbours that it has to name.
     """
-    rows, squares = neighbours
     own, count = np.arange(len(rows))[:, None], rows.shape[1]
     ranks = np.zeros((len(rows), len(rows)), np.int8)
     ranks[own, rows] = np.arange(1, count + 1)

@@ -21,14 +21,16 @@ def partition(
         return _kmeans(points.astype(np.float64), ks), None
     if method == "pam":
         return partition_around_medoids(distances_among(points, distance), ks), None
+    from scipy.cluster.hierarchy import fcluster, linkage
+
     if method == "contiguous":
         tree = _contiguous_tree(points.astype(np.float64), grid)
     else:
-        from scipy.cluster.hierarchy import linkage
-
         above_diagonal = ~np.tri(len(points), dtype=bool)
         tree = linkage(distances_among(points, distance)[above_diagonal], method)
-    return {k: _cut(tree, k) for k in ks}, tree
+    # A cut by height would fail at a tie, so the merges are counted.
+    merges = np.arange(1.0, len(points))
+    return {k: fcluster(tree, len(points) - k, "monocrit", monocrit=merges) for k in ks}, tree
 
 
 def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
@@ -77,16 +79,6 @@ def _contiguous_tree(points: np.ndarray, grid: Grid) -> np.ndarray:
     for left, right in children:
         sizes.append(sizes[left] + sizes[right])
     return np.column_stack([children, heights, sizes[grid.n_units :]])
-
-
-def _cut(tree: np.ndarray, k: int) -> np.ndarray:
-    """Return each leaf's root before the last k - 1 merges. A cut by height fails at a tie."""
-    n_leaves = len(tree) + 1
-    parent = np.arange(2 * n_leaves - k)
-    parent[tree[: n_leaves - k, :2].astype(int)] = np.arange(n_leaves, len(parent))[:, None]
-    while (parent[parent] != parent).any():
-        parent = parent[parent]
-    return parent[:n_leaves]
 
 
 def by_lowest_unit(labels: np.ndarray) -> np.ndarray:

@@ -5,29 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.analysis.columns import UnitColumns
-from somcli.number_text import decimals, fixed, percent
-from somcli.superclasses.titles import CANDIDATES, MOST_TERMS, Terms
+from somcli.superclasses.titles import Standout, Terms
 
-NEGLIGIBLE_DEVIATIONS = 0.005
 _FEW_VALUES = 20
 _NEARLY_ALL = 0.9
 _SLIGHT = 0.25
 """A variable with less of its variance between superclasses plays little part in them."""
 _TRUE_DIGITS = 13
 """A mean of means has this many true digits. The further ones are rounding noise."""
-
-
-@dataclass(frozen=True)
-class Standout:
-    column: int
-    """For a categorical variable, this is one of its levels."""
-    variable: str
-    deviations: float
-    """This is the signed distance from the overall mean, in standard deviations."""
-    detail: str
-    """An example is `yes for 94 %, against 17 % overall`."""
-    text: str
-    """This is the detail with the variable's name."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +48,8 @@ def profile_superclasses(
     numbers = np.unique(labels).tolist()
     members = [labels == number for number in numbers]
     mass = hits if masses is None else masses
-    means = np.array([_pooled_means(columns.means[own], columns.mass[own]) for own in members])
-    terms, deviations = Terms(means, columns), _deviations(means, columns)
-    telling = [terms.telling(at, n_features or means.shape[1]) for at in range(len(members))]
+    terms = Terms(np.array([_pooled_means(columns, own) for own in members]), columns)
+    telling = [terms.telling(at, n_features) for at in range(len(members))]
     return [
         Profile(
             superclass=numbers[at],
@@ -73,9 +57,9 @@ def profile_superclasses(
             units=int(own.sum()),
             rows=int(hits[own].sum()),
             share=float(mass[own].sum() / mass.sum()),
-            means=means[at],
-            deviations=deviations[at],
-            standouts=_standouts(terms, at, telling[at], deviations[at]),
+            means=terms.means[at],
+            deviations=terms.deviations[at],
+            standouts=terms.standouts(at, telling[at]),
             label_counts=None if label_counts is None else label_counts[own].sum(axis=0),
         )
         for at, (own, title) in enumerate(zip(members, terms.titles(telling, numbers), strict=True))
@@ -111,25 +95,20 @@ def rank_variables(columns: UnitColumns, labels: np.ndarray | None) -> dict[str,
     means, counts = columns.means, columns.mass
     if labels is not None:
         members = [labels == superclass for superclass in range(1, labels.max() + 1)]
-        means = np.array([_pooled_means(means[each], counts[each]) for each in members])
+        means = np.array([_pooled_means(columns, each) for each in members])
         counts = np.array([counts[each].sum(axis=0) for each in members])
     between = (np.nan_to_num(means - columns.stats.mean) ** 2 * counts).sum(axis=0)
     total = columns.stats.deviation**2 * np.maximum(counts.sum(axis=0) - 1, 0)
-    names, variable = _variables(columns)
+    places = {name: at for at, name in enumerate(dict.fromkeys(columns.stats.variables))}
+    names, variable = list(places), [places[name] for name in columns.stats.variables]
     between, total = np.bincount(variable, between), np.bincount(variable, total)
     shares = np.minimum(between / np.where(total > 0, total, np.inf), 1)
     return {names[at]: float(shares[at]) for at in np.argsort(-shares, kind="stable")}
 
 
-def _variables(columns: UnitColumns) -> tuple[list[str], np.ndarray]:
-    """Return the variables' names, and each column's index among them."""
-    places: dict[str, int] = {}
-    indices = [places.setdefault(name, len(places)) for name in columns.stats.variables]
-    return list(places), np.array(indices)
-
-
-def _pooled_means(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    means = np.where(counts > 0, means, np.nan)
+def _pooled_means(columns: UnitColumns, members: np.ndarray) -> np.ndarray:
+    counts = columns.mass[members]
+    means = np.where(counts > 0, columns.means[members], np.nan)
     # Summed from the lowest, so that a constant is exact and large values keep their digits.
     lowest = np.fmin.reduce(means, axis=0)
     with np.errstate(invalid="ignore"):
@@ -137,55 +116,6 @@ def _pooled_means(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
     _, bits = np.frexp(np.fmax.reduce(np.abs(means), axis=0))
     places = _TRUE_DIGITS - bits * 3 // 10
     return np.array(list(map(round, pooled.tolist(), places.tolist()))) + 0.0  # No -0.
-
-
-def _deviations(means: np.ndarray, columns: UnitColumns) -> np.ndarray:
-    stats = columns.stats
-    return np.nan_to_num(means - stats.mean) / np.where(
-        stats.deviation > 0, stats.deviation, np.inf
-    )
-
-
-def _standouts(
-    terms: Terms, group: int, telling: list[int], deviations: np.ndarray
-) -> tuple[Standout, ...]:
-    """Return the columns of the title, and then the farthest ones that say something else."""
-    sizes = np.abs(terms.effects[group])
-    sizes[terms.columns.stats.is_level & (deviations < 0)] = 0
-    farthest = np.argsort(-sizes.round(9), kind="stable")[:CANDIDATES]
-    queue, chosen = np.array([*telling, *farthest[sizes[farthest] > 0]], int), list[int]()
-    queue = queue[np.abs(deviations[queue]) >= NEGLIGIBLE_DEVIATIONS]
-    while len(queue) and len(chosen) < MOST_TERMS:
-        chosen.append(int(queue[0]))
-        queue = queue[~terms.echoes(queue[0], queue)]
-    return tuple(
-        Standout(at, terms.variables[at], float(deviations[at]), *_wording(terms, group, at))
-        for at in sorted(chosen, key=lambda at: deviations[at] < 0)
-    )
-
-
-def _wording(terms: Terms, group: int, column: int) -> tuple[str, str]:
-    """Return what a column says of a superclass, without its variable's name and with it."""
-    name = terms.variables[column]
-    if terms.is_share[column]:
-        share, overall = terms.shares[group, column], terms.overall[column]
-        level = terms.level(column)
-        if level and terms.is_flag[column] and share < overall:
-            level, share, overall = terms.level(column, upper=False), 1 - share, 1 - overall
-        ours, theirs = percent(share), f", against {percent(overall)} overall"
-        if not level:
-            return ours + theirs, f"{ours} {name}{theirs}"
-        detail = f"{level} for {ours}{theirs}"
-    else:
-        mean, overall = terms.means[group, column], terms.columns.stats.mean[column]
-        # Three digits, or as many as tell the two means apart.
-        size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
-        ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
-        amount = ("low, ", "low, ", "", "high, ", "high, ")[terms.grades[group, column]]
-        if level := terms.columns.stats.rank_text(column, mean):
-            amount = f"around {level}, rank "
-        detail = f"{amount}{ours} on average, against {theirs} overall"
-    return detail, f"{name}: {detail}"
 
 
 def repeated_variables(labels: np.ndarray, features: UnitColumns) -> list[str]:

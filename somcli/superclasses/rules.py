@@ -68,14 +68,11 @@ class BinnedColumn:
         """Put an edge at the roundest number between each two quantiles."""
         known = np.nan_to_num(values[:1]) if np.isnan(values).all() else values[~np.isnan(values)]
         marks = np.unique(np.quantile(known, _QUANTILES, method="lower"))
-        edges, ranks = marks[1:].copy(), np.full(len(marks) - 1, -1)
         top = int(f"{np.abs(marks).max():e}".partition("e")[2]) + 1
         steps = (float(f"{n}e{power}") for power in range(top, top - 15, -1) for n in (5, 1))
-        for rank, step in enumerate(steps):
-            if (ranks < 0).any():
-                rounder = to_step(marks[1:], step, np.floor)
-                found = (ranks < 0) & (rounder > marks[:-1])
-                edges[found], ranks[found] = rounder[found], rank
+        rounded = to_step(marks[1:], np.array([*steps, 0])[:, None], np.floor)
+        ranks = (rounded > marks[:-1]).argmax(axis=0)
+        edges = rounded[ranks, np.arange(len(ranks))]
         roundness = np.cumprod(np.full(31, _FINER_STEP))[np.unique(ranks, return_inverse=True)[1]]
         return cls(np.array([float(f"{edge:.15g}") for edge in edges]), roundness)
 

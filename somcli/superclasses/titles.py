@@ -1,14 +1,15 @@
-"""A title is a few words about the features that tell a superclass from all others."""
+"""Titles and standouts word the features that tell a superclass from all others."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
 from somcli.analysis.columns import UnitColumns
-from somcli.number_text import mean_text
+from somcli.number_text import decimals, fixed, mean_text, percent
 
-MOST_TERMS = 3
-CANDIDATES = 60
+_MOST_TERMS, _CANDIDATES = 3, 60
+_NEGLIGIBLE_DEVIATIONS = 0.005
 _CLEAR_GAP = 1.0
 """Two superclasses are told apart by means that lie this many deviations from each other."""
 _ALIKE = 0.005
@@ -17,6 +18,17 @@ _AMOUNTS = ("very low", "low", "average", "high", "very high")
 _AMOUNT_EDGES = (-1.5, -0.25, 0.25, 1.5)
 _SHARES = ("not ", "mostly not ", "partly ", "mostly ", "")
 _SHARE_EDGES = (0.05, 0.4, 0.6, 0.95)
+
+
+@dataclass(frozen=True)
+class Standout:
+    column: int
+    """For a categorical variable, this is one of its levels."""
+    variable: str
+    detail: str
+    """An example is `yes for 94 %, against 17 % overall`."""
+    text: str
+    """This is the detail with the variable's name."""
 
 
 class Terms:
@@ -35,14 +47,15 @@ class Terms:
         self.shares, self.overall = (means - lowest) / span, (stats.mean - lowest) / span
         # Every share counts as an even one would, so that a rare level weighs no more.
         unit = np.where(self.is_share, span / 2, stats.deviation)
-        self.effects = np.nan_to_num(means - stats.mean) / np.where(unit > 0, unit, np.inf)
+        self.effects = _in_units(means - stats.mean, unit)
+        self.deviations = _in_units(means - stats.mean, stats.deviation)
         amounts = np.digitize(self.effects, _AMOUNT_EDGES)
         self.grades = np.where(self.is_share, np.digitize(self.shares, _SHARE_EDGES), amounts)
 
-    def telling(self, group: int, n_features: int) -> list[int]:
+    def telling(self, group: int, n_features: int | None) -> list[int]:
         """Pick features one by one, each for the other superclasses that it newly rules out."""
         sizes = np.abs(self.effects[group, :n_features])
-        among = np.argsort(-sizes.round(9), kind="stable")[:CANDIDATES]
+        among = np.argsort(-sizes.round(9), kind="stable")[:_CANDIDATES]
         among = among[~np.isnan(self.means[group, among])]
         others = np.flatnonzero(~np.isnan(self.means[:, among]).all(axis=1))
         theirs = np.ix_(others[others != group], among)
@@ -52,7 +65,7 @@ class Terms:
         lacks = self.columns.stats.is_level[among] & (self.grades[group, among] < 2)
         worth = (0.5 + np.minimum(sizes[among], 2)) * np.where(lacks, 0.3, 1)
         alike, chosen = np.ones((len(gaps), 1)), list[int]()
-        while len(chosen) < MOST_TERMS and alike.max(initial=0) > 0.25:
+        while len(chosen) < _MOST_TERMS and alike.max(initial=0) > 0.25:
             gains = ((np.minimum(gaps, alike) * alike).sum(axis=0) * worth).round(9)
             if not gains.any():
                 break
@@ -70,10 +83,9 @@ class Terms:
     def alike(self, column: int, among: np.ndarray) -> np.ndarray:
         """Return which of `among` say the same as `column`."""
         columns, both = self.columns, np.append(among, column)
-        deviation = columns.stats.deviation[both]
-        scores = np.nan_to_num(columns.means[:, both] - columns.stats.mean[both])
+        scores = columns.means[:, both] - columns.stats.mean[both]
         scores *= np.sqrt(columns.with_each_count.mass[:, both])
-        scores /= np.where(deviation > 0, deviation, np.inf)
+        scores = _in_units(scores, columns.stats.deviation[both])
         own = scores[:, -1:]
         apart = np.minimum(((scores - own) ** 2).sum(axis=0), ((scores + own) ** 2).sum(axis=0))
         return np.asarray(apart[:-1] <= _ALIKE * (own**2).sum())
@@ -115,6 +127,47 @@ class Terms:
         for group in _repeated(terms):
             terms[group].append(f"group {numbers[group]}")
         return [", ".join(own) for own in terms] if len(terms) > 1 else ["all rows"]
+
+    def standouts(self, group: int, telling: list[int]) -> tuple[Standout, ...]:
+        """Return the columns of the title, and then the farthest ones that say something else."""
+        sizes, deviations = np.abs(self.effects[group]), self.deviations[group]
+        sizes[self.columns.stats.is_level & (deviations < 0)] = 0
+        farthest = np.argsort(-sizes.round(9), kind="stable")[:_CANDIDATES]
+        queue, chosen = np.array([*telling, *farthest[sizes[farthest] > 0]], int), list[int]()
+        queue = queue[np.abs(deviations[queue]) >= _NEGLIGIBLE_DEVIATIONS]
+        while len(queue) and len(chosen) < _MOST_TERMS:
+            chosen.append(int(queue[0]))
+            queue = queue[~self.echoes(queue[0], queue)]
+        chosen.sort(key=lambda at: deviations[at] < 0)
+        return tuple(Standout(at, self.variables[at], *self._wording(group, at)) for at in chosen)
+
+    def _wording(self, group: int, column: int) -> tuple[str, str]:
+        """Return what a column says of a superclass, without its variable's name and with it."""
+        name = self.variables[column]
+        if self.is_share[column]:
+            share, overall = self.shares[group, column], self.overall[column]
+            level = self.level(column)
+            if level and self.is_flag[column] and share < overall:
+                level, share, overall = self.level(column, upper=False), 1 - share, 1 - overall
+            ours, theirs = percent(share), f", against {percent(overall)} overall"
+            if not level:
+                return ours + theirs, f"{ours} {name}{theirs}"
+            detail = f"{level} for {ours}{theirs}"
+        else:
+            mean, overall = self.means[group, column], self.columns.stats.mean[column]
+            # Three digits, or as many as tell the two means apart.
+            size = min(max(abs(mean), abs(overall)) / 10, abs(mean - overall)) or 1
+            ours, theirs = (fixed(value, decimals(size, 2)) for value in (mean, overall))
+            amount = ("low, ", "low, ", "", "high, ", "high, ")[self.grades[group, column]]
+            if level := self.columns.stats.rank_text(column, mean):
+                amount = f"around {level}, rank "
+            detail = f"{amount}{ours} on average, against {theirs} overall"
+        return detail, f"{name}: {detail}"
+
+
+def _in_units(differences: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Divide by each column's unit. An unknown difference, or one in a constant column, is 0."""
+    return np.nan_to_num(differences) / np.where(units > 0, units, np.inf)
 
 
 def _repeated(terms: list[list[str]]) -> list[int]:

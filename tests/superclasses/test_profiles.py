@@ -38,8 +38,8 @@ def test_means_weigh_units_by_their_observed_cells():
     assert first.means.tolist() == [2, 15, 7]
     assert first.label_counts.tolist() == [3, 1]
     # Neither an average, a constant nor an unobserved column stands out.
-    assert [(each.column, each.deviations) for each in first.standouts] == [(0, -1.0)]
-    assert [(each.column, each.deviations) for each in second.standouts] == [(0, 2.0)]
+    assert [each.column for each in first.standouts] == [0] and first.deviations[0] == -1
+    assert [each.column for each in second.standouts] == [0] and second.deviations[0] == 2
     assert np.isnan(second.means[1])
     assert (empty.rows, empty.standouts) == (0, ())
     assert np.isnan(empty.means).all()
@@ -54,7 +54,7 @@ def test_the_three_farthest_columns_stand_out_with_the_high_ones_first():
         None,
     )
 
-    found = [(each.column, each.deviations) for each in profile.standouts]
+    found = [(each.column, profile.deviations[each.column]) for each in profile.standouts]
     assert found == [(3, pytest.approx(3.0)), (2, 2.0), (1, -4.0)]
     assert profile.standouts[0].text == (
         "d: high, 1,000,000,009.0 on average, against 1,000,000,000.0 overall"

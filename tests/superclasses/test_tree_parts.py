@@ -25,7 +25,7 @@ def test_neighbours_are_the_nearest_rows_in_order(n_rows, count):
     # Single precision would lose these rows' differences, or overflow, unless they are rescaled.
     rows = 1e25 * (1e8 + np.random.default_rng(n_rows).normal(size=(n_rows, 4)))
 
-    found = find_neighbours(rows).rows
+    found = find_neighbours(rows)[0]
 
     assert np.array_equal(found, cdist(rows, rows).argsort(axis=1)[:, 1 : count + 1])
 
@@ -34,7 +34,7 @@ def test_of_equally_near_rows_the_first_is_the_nearer():
     rows = np.random.default_rng(0).permutation(np.argwhere(np.ones((9, 9)))).astype(float)
 
     expected = cdist(rows, rows).argsort(axis=1, kind="stable")[:, 1:11]
-    assert np.array_equal(find_neighbours(rows).rows, expected)
+    assert np.array_equal(find_neighbours(rows)[0], expected)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -43,7 +43,7 @@ def test_links_follow_both_ranks_and_are_summed_by_unit(seed):
     rows, copies, units = random.normal(size=(60, 3)), *random.integers(1, 6, (2, 60))
     copies[0] = 50
     squares, near = cdist(rows, rows, "sqeuclidean"), find_neighbours(rows)
-    ranks, count = squares.argsort(axis=1).argsort(axis=1), near.rows.shape[1]
+    ranks, count = squares.argsort(axis=1).argsort(axis=1), near[0].shape[1]
     expected = np.zeros((6, 6))
     for one, other in combinations(range(60), 2):
         if ranks[one, other] > count:
@@ -54,10 +54,10 @@ def test_links_follow_both_ranks_and_are_summed_by_unit(seed):
                 back = count * (squares[one, other] / np.sort(squares[other])[count]) ** 2
             strength = min(copies[one], copies[other]) / np.sqrt(ranks[one, other] * back)
             expected[units[one], units[other]] += strength
-    spare = np.maximum(copies - copies[near.rows].max(axis=1), 0)
+    spare = np.maximum(copies - copies[near[0]].max(axis=1), 0)
     expected += expected.T + np.diag(np.bincount(units, 4 * spare, 6))
 
-    links = sum_links(units, *link_strengths(near, copies), 6)
+    links = sum_links(units, *link_strengths(*near, copies), 6)
 
     assert np.array_equal(links, links.round())
     assert links / links.sum() == pytest.approx(expected / expected.sum(), abs=1e-5)
