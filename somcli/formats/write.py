@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,69 +41,71 @@ def _check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
             )
 
 
-def _sheet_values(cells: pa.Array) -> list[Any]:
+def _sheet_value(value: float | Decimal | date | None) -> object:
+    """Return a value as text if Excel would change it: it has 15 digits, and dates from 1901."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, date):
+        return value if value.year > 1900 else str(value)
+    if isinstance(value, Decimal) and Decimal(f"{value:.15g}") != value:
+        return f"{value:f}"
+    return value if value is None or abs(value) < 10**15 else f"{Decimal(value):f}"
+
+
+def _sheet_values(cells: pa.Array) -> list[object]:
     """Return a column as Python's booleans, numbers or dates, or else as text."""
     if cells.type == pa.float32():
         cells = pc.cast(arrow.as_text(cells), pa.float64())  # 0.1 rather than 0.100000001.
     typed = (pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date, pa.types.is_timestamp)
-    is_typed = arrow.is_numeric(cells.type) or any(is_kind(cells.type) for is_kind in typed)
-    return list((cells if is_typed else arrow.as_text(cells)).to_pylist())
+    if arrow.is_numeric(cells.type) or any(is_kind(cells.type) for is_kind in typed):
+        return list(map(_sheet_value, cells.to_pylist()))
+    return list(arrow.as_text(cells).to_pylist())
 
 
-def _survives_excel(value: float | Decimal | date) -> bool:
-    """Tell whether Excel keeps a value. It has 15 digits, and a right calendar only from 1901."""
-    if isinstance(value, float):
-        return math.isfinite(value)
-    if isinstance(value, date):
-        return value.year > 1900
-    return abs(value) < 10**15 and (isinstance(value, int) or Decimal(f"{value:.15g}") == value)
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> object:
+    """Write text as it is, in place of XlsxWriter's guesses, and return XlsxWriter's status."""
+    if (length := len(text.encode("utf-16-le")) // 2) > MAX_CHARACTERS:  # As Excel counts.
+        raise InputError(
+            f"row {row}, column {column + 1} has {length:,} characters, and an Excel cell "
+            f"holds {MAX_CHARACTERS:,}; write a .csv or .parquet file instead"
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes this for markup.
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text, style) if text else 0
 
 
 class SheetWriter:
     """This writes one worksheet, in which text is never a formula, a link or a number."""
 
     def __init__(self, book: Any, name: str) -> None:
-        self._sheet = book.add_worksheet(name)
-        self._bold = book.add_format({"bold": True})
-        self._time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._book, self._sheet = book, book.add_worksheet(name)
+        self._sheet.add_write_handler(str, _write_text)
         self._n_rows = 0
 
     def write(self, columns: ColumnBlock) -> None:
         arrays = [arrow.decoded(arrow.as_array(column)) for column in columns.values()]
         _check_sheet_size(self._n_rows + len(arrays[0]), len(arrays))
-        values = list(map(_sheet_values, arrays))
         if not self._n_rows:
-            self._write_header(list(columns), values)
-        for row, cells in enumerate(zip(*values, strict=True), self._n_rows + 1):
-            for column, cell in enumerate(cells):
-                if cell not in (None, ""):
-                    self._write_cell(row, column, cell)
-        self._n_rows += len(arrays[0])
+            self._write_header(list(columns), arrays)
+        for cells in zip(*map(_sheet_values, arrays), strict=True):
+            self._n_rows += 1
+            self._sheet.write_row(self._n_rows, 0, cells)
         self._sheet.autofilter(0, 0, self._n_rows, len(arrays) - 1)
 
-    def _write_header(self, names: list[str], values: list[list[Any]]) -> None:
-        for column, (name, cells) in enumerate(zip(names, values, strict=True)):
-            widths = (len(str(cell)) for cell in cells[:100] if not isinstance(cell, float))
-            self._sheet.set_column(column, column, min(max(7, len(name), *widths), 60) + 3)
-            self._write_text(0, column, name, self._bold)
+    def _write_header(self, names: list[str], arrays: list[pa.Array]) -> None:
+        """Write the names, and give each column its width and its format for dates."""
+        date_style = self._book.add_format({"num_format": "yyyy-mm-dd"})
+        time_style = self._book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        styles = {pa.types.is_date: date_style, pa.types.is_timestamp: time_style}
+        for column, (name, cells) in enumerate(zip(names, arrays, strict=True)):
+            shown = [
+                str(cell) for cell in _sheet_values(cells[:100]) if not isinstance(cell, float)
+            ]
+            style = next((styles[is_kind] for is_kind in styles if is_kind(cells.type)), None)
+            width = max(7, len(name), *map(len, shown))
+            self._sheet.set_column(column, column, min(width, 60) + 3, style)
+        self._sheet.write_row(0, 0, names, self._book.add_format({"bold": True}))
         self._sheet.freeze_panes(1, 0)
-
-    def _write_cell(self, row: int, column: int, cell: Any) -> None:
-        if isinstance(cell, str) or not _survives_excel(cell):
-            self._write_text(row, column, f"{cell:f}" if isinstance(cell, Decimal) else str(cell))
-        else:
-            self._sheet.write(row, column, cell, self._time if isinstance(cell, datetime) else None)
-
-    def _write_text(self, row: int, column: int, text: str, style: Any = None) -> None:
-        if (length := len(text.encode("utf-16-le")) // 2) > MAX_CHARACTERS:  # As Excel counts.
-            raise InputError(
-                f"row {row}, column {column + 1} has {length:,} characters, and an Excel cell "
-                f"holds {MAX_CHARACTERS:,}; write a .csv or .parquet file instead"
-            )
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes this for markup.
-            self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        else:
-            self._sheet.write_string(row, column, text, style)
 
 
 @contextmanager
@@ -114,7 +116,7 @@ def _workbook_writer(stream: BinaryIO, sheets: Mapping[str, ColumnBlock]) -> Ite
 
     with TemporaryDirectory(prefix="som-") as scratch:
         options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-        book = Workbook(stream, options | {"tmpdir": scratch, "default_date_format": "yyyy-mm-dd"})
+        book = Workbook(stream, options | {"tmpdir": scratch})
         try:
             rows = SheetWriter(book, "Rows")
             for name, columns in sheets.items():

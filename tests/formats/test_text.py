@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from somcli.decoding import encoding_of
-from table_reading import read, refusal
+from table_reading import contents, read, refusal
 
 CLEAN = "name,a,b\nZoë,1.5,20\nNew York,-2.25,7\nOslo,0.125,9\n"
 ROWS = [[1.5, 20], [-2.25, 7], [0.125, 9]]
@@ -272,3 +272,12 @@ def test_the_skip_footer_that_is_suggested_works(save, tiny_blocks, footer, n_ro
     assert '"' in footer or f"set data.skip_footer to {lines}" in refusal(path)
     assert read(path, skip_footer=lines).rows == [[1, 5, 2]] * n_rows
     assert "is empty above the 999 of data.skip_footer" in refusal(path, skip_footer=999)
+
+
+def test_cells_of_several_lines_span_pieces_and_later_rows_are_found_again(save):
+    ids = [f'r{row}\n"x",\ny' for row in range(40_000)]
+    quoted = [name.replace('"', '""') for name in ids]
+    found = read(save("id,a\n" + "".join(f'"{name}",1.5\n' for name in quoted)))
+
+    assert found.ids == ids
+    assert contents(found.table, 30_000, 30_002).ids == ids[30_000:30_002]

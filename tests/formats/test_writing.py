@@ -1,6 +1,7 @@
 import csv
 import io
 from datetime import date, datetime
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -123,6 +124,16 @@ class TestWorkbook:
         assert self.sheets(tmp_path / "a.xlsx")["Rows"][1:] == [
             [0.1, 7, datetime(2024, 1, 31)],
             ["inf", str(2**60), "1850-01-01"],
+        ]
+
+    def test_times_decimals_and_blanks(self, tmp_path):
+        times = pa.array([datetime(2024, 1, 31, 18, 30), None], pa.timestamp("ns", "UTC"))
+        exact = pa.array([Decimal("1.25"), Decimal("0.1234567890123456")])
+        write_table(tmp_path / "a.xlsx", {"t": times, "x": exact, "s": np.array(["", "b"])})
+
+        assert self.sheets(tmp_path / "a.xlsx")["Rows"][1:] == [
+            [datetime(2024, 1, 31, 18, 30), 1.25, None],
+            [None, "0.1234567890123456", "b"],
         ]
 
     @pytest.mark.parametrize(
