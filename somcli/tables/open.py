@@ -24,7 +24,7 @@ from somcli.tables.where import chosen_rows
 
 _WITHOUT_ROLES: dict[str, Any] = {"exclude": (), "categorical": ()}
 _WITHOUT_ROLES |= dict.fromkeys(("features", "id", "label", "label_path"))
-"""These settings make way for a layout, when the training data's keys are used on other rows."""
+"""These settings are cleared where a layout gives the roles."""
 
 
 def open_table(data: Data, layout: Layout | None = None) -> Table:

@@ -55,13 +55,12 @@ def _number_pattern(sample: ColumnSample, mark: str) -> str:
 
 
 def _all_match(cells: pa.Array, pattern: str) -> bool:
-    matches = pc.match_substring_regex(cells, f"^({pattern})$")
-    return bool(pc.all(matches, min_count=0).as_py())
+    return bool(pc.match_substring_regex(cells, f"^({pattern})$").false_count == 0)
 
 
 def _measured_type(cells: pa.Array, source: Source, markers: Sequence[str]) -> pa.DataType:
     """Return the type for the text of a feature or target, which is known to be numbers."""
-    if pc.any(pc.match_substring_regex(cells, _CODE)).as_py():
+    if pc.match_substring_regex(cells, _CODE).true_count:
         return pa.string()
     numbers = np.nan_to_num(source.number_format.read(cells, markers))
     whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)

@@ -22,7 +22,7 @@ from somcli.tables.where import first_month
 
 Samples = Mapping[str, ColumnSample]
 _ROWS_TO_CONFIRM = 100_000
-"""So many rows confirm that a column holds text, where that is all there is to find out."""
+"""If no categories are looked for, so many rows confirm that a column of few words is text."""
 
 
 def _names_at(file: Input, columns: Iterable[int | None]) -> list[str]:
@@ -34,7 +34,7 @@ def _everywhere(inputs: Sequence[Input], name: str | None) -> bool:
 
 
 def _stated_roles(inputs: Sequence[Input], data: Data, *, labels_apart: bool) -> Roles:
-    """Return the roles that the config gives, and those that the file marks in columns left."""
+    """Return the roles that the config gives, and then those that the file itself marks."""
     first, declared = inputs[0], inputs[0].source.declared
     roles = given_roles(first.names, data, _names_at(first, [declared.time_column]))
     marked = {
@@ -72,10 +72,11 @@ def _sample(inputs: Sequence[Input], data: Data, roles: Roles, undecided: list[s
     for name in samples.keys() & typed.difference(roles["target"]):
         if not samples[name].cells:
             samples[name] = guesses.sample_missing_words(inputs, name, data.markers)
+    # The first rows may not show all of a category's levels, or that a column of text has numbers.
     doubtful = typed.union(undecided if data.features is None else ())
     doubtful -= {*roles["categorical"], *roles["ordered"], *roles["group"], *roles["by"]}
     doubts, rows = {name: samples[name] for name in samples if name in doubtful}, sys.maxsize
-    if data.features is not None or data.describe:  # Then no categories are looked for.
+    if data.features is not None or data.describe:
         doubts, rows = {name: s for name, s in doubts.items() if s.is_text}, _ROWS_TO_CONFIRM
     return samples | guesses.read_on(inputs, doubts, data.markers, rows)
 
