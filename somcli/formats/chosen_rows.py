@@ -1,4 +1,4 @@
-"""Some of a source's rows, as a source of their own."""
+"""Present the rows that `data.where` chooses as a source of their own."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somcli.formats import arrow
 from somcli.formats.source import Cells, Source
 
 _STRETCH = 1 << 16
@@ -53,20 +52,8 @@ class ChosenRows(Source):
             row = self.chosen[: block.start].true_count if row is None else row
             rows = pc.indices_nonzero(self.chosen.slice(block.start, block.n_rows)).to_numpy()
             if len(rows):
-                taken = _taken(block, rows, columns, row)
-                if "header" in self.settings:  # Only text files and sheets have this check.
-                    self._check_numbers(taken, numeric)
+                taken = block.take(rows, columns, row)
+                self._check_numbers(taken, numeric)
                 yield taken
             if (row := row + len(rows)) == self.n_rows:
                 return
-
-
-def _taken(block: Cells, rows: np.ndarray, columns: Sequence[int], start: int) -> Cells:
-    indices = arrow.from_numpy(rows)
-    beside = {index: cells.take(indices) for index, cells in block.beside.items()}
-    cells = (
-        block.cells[rows]
-        if isinstance(block.cells, np.ndarray)
-        else {index: block.column(index).take(indices) for index in columns}
-    )
-    return Cells(start, len(rows), cells, lambda row: block.place(int(rows[row])), beside)

@@ -26,6 +26,7 @@ from somcli.formats.raster import Raster
 BLOCK_CELLS = 1 << 20
 ROW_NAMES = "(row names)"
 """This names the first column where R or pandas left its heading blank."""
+_TEXT_TYPES = (pa.string().id, pa.large_string().id)
 
 
 def block_rows(width: int) -> int:
@@ -70,6 +71,17 @@ class Cells:
         if isinstance(self.cells, np.ndarray):
             return arrow.from_numpy(self.cells[:, index])
         return self.cells[index]
+
+    def take(self, rows: np.ndarray, columns: Sequence[int], start: int) -> "Cells":
+        """Return some rows, with at least these columns, as a block that begins at `start`."""
+        indices = arrow.from_numpy(rows)
+        beside = {index: cells.take(indices) for index, cells in self.beside.items()}
+        cells = (
+            self.cells[rows]
+            if isinstance(self.cells, np.ndarray)
+            else {index: self.column(index).take(indices) for index in columns}
+        )
+        return Cells(start, len(rows), cells, lambda row: self.place(int(rows[row])), beside)
 
 
 @dataclass
@@ -163,7 +175,10 @@ class Source(ABC):
 
     def _check_numbers(self, block: Cells, numeric: Collection[int]) -> None:
         """Refuse a column that mixes currencies, and note any unusual missing values."""
-        columns = {at: cells for at in numeric if (cells := block.column(at)).type == pa.string()}
+        if isinstance(block.cells, np.ndarray):
+            return
+        written = (at for at in numeric if block.column(at).type.id in _TEXT_TYPES)
+        columns = {at: arrow.as_text(block.column(at)) for at in written}
         if not columns:
             return
         joined = pa.concat_arrays(list(columns.values()))
@@ -189,8 +204,10 @@ class Source(ABC):
     def parsed_blocks(
         self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
     ) -> Iterator[Cells]:
-        """Yield `blocks`, in which a text format checks the `numeric` columns or parses them."""
-        return self.blocks(columns, start)
+        """Yield `blocks`, with the `numeric` columns checked. A text format also parses them."""
+        for block in self.blocks(columns, start):
+            self._check_numbers(block, numeric)
+            yield block
 
 
 class LoadedColumns(Source):
@@ -216,13 +233,6 @@ class LoadedColumns(Source):
         for first in range(start, self.estimated_rows, step):
             cells = {index: self.columns[index].slice(first, step) for index in columns}
             yield Cells(first, min(step, self.estimated_rows - first), cells, self.row_place(first))
-
-    def parsed_blocks(
-        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
-    ) -> Iterator[Cells]:
-        for block in self.blocks(columns, start):
-            self._check_numbers(block, numeric)
-            yield block
 
 
 def _suits(proof: DecimalMark, own: NumberFormat) -> bool:

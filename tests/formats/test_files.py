@@ -150,3 +150,10 @@ def test_limits(save, tmp_path):
     assert "line 2 is longer than the limit of 4,000,000" in refusal(save("a\n" + "1" * 5_000_000))
     assert "200,001 columns, and the limit is 100,000" in refusal(save("1," * 200_000 + "1"))
     assert "1,048,576 rows and 16,384 columns" in refusal(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_column_of_two_currencies_is_refused_in_any_format(tmp_path, suffix):
+    WRITERS[suffix](pd.DataFrame({"price": ["$5", "$6", "€7"]}), path := tmp_path / f"a.{suffix}")
+
+    assert "'€7' cannot be compared with '$5'" in refusal(path)
