@@ -1,7 +1,7 @@
 """Read numbers as people write them: with decimal marks, thousands, money, percents and gaps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somcli.config.data import Data
+from somcli.errors import InputError
 from somcli.formats import arrow
 
 PLACEHOLDERS = ("?", "..", "...", "…", ":")
@@ -268,3 +269,49 @@ def _survey(columns: Sequence[pa.Array]) -> tuple[dict[str, int], str]:
     proofs = {".": int((numbers & ~comma).sum()), ",": int((numbers & ~point).sum())}
     written = cells.filter(arrow.from_numpy(numbers.ravel()))
     return proofs, "".join(mark for mark in ".," if arrow.holds_any(written, mark))
+
+
+def _suits(proof: DecimalMark, own: NumberFormat) -> bool:
+    """Tell whether another file's mark applies here. Only a firm one overrules the separator."""
+    return proof.basis == "firm" or own.customary in (None, proof.mark)
+
+
+def marks_to_follow(
+    formats: Mapping[str, NumberFormat], trained: DecimalMark | None
+) -> dict[str, str]:
+    """Return the names of the sources that must be opened again, each with its `data.decimal`.
+
+    All the files of a table, and the new data of its map, share one decimal mark.
+    """
+    proven = {own.proof: name for name, own in formats.items() if own.proof}
+    if trained and trained.basis == "guess" and (name := proven.get(DecimalMark(",", "firm"))):
+        raise InputError(
+            f"{name} has decimal commas and points between thousands, but in the training data a "
+            "cell such as 10.038 was read as ten; train again with data.decimal set to ',' or, "
+            "if ten is right, set it for this file only"
+        )
+    followed = {}
+    for source, own in formats.items():
+        if own.undecided is None:
+            continue
+        marks = {proof.mark: name for proof, name in proven.items() if _suits(proof, own)}
+        if len(marks) > 1 and own.undecided:
+            raise InputError(
+                f"cells such as 1{own.undecided[0]}234 in {source} are ambiguous, as "
+                f"{marks['.']} has decimal points and {marks[',']} has decimal commas; "
+                "save the files alike"
+            )
+        if not marks and trained and _suits(trained, own):
+            marks = {trained.mark: "the training data"}
+        if len(marks) == 1 and ("," in marks or set(own.undecided) & set(own.doubtful)):
+            (followed[source],) = marks
+    return followed
+
+
+def training_mark(formats: Sequence[NumberFormat]) -> DecimalMark:
+    """Return the mark that a map keeps from its training files, by which to read new data."""
+    if proofs := [own.proof for own in formats if own.proof]:
+        firm = DecimalMark(proofs[0].mark, "firm")
+        return firm if firm in proofs else proofs[0]
+    guessed = any(own.undecided and own.customary is None for own in formats)
+    return DecimalMark(".", "guess" if guessed else "decimals")

@@ -11,7 +11,8 @@ from somcli.formats.arrays import Bundle, StoredArray, array_table, label_vector
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
-from somcli.formats.source import Source, marks_to_follow
+from somcli.formats.numbers import marks_to_follow
+from somcli.formats.source import Source
 from somcli.formats.text.csv import TextSource
 
 Content = Source | StoredArray | Bundle
@@ -186,9 +187,11 @@ def open_sources(
     """Open the files of one table, so that all are read alike."""
     sources = [open_source(file, data, layout, labels) for file in files]
     trained = layout.decimal_mark if layout and not data.decimal else None
-    for index, mark in marks_to_follow(sources, trained).items():
-        marked = data.model_copy(update={"decimal": mark})
-        sources[index] = open_source(files[index], marked, layout, labels)
+    marks = marks_to_follow({source.name: source.number_format for source in sources}, trained)
+    for index, source in enumerate(sources):
+        if source.name in marks:
+            marked = data.model_copy(update={"decimal": marks[source.name]})
+            sources[index] = open_source(files[index], marked, layout, labels)
     return [source.among(sources) for source in sources]
 
 

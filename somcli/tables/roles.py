@@ -9,7 +9,8 @@ from somcli.config.fields import as_list
 from somcli.errors import InputError
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Field, Layout
 from somcli.formats.names import Names, listing
-from somcli.formats.source import Source, training_mark
+from somcli.formats.numbers import training_mark
+from somcli.formats.source import Source
 from somcli.tables import guesses
 from somcli.tables.dates import TIME_PARTS
 from somcli.tables.guesses import ColumnSample, sample_column, sample_columns
@@ -188,7 +189,7 @@ def _layout(
         fields=tuple(_whole_fields(first, features, weighed=bool(data.area_weights))),
         described_fields=tuple(_whole_fields(first, numbers, weighed=False)),
         reading=first.reading,
-        decimal_mark=training_mark([file.source for file in inputs]),
+        decimal_mark=training_mark([file.source.number_format for file in inputs]),
         first_month=first_month(data),
     )
     return replace(layout, layers=layer_features(layout, data))
