@@ -3,12 +3,14 @@
 The search trusts a bound only to rule a unit out, so each bound gives away the most that
 rounding could have added. For n terms, that is under n·2⁻²⁴·(2|x||w| + |w|²) in the form
 |x|² − 2x·w + |w|², so rows and units are first moved to the units' centre, where both are short.
+Where products are taken of 16-bit integers, their rounding is given away in the same form.
 Cosine keys are half the squared distance between unit vectors.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from somcli.core.compiling import Constant, constant, inlined, tight_kernel
 from somcli.core.distances import COSINE, MANHATTAN, WIDE, key_of
@@ -28,6 +30,7 @@ from somcli.core.lanes import (
     root,
     splat,
     store,
+    store_rounded,
     to_tiles,
     total,
 )
@@ -37,10 +40,17 @@ GROUP = 6
 
 FOLD = 4 * LANES
 
-PRODUCTS, PROJECTED, ABSOLUTE, MASKED_ANGLES = range(4)
+PRODUCTS, PROJECTED, ABSOLUTE, MASKED_ANGLES, INTEGERS = range(5)
+# With fewer features, or on other processors, rounding costs more than it saves.
+INTEGERS_FROM = 12 if get_host_cpu_features().get("avx2") else np.inf
+_LENGTH = 32_760
+"""Rows and units are stretched to this length, and rounded to 16-bit integers."""
 _SAFE_SIZE = 1e30
 _UNDERFLOW = 1e-30
 _WIDE_ROUNDING = 1e-10
+
+Scaling = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A sum of integers is multiplied by its row's step and its unit's step, and gains a bias."""
 
 
 class Bounds(NamedTuple):
@@ -51,6 +61,8 @@ class Bounds(NamedTuple):
     """If this is true, each row is followed by a 0/1 mask of its observed cells."""
     tiles: np.ndarray
     bias: np.ndarray
+    steps: np.ndarray
+    """If the tiles hold integers, each unit's are multiples of its step."""
     basis: np.ndarray
     origin: np.ndarray
     centre: np.ndarray
@@ -69,6 +81,8 @@ class Scratch(NamedTuple):
     guesses: np.ndarray
     lengths: np.ndarray
     floors: np.ndarray
+    pairs: np.ndarray
+    row_steps: np.ndarray
 
 
 def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: int = 0) -> Bounds:
@@ -107,11 +121,20 @@ def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: i
             # The basis is orthonormal only as far as float32 holds it.
             vectors = np.column_stack([along, np.sqrt(rest + directions * 2.0**-22 * sizes)])
         terms, bias = -2 * vectors, (1 - 2 * rounding) * sizes
+    steps = np.zeros(padded(len(weights)), np.float32)
+    if method == PRODUCTS and not missing and n_features >= INTEGERS_FROM:
+        # Each of the two roundings moves its vector by at most √n / 2.
+        method, rounding = INTEGERS, rounding + n_features**0.5 / _LENGTH
+        bias, step = (1 - 2 * rounding) * sizes, 2 * np.sqrt(sizes) / _LENGTH
+        whole = np.zeros((len(weights), n_features + n_features % 2), np.int16)
+        whole[:, :n_features] = np.rint(terms / np.where(step > 0, step, 1)[:, None])
+        terms, steps[: len(step)] = whole.view(np.int32), step
     return Bounds(
         constant(method),
         missing and metric != MANHATTAN,
-        to_tiles(terms, np.float32),
+        to_tiles(terms, np.int32 if method == INTEGERS else np.float32),
         padded_with_infinity(bias, np.float32),
+        steps,
         to_tiles(basis, np.float32),
         np.zeros((1, n_features), weights.dtype),
         centre,
@@ -140,6 +163,8 @@ def scratch_for(bounds: Bounds, n_features: int) -> Scratch:
         np.zeros((2, GROUP), np.intp),
         np.zeros(scores.shape, np.float32),
         np.zeros(GROUP),
+        aligned_zeros((GROUP, padded(n_features)), np.int32),
+        np.zeros(GROUP, np.float32),
     )
 
 
@@ -151,24 +176,29 @@ def score_group(
 
     Afterwards `floors[r] + scores[r, unit]` is at most row r's key (twice its key for cosine).
     """
-    probes, projections, scores, _, _, lengths, floors = scratch
+    probes, projections, scores, _, _, lengths, floors, pairs, row_steps = scratch
     tiles, bias, n_features, start = bounds.tiles, bounds.bias, rows.shape[1], np.intp(0)
     for slot in range(GROUP):
         row = min(first + slot, len(rows) - 1)
         floors[slot] = _probe(rows, row, metric, bounds, probes, slot)
-    coming = (first + GROUP) * n_features
+    terms, coming = (start, tiles.shape[1]), (rows, (first + GROUP) * n_features)
     if len(method) == ABSOLUTE:
         _absolute_deltas(probes, tiles, bias, scores)
     elif len(method) == PROJECTED:
-        _products(probes, start, n_features, bounds.basis, bias[:0], projections, rows, coming)
+        _products(probes, (start, n_features), bounds.basis, bias[:0], None, projections, coming)
         _append_rest(projections, floors, bounds.rounding)
-        _products(projections, start, tiles.shape[1], tiles, bias, scores, rows, coming)
+        _products(projections, terms, tiles, bias, None, scores, coming)
     elif len(method) == MASKED_ANGLES:
-        _products(probes, start, n_features, tiles, bias, scores, rows, coming)
-        _products(probes, n_features, 2 * n_features, tiles, bias[:0], lengths, rows, coming)
+        _products(probes, (start, n_features), tiles, bias, None, scores, coming)
+        _products(probes, (n_features, 2 * n_features), tiles, bias[:0], None, lengths, coming)
         _divide_by_lengths(scores, lengths, bounds.rounding)
+    elif len(method) == INTEGERS:
+        _round_probes(probes, n_features, floors, pairs, row_steps)
+        _products(
+            pairs, terms, tiles, pairs[0, :0], (row_steps, bounds.steps, bias), scores, coming
+        )
     else:
-        _products(probes, start, tiles.shape[1], tiles, bias, scores, rows, coming)
+        _products(probes, terms, tiles, bias, None, scores, coming)
     for slot in range(GROUP):
         size = floors[slot]
         if size > _SAFE_SIZE:
@@ -227,49 +257,45 @@ def _probe(
 @tight_kernel
 def _products(
     probes: np.ndarray,
-    start: int,
-    stop: int,
+    terms: tuple[int, int],
     tiles: np.ndarray,
     bias: np.ndarray,
+    scaling: Scaling | None,
     scores: np.ndarray,
-    rows: np.ndarray,
-    coming: int,
+    coming: tuple[np.ndarray, int],
 ) -> None:
-    """Set `scores` to the matrix product of `probes` and `tiles` over terms `start` to `stop`.
+    """Set `scores` to the matrix product of `probes` and `tiles`, over a range of `terms`.
 
-    It starts from `bias`, or from zero if that is empty. Meanwhile it fetches the group of `rows`
-    at flat index `coming`, so that waiting for memory costs no time.
+    It starts from `bias`, or from zero if that is empty. Meanwhile it fetches the `coming` rows,
+    given as an array and a flat index, so that waiting for memory costs no time.
     """
     paired = len(tiles) // 2 * 2 if many_registers() else 0
     for tile in range(0, paired, 2):
-        _tile_products(probes, start, stop, tiles, bias, scores, rows, coming, tile, np.bool_(True))
+        _tile_products(probes, terms, tiles, bias, scaling, scores, coming, tile, np.bool_(True))
     for tile in range(paired, len(tiles)):
-        _tile_products(
-            probes, start, stop, tiles, bias, scores, rows, coming, tile, np.bool_(False)
-        )
+        _tile_products(probes, terms, tiles, bias, scaling, scores, coming, tile, np.bool_(False))
 
 
 @inlined
 def _tile_products(
     probes: np.ndarray,
-    start: int,
-    stop: int,
+    terms: tuple[int, int],
     tiles: np.ndarray,
     bias: np.ndarray,
+    scaling: Scaling | None,
     scores: np.ndarray,
-    rows: np.ndarray,
-    coming: int,
+    coming: tuple[np.ndarray, int],
     tile: int,
     with_next: bool,
 ) -> None:
     """Score a tile, and perhaps the next. The compiler drops the sums that are not stored."""
-    step, width, other = probes.shape[1], scores.shape[1], tile + with_next
+    step, other = probes.shape[1], tile + with_next
     a = b = c = d = e = f = (
         load(bias, tile * LANES) if len(bias) else splat(0, tiles),
         load(bias, other * LANES) if len(bias) else splat(0, tiles),
     )
-    for term in range(start, stop):
-        prefetch(rows, coming + term * GROUP)
+    for term in range(terms[0], terms[1]):
+        prefetch(coming[0], coming[1] + term * GROUP * (1 if scaling is None else 2))
         w = load(tiles, (tile * tiles.shape[1] + term) * LANES)
         v = load(tiles, (other * tiles.shape[1] + term) * LANES)
         a = _added(a, item(probes, term), w, v)
@@ -278,11 +304,9 @@ def _tile_products(
         d = _added(d, item(probes, term + 3 * step), w, v)
         e = _added(e, item(probes, term + 4 * step), w, v)
         f = _added(f, item(probes, term + 5 * step), w, v)
-    _store_three(scores, tile * LANES, width, a[0], b[0], c[0])
-    _store_three(scores, tile * LANES + 3 * width, width, d[0], e[0], f[0])
+    _store_tile(scores, 0, tile, (a[0], b[0], c[0], d[0], e[0], f[0]), scaling)
     if with_next:
-        _store_three(scores, other * LANES, width, a[1], b[1], c[1])
-        _store_three(scores, other * LANES + 3 * width, width, d[1], e[1], f[1])
+        _store_tile(scores, 0, other, (a[1], b[1], c[1], d[1], e[1], f[1]), scaling)
 
 
 @inlined
@@ -295,7 +319,7 @@ def _absolute_deltas(
     probes: np.ndarray, tiles: np.ndarray, bias: np.ndarray, scores: np.ndarray
 ) -> None:
     """Sum Manhattan distances three rows at a time, which leaves registers for the longer sum."""
-    step, width = probes.shape[1], scores.shape[1]
+    step = probes.shape[1]
     for tile in range(tiles.shape[0]):
         for slot in range(0, GROUP, 3):
             a = b = c = load(bias, tile * LANES)
@@ -304,7 +328,7 @@ def _absolute_deltas(
                 a += _absolute_delta(item(probes, term + slot * step), w)
                 b += _absolute_delta(item(probes, term + (slot + 1) * step), w)
                 c += _absolute_delta(item(probes, term + (slot + 2) * step), w)
-            _store_three(scores, tile * LANES + slot * width, width, a, b, c)
+            _store_tile(scores, slot, tile, (a, b, c), None)
 
 
 @inlined
@@ -314,10 +338,29 @@ def _absolute_delta(cell: float, weights: Any) -> Any:
 
 
 @inlined
-def _store_three(scores: np.ndarray, at: int, width: int, a: Any, b: Any, c: Any) -> None:
-    store(scores, at, a)
-    store(scores, at + width, b)
-    store(scores, at + 2 * width, c)
+def _store_tile(scores: np.ndarray, slot: int, tile: int, sums: Any, scaling: Any) -> None:
+    """Store the `sums` of some rows from `slot` on. Sums of integers are scaled first."""
+    at = tile * LANES
+    if scaling is not None:
+        steps, bias = load(scaling[1], at), load(scaling[2], at)
+    for row in range(len(sums)):
+        score = convert(sums[row], scores)
+        if scaling is not None:
+            score = multiply_add(score * steps, splat(item(scaling[0], slot + row), scores), bias)
+        store(scores, (slot + row) * scores.shape[1] + at, score)
+
+
+@inlined
+def _round_probes(
+    probes: np.ndarray, n_features: int, sizes: np.ndarray, pairs: np.ndarray, steps: np.ndarray
+) -> None:
+    """Fill `pairs` with the probes as multiples of their `steps`."""
+    for slot in range(GROUP):
+        steps[slot] = np.sqrt(sizes[slot] + _UNDERFLOW) * (1 / _LENGTH)
+        stretch = splat(1 / steps[slot], probes)
+        for at in range(0, n_features, LANES):
+            cells = load(probes, slot * probes.shape[1] + at)
+            store_rounded(pairs, slot * pairs.shape[1] + at // 2, cells * stretch)
 
 
 @inlined

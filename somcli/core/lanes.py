@@ -2,6 +2,7 @@
 
 Written out as vectors, a loop runs on the widest instructions that the processor has and still
 adds in one fixed order. Every operation but `multiply_add` rounds alike on all processors.
+A lane of int32 can instead hold two 16-bit integers, which x86 multiplies twice as fast as floats.
 """
 
 import ctypes
@@ -56,7 +57,7 @@ def padded_with_infinity(values: np.ndarray, dtype: np.typing.DTypeLike) -> np.n
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Number) -> None:
         self.dtype = dtype
         super().__init__(f"Vector({dtype})")
 
@@ -161,6 +162,7 @@ def convert(_: Any, vector: Any, like: Any) -> Any:
         if vector.dtype == like.dtype:
             return values[0]
         change = builder.fpext if like.dtype == types.float64 else builder.fptrunc
+        change = builder.sitofp if vector.dtype == types.int32 else change
         return change(values[0], context.get_value_type(signature.return_type))
 
     return Vector(like.dtype)(vector, like), emit
@@ -188,8 +190,35 @@ def root(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a * b + c, fused if the processor can. Never use this for a stored number."""
+    """Return a * b + c, fused if the processor can. Never use this for a stored number.
+
+    With two integers in each lane of a and b, both of their products are added.
+    """
+
+    def in_pairs(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in (a, b)))
+        even, odd = (_shuffle(builder, products, [*range(at, 2 * LANES, 2)]) for at in (0, 1))
+        return builder.add(c, builder.add(even, odd))
+
+    if a.dtype == types.int32:
+        return _lanewise(in_pairs, a, b, c)
     return _lanewise(lambda builder, *v: _call(builder, "fmuladd", *v), a, b, c)
+
+
+@intrinsic
+def store_rounded(_: Any, pairs: Any, index: Any, vector: Any) -> Any:
+    """Round float32 lanes to 16-bit integers, and store them in int32 `pairs` from flat `index`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 16))
+        # Adding this leaves the nearest integer in the low bits.
+        summed = builder.fadd(values[2], ir.Constant(values[2].type, [1.5 * 2**23] * LANES))
+        rounded = builder.trunc(builder.bitcast(summed, wide), narrow)
+        address = _address(context, builder, pairs, *values[:2])
+        builder.store(rounded, builder.bitcast(address, narrow.as_pointer()), align=4)
+
+    return types.void(pairs, types.intp, Vector(types.float32)), emit
 
 
 @intrinsic

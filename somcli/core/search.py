@@ -7,6 +7,7 @@ import numpy as np
 from somcli.core.bounds import (
     FOLD,
     GROUP,
+    INTEGERS_FROM,
     PROJECTED,
     Bounds,
     Scratch,
@@ -35,6 +36,7 @@ FEW_PAIRS = 2**15
 # One exact key costs about as much as the plain bounds for this many units.
 _RECHECK_COST = 16
 _ROUGH_SHARE = 0.3  # A rough key costs this share of that.
+_INTEGER_SHARE = 0.6  # A product of integers costs this share of one of floats.
 _DIRECTIONS = (16, 32, 64)
 _TRIAL_ROWS = 36
 _WORK_PER_CALL = 400_000_000
@@ -66,7 +68,8 @@ class Search:
         # The ways to bound complete rows, cheapest first: (multiplications a row, directions).
         projected = [(count * (n_features + n_units), count) for count in _DIRECTIONS]
         worthwhile = [way for way in projected if 2 * way[0] < weights.size]
-        self._options = [*([] if metric.code == MANHATTAN else worthwhile), (weights.size, 0)]
+        whole = weights.size * (_INTEGER_SHARE if n_features >= INTEGERS_FROM else 1)
+        self._options = [*([] if metric.code == MANHATTAN else worthwhile), (whole, 0)]
         self._trials_left = len(self._options) - 1
 
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:

@@ -74,6 +74,20 @@ def test_the_rough_check_of_wide_rows_loses_no_winner(kind):
     assert_exact(rows, weights, "euclidean")
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("n_features", [12, 13, 33])
+@pytest.mark.parametrize("gap", [30, 1000])
+def test_rounding_to_integers_loses_no_winner_in_tight_clusters(metric, n_features, gap):
+    random = np.random.default_rng(n_features)
+    centres = gap * random.normal(size=(2, n_features))
+    rows, weights = (
+        np.float32(centres[random.integers(2, size=n)] + random.normal(size=(n, n_features)))
+        for n in (300, 100)
+    )
+
+    assert_exact(rows, weights, metric)
+
+
 def test_a_wholly_blank_row_has_no_unit():
     found = Search(np.eye(2), Metric()).find(np.array([[np.nan, np.nan], [0, 1]]))
 
