@@ -95,6 +95,16 @@ def test_classes_are_matched_across_files_and_unseen_ones_are_errors():
     assert "always wrong: 3" in som("evaluate", run, "new.csv").stdout
 
 
+def test_a_line_break_in_a_class_cannot_forge_a_line_of_output():
+    run = train_from("a,kind\n0,x\n1,x\n9,y\n10,y\n", "a\n0\n10\n", {"data.label": "kind"})
+    write_csv("new.csv", {"a": [0, 10], "kind": ["x", "z\nok"]})
+
+    shown = som("evaluate", run, "new.csv").stdout
+
+    assert "always wrong: z\\nok" in shown
+    assert "\nok" not in shown
+
+
 @pytest.mark.parametrize(("labeling", "labels"), [("majority", "bcc"), ("nearest", "acc")])
 def test_units_are_labelled_and_an_empty_one_takes_its_nearest_rows_label(labeling, labels):
     settings = {"data.label": "kind", "classify.labeling": labeling, "classify.refine": False}
