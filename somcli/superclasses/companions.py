@@ -21,7 +21,7 @@ from somcli.core.pca import krylov_basis
 from somcli.core.search import Search
 from somcli.superclasses.levels import CLEAR_GAP, LARGE_TABLE, WIDE_GAP, Levels, find_levels
 from somcli.superclasses.links import find_neighbours, link_strengths, sum_links
-from somcli.superclasses.partitions import stand_ins
+from somcli.superclasses.partitions import distances_among, stand_ins
 from somcli.superclasses.result import (
     DISSOLVED,
     DISTINCT,
@@ -183,7 +183,7 @@ def _learn(
     (points, spread), nodes = _as_points(rows[used], units[used], weights, metric), nodes[used]
 
     means = _means(points, nodes)
-    distances = Metric().between_all(means, means)
+    distances = distances_among(means)
     nearest = np.where(np.eye(len(means), dtype=bool), np.inf, distances).min(axis=1)
     is_far = (nearest > _FAR * np.median(nearest))[nodes]
     (linked,) = np.nonzero((in_front | (ranks < _LINKED_PER_UNIT))[used] | is_far)

@@ -10,6 +10,8 @@ from somcli.core.grid import Grid
 from somcli.core.search import Search
 from somcli.superclasses.pam import partition_around_medoids
 
+_BAND = 64
+
 
 def partition(
     points: np.ndarray, grid: Grid, method: str, distance: str, ks: Collection[int]
@@ -43,11 +45,15 @@ def stand_ins(weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
 
 def distances_among(points: np.ndarray, distance: str = "euclidean") -> np.ndarray:
     """Return the distance between every two points. SciPy's `pdist` rounds otherwise on Arm."""
-    if distance != "braycurtis":
-        return Metric(distance).between_all(points, points)
-    totals = points.sum(axis=1, dtype=np.float64)
-    found, both = distances_among(points, "manhattan"), totals[:, None] + totals
-    return np.divide(found, both, out=found, where=both > 0)
+    if distance == "braycurtis":
+        totals = points.sum(axis=1, dtype=np.float64)
+        found, both = distances_among(points, "manhattan"), totals[:, None] + totals
+        return np.divide(found, both, out=found, where=both > 0)
+    found = np.empty((len(points), len(points)))
+    for start in range(0, len(points), _BAND):  # Each pair is measured once.
+        band = Metric(distance).between_all(points[start : start + _BAND], points[start:])
+        found[start : start + _BAND, start:], found[start:, start : start + _BAND] = band, band.T
+    return found
 
 
 def _kmeans(points: np.ndarray, ks: Collection[int]) -> dict[int, np.ndarray]:

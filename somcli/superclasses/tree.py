@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from somcli.core.distances import Metric
 from somcli.core.linear import product
 from somcli.core.logarithm import log
 from somcli.superclasses.links import linked_groups
 from somcli.superclasses.mixture import mixture_sides
+from somcli.superclasses.partitions import distances_among
 
 CLEAN_CUT = 0.002  # Normalised cuts under this are all about as good.
 _VARIANCE_POWER = 0.4
@@ -153,8 +153,7 @@ class LinkedUnits:
     @cached_property
     def _linked_groups(self) -> np.ndarray:
         assert self.links is not None
-        means, known = self.means, self.distances
-        distances = Metric().between_all(means, means) if known is None else known
+        distances = distances_among(self.means) if self.distances is None else self.distances
         return linked_groups(self.links, np.square(distances))
 
     @cached_property
