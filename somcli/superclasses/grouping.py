@@ -84,7 +84,8 @@ class Grouping:
         return replace(self, found=replace(self.found, **changes))
 
     def save(self, path: Path) -> None:
-        found = asdict(self.found) | {"scree": [astuple(row) for row in self.found.scree]}
+        found = asdict(self.found)
+        found["scree"] = [astuple(row) for row in self.found.scree]
         arrays = {name: found.pop(name) for name in _ARRAYS}
         del found["renumbered"]
         meta = {"asked": self.asked.model_dump(), "found": found}

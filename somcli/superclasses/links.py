@@ -64,7 +64,7 @@ def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarra
     and others, 2018), which finds large groups. The other takes the highest normalised cut (Shi
     and Malik, 2000), which keeps small ones apart. Distances only order the unlinked groups.
     """
-    volumes, found = links.sum(axis=1) + 1, {}
+    volumes, found = links.sum(axis=1) + 1, dict[bytes, np.ndarray]()
     nearness = 1 / (1e-3 + squared_distances / (squared_distances.mean() or 1))
     similarities = links + 1e-15 * volumes[:, None] * volumes * nearness
     for normalised_cut in (False, True):
