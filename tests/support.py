@@ -10,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from somcli.cli import app
 
+COMMANDS = list(get_command(app).commands)
 ROOT = Path(__file__).parents[1]
 IRIS, USARRESTS = ROOT / "data/iris.csv", ROOT / "data/usarrests.csv"
 RESULTS = (

@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from somcli.cli import COMMANDS
 from somcli.config.loading import known_keys
-from support import ROOT, som
+from support import COMMANDS, ROOT, som
 
 DOCS = ROOT / "docs"
 FILE_SUFFIXES = (".csv", ".png", ".py", ".yaml")

@@ -16,27 +16,15 @@ from somcli.cli.change_run import plot, superclass
 from somcli.cli.make_run import compare, init, schema, sweep, train
 from somcli.cli.options import flag
 from somcli.cli.terminal import reporting_errors
-from somcli.cli.use_run import contrast, evaluate, map_rows, rules, verify
+from somcli.cli.use_run import contrast, evaluate, map, rules, verify
 from somcli.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-COMMANDS: dict[str, Any] = {
-    "init": init,
-    "train": train,
-    "map": map_rows,
-    "evaluate": evaluate,
-    "superclass": superclass,
-    "rules": rules,
-    "contrast": contrast,
-    "plot": plot,
-    "sweep": sweep,
-    "compare": compare,
-    "verify": verify,
-    "schema": schema,
-}
-for _name, _command in COMMANDS.items():
-    app.command(_name)(reporting_errors()(_command))
+_EVERYDAY = (init, train, map, evaluate, superclass, rules, contrast, plot)
+_OCCASIONAL = (sweep, compare, verify, schema)
+for _command in _EVERYDAY + _OCCASIONAL:
+    app.command()(reporting_errors()(_command))
 
 
 @app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

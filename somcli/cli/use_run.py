@@ -16,7 +16,7 @@ from somcli.errors import InputError
 _CHECK_FAILED = 1
 
 
-def map_rows(
+def map(
     run: Path = options.RUN,
     data: list[Path] = argument("DATA...", "Files, a glob, or - for stdin."),
     out: Path | None = option("FILE", "A .csv, .parquet, .xlsx, .fcs, .tif, .png or .nc file."),
@@ -94,11 +94,13 @@ def evaluate(
         say_json(**metrics, **({"baselines": compared} if compared else {}))
     else:
         scores.say_scores(opened, metrics, compared)
+    passed = []
     for requirement, value in zip(requirements, values, strict=True):
-        verdict = "ok    " if requirement.holds_for(value) else "FAILED"
+        passed.append(requirement.holds_for(value))
+        verdict = "ok    " if passed[-1] else "FAILED"
         shown = "null" if value is None else value
         say(f"{verdict}  {requirement}  (is {shown})", aside=as_json)
-    if not all(map(Requirement.holds_for, requirements, values)):
+    if not all(passed):
         raise typer.Exit(_CHECK_FAILED)
 
 

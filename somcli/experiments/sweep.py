@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from itertools import chain, product
-from multiprocessing import active_children, connection, get_context, parent_process
+from multiprocessing import active_children, get_context, parent_process
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -273,7 +273,7 @@ def _start_worker() -> None:
 
     def exit_with_parent() -> None:
         if parent := parent_process():
-            connection.wait([parent.sentinel])
+            parent.join()
             os._exit(RunError.status)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -13,10 +13,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from somcli.cli import COMMANDS, terminal
+from somcli.cli import terminal
 from somcli.core.search import Search
 from somcli.runs.folder import next_numbered
-from support import IRIS, blobs, read_json, refusal, results, save, som, start, train, write_config
+from support import (
+    COMMANDS,
+    IRIS,
+    blobs,
+    read_json,
+    refusal,
+    results,
+    save,
+    som,
+    start,
+    train,
+    write_config,
+)
 
 
 def test_help_loads_no_numerical_library():
