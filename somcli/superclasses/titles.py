@@ -99,19 +99,17 @@ class Terms:
         number = "" if ends == (0, 1) else f"{ends[upper]:.15g}"
         return stats.rank_text(column, ends[upper]) or number
 
-    def words(self, group: int, column: int, *, exact: bool = False) -> str:
+    def words(self, group: int, column: int) -> str:
         name, grade = self.variables[column], self.grades[group, column]
         if not self.is_share[column]:
-            rank = self.columns.stats.rank_text(column, self.means[group, column])
-            if rank and not exact:
-                return f"{name} around {rank}"
-            mean = mean_text(self.means[group, column], self.columns.stats.deviation[column])
             amount, own = _AMOUNTS[grade], self.means[group, column]
+            if rank := self.columns.stats.rank_text(column, own):
+                return f"{name} around {rank}"
             # A group that holds most rows is near the average even when no other lies beyond it.
             if amount == "average":
                 low, high = np.nanmin(self.means[:, column]), np.nanmax(self.means[:, column])
                 amount = "lower" if own == low < high else "higher" if low < high == own else amount
-            return f"{name} around {mean}" if exact else f"{amount} {name}"
+            return f"{amount} {name}"
         if not (level := self.level(column)):
             return f"{_SHARES[grade]}{name}"
         if self.is_flag[column] and grade < 2:
@@ -122,7 +120,9 @@ class Terms:
         """Word each superclass's columns. Those that read alike get means, and then numbers."""
         terms = [[self.words(group, at) for at in own] for group, own in enumerate(chosen)]
         for group in _repeated(terms):
-            terms[group] = [self.words(group, at, exact=True) for at in chosen[group]]
+            for place, at in enumerate(chosen[group]):
+                mean = mean_text(self.means[group, at], self.columns.stats.deviation[at])
+                terms[group][place] += "" if self.is_share[at] else f" ({mean})"
         terms = [own or ["no rows"] for own in terms]
         for group in _repeated(terms):
             terms[group].append(f"group {numbers[group]}")

@@ -175,6 +175,13 @@ def test_titles_are_unique_and_true(k, width):
             assert word == ("low" if score < -0.25 else "high" if score > 0.25 else "average")
 
 
+def test_titles_that_would_read_alike_keep_their_words_and_gain_their_means():
+    labels = np.repeat([1, 2, 3], 10)
+    titles = [each.title for each in profiled(pd.DataFrame({"age": labels**3}), labels)]
+
+    assert titles == ["low age (1.0)", "low age (8.0)", "high age"]
+
+
 def test_groups_that_are_alike_or_empty_still_have_their_own_titles():
     means = np.array([[1.0], [1.0], [NAN], [NAN]])
     hits = np.array([2, 2, 0, 0])
