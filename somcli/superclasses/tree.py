@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from somcli.core.kmeans import kmeans
 from somcli.core.linear import product
 from somcli.core.logarithm import log
 from somcli.superclasses.links import linked_groups
@@ -26,7 +27,7 @@ _SHAPE_CREDIT = 0.02
 _CUT_PRIOR = 0.2
 # A mixture redraws borders with a higher cut than this, in groups with this share of the rows.
 _OVERLAPPING_CUT, _MIXTURE_SHARE = 0.05, 0.15
-_POWER_STEPS, _LLOYD_ROUNDS = 4, 10
+_POWER_STEPS, _LLOYD_ROUNDS = 4, 9
 
 
 @dataclass(frozen=True)
@@ -164,20 +165,14 @@ class LinkedUnits:
 
 
 def _two_means(centred: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    """Return each point's side, by Lloyd's algorithm from a cut across the longest axis.
-
-    A tree takes a hundred of these, for which `kmeans` would spend most of its time setting up.
-    """
+    """Return each point's side, by k-means from a cut across the longest axis."""
     by_column = centred.T.copy()
     along = product(centred[None, (np.square(centred).sum(axis=1) * hits).argmax()], by_column)
     for _ in range(_POWER_STEPS):
         along = product(product(along * hits / (np.abs(along).max() or 1), centred), by_column)
-    sides, nearer = np.arange(len(hits)) == 0, along[0] > 0
-    for _ in range(_LLOYD_ROUNDS):
-        if nearer.all() or not nearer.any() or (nearer == sides).all():
-            break
-        sides, shares = nearer, np.array([~nearer, nearer]) * hits
-        one, other = product(shares, centred) / shares.sum(axis=1)[:, None]
-        along = product((other - one)[None], by_column)
-        nearer = along[0] > ((other - one) * (other + one)).sum() / 2
-    return sides
+    sides = along[0] > 0
+    if sides.all() or not sides.any():  # The points coincide.
+        return np.arange(len(hits)) == 0
+    shares = np.array([~sides, sides]) * hits
+    centres = product(shares, centred) / shares.sum(axis=1)[:, None]
+    return kmeans(centred, centres, _LLOYD_ROUNDS, hits).labels == 1
