@@ -12,6 +12,8 @@ from somcli.core.compiling import inlined, tight_kernel
 from somcli.core.distances import has_missing
 from somcli.core.lanes import LANES, absolute, if_below, load, lower, padded, splat, store
 
+_OVERFLOW_IS_CHECKED_LATER = np.errstate(over="ignore", invalid="ignore")
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -27,6 +29,7 @@ class Moments:
     """This is the total weight of the counted cells. A row of weight 0 is not counted."""
 
     @classmethod
+    @_OVERFLOW_IS_CHECKED_LATER
     def of(cls, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
         if weights is None:
             weights = np.ones(len(rows))
@@ -37,10 +40,15 @@ class Moments:
         cells[: rows.size].reshape(rows.shape)[:], cells[rows.size :] = rows, 0
         fields = np.empty((6, padded(n_columns)))
         _describe_columns(cells, n_columns, weights, fields)
-        count, *others = fields[:, :n_columns]
-        return cls(count.astype(np.int64), *others)
+        count, mean, scatter, low, high, weight = fields[:, :n_columns]
+        if n_columns == 1 and count[0]:  # Maps depend on NumPy's own order for a lone column.
+            gaps = cells[: len(rows)] - low
+            weight = (~np.isnan(gaps) * weights).sum(keepdims=True)
+            above = np.nansum(gaps * weights) * (count / weight) / count
+            mean, scatter = low + above, np.nansum((gaps - above) ** 2 * weights) * (count / weight)
+        return cls(count.astype(np.int64), mean, scatter, low, high, weight)
 
-    @np.errstate(over="ignore", invalid="ignore")  # Scaling reports an overflow.
+    @_OVERFLOW_IS_CHECKED_LATER
     def merged(self, other: Self) -> Self:
         """Combine the moments of two sets of rows, by the update of Chan, Golub and LeVeque."""
         count, weight = self.count + other.count, self.weight + other.weight

@@ -11,7 +11,7 @@ import numpy as np
 from somcli.analysis.moments import QUARTILES, Moments, UnitStats, quantiles
 from somcli.config.data import Data, TransformStep
 from somcli.core.logarithm import arcsinh
-from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
+from somcli.dataset.blocks import BLOCK_CELLS, NO_LEVEL, Block, Dataset
 from somcli.dataset.budget import summary_rows
 from somcli.dataset.encoding import ColumnKeys, Encoder, Encoding
 from somcli.dataset.passes import SCALING_STREAM, Passes, choose_rows, rows_at
@@ -248,9 +248,10 @@ def _cofactor(values: np.ndarray) -> float | None:
 @np.errstate(all="ignore")
 def _skewness(rows: np.ndarray) -> np.ndarray:
     """Return each column's skewness, or 0 for a column without spread."""
-    moments = Moments.of(rows)
-    scores = (rows - moments.mean) / np.sqrt(moments.scatter / moments.count)
-    return Moments.of(scores * scores * scores).mean
+    pieces = np.array_split(rows, rows.size // BLOCK_CELLS + 1)  # Whole copies would be slow.
+    moments = reduce(Moments.merged, map(Moments.of, pieces))
+    scores = ((piece - moments.mean) / np.sqrt(moments.scatter / moments.count) for piece in pieces)
+    return reduce(Moments.merged, (Moments.of(z * z * z) for z in scores)).mean
 
 
 def with_steps(

@@ -1,4 +1,4 @@
-"""Other processes draw figures beside this one, since Matplotlib can use only one thread.
+"""Other processes draw the figures side by side, since Matplotlib can use only one thread.
 
 They are plain subprocesses, because `multiprocessing` would run the user's script again.
 """
@@ -18,7 +18,7 @@ from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.view import MapView
 
-_MOST_PAINTERS = 3
+_MOST_PAINTERS = 4
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -45,7 +45,7 @@ class Painters(ExitStack):
             self.callback(process.kill)
 
     def files(self, view: MapView, wanted: Mapping[str, Options]) -> Iterator[tuple[str, bytes]]:
-        """Set the others drawing. Reading the result draws what they have not taken, here."""
+        """Set the processes drawing. Reading the result waits, and draws here what they did not."""
         supply = reversed(list(wanted.items()))  # The later kinds take longer.
         # No figure shows the bins, and reading them would import numba.
         sent = pickle.dumps(replace(view, bins=None)) if self._processes else b""
@@ -53,13 +53,12 @@ class Painters(ExitStack):
 
         def collect() -> Iterator[tuple[str, bytes]]:
             left = dict(wanted)
-            for name, _ in supply:
-                yield from kinds.files(view, {name: left.pop(name)})
             for other in others:
                 for name, content in other.result():
                     del left[name]
                     yield name, content
-            yield from kinds.files(view, left)  # What failed there raises its error here.
+            if left:  # What failed there raises its error here.
+                yield from kinds.files(view, left)
 
         return collect()
 

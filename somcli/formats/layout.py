@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from somcli.formats.names import Names
-from somcli.formats.numbers import DecimalMark
 
 
 class Extra(NamedTuple):
@@ -26,6 +25,13 @@ class Extra(NamedTuple):
 ID = Extra("id", "id", "text")
 LABEL = Extra("label", "label", "level")
 SOURCE_FILE = Extra("source_file", "source_file", "level")
+
+
+@dataclass(frozen=True)
+class DecimalMark:
+    mark: str = "."
+    basis: Literal["guess", "decimals", "firm"] = "decimals"
+    """The evidence is firm if thousands are set off too, or if the separator suggests otherwise."""
 
 
 @dataclass(frozen=True)

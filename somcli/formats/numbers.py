@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
+from somcli.formats.layout import DecimalMark
 
 PLACEHOLDERS = ("?", "..", "...", "…", ":")
 """These are missing values too, but less usual ones, so the user is told."""
@@ -128,13 +128,6 @@ def clashing_symbols(cells: pa.Array) -> list[int]:
     found = [_matching(cells, pattern) for pattern in patterns] if len(patterns) > 1 else []
     rows = sorted({int(flags.argmax()) for flags in found if flags.any()})
     return rows if len(rows) > 1 else []
-
-
-@dataclass(frozen=True)
-class DecimalMark:
-    mark: str = "."
-    basis: Literal["guess", "decimals", "firm"] = "decimals"
-    """The evidence is firm if thousands are set off too, or if the separator suggests otherwise."""
 
 
 @dataclass(frozen=True)

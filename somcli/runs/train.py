@@ -136,9 +136,9 @@ class Trainer:
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
         asked, old = config.superclass, self._run_to_follow(config, tables)
         with self._engine(config, tables) as engine:
-            if config.output.figures:
+            if config.output.figures and engine.threads.count > 1:
                 room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
-                painters.start(min(engine.threads.count - 1, room))
+                painters.start(min(engine.threads.count, room))
             fitted = fit(
                 config,
                 *tables,

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -24,8 +23,6 @@ from somcli.version import ALGORITHM_VERSION
 
 _NOT_COMPARED = (CONFIG, SUMMARY, GROUPING_FILE, COMPANIONS_FILE, "changes.csv")
 """These hold paths, settings of the output, what only leads to the rest, or another run's part."""
-_close = partial(np.isclose, rtol=1e-12, atol=1e-12)
-"""Algorithm versions may differ in the last digits of a sum, or have 1e-40 in place of 0."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +130,7 @@ def _same_content(run: StoredRun, again: StoredRun, name: str) -> bool:
 def _map_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
     """Yield differences in the map alone, which must not change with the algorithm version."""
     then, now = _map_parts(run), _map_parts(again)
-    if not (parts := [name for name in then if not _alike(then[name], now[name])]):
+    if not (parts := [name for name in then if not _equal(then[name], now[name])]):
         return
     yield f"these come out differently: {', '.join(parts)}"
     n_rows = [len(each["the rows' units"]) for each in (then, now)]
@@ -143,7 +140,7 @@ def _map_differences(run: StoredRun, again: StoredRun) -> Iterator[str]:
     elif names := sorted(set(encodings[0].names) ^ set(encodings[1].names)):
         yield f"the data was misread then: only one reading has {', '.join(names[:10])}"
     elif "the scaling" in parts:
-        (moved,) = np.nonzero(~_close(then["the scaling"], now["the scaling"]).all(axis=0))
+        (moved,) = np.nonzero((then["the scaling"] != now["the scaling"]).any(axis=0))
         names = [encodings[0].names[at] for at in moved[:10]]
         yield f"the data was misread then: other values are now read in {', '.join(names)}"
 
@@ -156,15 +153,12 @@ def _map_parts(run: StoredRun) -> dict[str, np.ndarray]:
         splits = (split for block in run.assignments(["split"]) for split in block[0].to_pylist())
         measured &= np.fromiter((split == "train" for split in splits), bool)
     return {
-        "the weights": run.model.weights,
+        # On sparse rows, earlier algorithm versions left weights at 1e-40 in place of 0.
+        "the weights": np.where(np.abs(run.model.weights) < 1e-8, 0, run.model.weights),
         "the scaling": np.stack([run.model.encoding.offset, run.model.encoding.scale]),
         "the rows' units": units[~np.isnan(units)],
         "the rows' distances": distances[measured],
     }
-
-
-def _alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    return ours.shape == theirs.shape and bool(_close(ours, theirs).all())
 
 
 def _equal(ours: np.ndarray, theirs: np.ndarray) -> bool:
