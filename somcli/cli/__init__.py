@@ -60,9 +60,15 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Unused threads only slow the start.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It fusses without a writable home.
     # Imports make millions of objects that live to the end. Sweeping them again and again, and
-    # once more on the way out, would take a good part of a short run.
+    # freeing them on the way out, would take a good part of a short run.
     gc.set_threshold(400_000)
-    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again
-    app(prog_name="som")
+    try:
+        app(prog_name="som")
+    except SystemExit as ending:
+        if not ending.code:
+            atexit._run_exitfuncs()
+            sys.stdout.flush()
+            os._exit(0)
+        raise

@@ -132,7 +132,7 @@ class Job:
                 min(self.reader_bytes, 20 * cells)
                 + sampled * self.n_columns
                 + per_unit * self.n_units
-                + 60 * min(self.n_units, 1000) ** 2 * (n_threads > 1)  # Two trees grow at once.
+                + 60 * min(self.n_units, 1000) ** 2 * (n_threads > 1)  # A tree grows beside a pass.
                 + min(BLOCK_CELLS, cells) * 24 * (n_threads + 1)
                 + self.n_rows // 8  # The order of the runs that online training shuffles.
             ),

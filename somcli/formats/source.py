@@ -66,6 +66,20 @@ class Cells:
             return arrow.from_numpy(self.cells[:, index])
         return self.cells[index]
 
+    def matrix(self, columns: np.ndarray) -> np.ndarray | None:
+        """Return (rows, columns) cells, if they are numbers of one type and so need no parsing."""
+        if not isinstance(self.cells, np.ndarray):
+            arrays = list(map(self.column, columns.tolist()))
+            if {array.type for array in arrays} not in ({pa.float32()}, {pa.float64()}):
+                return None
+            return (
+                pa.record_batch(arrays, [""] * len(arrays)).to_tensor(null_to_nan=True).to_numpy()
+            )
+        if (columns >= self.cells.shape[1]).any():
+            return None
+        leading = (columns == np.arange(len(columns))).all()
+        return self.cells[:, : len(columns)] if leading else self.cells[:, columns]
+
     def take(self, rows: np.ndarray, columns: Sequence[int], start: int) -> "Cells":
         """Return some rows, with at least these columns, as a block that begins at `start`."""
         indices = arrow.from_numpy(rows)

@@ -27,7 +27,7 @@ from somcli.pipeline.predictors import fit_blend, fit_regressions, with_classifi
 from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
 from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Checkpoints, Learned, train_weights
-from somcli.superclasses.companions import LINKED_ROWS, Companions, train_halves
+from somcli.superclasses.companions import LINKED_ROWS, Companions
 from somcli.superclasses.grouping import Grouper, Grouping
 from somcli.tables.table import Table
 from somcli.view import Summary
@@ -113,13 +113,10 @@ def fit(
 
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
 
-    # Growing the trees takes long on one thread, and must not hold up the passes on the others.
-    aside, origins = (
-        Threads() if engine.threads.count > 1 else engine.threads,
-        origins_of(sample.numbers),
-    )
-    halves = aside.beside(train_halves, sample.rows, model, origins)
-    companions = aside.beside(Companions.train, sample.rows, found.winners, model, origins, halves)
+    # The trees take long to grow, and must not hold up the passes on the engine's threads.
+    aside = Threads() if engine.threads.count > 1 else engine.threads
+    origins = origins_of(sample.numbers)
+    growing = aside.beside(Companions.train, sample.rows, found.winners, model, origins)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     copies, share = count_copies(sample.rows), config.outliers.share
@@ -149,7 +146,7 @@ def fit(
         model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows
     )
 
-    grouper, grouping = Grouper(model, summary.mass, companions()), None
+    grouper, grouping = Grouper(model, summary.mass, growing()), None
     if config.superclass:
         grouping = grouper.find(config.superclass)
         model = model.with_superclasses(grouping.shown)

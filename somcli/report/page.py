@@ -1,7 +1,7 @@
 """Putting together report.html: one file, with its style, script, data and figures inside."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -34,7 +34,7 @@ _MOST_ENTRIES = 100
 
 def render_report(
     view: MapView,
-    figures: Mapping[str, bytes],
+    figures: Mapping[str, bytes] | Iterable[tuple[str, bytes]],
     rows: Mapping[str, int] | None = None,
     others: Sequence[MapView] = (),
 ) -> str:
@@ -60,7 +60,7 @@ def render_report(
         }
     contents, data = by_k.pop(own), as_json(explorer)
     room = limits.DATA_AND_FIGURE_BYTES - len(data.encode()) - len(str(by_k).encode())
-    contents["figures"] = _gallery(figures, room, left_out)
+    contents["figures"] = _gallery(dict(figures), room, left_out)
     contents["config"] = html("<pre>{}</pre>", _shown_config(view.config_text, left_out))
     cuts = each("<li>{}</li>", zip(dict.fromkeys(left_out)))
     contents["left-out"] = cuts and html("<ul>{}</ul>", cuts)

@@ -1,6 +1,6 @@
 """This module writes a run folder. Results go into a `Change`, which commits them together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,16 +126,22 @@ def other_levels(view: MapView, grouper: Grouper, grouping: Grouping | None) -> 
 
 
 def write_report(
-    change: Change, view: MapView, figures: Iterable[str], usage: Usage, others: Iterable[MapView]
+    change: Change,
+    view: MapView,
+    figures: Iterable[str],
+    usage: Usage,
+    others: Iterable[MapView],
+    finish_figures: Callable[[], None] = lambda: None,
 ) -> None:
     """Write the report with the PNGs among `figures`, whether newly drawn or already stored."""
     from somcli.report.page import render_report
 
-    staged, stored = StoredRun(change.stage), StoredRun(change.folder)
-    pictures = {
-        kind: picture
-        for kind in kinds.KINDS
-        if f"{kind}.png" in figures and (picture := staged.picture(kind) or stored.picture(kind))
-    }
+    def pictures() -> Iterator[tuple[str, bytes]]:
+        finish_figures()  # They were drawn while the rest of the page was made.
+        staged, stored = StoredRun(change.stage), StoredRun(change.folder)
+        for kind in kinds.KINDS:
+            if f"{kind}.png" in figures and (png := staged.picture(kind) or stored.picture(kind)):
+                yield kind, png
+
     rows = usage.rows | {"filtered": usage.filtered_rows}
-    write_text(change / REPORT, render_report(view, pictures, rows, list(others)))
+    write_text(change / REPORT, render_report(view, pictures(), rows, list(others)))

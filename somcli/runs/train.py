@@ -2,16 +2,17 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from somcli.config.loading import config_text, load_config
 from somcli.config.schema import Config
-from somcli.dataset.budget import Engine, start_engine
+from somcli.dataset.budget import Engine, machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
-from somcli.figures.painters import Painters
+from somcli.figures.painter import Painter
 from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.fit import fit
@@ -98,8 +99,9 @@ class Trainer:
             outputs.update_record(
                 folder, state="running", format_version=FORMAT_VERSION, error=None
             )
-            with Change(folder) as change, Painters() as painters:
-                self._train_and_commit(change, config, tables, painters)
+            apart = bool(config.output.figures) and (self.threads or machine_threads()) > 1
+            with Change(folder) as change, closing(Painter(apart=apart)) as painter:
+                self._train_and_commit(change, config, tables, painter)
         except KeyboardInterrupt:
             if not (run := StoredRun(folder)).is_finished:
                 outputs.update_record(folder, state="interrupted")
@@ -128,7 +130,7 @@ class Trainer:
         return old
 
     def _train_and_commit(
-        self, change: Change, config: Config, tables: Tables | None, painters: Painters
+        self, change: Change, config: Config, tables: Tables | None, painter: Painter
     ) -> None:
         started, folder = time.perf_counter(), change.folder
         tables = tables or open_tables(config.data)
@@ -136,9 +138,9 @@ class Trainer:
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
         asked, old = config.superclass, self._run_to_follow(config, tables)
         with self._engine(config, tables) as engine:
-            if config.output.figures and engine.threads.count > 1:
-                room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
-                painters.start(min(engine.threads.count, room))
+            room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
+            if not room:
+                painter.close()
             fitted = fit(
                 config,
                 *tables,
@@ -161,15 +163,17 @@ class Trainer:
             )
             kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
             figures = {f"{kind}.png": Options.of() for kind in kinds}
-            drawing = painters.files(view, figures)
+            drawing = painter.files(view, figures, min(engine.threads.count, room))
             outputs.write_results(change, fitted, view, engine.threads)
             usage = provenance.usage(fitted.inputs, engine)
         levels = outputs.other_levels(view, fitted.grouper, fitted.grouping)
         others = list(levels) if config.output.report else []
         del fitted, engine  # Frees the rows before the figures are drawn.
-        outputs.write_figures(change, drawing, len(figures), self.listener)
+        finish = partial(outputs.write_figures, change, drawing, len(figures), self.listener)
         if config.output.report:
-            outputs.write_report(change, view, figures, usage, others)
+            outputs.write_report(change, view, figures, usage, others, finish)
+        else:
+            finish()
         change.remove(CHECKPOINT)
         record = StoredRun(folder).record.updated(
             **dict(usage),

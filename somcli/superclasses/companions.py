@@ -4,7 +4,7 @@ That is the tree of `method: auto`, the units and neighbours of a sample of rows
 were trained on halves of the rows, each with a tree of its own. It holds no row's values.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -66,22 +66,23 @@ class Companions:
 
     @classmethod
     def train(
-        cls,
-        rows: np.ndarray,
-        units: np.ndarray,
-        model: TrainedMap,
-        origins: np.ndarray,
-        half_maps: Callable[[], list[tuple[np.ndarray, Tree]]],
+        cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap, origins: np.ndarray
     ) -> Self:
         """Learn from scaled training `rows` in random order, which lie on `units`.
 
-        `half_maps` waits for the result of `train_halves`.
+        Rows that were repeated for their weight share one of the `origins`, and stay in one half.
         """
-        n_rows, halves = _evidence(origins), []
-        levels, sample, neighbours = _learn(rows, units, model.weights, model.metric, n_rows)
-        for weights, tree in half_maps():
-            placed = Search(weights, model.metric).find(rows[sample]).winners.copy()
-            halves.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
+        metric, most = model.metric, max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
+        levels, sample, neighbours = _learn(rows, units, model.weights, metric, _evidence(origins))
+        # Few rows vary more from half to half, and are quick, so they are halved in two ways.
+        bits, halves = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,), []
+        for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
+            if len(half := rows[np.flatnonzero(chosen)[:most]]):
+                weights = quick_map(half, model.weights, _RADII, model.grid, metric)
+                search = Search(weights, metric)
+                winners, placed = (search.find(own).winners.copy() for own in (half, rows[sample]))
+                grown, *_ = _learn(half, winners, weights, metric, _evidence(origins[chosen]))
+                halves.append(HalfMap(np.arange(len(sample)), placed, weights, grown.tree))
         return cls(units[sample], neighbours, levels, tuple(halves))
 
     def save(self, path: Path) -> None:
@@ -141,25 +142,6 @@ class Companions:
         crossing = np.bincount(own, across) / np.maximum(np.bincount(own), 1)
         apart = gap >= WIDE_GAP and crossing.max() <= _MOST_CROSSING
         return DISTINCT if apart and stability.min() >= STABLE else OVERLAPPING
-
-
-def train_halves(
-    rows: np.ndarray, model: TrainedMap, origins: np.ndarray
-) -> list[tuple[np.ndarray, Tree]]:
-    """Return the weights and the tree of each half's map.
-
-    Rows that were repeated for their weight share one of the `origins`, and stay in one half.
-    """
-    # Few rows vary more from half to half, and are quick, so they are halved in two ways.
-    bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
-    halves, most = [], max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
-    for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
-        if len(half := rows[np.flatnonzero(chosen)[:most]]):
-            weights = quick_map(half, model.weights, _RADII, model.grid, model.metric)
-            winners = Search(weights, model.metric).find(half).winners.copy()
-            levels, *_ = _learn(half, winners, weights, model.metric, _evidence(origins[chosen]))
-            halves.append((weights, levels.tree))
-    return halves
 
 
 def _evidence(origins: np.ndarray) -> int:

@@ -144,12 +144,11 @@ class Part:
         self, block: Cells, columns: np.ndarray, dtype: np.dtype, markers: Sequence[str]
     ) -> np.ndarray:
         """Return (rows, columns) numbers. Columns are converted together, as they may be many."""
-        if isinstance(block.cells, np.ndarray) and (columns < block.cells.shape[1]).all():
-            leading = (columns == np.arange(len(columns))).all()
-            cells = block.cells[:, : len(columns)] if leading else block.cells[:, columns]
+        if (cells := block.matrix(columns)) is not None:
             # A marker such as 1e20 is matched in the cells' own precision.
             own = np.float32 if cells.dtype.type is np.float32 else dtype
-            numbers = blank_markers(cells.astype(own, order="C"), markers).astype(dtype, copy=False)
+            cells = cells.astype(own, order="C", copy=False)
+            numbers = blank_markers(cells, markers).astype(dtype, copy=False)
         else:
             numbers = np.empty((block.n_rows, len(columns)), dtype, order="F")
             for run, joined in arrow.joined_runs(list(map(block.column, columns.tolist()))):

@@ -77,7 +77,7 @@ class Parser:
         held: list[Piece] = []
         for piece in self._whole_rows(lines):
             # Rows may come after any number of blank ones, and only then are those rows too.
-            filled = piece.text.rstrip(self._filler)
+            filled = piece.text[: 5 * _TAIL_CHARACTERS].rstrip(self._filler)
             if held and (len(filled) > 4 * _TAIL_CHARACTERS or filled.count("\n") > TAIL_ROWS):
                 yield _joined(held, is_last=False)
                 held = []

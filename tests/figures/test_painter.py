@@ -11,15 +11,15 @@ from views import make_view
 # It has no guard for `__main__`, and notes which figures were drawn in its own process.
 SCRIPT = """
 import pickle, sys
-from somcli.figures import kinds, painters
+from somcli.figures import kinds, painter
 view, wanted = pickle.load(sys.stdin.buffer)
 here, files = [], kinds.files
 kinds.files = lambda view, wanted: here.extend(wanted) or files(view, wanted)
 if sys.argv[1] == "dies":
-    painters._SERVE = "raise SystemExit(1)"
-with painters.Painters() as others:
-    others.start(1)
-    drawn = dict(others.files(view, wanted))
+    painter._SERVE = "raise SystemExit(1)"
+other = painter.Painter(apart=True)
+drawn = dict(other.files(view, wanted, 2))
+other.close()
 pickle.dump((drawn, here), sys.stdout.buffer)
 """
 
@@ -39,5 +39,5 @@ def test_figures_have_the_same_bytes_wherever_they_are_drawn(painter, tmp_path):
 
     drawn, here = pickle.loads(done.stdout)
     assert drawn == dict(kinds.files(view, wanted))
-    assert (len(here) < len(wanted)) == (painter == "lives")
+    assert here == ([] if painter == "lives" else list(wanted))
     assert not done.stderr
