@@ -9,8 +9,20 @@ import math
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
-from somcli.core.distances import at_length_one
-from somcli.core.lanes import LANES, aligned_zeros, if_below, load, padded, splat, store, total
+from somcli.core.distances import EUCLIDEAN, at_length_one, first_lowest, has_missing
+from somcli.core.lanes import (
+    LANES,
+    absolute,
+    from_tiles,
+    if_below,
+    load,
+    lower,
+    lowest,
+    padded_with_infinity,
+    splat,
+    to_tiles,
+)
+from somcli.core.online_steps import tile_keys
 from somcli.core.schedules import Schedule
 
 EPOCHS = 40
@@ -43,57 +55,72 @@ def refine(
     random: np.random.Generator,
 ) -> np.ndarray:
     """Return the refined weights. Rows whose label is negative are skipped."""
-    refined = aligned_zeros((len(weights), padded(weights.shape[1])), weights.dtype)
-    refined[:, : weights.shape[1]] = weights
     (labelled,) = np.nonzero(labels >= 0)
     n_steps = min(EPOCHS * len(labelled), MOST_STEPS, _MOST_WORK // weights.size)
     epochs = [random.permutation(labelled) for _ in range(math.ceil(n_steps / len(labelled)))]
     rates = Schedule(RATE, 0, "linear", n_steps).values(0, n_steps)
-    row = aligned_zeros((refined.shape[1],), weights.dtype)
-    _steps(refined, unit_labels, rows, labels, np.concatenate(epochs)[:n_steps], rates, row)
-    return refined[:, : weights.shape[1]].copy()
+    dtype, order = weights.dtype, np.concatenate(epochs)[:n_steps]
+    tiles, observed = to_tiles(weights, dtype), None
+    if has_missing(rows):
+        rows, observed = np.nan_to_num(rows), (~np.isnan(rows)).astype(dtype)
+    classes, bias = (padded_with_infinity(each, dtype) for each in (unit_labels, 0 * unit_labels))
+    _steps(tiles, classes, bias, np.ascontiguousarray(rows), observed, labels, order, rates)
+    return from_tiles(tiles, len(weights))
 
 
 @tight_kernel
 def _steps(
-    weights: np.ndarray,
-    unit_labels: np.ndarray,
+    tiles: np.ndarray,
+    classes: np.ndarray,
+    bias: np.ndarray,
     rows: np.ndarray,
+    observed: np.ndarray | None,
     labels: np.ndarray,
     order: np.ndarray,
     rates: np.ndarray,
-    row: np.ndarray,
 ) -> None:
+    """Take the steps. The units' `classes` and `bias` are infinite in the tiles' spare lanes."""
+    n_features, metric = rows.shape[1], np.intp(EUCLIDEAN)
+    half, far = splat(0.5, tiles), splat(np.inf, tiles)
     for step in range(len(order)):
-        for feature in range(rows.shape[1]):
-            row[feature] = rows[order[step], feature]
-        right = wrong = -1
-        to_right = to_wrong = np.inf
-        for unit in range(len(weights)):
-            zero = squares = splat(0, row)
-            for at in range(0, len(row), LANES):
-                gap = load(row, at) - load(weights, unit * len(row) + at)
-                squares += if_below(zero, gap * gap, gap * gap, zero)
-            distance = np.float64(total(squares))
-            if unit_labels[unit] == labels[order[step]]:
-                if distance < to_right:
-                    right, to_right = unit, distance
-            elif distance < to_wrong:
-                wrong, to_wrong = unit, distance
+        row, at = order[step], order[step] * n_features
+        least_right = least_wrong = far
+        right = wrong = splat(0, tiles)
+        for first in range(0, len(classes), LANES):
+            start, spare = splat(first, tiles), load(bias, first)
+            key = tile_keys(
+                tiles, first * n_features, n_features, spare, rows, observed, at, metric
+            )
+            unlike = absolute(load(classes, first) - splat(labels[row], tiles))
+            own, other = if_below(unlike, half, key, far), if_below(unlike, half, far, key)
+            right, least_right = if_below(own, least_right, start, right), lower(own, least_right)
+            wrong, least_wrong = (
+                if_below(other, least_wrong, start, wrong),
+                lower(other, least_wrong),
+            )
+        to_right, to_wrong = np.float64(lowest(least_right)), np.float64(lowest(least_wrong))
         both = to_right + to_wrong
         if not 0 < both < np.inf:
             continue
         margin = SHARPNESS * (to_right - to_wrong) / both
         # The slope of a sigmoid that needs no exp, which would round by processor.
-        slope = 1 / ((1 + margin * margin) * (1 + margin * margin))
-        _move(weights, right, row, rates[step] * slope * 2 * to_wrong / both)
-        _move(weights, wrong, row, -rates[step] * slope * 2 * to_right / both)
+        rate = 2 * rates[step] / ((1 + margin * margin) * (1 + margin * margin) * both)
+        _move(tiles, first_lowest(least_right, right), rows, observed, row, rate * to_wrong)
+        _move(tiles, first_lowest(least_wrong, wrong), rows, observed, row, -rate * to_right)
 
 
 @inlined
-def _move(weights: np.ndarray, unit: int, row: np.ndarray, share: float) -> None:
-    for at in range(0, len(row), LANES):
-        before = load(weights, unit * len(row) + at)
-        after = before + splat(share, row) * (load(row, at) - before)
-        is_a_number = splat(np.inf, row)
-        store(weights, unit * len(row) + at, if_below(after, is_a_number, after, before))
+def _move(
+    tiles: np.ndarray,
+    unit: int,
+    rows: np.ndarray,
+    observed: np.ndarray | None,
+    row: int,
+    share: float,
+) -> None:
+    tile, lane = unit // LANES, unit % LANES
+    for feature in range(rows.shape[1]):
+        gap = rows[row, feature] - tiles[tile, feature, lane]
+        if observed is not None:
+            gap *= observed[row, feature]
+        tiles[tile, feature, lane] += share * gap

@@ -166,7 +166,7 @@ def _take_steps(
                         weights = if_below(absolute(weights), tiny, zero, weights)
                     store(tiles, tile_at + feature * LANES, weights)
             bias = load(lattice.past_last_unit, tile * LANES)
-            key = _tile_keys(tiles, tile_at, n_features, bias, rows, observed, at, metric)
+            key = tile_keys(tiles, tile_at, n_features, bias, rows, observed, at, metric)
             if backwards:  # Either way, a tie goes to the lower tile.
                 where = if_below(least, key, where, start)
             else:
@@ -189,7 +189,7 @@ def _delta(rows: np.ndarray, observed: np.ndarray | None, at: int, weights: Any)
 
 
 @inlined
-def _tile_keys(
+def tile_keys(
     tiles: np.ndarray,
     tile_at: int,
     n_features: int,

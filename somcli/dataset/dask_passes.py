@@ -24,7 +24,7 @@ from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
-from somcli.dataset.store import RowStore
+from somcli.dataset.store import BlockStore, RowStore
 from somcli.errors import InputError, RunError
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
@@ -135,8 +135,13 @@ class DaskPasses:
         self._n_threads = sum(client.nthreads().values())
         self._parts: dict[Dataset, list[Any]] = {}
 
-    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
-        tasks = (self._submit(_apply, work, part) for part in self._parts_of(dataset))
+    def map(
+        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
+    ) -> Iterator[Result]:
+        tasks = (
+            self._submit(_apply, work, part, *([store[n] for n in numbers] for store in beside))
+            for numbers, part in self._parts_of(dataset)
+        )
         pending = deque(islice(tasks, 2 * self._n_threads))
         while pending:
             yield from self._result(pending.popleft())
@@ -146,7 +151,8 @@ class DaskPasses:
         self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer:
         scaled = [
-            self._submit(_scaled, rows, part, n_units, metric) for part in self._parts_of(dataset)
+            self._submit(_scaled, rows, part, n_units, metric)
+            for _, part in self._parts_of(dataset)
         ]
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
@@ -162,18 +168,17 @@ class DaskPasses:
 
         return sum_rows
 
-    def _parts_of(self, dataset: Dataset) -> list[Any]:
+    def _parts_of(self, dataset: Dataset) -> list[tuple[np.ndarray, Any]]:
+        """Return the numbers of each part's blocks, and the future that holds them."""
         if dataset not in self._parts:
-            table = dataset.table
+            table, levels = dataset.table, dataset.levels
             size = dataset.n_rows * len(table.layout.features) * table.dtype.itemsize
             # Text can only be read from the start of a file, so it is cut into few parts.
             wanted = len(table.files) if table.n_rows is None else size // PIECE_BYTES + 1
             wanted += -wanted % self._n_threads
             numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
-                self._submit(
-                    _Partition(table, [dataset.tags(n) for n in part], dataset.levels).read
-                )
+                (part, self._submit(_Partition(table, [*map(dataset.tags, part)], levels).read))
                 for part in numbers
                 if len(part)
             ]
@@ -215,8 +220,8 @@ class _Partition:
         return list(zip(blocks, self.tags, strict=True))
 
 
-def _apply(work: Callable[[Block], Result], part: _Blocks) -> list[Result]:
-    return [work(Block(*block)) for block in part]
+def _apply(work: Callable[..., Result], part: _Blocks, *beside: list[np.ndarray]) -> list[Result]:
+    return [work(Block(*block), *entries) for block, *entries in zip(part, *beside, strict=True)]
 
 
 def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> list[_Piece]:

@@ -65,8 +65,13 @@ class TrainingRows:
 
 
 class Passes(Protocol):
-    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
-        """Yield the result of `work` on each block in order. Dask must be able to pickle it."""
+    def map(
+        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
+    ) -> Iterator[Result]:
+        """Yield the result of `work` on each block in order. Dask must be able to pickle it.
+
+        It takes the block, and then the block's entry in each of the stores `beside` it.
+        """
         ...
 
     def row_summer(
@@ -79,8 +84,13 @@ class LocalPasses:
     threads: Threads
     storage: Storage
 
-    def map(self, dataset: Dataset, work: Callable[[Block], Result]) -> Iterator[Result]:
-        return self.threads.map(lambda number: work(dataset.block(number)), range(len(dataset)))
+    def map(
+        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
+    ) -> Iterator[Result]:
+        def on_block(number: int) -> Result:
+            return work(dataset.block(number), *(store[number] for store in beside))
+
+        return self.threads.map(on_block, range(len(dataset)))
 
     def row_summer(
         self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds

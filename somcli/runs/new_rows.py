@@ -16,8 +16,9 @@ from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed
 from somcli.listener import Listener
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.cells import write_fcs
-from somcli.pipeline.new_data import NewData, as_paths, reasons
+from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.prepare import first_estimate
+from somcli.pipeline.reasons import reasons
 from somcli.pipeline.scene import write_superclasses
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
@@ -112,7 +113,7 @@ def mapped(
     with new.placed(measure=False) as (placement, engine):
         if target:
             check_fits(target, placement.dataset.n_rows)
-        why = reasons(new.model, placement.dataset, engine.passes) if explain else None
+        why = reasons(new.model, placement, engine.passes) if explain else None
         results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if impute:
             beside = results if keep or explain else None
