@@ -67,7 +67,7 @@ class Cells:
         return self.cells[index]
 
     def matrix(self, columns: np.ndarray) -> np.ndarray | None:
-        """Return (rows, columns) cells, if they are numbers of one type and so need no parsing."""
+        """Return a (rows, columns) copy, if the cells are numbers of one type."""
         if not isinstance(self.cells, np.ndarray):
             arrays = list(map(self.column, columns.tolist()))
             if {array.type for array in arrays} not in ({pa.float32()}, {pa.float64()}):
@@ -78,7 +78,7 @@ class Cells:
         if (columns >= self.cells.shape[1]).any():
             return None
         leading = (columns == np.arange(len(columns))).all()
-        return self.cells[:, : len(columns)] if leading else self.cells[:, columns]
+        return self.cells[:, : len(columns)].copy() if leading else self.cells[:, columns]
 
     def take(self, rows: np.ndarray, columns: Sequence[int], start: int) -> "Cells":
         """Return some rows, with at least these columns, as a block that begins at `start`."""
