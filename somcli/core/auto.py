@@ -12,13 +12,12 @@ from functools import cached_property
 
 import numpy as np
 
-from somcli.core.batch import SumBounds, UnitSums, sum_by_winner, updated, weighted_means
+from somcli.core.batch import BatchUpdate, SumBounds, UnitSums, sum_by_winner
 from somcli.core.distances import Metric, has_missing
 from somcli.core.grid import Grid
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Search
-from somcli.core.shuffling import Rows, StoredRows
-from somcli.core.state import TrainingState
+from somcli.core.state import Rows, StoredRows, TrainingState
 from somcli.core.threads import Threads
 
 _ORDERED_RADIUS = 2.0
@@ -91,36 +90,31 @@ def train_auto(
 ) -> Iterator[TrainingState]:
     """Go on from `state`, yielding after each update. `pool` is all the rows, or a sample."""
     shuffled = np.random.default_rng(seed).permutation(len(pool))
-    held_back, supply = (
-        _SelectedRows(pool, shuffled[: plan.n_held_back]),
-        shuffled[plan.n_held_back :],
-    )
+    held_back, supply = np.split(shuffled, [plan.n_held_back])
     sizes, radii, bounds = plan.sample_sizes, plan.ordering_radii, plan.bounds
-    for update in range(len(state.history), len(sizes) + 2):
+    update = BatchUpdate(plan.grid, EPANECHNIKOV, bounds, threads)
+    for turn in range(len(state.history), len(sizes) + 2):
         search = Search(state.weights, plan.metric, missing=bounds.missing)
-        radius = radii[update] if update < len(radii) else state.history[-1].radius
-        if len(radii) <= update <= len(sizes):
-            excess = _topographic_error(held_back, search, plan.grid, threads) - plan.target
-            radius *= 1 + np.clip(_GAIN * excess, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+        radius = radii[turn] if turn < len(radii) else state.history[-1].radius
+        if len(radii) <= turn <= len(sizes):
+            error = _topographic_error(_SelectedRows(pool, held_back), search, plan.grid, threads)
+            radius *= 1 + np.clip(_GAIN * (error - plan.target), -_LARGEST_CHANGE, _LARGEST_CHANGE)
             radius = round(float(np.clip(radius, *_RADIUS_RANGE)), 3)
-        if update < len(sizes):
-            in_turn = supply.take(np.arange(state.step, state.step + sizes[update]), mode="wrap")
-            sums = sum_by_winner(
-                _SelectedRows(pool, in_turn), search, bounds, threads, advance=advance
-            )
-        elif update == len(sizes):
-            sums = sum_by_winner(pool, search, bounds, threads, advance=advance)
+        if turn < len(sizes):
+            drawn = supply.take(np.arange(state.step, state.step + sizes[turn]), mode="wrap")
+            sums = sum_by_winner(_SelectedRows(pool, drawn), search, bounds, threads, (), advance)
+        elif turn == len(sizes):
+            sums = sum_by_winner(pool, search, bounds, threads, (), advance)
         else:
             sums = sum_all_rows(search)
-        state = updated(state, sums, bounds, plan.grid, EPANECHNIKOV, radius, threads)
-        yield (state := state.record_history(bounds.n_rows, np.nan, radius, None))
+        yield (state := update(state, sums, radius))
 
 
 def _topographic_error(rows: Rows, search: Search, grid: Grid, threads: Threads) -> float:
     length = min(math.ceil(len(rows) / threads.count), search.rows_per_part)
 
     def count_apart(starts: Iterator[int]) -> int:
-        found = (search.find(rows.read(at, at + length), runners_up=True) for at in starts)
+        found = (search.find(rows[at : at + length], runners_up=True) for at in starts)
         return sum(int(grid.are_apart(part.winners, part.runners_up).sum()) for part in found)
 
     return sum(threads.share(count_apart, range(0, len(rows), length))) / len(rows)
@@ -136,8 +130,8 @@ class _SelectedRows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        return self.rows.take_runs(self.numbers[start:stop], 1)
+    def __getitem__(self, place: slice) -> np.ndarray:
+        return self.rows.take(self.numbers[place], axis=0)
 
 
 def quick_map(
@@ -146,9 +140,8 @@ def quick_map(
     """Return the weights after one batch update on all `rows` at each radius, from `start`."""
     largest = np.fmax.reduce(np.abs(rows), axis=0, initial=0).astype(np.float64)
     bounds, weights = SumBounds(len(rows), largest, has_missing(rows)), start
+    update = BatchUpdate(grid, EPANECHNIKOV, bounds, Threads())
     for radius in radii:
-        sums = UnitSums.empty(len(weights), bounds)
-        winners = Search(weights, metric, missing=bounds.missing).find(rows).winners
-        sums.add_rows(rows, winners, bounds, np.ones(len(rows)))
-        weights = weighted_means(sums, bounds, weights, grid, EPANECHNIKOV, radius, Threads())
+        search = Search(weights, metric, missing=bounds.missing)
+        weights = update.means(sum_by_winner(rows, search, bounds, Threads()), radius, weights)
     return weights

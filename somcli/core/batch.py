@@ -16,8 +16,7 @@ from somcli.core.neighborhoods import smooth
 from somcli.core.pruning import Bunch
 from somcli.core.schedules import Schedule
 from somcli.core.search import Search
-from somcli.core.shuffling import Rows
-from somcli.core.state import TrainingState
+from somcli.core.state import Rows, TrainingState
 from somcli.core.threads import Threads
 
 _COLUMNS_AT_ONCE = 111  # Few enough to stay in the cache.
@@ -76,13 +75,6 @@ class UnitSums:
         width = n_features + (n_features if bounds.missing else 1)
         return cls(aligned_zeros((n_units, width + -width % _CELLS_PER_LINE), np.int64))
 
-    def add_rows(
-        self, rows: np.ndarray, winners: np.ndarray, bounds: SumBounds, row_weights: np.ndarray
-    ) -> None:
-        count_factor, factors = bounds.count_factor, bounds.column_factors
-        _add_rows(rows, winners, row_weights, count_factor, factors, bounds.missing, self.cells)
-        self.n_rows += len(rows)
-
     def merged(self, other: Self) -> Self:
         """Return the sum of the two, and leave both as they were."""
         return type(self)(
@@ -120,7 +112,7 @@ def sum_by_winner(
     def add_parts(numbers: Iterator[int]) -> UnitSums:
         sums = UnitSums.empty(len(weights), bounds)
         for part in map(parts.__getitem__, numbers):
-            values, units = rows.read(part.start, part.stop), part.possible_winners(weights, metric)
+            values, units = rows[part.start : part.stop], part.possible_winners(weights, metric)
             row_weights = np.ones(len(values))
             if values.shape[1] > weights.shape[1]:
                 row_weights *= np.maximum(values[:, -1], _LIGHTEST * bounds.heaviest)
@@ -128,9 +120,11 @@ def sum_by_winner(
             among = search if units is None else Search(weights[units], metric, missing=False)
             found = among.find(values)
             winners = found.winners if units is None else units.astype(np.int32)[found.winners]
-            sums.add_rows(values, winners, bounds, row_weights)
+            factors = bounds.count_factor, bounds.column_factors
+            _add_rows(values, winners, row_weights, *factors, bounds.missing, sums.cells)
             distances = found.distances * distance_factor * row_weights
             sums.distance += int(distances.astype(np.int64).sum())
+            sums.n_rows += len(values)
             advance(len(values))
         return sums
 
@@ -173,66 +167,47 @@ def _add_rows(
 
 
 @dataclass(frozen=True)
-class BatchPlan:
+class BatchUpdate:
+    """An update moves every unit to the neighborhood-weighted mean of some summed rows."""
+
     grid: Grid
     neighborhood: str
-    radius: Schedule
-    tolerance: float | None
     bounds: SumBounds
+    threads: Threads
+
+    def __call__(
+        self, state: TrainingState, sums: UnitSums, radius: float, tolerance: float | None = None
+    ) -> TrainingState:
+        """Return the state after the update, with a new line of history."""
+        weights, step = self.means(sums, radius, state.weights), state.step + sums.n_rows
+        error_sum = sums.distance / self.bounds.distance_factor(state.weights)
+        state = replace(state, weights=weights, step=step, error_sum=error_sum)
+        return state.record_history(self.bounds.n_rows, np.nan, radius, tolerance)
+
+    def means(self, sums: UnitSums, radius: float, otherwise: np.ndarray) -> np.ndarray:
+        """Return the new weights. A unit that no row pulls has those in `otherwise`."""
+        means, n_features = otherwise.copy(), otherwise.shape[1]
+
+        def fill(starts: Iterator[int]) -> None:
+            for start in starts:
+                at = slice(start, min(start + _COLUMNS_AT_ONCE, n_features))
+                pulls = smooth(sums.totals(self.bounds, at), self.grid, self.neighborhood, radius)
+                totals, counts = np.hsplit(pulls, [at.stop - start])
+                np.divide(totals, counts, out=means[:, at], where=counts > 0, casting="same_kind")
+
+        self.threads.share(fill, range(0, n_features, _COLUMNS_AT_ONCE))
+        return means
 
 
 def train_batch(
     state: TrainingState,
     sum_rows: Callable[[np.ndarray], UnitSums],
-    plan: BatchPlan,
-    threads: Threads,
+    update: BatchUpdate,
+    radii: Schedule,
+    tolerance: float | None,
 ) -> Iterator[TrainingState]:
     """Go on from `state`, yielding after each epoch. `sum_rows` passes over all the rows."""
-    bounds = plan.bounds
-    for radius in plan.radius.values(state.step // bounds.n_rows, plan.radius.length):
+    for radius in radii.values(state.step // update.bounds.n_rows, radii.length):
         if state.converged:
             return
-        sums = sum_rows(state.weights)
-        state = updated(state, sums, bounds, plan.grid, plan.neighborhood, radius, threads)
-        yield (state := state.record_history(bounds.n_rows, np.nan, radius, plan.tolerance))
-
-
-def updated(
-    state: TrainingState,
-    sums: UnitSums,
-    bounds: SumBounds,
-    grid: Grid,
-    neighborhood: str,
-    radius: float,
-    threads: Threads,
-) -> TrainingState:
-    """Return the state after one batch update from the rows in `sums`."""
-    return replace(
-        state,
-        weights=weighted_means(sums, bounds, state.weights, grid, neighborhood, radius, threads),
-        step=state.step + sums.n_rows,
-        error_sum=sums.distance / bounds.distance_factor(state.weights),
-    )
-
-
-def weighted_means(
-    sums: UnitSums,
-    bounds: SumBounds,
-    otherwise: np.ndarray,
-    grid: Grid,
-    neighborhood: str,
-    radius: float,
-    threads: Threads,
-) -> np.ndarray:
-    """Return each unit's neighborhood-weighted mean of the summed rows, or else `otherwise`."""
-    means, n_features = otherwise.copy(), otherwise.shape[1]
-
-    def fill(starts: Iterator[int]) -> None:
-        for start in starts:
-            columns = slice(start, min(start + _COLUMNS_AT_ONCE, n_features))
-            smoothed = smooth(sums.totals(bounds, columns), grid, neighborhood, radius)
-            totals, counts = np.hsplit(smoothed, [columns.stop - start])
-            np.divide(totals, counts, out=means[:, columns], where=counts > 0, casting="same_kind")
-
-    threads.share(fill, range(0, n_features, _COLUMNS_AT_ONCE))
-    return means
+        yield (state := update(state, sum_rows(state.weights), radius, tolerance))

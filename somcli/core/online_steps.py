@@ -61,7 +61,6 @@ class OnlineMap:
         grid: Grid,
         metric: Metric,
         neighborhood: str,
-        *,
         missing: bool = True,
         sparse: bool = False,
     ) -> None:

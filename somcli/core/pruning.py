@@ -5,7 +5,9 @@ A row x within ρ of a centre c is nearer to unit a than to unit u whenever
 winner do not depend on the order of the rows, so none of this can change a result.
 """
 
-from typing import NamedTuple
+import math
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,9 +36,6 @@ class Bunch(NamedTuple):
     """This is None for rows that could be anywhere."""
     radius: float = np.inf
 
-    def shifted(self, by: int) -> "Bunch":
-        return self._replace(start=self.start + by, stop=self.stop + by)
-
     def possible_winners(self, weights: np.ndarray, metric: Metric) -> np.ndarray | None:
         """Return the units that could win any of these rows, in order, or None if most could."""
         if self.centre is None:
@@ -57,16 +56,32 @@ class Bunch(NamedTuple):
 
 
 def bunch_up(
-    rows: np.ndarray, n_units: int, metric: Metric, threads: Threads, weighted: bool = False
-) -> tuple[np.ndarray, list[Bunch]]:
-    """Return the rows sorted by bunch, and the bunches. If that would not pay, there is one.
+    rows: Any, n_units: int, metric: Metric, threads: Threads, weighted: bool = False
+) -> list[Bunch]:
+    """Sort stored rows by bunch, in place, and return the bunches.
 
     With `weighted`, the last column holds the rows' weights.
     """
+    n_pieces = math.ceil(math.prod(rows.shape) * rows.dtype.itemsize / PIECE_BYTES) or 1
+    bunches = []
+    for start, stop in pairwise(len(rows) * at // n_pieces for at in range(n_pieces + 1)):
+        piece = rows[start:stop]
+        order, own = _bunches(piece, n_units, metric, threads, weighted)
+        if order is not None:
+            rows[start:stop] = piece.take(order, axis=0)
+        bunches += [b._replace(start=start + b.start, stop=start + b.stop) for b in own]
+        del piece  # Before the next is read.
+    return bunches
+
+
+def _bunches(
+    rows: np.ndarray, n_units: int, metric: Metric, threads: Threads, weighted: bool
+) -> tuple[np.ndarray | None, list[Bunch]]:
+    """Return the rows' order by bunch, and the bunches. If that would not pay, there is one."""
     n_bunches, unsorted = min(len(rows) // _ROWS_PER_BUNCH, _MOST_BUNCHES), [Bunch(0, len(rows))]
     too_small = n_bunches < _FEWEST_BUNCHES or n_units < _FEWEST_UNITS
     if too_small or metric.name == "manhattan" or has_missing(rows):
-        return rows, unsorted
+        return None, unsorted
 
     def as_compared(part: np.ndarray) -> np.ndarray:
         part = np.ascontiguousarray(part[:, :-1]) if weighted else part
@@ -77,15 +92,13 @@ def bunch_up(
     centres, labels = kmeans(sample, sample[:n_bunches], rounds=3)
     width = np.quantile(_EUCLIDEAN.to_units(sample, centres, labels), 0.9)
     if width**2 >= 0.3 * sample.var(axis=0).sum():  # They are nearly as wide as the data.
-        return rows, unsorted
+        return None, unsorted
     search = Search(centres, _EUCLIDEAN)
 
     def nearest_centres(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         winners, distances, _ = search.find(as_compared(part))
-        if metric.name == "cosine":
-            winners[~part[:, : centres.shape[1]].any(axis=1)] = (
-                n_bunches  # A row of zeros has no direction.
-            )
+        if metric.name == "cosine":  # A row of zeros has no direction.
+            winners[~part[:, : centres.shape[1]].any(axis=1)] = n_bunches
         return winners.astype(np.uint8), distances
 
     found = threads.map(nearest_centres, np.array_split(rows, n_bunches // 8))
@@ -103,4 +116,4 @@ def bunch_up(
             order.append(near[inside])
             far.append(near[~inside])
             bunches.append(Bunch(start, start := start + len(order[-1]), centre, radius))
-    return rows.take(np.concatenate(order + far), axis=0), [*bunches, Bunch(start, len(rows))]
+    return np.concatenate(order + far), [*bunches, Bunch(start, len(rows))]

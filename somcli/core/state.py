@@ -1,9 +1,21 @@
-"""The state of training holds all that is needed to go on from a pause."""
+"""Every trainer takes rows and a state, which holds all that is needed to go on from a pause."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+
+
+class Rows(Protocol):
+    """Scaled training rows are an array, or are sliced like one from wherever they are kept."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, place: slice, /) -> np.ndarray: ...
+
+
+class StoredRows(Rows, Protocol):
+    def take(self, numbers: np.ndarray, /, axis: int) -> np.ndarray: ...
 
 
 class HistoryLine(NamedTuple):

@@ -218,7 +218,7 @@ def start_engine(
     working = job.working_memory(threads.count)
     with ExitStack() as stack:
         storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
-        stack.enter_context(storage)
+        stack.callback(storage.close)
         stack.enter_context(one_blas_thread())
         stack.enter_context(
             when_compiling(

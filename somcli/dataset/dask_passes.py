@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Result, RowSummer, TrainingRows
-from somcli.dataset.store import BlockStore, RowStore
+from somcli.dataset.store import BlockStore
 from somcli.errors import InputError, RunError
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
@@ -36,7 +36,7 @@ _FAN_IN = 8
 _LOST = (CommClosedError, CancelledError, TimeoutError)
 
 _Blocks = list[tuple[np.ndarray, Tags]]
-_Piece = tuple[np.ndarray, list[Bunch]]
+_Bunched = tuple[np.ndarray, list[Bunch]]
 
 
 @contextmanager
@@ -178,7 +178,7 @@ class DaskPasses:
             wanted += -wanted % self._n_threads
             numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
-                (part, self._submit(_Partition(table, [*map(dataset.tags, part)], levels).read))
+                (part, self._submit(partial(_read, table, [*map(dataset.tags, part)], levels)))
                 for part in numbers
                 if len(part)
             ]
@@ -203,38 +203,29 @@ class DaskPasses:
             return self._client.submit(function, *arguments, pure=False)
 
 
-class _Partition:
-    def __init__(self, table: Table, tags: list[Tags], levels: Mapping[str, Sequence[str]]) -> None:
-        self.table, self.tags, self.levels = table, tags, levels
-
-    def read(self) -> _Blocks:
-        """Read the blocks as bare arrays, whose size Dask can see when it moves or spills."""
-        start, stop = self.tags[0].first_row, self.tags[-1].first_row + len(self.tags[-1].splits)
-        chunks = self.table.chunks(start, stop, levels=self.levels)
-        blocks = [block.values for block in in_blocks(chunks, len(self.tags[0].splits))]
-        if sum(map(len, blocks)) != stop - start:
-            raise InputError(
-                f"a worker sees other rows in {self.table.files[0]} than this machine does; "
-                "every worker needs the same files at the same path"
-            )
-        return list(zip(blocks, self.tags, strict=True))
+def _read(table: Table, tags: list[Tags], levels: Mapping[str, Sequence[str]]) -> _Blocks:
+    """Read the blocks as bare arrays, whose size Dask can see when it moves or spills."""
+    start, stop = tags[0].first_row, tags[-1].first_row + len(tags[-1].splits)
+    chunks = table.chunks(start, stop, levels=levels)
+    blocks = [block.values for block in in_blocks(chunks, len(tags[0].splits))]
+    if sum(map(len, blocks)) != stop - start:
+        raise InputError(
+            f"a worker sees other rows in {table.files[0]} than this machine does; "
+            "every worker needs the same files at the same path"
+        )
+    return list(zip(blocks, tags, strict=True))
 
 
 def _apply(work: Callable[..., Result], part: _Blocks, *beside: list[np.ndarray]) -> list[Result]:
     return [work(Block(*block), *entries) for block, *entries in zip(part, *beside, strict=True)]
 
 
-def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> list[_Piece]:
+def _scaled(rows: TrainingRows, part: _Blocks, n_units: int, metric: Metric) -> _Bunched:
     scaled = np.concatenate(_apply(rows, part))
-    pieces = np.array_split(scaled, max(round(scaled.nbytes / PIECE_BYTES), 1))
-    return [bunch_up(piece, n_units, metric, Threads(), rows.carry_weights) for piece in pieces]
+    return scaled, bunch_up(scaled, n_units, metric, Threads(), rows.carry_weights)
 
 
-def _sum(pieces: list[_Piece], weights: np.ndarray, metric: Metric, bounds: SumBounds) -> UnitSums:
-    search = Search(weights, metric, missing=bounds.missing)
+def _sum(part: _Bunched, weights: np.ndarray, metric: Metric, bounds: SumBounds) -> UnitSums:
+    search, (rows, bunches) = Search(weights, metric, missing=bounds.missing), part
     with one_blas_thread():
-        sums = (
-            sum_by_winner(RowStore.holding(rows), search, bounds, Threads(), bunches)
-            for rows, bunches in pieces
-        )
-        return reduce(UnitSums.merged, sums)
+        return sum_by_winner(np.require(rows, requirements="W"), search, bounds, Threads(), bunches)

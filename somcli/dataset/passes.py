@@ -1,9 +1,8 @@
 """A pass applies one function to every block, on threads or on Dask, or takes a seeded sample."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from typing import Protocol, TypeVar
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from somcli.core.batch import SumBounds, UnitSums, sum_by_winner
 from somcli.core.distances import Metric
-from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
+from somcli.core.pruning import Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
 from somcli.dataset.blocks import (
@@ -24,7 +23,7 @@ from somcli.dataset.blocks import (
     sample_of,
 )
 from somcli.dataset.encoding import Encoder
-from somcli.dataset.store import BlockStore, RowStore, Storage
+from somcli.dataset.store import BlockStore, RowFile, Storage
 
 Result = TypeVar("Result")
 RowSummer = Callable[[np.ndarray, Callable[[int], None]], UnitSums]
@@ -96,35 +95,27 @@ class LocalPasses:
         self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer:
         store = store_rows(self, self.storage, dataset, rows)
-        bunches: list[Bunch] = []
+
+        @cache  # It is first called in an epoch, so that it counts as training time.
+        def bunches() -> list[Bunch]:
+            return bunch_up(store, n_units, metric, self.threads, rows.carry_weights)
 
         def sum_rows(weights: np.ndarray, advance: Callable[[int], None]) -> UnitSums:
-            if not bunches:  # Here, so that it counts as training time.
-                bunches.extend(self._bunch_up(store, n_units, metric, rows.carry_weights))
             search = Search(weights, metric, missing=bounds.missing)
-            return sum_by_winner(store, search, bounds, self.threads, bunches, advance)
+            return sum_by_winner(store, search, bounds, self.threads, bunches(), advance)
 
         return sum_rows
 
-    def _bunch_up(
-        self, store: RowStore, n_units: int, metric: Metric, weighted: bool
-    ) -> Iterator[Bunch]:
-        n_pieces = math.ceil(store.n_bytes / PIECE_BYTES)
-        length = math.ceil(len(store) / n_pieces)
-        for start in range(0, len(store), length):
-            piece = store.read(start, start + length)
-            ordered, bunches = bunch_up(piece, n_units, metric, self.threads, weighted)
-            if ordered is not piece:
-                store.overwrite(start, ordered)
-            del piece, ordered  # Before the next is read.
-            yield from (bunch.shifted(start) for bunch in bunches)
 
-
-def store_rows(passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows) -> RowStore:
-    width = len(rows.encoder.encoding.columns) + rows.carry_weights
-    store = RowStore(storage, (rows.count, width), rows.encoder.dtype)
+def store_rows(
+    passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows
+) -> np.ndarray | RowFile:
+    width, filled = len(rows.encoder.encoding.columns) + rows.carry_weights, 0
+    store = storage.new_rows((rows.count, width), rows.encoder.dtype)
     for part in passes.map(dataset, rows):
-        store.append(part)
+        store[filled : filled + len(part)] = part
+        filled += len(part)
+    assert filled == len(store)
     return store
 
 
@@ -145,7 +136,7 @@ def sum_once(
 
 
 def _sum_block(rows: TrainingRows, search: Search, bounds: SumBounds, block: Block) -> UnitSums:
-    return sum_by_winner(RowStore.holding(rows(block)), search, bounds, Threads())
+    return sum_by_winner(rows(block), search, bounds, Threads())
 
 
 def choose_rows(

@@ -4,10 +4,11 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any
 
 import numpy as np
 
@@ -19,23 +20,24 @@ from somcli.number_text import size_text
 class Storage:
     """Storage is an allowance of memory, and a folder for what exceeds it.
 
-    Scratch files have no name and are readable by their owner only, so the system removes them
+    The scratch file has no name and is readable by its owner only, so the system removes it
     however the process ends.
     """
 
     def __init__(self, allowance: int, folder: Path | None = None) -> None:
         self.allowance, self.folder = allowance, folder or Path(tempfile.gettempdir())
-        self.used_disk = False
-        self._files, self._lock = ExitStack(), threading.Lock()
-        self._spill_file: BinaryIO | None = None
+        self._file: Any = None
+        self._size, self._lock = 0, threading.Lock()
         if not self.folder.is_dir():
             raise InputError(f"compute.scratch: {folder} is not a folder; create it first")
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def used_disk(self) -> bool:
+        return self._file is not None
 
-    def __exit__(self, *_: object) -> None:
-        self._files.close()
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
     def reserve(self, n_bytes: int) -> bool:
         if fits := n_bytes <= self.allowance:
@@ -51,32 +53,35 @@ class Storage:
                 "compute.memory"
             )
 
-    def new_file(self) -> BinaryIO:
-        self.used_disk = True
-        with self._explaining():
-            file = tempfile.TemporaryFile(dir=self.folder, prefix="som-", buffering=0)  # noqa: SIM115
-        return self._files.enter_context(file)
+    def new_rows(self, shape: tuple[int, int], dtype: np.dtype) -> "np.ndarray | RowFile":
+        """Return room for a table of rows, in memory if it fits."""
+        self.check_room(n_bytes := shape[0] * shape[1] * dtype.itemsize)
+        if self.reserve(n_bytes):
+            return aligned_zeros(shape, dtype)
+        return RowFile(self, self.allot(n_bytes), shape, dtype)
 
-    def write(self, file: BinaryIO, at: int, array: np.ndarray) -> None:
+    def allot(self, n_bytes: int) -> int:
+        """Return the start of a new stretch of the scratch file."""
+        with self._lock, self._explaining():
+            self._file = self._file or tempfile.TemporaryFile(  # noqa: SIM115
+                dir=self.folder, prefix="som-", buffering=0
+            )
+            self._size += n_bytes
+            return self._size - n_bytes
+
+    def write(self, at: int, array: np.ndarray) -> None:
         rest = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        with self._explaining():
-            file.seek(at)
+        with self._lock, self._explaining():
+            self._file.seek(at)
             while rest:  # An unbuffered file may take only a part.
-                rest = rest[file.write(rest) :]
+                rest = rest[self._file.write(rest) :]
 
-    def spill(self, array: np.ndarray) -> Callable[[], np.ndarray]:
-        """Write an array to disk, and return a function that reads it back on any thread."""
+    def read(self, at: int, into: np.ndarray) -> np.ndarray:
+        # The file is not mapped, as mapped pages would count against the process's memory.
         with self._lock:
-            self._spill_file = self._spill_file or self.new_file()
-            self.write(self._spill_file, start := self._spill_file.seek(0, 2), array)
-        return partial(self._read_back, self._spill_file, start, array.shape, array.dtype)
-
-    def _read_back(self, file: Any, start: int, shape: tuple, dtype: np.dtype) -> np.ndarray:
-        array = np.empty(shape, dtype)
-        with self._lock:
-            file.seek(start)
-            file.readinto(array.reshape(-1).view(np.uint8))
-        return array
+            self._file.seek(at)
+            self._file.readinto(into)
+        return into
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -89,66 +94,34 @@ class Storage:
             ) from None
 
 
-class RowStore:
-    """A table of known length is written here in order, and then read at random by any thread."""
+@dataclass(frozen=True)
+class RowFile:
+    """Rows on the scratch disk are sliced and taken as those of an array are, by any thread."""
 
-    def __init__(self, storage: Storage, shape: tuple[int, int], dtype: np.dtype) -> None:
-        self._shape, self._dtype, self._written = shape, dtype, 0
-        self._storage = storage
-        self._row_bytes = shape[1] * dtype.itemsize
-        storage.check_room(shape[0] * self._row_bytes)
-        fits = storage.reserve(shape[0] * self._row_bytes)
-        self._place = aligned_zeros(shape, dtype) if fits else storage.new_file()
-        self._lock = threading.Lock()
-
-    @classmethod
-    def holding(cls, rows: np.ndarray) -> Self:
-        """Return a store of `rows` themselves, not of a copy."""
-        store = cls(Storage(0), (0, rows.shape[1]), rows.dtype)
-        store._place, store._written = np.require(rows, requirements=["C", "W"]), len(rows)
-        return store
+    storage: Storage
+    start: int
+    shape: tuple[int, int]
+    dtype: np.dtype
 
     def __len__(self) -> int:
-        return self._written
+        return self.shape[0]
 
-    @property
-    def n_bytes(self) -> int:
-        return self._written * self._row_bytes
+    def __setitem__(self, place: slice, rows: np.ndarray) -> None:
+        self.storage.write(self._offset(place.start), rows.astype(self.dtype, copy=False))
 
-    def append(self, rows: np.ndarray) -> None:
-        self.overwrite(self._written, rows)
-        self._written += len(rows)
+    def __getitem__(self, place: slice) -> np.ndarray:
+        return self.take(np.arange(*place.indices(len(self))), axis=0)
 
-    def overwrite(self, start: int, rows: np.ndarray) -> None:
-        if isinstance(self._place, np.ndarray):
-            self._place[start : start + len(rows)] = rows
-        else:
-            self._storage.write(
-                self._place, start * self._row_bytes, rows.astype(self._dtype, copy=False)
-            )
-
-    def read(self, start: int, stop: int) -> np.ndarray:
-        stop = min(stop, self._written)
-        if isinstance(self._place, np.ndarray):
-            return self._place[start:stop]
-        return self._read_file([start], [stop - start])
-
-    def take_runs(self, runs: np.ndarray, length: int) -> np.ndarray:
-        starts = runs * length
-        if isinstance(self._place, np.ndarray):
-            rows = (starts[:, None] + np.arange(length)).ravel()
-            return self._place.take(rows[rows < self._written], axis=0)
-        return self._read_file(starts.tolist(), np.minimum(length, len(self) - starts).tolist())
-
-    def _read_file(self, starts: list[int], counts: list[int]) -> np.ndarray:
-        # Read, not mapped: mapped pages would count against the process's memory.
-        rows, filled = np.empty((sum(counts), self._shape[1]), self._dtype), 0
-        with self._lock:
-            for start, count in zip(starts, counts, strict=True):
-                self._place.seek(start * self._row_bytes)  # type: ignore[union-attr]
-                self._place.readinto(rows[filled : filled + count])  # type: ignore[union-attr]
-                filled += count
+    def take(self, numbers: np.ndarray, axis: int) -> np.ndarray:
+        """Return these rows, with one read for each run of consecutive ones."""
+        rows = np.empty((len(numbers), self.shape[1]), self.dtype)
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1).tolist()
+        for first, stop in pairwise([*firsts, len(numbers)]):
+            self.storage.read(self._offset(int(numbers[first])), rows[first:stop])
         return rows
+
+    def _offset(self, row: int) -> int:
+        return self.start + row * self.shape[1] * self.dtype.itemsize
 
 
 class BlockStore:
@@ -162,8 +135,12 @@ class BlockStore:
         return len(self._items)
 
     def append(self, array: np.ndarray) -> None:
-        fits = not self._on_disk and self._storage.reserve(array.nbytes)
-        self._items.append(array if fits else self._storage.spill(array))
+        if not self._on_disk and self._storage.reserve(array.nbytes):
+            self._items.append(array)
+            return
+        storage, shape, dtype = self._storage, array.shape, array.dtype
+        storage.write(at := storage.allot(array.nbytes), array)
+        self._items.append(lambda: storage.read(at, np.empty(shape, dtype)))
 
     def __getitem__(self, number: int) -> np.ndarray:
         item = self._items[number]

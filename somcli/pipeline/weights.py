@@ -18,7 +18,7 @@ from somcli.config.schema import (
     Training,
 )
 from somcli.core.auto import AutoPlan, pool_size, train_auto
-from somcli.core.batch import BatchPlan, UnitSums, sum_by_winner, train_batch
+from somcli.core.batch import BatchUpdate, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.initialization import Initializer
@@ -189,15 +189,12 @@ def _batch(
     training: BatchTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
     rows = training_set.rows(training.sample)
-    bounds, radius = (
-        training_set.sum_bounds(rows.count),
-        _schedule(training.radius, training.epochs),
-    )
-    plan = BatchPlan(grid, training.neighborhood, radius, training.tolerance, bounds)
+    bounds, radii = training_set.sum_bounds(rows.count), _schedule(training.radius, training.epochs)
+    update = BatchUpdate(grid, training.neighborhood, bounds, engine.threads)
     sum_rows = engine.passes.row_summer(training_set.dataset, rows, grid.n_units, metric, bounds)
 
     def train(state: TrainingState, _: int, advance: Advance) -> Iterator[TrainingState]:
-        return train_batch(state, lambda weights: sum_rows(weights, advance), plan, engine.threads)
+        return train_batch(state, lambda w: sum_rows(w, advance), update, radii, training.tolerance)
 
     return train, training.epochs * rows.count
 

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 import plain
-from somcli.core.batch import BatchPlan, SumBounds, UnitSums, sum_by_winner, train_batch
+from somcli.core.batch import BatchUpdate, SumBounds, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.pruning import bunch_up
 from somcli.core.search import Search
 from somcli.core.state import TrainingState
 from somcli.core.threads import Threads
-from somcli.dataset.store import RowStore
 
 
 def bounds_of(rows):
@@ -21,13 +20,14 @@ def bounds_of(rows):
 
 
 def trained(start, rows, radii, grid, neighborhood, metric="euclidean"):
-    bounds, store = bounds_of(rows), RowStore.holding(rows)
+    bounds = bounds_of(rows)
     schedule = SimpleNamespace(length=len(radii), values=lambda first, stop: radii[first:stop])
     *_, last = train_batch(
         TrainingState.starting_from(start),
-        lambda weights: sum_by_winner(store, Search(weights, Metric(metric)), bounds, Threads()),
-        BatchPlan(grid, neighborhood, schedule, None, bounds),
-        Threads(2),
+        lambda weights: sum_by_winner(rows, Search(weights, Metric(metric)), bounds, Threads()),
+        BatchUpdate(grid, neighborhood, bounds, Threads(2)),
+        schedule,
+        None,
     )
     return last
 
@@ -86,9 +86,7 @@ def test_sums_do_not_depend_on_how_rows_are_divided_or_ordered():
     weights, bounds = np.nan_to_num(rows[:200]), bounds_of(rows)
 
     def summed(part, n_threads):
-        return sum_by_winner(
-            RowStore.holding(part), Search(weights, Metric()), bounds, Threads(n_threads)
-        )
+        return sum_by_winner(part, Search(weights, Metric()), bounds, Threads(n_threads))
 
     whole = summed(rows, 1)
     parts = np.split(random.permutation(rows), [1, 7777, 7777])
@@ -107,16 +105,14 @@ def test_bunched_rows_give_the_sums_of_the_unpruned_search(kind, metric):
     rows[:9] *= kind == "far"
     picked, bounds = rows[-400:], bounds_of(rows)
 
-    ordered, bunches = bunch_up(rows, 400, metric, Threads(2))
+    bunches = bunch_up(ordered := rows.copy(), 400, metric, Threads(2))
 
     assert (
         sum(bunch.possible_winners(picked, metric) is not None for bunch in bunches) > 8
         or kind == "far"
     )
     for weights in (picked, np.tile(picked[:50], (8, 1)), picked / 1000, rows[:400]):
-        whole = sum_by_winner(RowStore.holding(rows), Search(weights, metric), bounds, Threads(2))
-        pruned = sum_by_winner(
-            RowStore.holding(ordered), Search(weights, metric), bounds, Threads(2), bunches
-        )
+        whole = sum_by_winner(rows, Search(weights, metric), bounds, Threads(2))
+        pruned = sum_by_winner(ordered, Search(weights, metric), bounds, Threads(2), bunches)
         assert np.array_equal(pruned.cells, whole.cells)
         assert pruned.distance == whole.distance

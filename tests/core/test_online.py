@@ -5,12 +5,10 @@ import plain
 import somcli
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
-from somcli.core.online import OnlinePlan, train_online
+from somcli.core.online import OnlinePlan, epoch_loads, train_online
 from somcli.core.online_steps import OnlineMap
 from somcli.core.schedules import Schedule
-from somcli.core.shuffling import epoch_loads
 from somcli.core.state import TrainingState
-from somcli.dataset.store import RowStore
 
 NEIGHBORHOODS = ["gaussian", "truncated_gaussian", "bubble"]
 
@@ -80,7 +78,7 @@ def attempts(n_rows, n_steps, start=None, tolerance=None, rate=0.3):
     rates, radii = Schedule(rate, 0, "linear", n_steps), Schedule(2, 0, "linear", n_steps)
     plan = OnlinePlan(Grid(2, 3), Metric(), "bubble", rates, radii, False, tolerance)
     start = start or TrainingState.starting_from(weights)
-    return list(train_online(start, RowStore.holding(rows), plan, (1,)))
+    return list(train_online(start, rows, plan, (1,)))
 
 
 @pytest.mark.parametrize(("n_rows", "n_steps"), [(50, 500), (70, 100), (140_000, 200_000)])
@@ -109,7 +107,7 @@ def test_the_early_stop_looks_at_whole_epochs_only():
 
 @pytest.mark.parametrize(("n_rows", "n_features"), [(10, 1), (30_000, 300), (200_003, 300)])
 def test_a_shuffled_epoch_meets_every_row_once_and_well_mixed(n_rows, n_features):
-    store = RowStore.holding(np.arange(n_rows, dtype=float)[:, None])
+    store = np.arange(n_rows, dtype=float)[:, None]
     loads = epoch_loads(store, n_features, False, (0,), 0)
     met = np.concatenate([rows[order, 0] for rows, order in loads])
 
@@ -121,7 +119,7 @@ def test_a_shuffled_epoch_meets_every_row_once_and_well_mixed(n_rows, n_features
 
 @pytest.mark.parametrize("n_rows", [5000, 30_000, 200_000])
 def test_drawing_with_replacement_misses_about_a_third_of_the_rows(n_rows):
-    store = RowStore.holding(np.arange(n_rows, dtype=float)[:, None])
+    store = np.arange(n_rows, dtype=float)[:, None]
     met = np.concatenate([rows[at, 0] for rows, at in epoch_loads(store, 300, True, (0,), 0)])
 
     assert len(met) == n_rows
