@@ -26,7 +26,6 @@ from somcli.config.fields import WHOLE, Count, Number, Section, Text, Whole, as_
 MAX_UNITS = 1_000_000
 
 MetricName = Literal["euclidean", "manhattan", "cosine"]
-Neighborhood = Literal["gaussian", "truncated_gaussian", "bubble"]
 Decay = Literal["linear", "exponential", "inverse"]
 ONLINE_ONLY_KEYS = ("learning_rate", "steps", "sampling")
 SCHEDULE_KEYS = ("epochs", "neighborhood", "radius", "tolerance", *ONLINE_ONLY_KEYS)
@@ -112,7 +111,7 @@ class Training(Section, frozen=True):
     """Where the weights start."""
     metric: MetricName = "euclidean"
     """The distance between a row and a unit."""
-    neighborhood: Neighborhood | None = None
+    neighborhood: Literal["gaussian", "truncated_gaussian", "bubble"] | None = None
     """How a winner's pull falls off across the grid."""
     learning_rate: RateSettings | None = None
     """Online only."""
@@ -143,41 +142,6 @@ class Training(Section, frozen=True):
                 "remove the setting (or set it to null), or use algorithm: online"
             )
         return self
-
-
-class FullSchedule(ScheduleSettings, frozen=True):
-    start: float
-    end: float
-    decay: Decay
-
-
-class FullRate(FullSchedule, RateSettings, frozen=True):
-    pass
-
-
-class AutoTraining(Training, frozen=True):
-    restarts: int
-
-
-class BatchTraining(Training, frozen=True):
-    epochs: int
-    neighborhood: Neighborhood
-    radius: FullSchedule
-    restarts: int
-
-
-class OnlineTraining(Training, frozen=True):
-    neighborhood: Neighborhood
-    learning_rate: FullRate
-    radius: FullSchedule
-    restarts: int
-
-    def n_steps(self, n_rows: int) -> int:
-        return self.steps or (self.epochs or 0) * n_rows
-
-
-ResolvedTraining = AutoTraining | BatchTraining | OnlineTraining
-"""Each of these is `Training` with every setting that its algorithm needs filled in."""
 
 
 SuperclassMethod = Literal[

@@ -10,22 +10,18 @@ import numpy as np
 
 from somcli.config.schema import (
     SCHEDULE_KEYS,
-    AutoTraining,
-    BatchTraining,
     Config,
     Decay,
-    FullRate,
-    FullSchedule,
     GridSettings,
     InitFile,
-    OnlineTraining,
-    ResolvedTraining,
     ScheduleSettings,
     Training,
 )
 from somcli.core.grid import Grid
 from somcli.errors import InputError
 
+_Course = tuple[float, float, Decay]
+"""A schedule takes its course from a start to an end, by a decay."""
 MOST_DEFAULT_UNITS = 900
 # Fewer leave too few to hold back for measuring order, and restarts are then cheap.
 _FEWEST_ROWS_FOR_AUTO = 500
@@ -60,12 +56,12 @@ def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
     return grid.model_copy(update={"rows": rows, "cols": cols})
 
 
-def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> ResolvedTraining:
+def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> Training:
     auto, from_file = given.algorithm == "auto", isinstance(given.init, InitFile)
     settings: dict[str, Any] = dict(given) | {"restarts": given.restarts or 1}
     ordered = auto and n_rows >= _FEWEST_ROWS_FOR_AUTO
     if ordered and all(getattr(given, key) is None for key in SCHEDULE_KEYS):
-        return AutoTraining(**settings)
+        return Training(**settings)
 
     small = n_rows <= _MOST_ONLINE_ROWS and n_rows * n_columns <= _MOST_ONLINE_CELLS
     online = given.algorithm == "online" or (auto and (small or bool(given.online_keys)))
@@ -79,17 +75,17 @@ def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) 
         affordable = int(_RESTART_WORK / (steps * (grid.n_units + 64) * (n_columns + 8)))
         settings["restarts"] = min(max(affordable, 1), MOST_DEFAULT_RESTARTS)
     if online:
-        usual = FullRate(start=0.4, end=0.005 if n_rows <= 5000 else 0.001, decay="linear")
-        rate, sampling = _filled(given.learning_rate, usual), given.sampling or "shuffle"
+        last_rate, sampling = 0.005 if n_rows <= 5000 else 0.001, given.sampling or "shuffle"
+        rate = _filled(given.learning_rate, (0.4, last_rate, "linear"))
         settings |= {"algorithm": "online", "learning_rate": rate, "sampling": sampling}
-        return OnlineTraining(**settings)
+        return Training(**settings)
     if from_file and (given.restarts or 1) > 1:
         raise InputError(
             f"training.restarts is {given.restarts}, but batch training from given weights always "
             "ends alike; remove restarts, or use algorithm: online"
         )
     settings["algorithm"] = "batch"
-    return BatchTraining(**settings)
+    return Training(**settings)
 
 
 def _epochs(online: bool, n_rows: int, n_units: int) -> int:
@@ -98,15 +94,15 @@ def _epochs(online: bool, n_rows: int, n_units: int) -> int:
     return min(100, max(math.ceil(1e8 / n_rows), 20))
 
 
-def _radius(neighborhood: str, grid: Grid, n_rows: int, *, ordered: bool) -> FullSchedule:
+def _radius(neighborhood: str, grid: Grid, n_rows: int, *, ordered: bool) -> _Course:
     span = max(_span(grid), 1)
     if neighborhood != "gaussian":
         # Ending under 1 leaves the last stretch to the winner alone.
-        return FullSchedule(start=round(0.6 * span + 0.2, 2), end=0.3, decay="linear")
+        return round(0.6 * span + 0.2, 2), 0.3, "linear"
     if ordered:
-        return FullSchedule(start=round(0.5 * span, 2), end=_ORDERED_ENDING, decay="exponential")
+        return round(0.5 * span, 2), _ORDERED_ENDING, "exponential"
     _, end, decay = next(ending for ending in _ENDINGS if n_rows <= ending[0] * grid.n_units)
-    return FullSchedule(start=round(0.5 * span, 2), end=end, decay=decay)
+    return round(0.5 * span, 2), end, decay
 
 
 def _span(grid: Grid) -> float:
@@ -116,10 +112,11 @@ def _span(grid: Grid) -> float:
     return math.sqrt(math.fsum(thirds) / len(thirds))
 
 
-def _filled(given: ScheduleSettings | None, usual: FullSchedule) -> FullSchedule:
+def _filled(given: ScheduleSettings | None, usual: _Course) -> dict[str, Any]:
     """Complete a schedule from the `usual` one, so that an open end never makes it rise."""
+    usual_start, usual_end, usual_decay = usual
     start, end, decay = (given.start, given.end, given.decay) if given else (None, None, None)
-    start = max(usual.start, end or 0) if start is None else start
-    end = min(usual.end, start) if end is None else end
-    decay = decay or (usual.decay if min(start, end) >= 1e-12 else "linear")
-    return type(usual)(start=start, end=end, decay=decay)
+    start = max(usual_start, end or 0) if start is None else start
+    end = min(usual_end, start) if end is None else end
+    decay = decay or (usual_decay if min(start, end) >= 1e-12 else "linear")
+    return {"start": start, "end": end, "decay": decay}

@@ -9,14 +9,7 @@ import numpy as np
 
 from somcli.analysis.quality import score_map
 from somcli.archives import open_archive, save_archive
-from somcli.config.schema import (
-    AutoTraining,
-    BatchTraining,
-    FullSchedule,
-    OnlineTraining,
-    ResolvedTraining,
-    Training,
-)
+from somcli.config.schema import ScheduleSettings, Training
 from somcli.core.auto import AutoPlan, pool_size, train_auto
 from somcli.core.batch import BatchUpdate, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
@@ -120,7 +113,6 @@ def train_weights(
     checkpoints: Checkpoints,
 ) -> Learned:
     """Train every restart, and keep the one that scores best on `initializer.sample`."""
-    assert isinstance(training, ResolvedTraining)
     metric = Metric(training.metric, training_set.encoding.shares)
 
     def initial(restart: int) -> np.ndarray:
@@ -130,7 +122,7 @@ def train_weights(
         return initializer.weights(str(training.init), grid, random, turned=restart > 0)
 
     trainer, n_steps = _TRAINERS[training.algorithm](training, training_set, grid, metric, engine)
-    sample, n_restarts = initializer.sample, training.restarts
+    sample, n_restarts = initializer.sample, training.restarts or 1
     progress = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
     started, resumed = time.perf_counter(), progress.seconds
     left = n_steps * (n_restarts - len(progress.scores))
@@ -166,7 +158,7 @@ def train_weights(
 
 
 def _auto(
-    training: AutoTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
+    training: Training, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
     dataset, rows = training_set.dataset, training_set.rows(training.sample)
     pooled = training_set.drawn(rows, pool_size(grid.n_units))
@@ -186,8 +178,9 @@ def _auto(
 
 
 def _batch(
-    training: BatchTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
+    training: Training, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
+    assert training.epochs is not None and training.neighborhood
     rows = training_set.rows(training.sample)
     bounds, radii = training_set.sum_bounds(rows.count), _schedule(training.radius, training.epochs)
     update = BatchUpdate(grid, training.neighborhood, bounds, engine.threads)
@@ -200,13 +193,14 @@ def _batch(
 
 
 def _online(
-    training: OnlineTraining, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
+    training: Training, training_set: TrainingSet, grid: Grid, metric: Metric, engine: Engine
 ) -> tuple[Restart, int]:
+    assert training.neighborhood
     rows = training_set.rows(training.sample)
     store = store_rows(
         engine.passes, engine.storage, training_set.dataset, training_set.drawn(rows)
     )
-    n_steps = training.n_steps(rows.count)
+    n_steps = training.steps or (training.epochs or 0) * rows.count
     plan = OnlinePlan(
         grid,
         metric,
@@ -227,13 +221,9 @@ def _online(
     return train, n_steps
 
 
-_TRAINERS: dict[str, Callable[..., tuple[Restart, int]]] = {
-    "auto": _auto,
-    "batch": _batch,
-    "online": _online,
-}
+_TRAINERS = {"auto": _auto, "batch": _batch, "online": _online}
 """Each makes the rows ready, and returns the trainer and the steps in one restart."""
 
 
-def _schedule(settings: FullSchedule, length: int) -> Schedule:
-    return Schedule(settings.start, settings.end, settings.decay, length)
+def _schedule(settings: ScheduleSettings | None, length: int) -> Schedule:
+    return Schedule(**dict(settings or ()), length=length)
