@@ -166,15 +166,42 @@ class UnitStats(Weighed):
         return without_noise(self.sums / np.where(self.counts > 0, self.mass, np.nan))
 
 
-def count_codes(
-    codes: np.ndarray, weights: np.ndarray | None, kept: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Return the distinct codes of the `kept` rows, their counts, and any masses."""
-    distinct, counts = np.unique(codes[kept], return_counts=True)
-    if weights is None:
-        return distinct, counts, None
-    masses = np.bincount(np.searchsorted(distinct, codes[kept]), weights[kept])
-    return distinct, counts, masses.astype(np.float64)
+@dataclass(frozen=True)
+class PairCounts(Weighed):
+    """Rows are counted by two codes, such as unit and level. Only pairs that occur are kept."""
+
+    codes: np.ndarray
+    """These rise. Each has the first of its pair in its upper 32 bits."""
+    counts: np.ndarray
+    masses: np.ndarray | None
+
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray, weights: np.ndarray | None) -> Self:
+        """Count the rows in which neither code is negative."""
+        kept = (first >= 0) & (second >= 0)
+        codes = (first[kept].astype(np.int64) << 32) + second[kept]
+        distinct, counts = np.unique(codes, return_counts=True)
+        if weights is None:
+            return cls(distinct, counts, None)
+        masses = np.bincount(np.searchsorted(distinct, codes), weights[kept])
+        return cls(distinct, counts, masses.astype(np.float64))
+
+    def merged(self, other: Self) -> Self:
+        at = np.searchsorted(self.codes, other.codes)
+        new = np.append(self.codes, -1)[at] != other.codes
+
+        def added(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+            sums = ours.copy()
+            sums[at[~new]] += theirs[~new]
+            return np.insert(sums, at[new], theirs[new])
+
+        masses = None if self.masses is None else added(self.mass, other.mass)
+        codes = np.insert(self.codes, at[new], other.codes[new])
+        return type(self)(codes, added(self.counts, other.counts), masses)
+
+    @property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.divmod(self.codes, 1 << 32)
 
 
 def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from somcli.analysis.moments import Moments, count_codes
+from somcli.analysis.moments import Moments, PairCounts
 from somcli.analysis.rounding import rounded
 from somcli.core.compiling import tight_kernel
 from somcli.core.distances import Metric
@@ -95,9 +95,8 @@ class Tally:
     sums: np.ndarray
     """These are the sums of distances, of their squares, and of squared Euclidean distances."""
     moments: Moments
-    pairs: np.ndarray
-    """The rows' pairs of nearest two units are coded as `lower * units + higher`, and sorted."""
-    pair_counts: np.ndarray
+    nearest_two: PairCounts
+    """The rows are counted by their two nearest units, the lower first."""
 
     @classmethod
     def of(
@@ -113,32 +112,24 @@ class Tally:
             ruler = Metric("euclidean", search.metric.shares)
             euclidean = ruler.to_units(rows, search.weights, winners)
         lower, higher = np.minimum(winners, runners_up), np.maximum(winners, runners_up)
-        codes = lower.astype(np.int64) * n_units + higher
         terms = (distances, distances**2, euclidean**2)
-        pairs, counts, masses = count_codes(codes, weights, lower != NO_UNIT)
         return cls(
             np.bincount(winners, minlength=n_units),
             np.bincount(winners, weights, n_units),
             len(rows) if weights is None else np.square(weights).sum(),
             np.array([(each if weights is None else each * weights).sum() for each in terms]),
             Moments.of(rows, weights),
-            pairs,
-            counts if masses is None else masses,
+            PairCounts.of(lower, higher, weights),
         )
 
     def merged(self, other: Self) -> Self:
-        at = np.searchsorted(self.pairs, other.pairs)
-        known = np.append(self.pairs, -1)[at] == other.pairs
-        counts = self.pair_counts.astype(np.float64)
-        counts[at[known]] += other.pair_counts[known]
         return type(self)(
             self.hits + other.hits,
             self.mass + other.mass,
             self.squared_mass + other.squared_mass,
             self.sums + other.sums,
             self.moments.merged(other.moments),
-            np.insert(self.pairs, at[~known], other.pairs[~known]),
-            np.insert(counts, at[~known], other.pair_counts[~known]),
+            self.nearest_two.merged(other.nearest_two),
         )
 
     @property
@@ -153,11 +144,10 @@ class Tally:
         mass, variance = self.mass.sum(), self.moments.total_variance
         distance, squared, squared_euclidean = self.sums / (mass or 1)
         topographic = kaski_lagus = None
-        if len(self.pairs) and mass:
-            pairs = np.column_stack(np.divmod(self.pairs, grid.n_units))
+        if len(pairs := np.column_stack(self.nearest_two.pairs)) and mass:
             routes = route_costs(pairs, hop_costs(weights, grid, metric), grid, threads)
-            topographic = self.pair_counts[grid.are_apart(*pairs.T)].sum() / mass
-            kaski_lagus = distance + (routes * self.pair_counts).sum() / mass
+            topographic = self.nearest_two.mass[grid.are_apart(*pairs.T)].sum() / mass
+            kaski_lagus = distance + (routes * self.nearest_two.mass).sum() / mass
         explained = 100 * (1 - squared_euclidean / variance) if variance > 0 else None
         return {
             "rows": int(self.hits.sum()),

@@ -1,8 +1,6 @@
-"""Rows that follow one another in time are paired, and the moves between their units counted."""
+"""Rows that follow one another in time are paired."""
 
 import numpy as np
-
-from somcli.analysis.moments import count_codes
 
 LONGEST_STEP = 2
 """A wait of more than this many usual steps breaks the sequence."""
@@ -38,12 +36,3 @@ def _without_weekends(groups: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """Stop the clock on Saturdays and Sundays, for the groups that have no row on either."""
     weeks, weekdays = np.divmod(seconds // _DAY + 3, 7)  # 1970 began on a Thursday.
     return np.where(np.isin(groups, groups[weekdays >= 5]), seconds, seconds - 2 * _DAY * weeks)
-
-
-def count_moves(
-    origins: np.ndarray, destinations: np.ndarray, n_units: int, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
-    """Return the origins, destinations, counts and masses of distinct moves between placed rows."""
-    codes = origins.astype(np.int64) * n_units + destinations
-    moves, counts, masses = count_codes(codes, weights, (origins >= 0) & (destinations >= 0))
-    return moves // n_units, moves % n_units, counts, masses

@@ -214,7 +214,9 @@ class Dataset:
 
     def cells_at(self, extra: Extra | None, rows: np.ndarray, absent: float = np.nan) -> np.ndarray:
         """Return an extra's cells for these rows, or `absent` if there is no such extra."""
-        return self.gather(self.cells[extra], rows) if extra else np.full(len(rows), absent)
+        if extra is None or extra not in self.cells:
+            return np.full(len(rows), absent)
+        return self.gather(self.cells[extra], rows)
 
     def by_block(self, rows: np.ndarray) -> list[np.ndarray]:
         """Split ascending row numbers into positions within each block."""

@@ -292,105 +292,82 @@ def oddest_rows(model: Model, placement: Placement) -> OddRows:
     return OddRows(placement.totals[TRAIN].outliers, tuple(names), units)
 
 
-def choose_listed(placements: Sequence[Placement], seed: int) -> list[np.ndarray]:
-    """Return the ascending numbers of each placement's listed rows.
+class ListedRows:
+    """The report lists all rows that have a unit, or a sample, which is smaller for long ids."""
 
-    These are all the rows that have a unit, or a sample, which is smaller if ids are long.
-    """
-    counts, first = [_n_placed(placement) for placement in placements], placements[0].dataset
-    ids = first.find("id", "text")
-    id_bytes = first.extra(ids, 0).nbytes / len(first.splits[0]) if ids else 1
-    most, stream = min(MOST_LISTED, int(_MOST_ID_BYTES / id_bytes) + 1), (seed, LISTING_STREAM)
-    shares = (most * count // sum(counts) for count in counts)
-    return [
-        np.sort(choose_rows(p.dataset, share, stream, _LISTED_SPLITS, not_nan=p.rows.distances))
-        for p, share in zip(placements, shares, strict=True)
-    ]
+    def __init__(self, model: Model, placements: Sequence[Placement], seed: int) -> None:
+        self._model, self._table = model, Assignments(model, placements)
+        counts = [sum(int((w != NO_UNIT).sum()) for w in p.rows.winners) for p in placements]
+        self._first, self._total = placements[0].dataset, sum(counts)
+        ids = self._first.find("id", "text")
+        id_bytes = self._first.extra(ids, 0).nbytes / len(self._first.splits[0]) if ids else 1
+        most, stream = min(MOST_LISTED, int(_MOST_ID_BYTES / id_bytes) + 1), (seed, LISTING_STREAM)
+        self._numbers: dict[Dataset, np.ndarray] = {}
+        for placement, count in zip(placements, counts, strict=True):
+            dataset, share = placement.dataset, most * count // self._total
+            rows = choose_rows(dataset, share, stream, _LISTED_SPLITS, placement.rows.distances)
+            self._numbers[dataset] = np.sort(rows)
 
+    def listing(self, groups: Groups | None) -> Listing:
+        """Take the rows from the assignments. Their estimates are still exact."""
+        cells, first = self._table.sample([*self._numbers.values()], _LISTED_COLUMNS), self._first
+        estimates = [arrow.to_floats(cells.pop(f"predicted_{t}")) for t in self._model.targets]
+        units, outliers = cells.pop("unit").to_numpy(), arrow.to_flags(cells.pop("outlier"))
+        texts = {name: arrow.as_text(column).to_pylist() for name, column in cells.items()}
+        by_role = {extra.role: texts[heading] for heading, extra in self._table.extras.items()}
+        listing = Listing(
+            total=self._total,
+            named=first.find("id", "text") is not None,
+            ids=texts["id"],
+            units=units,
+            labels=texts["label"] if first.table.has_labels else None,
+            splits=texts["split"] if set(texts.get("split", ())) - {"train"} else None,
+            values=None,
+            outliers=outliers,
+            predicted=texts.get("predicted"),
+            groups=indices_in(groups.names, by_role["group"])[:-1] if groups else None,
+            estimates=np.column_stack(estimates) if estimates else None,
+        )
+        if not (time := first.find("time", "number")):
+            return listing
+        times = self._cells(time)
+        ranks = np.where(np.isnan(times), -1, np.unique(times, return_inverse=True)[1])
+        return replace(listing, times=[text or "" for text in by_role["time"]], time_ranks=ranks)
 
-def _n_placed(placement: Placement) -> int:
-    return sum(int((winners != NO_UNIT).sum()) for winners in placement.rows.winners)
+    def with_values(
+        self, listing: Listing, described: UnitColumns | None, passes: Passes
+    ) -> Listing:
+        """Add the own values of as many of the first rows as the report has room for."""
+        width = self._model.weights.shape[1] + (len(described.stats.names) if described else 0)
+        room, values, others = _MOST_LISTED_CELLS // width, [], []
+        for dataset, rows in self._numbers.items():
+            rows, room = rows[:room], max(room - len(rows), 0)
+            values.append(rows_at(passes, dataset, rows, self._model.encoder(dataset).original))
+            if described:
+                others.append(described_rows(dataset, described.stats, rows))
+        return replace(
+            listing,
+            values=np.concatenate(values, dtype=np.float64),
+            described=np.concatenate(others) if others else None,
+        )
 
+    def predictions(self, listing: Listing) -> Iterator[Prediction]:
+        """Pair each target's true and predicted values, on the most held-out split with any."""
+        for at, (name, target) in enumerate(self._first.targets.items()):
+            assert listing.estimates is not None
+            true = self._cells(target)
+            splits = np.where(np.isnan(true), "", listing.splits or "train")
+            split = next((s for s in ("test", "validation") if (splits == s).any()), "train")
+            (rows,) = np.nonzero(splits == split)
+            rows = rows[np.argsort(true[rows], kind="stable")][:: len(rows) // MOST_PREDICTIONS + 1]
+            # An exact prediction would join the true value to the row's name in the assignments.
+            pairs = np.stack([true[rows], listing.estimates[rows, at]])
+            step = float(round_step(pairs.std())) if len(rows) else 0.0
+            pairs = to_step(pairs, step)
+            true, predicted = pairs[:, np.lexsort(pairs)]
+            yield Prediction(name, split, true, predicted, step)
 
-def list_rows(
-    model: Model, placements: Sequence[Placement], listed: list[np.ndarray], groups: Groups | None
-) -> Listing:
-    """Take the `listed` rows from the assignments. Their estimates are still exact."""
-    table = Assignments(model, placements)
-    cells = table.sample(listed, _LISTED_COLUMNS)
-    estimates = [arrow.to_floats(cells.pop(f"predicted_{target}")) for target in model.targets]
-    units, outliers = cells.pop("unit").to_numpy(), arrow.to_flags(cells.pop("outlier"))
-    texts = {name: arrow.as_text(column).to_pylist() for name, column in cells.items()}
-    by_role = {extra.role: texts[heading] for heading, extra in table.extras.items()}
-    listing = Listing(
-        total=sum(map(_n_placed, placements)),
-        named=table.datasets[0].find("id", "text") is not None,
-        ids=texts["id"],
-        units=units,
-        labels=texts["label"] if table.datasets[0].table.has_labels else None,
-        splits=texts["split"] if set(texts.get("split", ())) - {"train"} else None,
-        values=None,
-        outliers=outliers,
-        predicted=texts.get("predicted"),
-        groups=indices_in(groups.names, by_role["group"])[:-1] if groups else None,
-        estimates=np.column_stack(estimates) if estimates else None,
-    )
-    if not table.datasets[0].find("time", "number"):
-        return listing
-    times = _numbers(placements, listed, lambda dataset: dataset.find("time", "number"))
-    ranks = np.where(np.isnan(times), -1, np.unique(times, return_inverse=True)[1])
-    return replace(listing, times=[text or "" for text in by_role["time"]], time_ranks=ranks)
-
-
-def _numbers(
-    placements: Sequence[Placement], listed: list[np.ndarray], find: Callable[..., Extra | None]
-) -> np.ndarray:
-    """Return the listed rows' cells of the extra that `find` picks from each dataset."""
-    parts = zip(placements, listed, strict=True)
-    return np.concatenate([p.dataset.cells_at(find(p.dataset), rows) for p, rows in parts])
-
-
-def with_values(
-    listing: Listing,
-    model: Model,
-    placements: Sequence[Placement],
-    listed: list[np.ndarray],
-    described: UnitColumns | None,
-    passes: Passes,
-) -> Listing:
-    """Add the own values of as many of the first rows as the report has room for."""
-    width = model.weights.shape[1] + (len(described.stats.names) if described else 0)
-    room, values, others = _MOST_LISTED_CELLS // width, [], []
-    for placement, rows in zip(placements, listed, strict=True):
-        dataset, numbers = placement.dataset, rows[:room]
-        room -= len(numbers)
-        values.append(rows_at(passes, dataset, numbers, model.encoder(dataset).original))
-        if described:
-            others.append(described_rows(dataset, described.stats, numbers))
-    return replace(
-        listing,
-        values=np.concatenate(values, dtype=np.float64),
-        described=np.concatenate(others) if others else None,
-    )
-
-
-def predictions(
-    listing: Listing, model: Model, placements: Sequence[Placement], listed: list[np.ndarray]
-) -> tuple[Prediction, ...]:
-    """Pair each target's true and predicted values, on test, else validation or training rows."""
-    if listing.estimates is None:
-        return ()
-    found = []
-    for name, predicted in zip(model.targets, listing.estimates.T, strict=True):
-        true = _numbers(placements, listed, lambda dataset, name=name: dataset.targets.get(name))
-        splits = np.where(np.isnan(true), "", listing.splits or "train")
-        split = next((s for s in ("test", "validation") if (splits == s).any()), "train")
-        (rows,) = np.nonzero(splits == split)
-        rows = rows[np.argsort(true[rows], kind="stable")][:: len(rows) // MOST_PREDICTIONS + 1]
-        # An exact prediction would join the true value to the row's name in the assignments.
-        pairs = np.stack([true[rows], predicted[rows]])
-        step = float(round_step(pairs.std())) if len(rows) else 0.0
-        pairs = to_step(pairs, step)
-        true, predicted = pairs[:, np.lexsort(pairs)]
-        found.append(Prediction(name, split, true, predicted, step))
-    return tuple(found)
+    def _cells(self, extra: Extra) -> np.ndarray:
+        """Return the rows' numbers in this column, which are NaN in test files that lack it."""
+        parts = self._numbers.items()
+        return np.concatenate([dataset.cells_at(extra, rows) for dataset, rows in parts])

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somcli.analysis.classification import in_natural_order
+from somcli.analysis.classification import ClassCounts, in_natural_order
 from somcli.analysis.columns import ColumnStats, UnitColumns
-from somcli.analysis.moments import Moments, UnitStats, unit_quantiles
+from somcli.analysis.moments import Moments, PairCounts, UnitStats, unit_quantiles
 from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
-from somcli.analysis.sequences import consecutive, count_moves
+from somcli.analysis.sequences import consecutive
 from somcli.dataset.blocks import DROPPED, NO_LEVEL, TRAIN, Dataset
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
 from somcli.dataset.scaling import level_moments
@@ -107,10 +107,7 @@ def describe(placement: Placement, sample: np.ndarray, winners: np.ndarray) -> U
         described.append(unit_columns(keys, totals.number_moments, sums, quantiles))
     for extra in dataset.described("level"):
         levels = in_natural_order(dataset.extra_levels[extra])
-        counts, masses = placement.level_counts(extra, TRAIN, levels), None
-        if dataset.weighted:
-            masses = placement.level_counts(extra, TRAIN, levels, weighed=True)
-        described.append(_shares(extra.name, levels, counts, masses))
+        described.append(_shares(extra.name, placement.level_counts(extra, TRAIN, levels)))
     return reduce(UnitColumns.joined, described) if described else None
 
 
@@ -144,17 +141,15 @@ def composites(placement: Placement, n_units: int) -> tuple[Composite, ...]:
     return tuple(found)
 
 
-def _shares(
-    name: str, levels: Sequence[str], counts: np.ndarray, masses: np.ndarray | None
-) -> UnitColumns:
+def _shares(name: str, found: ClassCounts) -> UnitColumns:
     """Make a 0/1 column for each level that a training row has. Its quantiles are its share."""
-    (present,) = np.nonzero(counts.any(axis=0))
-    mass = (counts if masses is None else masses)[:, present]
+    (present,) = np.nonzero(found.counts.any(axis=0))
+    counts, mass, masses = found.counts, found.mass[:, present], found.masses
     totals, by_unit = mass.sum(axis=0), mass.sum(axis=1, keepdims=True)
     moments = Moments(*np.array([level_moments(n, totals.sum() or 1) for n in totals]).T)
     rows = counts.sum(axis=1, keepdims=True) * (by_unit > 0)
     sums = UnitStats(np.arange(len(counts)), mass, rows, None if masses is None else by_unit)
-    keys = tuple((name, levels[at]) for at in present.tolist())
+    keys = tuple((name, found.classes[at]) for at in present.tolist())
     return unit_columns(keys, moments, sums, np.stack([sums.means] * 5))
 
 
@@ -163,13 +158,11 @@ def count_groups(placements: Sequence[Placement]) -> Groups | None:
     names = in_natural_order({name for p, group in found for name in p.dataset.extra_levels[group]})
     if not names:
         return None
-
-    def total(*, weighed: bool) -> np.ndarray:
-        parts = (p.level_counts(g, s, names, weighed=weighed) for p, g in found for s in p.totals)
-        return np.transpose(sum(parts))
-
-    masses = total(weighed=True) if placements[0].dataset.weighted else None
-    return Groups(found[0][1].name, names, total(weighed=False), masses)
+    counts, masses = np.zeros((len(names), 1), np.int64), np.zeros((len(names), 1))
+    for part in (p.level_counts(group, split, names) for p, group in found for split in p.totals):
+        counts, masses = counts + part.counts.T, masses + part.mass.T
+    weighted = placements[0].dataset.weighted
+    return Groups(found[0][1].name, names, counts, masses if weighted else None)
 
 
 def described_rows(dataset: Dataset, columns: ColumnStats, rows: np.ndarray) -> np.ndarray:
@@ -226,7 +219,7 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
 
 
 def count_transitions(
-    placements: Sequence[Placement], found: Sequence[Successions | None], n_units: int
+    placements: Sequence[Placement], found: Sequence[Successions | None]
 ) -> Transitions | None:
     """Count the moves in each placement. Separate test files are their own sequences."""
     time = placements[0].dataset.find("time", "number")
@@ -241,5 +234,6 @@ def count_transitions(
             weights.append(np.ones(len(pairs.earlier)) if own is None else own)
     origins, destinations = np.concatenate(moves, axis=1)
     masses = np.concatenate(weights) if placements[0].dataset.weighted else None
-    counted = count_moves(origins, destinations, n_units, masses)
-    return Transitions(time.name, found[0].within_groups, *counted)
+    counted = PairCounts.of(origins, destinations, masses)
+    within = found[0].within_groups
+    return Transitions(time.name, within, *counted.pairs, counted.counts, counted.masses)

@@ -127,7 +127,7 @@ def fit(
     model = replace(
         model,
         outlier_distance=outlier_limit(distances, share, (1 / copies).sum()),
-        surroundings=replace(around, wild_ends=_wild_ends(model, config)),
+        surroundings=replace(around, wild_ends=_wild_ends(model) if training.wild_cells else None),
         usual_distances=usual_distances(distances),
         regressions=fit_regressions(
             model, training, sample, found.winners, engine.passes, engine.threads
@@ -170,12 +170,9 @@ def fit(
     )
 
 
-def _wild_ends(model: Model, config: Config) -> np.ndarray | None:
-    """Return the scaled limits of the clip that `scale: auto` adds after the steps asked for."""
-    encoding, asked = model.encoding, config.data.transform
-    n_asked = sum(step.apply == "clip" for step in asked) if isinstance(asked, tuple) else 0
-    if sum(step.apply == "clip" for step in encoding.steps) <= n_asked:
-        return None
+def _wild_ends(model: Model) -> np.ndarray:
+    """Return the scaled limits of the last step, which is the clip of the wild cells."""
+    encoding = model.encoding
     step, ends = encoding.steps[-1], np.full((2, len(encoding.columns)), np.nan)
     ends[:, step.columns] = step.fitted
     ends = encoding.scaled(ends).astype(model.weights.dtype)

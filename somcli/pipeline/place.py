@@ -16,8 +16,8 @@ from somcli.analysis.classification import (
     in_natural_order,
     pair_counts,
 )
-from somcli.analysis.columns import Weighed, share_of
-from somcli.analysis.moments import Moments, UnitStats, count_codes
+from somcli.analysis.columns import share_of
+from somcli.analysis.moments import Moments, PairCounts, UnitStats
 from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
@@ -62,7 +62,7 @@ class SplitSums:
     """These are the sums over one split's placed rows. Blocks are always merged in order."""
 
     tally: Tally
-    level_counts: Mapping[Extra, "_SparseCounts"]
+    level_counts: Mapping[Extra, PairCounts]
     """The label, the group and each described category have sparse (units, levels) counts."""
     number_sums: UnitStats
     """The described numbers are summed by unit, for the training split only."""
@@ -97,13 +97,7 @@ class SplitSums:
         counted = [dataset.find("label"), dataset.find("group"), *dataset.described("level")]
         return cls(
             tally,
-            {
-                e: _SparseCounts.of(
-                    units, dataset.cells[e][block], len(dataset.extra_levels[e]), weights
-                )
-                for e in counted
-                if e
-            },
+            {e: PairCounts.of(units, dataset.cells[e][block], weights) for e in counted if e},
             UnitStats.of(units[members], described, own),
             Moments.of(described, own),
             Moments.of(truth, own),
@@ -116,7 +110,7 @@ class SplitSums:
         shape = len(self.tally.hits), len(self.number_moments.count)
         return type(self)(
             self.tally.merged(other.tally),
-            {e: counts + other.level_counts[e] for e, counts in self.level_counts.items()},
+            {e: counts.merged(other.level_counts[e]) for e, counts in self.level_counts.items()},
             UnitStats.total([self.number_sums, other.number_sums], *shape),
             self.number_moments.merged(other.number_moments),
             self.target_moments.merged(other.target_moments),
@@ -124,27 +118,6 @@ class SplitSums:
             self.outliers + other.outliers,
             self.outlier_mass + other.outlier_mass,
         )
-
-
-@dataclass(frozen=True)
-class _SparseCounts(Weighed):
-    """Only the cells of a flattened (units, levels) table that have rows are kept."""
-
-    cells: np.ndarray
-    counts: np.ndarray
-    masses: np.ndarray | None
-
-    @classmethod
-    def of(
-        cls, units: np.ndarray, codes: np.ndarray, n_levels: int, weights: np.ndarray | None
-    ) -> Self:
-        known = (units != NO_UNIT) & (codes != NO_LEVEL)
-        return cls(*count_codes(units.astype(np.int64) * n_levels + codes, weights, known))
-
-    def __add__(self, other: Self) -> Self:
-        cells, places = np.unique(np.r_[self.cells, other.cells], return_inverse=True)
-        masses = None if self.masses is None else np.bincount(places, np.r_[self.mass, other.mass])
-        return type(self)(cells, np.bincount(places, np.r_[self.counts, other.counts]), masses)
 
 
 @dataclass(frozen=True)
@@ -167,53 +140,30 @@ class Placement:
             counts = np.zeros((len(classifier.of_map.labels), len(classifier.classes)))
         return classifier.of_map.predict(self.rows.winners[block], counts)
 
-    def refined_confusion(
-        self, split: int, classes: tuple[str, ...], *, weighed: bool = False
-    ) -> np.ndarray:
-        """Count or weigh a split's rows by true and predicted class, the model's own first."""
-        indices, shape = indices_in(classes, self.dataset.classes), (len(classes), len(classes))
-        confusion = np.zeros(shape, np.int64)
-        for block, said in enumerate(self.rows.classes):
-            tags = self.dataset.tags(block)
-            true = np.where(tags.splits == split, indices[tags.labels], -1)
-            confusion = confusion + pair_counts(
-                true, said, shape, tags.weights if weighed else None
-            )
-        return confusion
+    def level_counts(self, extra: Extra, split: int, levels: tuple[str, ...]) -> ClassCounts:
+        """Count a split's rows by unit and level. `levels` holds at least those of its rows."""
+        totals = self.totals[split]
+        found, own = totals.level_counts[extra], self.dataset.extra_levels[extra]
+        (units, codes), places = found.pairs, indices_in(levels, own)
 
-    def level_counts(
-        self, extra: Extra, split: int, levels: Sequence[str], *, weighed: bool = False
-    ) -> np.ndarray:
-        """Return a split's (units, levels) counts or masses, with the levels in the given order."""
-        totals, own = self.totals[split], self.dataset.extra_levels[extra]
-        sparse = totals.level_counts[extra]
-        counts = np.zeros((len(totals.tally.hits), len(own)), np.float64 if weighed else np.int64)
-        counts.flat[sparse.cells] = sparse.mass if weighed else sparse.counts
-        # A level that the dataset lacks gets the index -1, which is the added column of zeros.
-        at = indices_in(own, levels)[:-1]
-        return np.pad(counts, ((0, 0), (0, 1))).take(at, axis=1)
+        def table(sizes: np.ndarray) -> np.ndarray:
+            cells = np.zeros((len(totals.tally.hits), len(levels)), sizes.dtype)
+            cells[units, places[codes]] = sizes
+            return cells
+
+        masses = table(found.mass) if self.dataset.weighted else None
+        return ClassCounts(levels, table(found.counts), masses)
 
     def class_counts(self, split: int, known: tuple[str, ...]) -> ClassCounts:
         """Count the `known` classes by unit, and after them any other that the split has."""
-        classes = known + in_natural_order(set(self.dataset.classes) - set(known))
-        counts = self.level_counts(LABEL, split, classes)
-        (kept,) = np.nonzero(counts.any(axis=0) | (np.arange(len(classes)) < len(known)))
-        masses = None
-        if self.dataset.weighted:
-            masses = self.level_counts(LABEL, split, classes, weighed=True)[:, kept]
-        return ClassCounts(tuple(classes[at] for at in kept), counts[:, kept], masses)
+        _, codes = self.totals[split].level_counts[LABEL].pairs
+        others = {self.dataset.classes[code] for code in np.unique(codes)} - set(known)
+        return self.level_counts(LABEL, split, known + in_natural_order(others))
 
 
 def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> Placement:
     """Find each row's best-matching unit. With `measure`, also make each split's totals."""
-    search = Search(model.weights, model.metric)
-    placer = _Placer(model, model.encoder(dataset), search, measure)
-    placement = _place_blocks(placer, dataset, engine)
-    _note_blank_and_unseen(model, placement, engine.listener)
-    return placement
-
-
-def _place_blocks(placer: "_Placer", dataset: Dataset, engine: Engine) -> Placement:
+    placer = _Placer(model, model.encoder(dataset), Search(model.weights, model.metric), measure)
     stores = RowResults(*(BlockStore(engine.storage) for _ in RowResults._fields))
     totals: dict[int, SplitSums] = {}
 
@@ -223,15 +173,17 @@ def _place_blocks(placer: "_Placer", dataset: Dataset, engine: Engine) -> Placem
             for store, array in zip(stores, rows, strict=True):
                 store.append(array)
             for split, tally in tallies.items():
-                part = SplitSums.of(placer.model, dataset, block, split, tally, rows)
+                part = SplitSums.of(model, dataset, block, split, tally, rows)
                 totals[split] = totals[split].merged(part) if split in totals else part
             advance(len(rows.winners))
             if sums:
                 yield sums
 
     with engine.listener.task("Mapping", dataset.n_rows) as advance, naming_places(dataset.table):
-        sums = UnitStats.total(feature_sums(advance), *placer.model.weights.shape)
-    return Placement(dataset, stores, dict(sorted(totals.items())), sums)
+        sums = UnitStats.total(feature_sums(advance), *model.weights.shape)
+    placement = Placement(dataset, stores, dict(sorted(totals.items())), sums)
+    _note_blank_and_unseen(model, placement, engine.listener)
+    return placement
 
 
 def _note_blank_and_unseen(model: Model, placement: Placement, listener: Listener) -> None:
@@ -286,13 +238,9 @@ class _Placer:
         if TRAIN in tallies:
             units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
             sums = UnitStats.of(units, self.encoder.original(block), block.tags.weights)
-        return (
-            RowResults(
-                found.winners.copy(), found.distances, outliers, scores, missing, estimates, *said
-            ),
-            tallies,
-            sums,
-        )
+        winners = found.winners.copy()  # A view would keep the runners-up in memory too.
+        results = RowResults(winners, found.distances, outliers, scores, missing, estimates, *said)
+        return results, tallies, sums
 
     def _outliers(
         self, block: Block, rows: np.ndarray, found: Found
@@ -311,17 +259,14 @@ class _Placer:
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
     """Return the measures of each split that has rows."""
     metrics: Metrics = {}
-    sums = _probability_sums(model.classifier, placement)
     for split, totals in placement.totals.items():
         measures: dict[str, Any] = totals.tally.measures(
             model.weights, model.grid, model.metric, threads
         )
         mass = totals.tally.mass.sum()
         measures["outlier_share"] = rounded(totals.outlier_mass / mass) if mass else None
-        if model.classifier and sums:
-            measures |= _class_scores(model, placement, split)
-            measures |= sums[split].measures()
-            measures["classification"]["calibration"] = sums[split].calibration()
+        if model.classifier and placement.dataset.table.has_labels:
+            measures |= _class_scores(model, model.classifier, placement, split)
             if unseen := measures["classification"]["unseen_classes"]:
                 listener.note(
                     f"no training row has the class {', '.join(unseen[:20])}, so its rows count "
@@ -337,29 +282,6 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
     return metrics
 
 
-def _probability_sums(
-    classifier: Classifier | None, placement: Placement
-) -> dict[int, ProbabilitySums]:
-    """Sum the predictions of each split's labelled rows, in the order of the blocks."""
-    dataset, sums = placement.dataset, dict[int, ProbabilitySums]()
-    if not classifier or not dataset.table.has_labels:
-        return sums
-    indices = indices_in(classifier.classes, dataset.classes)
-    for block in range(len(dataset)):
-        found, tags = placement.predictions(classifier, block), dataset.tags(block)
-        scored = (tags.labels != NO_LEVEL) & (found.classes >= 0)
-        for split in placement.totals:
-            members = np.flatnonzero(scored & (tags.splits == split))
-            # Pieces keep the working arrays small where classes are many.
-            for at in np.array_split(members, 1 + len(members) * len(classifier.classes) // 2**20):
-                labels = indices[tags.labels[at]]
-                part = ProbabilitySums.of(
-                    found.probabilities[at], labels, found.classes[at], tags.weights_at(at)
-                )
-                sums[split] = sums[split] + part if split in sums else part
-    return sums
-
-
 def with_superclass_scores(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
     """Return the measures with the scores renewed that depend on each unit's superclass."""
     return metrics | {
@@ -369,20 +291,33 @@ def with_superclass_scores(metrics: Metrics, summary: Summary, superclasses: np.
     }
 
 
-def _class_scores(model: Model, placement: Placement, split: int) -> dict[str, Any]:
-    """The confusion matrix is that of the predictions: the refined ones, if there are any."""
-    classifier, superclasses = model.classifier, model.superclasses
-    assert classifier
-    known = classifier.classes
-    counts = placement.class_counts(split, known)
-    confusion = counts.confusion(classifier.of_map.labels)
-    mass = counts.confusion(classifier.of_map.labels, weighed=True)
-    scores: dict[str, Any] = {"error_rate": error_rate(mass)}
-    added = {"balanced_error_rate": balanced_error_rate(mass)}
-    added |= counts.superclass_scores(superclasses)
-    if model.refined:
-        confusion = placement.refined_confusion(split, counts.classes)
-        mass = placement.refined_confusion(split, counts.classes, weighed=True)
-        scores["refined_error_rate"] = error_rate(mass)
-    report = classification_report(confusion, counts.classes, len(known), mass)
-    return scores | added | {"classification": report}
+def _class_scores(
+    model: Model, classifier: Classifier, placement: Placement, split: int
+) -> dict[str, Any]:
+    """Score the units' own labels, and then the predictions, which may be refined."""
+    dataset, n_known = placement.dataset, len(classifier.classes)
+    counts = placement.class_counts(split, classifier.classes)
+    indices, shape = indices_in(counts.classes, dataset.classes), (len(counts.classes),) * 2
+    confusion, mass, sums = np.zeros(shape, np.int64), np.zeros(shape), None
+    for block in range(len(dataset)):
+        said, tags = placement.predictions(classifier, block), dataset.tags(block)
+        true = np.where(tags.splits == split, indices[tags.labels], NO_LEVEL)
+        confusion += pair_counts(true, said.classes, shape)
+        mass += pair_counts(true, said.classes, shape, tags.weights)
+        (scored,) = np.nonzero((true != NO_LEVEL) & (said.classes >= 0))
+        # Pieces keep the working arrays small where classes are many.
+        for at in np.array_split(scored, 1 + len(scored) * n_known // 2**20):
+            labels, weights = np.where(true[at] < n_known, true[at], -1), tags.weights_at(at)
+            part = ProbabilitySums.of(said.probabilities[at], labels, said.classes[at], weights)
+            sums = sums + part if sums else part
+    assert sums
+    of_map = counts.confusion(classifier.of_map.labels, weighed=True)
+    report = classification_report(confusion, counts.classes, n_known, mass)
+    return {
+        "error_rate": error_rate(of_map),
+        **({"refined_error_rate": error_rate(mass)} if model.refined else {}),
+        "balanced_error_rate": balanced_error_rate(of_map),
+        **counts.superclass_scores(model.superclasses),
+        "classification": report | {"calibration": sums.calibration()},
+        **sums.measures(),
+    }

@@ -22,13 +22,7 @@ from somcli.dataset.encoding import Encoding, indices_in
 from somcli.dataset.passes import Passes, rows_at
 from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
-from somcli.pipeline.assignments import (
-    choose_listed,
-    list_rows,
-    oddest_rows,
-    predictions,
-    with_values,
-)
+from somcli.pipeline.assignments import ListedRows, oddest_rows
 from somcli.pipeline.describe import (
     composites,
     count_groups,
@@ -74,11 +68,11 @@ def summarize(
     bins = Bins.fit(originals, features.stats, size, weighted=dataset.weighted)
     del originals
     described, groups = describe(main, sample.numbers, winners), count_groups(placements)
-    listed = choose_listed(placements, training.seed)
-    listing = list_rows(model, placements, listed, groups)
-    pairs = predictions(listing, model, placements, listed)
+    listed = ListedRows(model, placements, training.seed)
+    listing = listed.listing(groups)
+    pairs = tuple(listed.predictions(listing))
     if with_rows:
-        listing = with_values(listing, model, placements, listed, described, passes)
+        listing = listed.with_values(listing, described, passes)
     elif (exact := listing.estimates) is not None:
         # With few features, an exact prediction would give back its row.
         listing = replace(listing, estimates=to_step(exact, round_step(exact.std(axis=0))))
@@ -107,7 +101,7 @@ def summarize(
         described=described and without_exact_values(described, tally.hits),
         composites=composites(main, n_units),
         groups=groups,
-        transitions=count_transitions(placements, inputs.successions, n_units),
+        transitions=count_transitions(placements, inputs.successions),
         predictions=pairs,
         odd_rows=oddest_rows(model, main),
         bins=bins,
