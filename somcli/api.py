@@ -16,7 +16,7 @@ from somcli.runs.provenance import Tables, as_trained
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun, read_settings
 from somcli.runs.train import Trainer
-from somcli.tables.open import open_test_table, table_from_memory
+from somcli.tables.open import open_tables, table_from_memory
 from somcli.types import ArrayLike, DataFrame, FilePath, Settings
 
 
@@ -164,8 +164,7 @@ def _inputs(
         check_figures(source, "settings")
         return source, None
     check_figures(config := in_memory_config(settings), "settings")
-    table = table_from_memory(source, config.data, labels=labels)
-    return config, (table, open_test_table(config.data, table))
+    return config, open_tables(config.data, table_from_memory(source, config.data, labels=labels))
 
 
 def check_figures(config: Config, place: str) -> None:

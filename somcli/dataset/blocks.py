@@ -12,6 +12,7 @@ from somcli.dataset.store import BlockStore
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra, Layout
+from somcli.tables.dispenser import Dispenser
 from somcli.tables.parts import Chunk
 from somcli.tables.table import Table
 
@@ -295,19 +296,9 @@ def drawn_by_weight(
 
 def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
     """Yield the same rows in chunks of `length`, each of which owns its memory."""
-    pieces: list[Chunk] = []
-    held = 0
-    for chunk in chunks:
-        at = 0
-        while at < len(chunk.values):
-            stop = min(at + length - held, len(chunk.values))
-            pieces.append(chunk[at:stop])
-            held, at = held + stop - at, stop
-            if held == length:
-                yield _joined(pieces)
-                pieces, held = [], 0
-    if pieces:
-        yield _joined(pieces)
+    rows = Dispenser(chunks, _joined)
+    while block := rows.take(length):
+        yield block
 
 
 def _joined(pieces: list[Chunk]) -> Chunk:

@@ -20,7 +20,7 @@ from somcli.dataset.wild_cells import WildCell, auto_scales, without_lone_ends
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import Names
-from somcli.tables.patterns import select_features
+from somcli.tables.roles import select_features
 
 # Squares of these, summed over many columns, must neither overflow nor vanish in float32.
 _LARGEST, _SMALLEST = 1e15, 1e-15

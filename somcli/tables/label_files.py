@@ -1,6 +1,8 @@
 """Reading labels kept apart from the rows: in a second file, an array or a Python sequence."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,12 +11,11 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.chosen_rows import ChosenRows
-from somcli.formats.layout import ID, LABEL, Layout
+from somcli.formats.layout import ID, LABEL
 from somcli.formats.names import Names, listing
 from somcli.formats.source import Source
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id, sample_column
-from somcli.tables.labels import Spelling, label_markers
 from somcli.tables.parts import Chunk, Part
 
 LabelColumn = tuple[Source, int]
@@ -85,62 +86,50 @@ def _beside(labels: Source, column: int, rows: Sequence[Source]) -> LabelColumn:
     return labels, column
 
 
-class SeparateLabels:
-    """These labels are matched to the rows by id where both have ids, or else by position."""
+def _spelt(apart: Sequence[LabelColumn], part: Part) -> Iterator[pa.Array]:
+    own = part.spelling(LABEL.name, LABEL.role)
+    for source, column in apart:
+        spelling = replace(own, decimal=source.number_format.decimal)
+        yield from (spelling.canonical(block.column(column)) for block in source.blocks([column]))
 
-    def __init__(
-        self, columns: list[LabelColumn], parts: Sequence[Part], layout: Layout, data: Data
-    ) -> None:
-        self._columns, self._rows = columns, [part.source for part in parts]
-        self._markers, self._keeps_na = label_markers(data.markers), LABEL.name in layout.na_levels
-        self._name, self._rows_name = columns[0][0].name, listing([s.name for s in self._rows], 3)
-        ids = _shared_ids(*columns[0], parts[0]) if len(columns) == 1 else None
-        self._by_id = ids is not None and len(ids.unique()) == len(ids) > 0
-        if not self._by_id:
-            spans = [self._rows] if len(columns) == 1 else [[rows] for rows in self._rows]
-            self._columns = [_beside(*own, rows) for own, rows in zip(columns, spans, strict=True)]
-            if ids and isinstance(labels := self._columns[0][0], ChosenRows):
-                ids = ids.filter(labels.chosen)
-        self._ids = ids
 
-    def added_to(self, chunks: Iterator[Chunk], start: int, *, to_the_end: bool) -> Iterator[Chunk]:
-        """Yield the chunks, which begin at row `start`, with their labels."""
-        return self._joined(chunks) if self._by_id else self._in_turn(chunks, start, to_the_end)
+def with_labels(
+    chunks: Iterator[Chunk], apart: Sequence[LabelColumn], parts: Sequence[Part]
+) -> Iterator[Chunk]:
+    """Yield all of a table's chunks with the labels that are kept `apart`.
 
-    def _blocks(self, start: int = 0) -> Iterator[pa.Array]:
-        for source, column in self._columns:
-            decimal = source.number_format.decimal
-            spelling = Spelling.of(self._markers, decimal, keeps_na=self._keeps_na)
-            if source.n_rows is None or source.n_rows > start:
-                for block in source.blocks([column], start):
-                    if cells := block.column(column)[max(0, start - block.start) :]:
-                        yield spelling.canonical(cells)
-            start = max(0, start - (source.n_rows or 0))
-
-    def _joined(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-        labels = pa.concat_arrays(list(self._blocks()))
+    These go by id if both sides have ids and theirs never repeat, or else by position.
+    """
+    labels, rows = apart[0][0], [part.source for part in parts]
+    rows_name = listing([source.name for source in rows], 3)
+    ids = _shared_ids(*apart[0], parts[0]) if len(apart) == 1 else None
+    if ids and len(ids.unique()) == len(ids):
+        listed = pa.concat_arrays(list(_spelt(apart, parts[0])))
         for chunk in chunks:
-            positions = pc.index_in(chunk.extras[ID], self._ids)
+            positions = pc.index_in(chunk.extras[ID], ids)
             for lacking in chunk.extras[ID].filter(positions.is_null()):
                 raise InputError(
-                    f"{self._name} has no label for the id {lacking.as_py()[:60]!r} of "
-                    f"{self._rows_name}; add a line for it, with a blank label if it has none"
+                    f"{labels.name} has no label for the id {lacking.as_py()[:60]!r} of "
+                    f"{rows_name}; add a line for it, with a blank label if it has none"
                 )
-            chunk.extras[LABEL] = labels.take(positions)
+            chunk.extras[LABEL] = listed.take(positions)
             yield chunk
+        return
 
-    def _in_turn(self, chunks: Iterator[Chunk], row: int, to_the_end: bool) -> Iterator[Chunk]:
-        labels, ran_out = Dispenser(self._blocks(row), pa.concat_arrays), False
-        for chunk in chunks:
-            first, row = row, row + len(chunk.values)
-            chunk.extras[LABEL] = labels.take(row - first)
-            if ran_out := ran_out or chunk.extras[LABEL] is None:
-                continue  # The remaining rows are only counted.
-            if self._ids and self._ids[first:row] != chunk.extras[ID]:
-                raise InputError(
-                    f"{self._name} repeats some ids, and lists them in another order than "
-                    f"{self._rows_name}; give each id one line, or sort both files alike"
-                )
-            yield chunk
-        if ran_out or (to_the_end and labels.take(1) is not None):
-            _check_count(self._columns[0][0], sum(map(len, self._blocks())), self._rows, row)
+    spans = [rows] if len(apart) == 1 else [[source] for source in rows]
+    apart = [_beside(*column, span) for column, span in zip(apart, spans, strict=True)]
+    if ids and isinstance(chosen := apart[0][0], ChosenRows):
+        ids = ids.filter(chosen.chosen)
+    in_turn, n_rows, n_labels = Dispenser(_spelt(apart, parts[0]), pa.concat_arrays), 0, 0
+    for chunk in chunks:
+        chunk.extras[LABEL] = in_turn.take(len(chunk))
+        n_rows, n_labels = n_rows + len(chunk), n_labels + len(chunk.extras[LABEL])
+        if n_labels < n_rows:
+            continue  # The remaining rows are only counted.
+        if ids and ids[n_rows - len(chunk) : n_rows] != chunk.extras[ID]:
+            raise InputError(
+                f"{labels.name} repeats some ids, and lists them in another order than "
+                f"{rows_name}; give each id one line, or sort both files alike"
+            )
+        yield chunk
+    _check_count(labels, n_labels + len(in_turn.take(sys.maxsize)), rows, n_rows)

@@ -17,7 +17,7 @@ from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
 from somcli.tables.inputs import named_inputs
-from somcli.tables.label_files import SeparateLabels, label_columns
+from somcli.tables.label_files import label_columns
 from somcli.tables.roles import new_table, training_table
 from somcli.tables.table import Table
 from somcli.tables.where import chosen_rows
@@ -54,15 +54,11 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
     return table
 
 
-def open_tables(data: Data) -> tuple[Table, Table | None]:
-    """Return the main table, and the table of separate test files if there is one."""
-    table = open_table(data)
-    return table, open_test_table(data, table)
-
-
-def open_test_table(data: Data, table: Table) -> Table | None:
+def open_tables(data: Data, table: Table | None = None) -> tuple[Table, Table | None]:
+    """Return the main `table`, opened unless it is given, and that of any separate test files."""
+    table = table or open_table(data)
     if not isinstance(data.test, TestFiles):
-        return None
+        return table, None
     own = {key: value for key, value in data.test if value is not None}
     if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
         own.setdefault("label_key", None)
@@ -78,7 +74,7 @@ def open_test_table(data: Data, table: Table) -> Table | None:
         )
     if data.drop_labels and table.has_labels and not test_table.has_labels:
         raise InputError(f"data.drop_labels cannot be applied: {no_labels_note(test_table)}")
-    return test_table
+    return table, test_table
 
 
 def reopened(table: Table, data: Data, layout: Layout) -> Table:
@@ -146,9 +142,7 @@ def _table(
         table = training_table(inputs, data, apart)
     else:
         table = new_table(inputs, data, layout, labels_apart=bool(apart))
-    table.files = tuple(files)
-    if apart:
-        table.separate_labels = SeparateLabels(apart, table.parts, table.layout, data)
+    table.files, table.labels_apart = tuple(files), apart
     return table
 
 

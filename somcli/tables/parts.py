@@ -22,8 +22,8 @@ from somcli.tables.labels import Spelling, canonical_label, label_markers
 
 DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
 """These columns are computed, unless the file has one of the same name."""
-_MEASURED = ("describe", "target", "weight")
-"""In these roles, as in a feature, every marker under `data.missing` applies."""
+_MEASURED = ("feature", "describe", "target", "weight")
+"""In these roles, every marker under `data.missing` applies."""
 
 Levels = Mapping[str, tuple[str, ...]]
 
@@ -45,6 +45,9 @@ class Chunk:
     """
     levels: Levels
     """Each categorical feature has had these levels so far, in order of first appearance."""
+
+    def __len__(self) -> int:
+        return len(self.values)
 
     def __getitem__(self, rows: slice) -> Self:
         extras = {extra: cells[rows] for extra, cells in self.extras.items()}
@@ -204,13 +207,14 @@ class Part:
             return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
         if extra.kind == "text":
             return arrow.trimmed(block.column(column)).fill_null("")
-        markers = self._markers if extra.role in _MEASURED else label_markers(self._markers)
         if extra.kind == "level":
-            return self._spelling(extra.name, markers).canonical(block.column(column))
+            return self.spelling(extra.name, extra.role).canonical(block.column(column))
+        markers = label_markers(self._markers)
         times = self._numbers(block, np.array([column]), np.dtype(np.float64), markers)
         return arrow.from_numpy(times.ravel())
 
-    def _spelling(self, name: str, markers: Sequence[str]) -> Spelling:
+    def spelling(self, name: str, role: str = "feature") -> Spelling:
+        markers = self._markers if role in _MEASURED else label_markers(self._markers)
         decimal, keeps_na = self.source.number_format.decimal, name in self._layout.na_levels
         return Spelling.of(markers, decimal, keeps_na=keeps_na)
 
@@ -218,7 +222,7 @@ class Part:
         self, block: Cells, name: str, known: tuple[str, ...]
     ) -> tuple[np.ndarray, tuple[str, ...]]:
         cells = block.column(self.features[name])
-        codes, levels = self._spelling(name, self._markers).codes(cells, known)
+        codes, levels = self.spelling(name).codes(cells, known)
         limit = MAX_LEVELS if self._trains else MAX_LEVELS_IN_NEW_DATA
         if (beyond := codes >= limit).any():
             remedy = "make it data.id, or move it from data.features to data.exclude"
@@ -233,7 +237,7 @@ class Part:
     def _ranks(self, block: Cells, name: str) -> np.ndarray:
         listed, column = self._layout.ordered[name], self.features[name]
         known = tuple(dict.fromkeys(map(canonical_label, listed)))
-        spelling = self._spelling(name, self._markers)
+        spelling = self.spelling(name)
         spelling = replace(spelling, missing=spelling.missing.difference(known))
         codes, levels = spelling.codes(block.column(column), known)
         for row in np.flatnonzero(codes >= len(known)):

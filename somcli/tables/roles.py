@@ -1,11 +1,12 @@
 """Deciding what each column is for, in the training data and in new data for a map."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from somcli.config.data import Data
-from somcli.config.fields import as_list
+from somcli.config.fields import ColumnRange, as_list
 from somcli.errors import InputError
 from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Field, Layout
 from somcli.formats.names import Names, listing
@@ -16,14 +17,86 @@ from somcli.tables.dates import TIME_PARTS
 from somcli.tables.guesses import ColumnSample, sample_column, sample_columns
 from somcli.tables.inputs import Input
 from somcli.tables.label_files import LabelColumn
-from somcli.tables.parts import Part
-from somcli.tables.patterns import Roles, given_roles, layer_features
+from somcli.tables.parts import DERIVED, Part
 from somcli.tables.table import Table
 from somcli.tables.where import first_month
 
 Samples = Mapping[str, ColumnSample]
+Patterns = Sequence[str | ColumnRange]
+Roles = dict[str, list[str]]
+"""This maps each role to the names of its columns, as the first file spells them."""
+
 _ROWS_TO_CONFIRM = 100_000
 """If no categories are looked for, so many rows confirm that a column of few words is text."""
+_LISTS = ("features", "categorical", "exclude", "describe", "target")
+_SINGLE = ("id", "label", "group", "time", "weight")
+_MAY_BE_DERIVED = {
+    "describe": DERIVED,
+    "group": DERIVED,
+    "by": DERIVED,
+    "label": [SOURCE_FILE.name],
+}
+_CONFLICTS = {
+    "features": ("id", "label", "exclude", "target"),
+    "categorical": ("id", "exclude", "target"),
+    "ordered": ("id", "label", "exclude", "target", "categorical"),
+    "describe": ("id", "exclude"),
+    "target": ("id", "label", "exclude", "group", "time", "by"),
+    "group": ("exclude", "time"),
+    "time": ("exclude",),
+    "by": ("exclude",),
+    "weight": ("id", "label", "exclude", "group", "time"),
+}
+"""A column cannot have a role and one of its conflicts. Between two globs, the conflict wins."""
+
+
+def _key(role: str) -> str:
+    return "data.transform's by" if role == "by" else f"data.{role}"
+
+
+def _columns(names: Names, patterns: Patterns, role: str) -> list[str]:
+    """Return the columns that `patterns` match, followed by computed ones such as time.month."""
+    for index, count in Counter(names.spelt_out(patterns)).items():
+        if count > 1 and role not in ("exclude", "by"):
+            raise InputError(f"{_key(role)} lists {names.names[index]!r} twice; remove one")
+    derived = [n for n in _MAY_BE_DERIVED.get(role, ()) if n in patterns and names.find(n) is None]
+    own = [pattern for pattern in patterns if pattern not in derived]
+    found = dict.fromkeys(names.names[at] for at in names.expand(own, f"{_key(role)} names"))
+    if len(found) > len(own) and role not in _LISTS:
+        raise InputError(f"{_key(role)} matches {len(found):,} columns; name just one")
+    return [*found, *derived]
+
+
+def _given_roles(names: Names, data: Data, marked_time: list[str]) -> Roles:
+    """Return the columns that the config gives each role.
+
+    A glob or a range passes over a column that is named for a conflicting role. `marked_time` has
+    any column that the file itself marks as its time.
+    """
+    listed = {role: as_list(getattr(data, role)) for role in (*_LISTS, *_SINGLE)}
+    steps = data.transform if isinstance(data.transform, tuple) else ()
+    listed |= {"ordered": list(data.ordered), "by": [s.by for s in steps if s.by is not None]}
+    given = {role: _columns(names, patterns, role) for role, patterns in listed.items()}
+    named = {role: {names.names[at] for at in names.spelt_out(listed[role])} for role in listed}
+    for role, others in _CONFLICTS.items():
+        for other in others:
+            for name in sorted(named[role] & named[other]):
+                raise InputError(
+                    f"{name!r} is under both {_key(role)} and {_key(other)}; remove it from one"
+                )
+            given[other] = [name for name in given[other] if name not in named[role]]
+            taken = set(given[other])
+            given[role] = [name for name in given[role] if name not in taken]
+    times = given["time"] or marked_time
+    passive = {*given["describe"], *given["group"], *given["weight"], *times} - named["features"]
+    if given["features"] and passive.issuperset(given["features"]):
+        raise InputError(
+            "data.features matches only columns under data.describe, data.group or data.time "
+            "(or data.weight), which a glob or a range passes over; name the features, or narrow "
+            "those keys"
+        )
+    given["features"] = [name for name in given["features"] if name not in passive]
+    return given
 
 
 def _names_at(file: Input, columns: Iterable[int | None]) -> list[str]:
@@ -37,7 +110,7 @@ def _everywhere(inputs: Sequence[Input], name: str | None) -> bool:
 def _stated_roles(inputs: Sequence[Input], data: Data, *, labels_apart: bool) -> Roles:
     """Return the roles that the config gives, and then those that the file itself marks."""
     first, declared = inputs[0], inputs[0].source.declared
-    roles = given_roles(first.names, data, _names_at(first, [declared.time_column]))
+    roles = _given_roles(first.names, data, _names_at(first, [declared.time_column]))
     marked = {
         "id": (declared.index_column, ("features", "categorical", "label", "weight")),
         "time": (declared.time_column, ("target", "group", "weight")),
@@ -162,6 +235,43 @@ def _whole_fields(first: Source, columns: list[str], *, weighed: bool) -> Iterat
             )
 
 
+def select_features(layout: Layout, patterns: Patterns, key: str) -> list[int]:
+    """Return the positions of the features that `patterns`, listed under `key`, stand for.
+
+    Globs and ranges pass over the columns that are not features.
+    """
+    names, position = layout.column_names, layout.feature_positions
+    chosen: list[int] = []
+    for pattern in patterns:
+        matched = [names.names[index] for index in names.expand([pattern], f"{key} names")]
+        found = [position[name] for name in matched if name in position]
+        if not found:
+            raise InputError(
+                f"{key}: {matched[0]!r} is not a feature; remove it here, or list it under "
+                "data.features"
+            )
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _layer_features(layout: Layout, data: Data) -> dict[str, tuple[str, ...]]:
+    """Return the features of each layer, in the order of the map."""
+    layer_of: dict[int, str] = {}
+    layers = {}
+    for name, layer in data.layers.items():
+        positions = sorted(select_features(layout, layer.columns, f"data.layers.{name}"))
+        if not positions:
+            raise InputError(f"data.layers.{name} has no columns; list some, or remove the layer")
+        for position in positions:
+            if layer_of.setdefault(position, name) != name:
+                raise InputError(
+                    f"{layout.features[position]!r} is in both the layers {layer_of[position]} "
+                    f"and {name} of data.layers; remove it from one"
+                )
+        layers[name] = tuple(layout.features[position] for position in positions)
+    return layers
+
+
 def _layout(
     inputs: Sequence[Input], data: Data, roles: Roles, text: Samples, labels: ColumnSample | None
 ) -> Layout:
@@ -192,7 +302,7 @@ def _layout(
         decimal_mark=training_mark([file.source.number_format for file in inputs]),
         first_month=first_month(data),
     )
-    return replace(layout, layers=layer_features(layout, data))
+    return replace(layout, layers=_layer_features(layout, data))
 
 
 def _note_doubts(first: Source, name: str, sample: ColumnSample) -> None:

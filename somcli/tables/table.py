@@ -15,7 +15,7 @@ from somcli.formats.layout import LABEL, SOURCE_FILE, Layout
 from somcli.formats.numbers import plain_values
 from somcli.formats.source import Cells
 from somcli.number_text import counted
-from somcli.tables.label_files import SeparateLabels
+from somcli.tables.label_files import LabelColumn, with_labels
 from somcli.tables.missing_codes import missing_codes_refused
 from somcli.tables.parts import Chunk, Levels, Part
 
@@ -25,7 +25,7 @@ class Table:
 
     files: tuple[Path, ...] = ()
     """These files are read: one for each part, then any label file."""
-    separate_labels: SeparateLabels | None = None
+    labels_apart: Sequence[LabelColumn] = ()
 
     def __init__(
         self, layout: Layout, parts: list[Part], data: Data, left_out: dict[str, str]
@@ -99,15 +99,17 @@ class Table:
         threads: int = 1,
         levels: Mapping[str, Sequence[str]] | None = None,
     ) -> Iterator[Chunk]:
-        """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices."""
+        """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices.
+
+        Only a read of all the rows is checked for missing codes, and gets labels that lie apart.
+        """
         known = {name: tuple((levels or {}).get(name, ())) for name in self.layout.categorical}
         chunks = self._converted(start, stop, threads, known)
-        # Only a read of all the rows can judge whole columns.
-        if self._checks_missing_codes and (start, stop) == (0, None):
+        if (start, stop) != (0, None):
+            return chunks
+        if self._checks_missing_codes:
             chunks = missing_codes_refused(chunks, self.layout, self.name)
-        if self.separate_labels:
-            chunks = self.separate_labels.added_to(chunks, start, to_the_end=stop is None)
-        return chunks
+        return with_labels(chunks, self.labels_apart, self.parts) if self.labels_apart else chunks
 
     def _converted(
         self, start: int, stop: int | None, threads: int, levels: Levels

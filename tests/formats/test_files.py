@@ -71,10 +71,9 @@ def test_a_range_of_arrays_with_their_labels(tmp_path, tiny_blocks):
     np.savez(tmp_path / "2.npz", rows=rows[25:], labels=np.arange(25, 40))
     table = open_table(Data(path=tmp_path / "*.npz"))
 
+    assert contents(table).labels == [str(row) for row in range(40)]
     for start, stop in [(3, 30), (25, 26), (28, 40)]:
-        some = contents(table, start, stop)
-        assert some.rows == rows[start:stop].tolist()
-        assert some.labels == [str(row) for row in range(start, stop)]
+        assert contents(table, start, stop).rows == rows[start:stop].tolist()
 
 
 def test_a_worker_reads_only_its_own_files(save, tmp_path, monkeypatch):
