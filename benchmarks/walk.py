@@ -18,6 +18,8 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import flowio
+import netCDF4
 import numpy as np
 import pandas as pd
 import psutil
@@ -78,6 +80,12 @@ def jobs(frame: pd.DataFrame, side: int) -> list[Job]:
         som("train weighted.yaml --out weighted", PLACING),
         som("train scene.png --out scene", "rows"),
         som("map scene scene.png --out scene.tif", "rows"),
+        som("train cells.fcs --out cells", "rows columns"),
+        som("map cells cells.fcs --out mapped.fcs", "rows columns"),
+        som("train weather.yaml --out weather", "rows columns"),
+        som("contrast weather --by time.year", "columns"),
+        som("map weather fields.nc --out days.csv", "rows columns"),
+        som("evaluate full part0.csv --figure drift.png", ALL),
         som("superclass plain --method pam --max-k 30", f"rows {NO_DATA}"),
         som("plot full all", f"rows {NO_DATA}"),
         som("verify full", ALL),
@@ -107,6 +115,28 @@ def customers(rows: int, columns: int, groups: int = 1) -> pd.DataFrame:
         region=random.choice(["north", "south", "east"], rows),
         churn=random.choice(["yes", "no"], rows),
         price=(values[:, 0] * values[:, 1] + random.normal(size=rows)).round(3),
+    )
+
+
+def write_cells_and_fields(numbers: pd.DataFrame) -> None:
+    """Write the numbers as an FCS file, and as two fields over a century, with their config."""
+    with open("cells.fcs", "wb") as file:
+        flowio.create_fcs(file, numbers.to_numpy().ravel(), list(numbers))
+    fields = numbers.to_numpy().reshape(len(numbers), 2, -1)
+    with netCDF4.Dataset("fields.nc", "w") as file:
+        units = {"time": "days since 1900-01-01", "lat": "degrees_north", "lon": "degrees_east"}
+        for name, length in zip(units, fields.shape, strict=True):
+            file.createDimension(name, length)
+            last = 36_500 if name == "time" else 60
+            file.createVariable(name, "f8", name)[:] = np.linspace(0, last, length)
+            file[name].units = units[name]
+        for name in ("slp", "u"):
+            file.createVariable(name, "f4", tuple(units))[:] = fields
+    Path("weather.yaml").write_text(
+        "data: {path: fields.nc, variable: slp, describe: [u], group: time.year,\n"
+        "  where: {time.month: [12, 1, 2]}, area_weights: true,\n"
+        "  transform: [{apply: subtract_group_mean, by: time.month}]}\n"
+        "grid: {rows: 3, cols: 3}"
     )
 
 
@@ -140,6 +170,7 @@ def walk(size: dict[str, int]) -> dict[str, tuple[str, float, int]]:
         )
         pixels = np.clip(128 + 15 * frame[["s0", "s1", "s2"]].to_numpy(), 0, 255).astype(np.uint8)
         Image.fromarray(pixels.reshape(-1, 100, 3)).save("scene.png")
+        write_cells_and_fields(frame.filter(regex=r"^s\d"))
         for number, rows in enumerate(np.array_split(np.arange(len(frame)), size["files"])):
             write_csv(frame.iloc[rows], Path(f"part{number}.csv"))
         for name, data in (("plain", plain), ("full", full), ("weighted", weighted)):

@@ -6,6 +6,7 @@
 then timed in the same rounds.
 """
 
+import compileall
 import json
 import sys
 import tempfile
@@ -83,6 +84,8 @@ def race(name: str, path: Path, sources: list[Path], work: Path) -> list[str]:
 
 
 def main(earlier: list[Path]) -> None:
+    for source in earlier:
+        compileall.compile_dir(source / "somcli", quiet=1)
     files = {f"{rows:,} × {columns}": numbers_file(rows, columns) for rows, columns in SHAPES}
     files[f"{MIXED_ROWS:,} × 9, mixed"] = mixed_file()
     with tempfile.TemporaryDirectory() as work:
