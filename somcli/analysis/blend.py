@@ -4,7 +4,7 @@ Each model scores every class. The blend's gains make the out-of-fold prediction
 which both chooses among the models and calibrates the probabilities.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from somcli.analysis.classification import Predictions, UnitLabels, pair_counts
 from somcli.analysis.refinement import refine, with_every_class
-from somcli.analysis.regression import LinearModels, filled, folds
+from somcli.analysis.regression import Examples, LinearModels, filled
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.logarithm import exp
@@ -69,43 +69,36 @@ class Blend:
 
     @classmethod
     def fit(
-        cls,
-        rows: np.ndarray,
-        labels: np.ndarray,
-        units: np.ndarray,
-        n_classes: int,
-        weights: np.ndarray,
-        grid: Grid,
-        seed: tuple[int, ...],
-        threads: Threads,
-        origins: np.ndarray,
+        cls, examples: Examples, n_classes: int, seed: tuple[int, ...], threads: Threads
     ) -> Self:
-        """Fit scaled `rows`, which are in random order and each have a label and a unit."""
+        """Fit `examples` whose values are the indices of their classes."""
+        rows, labels = examples.rows, examples.values
+        weights, grid = examples.weights, examples.grid
 
         def prototypes(held: np.ndarray) -> Prototypes:
             known = np.where(held, -1, labels)
-            counts = pair_counts(units, known, (grid.n_units, n_classes)).astype(np.float64)
+            counts = pair_counts(examples.units, known, (grid.n_units, n_classes)).astype(
+                np.float64
+            )
             counts += 1e-3 * smooth(counts, grid, "gaussian", 1.5)  # For ties and empty units.
             own = with_every_class(counts.argmax(axis=1), counts).astype(np.int32)
             return Prototypes(refine(weights, own, rows, known, np.random.default_rng(seed)), own)
 
-        def first(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-            """Return as many rows as a linear model has room for, with 0/1 columns and units."""
-            n = max(_FITTED_CELLS // (width + n_classes), 200)
-            flags = (labels[:n, None] == np.arange(n_classes)).astype(np.float64)
-            return filled(rows[:n], units[:n], weights), flags, units[:n], origins[:n]
+        def first(width: int) -> Examples:
+            """Return as many rows as a linear model has room for, with a 0/1 column per class."""
+            some = examples[: max(_FITTED_CELLS // (width + n_classes), 200)]
+            return some.for_linear_models(np.eye(n_classes)[some.values])
 
-        local, by_local = LinearModels.fit(*first(rows.shape[1]), weights, grid, threads)
+        local, by_local = LinearModels.fit(first(rows.shape[1]), threads)
 
         n_ramps = min(max(_MOST_RAMPS // rows.shape[1], 1), _RAMPS)
         knots = np.quantile(weights.astype(np.float64), np.arange(n_ramps + 1) / n_ramps, axis=0)
-        some, flags, at, own = first(knots.size)
-        ramps, single = np.ascontiguousarray(_ramps(some, knots)), Grid(1, 1)
-        fitted_curves = threads.beside(
-            LinearModels.fit, ramps, flags, 0 * at, own, ramps[:1], single, threads, _MOST_RAMPS
-        )
+        some = first(knots.size)
+        ramps = np.ascontiguousarray(_ramps(some.rows, knots))
+        as_one = replace(some, rows=ramps, units=0 * some.units, weights=ramps[:1], grid=Grid(1, 1))
+        fitted_curves = threads.beside(LinearModels.fit, as_one, threads, _MOST_RAMPS)
 
-        masks = folds(origins)
+        masks = examples.folds()
         *partial, whole = threads.map(prototypes, [*masks, np.zeros(len(rows), bool)])
         curves, by_curves = fitted_curves()
         n = len(by_curves)

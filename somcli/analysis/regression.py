@@ -6,7 +6,7 @@ radius are chosen by cross-validation. The arithmetic has a fixed order, so BLAS
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import Self
 
@@ -29,6 +29,33 @@ _FOLDS, _ENOUGH_HELD_OUT = 5, 1000
 
 
 @dataclass(frozen=True)
+class Examples:
+    """Scaled training rows, in random order, each have a known value and a unit on a map."""
+
+    rows: np.ndarray
+    values: np.ndarray
+    units: np.ndarray
+    origins: np.ndarray
+    """These number the rows from 0. A row's repeats share its number, and so its fold."""
+    weights: np.ndarray
+    grid: Grid
+
+    def __getitem__(self, kept: np.ndarray | slice) -> Self:
+        by_row = ("rows", "values", "units", "origins")
+        return replace(self, **{name: getattr(self, name)[kept] for name in by_row})
+
+    def for_linear_models(self, values: np.ndarray) -> Self:
+        """Return the rows without missing cells, and with these (rows, targets) values."""
+        return replace(self, rows=filled(self.rows, self.units, self.weights), values=values)
+
+    def folds(self) -> list[np.ndarray]:
+        """Return a mask of the held-out rows for each fold. Many rows need fewer folds."""
+        count = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / (self.origins.max() + 1)))
+        masks = (self.origins % _FOLDS == fold for fold in range(count))
+        return [held for held in masks if held.any() and not held.all()]
+
+
+@dataclass(frozen=True)
 class Regression:
     coefficients: np.ndarray
     """Each unit has a row with its intercept, and then its slopes in scaled units."""
@@ -36,19 +63,9 @@ class Regression:
     """Predictions stay between the least and greatest training value, rounded outward."""
 
     @classmethod
-    def fit(
-        cls,
-        rows: np.ndarray,
-        values: np.ndarray,
-        units: np.ndarray,
-        weights: np.ndarray,
-        grid: Grid,
-        threads: Threads,
-        origins: np.ndarray,
-    ) -> Self:
-        """Fit scaled `rows`, which are in random order and each have a value and a unit."""
-        rows = filled(rows, units, weights)
-        models, _ = LinearModels.fit(rows, values[:, None], units, origins, weights, grid, threads)
+    def fit(cls, examples: Examples, threads: Threads) -> Self:
+        values = examples.values
+        models, _ = LinearModels.fit(examples.for_linear_models(values[:, None]), threads)
         coefficients = models.coefficients[:, :, 0]
         if models.basis is not None:
             slopes = product(coefficients[:, 1:], models.basis)
@@ -70,16 +87,6 @@ def filled(rows: np.ndarray, units: np.ndarray, weights: np.ndarray) -> np.ndarr
     return whole
 
 
-def folds(origins: np.ndarray) -> list[np.ndarray]:
-    """Return a mask of the held-out rows for each fold. Many rows need fewer folds.
-
-    The `origins` number the rows from 0. A row's repeats share its number, and so its fold.
-    """
-    count = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_HELD_OUT / (origins.max() + 1)))
-    masks = (origins % _FOLDS == fold for fold in range(count))
-    return [held for held in masks if held.any() and not held.all()]
-
-
 @dataclass(frozen=True)
 class LinearModels:
     """Each unit has a linear model of several targets at once."""
@@ -91,23 +98,11 @@ class LinearModels:
 
     @classmethod
     def fit(
-        cls,
-        rows: np.ndarray,
-        values: np.ndarray,
-        units: np.ndarray,
-        origins: np.ndarray,
-        weights: np.ndarray,
-        grid: Grid,
-        threads: Threads,
-        widest: int = MOST_DIRECTIONS,
+        cls, examples: Examples, threads: Threads, widest: int = MOST_DIRECTIONS
     ) -> tuple[Self, np.ndarray]:
         """Return the models, and each row's out-of-fold values, or NaN if no fold held it out."""
-
-        def equations(kept: np.ndarray | slice) -> _NormalEquations:
-            return _NormalEquations(rows[kept], values[kept], units[kept], weights, grid, widest)
-
-        masks = folds(origins)
-        parts = [equations(~held) for held in masks]
+        rows, values, masks = examples.rows, examples.values, examples.folds()
+        parts = [_NormalEquations(examples[~held], widest) for held in masks]
         designs = [sums.design(rows[held]) for sums, held in zip(parts, masks, strict=True)]
 
         def held_out(
@@ -116,7 +111,7 @@ class LinearModels:
             found = np.full(values.shape, np.nan)
             for sums, design, held, near in zip_longest(parts, designs, masks, nearby):
                 solved = sums.solve(penalty, local_penalty, near)
-                found[held] = product_by_unit(design, units[held], solved) + sums.mean
+                found[held] = product_by_unit(design, examples.units[held], solved) + sums.mean
             return found
 
         def error(found: np.ndarray) -> float:
@@ -129,10 +124,10 @@ class LinearModels:
             tried = ((radius, each, held_out(penalty, each, nearby)) for each in _LOCAL_PENALTIES)
             return min(tried, key=lambda choice: error(choice[2]))
 
-        local = threads.map(best_at, _RADII if grid.n_units > 1 else ())
+        local = threads.map(best_at, _RADII if examples.grid.n_units > 1 else ())
         choices = chain([(0.0, 0.0, held_out(penalty))], local)
         radius, local_penalty, found = min(choices, key=lambda choice: error(choice[2]))
-        sums = equations(slice(None))
+        sums = _NormalEquations(examples, widest)
         nearby = sums.residual_grams(penalty, radius) if radius else None
         return cls(sums.uncentred(sums.solve(penalty, local_penalty, nearby)), sums.basis), found
 
@@ -151,15 +146,8 @@ def _design(rows: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
 class _NormalEquations:
     """These are each unit's normal equations: the Gram matrix of 1, the features and targets."""
 
-    def __init__(
-        self,
-        rows: np.ndarray,
-        values: np.ndarray,
-        units: np.ndarray,
-        weights: np.ndarray,
-        grid: Grid,
-        widest: int,
-    ) -> None:
+    def __init__(self, examples: Examples, widest: int) -> None:
+        rows, values, grid = examples.rows, examples.values, examples.grid
         self.grid, self.centre, self.mean = grid, rows.mean(axis=0), values.mean(axis=0)
         n_targets, room = values.shape[1], GRAM_CELLS // grid.n_units
         most = max(min(widest, (math.isqrt(n_targets**2 + 4 * room) - n_targets) // 2 - 1), 1)
@@ -170,10 +158,10 @@ class _NormalEquations:
             start = product(mixed[None], centred)[0]
             self.basis, _ = krylov_basis(centred, min(most, MOST_DIRECTIONS), start)
         lines = np.column_stack([self.design(rows), values - self.mean])
-        self.grams = add_grams(lines, units, grid.n_units, n_targets)
+        self.grams = add_grams(lines, examples.units, grid.n_units, n_targets)
         self.whole = self.grams.sum(axis=0, keepdims=True)
         self.variance = max(self.whole[0].diagonal()[1:].mean() / len(rows), 1e-300)
-        self.prototypes = self.design(weights)
+        self.prototypes = self.design(examples.weights)
 
     def design(self, rows: np.ndarray) -> np.ndarray:
         return _design(rows - self.centre, self.basis)

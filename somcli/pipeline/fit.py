@@ -129,9 +129,7 @@ def fit(
         outlier_distance=outlier_limit(distances, share, (1 / copies).sum()),
         surroundings=replace(around, wild_ends=_wild_ends(model) if training.wild_cells else None),
         usual_distances=usual_distances(distances),
-        regressions=fit_regressions(
-            model, training, sample, found.winners, engine.passes, engine.threads
-        ),
+        regressions=fit_regressions(model, training, sample, found.winners, engine),
     )
 
     if config.classify.refine:

@@ -14,26 +14,22 @@ from somcli.analysis.classification import (
 )
 from somcli.analysis.columns import share_of
 from somcli.analysis.refinement import comparable
-from somcli.analysis.regression import Regression
+from somcli.analysis.regression import Examples, Regression
 from somcli.config.schema import Classify
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
-from somcli.core.threads import Threads
 from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
 from somcli.dataset.budget import Engine, refinement_rows, summary_rows
 from somcli.dataset.encoding import Encoder, indices_in
 from somcli.dataset.passes import (
     REFINE_STREAM,
     TARGET_STREAM,
-    Passes,
     choose_rows,
     origins_of,
     rows_at,
 )
 from somcli.dataset.training_set import TrainingSample, TrainingSet
-from somcli.formats.layout import Extra
-from somcli.listener import Listener
 from somcli.model import Classifier, Model
 from somcli.pipeline.place import Placement
 
@@ -48,11 +44,11 @@ def with_classifier(
     model: Model, training: TrainingSet, placement: Placement, settings: Classify, engine: Engine
 ) -> Model:
     """Label the units, if training rows have labels."""
-    dataset, passes, listener = training.dataset, engine.passes, engine.listener
+    dataset = training.dataset
     if not dataset.table.has_labels:
         return model
     if not (classes := _training_classes(dataset)):
-        listener.note("no training row has a label, so units get none")
+        engine.listener.note("no training row has a label, so units get none")
         return model
     found = placement.class_counts(TRAIN, classes)
     counts, mass = found.counts[:, : len(classes)], found.mass[:, : len(classes)]
@@ -63,7 +59,7 @@ def with_classifier(
     labels = majority_labels(mass, model.grid)
     by_nearest = ~counts.any(axis=1) | (settings.labeling == "nearest")
     if by_nearest.any():
-        codes = _nearest_labels(training, model.weights[by_nearest], model.metric, passes, listener)
+        codes = _nearest_labels(training, model.weights[by_nearest], model.metric, engine)
         labels[by_nearest] = indices[codes]
     classifier = Classifier(classes, UnitLabels.from_counts(labels, counts), counts)
     return replace(model, classifier=classifier)
@@ -76,25 +72,30 @@ def fit_blend(model: Model, training: TrainingSet, engine: Engine) -> Blend | No
         return None
     most = refinement_rows(model.weights.shape[1])
     numbers = choose_rows(dataset, most, seed, labelled=True, weighted=True)
-    rows = rows_at(engine.passes, dataset, numbers, training.encoder)
     labels = indices_in(classes, dataset.classes)[dataset.labels_at(numbers)]
-    units = Search(model.weights, model.metric).find(rows).winners
-    rows, weights = (comparable(vectors, model.metric_name) for vectors in (rows, model.weights))
-    origins = origins_of(numbers)
+    examples = _examples(model, training, numbers, labels, engine)
+    rows, weights = (comparable(each, model.metric_name) for each in (examples.rows, model.weights))
+    examples = replace(examples, rows=rows, weights=weights)
     with engine.listener.task("Refining", 1):
-        return Blend.fit(
-            rows, labels, units, len(classes), weights, model.grid, seed, engine.threads, origins
-        )
+        return Blend.fit(examples, len(classes), seed, engine.threads)
+
+
+def _examples(
+    model: Model, training: TrainingSet, numbers: np.ndarray, values: np.ndarray, engine: Engine
+) -> Examples:
+    rows = rows_at(engine.passes, training.dataset, numbers, training.encoder)
+    units = Search(model.weights, model.metric).find(rows).winners
+    return Examples(rows, values, units, origins_of(numbers), model.weights, model.grid)
 
 
 def _nearest_labels(
-    training: TrainingSet, weights: np.ndarray, metric: Metric, passes: Passes, listener: Listener
+    training: TrainingSet, weights: np.ndarray, metric: Metric, engine: Engine
 ) -> np.ndarray:
     """Return the label code of the labelled training row nearest to each of the weights."""
     dataset, work = training.dataset, partial(_nearest_in_block, training.encoder, weights, metric)
     labels, least = np.full(len(weights), NO_LEVEL), np.full(len(weights), np.inf)
-    with listener.task("Labelling units", len(dataset)) as advance:
-        for found in passes.map(dataset, work):
+    with engine.listener.task("Labelling units", len(dataset)) as advance:
+        for found in engine.passes.map(dataset, work):
             if found:
                 nearer = found[1] < least
                 labels[nearer], least[nearer] = found[0][nearer], found[1][nearer]
@@ -113,33 +114,20 @@ def _nearest_in_block(
 
 
 def fit_regressions(
-    model: Model,
-    training: TrainingSet,
-    sample: TrainingSample,
-    winners: np.ndarray,
-    passes: Passes,
-    threads: Threads,
+    model: Model, training: TrainingSet, sample: TrainingSample, winners: np.ndarray, engine: Engine
 ) -> dict[str, Regression]:
     """Fit a regression for each target. `winners` are the units of the `sample`."""
-
-    def fit_one(target: Extra) -> Regression:
-        dataset, numbers, rows, units = training.dataset, sample.numbers, sample.rows, winners
-        values = dataset.cells_at(target, numbers)
+    dataset, found = training.dataset, {}
+    for name, target in dataset.targets.items():
+        values, origins = dataset.cells_at(target, sample.numbers), origins_of(sample.numbers)
+        examples = Examples(sample.rows, values, winners, origins, model.weights, model.grid)
         if np.isnan(values).any():  # It may be known for few rows, which all count.
-            numbers = choose_rows(
-                dataset,
-                summary_rows(rows.shape[1]),
-                (training.seed, TARGET_STREAM),
-                not_nan=dataset.cells[target],
-                weighted=True,
-            )
-            rows = rows_at(passes, dataset, numbers, training.encoder)
+            most, seed = summary_rows(sample.rows.shape[1]), (training.seed, TARGET_STREAM)
+            numbers = choose_rows(dataset, most, seed, not_nan=dataset.cells[target], weighted=True)
             values = dataset.cells_at(target, numbers)
-            units = Search(model.weights, model.metric).find(rows).winners
-        origins = origins_of(numbers)
-        return Regression.fit(rows, values, units, model.weights, model.grid, threads, origins)
-
-    return {name: fit_one(target) for name, target in training.dataset.targets.items()}
+            examples = _examples(model, training, numbers, values, engine)
+        found[name] = Regression.fit(examples, engine.threads)
+    return found
 
 
 def with_support(model: Model, placement: Placement) -> Model:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from somcli.analysis.blend import Blend
+from somcli.analysis.regression import Examples
 from somcli.core.distances import Metric
 from somcli.core.grid import Grid
 from somcli.core.search import Search
@@ -12,8 +13,8 @@ def predictions(rows, labels, new, n_classes, threads=1):
     weights = np.nan_to_num(np.resize(rows, (16, rows.shape[1]))).astype(np.float32)
     search, rows, new = Search(weights, Metric()), rows.astype(np.float32), new.astype(np.float32)
     units = search.find(rows).winners
-    fitting = Grid(4, 4), (0,), Threads(threads), np.arange(len(rows))
-    blend = Blend.fit(rows, labels, units, n_classes, weights, *fitting)
+    examples = Examples(rows, labels, units, np.arange(len(rows)), weights, Grid(4, 4))
+    blend = Blend.fit(examples, n_classes, (0,), Threads(threads))
     return blend.predict(new, search.find(new).winners, weights)
 
 
