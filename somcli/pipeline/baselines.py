@@ -97,7 +97,6 @@ def baselines(
                 scored.rows,
                 testing.cells_at(target, scored.numbers),
                 model.regressions[name].predict(scored.rows, scored.winners, model.weights),
-                among_train=split == TRAIN,
             )
             for name, target in testing.targets.items()
         }
@@ -170,26 +169,16 @@ def compare_representations(
 
 
 def compare_predictions(
-    train: np.ndarray,
-    train_values: np.ndarray,
-    rows: np.ndarray,
-    values: np.ndarray,
-    of_map: np.ndarray,
-    *,
-    among_train: bool,
+    train: np.ndarray, known: np.ndarray, rows: np.ndarray, true: np.ndarray, of_map: np.ndarray
 ) -> list[dict[str, Any]]:
-    """Score the map's predictions of `values`, and each baseline's. NaN is an unknown value.
-
-    Rows that are `among_train` are its first rows, and none is its own neighbour.
-    """
-    fitted, scored = ~np.isnan(train_values), ~np.isnan(values)
-    known, true, predictions = train_values[fitted], values[scored], {"map": of_map[scored]}
+    """Score the map's predictions of the `true` values, and each baseline's. NaN is unknown."""
+    fitted, scored = ~np.isnan(known), ~np.isnan(true)
+    known, true, predictions = known[fitted], true[scored], {"map": of_map[scored]}
     if len(known) > 1 and len(true):
+        is_own = _own_places(train[fitted], rows[scored])[:, None] == np.arange(len(known))
         train, rows = _centred(train, train[fitted], rows[scored])
-        distances = pairwise_distances(rows, train)
-        if among_train:
-            np.fill_diagonal(distances, np.inf)
-        n_nearest = min(_AVERAGED_NEIGHBORS, len(train) - among_train)
+        distances = np.where(is_own, np.inf, pairwise_distances(rows, train))
+        n_nearest = min(_AVERAGED_NEIGHBORS, len(train) - is_own.any())
         nearest = distances.argsort(axis=1, kind="stable")[:, :n_nearest]
         predictions |= {
             "always the mean": known.mean(),

@@ -116,6 +116,14 @@ def test_rows_without_spread_have_no_scores(n_rows):
 def test_a_repeated_training_row_is_not_its_own_neighbour():
     rows, values = np.zeros((6, 1)), np.array([0.0, 0, 0, 0, 0, 6])
 
-    *_, nearest = compare_predictions(rows, values, rows, values, values, among_train=True)
+    *_, nearest = compare_predictions(rows, values, rows, values, values)
 
     assert nearest["mae"] == pytest.approx((5 * 1.2 + 6) / 6)
+
+
+def test_a_training_row_among_new_rows_is_not_its_own_neighbour():
+    rows, values = np.arange(6.0)[:, None], np.array([0.0, 0, 0, 0, 0, 6])
+
+    *_, nearest = compare_predictions(rows, values, rows[5:], values[5:], values[5:])
+
+    assert nearest["mae"] == 6
