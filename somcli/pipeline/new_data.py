@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -64,13 +63,8 @@ class NewData:
                     self.listener.note(note)
             self._check_blank_features(dataset, engine.passes, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
-            self._note_outliers(placement)
-            winners = (units[units != NO_UNIT] for units in placement.rows.winners)
-            hits = sum(
-                map(partial(np.bincount, minlength=n_units), winners), np.zeros(n_units, int)
-            )
-            self._note_crowding(hits)
-            self._note_uncovered(hits)
+            for note in _doubts(self.model, placement):
+                self.listener.note(note)
             yield placement, engine
 
     def fills(self, placement: Placement) -> Fills:
@@ -107,33 +101,31 @@ class NewData:
             raise InputError(f"{fault}, so its measures would look too good; supply the values")
         self.listener.note(f"{fault}; the rows are placed by their other features")
 
-    def _note_crowding(self, hits: np.ndarray) -> None:
-        """Warn if nearly all rows share a unit, as values on too small a scale do."""
-        if min(len(hits), hits.sum()) >= _ENOUGH_TO_SPREAD and hits.max() > 0.95 * hits.sum():
-            self.listener.note(
-                f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they "
-                "may be in other units than the training rows"
-            )
 
-    def _note_uncovered(self, hits: np.ndarray) -> None:
-        if self.model.support is None:
-            return
-        for name, support in zip(self.model.targets, self.model.support.T, strict=True):
-            if uncovered := hits[support == 0].sum():
-                self.listener.note(
-                    f"{uncovered:,} of {hits.sum():,} rows lie where no training row has a value "
-                    f"of {name}, so their predictions are guesses; their support_{name} is 0 in "
-                    "`som map --explain`"
-                )
-
-    def _note_outliers(self, placement: Placement) -> None:
-        limit, n_placed = self.model.outlier_distance, placement.dataset.split_counts[TEST]
-        blocks = zip(placement.rows.outliers, placement.dataset.splits, strict=True)
-        n_far = sum(outliers[splits == TEST].sum() for outliers, splits in blocks)
-        # Of ordinary rows, `outliers.share` are expected there.
-        usual = 1 - np.nan_to_num(self.model.distance_percentiles(np.array([limit])), nan=100) / 100
-        if n_far >= max((_SUSPICIOUS_SHARE + usual[0]) * n_placed, 3):
-            self.listener.note(
-                f"{n_far:,} of {n_placed:,} rows are outliers; they may be in other units, or "
-                "from another population"
+def _doubts(model: Model, placement: Placement) -> Iterator[str]:
+    """Yield a note for each sign that the placed rows are unlike the training rows."""
+    n_placed, n_far = placement.dataset.split_counts[TEST], 0
+    hits = np.zeros(model.grid.n_units, int)
+    for block, units in enumerate(placement.rows.winners):
+        hits += np.bincount(units[units != NO_UNIT], minlength=len(hits))
+        n_far += placement.rows.outliers[block][placement.dataset.splits[block] == TEST].sum()
+    # Of ordinary rows, `outliers.share` are expected there.
+    percentile = model.distance_percentiles(np.array([model.outlier_distance]))[0]
+    usual = 1 - np.nan_to_num(percentile, nan=100) / 100
+    if n_far >= max((_SUSPICIOUS_SHARE + usual) * n_placed, 3):
+        yield (
+            f"{n_far:,} of {n_placed:,} rows are outliers; they may be in other units, or from "
+            "another population"
+        )
+    if min(len(hits), hits.sum()) >= _ENOUGH_TO_SPREAD and hits.max() > 0.95 * hits.sum():
+        yield (
+            f"{np.max(hits):,} of {np.sum(hits):,} rows land on unit {np.argmax(hits)}; they may "
+            "be in other units than the training rows"
+        )
+    for at, name in enumerate(model.targets):
+        if model.support is not None and (uncovered := hits[model.support[:, at] == 0].sum()):
+            yield (
+                f"{uncovered:,} of {hits.sum():,} rows lie where no training row has a value of "
+                f"{name}, so their predictions are guesses; their support_{name} is 0 in "
+                "`som map --explain`"
             )
