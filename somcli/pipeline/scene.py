@@ -1,4 +1,4 @@
-"""Put the results of rows that are pixels or cells back in their places."""
+"""Put the results of rows that are pixels or cells back in the form that they came in."""
 
 import math
 from importlib.util import find_spec
@@ -9,9 +9,11 @@ import numpy as np
 from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures.palette import superclass_colors
+from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Placement
+from somcli.tables.rewrite import free_names
 from somcli.tables.table import Table
 from somcli.view import Scene
 
@@ -73,3 +75,22 @@ def thinned_scene(placement: Placement, n_units: int) -> Scene | None:
     units = painted(placement, np.arange(1, n_units + 1, dtype=np.min_scalar_type(n_units)), step)
     (y_name, y), (x_name, x) = found[0].map_axes().items()
     return Scene(units, y_name, x_name, y[::step], x[::step], step, len(found))
+
+
+def write_fcs(new: NewData, target: Path) -> None:
+    """Copy every event with its unit and superclass, which are -1 and 0 if it was not placed."""
+    source, *others = (part.source for part in new.table.parts)
+    source = source.whole if isinstance(source, ChosenRows) else source
+    if others or not hasattr(source, "write_copy"):
+        raise InputError(
+            f"{target.name} can be written only from one FCS file; map each FCS file by itself, "
+            "or write a .csv or .parquet file"
+        )
+    added = {"som_unit": (units := np.full(source.estimated_rows, NO_UNIT))}
+    with new.placed(measure=False) as (placement, _):
+        winners = np.concatenate([*placement.rows.winners])
+    units[new.table.row_numbers(0, len(winners)) - 1] = winners
+    if new.model.superclasses is not None:
+        added["som_superclass"] = np.where(units == NO_UNIT, 0, new.model.superclasses[units])
+    names = free_names(list(added), source.names)
+    source.write_copy(target, dict(zip(names, added.values(), strict=True)))

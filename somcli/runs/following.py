@@ -20,7 +20,7 @@ from somcli.pipeline.place import place
 from somcli.runs import provenance
 from somcli.runs.stored import StoredRun
 from somcli.superclasses.grouping import fingerprint
-from somcli.superclasses.lineage import Earlier
+from somcli.superclasses.result import Earlier
 from somcli.tables.open import reopened
 from somcli.tables.table import Table
 
@@ -70,8 +70,9 @@ def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: En
     return fitted.with_grouping(grouper.revised(grouper.followed(grouping, earlier), typed, ()))
 
 
-def of_stored(run: StoredRun, old: StoredRun, threads: int | None, listener: Listener) -> Earlier:
-    """Read a finished run's data again, and count its rows by their superclasses in `old`."""
+def of_stored(run: StoredRun, path: Path, threads: int | None, listener: Listener) -> Earlier:
+    """Read a finished run's data again, and count its rows by their superclasses at `path`."""
+    old = run_to_follow(path)
     if not run.record.data:
         raise InputError("the run's rows were in memory; train again with superclass.follow")
     config, table, _ = provenance.training_tables(run, "following")

@@ -1,32 +1,41 @@
-"""These functions open new rows for a stored run, map them, and score them against baselines."""
+"""A run maps new rows, scores them, and finds baselines and rules for them."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
 
 from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
 from somcli.config.schema import Compute
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
+from somcli.formats import arrow
 from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
-from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed
-from somcli.listener import Listener
+from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed, table_writer
 from somcli.pipeline.assignments import Assignments
-from somcli.pipeline.cells import write_fcs
 from somcli.pipeline.new_data import NewData, as_paths
+from somcli.pipeline.place import Metrics, score
 from somcli.pipeline.prepare import first_estimate
 from somcli.pipeline.reasons import reasons
-from somcli.pipeline.scene import write_superclasses
+from somcli.pipeline.scene import write_fcs, write_superclasses
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
-from somcli.runs.stored import StoredRun
-from somcli.tables.open import open_table, table_from_memory
-from somcli.tables.rewrite import with_input
-from somcli.tables.table import Table
-from somcli.types import ArrayLike, Rows, Settings
+from somcli.runs.outputs import check_figure_file, save_figure
+from somcli.runs.stored import OpenRun, StoredRun
+from somcli.superclasses.rules import Rules
+from somcli.tables.open import no_labels_note, open_table, table_from_memory
+from somcli.tables.rewrite import free_names, with_input
+from somcli.types import ArrayLike, FilePath, Rows, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SETTABLE = (
     *(f"data.{key}" for key in (*FORMAT_KEYS, "missing", "day_first", "id", "label", "label_path")),
@@ -37,26 +46,202 @@ COPY_WRITERS = {".fcs": write_fcs, **dict.fromkeys(RASTER_SUFFIXES, write_superc
 """These write the results back in the form of the input, and not as a table."""
 
 
-def open_rows(
-    run: StoredRun, data: Rows, settings: Settings | None, labels: ArrayLike | None
-) -> tuple[Table, Compute]:
-    """Open `data` with the map's own columns, and return it with the `compute` settings."""
-    model, paths = run.model, as_paths(data)
-    settings = {**_known_format(run, data), **(settings or {})}
-    for key in settings:
-        if key not in _SETTABLE and not key.startswith("data.where."):
-            raise InputError(
-                f"{key} cannot be set for a finished map; those that can are {', '.join(_SETTABLE)}"
-            )
-    config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
-    reading, layout = config.data, model.encoding.layout
-    if model.missing is not None:
-        reading = reading.model_copy(update={"missing": model.missing + reading.markers})
-    if not paths:
-        return table_from_memory(data, reading, layout, labels), config.compute
-    if labels is not None:
-        raise InputError("labels go with rows in memory; for a file, set data.label_path")
-    return open_table(reading, layout), config.compute
+class ForNewRows(OpenRun):
+    """These methods of `Run` place rows on its map."""
+
+    def map(
+        self,
+        data: Rows,
+        settings: Settings | None = None,
+        *,
+        keep: bool = False,
+        explain: bool = False,
+    ) -> "pd.DataFrame":
+        """Place rows on the map, as `som map` does.
+
+        Args:
+            data: The rows. A pandas frame's index is kept.
+            settings: How to read them, such as `{"data.decimal": ","}`.
+            keep: Put every input column first. A result whose name is taken gets `som_` before it.
+            explain: Add `distance_percentile`, `reason`, and with labels each class's share.
+
+        Returns:
+            A line per row, with its unit, distance, superclass, predictions and outlier mark.
+        """
+        import pandas as pd
+
+        new = self._new_data(data, settings)
+        blocks = partial(_mapped, new, explain=explain)
+        if not isinstance(data, pd.DataFrame):
+            return data_frame(blocks(keep=keep))
+        placed = data_frame(blocks()).set_axis(data.index)
+        if not keep:
+            return placed
+        names = free_names(list(placed.columns), list(map(str, data.columns)))
+        return pd.concat([data, placed.set_axis(names, axis=1)], axis=1)
+
+    def map_to(
+        self,
+        target: FilePath | BinaryIO,
+        data: Rows,
+        settings: Settings | None = None,
+        *,
+        keep: bool = False,
+        explain: bool = False,
+        impute: bool = False,
+        verbatim: bool = False,
+        force: bool = False,
+    ) -> None:
+        """Write what `map` returns, a block at a time, so that `data` may exceed the memory.
+
+        Args:
+            target: A .csv, .parquet or .xlsx file, or a binary stream for CSV. A workbook also
+                gets a sheet of the superclasses' profiles. For pixels or cells, a .tif, .png or
+                .nc file gets their superclasses. An .fcs file is a copy of FCS input.
+            data, settings, keep, explain: As for `map`.
+            impute: Write the input table, with each missing feature filled from the row's unit.
+                With `keep` or `explain`, the results follow it.
+            verbatim: Put no apostrophe before text that a spreadsheet would run as a formula.
+            force: Replace `target` if it exists, unless it is the input or part of the run.
+        """
+        run, new, sheets = self._stored, self._new_data(data, settings), {}
+        if isinstance(target, str | os.PathLike):
+            _check_target(run, target := Path(target), new, force)
+            if write_copy := COPY_WRITERS.get(target.suffix.lower()):
+                if explain or impute:
+                    raise InputError(f"{target.name} has no room for explanations or filled values")
+                return write_copy(new, target)
+            if target.suffix.lower() == ".xlsx" and run.has(SUMMARY):
+                profiles = unit_tables.superclasses(run.view)
+                sheets = {"Superclasses": profiles} if profiles else {}
+        blocks = _mapped(new, keep=keep, impute=impute, explain=explain, target=target)
+        separator = new.table.separator if keep or impute else ","
+        with table_writer(target, verbatim=verbatim, separator=separator, sheets=sheets) as writer:
+            for columns in blocks:
+                writer.write(columns)
+
+    def evaluate(
+        self,
+        data: Rows | None = None,
+        settings: Settings | None = None,
+        *,
+        labels: ArrayLike | None = None,
+        figure: FilePath | None = None,
+    ) -> Metrics:
+        """Measure how faithfully the map represents rows, how well it predicts, and their drift.
+
+        Args:
+            data: New rows. Without them, the stored measures are returned.
+            settings: How to read them.
+            labels: (rows,) known classes, for rows in memory.
+            figure: A .png, .svg or .pdf file to draw the drift of `data` in.
+
+        Returns:
+            The measures of each split, or `{"data": measures}` of new rows.
+        """
+        from somcli.pipeline.drift import drift
+
+        if figure and data is None:
+            raise InputError("the drift figure needs new rows")
+        check_figure_file(figure)
+        if data is None:
+            return self._stored.metrics
+        new = self._new_data(data, settings, labels)
+        if new.model.classifier and not new.table.has_labels:
+            unapplied = ", and drop_labels cannot be applied" if new.model.drop_labels else ""
+            self.listener.note(no_labels_note(new.table) + unapplied)
+        with new.placed(measure=True) as (placement, engine):
+            scored = score(new.model, placement, engine.threads, self.listener).get("test")
+            if not scored or not scored["rows"]:
+                raise InputError(
+                    "no row can be scored: each is blank, or of a class in drop_labels"
+                )
+            if self._stored.has(SUMMARY):
+                scored |= drift(new.model, self._stored.summary, placement, engine.passes)
+        if figure:
+            view = replace(self._stored.view, metrics={"data": scored})
+            save_figure("drift", view, Path(figure), self.listener)
+        return {"data": scored}
+
+    def baselines(
+        self,
+        data: Rows | None = None,
+        settings: Settings | None = None,
+        *,
+        labels: ArrayLike | None = None,
+    ) -> dict[str, Any]:
+        """Score the map beside simpler methods, which are fitted on the run's training rows.
+
+        Args:
+            data: The rows to score. Default: the run's test, else validation, else training rows.
+            settings, labels: As for `evaluate`.
+
+        Returns:
+            `split`, `fitted_rows`, `scored_rows`, and the scores of each of the `methods`.
+        """
+        from somcli.pipeline.baselines import WORKING_BYTES, baselines
+
+        new = None if data is None else self._new_data(data, settings, labels)
+        config, table, test_table = provenance.training_tables(self._stored, "baselines")
+        compute = new.compute if new else compute_settings(settings or {})
+        if compute.scheduler:
+            self.listener.note("baselines use a sample, and run here in place of the scheduler")
+        compute = compute.model_copy(update={"scheduler": None})
+        job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
+        with start_engine(compute, self.threads, job, self.listener) as engine:
+            scored = new.table if new else test_table
+            found = baselines(self._stored.model, config, table, scored, engine)
+        return found | ({"split": "data"} if new else {})
+
+    def rules(
+        self,
+        data: Rows | None = None,
+        settings: Settings | None = None,
+        *,
+        max_rules: int | None = None,
+        sql: str | None = None,
+    ) -> Rules:
+        """Find short rules on the original columns that place rows as the map does.
+
+        Args:
+            data, settings: The rows to fit, and how to read them. Default: the training data.
+            max_rules: The most rules. Default: 12, or two for each superclass if that is more.
+            sql: A dialect that sqlglot writes, such as "postgres".
+
+        Returns:
+            The `rules`, their `agreement` with the map on held-out rows, and any `sql`.
+        """
+        from somcli.pipeline.rules import find_rules
+
+        if data is not None:
+            return find_rules(self._new_data(data, settings), max_rules, sql)
+        compute = compute_settings(settings or {})
+        _, table, _ = provenance.training_tables(self._stored, "rules without DATA")
+        new = NewData(self._stored.model, table, compute, self.threads, self.listener)
+        return find_rules(new, max_rules, sql)
+
+    def _new_data(
+        self, data: Rows, settings: Settings | None, labels: ArrayLike | None = None
+    ) -> NewData:
+        """Open `data` with the map's own columns."""
+        model, paths = self._stored.model, as_paths(data)
+        settings = {**_known_format(self._stored, data), **(settings or {})}
+        for key in settings:
+            if key not in _SETTABLE and not key.startswith("data.where."):
+                raise InputError(
+                    f"{key} cannot be set for a finished map; only {', '.join(_SETTABLE)} can"
+                )
+        config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
+        reading, layout = config.data, model.encoding.layout
+        if model.missing is not None:
+            reading = reading.model_copy(update={"missing": model.missing + reading.markers})
+        if not paths:
+            table = table_from_memory(data, reading, layout, labels)
+        elif labels is None:
+            table = open_table(reading, layout)
+        else:
+            raise InputError("labels go with rows in memory; for a file, set data.label_path")
+        return NewData(model, table, config.compute, self.threads, self.listener)
 
 
 def _known_format(run: StoredRun, data: Rows) -> Settings:
@@ -71,7 +256,7 @@ def _known_format(run: StoredRun, data: Rows) -> Settings:
     return needed if needed and all(sha256(file.path) in digests for file in files) else {}
 
 
-def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
+def _check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> None:
     """Refuse an output file that cannot be written, or that must not be replaced."""
     named = f"{cli_or_python('--out', 'target')} {target}"
     if target.suffix.lower() not in (suffixes := (*SUFFIXES, *COPY_WRITERS)):
@@ -90,15 +275,7 @@ def check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> Non
         )
 
 
-def profile_sheets(run: StoredRun, target: Path | BinaryIO) -> dict[str, ColumnBlock]:
-    """Return a workbook's extra sheet of profiles, if the run has superclasses and a summary."""
-    is_workbook = isinstance(target, Path) and target.suffix.lower() == ".xlsx"
-    if is_workbook and run.has(SUMMARY) and (profiles := unit_tables.superclasses(run.view)):
-        return {"Superclasses": profiles}
-    return {}
-
-
-def mapped(
+def _mapped(
     new: NewData,
     *,
     keep: bool = False,
@@ -122,18 +299,9 @@ def mapped(
             yield from with_input(new.table, results, typed=typed) if keep else results
 
 
-def compare_with_baselines(
-    run: StoredRun, new: NewData | None, settings: Settings, threads: int | None, listener: Listener
-) -> dict[str, Any]:
-    """Score the map and the baselines on `new`, or else on the run's most held-out split."""
-    from somcli.pipeline.baselines import WORKING_BYTES, baselines
+def data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":
+    def plain(cells: np.ndarray | pa.Array) -> pa.Array:
+        return arrow.without_dictionary(arrow.as_array(cells))
 
-    config, table, test_table = provenance.training_tables(run, "baselines")
-    compute = new.compute if new else compute_settings(settings)
-    if compute.scheduler:
-        listener.note("baselines use a sample, and run here in place of the scheduler")
-    compute = compute.model_copy(update={"scheduler": None})
-    job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
-    with start_engine(compute, threads, job, listener) as engine:
-        found = baselines(run.model, config, table, new.table if new else test_table, engine)
-    return found | ({"split": "data"} if new else {})
+    tables = (pa.table({name: plain(cells) for name, cells in b.items()}) for b in blocks)
+    return pa.concat_tables(tables).to_pandas()

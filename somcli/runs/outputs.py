@@ -9,7 +9,9 @@ import numpy as np
 from somcli.config.loading import config_text
 from somcli.config.schema import Config
 from somcli.core.threads import Threads
+from somcli.errors import InputError
 from somcli.figures import kinds
+from somcli.figures.options import FORMATS, Options
 from somcli.files import write_text
 from somcli.formats.write import ColumnBlock, table_writer, write_table
 from somcli.listener import Listener
@@ -34,6 +36,7 @@ from somcli.runs.stored import StoredRun
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.companions import COMPANIONS_FILE
 from somcli.superclasses.grouping import GROUPING_FILE, Grouper, Grouping
+from somcli.types import FilePath
 from somcli.view import MapView
 
 PARQUET_ABOVE_ROWS = 2_000_000
@@ -112,6 +115,16 @@ def write_figures(
         for name, content in drawing:
             (change / f"figures/{name}").write_bytes(content)
             advance(1)
+
+
+def check_figure_file(file: FilePath | None) -> None:
+    if file and Path(file).suffix.lower()[1:] not in FORMATS:
+        raise InputError(f"{file}: the figure needs a .png, .svg or .pdf file")
+
+
+def save_figure(kind: str, view: MapView, file: Path, listener: Listener) -> None:
+    for _, content in kinds.files(view, {kind + file.suffix.lower(): Options()}, listener.note):
+        file.write_bytes(content)
 
 
 def other_levels(view: MapView, grouper: Grouper, grouping: Grouping | None) -> Iterator[MapView]:

@@ -22,6 +22,7 @@ from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
 from somcli.files import LOCK, sha256, shell_quoted
 from somcli.formats import arrow
+from somcli.listener import SILENT, Listener
 from somcli.model import Model
 from somcli.pipeline.place import Metrics
 from somcli.pipeline.summary import build_view, load_summary
@@ -193,6 +194,21 @@ class StoredRun:
     def assigned(self, name: str) -> np.ndarray:
         """Return a numeric column of the assignments, with NaN for rows that have no unit."""
         return np.concatenate([arrow.to_floats(block[0]) for block in self.assignments([name])])
+
+
+class OpenRun:
+    """This is the part of the public `Run` that all its methods build on."""
+
+    def __init__(self, path: Path, listener: Listener = SILENT, threads: int | None = None) -> None:
+        self.path, self.listener, self.threads = path, listener, threads
+        self._last_read = StoredRun(path)
+
+    @property
+    def _stored(self) -> StoredRun:
+        """The files are read anew once a command, in any process, has changed the run."""
+        if (now := StoredRun(self.path)).record != self._last_read.record:
+            self._last_read = now
+        return self._last_read
 
 
 def _csv_blocks(

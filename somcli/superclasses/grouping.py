@@ -15,12 +15,10 @@ from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Superclass, check_merges, check_names, check_numbers
 from somcli.core.grid import connected_patches
 from somcli.errors import InputError
-from somcli.superclasses.clustering import EMPTY_UNIT, Units, find_superclasses
+from somcli.superclasses.clustering import EMPTY_UNIT, Scorer, Units, find_superclasses
 from somcli.superclasses.companions import Companions, HalfMap
-from somcli.superclasses.lineage import Earlier
 from somcli.superclasses.partitions import by_lowest_unit
-from somcli.superclasses.result import ScreeRow, Superclasses, TrainedMap
-from somcli.superclasses.scree import Scorer
+from somcli.superclasses.result import Earlier, ScreeRow, Superclasses, TrainedMap
 
 GROUPING_FILE = "superclasses.npz"
 _ARRAYS = ("labels", "silhouettes", "linkage", "leaves", "stability", "patches")

@@ -8,7 +8,7 @@ import pytest
 
 import somcli
 from somcli.errors import InputError
-from somcli.superclasses.lineage import Earlier
+from somcli.superclasses.result import Earlier
 
 QUICK = {"grid.rows": 5, "grid.cols": 5, "output.figures": False, "output.report": False}
 CENTRES = {"a": (0, 0), "b": (20, 0), "c": (0, 20), "b1": (20, -6), "b2": (20, 6)}

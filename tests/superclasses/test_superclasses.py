@@ -15,9 +15,8 @@ from threadpoolctl import threadpool_limits
 from somcli.config.schema import Superclass
 from somcli.core.grid import Grid
 from somcli.errors import InputError
-from somcli.superclasses.clustering import Units, find_superclasses
-from somcli.superclasses.pam import partition_around_medoids
-from somcli.superclasses.scree import Scorer
+from somcli.superclasses.clustering import Scorer, Units, find_superclasses
+from somcli.superclasses.partitions import partition_around_medoids
 
 METHODS = ["ward", "complete", "average", "single", "pam", "kmeans", "contiguous"]
 R_NAMES = {"ward.D2": ("ward", "euclidean"), "bray_curtis_complete": ("complete", "braycurtis")}
