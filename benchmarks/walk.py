@@ -84,7 +84,7 @@ def jobs(frame: pd.DataFrame, side: int) -> list[Job]:
         som("map cells cells.fcs --out mapped.fcs", "rows columns"),
         som("train weather.yaml --out weather", "rows columns"),
         som("contrast weather --by time.year", "columns"),
-        som("map weather fields.nc --out days.csv", "rows columns"),
+        som("map weather fields.nc --out days.csv --set data.where.time.month=1", "rows columns"),
         som("evaluate full part0.csv --figure drift.png", ALL),
         som("superclass plain --method pam --max-k 30", f"rows {NO_DATA}"),
         som("plot full all", f"rows {NO_DATA}"),

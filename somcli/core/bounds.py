@@ -85,7 +85,7 @@ class Scratch(NamedTuple):
     row_steps: np.ndarray
 
 
-def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: int = 0) -> Bounds:
+def bounds_for(weights: np.ndarray, metric: int, missing: bool, directions: int = 0) -> Bounds:
     """Prepare the bounds for these weights.
 
     With `directions`, which needs complete rows, each vector is cut down to that many coordinates
@@ -104,7 +104,7 @@ def bounds_for(weights: np.ndarray, metric: int, *, missing: bool, directions: i
     vectors -= centre
     sizes = np.einsum("uf,uf->u", vectors, vectors)
     if sizes.max() > _SAFE_SIZE:  # float32 would overflow, so rule nothing out.
-        return bounds_for(np.zeros_like(weights), metric, missing=missing)._replace(
+        return bounds_for(np.zeros_like(weights), metric, missing)._replace(
             bias=padded_with_infinity(np.full(len(weights), -np.inf), np.float32)
         )
     if metric == MANHATTAN:

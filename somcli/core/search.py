@@ -80,6 +80,11 @@ class Search:
         two = runners_up and len(self.weights) > 1
         if len(rows) * len(self.weights) <= FEW_PAIRS and rows.shape[1] < LANES:
             return self._find_plainly(rows, two)
+        if self.missing and has_missing(rows) and (gaps := np.isnan(rows).any(axis=1)).mean() < 0.5:
+            # Complete rows are bounded far more quickly on their own.
+            parts = [self.find(rows[own], runners_up=two) for own in (~gaps, gaps)]
+            places = gaps.argsort(kind="stable").argsort()
+            return Found(*(np.concatenate(column)[places] for column in zip(*parts, strict=True)))
         # A few rows at a time first, while they show which way to bound suits these weights.
         trials = range(0, min(len(rows), _TRIAL_ROWS * self._trials_left), _TRIAL_ROWS)
         edges = [
@@ -107,12 +112,10 @@ class Search:
     def _find(
         self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
     ) -> np.ndarray:
-        missing, options, keys = (
-            self.missing and has_missing(rows),
-            self._options,
-            np.empty(len(rows)),
-        )
-        bounds = self._bounds_for(missing, 0 if missing else options[0][1])
+        missing, options = self.missing and has_missing(rows), self._options
+        way, keys = (missing, 0 if missing else options[0][1]), np.empty(len(rows))
+        if not (bounds := self._bounds.get(way)):
+            bounds = self._bounds[way] = bounds_for(self.weights, self.metric.code, *way)
         scratch = scratch_for(bounds, rows.shape[1])
         rechecks = _nearest_units(
             rows,
@@ -132,14 +135,6 @@ class Search:
         if missing:
             keys[winners == NO_UNIT] = np.nan
         return self.metric.distances(keys, rows if missing else None)
-
-    def _bounds_for(self, missing: bool, directions: int) -> Bounds:
-        if (missing, directions) not in self._bounds:
-            bounds = bounds_for(
-                self.weights, self.metric.code, missing=missing, directions=directions
-            )
-            self._bounds[missing, directions] = bounds
-        return self._bounds[missing, directions]
 
 
 @tight_kernel

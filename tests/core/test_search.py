@@ -88,6 +88,15 @@ def test_rounding_to_integers_loses_no_winner_in_tight_clusters(metric, n_featur
     assert_exact(rows, weights, metric)
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_few_rows_with_gaps_keep_their_places(metric):
+    random = np.random.default_rng(0)
+    rows, weights = random.normal(size=(2, 60, 20))
+    rows[::7] = plain.with_gaps(rows[::7], random)
+
+    assert_exact(rows, weights, metric)
+
+
 def test_a_wholly_blank_row_has_no_unit():
     found = Search(np.eye(2), Metric()).find(np.array([[np.nan, np.nan], [0, 1]]))
 
