@@ -133,4 +133,5 @@ def _source_of_rows(run: StoredRun) -> tuple[object, ...]:
     data, files = run.config.data, run.record.data
     if isinstance(run.config.training.init, InitFile):
         files = files[:-1]
-    return tuple(file.sha256 for file in files) or run.path, data.sheet, data.key, data.variable
+    chosen = data.model_dump_json(include={"sheet", "key", "variable", "where"})
+    return tuple(file.sha256 for file in files) or run.path, chosen

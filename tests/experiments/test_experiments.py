@@ -144,6 +144,13 @@ def test_compare_shows_differences_and_agreement_on_the_same_rows():
     assert "train.topographic_error" in som("compare", two, three, other).stdout
 
 
+def test_runs_on_equally_many_other_rows_of_one_file_have_no_agreement():
+    species = ("setosa", "virginica")
+    runs = [train(IRIS, {"superclass.k": 2, "data.where": {"Species": each}}) for each in species]
+
+    assert som_json("compare", *runs)["agreement"] == []
+
+
 def test_swept_sections_keep_their_other_keys_and_clashes_are_refused():
     config = write_config(
         IRIS, {"grid.topology": "rectangular", "sweep.grid": [{"rows": 2, "cols": 2}]}
