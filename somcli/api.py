@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from somcli.config import loading
-from somcli.config.loading import validate
 from somcli.config.schema import Config
 from somcli.errors import InputError, cli_or_python
 from somcli.figures.kinds import KINDS, kind_named
@@ -39,16 +38,17 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
     path = Path(path)
     only_data = {"name": loading.name_after(path), "data": {"path": str(path)}}
     tree = read_settings(path) if loading.is_config(path) else only_data
-    config, run = loading.config_from(tree, path, settings or {}), StoredRun(path.parent)
-    check_figures(config, str(path))
+    place = f"{path} with {loading.overrides_name()}" if settings else str(path)
+    config, run = checked_config(tree, settings, place), StoredRun(path.parent)
+    if path.name != CONFIG:
+        return config
     asked = config.superclass
     if asked and asked.given_to and (asked.names or asked.numbers) and not asked.follow:
         with suppress(InputError):  # A config that was copied out has no run to follow.
-            config = with_follow(config, run.path) if path.name == CONFIG else config
-    of_run = path.name == CONFIG and CONFIG in run.record.files and not run.was_edited(CONFIG)
-    if of_run and "data.path" not in loading.flattened(settings or {}):
-        return as_trained(config, run)
-    return config
+            config = with_follow(config, run.path)
+    of_run = CONFIG in run.record.files and not run.was_edited(CONFIG)
+    same_files = of_run and "data.path" not in loading.flattened(settings or {})
+    return as_trained(config, run) if same_files else config
 
 
 def train(
@@ -137,11 +137,21 @@ def resume(
     return Run(folder, listener, threads)
 
 
-def in_memory_config(settings: Settings | None) -> Config:
-    """Return the config for rows that are given as a data frame or an array."""
-    config = validate(loading.with_overrides({}, settings or {}), "settings")
-    if config.data.path or config.data.label_path:
+def checked_config(
+    tree: loading.Tree, settings: Settings | None, place: str, *, in_memory: bool = False
+) -> Config:
+    """Return a config to train, from `tree` as `settings` change it. `place` names it in errors."""
+    config = loading.validate(loading.with_overrides(tree, settings or {}), place)
+    if in_memory and (config.data.path or config.data.label_path):
         raise InputError("data.path and data.label_path do not go with rows in memory; drop them")
+    if not in_memory and not config.data.path:
+        raise InputError(f"{place}: data.path is required; add it")
+    # The config lies below the figures, and so cannot check their kinds itself.
+    for kind in () if isinstance(config.output.figures, bool) else config.output.figures:
+        try:
+            kind_named(kind)
+        except InputError as error:
+            raise InputError(f"{place}: output.figures: {error}") from None
     return config
 
 
@@ -159,18 +169,6 @@ def _inputs(
     if paths:
         return load_config(paths[0], settings), None
     if isinstance(source, Config):
-        if settings:
-            source = validate(loading.with_overrides(source.model_dump(), settings), "settings")
-        check_figures(source, "settings")
-        return source, None
-    check_figures(config := in_memory_config(settings), "settings")
+        return checked_config(source.model_dump(), settings, "settings"), None
+    config = checked_config({}, settings, "settings", in_memory=True)
     return config, open_tables(config.data, table_from_memory(source, config.data, labels=labels))
-
-
-def check_figures(config: Config, place: str) -> None:
-    """Refuse unknown kinds of figure, which the config's own layer cannot know about."""
-    for kind in () if isinstance(config.output.figures, bool) else config.output.figures:
-        try:
-            kind_named(kind)
-        except InputError as error:
-            raise InputError(f"{place}: output.figures: {error}") from None

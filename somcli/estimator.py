@@ -1,6 +1,6 @@
 """This module wraps the map as a scikit-learn estimator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from somcli.api import in_memory_config
+from somcli.api import checked_config
 from somcli.config.loading import flattened
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads, one_blas_thread
@@ -61,13 +61,14 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = validate_data(self, X, dtype=_DTYPES, ensure_all_finite="allow-nan")
-        config = in_memory_config(self._settings())
+        config = checked_config({}, self._settings(), "settings", in_memory=True)
         table = table_from_memory(X, config.data)
         job = first_estimate(config, table)
         with start_engine(config.compute, self._n_threads(), job, SILENT) as engine:
             self.model_ = fit_map(config, table, None, engine, Checkpoints()).model
+        # A wholly missing column has no weights.
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
-        self.weights_[:, self._feature_columns()[self.model_.encoding.sources]] = self.model_.values
+        self.weights_[:, self.model_.encoding.sources] = self.model_.values
         self.positions_ = self.model_.grid.positions
         self._n_features_out = self.model_.grid.n_units
         self.labels_ = self._search(X).winners
@@ -83,7 +84,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def transform(self, X: Any) -> np.ndarray:
         """Return the (rows, units) distances, as `KMeans.transform` does for centres."""
         X = self._checked(X)
-        rows, model = self._encoder()(X), self.model_
+        rows, model = self.model_.encoder().encode(X), self.model_
         (incomplete,) = np.nonzero(np.isnan(rows).any(axis=1))
         exact = model.metric.between_all(rows[incomplete], model.weights)
         rows[incomplete] = 0
@@ -133,25 +134,13 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(machine_threads() + 1 + n_jobs, 1)
 
-    def _encoder(self) -> Callable[[np.ndarray], np.ndarray]:
-        encoder, columns = self.model_.encoder(), self._feature_columns()
-        if len(columns) == self.n_features_in_:
-            return encoder.encode
-        return lambda X: encoder.encode(X[:, columns])
-
-    def _feature_columns(self) -> np.ndarray:
-        """Return the features' positions in X. A wholly missing column is not a feature."""
-        layout = self.model_.encoding.layout
-        places = {name: at for at, name in enumerate(layout.columns)}
-        return np.array([places[name] for name in layout.features])
-
     def _search(self, X: np.ndarray) -> Found:
-        search, encode = Search(self.model_.weights, self.model_.metric), self._encoder()
+        search, encoder = Search(self.model_.weights, self.model_.metric), self.model_.encoder()
         parts = np.split(X, range(search.rows_per_part, len(X), search.rows_per_part))
 
         def find(part: np.ndarray) -> Found:
             assert_all_finite(part, allow_nan=True, input_name="X")  # Here, threads share it.
-            return search.find(encode(part))
+            return search.find(encoder.encode(part))
 
         with one_blas_thread():
             found = list(Threads(self._n_threads()).map(find, parts))

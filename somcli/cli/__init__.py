@@ -12,11 +12,10 @@ from typing import Any
 
 import typer
 
-from somcli.cli.change_run import plot, superclass
 from somcli.cli.make_run import compare, init, schema, sweep, train
 from somcli.cli.options import flag
 from somcli.cli.terminal import reporting_errors
-from somcli.cli.use_run import contrast, evaluate, map, rules, verify
+from somcli.cli.use_run import contrast, evaluate, map, plot, rules, superclass, verify
 from somcli.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -113,52 +113,38 @@ class TerminalListener(Listener):
 
     @contextmanager
     def task(self, description: str, total: float) -> Iterator[Callable[[float], None]]:
+        """Show a bar on a terminal, or occasional lines in a log, once the work is slow."""
+        started, on_terminal, lock = time.monotonic(), sys.stderr.isatty(), threading.Lock()
+        done, due, bar = 0.0, started + (_SECONDS_BEFORE_A_BAR if on_terminal else 2.0), None
+
+        def advance(amount: float) -> None:
+            nonlocal done, due, bar
+            with lock:
+                done, now = done + amount, time.monotonic()
+                share = min(done / max(total, 1), 1)
+                # The first steps wait for kernels to load, and would forecast hours.
+                too_early = share < 0.01 and now < started + _SECONDS_BETWEEN_LINES
+                if self._quiet or now < due or too_early or not done:
+                    return
+                left = f"{timedelta(seconds=round((now - started) * (1 / share - 1)))} left"
+                due = now + (0.1 if on_terminal else _SECONDS_BETWEEN_LINES)
+                if not on_terminal:
+                    return say(f"{description}: {share:.0%}, {left}", aside=True)
+                bar = bar or cleanup.enter_context(_new_bar(description))
+                bar.update(bar.task_ids[0], completed=share, description=left)
+
         with ExitStack() as cleanup:
-            meter = _ProgressMeter(description, max(total, 1), cleanup)
-            yield (lambda _: None) if self._quiet else meter.advance
+            yield advance
 
 
-class _ProgressMeter:
-    """A meter shows a bar on a terminal, or occasional lines in a log, once work is slow."""
+def _new_bar(description: str) -> Any:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress
 
-    def __init__(self, description: str, total: float, cleanup: ExitStack) -> None:
-        self._description, self._total, self._cleanup = description, total, cleanup
-        self._done, self._started, self._lock = 0.0, time.monotonic(), threading.Lock()
-        self._on_terminal = sys.stderr.isatty()
-        self._due = self._started + (_SECONDS_BEFORE_A_BAR if self._on_terminal else 2.0)
-        self._bar: Any = None
-
-    def advance(self, amount: float) -> None:
-        with self._lock:
-            self._done += amount
-            if (now := time.monotonic()) < self._due or not self._done:
-                return
-            share = min(self._done / self._total, 1)
-            if share < 0.01 and now < self._started + _SECONDS_BETWEEN_LINES:
-                return  # The first steps wait for kernels to load, and would forecast hours.
-            time_left = f"{timedelta(seconds=round((now - self._started) * (1 / share - 1)))} left"
-            if self._on_terminal:
-                self._show_bar(share, time_left)
-            else:
-                say(f"{self._description}: {share:.0%}, {time_left}", aside=True)
-            self._due = now + (0.1 if self._on_terminal else _SECONDS_BETWEEN_LINES)
-
-    def _show_bar(self, share: float, time_left: str) -> None:
-        if self._bar is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress
-
-            self._bar = Progress(
-                self._description,
-                BarColumn(),
-                "{task.percentage:3.0f}%  {task.description}",
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-            )
-            self._bar.add_task(time_left, total=1)
-            self._cleanup.enter_context(self._bar)
-        self._bar.update(self._bar.task_ids[0], completed=share, description=time_left)
+    columns = description, BarColumn(), "{task.percentage:3.0f}%  {task.description}"
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("", total=1)
+    return bar
 
 
 def report_error(error: Exception) -> int:

@@ -144,20 +144,7 @@ PATH_KEYS = (*_INPUT_KEYS, "compute.scratch", "superclass.follow")
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Read a config. Its paths become relative to the working directory, as overrides are."""
-    return config_from(read_tree(path), path, overrides or {})
-
-
-def config_from(tree: Tree, path: Path, overrides: Mapping[str, Any]) -> Config:
-    """Check the settings that were read from `path`, as `overrides` change them."""
-    place = f"{path} with {overrides_name()}" if overrides else str(path)
-    return with_data(validate(with_overrides(tree, overrides), place), place)
-
-
-def with_data(config: Config, place: str) -> Config:
-    """Return the config if it has a `data.path`, which only rows in memory can do without."""
-    if not config.data.path:
-        raise InputError(f"{place}: data.path is required; add it")
-    return config
+    return validate(with_overrides(read_tree(path), overrides or {}), str(path))
 
 
 def files_named(config: Config) -> list[Path]:

@@ -102,9 +102,6 @@ def _check_size(text: str) -> None:
 
 
 class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
     def inline_list(self, items: list[Any]) -> yaml.Node:
         """Write a list on one line, or a list of sections with a line for each."""
         node = self.represent_sequence("tag:yaml.org,2002:seq", items)

@@ -6,8 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from itertools import chain, product
 from multiprocessing import active_children, get_context, parent_process
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from somcli.analysis.requirements import flat_measures
-from somcli.api import check_figures
+from somcli.api import checked_config
 from somcli.config import loading
 from somcli.config.loading import config_text, flattened, with_overrides
 from somcli.config.schema import Compute, Config
@@ -180,10 +179,7 @@ def _combinations(swept: Any, overrides: Settings, path: Path) -> list[dict[str,
 
 
 def _config(path: Path, tree: dict[str, Any], values: Mapping[str, Any]) -> Config:
-    place = f"{path}, sweep with {describe(values)}"
-    config = loading.validate(with_overrides(tree, values), place)
-    check_figures(config, str(path))
-    return loading.with_data(config, place)
+    return checked_config(tree, values, f"{path}, sweep with {describe(values)}")
 
 
 def _with_validation(config: Config) -> Config:
@@ -247,24 +243,20 @@ def _train_all(trials: list[Trial], n_jobs: int, threads: int) -> Iterator[Trial
         return
     unguarded = ', or does the script lack `if __name__ == "__main__":`'
     why_lost = f"its process ended; out of memory{cli_or_python('', unguarded)}?"
-    waiting, before = trials[::-1], set(active_children())
-    while waiting:  # A killed process breaks its pool, so what is left gets a new one.
+    before = set(active_children())
+    while trials:  # A killed process breaks its pool, so what is left gets a new one.
         with ProcessPoolExecutor(n_jobs, get_context("spawn"), _start_worker) as pool:
-            running: dict[Future[Trial], Trial] = {}
-            broken = False
             try:
-                while running or (waiting and not broken):
-                    while waiting and not broken and len(running) < n_jobs:
-                        trial = waiting.pop()
-                        running[pool.submit(trial.trained, threads)] = trial
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        lost = replace(running.pop(future), status=RunError.status, error=why_lost)
-                        broken |= isinstance(future.exception(), BrokenProcessPool)
-                        yield lost if future.exception() else future.result()
-            except KeyboardInterrupt:
+                futures = {pool.submit(trial.trained, threads): trial for trial in trials}
+                yield from (done.result() for done in as_completed(futures) if not done.exception())
+            except BaseException:  # Or the pool would first finish every run.
                 for worker in set(active_children()) - before:
                     worker.terminate()
                 raise
+        # Runs start in turn, so the first of those left were under way.
+        left = [trial for future, trial in futures.items() if future.exception()]
+        yield from (replace(lost, status=RunError.status, error=why_lost) for lost in left[:n_jobs])
+        trials = left[n_jobs:]
 
 
 def _start_worker() -> None:

@@ -5,8 +5,9 @@ import jsonschema
 import pytest
 import yaml
 
+from somcli import load_config
 from somcli.config import loading
-from somcli.config.loading import config_text, load_config, parse_overrides
+from somcli.config.loading import config_text, parse_overrides
 from somcli.config.schema import Config
 from somcli.errors import InputError
 from somcli.starter import SCHEMA_FILE, schema
