@@ -1,7 +1,7 @@
 import pytest
 
 from somcli.formats import source
-from somcli.formats.text import lines
+from somcli.formats.text import parser
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +25,6 @@ def save(tmp_path):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Makes a small table span many blocks."""
-    monkeypatch.setattr(lines, "_PIECE_CHARACTERS", 40)
-    monkeypatch.setattr(lines, "_FIRST_PIECE_CHARACTERS", 200)
+    monkeypatch.setattr(parser, "_PIECE_CHARACTERS", 40)
+    monkeypatch.setattr(parser, "_FIRST_PIECE_CHARACTERS", 200)
     monkeypatch.setattr(source, "BLOCK_CELLS", 30)

@@ -19,7 +19,7 @@ from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns
 from somcli.formats.source import Cells, Source, block_rows
-from somcli.formats.text.lines import EVERY_LINE, TextFile
+from somcli.formats.text.parser import EVERY_LINE, TextFile
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
@@ -76,10 +76,10 @@ def _read_header(text: TextFile) -> tuple[list[tuple[str, str]], range]:
         found = _ATTRIBUTE.fullmatch(line)
         if found and found[2].lower().startswith((*_NUMERIC, "{", "string", "date")):
             attributes.append((_unquoted(found[1]), found[2]))
-            check_columns(text.file.name, len(attributes))
+            check_columns(text.name, len(attributes))
         elif not line.lower().startswith("@relation"):
             raise InputError(
-                f"{text.file.name}, line {number}: {line[:60]!r} is not a numeric, nominal, "
+                f"{text.name}, line {number}: {line[:60]!r} is not a numeric, nominal, "
                 "string or date attribute of an ARFF header; correct or remove it"
             )
     raise text.file.damaged("it has no @data line")

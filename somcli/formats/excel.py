@@ -3,11 +3,16 @@
 import math
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any
 
-import numpy as np
-import pyarrow as pa
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from somcli.config.data import Data
 from somcli.errors import InputError, suggestion
@@ -17,11 +22,12 @@ from somcli.formats.layout import Layout
 from somcli.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_packing
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_number
-from somcli.formats.source import LoadedColumns, Source
-from somcli.formats.structure.header import Row, find_header, head_rows
-from somcli.formats.structure.totals import TAIL_ROWS, Body
-from somcli.formats.structure.transposing import with_samples_in_rows
+from somcli.formats.source import Source
+from somcli.formats.text.csv import TextSource, find_parser, with_samples_in_rows
+from somcli.formats.text.dialect import quoted
+from somcli.formats.text.parser import EVERY_LINE, Piece, TextFile
 
+_NEEDS_QUOTES = re.compile('[\t\n\r"]')
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 
 _REPEATED_ROWS = re.compile(rb"""number-rows-repeated\s*=\s*["']\+?(\d{1,30})""")
@@ -102,7 +108,7 @@ def _check_size(file: DataFile) -> None:
 
 def _cell_text(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, str):
-        return cell
+        return quoted(cell) if _NEEDS_QUOTES.search(cell) else cell
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
@@ -119,7 +125,6 @@ def _numbers_in(sheet: Any) -> int:
 
 def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[Any, list[str]]:
     """Return the sheet to read, and the names of the other sheets that hold a table."""
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     def load(name: str) -> Any:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -154,8 +159,6 @@ def _choose_sheet(workbook: Any, file: DataFile, wanted: str | None) -> tuple[An
 
 def _load_sheet(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]], list[str]]:
     """Return a sheet's name, its cells from A1 on, and the names of other sheets with a table."""
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
-
     try:
         with file.open() as stream:
             if stream.read(2) == b"PK":
@@ -173,63 +176,36 @@ def _load_sheet(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]
         raise
 
 
-def _is_filled(cells: list[Any]) -> bool:
-    return any(not isinstance(cell, str) or cell.strip() for cell in cells)
+class _SheetText(TextFile):
+    """This is a sheet with tabs between its cells, so that it follows the rules for text."""
+
+    unit = "row"
+
+    def __init__(self, file: DataFile, name: str, grid: list[list[Any]], commas: range) -> None:
+        """The rows in `commas` get decimal commas."""
+        super().__init__(file, "utf-8")
+        self.name, self._lines = name, [""]
+        for number, cells in enumerate(grid, 1):
+            mark = "," if number in commas else "."
+            self._lines.append("\t".join([_cell_text(cell, mark) for cell in cells]) + "\n")
+
+    def pieces(self, lines: range = EVERY_LINE, width: int = 0) -> Iterator[Piece]:
+        if held := range(lines.start, min(lines.stop, len(self._lines))):
+            yield Piece("".join(self._lines[held.start : held.stop]), held)
 
 
-def _rows(grid: list[list[Any]], numbers: Iterable[int], mark: str) -> Iterator[Row]:
-    for number in numbers:
-        yield Row(number, number, [_cell_text(cell, mark).strip() for cell in grid[number - 1]])
-
-
-def sheet_table(file: DataFile, data: Data, layout: Layout | None) -> Source:
-    return with_samples_in_rows(SheetSource(file, data, layout), data)
-
-
-class SheetSource(LoadedColumns):
-    """Cells become text, so that a sheet follows the same rules as its CSV export."""
-
-    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
-        sheet, grid, other_sheets = _load_sheet(file, data.sheet)
-        name = f"{file.name}, sheet {sheet!r}"
-        filled = [number for number, cells in enumerate(grid, 1) if _is_filled(cells)]
-        stop = max(filled, default=0) + 1
-        end = stop - (data.skip_footer or 0)
-        filled = [number for number in filled if (data.skip or 0) < number < end]
-        first = filled[: head_rows(len(grid[0]) if grid else 1)]
-        header = find_header(list(_rows(grid, first, ".")), name, "row", data, layout)
-
-        lines = range(header.first_line, end)
-        filled = [number for number in filled if number in lines]
-        stored = [[grid[number - 1][at] for number in lines] for at in range(header.width)]
-        self.number_format = _number_format(stored, data)
-        mark = self.number_format.decimal
-        texts = [arrow.texts(_cell_text(cell, mark) or None for cell in cells) for cells in stored]
-        head = list(_rows(grid, first, mark))
-        body = Body(header, head, lines, data, self.number_format, lambda number: stop - number)
-        notes = body.drop_subtotals(_rows(grid, filled, mark))
-
-        def numbers(some: range) -> np.ndarray:
-            return np.array([number for number in some if number not in body.subtotals], int)
-
-        def columns(some: range) -> list[pa.Array]:
-            indices = arrow.from_numpy(numbers(some) - lines.start)
-            return [cells.take(indices) for cells in texts]
-
-        tail = list(_rows(grid, filled[-TAIL_ROWS:], mark))
-        notes += body.trim(tail, lambda some: [columns(some)[header.kept.start :]], both_ends=True)
-        self.name, self._row_numbers = name, numbers(body.lines)
-        kept = header.without_margins(columns(body.lines), self.row_place(0))
-        super().__init__(name, header.headings, kept, header.declared, named=header.named)
-        self.notes += [*header.notes, *notes]
-        if other_sheets:
-            self.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
-
-    def row_place(self, start: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, row {self._row_numbers[start + row]}"
-
-
-def _number_format(columns: list[list[Any]], data: Data) -> NumberFormat:
-    """Find the format of the numbers that are stored as text. The others need none."""
+def read_sheet(file: DataFile, data: Data, layout: Layout | None) -> Source:
+    sheet, grid, other_sheets = _load_sheet(file, data.sheet)
+    name, data = f"{file.name}, sheet {sheet!r}", data.model_copy(update={"separator": "tab"})
+    parser = find_parser(_SheetText(file, name, grid, range(0)), data, layout)
+    # The numbers that are stored as text decide the format, and the others are written in it.
+    columns = zip(*grid[parser.lines.start - 1 : parser.lines.stop - 1], strict=True)
     texts = ([cell if isinstance(cell, str) else "" for cell in cells] for cells in columns)
-    return NumberFormat.found([arrow.texts(cells) for cells in texts if any(cells)], data)
+    number_format = NumberFormat.found([arrow.texts(cells) for cells in texts if any(cells)], data)
+    if number_format.decimal == ",":
+        parser = find_parser(_SheetText(file, name, grid, parser.lines), data, layout)
+    source = TextSource(parser, data, number_format)
+    source.separator, source.n_rows = ",", sum(block.n_rows for block in source.blocks([0]))
+    if other_sheets:
+        source.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
+    return with_samples_in_rows(source, data)

@@ -51,11 +51,11 @@ _LIBSVM = _AFTER_COMMENTS + (
 )
 _HDF5 = rb"\x89HDF"
 
-TEXT = Format("text", None, (), "text.csv:text_table", _TEXT_KEYS, streams=True)
+TEXT = Format("text", None, (), "text.csv:read_text", _TEXT_KEYS, streams=True)
 FORMATS = (
     TEXT,
     Format(
-        "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:sheet_table",
+        "Excel or ODS", rb"\xd0\xcf\x11\xe0", (".xlsx", ".xlsb", ".ods"), "excel:read_sheet",
         (*_LAYOUT_KEYS, "sheet"), member=r"xl/workbook\.(xml|bin)|content\.xml",
     ),
     Format("Parquet", rb"PAR1[\x15\x19]", (".parquet",), "arrow_files:ParquetSource", ("decimal",)),
@@ -209,7 +209,7 @@ def open_labels(file: DataFile, data: Data) -> Source:
         source = label_vector(file.name, source)
     elif isinstance(source, Bundle):
         source = source.labels(data.label_key)
-    if isinstance(source, TextSource) and source.dialect.cell:  # Labels may hold spaces.
+    if isinstance(source, TextSource) and source.parser.dialect.cell:  # Labels may hold spaces.
         alone = alone.model_copy(update={"separator": "tab"})
         source = open_source(file, alone, None)
     if "header" in kind.settings and _begins_with_a_class(source):

@@ -132,6 +132,7 @@ class Source(ABC):
     """The memory that the reader holds for each column, roughly."""
     separator = ","
     """The separator with which to write this table again."""
+    row_word = "row"
     number_format = NumberFormat()
     reading = Reading()
     labels: "Source | None" = None
@@ -203,7 +204,7 @@ class Source(ABC):
             self.note(f"{self.name}: {cell!r} was read as a missing value")
 
     def row_place(self, start: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, row {start + row + 1}"
+        return lambda row: f"{self.name}, {self.row_word} {start + row + 1}"
 
     @abstractmethod
     def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:

@@ -132,3 +132,19 @@ def test_repeated_cells_count_towards_the_limit(tmp_path, cells):
         archive.writestr("content.xml", f'<table:table table:name="S">{row}</table:table>')
 
     assert "1,000,000 rows and 12 columns" in refusal(tmp_path / "a.ods")
+
+
+def test_line_ends_quotes_and_tabs_stay_in_their_cells(tmp_path):
+    ids = ["two\nlines", '5" pipe', "a\tb", '"x", y']
+    rows = [["id", "Sales\n2020"], *([name, at + 0.5] for at, name in enumerate(ids))]
+    found = read(workbook(tmp_path / "a.xlsx", S=rows))
+
+    assert (found.features, found.ids) == (["Sales\n2020"], ids)
+    assert "row 6, column" in refusal(workbook(tmp_path / "b.xlsx", S=[*rows, ["z", "1x"]]))
+
+
+def test_a_table_far_down_with_numbers_as_names_and_commas_in_text(tmp_path):
+    rows = [[]] * 600 + [["id", 0.5, 1.5], ["a", "1,25", 1.234], ["b", 7.5, 3]]
+    found = read(workbook(tmp_path / "a.xlsx", S=rows), header=True)
+
+    assert (found.features, found.rows) == (["0.5", "1.5"], [[1.25, 1.234], [7.5, 3]])

@@ -1,1 +1,1 @@
-"""Read text files: find their separators and quotes, and parse them in pieces."""
+"""Read the table in a text file or a sheet: find its cells, header and totals, and parse it."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from somcli.errors import InputError
 from somcli.formats.limits import MAX_LINE, check_columns
 from somcli.formats.numbers import is_number
-from somcli.formats.structure.header import Header, Row, head_rows, usual_width
+from somcli.formats.text.header import Row, head_rows, usual_width
 
 SEPARATORS = ",;\t|"
 _SCORED_CELLS = 200
@@ -20,6 +20,12 @@ _IN_QUOTES = r'[^"]*(?:""[^"]*)*'
 BETWEEN_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+'
 _BETWEEN_TABS = rf'"{_IN_QUOTES}"|[^\t]+'
 _BETWEEN_WIDE_SPACES = rf'"{_IN_QUOTES}"|[^ \t]+(?: [^ \t]+)*'
+LINE_BREAK = "\udfff"
+"""No decoded file holds this, so it can stand for a line end in a row that must be one line."""
+
+
+def quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""').replace("\n", LINE_BREAK) + '"'
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Dialect:
         edge = re.escape(self.separator)
         return re.sub(rf'(?<![^{edge}\n]) *("{_IN_QUOTES}"?)', r"\1", text)
 
-    def _quoted_cells(self, text: str, end: int) -> Iterator[re.Match[str]]:
+    def quoted_cells(self, text: str, end: int) -> Iterator[re.Match[str]]:
         """Yield each quoted cell. The match's one group is the closing quote, if there is one."""
         edge = re.escape(self.separator)
         return re.compile(rf'"(?<![^{edge}\n]"){_IN_QUOTES}("?)').finditer(text, 0, end)
@@ -50,7 +56,7 @@ class Dialect:
         while (last := text.rfind('"', 0, end)) >= 0:
             if last > 0 and text[last - 1] not in f'{self.separator}\n"':
                 break  # It neither opens a cell nor is half of "", so no cell is open.
-            final = deque(self._quoted_cells(text, end), maxlen=1)
+            final = deque(self.quoted_cells(text, end), maxlen=1)
             if not final or final[0][1]:
                 break
             end = text.rfind("\n", 0, final[0].start()) + 1
@@ -59,7 +65,8 @@ class Dialect:
     def rows(self, tidy_text: str, first_line: int) -> Iterator[Row]:
         """Yield every row, blank or not. This is slow, so it is for a file's ends and errors."""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
-        reader = csv.reader(io.StringIO(tidy_text), delimiter=self.separator)
+        lines = (line.replace(LINE_BREAK, "\n") for line in io.StringIO(tidy_text))
+        reader = csv.reader(lines, delimiter=self.separator)
         line = first_line
         for cells in reader:
             yield Row(line, first_line + reader.line_num - 1, list(map(str.strip, cells)))
@@ -75,24 +82,6 @@ class Dialect:
             if len(rows) >= head_rows(len(row.cells)):
                 break
         return rows
-
-    def swallowed_rows(self, tidy_text: str, header: Header) -> tuple[int, int] | None:
-        """Return the first and last line, from 0, of a quoted cell whose lines look like rows."""
-        width, numeric = header.width, header.numeric
-
-        def is_row(line: str) -> bool:
-            cells = [cell.strip(' "') for cell in line.split(self.separator)]
-            numbers = len(cells) == width and sum(is_number(cells[at]) for at in numeric)
-            return 2 * numbers > len(numeric)
-
-        for cell in self._quoted_cells(tidy_text, len(tidy_text)):
-            if "\n" in cell[0] and cell[0].count(self.separator) >= max(1, width - 1):
-                start = tidy_text.rfind("\n", 0, cell.start()) + 1
-                lines = tidy_text[start : tidy_text.find("\n", cell.end())].split("\n")
-                if 2 * sum(map(is_row, lines)) > len(lines):
-                    first = tidy_text.count("\n", 0, start)
-                    return first, first + len(lines) - 1
-        return None
 
 
 def named_dialect(separator: str) -> Dialect:

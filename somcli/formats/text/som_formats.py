@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
 from somcli.errors import InputError
 from somcli.formats.limits import check_columns
 from somcli.formats.numbers import is_missing, is_number
 from somcli.formats.source import Declared
-from somcli.formats.structure.header import Header
-from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect
-from somcli.formats.text.lines import TextFile
+from somcli.formats.text.dialect import BETWEEN_SPACES, Dialect, quoted
+from somcli.formats.text.header import Header
+from somcli.formats.text.parser import TextFile
 
 _DIMENSION = re.compile(r"([0-9]{1,9})(\s+(hexa|rect|lvq)\b.*)?")
 _QUALIFIERS = ("weight=", "fixed=")
@@ -39,8 +39,7 @@ class _SomPakDialect(Dialect):
     def _tidy_line(self, line: str) -> str:
         values, labels = _split(line, self.dimension)
         if len(values) == self.dimension:
-            labels = ['"{}"'.format(label.replace('"', '""')) for label in labels]
-            values += labels + [""] * (self.n_labels - len(labels))
+            values += [*map(quoted, labels)] + [""] * (self.n_labels - len(labels))
         return self.separator.join(values)
 
 
@@ -55,7 +54,7 @@ def _is_vector(line: str, dimension: int, *, declared: bool) -> bool:
     return len(values) == dimension and numbers and not more
 
 
-def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] | None:
+def _som_pak(lines: Lines, file: TextFile) -> tuple[Dialect, Header] | None:
     """Read a header that gives the dimension, the names after `#n`, or both."""
     tags = {line[:2]: line.split()[1:] for _, line in lines if re.match(r"#[nl]\s", line)}
     rows = [(number, line) for number, line in lines if not line.startswith("#")]
@@ -70,7 +69,7 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] 
         return None
     if names and len(names) != dimension:
         raise InputError(
-            f"{name} declares {dimension} components, but its #n line names {len(names)}; "
+            f"{file.name} declares {dimension} components, but its #n line names {len(names)}; "
             "give each one a name without spaces"
         )
     n_labels, qualified = 0, False
@@ -79,11 +78,11 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] 
             n_labels = max(n_labels, len(_split(line, dimension)[1]))
             qualified = qualified or any(qualifier in line for qualifier in _QUALIFIERS)
     width = dimension + n_labels
-    check_columns(name, width)
+    check_columns(file.name, width)
     label_names = [*tags.get("#l", ["label"])]
     label_names += [f"label{number}" for number in range(len(label_names) + 1, n_labels + 1)]
     headings = (names or [""] * dimension) + label_names[:n_labels]
-    notes = [f"{name}: weight= and fixed= are not followed"] if qualified else []
+    notes = [f"{file.name}: weight= and fixed= are not followed"] if qualified else []
     labels = [label for _, line in rows for label in _split(line, dimension)[1][:1]]
     are_ids = len(set(labels)) == len(rows) > 1
     roles = Declared(
@@ -91,8 +90,7 @@ def _som_pak(lines: Lines, name: str, file: TextFile) -> tuple[Dialect, Header] 
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
     )
-    place, first_line = f"{name}, line", rows[0][0]
-    header = Header(place, headings, bool(names), width, range(width), first_line, (), notes, roles)
+    header = Header(headings, bool(names), width, range(width), rows[0][0], (), notes, roles)
     return _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header
 
 
@@ -125,21 +123,20 @@ def _lrn(lines: Lines, name: str) -> tuple[Dialect, Header] | None:
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
     )
-    place, width = f"{name}, line", len(types)
-    header = Header(place, names, any(names), width, range(width), first_line, declared=roles)
-    return Dialect("\t", BETWEEN_SPACES), replace(header, n_rows=n_rows)
+    width = len(types)
+    header = Header(names, any(names), width, range(width), first_line, (), (), roles, n_rows)
+    return Dialect("\t", BETWEEN_SPACES), header
 
 
 def declared_layout(head: str, file: TextFile) -> tuple[Dialect, Header] | None:
     """Return the layout if the first lines are those of one of these formats, or else None."""
-    name = file.file.name
     numbered = enumerate(map(str.strip, head.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
     for number, line in lines:
         if line == "NODE_COORD_SECTION":
             footer = sum(text.strip() == "EOF" for _, text in file.numbered())
             raise InputError(
-                f"{name} is a TSPLIB file; to read its points, set data.skip to {number}, "
+                f"{file.name} is a TSPLIB file; to read its points, set data.skip to {number}, "
                 f"data.skip_footer to {footer} and data.id to x1"
             )
-    return _lrn(lines, name) or _som_pak(lines, name, file)
+    return _lrn(lines, file.name) or _som_pak(lines, file)

@@ -1,7 +1,7 @@
 """Find the totals, subtotals and footnotes that stand among a table's rows."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice, pairwise, product, takewhile
 
@@ -11,8 +11,10 @@ import pyarrow as pa
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.numbers import NumberFormat, is_missing, is_number, resembles_number
-from somcli.formats.structure.header import Header, Row
+from somcli.formats.limits import check_loadable
+from somcli.formats.numbers import is_missing, is_number, resembles_number
+from somcli.formats.text.header import Row
+from somcli.formats.text.parser import Parser, Piece
 
 _TOTAL = (
     r"(grand |sub-?)?tota(ls?|al|le|lt)|sum(me|ma|a)?|som(a|me)?|(ins)?gesamt\w*|razem|celkem"
@@ -20,8 +22,6 @@ _TOTAL = (
 )
 _MEAN = r"mean|average|avg|mittel\w*|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|среднее|平均"
 _OTHER = r"min(imum)?|max(imum)?|median|sd|sem?|std?[. ]*dev\w*|std|standard \w+|var\w*|count|n"
-TAIL_ROWS = 100
-"""This many of the last rows may be totals and footnotes."""
 _MOST_COLUMNS = 20
 _TOP_TOTALS, _BOTTOM_TOTALS = 2, 6
 """At most this many rows at the top, and at the bottom, are taken for totals."""
@@ -48,11 +48,10 @@ def _sums(values: np.ndarray) -> np.ndarray:
 class TotalsJudge:
     """This tests whether rows are sums or means of others, in a few of the numeric columns."""
 
-    def __init__(
-        self, header: Header, head: Sequence[Row], number_format: NumberFormat, data: Data
-    ) -> None:
+    def __init__(self, parser: Parser, head: Sequence[Row], markers: Sequence[str]) -> None:
+        header = parser.header
         self._columns = header.numeric[:: len(header.numeric) // _MOST_COLUMNS + 1]
-        self._kept, self._format, self._markers = header.kept, number_format, data.markers
+        self._first, self._format, self._markers = header.kept.start, parser.number_format, markers
         self._lines = np.array([row.line for row in head])
         self._head = self._values(head)
         some = self._head[:6].T.tolist()
@@ -77,7 +76,7 @@ class TotalsJudge:
         """Return each column's sum and count, over `blocks` of the table's columns."""
         sums = _sums(self._head[:0])
         for block in blocks:
-            cells = pa.concat_arrays([block[self._kept.index(at)] for at in self._columns])
+            cells = pa.concat_arrays([block[at - self._first] for at in self._columns])
             sums += _sums(self._numbers(cells).reshape(len(self._columns), -1).T)
         return sums
 
@@ -166,37 +165,44 @@ class TotalsJudge:
 class Body:
     """The body is the lines that hold data, without totals and footnotes.
 
-    It is made from the first rows, and trimmed once the last have been seen. `footer_from` gives
-    the `data.skip_footer` that would cut the table at a line.
+    The end of a long file is judged only when a pass gets there, unless it may begin with totals.
     """
 
-    def __init__(
-        self,
-        header: Header,
-        head: Sequence[Row],
-        lines: range,
-        data: Data,
-        number_format: NumberFormat,
-        footer_from: Callable[[int], int],
-    ) -> None:
-        self.lines, self.is_trimmed = lines, False
+    def __init__(self, parser: Parser, first: Piece, data: Data, notes: list[str]) -> None:
+        self._parser, self._data, self._notes = parser, data, notes
+        self._header, self._place = parser.header, parser.place
+        self._footer_from = parser.footer_from
+        self.lines, self.is_trimmed = parser.lines, False
         self.subtotals: set[int] = set()
         """These of the lines are left out."""
-        self._header, self._place, self._data = header, header.place, data
-        self._footer_from = footer_from
-        self._head = [row for row in head if row.line in lines and self._fits(row)]
-        self._totals = TotalsJudge(header, self._head, number_format, data)
-        self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not header.numeric
+        self._head = [r for r in parser.header.rows if r.line in self.lines and self._fits(r)]
+        self._totals = TotalsJudge(parser, self._head, data.markers)
+        self._keeps_all = data.totals == "keep" or data.skip_footer == 0 or not self._header.numeric
+        if not self._keeps_all:
+            self._drop_subtotals(parser.pieces(self.lines) if data.totals else [first])
+        top = [] if self._keeps_all else self._head[:1]
+        if first.is_last:
+            self._trim(first, both_ends=True)
+        elif top and self._totals.may_be_total(top[0], [], np.inf):
+            self._trim(next(p for p in parser.pieces(self.lines) if p.is_last), both_ends=True)
 
-    def drop_subtotals(self, rows: Iterable[Row]) -> list[str]:
-        """Find the subtotals among the rows below the header, and return a note on them."""
-        if self._keeps_all:
-            return []
+    def pieces(self, line: int) -> Iterator[Piece]:
+        """Yield the body from this line on."""
+        for piece in self._parser.pieces(range(line, self.lines.stop)):
+            if piece.is_last and not self.is_trimmed:
+                self._trim(piece, both_ends=False)
+            yield piece.within(self.lines, self.subtotals)
+
+    def _drop_subtotals(self, pieces: Iterable[Piece]) -> None:
         most = None if self._data.totals else max(200, _SEARCHED_CELLS // self._header.width)
-        rows = list(filter(self._fits, islice(rows, most)))
+        rows, size = list[Row](), 0
+        for piece in pieces:
+            check_loadable(f"{self._parser.text.name}, to drop its totals,", size)
+            size += 20 * len(piece.text)  # About what the text takes as Python's strings.
+            rows += (r for r in islice(self._parser.rows(piece), most) if self._fits(r))
         found = self._totals.subtotals(rows) if rows else []
         if not found or (len(found) == 1 and found[0] in (rows[0], *rows[-_BOTTOM_TOTALS:])):
-            return []  # A lone total at either end is left to `trim`.
+            return  # A lone total at either end is left to `_trim`.
         numbers = ", ".join(str(row.line) for row in found[:6]) + (", …" if found[6:] else "")
         if not self._data.totals:
             raise InputError(
@@ -205,26 +211,15 @@ class Body:
             )
         self.subtotals = {line for row in found for line in range(row.line, row.last_line + 1)}
         self._head = [row for row in self._head if row.line not in self.subtotals]
-        return [f"{self._place} {numbers}: passed over {len(found):,} rows of totals"]
+        self._notes.append(f"{self._place} {numbers}: passed over {len(found):,} rows of totals")
 
-    def may_begin_with_totals(self) -> bool:
-        if self._keeps_all or not self._head:
-            return False
-        return self._totals.may_be_total(self._head[0], [], np.inf)
+    def _trim(self, end: Piece, *, both_ends: bool) -> None:
+        """Cut off totals and footnotes, given the last piece.
 
-    def trim(
-        self,
-        tail: Sequence[Row],
-        read: Callable[[range], Iterable[Sequence[pa.Array]]],
-        *,
-        both_ends: bool,
-    ) -> list[str]:
-        """Cut off totals and footnotes, given the last filled rows, and return notes on them.
-
-        `read` yields the columns in some lines. Without `both_ends`, the first rows are in use and
-        must stay, and the table is added up only if one of the last rows may be a total.
+        Without `both_ends`, the first rows are in use and must stay, and the table is added up only
+        if one of the last rows may be a total.
         """
-        tail = [row for row in tail if row.line not in self.subtotals]
+        tail = [row for row in self._parser.last_rows(end) if row.line not in self.subtotals]
         footnotes = list(takewhile(self._is_footnote, reversed(tail)))[::-1]
         if len(footnotes) == len(tail) or not self._header.numeric or self._data.skip_footer == 0:
             footnotes = []
@@ -235,23 +230,25 @@ class Body:
         top: Sequence[Row] = []
         bottom: Sequence[Row] = []
         if last and not self._keeps_all and (both_ends or any(suspects)):
-            sums = self._totals.add_up(read(range(self.lines.start, last[-1].last_line + 1)))
+            lines = range(self.lines.start, last[-1].last_line + 1)
+            pieces = (piece.within(lines, self.subtotals) for piece in self._parser.pieces(lines))
+            sums = self._totals.add_up(map(self._parser.parse, pieces))
             top, bottom = self._find_totals(_TOP_TOTALS if both_ends else 0, last, sums)
-        notes = [
-            f"{self._place} {r.line} holds totals and was passed over" for r in (*top, *bottom)
-        ]
+        for row in (*top, *bottom):
+            self._notes.append(f"{self._place} {row.line} holds totals and was passed over")
         kept = records[: len(records) - len(bottom)]
         if footnotes and not bottom:
             kept += self._rows_without_numbers(records[-1], footnotes)
         if passed := tail[len(kept) + len(bottom) :]:
-            notes.append(f"{self._place} {passed[0].line} begins footnotes, which were passed over")
+            self._notes.append(
+                f"{self._place} {passed[0].line} begins footnotes, which were passed over"
+            )
         start = self._head[len(top)].line if top else self.lines.start
         stop = bottom[0].line if bottom else start
         self.lines, self.is_trimmed = range(start, kept[-1].last_line + 1 if kept else stop), True
-        return notes
 
     def _fits(self, row: Row) -> bool:
-        return len(row.cells) == self._header.width
+        return len(row.cells) == self._header.width and any(row.cells)
 
     def _is_word(self, cell: str) -> bool:
         return not (is_number(cell) or is_missing(cell, self._data.markers))
