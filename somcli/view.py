@@ -1,7 +1,7 @@
 """A view is all that figures and the report may know about a run. It holds arrays, and no files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -206,6 +206,14 @@ class Composite:
     """The anomalies are from the means of this column's groups, or else from the overall mean."""
 
 
+def upright(field: Field, values: np.ndarray) -> tuple[Field, np.ndarray]:
+    """Return a field and its (units, height, width) values, with north up and west at the left."""
+    x = tuple(np.unwrap(field.x, period=360)) if field.geographic else field.x
+    down, across = -1 if field.y[0] < field.y[-1] else 1, -1 if x[0] > x[-1] else 1
+    cells = values.reshape(-1, len(field.y), len(x))[:, ::down, ::across]
+    return replace(field, y=field.y[::down], x=x[::across]), cells
+
+
 @dataclass(frozen=True)
 class Scene:
     """A scene is the first file's raster at every `step`, if the rows are pixels or cells."""
@@ -303,6 +311,26 @@ class MapView(Summary):
     @property
     def columns(self) -> ColumnStats:
         return self.features.stats
+
+    @property
+    def has_pictures(self) -> bool:
+        return bool(self.image or self.fields)
+
+    def pictures(self) -> list[tuple[Field | None, np.ndarray]]:
+        """Return the weights as (units, height, width) for each field, or for the one picture."""
+        if not self.fields:
+            return [(None, self._cells(0, *self.image))] if self.image else []
+        fields = self.fields
+        if self.transformed and not self.anomalies:
+            fields = tuple(replace(field, units="transformed units") for field in fields)
+        return [upright(f, self._cells(f.first_feature, len(f.y), len(f.x))) for f in fields]
+
+    def _cells(self, first: int, height: int, width: int) -> np.ndarray:
+        places = np.arange(self.values.shape[1]) if self.pixels is None else self.pixels
+        inside = (places >= first) & (places < first + height * width)
+        cells = np.full((self.grid.n_units, height * width), np.nan, self.values.dtype)
+        cells[:, places[inside] - first] = self.values[:, inside]
+        return cells.reshape(-1, height, width)
 
     @cached_property
     def profiled(self) -> UnitColumns:

@@ -51,11 +51,11 @@ def tradeoff(
     ranks = np.where(on_front, 1, 2)
     ranks[recommended] = 0
     every = list(dict.fromkeys([groups[recommended], *groups]))
-    shown = every[:_MAX_PANELS]
-    size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
 
     plot = Plot(Options(), title)
     plot.title = "Quantization against topographic error"
+    shown = plot.first(every, _MAX_PANELS, "groups")
+    size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
     plot.legend("Rank", [marker_entry(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
     numbers = count(1)
     for ax, group in zip(plot.subplots(len(shown), size), shown, strict=True):
@@ -84,8 +84,6 @@ def tradeoff(
     plot.notes.append("Lower is better. No setting beats a best trade-off on both errors.")
     if len(every) > 1:
         plot.notes.append("Errors cannot be compared between panels.")
-    if len(every) > len(shown):
-        plot.notes.append(f"Shown: {len(shown)} of {len(every):,} groups.")
     if not scored.all():
         plot.notes.append(f"Left out for lack of a measure: {(~scored).sum():,} of the settings.")
     return plot.finish()

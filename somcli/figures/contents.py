@@ -1,13 +1,11 @@
 """Maps of what each unit holds: its rows, their number and classes, and its superclass."""
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
 from somcli.figures.maps import Maps, polygons, repeated
-from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.plot import Plot, text_entry
-from somcli.figures.style import ACCENT, BLANK, MUTED, highlight, tint, write, write_on
+from somcli.figures.style import ACCENT, BLANK, highlight, tint, write, write_on
 from somcli.figures.text import BODY_SIZE, TINY_SIZE, fitted, recognisable, width_of
 from somcli.figures.wording import (
     class_legend,
@@ -41,11 +39,9 @@ def hits(view: MapView, plot: Plot) -> None:
 
 def labels(view: MapView, plot: Plot) -> None:
     assert view.labels
-    classes, counts = view.labels.classes, view.labels.mass
     maps = Maps(view, plot, "Classes in each unit", cell=(0.11, 0.8))
-    palette = class_colors(len(classes))
     maps.fill(maps.ax, BLANK)
-    class_legend(plot, classes, palette)
+    counts, palette = view.labels.mass, class_legend(view, plot)
     totals = counts.sum(axis=1)
     sizes = _sizes(totals)
     largest = view.labels.counts[totals.argmax()].sum()
@@ -55,7 +51,7 @@ def labels(view: MapView, plot: Plot) -> None:
     end = (held.cumsum() - (totals.cumsum() - totals)[unit]) / totals[unit]
     corners = int(np.clip(1.5 * maps.points, 8, 48))
     slices = geometry.wedges(end - held / totals[unit], end, sizes[unit] / 2, corners)
-    polygons(maps.ax, view.grid.positions[unit, None] + slices, to_rgba_array(palette)[label])
+    polygons(maps.ax, view.grid.positions[unit, None] + slices, palette[label])
     plot.notes.append(
         "Each pie divides a unit's labelled training rows by class. Its area is in proportion to "
         f"their {'weight' if view.weighted else 'number'}."
@@ -85,10 +81,9 @@ def superclasses(view: MapView, plot: Plot) -> None:
     assert found
     maps = Maps(view, plot, "Superclasses", side=4.2 if found.k <= 20 else 6.5)
     maps.superclasses = None  # They are this figure's subject, with or without `borders`.
-    maps.fill(maps.ax, to_rgba_array(numbered_colors(found.numbers))[found.labels - 1])
+    maps.fill(maps.ax, superclass_legend(view, plot, superclass_sizes(view))[found.labels - 1])
     maps.outline(found.labels)
     maps.add_badges(float(np.clip(maps.points / 3.5, 7, 10)))
-    superclass_legend(view, plot, superclass_sizes(view))
     plot.notes += superclass_notes(view)
 
 
@@ -103,12 +98,9 @@ def mapping(view: MapView, plot: Plot) -> None:
     classes = view.labels.classes if view.labels else ()
     index = {name: place for place, name in enumerate(classes)}
     labels = np.array([index.get(name or "", -1) for name in listing.labels or [None] * held.sum()])
-    palette = [*class_colors(len(classes)), MUTED]
-    colors = to_rgba_array(palette)[labels]
+    colors = class_legend(view, plot, labels)[labels]
     if classes:
         maps.fill(maps.ax, BLANK, empty=empty)
-        names = [*classes, "Other or none"] if (labels < 0).any() else classes
-        class_legend(plot, names, palette, "o")
     else:
         maps.backdrop(empty)
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from somcli.figures.palette import class_colors, numbered_colors
+from somcli.figures.palette import class_colors
 from somcli.figures.plot import Plot
 from somcli.figures.style import (
     ACCENT,
@@ -116,12 +116,11 @@ def silhouette(view: MapView, plot: Plot) -> None:
     ax.set_yticks((tops + counts / 2)[::step], map(str, found.numbers[::step]), size=size)
     ax.tick_params(axis="y", length=0, gridOn=False)
     ax.spines["left"].set_visible(False)
-    for widths, top, color in zip(bars, tops, numbered_colors(found.numbers), strict=True):
+    means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
+    for widths, top, color in zip(bars, tops, superclass_legend(view, plot, means), strict=True):
         edges = top + np.arange(len(widths) + 1).repeat(2)
         ax.fill([0, *widths.repeat(2), 0], edges, color=color, linewidth=0)
     ax.axvline(0, color=MUTED, linewidth=RULE_WIDTH)
-    means = [f"mean {widths.mean():z.2f}" if len(widths) else "not sampled" for widths in bars]
-    superclass_legend(view, plot, means)
     mean = found.silhouettes[scored].mean()
     plot.legend("", [ax.axvline(mean, label=f"Mean of all: {mean:z.2f}", **GUIDE)])
     reading = "Near 1 it lies well inside its superclass; below 0 it is nearer to another."

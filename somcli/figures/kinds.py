@@ -60,7 +60,7 @@ _ROOM = Need(
 )
 _LABELS = Need("rows with known classes; set data.label", lambda view: view.labels)
 _SCORED = Need(_LABELS.what, lambda view: view.confusion and view.confusion.counts.any())
-_PICTURES = Need("rows that are pictures; set data.image", lambda view: view.image or view.fields)
+_PICTURES = Need("rows that are pictures; set data.image", lambda view: view.has_pictures)
 _GROUPS = Need("rows in groups; set data.group", lambda view: view.groups and view.groups.names)
 _TIMES = Need(
     "rows that follow each other in time; set data.time",
@@ -143,9 +143,9 @@ def usual_kinds(view: MapView) -> list[str]:
     """Return the few quick kinds that suit the data, which `som train` draws by default."""
     wanted = {"training", "umatrix", "superclasses", "labels" if view.labels else "hits"}
     wanted |= {"groups", "transitions", "predictions", "scene"}
-    if view.has_regions and not (view.image or view.fields):  # Pictures say more than pixels.
+    if view.has_regions and not view.has_pictures:  # Pictures say more than pixels.
         wanted.add("profiles")
-    if view.image or view.fields:
+    if view.has_pictures:
         wanted |= {"images", "confusion"}
     elif rgb_channels(view):
         wanted.add("colors")

@@ -11,9 +11,8 @@ from matplotlib.path import Path
 from matplotlib.transforms import AffineDeltaTransform
 
 from somcli.figures import geometry
-from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot, line_entry, marker_entry, text_entry
-from somcli.figures.style import BLANK, INK, MUTED, ColorScale, is_dark, tint, write
+from somcli.figures.style import BLANK, INK, MUTED, ColorScale, is_dark, write
 from somcli.figures.text import POINTS_PER_INCH, TINY_SIZE, width_of
 from somcli.figures.wording import superclass_legend, superclass_titles
 from somcli.view import MapView
@@ -80,7 +79,9 @@ class Maps:
         right, bottom = self.low + size / pitch
         for ax in plot.subplots(count, size, keep_shape=True):
             ax.set(xlim=(self.low[0], right), ylim=(bottom, self.low[1]))
-            ax.axison &= ax is plot.axes[0]
+        for ax in plot.axes[1:]:  # Ticks take time to make, even on an axes that is off.
+            ax.set(xticks=[], yticks=[])
+            ax.set_axis_off()
         self.ax = plot.axes[0]
         """This is the first map, and often the only one."""
         self.pitch = pitch * plot.panel_size[0] / size[0]
@@ -89,8 +90,7 @@ class Maps:
         self.superclasses = view.superclasses if view.has_regions and plot.options.borders else None
         """These superclasses are outlined on the `bordered` maps, once all else is drawn."""
         self.bordered = plot.axes
-        self._has_crosses = False
-        self._legend_colors: list[Any] = []
+        self._has_crosses = self._has_colors = False
         self._number_edges(span * pitch / size / 2)
         plot.title = title
         plot.last_steps.append(self._finish)
@@ -155,9 +155,8 @@ class Maps:
         found = self.superclasses
         if not found or found.k > _MAX_COLORED_SUPERCLASSES:
             return to_rgba_array(otherwise).repeat(self.grid.n_units, axis=0)
-        colors = tint(numbered_colors(found.numbers), strength)
-        self._legend_colors = list(colors)
-        return colors[found.labels - 1]
+        self._has_colors = True
+        return superclass_legend(self.view, self.plot, strength=strength)[found.labels - 1]
 
     def backdrop(self, empty: np.ndarray | None = None) -> None:
         """Paint pale cells to draw in, tinted by superclass."""
@@ -191,9 +190,7 @@ class Maps:
             self.ax.xaxis.set_label_position("bottom")
         if found := self.superclasses:
             plot.legend("", [line_entry("Superclass border", INK, self.outline(found.labels))])
-            if self._legend_colors:
-                superclass_legend(self.view, plot, colors=self._legend_colors)
-            elif any(found.names):
+            if any(found.names) and not self._has_colors:
                 self.add_badges(TINY_SIZE, in_corners=True)
                 titles = zip(superclass_titles(self.view), found.names, strict=True)
                 plot.legend("Superclass", [text_entry(title) for title, name in titles if name])

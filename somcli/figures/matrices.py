@@ -7,7 +7,7 @@ import numpy as np
 
 from somcli.analysis.columns import share_of
 from somcli.figures.plot import Plot
-from somcli.figures.selection import first, select_columns
+from somcli.figures.selection import select_columns
 from somcli.figures.style import DIVERGING, INK, ColorScale, write_on
 from somcli.figures.text import BODY_SIZE, POINTS_PER_INCH, fitted, widest
 from somcli.figures.wording import ROWS_OF, superclass_sizes, superclass_titles
@@ -83,9 +83,7 @@ def confusion(view: MapView, plot: Plot) -> None:
     if view.map_confusion:
         plot.notes.append(f"By the unit labels alone, {view.map_confusion.wrong}.")
     errors = found.counts.sum(axis=0) + found.counts.sum(axis=1) - 2 * found.counts.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:MAX_CLASSES])
-    if len(shown) < len(errors):
-        plot.notes.append(f"Shown: the {len(shown)} most confused of {len(errors):,} classes.")
+    shown = plot.highest(errors, MAX_CLASSES, "classes that are most confused")
     counts, totals = found.counts[np.ix_(shown, shown)], found.counts[shown].sum(axis=1)
     names = [fitted(found.classes[label], _NAME_ROOM) for label in shown]
     titles = "True class", "Predicted class", "Share of the\ntrue class (%)"
@@ -95,24 +93,20 @@ def confusion(view: MapView, plot: Plot) -> None:
 
 def profiles(view: MapView, plot: Plot) -> None:
     plot.title = "What sets each superclass apart"
-    shown, overall = (
-        first(plot, view.profiles, MAX_CLASSES, "superclasses"),
-        view.profiled.stats.mean,
-    )
-    terms = Terms(np.array([*(profile.means for profile in shown), overall]), view.profiled)
+    shown, stats = plot.first(view.profiles, MAX_CLASSES, "superclasses"), view.profiled.stats
+    terms = Terms(np.array([*(profile.means for profile in shown), stats.mean]), view.profiled)
     # All the numbers are shown if they fit. Otherwise a few are read more easily than many.
     n_numbers = int((~view.columns.is_level).sum())
     room = min(n_numbers, _MOST_COLUMNS) if n_numbers <= _MOST_COLUMNS or view.panel else 0
     room = max(room, _USUAL_COLUMNS)
     columns = select_columns(view, plot, room, described=True, once=not view.panel)
-    texts = np.transpose([_texts(terms, column) for column in columns])
+    texts = np.transpose([_texts(terms, column) for column in columns]).astype(object)
 
     values = np.full(texts.shape, np.nan)
     if view.panel and (is_marker := np.isin(columns, view.panel.markers)).any():
         medians = _marker_medians(view)[:, np.array(columns)[is_marker]]
         values[:, is_marker] = medians
         written = np.strings.replace(np.strings.mod("%.1f", medians.round(1) + 0.0), "-", "−")
-        texts = texts.astype(object)
         texts[:, is_marker] = np.where(np.isnan(medians), "", written)
         scale = ColorScale(values, "viridis", plot.options, (np.nanmin(values), np.nanmax(values)))
         measure = f"Median after\n{view.panel.scale}"

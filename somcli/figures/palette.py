@@ -104,3 +104,8 @@ def rgb_channels(view: MapView) -> list[int] | None:
             return [names.index(channel) for channel in channels]
     spans_bytes = np.all(columns.maximum - columns.minimum >= 240)
     return [0, 1, 2] if view.scale == "none" and spans_bytes else None
+
+
+def own_colors(view: MapView, values: np.ndarray) -> np.ndarray:
+    """Return the (units, 3) colours from 0 to 1 of a view that has `rgb_channels`."""
+    return values[:, rgb_channels(view)] / (1 if view.columns.maximum.max() <= 1 else 255)

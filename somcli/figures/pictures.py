@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_rgba_array
 from matplotlib.image import AxesImage
 from matplotlib.transforms import Bbox, TransformedBbox
 from PIL import Image
@@ -15,9 +15,7 @@ from PIL import Image
 from somcli.errors import InputError
 from somcli.figures import geometry
 from somcli.figures.maps import Maps, repeated
-from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.plot import Plot, marker_entry
-from somcli.figures.selection import first
 from somcli.figures.style import (
     DIVERGING,
     INK,
@@ -26,15 +24,13 @@ from somcli.figures.style import (
     RULE_WIDTH,
     ColorScale,
     round_numbers,
-    tint,
     write_on,
 )
 from somcli.figures.text import LEAST_SIZE, TINY_SIZE, fitted, recognisable, widest
-from somcli.figures.unit_pictures import unit_pictures, upright
 from somcli.figures.wording import class_legend, superclass_legend, superclass_notes, value_units
 from somcli.formats.layout import Field
 from somcli.number_text import percent, tick_texts
-from somcli.view import Labels, MapView
+from somcli.view import MapView, upright
 
 MASKED = "#a9a9a4"
 
@@ -44,8 +40,14 @@ _MAX_PANELS = 100
 _MAX_MOSAIC_SIDE = 8000
 _COASTS_FROM_POINTS = 30
 
-Fields = list[tuple[Field, np.ndarray]]
-"""Each field comes with its (units, height, width) values."""
+
+class _Pattern(NamedTuple):
+    """A field has (units, height, width) values, and one scale for all units."""
+
+    field: Field
+    values: np.ndarray
+    label: str
+    scale: ColorScale
 
 
 def images(view: MapView, plot: Plot) -> None:
@@ -53,25 +55,20 @@ def images(view: MapView, plot: Plot) -> None:
         return _fields(view, plot)
     count = 2 if view.labels else 1
     maps = Maps(view, plot, "Each unit's weights as a picture", 4.6, (0.28, 1.0), count)
-    ((_, pictures),) = unit_pictures(view)
+    ((_, pictures),) = view.pictures()
     ends = float(view.values.min()), float(view.values.max())
     scale = ColorScale(view.values, "gray_r", plot.options, ends)
     _, height, width = pictures.shape
     image, _ = _mosaic(maps, maps.ax, pictures, width / height, scale)
     plot.colorbar(image, f"Pixel value\n({value_units(view)})", [maps.ax])
-    if view.labels:
-        plot.heading(maps.ax, "Weights")
-        plot.heading(plot.axes[1], "Unit labels")
-        _unit_labels(maps, plot.axes[1], view.labels)
+    if not (labels := view.labels):
+        return
 
-
-def _unit_labels(maps: Maps, ax: Axes, labels: Labels) -> None:
-    """Colour each unit by its label, and write that too if it fits."""
-    palette = tint(class_colors(len(labels.classes)), 0.6)
-    colors = palette[labels.of_units]
+    ax, colors = plot.axes[1], class_legend(view, plot, strength=0.6)[labels.of_units]
+    plot.heading(maps.ax, "Weights")
+    plot.heading(ax, "Unit labels")
     maps.paint(ax, colors)
     _cross_aside(maps, ax, colors)
-    class_legend(maps.plot, labels.classes, palette)
     room = 0.85 * maps.pitch
     names = [fitted(name, room, LEAST_SIZE) for name in labels.classes]
     size = min(0.4 * maps.points, 12, LEAST_SIZE * room / max(widest(names, LEAST_SIZE), 0.01))
@@ -81,67 +78,53 @@ def _unit_labels(maps: Maps, ax: Axes, labels: Labels) -> None:
 
 def _fields(view: MapView, plot: Plot) -> None:
     """Draw a panel for each unit if the units are few, and otherwise use the map's cells."""
-    plot.title, anomalies = "Each unit's pattern", view.anomalies
-    fields = _chosen_fields(view, plot)
-    for composite in view.composites:
-        if composite.field.variable == plot.options.variable:
-            plot.title = f"Each unit's composite of {fitted(composite.field.variable, 1.6)}"
-            mean = f"the mean of their {composite.by}" if composite.by else "the overall mean"
-            plot.notes.append(f"Colours show how far the unit's rows lie from {mean}, on average.")
-            anomalies = True
-    keys = [_label_and_scale(view, plot, *each, anomalies) for each in fields]
-    draw = _in_panels if view.grid.n_units * len(fields) <= _MAX_PANELS else _in_cells
-    draw(view, plot, fields, keys)
-    if any(np.isnan(pictures).any() for _, pictures in fields):
+    plot.title, anomalies, variable = "Each unit's pattern", view.anomalies, plot.options.variable
+    fields = [(field, values) for field, values in view.pictures() if field]
+    composites = {each.field.variable: each for each in view.composites}
+    if variable in composites:
+        found = composites[variable]
+        fields, anomalies = [upright(found.field, found.anomalies)], True
+        plot.title = f"Each unit's composite of {fitted(variable, 1.6)}"
+        mean = f"the mean of their {found.by}" if found.by else "the overall mean"
+        plot.notes.append(f"Colours show how far the unit's rows lie from {mean}, on average.")
+    elif variable:
+        names = [field.variable for field, _ in fields]
+        if variable not in names:
+            hint = f"it has {', '.join([*composites, *names]) or 'none'}; data.describe adds others"
+            raise InputError(f"the map has no gridded variable {variable!r}: {hint}")
+        fields = [fields[names.index(variable)]]
+
+    patterns = []
+    for field, values in plot.first(fields, _MAX_FIELDS, "fields"):
+        # The strongest pattern is the point of the figure, so the scale is never cut short.
+        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        colormap = DIVERGING if anomalies or min(-low, high) > 0.25 * max(-low, high) else "viridis"
+        label = fitted(field.variable, 1.6) + " anomaly" * anomalies
+        label += f"\n({fitted(field.units, 1.6)})" if field.units else ""
+        scale = ColorScale(values, colormap, plot.options, (low, high))
+        patterns.append(_Pattern(field, values, label, scale))
+    draw = _in_panels if view.grid.n_units * len(patterns) <= _MAX_PANELS else _in_cells
+    draw(view, plot, patterns)
+    if any(np.isnan(each.values).any() for each in patterns):
         plot.legend("", [marker_entry("No data", MASKED)])
 
 
-def _chosen_fields(view: MapView, plot: Plot) -> Fields:
-    """Return the named field, or else those that there is room for."""
-    fields = [(field, pictures) for field, pictures in unit_pictures(view) if field]
-    if not (variable := plot.options.variable):
-        return first(plot, fields, _MAX_FIELDS, "fields")
-    fields = [upright(each.field, each.anomalies) for each in view.composites] + fields
-    names = [field.variable for field, _ in fields]
-    if variable not in names:
-        hint = f"it has {', '.join(names) or 'none'}; data.describe adds others"
-        raise InputError(f"the map has no gridded variable {variable!r}: {hint}")
-    return [fields[names.index(variable)]]
-
-
-def _label_and_scale(
-    view: MapView, plot: Plot, field: Field, pictures: np.ndarray, anomalies: bool
-) -> tuple[str, ColorScale]:
-    """Return a label and one scale for all units, which diverges if values lie around zero."""
-    # The strongest pattern is the point of the figure, so the scale is never cut short.
-    low, high = np.fmin.reduce(pictures, axis=None), np.fmax.reduce(pictures, axis=None)
-    around_zero = anomalies or min(-low, high) > 0.25 * max(-low, high)
-    scale = ColorScale(pictures, DIVERGING if around_zero else "viridis", plot.options, (low, high))
-    name = fitted(field.variable, 1.6) + " anomaly" * anomalies
-    units = "transformed" if view.transformed and not anomalies else fitted(field.units, 1.6)
-    return f"{name}\n({units})" if units else name, scale
-
-
-def _in_panels(
-    view: MapView, plot: Plot, fields: Fields, keys: list[tuple[str, ColorScale]]
-) -> None:
+def _in_panels(view: MapView, plot: Plot, fields: list[_Pattern]) -> None:
     """Draw a panel for each unit, at its row and column, and each further field below."""
     grid, found = view.grid, view.superclasses
-    side, stretch = np.clip(7 / grid.cols, 1.2, 2.4), math.sqrt(_shape(fields[0][0]))
+    side, stretch = np.clip(7 / grid.cols, 1.2, 2.4), math.sqrt(_shape(fields[0].field))
     size = side * stretch, side / stretch
     axes = plot.subplots(len(fields) * grid.n_units, size, grid.cols, keep_shape=True)
     plot.least_zoom = 0.9
     frames, tags = [(MUTED, RULE_WIDTH)] * grid.n_units, [""] * grid.n_units
     plot.notes.append("Above each unit is its share of the training rows.")
     if found and plot.options.borders and view.has_regions:
-        palette = numbered_colors(found.numbers)
-        frames = [(palette[label - 1], 2.5) for label in found.labels]
-        superclass_legend(view, plot)
+        frames = [(color, 2.5) for color in superclass_legend(view, plot)[found.labels - 1]]
         plot.notes.append("Its frame has the colour of its superclass.")
     elif found and plot.options.borders and found.k > 1:
         tags = [f" (S{number})" for number in found.unit_numbers]
         plot.notes.append("S marks its superclass.")
-    for number, ((field, pictures), (label, scale)) in enumerate(zip(fields, keys, strict=True)):
+    for number, (field, pictures, label, scale) in enumerate(fields):
         own = axes[number * grid.n_units :][: grid.n_units]
         name = f"{fitted(field.variable, 0.6)}, unit" if len(fields) > 1 else "Unit"
         for unit, (ax, tile) in enumerate(zip(own, _colored(pictures, scale), strict=True)):
@@ -159,14 +142,12 @@ def _in_panels(
         plot.colorbar(image, label, own)
 
 
-def _in_cells(
-    view: MapView, plot: Plot, fields: Fields, keys: list[tuple[str, ColorScale]]
-) -> None:
+def _in_cells(view: MapView, plot: Plot, fields: list[_Pattern]) -> None:
     """Draw a map for each field, with each unit's share of the rows under its picture."""
     maps = Maps(view, plot, plot.title, 7, (0.5, 1.2), len(fields))
     used, size = view.mass > 0, min(TINY_SIZE, maps.points / 6)
     shares = [f"{share:.1f}" for share in 100 * view.mass[used] / view.mass.sum()]
-    for ax, (field, pictures), (label, scale) in zip(plot.axes, fields, keys, strict=True):
+    for ax, (field, pictures, label, scale) in zip(plot.axes, fields, strict=True):
         plot.heading(ax, label)
         image, boxes = _mosaic(maps, ax, pictures, _shape(field), scale, lift=0.06)
         if maps.points >= _COASTS_FROM_POINTS:
@@ -174,9 +155,9 @@ def _in_cells(
         plot.colorbar(image, axes=[ax])
         if write_on(ax, view.grid.positions[used] + (0, 0.38), shares, size, "white"):
             plot.notes.append("Numbers are each unit's share of the training rows (%).")
-    field = fields[0][0]
-    west, east = _coordinate_names(field, "x", _coordinates(field, "x")[[0, -1]])
-    north, south = _coordinate_names(field, "y", _coordinates(field, "y")[[0, -1]])
+    field = fields[0].field
+    west, east = _coordinate_names(field, "x", np.take(field.x, [0, -1]))
+    north, south = _coordinate_names(field, "y", np.take(field.y, [0, -1]))
     plot.notes.append(
         f"In each, {fitted(field.x_name, 2)} runs from {west} at the left to {east}, and "
         f"{fitted(field.y_name, 2)} from {south} at the bottom to {north}."
@@ -221,20 +202,14 @@ def _shape(field: Field) -> float:
     """Return width over height. A degree of longitude shortens towards the poles."""
     shape = len(field.x) / len(field.y)
     if field.geographic and len(field.x) > 1 and len(field.y) > 1:
-        wide, tall = (np.abs(np.diff(_coordinates(field, along))).mean() for along in "xy")
+        wide, tall = (np.ptp(along) / (len(along) - 1) for along in (field.x, field.y))
         shape *= wide * math.cos(math.radians(np.mean(field.y))) / tall
     return float(np.clip(shape, 1 / 3, 3))
 
 
-def _coordinates(field: Field, along: str) -> np.ndarray:
-    if along == "y":
-        return np.array(field.y)
-    return np.unwrap(field.x, period=360) if field.geographic else np.array(field.x)
-
-
 def _mark_coordinates(axis: Axis, field: Field, along: str) -> None:
     """Put round coordinates on an axis that counts cells, which need not be evenly spaced."""
-    values = _coordinates(field, along)
+    values = np.array(getattr(field, along))
     low, high, order = values.min(), values.max(), np.argsort(values)
     ticks = round_numbers(low, high, 3)
     if field.geographic and high - low >= 90:
@@ -262,7 +237,7 @@ def _draw_coasts(field: Field, pictures: Iterable[tuple[Axes, Bbox]], width: flo
         return
     with np.load(Path(__file__).with_name("coastlines.npz")) as file:  # See data/README.md.
         world = file["points"]  # Longitude and latitude, with NaN between two lines.
-    east, north = (_coordinates(field, along) for along in "xy")
+    east, north = np.array(field.x), np.array(field.y)
     turns = east[0] // 360 + np.arange(-1, 3)
     points = np.concatenate([world + np.array([360 * turn, 0]) for turn in turns])
     places = np.column_stack([_place(points[:, 0], east), _place(points[:, 1], north)])
@@ -289,14 +264,13 @@ def scene(view: MapView, plot: Plot) -> None:
     assert found and grid
     shape = np.array(grid.units.shape[::-1])
     (ax,) = plot.subplots(1, np.maximum(5 * shape / shape.max(), 1), keep_shape=True)
-    palette = to_rgba_array(numbered_colors(found.numbers))
+    palette = superclass_legend(view, plot, [percent(each.share, 1) for each in view.profiles])
     colors = np.vstack([np.zeros(4), palette[found.labels - 1]])
     ax.pcolormesh(grid.x, grid.y, colors[grid.units], shading="nearest", rasterized=True)
     ax.set(xlabel=fitted(grid.x_name, 2), ylabel=fitted(grid.y_name, 2))
     ax.set(aspect="auto", box_aspect=shape[1] / shape[0])
     ax.yaxis.set_inverted(grid.y_name == "pixel_row")
     ax.locator_params(nbins=4)
-    superclass_legend(view, plot, [percent(profile.share, 1) for profile in view.profiles])
     plot.notes += superclass_notes(view)
     if not grid.units.all():
         plot.notes.append("Blank places have no data, or were left out.")

@@ -1,22 +1,16 @@
 """Maps that give each unit one colour."""
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
 
 from somcli.figures import geometry
 from somcli.figures.maps import Maps, repeated, small_multiples
-from somcli.figures.palette import rgb_channels
+from somcli.figures.palette import own_colors, rgb_channels
 from somcli.figures.plot import Plot, marker_entry
 from somcli.figures.selection import select_columns
 from somcli.figures.style import DIVERGING, ColorScale
 from somcli.figures.wording import value_units, weight_units
 from somcli.view import MapView
 
-# Wavelengths in nm and their colours, after Bruton's piecewise-linear spectrum.
-_SPECTRUM = {
-    400: "#8300b5", 420: "#6a00ff", 440: "#0000ff", 465: "#0092ff", 490: "#00ffff",
-    510: "#00ff00", 545: "#92ff00", 580: "#ffff00", 610: "#ff9b00", 645: "#ff0000", 700: "#c00000",
-}  # fmt: skip
 _USUAL_PLANES = 12
 _MAX_UNITS_FOR_COMPONENTS = 1000
 
@@ -81,16 +75,14 @@ def components(view: MapView, plot: Plot) -> None:
 def norm(view: MapView, plot: Plot) -> None:
     maps = Maps(view, plot, "Length of each unit's weight vector")
     lengths = np.linalg.norm(view.values, axis=1)
-    stops = [((nm - 400) / 300, color) for nm, color in _SPECTRUM.items()]
-    scale = ColorScale(lengths, LinearSegmentedColormap.from_list("spectrum", stops), plot.options)
+    scale = ColorScale(lengths, "rainbow", plot.options)
     plot.colorbar(maps.fill(maps.ax, lengths, scale), f"Length\n({value_units(view)})")
 
 
 def colors(view: MapView, plot: Plot) -> None:
     if channels := rgb_channels(view):
         title = "Each unit in its own colour"
-        brightest = 1 if view.columns.maximum.max() <= 1 else 255
-        before, after = np.stack([view.initial_values, view.values])[..., channels] / brightest
+        before, after = (own_colors(view, each) for each in (view.initial_values, view.values))
         sources = [view.columns.names[channel] for channel in channels]
     else:
         title = "Units coloured by their leading components"

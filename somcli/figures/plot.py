@@ -4,11 +4,10 @@ A kind asks its `Plot` for axes, draws on them, and adds legend entries and note
 chooses a size, and Matplotlib's constrained layout places the parts. Lengths are in inches.
 """
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from io import BytesIO
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,8 +23,10 @@ from somcli.figures.options import Options
 from somcli.figures.style import GRID, MUTED, house_style, use_round_ticks
 from somcli.figures.text import BODY_SIZE, SMALL_SIZE, fitted, make_plain, width_of, wrapped
 
+Item = TypeVar("Item")
 LEGEND_ROWS = 27
 
+_MAX_ENTRIES = 100
 _MAX_PIXELS = 100_000_000
 _MARGIN = 0.13
 _PAD = 0.07
@@ -126,7 +127,9 @@ class Plot:
 
         They have round ticks, and either one scale for x and y, or else faint level lines.
         """
-        across = min(across or self._suitable_across(count, size), count)
+        width, height = np.divide(self.options.size or (1.8, 1), np.add(size, (0.6, 0.35)))
+        down = max(1, round((count * height / width) ** 0.5))  # This best fills the figure's shape.
+        across = min(across or -(-count // down), count)
         self._grid, zoom = np.array([across, -(-count // across)]), self._zoom
         if ax := self.users_axes:
             if count > 1:
@@ -157,15 +160,17 @@ class Plot:
                 ax.grid(axis="y", color=GRID)
         return self.axes
 
-    def _suitable_across(self, count: int, size: Any) -> int:
-        """Return the number of panels in a row that best fills the figure's shape."""
-        width, height = self.options.size or (1.8, 1)
+    def first(self, items: list[Item], most: int, nouns: str) -> list[Item]:
+        """Return the first `most` items, and say so in the caption if there are more."""
+        if len(items) > most:
+            self.omissions.append(f"Shown: the first {most} of {len(items):,} {nouns}.")
+        return items[:most]
 
-        def excess(across: int) -> float:
-            wide, tall = across * (size[0] + 0.6), math.ceil(count / across) * (size[1] + 0.35)
-            return float(max((wide + 0.7) / width, (tall + 1) / height))
-
-        return min(range(1, count + 1), key=excess)
+    def highest(self, scores: np.ndarray, most: int, which: str) -> np.ndarray:
+        """Return the places of the `most` highest scores, in their own order, and say the same."""
+        if len(scores) > most:
+            self.omissions.append(f"Shown: the {most} of {len(scores):,} {which}.")
+        return np.sort(np.argsort(-scores, kind="stable")[:most])
 
     def heading(self, ax: Axes, text: str) -> None:
         """Title one panel."""
@@ -193,8 +198,11 @@ class Plot:
 
     def legend(self, heading: str, entries: Iterable[Line2D]) -> None:
         """Add to a section of the figure's one legend. The section with no heading comes last."""
-        for entry in entries:
-            self._sections.setdefault(heading, []).append(entry)
+        listed = list(entries)
+        if len(listed) > _MAX_ENTRIES:
+            listed[_MAX_ENTRIES:] = [text_entry(f"and {len(listed) - _MAX_ENTRIES:,} more")]
+        if listed:
+            self._sections.setdefault(heading, []).extend(listed)
 
     def finish(self) -> Figure:
         """Add the legend, title and caption, and settle the fonts and the size."""

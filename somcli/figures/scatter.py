@@ -6,10 +6,9 @@ from matplotlib.colors import to_rgba_array
 
 from somcli.figures import geometry
 from somcli.figures.maps import segments
-from somcli.figures.palette import class_colors
 from somcli.figures.plot import Plot, line_entry, marker_entry
-from somcli.figures.selection import first, named
-from somcli.figures.style import ACCENT, GUIDE, INK, MUTED
+from somcli.figures.selection import named
+from somcli.figures.style import ACCENT, GUIDE, INK
 from somcli.figures.text import fitted
 from somcli.figures.wording import ROWS_OF, class_legend
 from somcli.number_text import tick_texts
@@ -38,9 +37,8 @@ def projection(view: MapView, plot: Plot) -> None:
     names = [f"Component {n + 1} ({seen.explained_percent[n]:.1f} % of variance)" for n in (0, 1)]
     ax.set(adjustable="datalim", box_aspect=_SIZE[1] / _SIZE[0], xlabel=names[0], ylabel=names[1])
 
-    classes = view.labels.classes if view.labels else ()
-    palette = [*class_colors(len(classes)), MUTED if classes else ACCENT]
-    _dots(ax, seen.rows, seen.row_labels, to_rgba_array(palette, 0.7))
+    palette = class_legend(view, plot, seen.row_labels)
+    _dots(ax, seen.rows, seen.row_labels, to_rgba_array(palette if view.labels else ACCENT, 0.7))
 
     beyond = geometry.across_sides(grid, wrap=False)
     unit, side = np.nonzero(beyond > np.arange(grid.n_units)[:, None])
@@ -50,11 +48,7 @@ def projection(view: MapView, plot: Plot) -> None:
     ax.plot(*seen.units[view.hits > 0].T, "o", color=INK, ms=6 * width, mew=0)
     ax.plot(*seen.units[view.hits == 0].T, "o", color=INK, ms=5 * width, mew=width, mfc="white")
 
-    if classes:
-        class_legend(
-            plot, [*classes, *["No label"] * bool((seen.row_labels < 0).any())], palette, "o"
-        )
-    else:
+    if not view.labels:
         plot.legend("", [marker_entry("Row", ACCENT, "o")])
     plot.legend("", [line_entry("Neighbours", INK, 0.8), marker_entry("Unit", INK, "o", 4)])
     if (view.hits == 0).any():
@@ -71,12 +65,11 @@ def projection(view: MapView, plot: Plot) -> None:
 def predictions(view: MapView, plot: Plot) -> None:
     targets = [each.target for each in view.predictions]
     chosen = named(plot.options.features or ["*"], targets, "target")
-    shown = [view.predictions[index] for index in first(plot, chosen, _MAX_TARGETS, "targets")]
+    shown = [view.predictions[index] for index in plot.first(chosen, _MAX_TARGETS, "targets")]
     plot.title = f"Predictions for the {ROWS_OF[shown[0].split]}"
     side = 4.0 if len(shown) == 1 else 2.6
-    for ax, each in zip(
-        plot.subplots(len(shown), (side, side), keep_shape=True), shown, strict=True
-    ):
+    axes = plot.subplots(len(shown), (side, side), keep_shape=True)
+    for ax, each in zip(axes, shown, strict=True):
         points, name = np.column_stack([each.true, each.predicted]), fitted(each.target, 0.5 * side)
         _dots(ax, points, np.zeros(len(points)), to_rgba_array(ACCENT, 0.6))
         ends = min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim())

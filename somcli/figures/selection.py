@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from somcli.view import MapView
 _MAX_CHOSEN = 48
 _MAX_DESCRIBED = 12
 _MAX_REPEATS_NAMED = 8
-
-Item = TypeVar("Item")
 
 
 def named(
@@ -39,23 +36,15 @@ def named(
     return list(chosen)
 
 
-def first(plot: Plot, items: list[Item], most: int, nouns: str) -> list[Item]:
-    """Return the first `most` items, and say so in the caption if there are more."""
-    if len(items) > most:
-        plot.omissions.append(f"Shown: the first {most} of {len(items):,} {nouns}.")
-    return items[:most]
-
-
 def select_groups(
     plot: Plot, names: Sequence[str], scores: np.ndarray, room: int, best: str
 ) -> list[int]:
     """Choose the named groups, or else up to `room` with the highest scores, which are `best`."""
     if plot.options.groups:
-        return first(plot, named(plot.options.groups, names, "group"), _MAX_CHOSEN, "groups")
+        return plot.first(named(plot.options.groups, names, "group"), _MAX_CHOSEN, "groups")
     if len(names) > room:
-        plot.omissions.append(f"Shown: the {room} of {len(names):,} groups {best}.")
         _advise(plot, f"{room} of {len(names):,} groups", "groups")
-    return sorted(np.argsort(-scores, kind="stable")[:room].tolist())
+    return plot.highest(scores, room, f"groups {best}").tolist()
 
 
 def select_columns(
@@ -68,7 +57,7 @@ def select_columns(
     stats, found = view.profiled.stats, view.superclasses
     if plot.options.features:
         columns = named(plot.options.features, stats.names, "feature", stats.variables)
-        return first(plot, columns, max(room, _MAX_CHOSEN), "columns")
+        return plot.first(columns, max(room, _MAX_CHOSEN), "columns")
 
     variables = _columns_by_variable(stats.variables)
     # The second of two levels says nothing new. The rarer is kept, as it is what a rate counts.
@@ -78,10 +67,9 @@ def select_columns(
     passive = set(view.described.stats.variables if view.described and described else ())
     trained = set(view.columns.variables) - passive
     columns, total = [], 0
-    notes: list[str] = []
     for names, most in ((trained, room), (passive, _MAX_DESCRIBED)):
         own = {name: variables[name] for name in view.ranking if name in names}
-        distinct = _each_once(view, own, most, notes) if once else own
+        distinct = _each_once(view, plot, own, most) if once else own
         columns += _most_distinctive(view, list(distinct.values()), most)
         total += len(distinct)
 
@@ -89,11 +77,10 @@ def select_columns(
     if len(shown) < total:
         divided = found and found.k > 1
         best = "set the superclasses apart most" if divided else "the map explains best"
-        notes.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
+        plot.omissions.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
     if len(columns) < sum(len(variables[variable]) for variable in shown):
-        notes.append("Some levels are left out.")
-    if notes:
-        plot.omissions += notes
+        plot.omissions.append("Some levels are left out.")
+    if plot.omissions:
         _advise(plot, f"{len(columns)} columns", "features")
     return columns
 
@@ -110,7 +97,7 @@ def _columns_by_variable(variables: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _each_once(
-    view: MapView, ranked: dict[str, list[int]], room: int, notes: list[str]
+    view: MapView, plot: Plot, ranked: dict[str, list[int]], room: int
 ) -> dict[str, list[int]]:
     """Drop each column that repeats an earlier variable's, among those that may get `room`."""
     terms, left = Terms(view.profiled.means[:0], view.profiled), dict(ranked)
@@ -127,7 +114,7 @@ def _each_once(
     if repeats:
         more = "; and more" * (len(repeats) > _MAX_REPEATS_NAMED)
         listed = "; ".join(repeats[:_MAX_REPEATS_NAMED])
-        notes.append(f"Left out, as it varies in step: {listed}{more}.")
+        plot.omissions.append(f"Left out, as it varies in step: {listed}{more}.")
     return {variable: columns for variable, columns in left.items() if columns}
 
 

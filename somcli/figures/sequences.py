@@ -138,8 +138,9 @@ def _unit_transitions(view: MapView, plot: Plot) -> None:
     plot.colorbar(maps.fill(maps.ax, shares, scale), "Rows whose next\nrow stays (%)")
 
     (others,) = np.nonzero(~stays)
-    shown = others[np.argsort(-moves.counts[others], kind="stable")]
-    shown = shown[: min(_MAX_MOVES, 2 * grid.n_units)]
+    room = min(_MAX_MOVES, 2 * grid.n_units)
+    shown = others[plot.highest(moves.counts[others], room, "distinct moves that are commonest")]
+    shown = shown[np.argsort(-moves.counts[shown], kind="stable")]
     if len(shown):
         counts = moves.counts[shown]
         start, end = grid.positions[moves.origins[shown]], grid.positions[moves.destinations[shown]]
@@ -151,8 +152,6 @@ def _unit_transitions(view: MapView, plot: Plot) -> None:
         examples = dict.fromkeys(counts[[0, -1]].tolist())
         widths = {count: boldest * maps.points * count / counts[0] for count in examples}
         plot.legend("Moves", [line_entry(f"{n:,}", INK, width) for n, width in widths.items()])
-    if len(shown) < len(others):
-        plot.notes.append(f"Shown: the {len(shown)} commonest of {len(others):,} distinct moves.")
 
 
 def _arrows(ax: Axes, start: Any, end: Any, widths: Any, head: float, color: Any) -> None:

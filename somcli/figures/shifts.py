@@ -19,11 +19,10 @@ def drift(view: MapView, plot: Plot) -> None:
     measures = view.metrics["data"]
     plot.title = f"Drift in {measures['rows']:,} new rows"
     groups, features = list(measures["superclasses"].values()), measures["drift"]
-    if max(len(features), len(groups)) > _MOST_BARS:
-        plot.omissions.append(f"Each panel shows at most {_MOST_BARS} bars.")
     psi = {name: each["psi"] or 0 for name, each in features.items()}
     moved = sorted(features, key=lambda name: (-features[name]["drifted"], -psi[name]))
-    moved, groups = moved[:_MOST_BARS], groups[:_MOST_BARS]
+    moved = plot.first(moved, _MOST_BARS, "features")
+    groups = plot.first(groups, _MOST_BARS, "superclasses")
     heights = [1 + len(bars) for bars in (moved, groups) if bars]
     axes = plot.subplots(len(heights), (3, 0.2 * np.mean(heights)), across=1)
 
@@ -53,7 +52,7 @@ def contrast(view: MapView, plot: Plot) -> None:
     found = view.contrast
     assert found
     plot.title = f"Shares of the superclasses by {fitted(found.by, 3)}"
-    shown = np.sort(np.argsort(found.p, kind="stable")[:_MOST_PANELS])
+    shown = plot.highest(-found.p, _MOST_PANELS, "superclasses with the lowest p")
     axes = plot.subplots(len(shown), (2.6, 1.5))
     titles = superclass_titles(view, plot.panel_size[0] * 0.88)
     x, ticks = found.places.astype(float), np.arange(len(found.levels))
@@ -81,5 +80,3 @@ def contrast(view: MapView, plot: Plot) -> None:
         ax.set(ylim=(0, 1.08 * y.max() or 1), ylabel="Share (%)")
     lines = "Black lines are means" if names else "Lines have Sen's slope"
     plot.notes += [f"Each dot is a sample, in orange where q < 0.05. {lines}.", found.test]
-    if len(shown) < len(found.p):
-        plot.notes.append(f"These are the {_MOST_PANELS} superclasses with the lowest p.")

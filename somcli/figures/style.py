@@ -79,7 +79,7 @@ def is_dark(colors: Any) -> np.ndarray:
     return to_rgba_array(colors)[:, :3] @ [0.299, 0.587, 0.114] <= 0.55
 
 
-def tint(colors: Any, strength: float = 0.22) -> np.ndarray:
+def tint(colors: Any, strength: float) -> np.ndarray:
     """Return (colours, 4) pale versions, to lie behind other marks."""
     return 1 - strength * (1 - to_rgba_array(colors))
 

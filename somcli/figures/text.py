@@ -1,5 +1,6 @@
 """Fonts, and fitting names and numbers into the room that they have. Widths are in inches."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cache
 from unicodedata import bidirectional
@@ -88,14 +89,7 @@ def recognisable(names: Sequence[str], shown: Sequence[str]) -> bool:
 
 
 def wrapped(text: str, room: float, size: float = SMALL_SIZE) -> str:
-    lines: list[str] = []
-    left = 0.0
-    for word in text.split():
-        width = width_of(f" {word}", size)
-        if lines and width <= left:
-            lines[-1] += f" {word}"
-            left -= width
-        else:
-            lines.append(word)
-            left = room - width_of(word, size)
+    length = 2 + int(len(text) * room / (width_of(text, size) or 1))
+    while widest(lines := textwrap.wrap(text, length), size) > room and length > 1:
+        length -= 1
     return "\n".join(fitted(line, room, size) for line in lines)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba
 
 from somcli.figures.palette import numbered_colors
 from somcli.figures.plot import Plot
@@ -120,10 +121,9 @@ def dendrogram(view: MapView, plot: Plot) -> None:
     ax.set_xticks(range(0, len(tips), step), names[::step], size=TINY_SIZE, rotation=90)
     ax.tick_params(axis="x", length=0, pad=5)
     ax.spines["bottom"].set_visible(False)
-    colors = np.array([MUTED, *numbered_colors(found.numbers)])[owner]
+    colors = np.vstack([to_rgba(MUTED), superclass_legend(view, plot)])[owner]
     ax.add_collection(LineCollection(links, colors=colors[joins]))
     ax.scatter(range(len(tips)), [0] * len(tips), 20, colors[tips], marker="s", lw=0, clip_on=False)
-    superclass_legend(view, plot)
 
     within, between = np.split(heights, [len(heights) + 1 - found.k])
     # No level cut gives merged classes, nor those of joins that need not rise.

@@ -1,16 +1,19 @@
 """The words with which figures name a run, its units, classes and superclasses."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
-from somcli.figures.palette import numbered_colors
-from somcli.figures.plot import LEGEND_ROWS, Plot, marker_entry, text_entry
+import numpy as np
+
+from somcli.figures.palette import class_colors, numbered_colors
+from somcli.figures.plot import LEGEND_ROWS, Plot, marker_entry
+from somcli.figures.style import MUTED, tint
 from somcli.figures.text import BODY_SIZE, NAME_ROOM, fitted, width_of
 from somcli.view import MapView
 
 ROWS_OF = {"train": "training rows", "validation": "validation rows", "test": "test rows"}
 
-_MAX_ENTRIES = 100
 _CROWDED_ROOM = 1.7
 """A name may take this many inches in a legend of several columns."""
 
@@ -30,30 +33,27 @@ def value_units(view: MapView) -> str:
     return "transformed units" if view.transformed else "original units"
 
 
-def class_legend(plot: Plot, names: Sequence[str], colors: Any, marker: str = "s") -> None:
+def class_legend(view: MapView, plot: Plot, dots: Any = None, strength: float = 1) -> np.ndarray:
+    """List the classes and return their RGBA colours. `dots` are classes, with -1 for none."""
+    names = view.labels.classes if view.labels else ()
+    colors = tint([*class_colors(len(names)), MUTED], strength)
+    if names and dots is not None and -1 in dots:
+        names = (*names, "Other or none")
     room = NAME_ROOM if len(names) <= LEGEND_ROWS else _CROWDED_ROOM
-    _color_legend(plot, "Class", [fitted(name, room) for name in names], colors, marker)
+    labels, marker = [fitted(name, room) for name in names], "s" if dots is None else "o"
+    plot.legend("Class", map(marker_entry, labels, colors, repeat(marker)))
+    return colors
 
 
 def superclass_legend(
-    view: MapView, plot: Plot, details: Sequence[str] = (), colors: Any = None
-) -> None:
-    """List the superclasses in their own colours or in `colors`, each with one of `details`."""
-    numbers = [profile.superclass for profile in view.profiles]
-    room = 4.0 if len(numbers) <= LEGEND_ROWS else _CROWDED_ROOM
+    view: MapView, plot: Plot, details: Sequence[str] = (), strength: float = 1
+) -> np.ndarray:
+    """List the superclasses, each with one of `details`. Return their RGBA colours."""
+    colors = tint(numbered_colors([profile.superclass for profile in view.profiles]), strength)
+    room = 4.0 if len(colors) <= LEGEND_ROWS else _CROWDED_ROOM
     labels = superclass_titles(view, 1.2 if plot.users_axes else room, details)
-    _color_legend(
-        plot, "Superclass", labels, numbered_colors(numbers) if colors is None else colors
-    )
-
-
-def _color_legend(
-    plot: Plot, heading: str, labels: list[str], colors: Any, marker: str = "s"
-) -> None:
-    shown = zip(labels[:_MAX_ENTRIES], colors, strict=False)
-    plot.legend(heading, [marker_entry(label, color, marker) for label, color in shown])
-    if len(labels) > _MAX_ENTRIES:
-        plot.legend(heading, [text_entry(f"and {len(labels) - _MAX_ENTRIES:,} more")])
+    plot.legend("Superclass", map(marker_entry, labels, colors))
+    return colors
 
 
 def superclass_titles(

@@ -1,24 +1,26 @@
-"""The top of the page: how many groups there are, how stable they are, and a card for each."""
+"""The top of the page: how many groups there are, how they differ, and a card for each."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
 
+from somcli.analysis.columns import ColumnStats, UnitColumns, share_of
 from somcli.figures.palette import numbered_colors
-from somcli.number_text import counted, mean_text, percent
+from somcli.number_text import counted, decimals, fixed, mean_text, percent
 from somcli.report import limits
-from somcli.report.differences import difference_sentences
-from somcli.report.explorer import has_pictures
-from somcli.report.limits import clipped
+from somcli.report.limits import LeftOut, clipped
 from somcli.report.markup import asset, each, html, joined
 from somcli.superclasses.profiles import Profile
 from somcli.superclasses.result import DISSOLVED, DISTINCT, DIVISION, OVERLAPPING, STABLE
-from somcli.view import MapView
+from somcli.view import Labels, MapView
 
 _CARDS_AT_FIRST = 12
 _DESCRIBED_PER_CARD = 3
 _LEVELS_PER_LINE = 3
+_MOST_SENTENCES, _MOST_NAMED = 5, 3
+_Z = 1.96
+"""A margin of this many standard errors holds the true value 19 times in 20."""
 _STABILITY = {
     STABLE: "reliably found again",
     DISSOLVED: Markup('<span class="uncertain">partly found again</span>'),
@@ -47,19 +49,15 @@ _VERDICTS = {
 }
 
 
-def shown_profiles(view: MapView, left_out: list[str]) -> list[Profile]:
+def shown_profiles(view: MapView, left_out: LeftOut) -> list[Profile]:
     """Return the profiles that get a card: by number, or the largest first if there are many."""
     if view.superclasses is None or view.superclasses.k == 1:
         return []
     profiles = view.profiles
     if len(profiles) > _CARDS_AT_FIRST:
-        profiles = sorted(profiles, key=lambda profile: -profile.share)[: limits.MAX_PROFILES]
-    if len(profiles) < len(view.profiles):
-        left_out.append(
-            f"Only the {len(profiles)} largest of {len(view.profiles):,} superclasses have a "
-            "profile. All are in superclasses.csv."
-        )
-    return profiles
+        profiles = sorted(profiles, key=lambda profile: -profile.share)
+    sentence = "Only the {} largest of {} superclasses have a profile. All are in superclasses.csv."
+    return left_out.cut(profiles, limits.MAX_PROFILES, sentence)
 
 
 def rows_text(view: MapView, rows: Mapping[str, int], *, interactive: bool) -> str:
@@ -177,7 +175,7 @@ def _card_lines(view: MapView, profile: Profile) -> dict[str, str]:
     """Return a text for each unusual variable, the first described ones, and the labels."""
     stats, n_features = view.profiled.stats, len(view.columns.names)
     # A picture says more than its three most unusual pixels.
-    first = n_features if has_pictures(view) else 0
+    first = n_features if view.has_pictures else 0
     lines = {found.variable: found.detail for found in profile.standouts if found.column >= first}
     described = np.array(stats.variables[n_features:], object)
     for name in list(dict.fromkeys(described))[:_DESCRIBED_PER_CARD]:
@@ -201,3 +199,115 @@ def _mix(levels: Sequence[str], shares: np.ndarray) -> str:
     first, *others = np.argsort(-shares, kind="stable")[:_LEVELS_PER_LINE]
     shown = [first, *(at for at in others if shares[at] >= 0.01)]
     return ", ".join(f"{clipped(levels[at], 40)} ({percent(shares[at])})" for at in shown)
+
+
+def difference_sentences(view: MapView) -> list[tuple[str, str]]:
+    """Return the subject and the rest of a sentence for the variables that differ most."""
+    compared, labels = [], _as_columns(view.labels) if view.labels else None
+    for columns in filter(None, [labels, view.described]):
+        varying = np.flatnonzero(columns.stats.deviation > 0).tolist()
+        compared += [_Comparison(view, columns.with_each_count, at) for at in varying]
+    best: dict[str, _Comparison] = {}
+    # The two levels of a flag differ equally, and the rarer one is the news.
+    for column in sorted(compared, key=lambda each: (-round(each.explained, 6), each.overall)):
+        best.setdefault(column.variable, column)
+    chosen = list(best.values())[:_MOST_SENTENCES]
+    # They keep the columns' order, and so their places when the reader switches k.
+    return [column.sentence() for column in compared if column in chosen]
+
+
+def _as_columns(labels: Labels) -> UnitColumns:
+    """Return the labels as a described category, with a column of shares for each class."""
+    rows, mass = (each.sum(axis=1, keepdims=True) for each in (labels.counts, labels.mass))
+    by_class, ones = labels.mass.sum(axis=0), np.ones(len(labels.classes))
+    shares = share_of(by_class, by_class.sum())
+    deviations, variables = np.sqrt(shares * (1 - shares)), ("The label",) * len(shares)
+    stats = ColumnStats(labels.classes, ones > 0, shares, deviations, 0 * ones, ones, variables)
+    return UnitColumns(stats, share_of(labels.mass, mass), rows, np.empty(0), mass)
+
+
+class _Comparison:
+    """A comparison holds a column's mean and margin in each group that has a value."""
+
+    def __init__(self, view: MapView, columns: UnitColumns, at: int) -> None:
+        assert view.superclasses
+        stats, used = columns.stats, columns.mass[:, at] > 0
+        self.view, self.variable, self.deviation = view, stats.variables[at], stats.deviation[at]
+        # Only zeros and ones vary this much between 0 and 1.
+        widest = self.deviation**2 >= 0.999 * stats.mean[at] * (1 - stats.mean[at])
+        is_flag = widest and (stats.minimum[at], stats.maximum[at]) == (0, 1)
+        self.is_share = stats.is_level[at] or is_flag
+        self.level = stats.level(at) if stats.is_level[at] else "1"
+        means, rows, mass = (a[used, at] for a in (columns.means, columns.counts, columns.mass))
+        self.numbers, group = np.unique(view.superclasses.unit_numbers[used], return_inverse=True)
+        totals = np.bincount(group, mass)
+        self.overall = np.average(means, weights=mass)
+        self.means = np.bincount(group, mass * means) / totals
+        # Kish's size. Only the units' total weights are stored, so the weights are taken to vary
+        # alike within every unit, by as much as gives all rows their known effective size.
+        sizes = totals**2 / np.bincount(group, mass**2 / rows)
+        if view.effective_rows:
+            sizes *= view.effective_rows * share_of(view.mass**2, view.hits).sum()
+            sizes /= view.mass.sum() ** 2
+        if self.is_share:
+            variance = self.overall * (1 - self.overall)
+            # Agresti and Coull's interval has a width at 0 % and at 100 % too.
+            centres = (self.means * sizes + _Z**2 / 2) / (sizes + _Z**2)
+            self.margins = _Z * np.sqrt(centres * (1 - centres) / (sizes + _Z**2))
+        else:
+            variance = self.deviation**2
+            spreads = columns.quantiles[:, used, at].astype(float).var(axis=0)
+            # The variance within units is known in total, and is shared out by their spreads.
+            within = max(variance - np.average((means - self.overall) ** 2, weights=mass), 0)
+            known = ~np.isnan(spreads)
+            usual = share_of((spreads * mass)[known].sum(), mass[known].sum())
+            own = within * np.where(known & (usual > 0), spreads / (usual or 1), 1)
+            variances = np.bincount(group, mass * (own + (means - self.means[group]) ** 2)) / totals
+            self.margins = _Z * np.sqrt(variances / sizes)
+        squares = (self.means - self.overall) ** 2 / (variance or np.inf)
+        self.explained = float(np.average(squares, weights=totals))
+        # This is a chi-squared test at 5 %, in Wilson and Hilferty's approximation.
+        free = max(len(sizes) - 1, 1)
+        limit = free * (1 - 2 / (9 * free) + 1.645 * (2 / (9 * free)) ** 0.5) ** 3
+        self.is_clear = (squares * sizes).sum() > limit
+
+    def sentence(self) -> tuple[str, str]:
+        subject, overall = clipped(self.variable), self._text(self.overall)
+        high, low = "is highest on average", "lowest"
+        if self.is_share:
+            subject += f" “{clipped(self.level, 40)}”"
+            high, low = "is commonest", "rarest"
+        if not self.is_clear:
+            return subject, f"does not differ clearly between the groups ({overall} overall)."
+        ends = f"{high} in {self._end(1)}, and {low} in {self._end(-1)}"
+        return subject, f"{ends}, against {overall} overall."
+
+    def _end(self, sign: int) -> str:
+        """Name the highest or lowest group, and those on its side that may be its equals."""
+        beyond = sign * (self.means - self.overall)
+        order = np.argsort(-beyond, kind="stable")
+        close = beyond[order[0]] - beyond <= np.hypot(self.margins, self.margins[order[0]])
+        tied = [order[0], *(at for at in order[1:] if close[at] and beyond[at] > 0)]
+        named = list(map(self._group, tied[:_MOST_NAMED]))
+        more = [f"{len(tied) - len(named)} more"] if len(named) < len(tied) else []
+        *others, last = named + more
+        if not others:
+            return f"group {last}"
+        return f"groups {', '.join(others)} and {last}, too close to call"
+
+    def _group(self, at: int) -> str:
+        """Return a group's number, any name that it has, and its mean."""
+        number, mean = int(self.numbers[at]), self._text(self.means[at], self.margins[at])
+        if name := clipped(self.view.name_of(number), 40):
+            return f"{number} “\N{FIRST STRONG ISOLATE}{name}\N{POP DIRECTIONAL ISOLATE}” ({mean})"
+        return f"{number} ({mean})"
+
+    def _text(self, mean: float, margin: float | None = None) -> str:
+        text = mean_text(mean, self.deviation, is_share=self.is_share)
+        if margin is not None:
+            # A margin is rounded up to the last digit of its mean, so that it is never 0.
+            shown = 2 if self.deviation < 1 else 3
+            places = 0 if self.is_share else decimals(self.deviation, shown)
+            digits = np.ceil(margin * (100 if self.is_share else 10.0**places))
+            text += f" ± {fixed(digits / 10.0**places, places)}"
+        return text.replace(" ", "\N{NO-BREAK SPACE}")

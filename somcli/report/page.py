@@ -13,8 +13,8 @@ from somcli.config.loading import with_paths
 from somcli.figures.kinds import KINDS
 from somcli.report import limits
 from somcli.report.answer import answer_html, levels_html, rows_text, shown_profiles
-from somcli.report.explorer import explorer_data, superclass_data
-from somcli.report.markup import as_json, asset, bundled_script, each, html
+from somcli.report.explorer import as_json, explorer_data, superclass_data
+from somcli.report.markup import asset, bundled_script, each, html
 from somcli.report.tables import comparison_html, measures_html
 from somcli.version import __version__
 from somcli.view import MapView
@@ -42,7 +42,7 @@ def render_report(
 
     The reader can switch to the `others`, which have another number of superclasses.
     """
-    left_out: list[str] = []  # Each part adds a sentence on what it cut to stay small.
+    left_out = limits.LeftOut()
     explorer = explorer_data(view, left_out)
     levels = {each.superclasses.k: each for each in others if each.superclasses and explorer}
     own = view.superclasses.k if view.superclasses else 1

@@ -9,8 +9,8 @@ from somcli.analysis.columns import ColumnStats
 from somcli.analysis.requirements import split_measures
 from somcli.number_text import counted, mean_text, measure_text, percent
 from somcli.report import limits
-from somcli.report.explorer import has_pictures, ranked_columns
-from somcli.report.limits import clipped
+from somcli.report.explorer import ranked_columns
+from somcli.report.limits import LeftOut, clipped
 from somcli.report.markup import each, html, joined
 from somcli.superclasses.profiles import Profile
 from somcli.view import Confusion, MapView
@@ -24,22 +24,19 @@ Line = tuple[str, list[tuple[str, int]]]
 """A line of a table has a name and cells. Each cell is a text and a shade from -4 to 4."""
 
 
-def comparison_html(view: MapView, profiles: list[Profile], left_out: list[str]) -> Markup | None:
+def comparison_html(view: MapView, profiles: list[Profile], left_out: LeftOut) -> Markup | None:
     """Return the superclasses' means in the columns that differ most, and their moves."""
     found = view.superclasses
     if not found or not profiles:
         return None
     profiles = sorted(profiles, key=lambda profile: profile.superclass)
     heads = [clipped(f"{p.superclass} {view.name_of(p.superclass)}".strip(), 60) for p in profiles]
-    first = len(view.columns.names) if has_pictures(view) else 0  # Pixels are not listed.
+    first = len(view.columns.names) if view.has_pictures else 0  # Pixels are not listed.
     columns = [at for at in ranked_columns(view) if at >= first]
-    shown, tables = columns[: limits.MAX_TABLE_COLUMNS], []
-    if len(shown) < len(columns):
-        left_out.append(
-            f"The table of means has the {len(shown)} of {len(columns):,} columns that differ most "
-            "between superclasses. All are in superclasses.csv."
-        )
-    if shown:
+    sentence = "The table of means has the {} of {} columns that differ most between superclasses."
+    sentence += " All are in superclasses.csv."
+    tables = []
+    if shown := left_out.cut(columns, limits.MAX_TABLE_COLUMNS, sentence):
         lines = [_means(profiles, view.profiled.stats, at) for at in shown]
         caption = "Of training rows, in original units. Orange is above all rows, and blue below."
         title = "Weighted means" if view.weighted else "Means"

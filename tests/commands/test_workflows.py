@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import somcli
 from format_files import gridded, write_fcs, write_netcdf
-from somcli.figures.unit_pictures import upright
+from somcli.view import upright
 from support import ROOT, som
 
 

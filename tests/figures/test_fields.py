@@ -6,7 +6,6 @@ from matplotlib.colors import to_rgb
 
 from figure_reading import bars_of, centres_of, colors_at, draw, looks_like, words
 from somcli.figures.pictures import MASKED
-from somcli.figures.unit_pictures import unit_pictures
 from somcli.formats.layout import Field
 from views import make_view
 
@@ -77,7 +76,7 @@ def test_a_large_map_holds_the_fields_in_its_cells():
 def test_each_field_takes_its_own_columns():
     view = make_view(1, 2, image=(3, 3), gridded=2)
 
-    (_, first), (_, second) = unit_pictures(view)
+    (_, first), (_, second) = view.pictures()
 
     assert first[:, 0].tolist() == view.values[:, 5:8].tolist()
     assert second[:, 0].tolist() == view.values[:, 13:].tolist()

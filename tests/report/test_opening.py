@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from somcli.api import train
-from somcli.report.differences import difference_sentences
+from somcli.report.answer import difference_sentences
 from support import som
 
 playwright = pytest.importorskip("playwright.sync_api")
