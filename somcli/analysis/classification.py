@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from somcli.analysis.columns import Weighed
+from somcli.analysis.columns import Weighed, summed_by
 from somcli.analysis.rounding import rounded
 from somcli.core.distances import Metric
 from somcli.core.grid import NO_UNIT, Grid
@@ -71,20 +71,14 @@ class ClassCounts(Weighed):
 
     def confusion(self, unit_labels: np.ndarray, *, weighed: bool = False) -> np.ndarray:
         """Return the confusion matrix of counts or masses, as (true class, predicted class)."""
-        return _summed_by(self.mass if weighed else self.counts, unit_labels, len(self.classes)).T
+        return summed_by(unit_labels, self.mass if weighed else self.counts, len(self.classes)).T
 
     def superclass_scores(self, superclasses: np.ndarray | None) -> dict[str, float | None]:
         """Return the agreement between the classes and the units' `superclasses`."""
         if superclasses is None:
             return {"superclass_ari": None, "superclass_f1": None}
-        counts = _summed_by(self.mass, superclasses, superclasses.max() + 1)
+        counts = summed_by(superclasses, self.mass, superclasses.max() + 1)
         return {"superclass_ari": adjusted_rand_index(counts), "superclass_f1": matched_f1(counts)}
-
-
-def _summed_by(sizes: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    summed = np.zeros((n_groups, sizes.shape[1]), sizes.dtype)
-    np.add.at(summed, groups, sizes)
-    return summed
 
 
 def in_natural_order(classes: Iterable[str]) -> tuple[str, ...]:

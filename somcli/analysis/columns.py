@@ -11,6 +11,13 @@ def share_of(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     return parts / np.where(wholes > 0, wholes, 1)
 
 
+def summed_by(groups: np.ndarray, sizes: np.ndarray, n_groups: int) -> np.ndarray:
+    """Add up the lines of a table by their `groups`, which count from 0."""
+    summed = np.zeros((n_groups, sizes.shape[1]), sizes.dtype)
+    np.add.at(summed, groups, sizes)
+    return summed
+
+
 class Weighed:
     """A mass is the summed weight of the rows behind a count. Without weights, the two are one."""
 

@@ -1,16 +1,21 @@
-"""Rules for the superclasses are fitted on a sample of the rows, and scored on the others."""
+"""Rules for the superclasses are fitted on a sample, scored on the other rows, and worded.
 
+In SQL, sqlglot quotes every name and level.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
+from sqlglot import Dialect, exp
 
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import NO_LEVEL, TEST, Block
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.passes import choose_rows, rows_at
 from somcli.errors import InputError
+from somcli.formats.numbers import plain_values
 from somcli.pipeline.new_data import NewData
-from somcli.pipeline.sql import case_expression, check_dialect
 from somcli.superclasses.rules import BinnedColumn, Masks, Rule, RuleCondition, Rules, fit_rules
 from somcli.tables.labels import canonical_label
 
@@ -23,8 +28,10 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
         raise InputError("the run has no superclasses; find some with `som superclass`")
     if most is not None and not 1 <= most <= _MOST_RULES:
         raise InputError(f"the number of rules must be from 1 to {_MOST_RULES}, and not {most}")
-    if dialect is not None:
-        check_dialect(dialect)
+    try:
+        Dialect.get_or_raise(dialect)
+    except ValueError as error:
+        raise InputError(f"{error} Give one such as sqlite, postgres or bigquery") from None
     numbers, of_unit = np.unique(model.superclasses, return_inverse=True)
     most = most or max(12, 2 * len(numbers))
     sources = np.unique(encoding.sources)
@@ -83,7 +90,7 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
     if lacking := sorted({*numbers.tolist()} - {rule.superclass for rule in rules}):
         new.listener.note(f"these superclasses have no rule: {', '.join(map(str, lacking))}")
     known = dict(zip(names, levels, strict=True))
-    sql = None if dialect is None else case_expression(rules, known, new.table.markers, dialect)
+    sql = None if dialect is None else _case_expression(rules, known, new.table.markers, dialect)
     return Rules(tuple(rules), _right(sums[:, 1]), int(counts[:, 1].sum()), sql)
 
 
@@ -136,3 +143,47 @@ def _condition(
     if np.isin(values[~np.isnan(values)], (0, 1)).all():
         text = f"{name} is {inside[0]}"
     return RuleCondition(name, text + or_blank, blank, low, high)
+
+
+def _case_expression(
+    rules: Iterable[Rule], levels: Mapping[str, list[str]], markers: Sequence[str], dialect: str
+) -> str:
+    """Return a CASE with a WHEN for each rule. Numbers among the `markers` count as blank."""
+    # A database may hold a marker as float32.
+    blanks = sorted({float(form(v)) for v in plain_values(markers) for form in (float, np.float32)})
+    case = exp.Case()
+    for rule in rules:
+        tests = [_test(c, levels[c.column], blanks, dialect) for c in rule.conditions]
+        case = case.when(exp.and_(*tests or [exp.convert(1).eq(1)]), exp.convert(rule.superclass))
+    return case.sql(dialect, pretty=True, max_text_width=160)
+
+
+def _test(
+    condition: RuleCondition, known: list[str], blanks: Sequence[float], dialect: str
+) -> exp.Condition:
+    column = exp.column(condition.column, quoted=True)
+    if levels := condition.one_of or condition.none_of:
+        text = exp.Trim(this=exp.cast(column, "varchar(4000)"))
+        others = (other for level in levels for other in _spellings(level) if other not in known)
+        listed = text.isin(*levels, *others)
+        return listed if condition.one_of else exp.or_(listed.not_(), column.is_(exp.null()))
+    # The cast keeps a database from rounding the threshold to a column's float32.
+    number: exp.Condition = exp.cast(column, "double")
+    if dialect == "sqlite":  # It keeps an empty cell as text, and would cast that to 0.
+        number = exp.Case().when(exp.Glob(this=column, expression=exp.convert("*[0-9]*")), number)
+    for blank in filter(np.isfinite, blanks):
+        number = exp.Nullif(this=number, expression=exp.convert(blank))
+    is_blank = number.is_(exp.null())
+    limits = [] if condition.at_least is None else [number >= condition.at_least]
+    within = limits + ([] if condition.below is None else [number < condition.below])
+    if not within:
+        return is_blank if condition.blank else is_blank.not_()
+    return exp.or_(exp.and_(*within), is_blank) if condition.blank else exp.and_(*within)
+
+
+def _spellings(level: str) -> list[str]:
+    """Return the other texts that a database may give for a level, by its column's type."""
+    if digit := {"true": "1", "false": "0"}.get(level):
+        return [level.title(), level.upper(), digit, f"{digit}.0"]
+    floats = map(str, plain_values([level]))
+    return [text for text in floats if "." in level or canonical_label(text) == level]

@@ -21,6 +21,7 @@ from somcli.runs import provenance
 from somcli.runs.stored import StoredRun
 from somcli.superclasses.grouping import fingerprint
 from somcli.superclasses.result import Earlier
+from somcli.tables.dispenser import Dispenser
 from somcli.tables.open import reopened
 from somcli.tables.table import Table
 
@@ -93,11 +94,9 @@ def _counted(
     found, engine = old.grouping.shown, replace(engine, listener=SILENT)
     placed = place(old.model, read_dataset(rows, engine, (), TEST), engine, measure=False)
     counts, mass = np.zeros((found.k, n_units), np.int64), np.zeros((found.k, n_units))
-    blocks, waiting = iter(units), np.empty(0, np.intp)
+    in_turn = Dispenser(units, np.concatenate)
     for block, theirs in enumerate(placed.rows.winners):
-        while len(waiting) < len(theirs):
-            waiting = np.append(waiting, next(blocks))
-        ours, waiting = np.split(waiting, [len(theirs)])
+        ours = in_turn.take(len(theirs))
         both = (ours != NO_UNIT) & (theirs != NO_UNIT)
         cells, weights = (found.labels[theirs[both]] - 1, ours[both]), placed.dataset.weights(block)
         np.add.at(counts, cells, 1)

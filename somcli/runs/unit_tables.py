@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 
-from somcli.analysis.columns import ColumnStats, share_of
+from somcli.analysis.columns import ColumnStats, share_of, summed_by
 from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock
 from somcli.superclasses.profiles import superclass_medians
@@ -29,8 +29,9 @@ def units(view: MapView) -> ColumnBlock:
         table["unit_label"] = _texts(view.labels.classes, view.labels.of_units)
     if described := view.described:
         table |= _described_columns(described.stats, described.means.T)
-    table |= _name_columns(view, table, {"superclass": "superclass_name"})
-    return table | ({"share": view.mass / view.mass.sum()} if view.weighted else {})
+    return _with_names(view, table) | (
+        {"share": view.mass / view.mass.sum()} if view.weighted else {}
+    )
 
 
 def superclasses(view: MapView) -> ColumnBlock | None:
@@ -64,16 +65,11 @@ def superclasses(view: MapView) -> ColumnBlock | None:
 
 
 def groups(view: MapView) -> ColumnBlock | None:
-    if not view.groups or not view.superclasses:
+    if not (by := view.groups) or not (found := view.superclasses):
         return None
-    labels = view.superclasses.unit_numbers
-    numbers = np.unique(labels)
-    counts, mass = (
-        np.column_stack([by_unit[:, labels == number].sum(axis=1) for number in numbers])
-        for by_unit in (view.groups.counts, view.groups.mass)
-    )
-    table = _by_group(view.groups.names, "superclass", numbers, counts, mass)
-    return table | _name_columns(view, table, {"superclass": "superclass_name"})
+    counts, mass = (summed_by(found.labels - 1, each.T, found.k).T for each in (by.counts, by.mass))
+    table = _by_group(by.names, "superclass", np.array(found.numbers), counts, mass)
+    return _with_names(view, table)
 
 
 def group_units(view: MapView) -> ColumnBlock | None:
@@ -83,14 +79,12 @@ def group_units(view: MapView) -> ColumnBlock | None:
 
 
 def transitions(view: MapView) -> ColumnBlock | None:
-    if not view.transitions or not view.superclasses:
+    if not (moves := view.transitions) or not (found := view.superclasses):
         return None
-    counts = view.transitions.between(view.superclasses.labels)
-    origins, destinations = np.nonzero(counts)
-    numbers = np.array(view.superclasses.numbers)
-    mass = view.transitions.between(view.superclasses.labels, weighed=True)[origins, destinations]
-    table = _moves(numbers[origins], numbers[destinations], counts[origins, destinations], mass)
-    return table | _name_columns(view, table, {"from": "from_name", "to": "to_name"})
+    counts, mass = moves.between(found.labels), moves.between(found.labels, weighed=True)
+    moved, numbers = np.nonzero(counts), np.array(found.numbers)
+    table = _moves(numbers[moved[0]], numbers[moved[1]], counts[moved], mass[moved])
+    return _with_names(view, table)
 
 
 def unit_transitions(view: MapView) -> ColumnBlock | None:
@@ -148,15 +142,13 @@ def _moves(
     return {"from": origins, "to": destinations, "count": counts, "share": share}
 
 
-def _name_columns(view: MapView, table: ColumnBlock, headings: dict[str, str]) -> ColumnBlock:
-    """Return a column of names for each column of superclass numbers, if there are names."""
-    if not view.superclasses or not (names := view.superclasses.names):
-        return {}
-    at = np.array(view.superclasses.numbers).searchsorted
-    return {
-        heading: _texts(names, at(np.asarray(table[column])))
-        for column, heading in headings.items()
-    }
+def _with_names(view: MapView, table: ColumnBlock) -> ColumnBlock:
+    """Add a column of names for each column of superclass numbers, if there are names."""
+    if (found := view.superclasses) and found.names:
+        for column in [name for name in table if name in ("superclass", "from", "to")]:
+            places = np.searchsorted(found.numbers, table[column])
+            table[f"{column}_name"] = _texts(found.names, places)
+    return table
 
 
 def _texts(names: tuple[str | None, ...], indices: np.ndarray) -> pa.Array:
