@@ -11,7 +11,6 @@ from somcli.analysis.classification import ClassCounts, in_natural_order
 from somcli.analysis.columns import ColumnStats, UnitColumns
 from somcli.analysis.moments import Moments, PairCounts, UnitStats, unit_quantiles
 from somcli.analysis.rounding import round_range, round_step, to_step, without_noise
-from somcli.analysis.sequences import consecutive
 from somcli.dataset.blocks import DROPPED, NO_LEVEL, TRAIN, Dataset
 from somcli.dataset.encoding import ColumnKeys, column_names, indices_in
 from somcli.dataset.scaling import level_moments
@@ -23,6 +22,9 @@ from somcli.view import Composite, Groups, Transitions
 _LARGEST = 1e100
 _CELLS_AT_ONCE = 3000
 _PARTS_OF_TIME = ("time.year", "time.month")
+LONGEST_STEP = 2
+"""A wait of more than this many usual steps breaks the sequence."""
+_DAY = 86_400
 
 
 def unit_columns(
@@ -237,3 +239,34 @@ def count_transitions(
     counted = PairCounts.of(origins, destinations, masses)
     within = found[0].within_groups
     return Transitions(time.name, within, *counted.pairs, counted.counts, counted.masses)
+
+
+def consecutive(
+    groups: np.ndarray, times: np.ndarray, *, dates: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the numbers of each row, of the next in its group, and of rows that repeat a time.
+
+    A row is in no pair if its group is negative, or its time is missing or shared within the group.
+    The usual step is the group's median one. With `dates`, times are seconds since 1970.
+    """
+    import pandas as pd
+
+    order = np.lexsort((times, groups))
+    order = order[((groups >= 0) & ~np.isnan(times))[order]]
+    groups = groups[order]
+    steps = np.diff(_without_weekends(groups, times[order]) if dates else times[order])
+    together = groups[:-1] == groups[1:]
+    repeats = np.flatnonzero(together & (steps == 0))
+    at = np.flatnonzero(together & (steps > 0))
+    usual = pd.Series(steps[at]).groupby(groups[at]).transform("median").to_numpy()
+    # The margin is for times such as 0.1, 0.2 and 0.4, whose steps are rounded.
+    at = at[steps[at] <= LONGEST_STEP * (1 + 1e-9) * usual]
+    # Nothing says which of two rows with one time comes first, so neither is linked.
+    at = at[~np.isin(at, np.concatenate([repeats - 1, repeats + 1]))]
+    return order[at], order[at + 1], order[repeats + 1]
+
+
+def _without_weekends(groups: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Stop the clock on Saturdays and Sundays, for the groups that have no row on either."""
+    weeks, weekdays = np.divmod(seconds // _DAY + 3, 7)  # 1970 began on a Thursday.
+    return np.where(np.isin(groups, groups[weekdays >= 5]), seconds, seconds - 2 * _DAY * weeks)

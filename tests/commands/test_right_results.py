@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from somcli import estimator
-from somcli.analysis.sequences import consecutive
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.layout import Extra
 from somcli.formats.write import write_table
+from somcli.pipeline.describe import consecutive
 from somcli.tables.open import table_from_memory
 from support import blobs, refusal, som, table, train, write_config, write_csv
 from table_reading import contents, read
