@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import somcli
-from somcli.experiments.recommend import Candidate, at_the_edge, recommend
+from somcli.experiments.sweep import Candidate, at_the_edge, recommend
 from support import (
     IRIS,
     USARRESTS,
