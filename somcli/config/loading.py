@@ -142,11 +142,6 @@ _INPUT_KEYS = (
 PATH_KEYS = (*_INPUT_KEYS, "compute.scratch", "superclass.follow")
 
 
-def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Read a config. Its paths become relative to the working directory, as overrides are."""
-    return validate(with_overrides(read_tree(path), overrides or {}), str(path))
-
-
 def files_named(config: Config) -> list[Path]:
     """Return the files and globs that a run reads, in the order in which it records them."""
     settings = flattened(config.model_dump(include={"data", "training"}))
@@ -173,7 +168,7 @@ def is_config(path: Path) -> bool:
 
 
 def read_tree(path: Path) -> Tree:
-    """Return a config file's settings as plain, unchecked data."""
+    """Return a config file's unchecked settings, with paths from the working directory."""
     try:
         with path.open("rb") as file:
             # It is read in pieces, as one read would reserve the whole limit.
@@ -190,7 +185,12 @@ def read_tree(path: Path) -> Tree:
     if not isinstance(tree, dict):
         raise InputError(f"{path}: holds no settings; {advice}")
     tree = {"name": path.stem} | {key: value for key, value in tree.items() if value is not None}
-    return with_paths(tree, lambda written: _from_folder(written, path.parent))
+
+    def from_its_folder(written: str) -> str:
+        file = Path(os.path.expanduser(written))
+        return str(file) if file.is_absolute() else relative_path(path.parent / file, Path())
+
+    return with_paths(tree, from_its_folder)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -278,11 +278,6 @@ def flattened(
         nested = isinstance(value, Mapping) and value and name not in whole
         flat |= flattened(value, f"{name}.", whole=whole) if nested else {name: value}
     return flat
-
-
-def _from_folder(written: str, folder: Path) -> str:
-    path = Path(os.path.expanduser(written))
-    return str(path) if path.is_absolute() else relative_path(folder / path, Path())
 
 
 def with_paths(node: Any, change: Callable[[str], str], key: str = "") -> Any:

@@ -22,6 +22,7 @@ from pydantic import (
 
 from somcli.config.data import Data
 from somcli.config.fields import WHOLE, Count, Number, Section, Text, Whole, as_list
+from somcli.errors import InputError
 
 MAX_UNITS = 1_000_000
 
@@ -155,7 +156,7 @@ LONGEST_NAME = 100
 def _as_name(text: str) -> str:
     name = text.strip()
     if not 0 < len(name) <= LONGEST_NAME or len(name.splitlines()) > 1:
-        raise ValueError(f"a name is one line of 1 to {LONGEST_NAME} characters")
+        raise InputError(f"a name is one line of 1 to {LONGEST_NAME} characters")
     return name
 
 
@@ -242,17 +243,17 @@ def check_merges(merges: Sequence[Sequence[int]], known: Sequence[int]) -> None:
     numbers = [number for merge in merges for number in merge]
     check_numbers("merge", numbers, known)
     if any(len(merge) < 2 for merge in merges):
-        raise ValueError("a merge takes two or more superclasses, such as 2,3")
+        raise InputError("a merge takes two or more superclasses, such as 2,3")
     for number, count in Counter(numbers).items():
         if count > 1:
-            raise ValueError(f"superclass {number} is merged twice; list it once, in one merge")
+            raise InputError(f"superclass {number} is merged twice; list it once, in one merge")
 
 
 def check_names(names: dict[int, str], known: Sequence[int]) -> None:
     check_numbers("name", list(names), known)
     for name, count in Counter(map(_as_name, names.values())).items():
         if count > 1:
-            raise ValueError(
+            raise InputError(
                 f"two superclasses would be called {name}; name them apart, or merge them"
             )
 
@@ -262,7 +263,7 @@ def check_numbers(verb: str, numbers: list[int], known: Sequence[int]) -> None:
         if number not in known:
             listed = f"are {', '.join(map(str, sorted(known)))}"
             valid = listed if max(known) > len(known) else f"go from 1 to {len(known)}"
-            raise ValueError(f"there is no superclass {number} to {verb}; they {valid}")
+            raise InputError(f"there is no superclass {number} to {verb}; they {valid}")
 
 
 def _as_section(value: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from somcli.config.loading import config_text, load_config
+from somcli.config.loading import config_text, read_tree, validate, with_overrides
 from somcli.config.schema import Config
 from somcli.dataset.budget import Engine, machine_threads, start_engine
 from somcli.errors import InputError
@@ -68,9 +68,9 @@ class Trainer:
                 return
             if run.has(CHECKPOINT):
                 _check_resumable(run)
-            self._train_locked(
-                folder, load_config(folder / CONFIG, {"compute.scheduler": None, **overrides})
-            )
+            settings = {"compute.scheduler": None, **overrides}
+            tree = with_overrides(read_tree(folder / CONFIG), settings)
+            self._train_locked(folder, validate(tree, str(folder / CONFIG)))
 
     def train_or_resume(self, config: Config, folder: Path) -> None:
         """Finish a sweep's run in `folder`, in whatever state an earlier try left it."""

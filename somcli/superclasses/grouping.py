@@ -173,10 +173,7 @@ class Grouper:
             parts, units = labels, replace(units, tree=None)
         known, unused = list(grouping.numbers), count(grouping.last_number + 1)
         for number in numbers:
-            try:
-                check_numbers("split", [number], known)
-            except ValueError as error:
-                raise InputError(str(error)) from None
+            check_numbers("split", [number], known)
             own = labels == known.index(number) + 1
             known.append(next(unused))
             part = int(np.bincount(parts, (self.hits + EMPTY_UNIT) * own).argmax())
@@ -193,11 +190,8 @@ class Grouper:
         asked, found, known = grouping.pinned, grouping.found, grouping.numbers
         numbers, last = list(asked.numbers), grouping.last_number
         named = {n: name.strip() for n, name in {**asked.names, **names}.items() if name.strip()}
-        try:
-            check_merges(merges, known)
-            check_names({n: named.get(n, f"#{n}") for n in {*named, *names}}, known)
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        check_merges(merges, known)
+        check_names({n: named.get(n, f"#{n}") for n in {*named, *names}}, known)
         if merges:
             into = _renumbering([[known.index(n) + 1 for n in each] for each in merges], found.k)
             if numbers:
