@@ -125,10 +125,10 @@ class ArffSource(Source):
     def _place(self, numbers: Sequence[int], row: int) -> str:
         return f"{self.name}, line {numbers[row]}"
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         lines, first = _uncommented(self._text.numbered(self._data_lines)), 0
         while block := dict(islice(lines, block_rows(8 * len(self.names)))):
             if first + len(block) > start:
                 cells = _columns(list(map(self._row, block, block.values())), columns)
-                yield Cells(first, len(block), cells, partial(self._place, list(block)))
+                yield Cells(first, len(block), partial(self._place, list(block)), cells)
             first += len(block)

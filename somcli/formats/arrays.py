@@ -113,14 +113,12 @@ class ArraySource(Source):
         check_columns(name, math.prod(sample))
         headings, declared = [""] * math.prod(sample), Declared(all_numeric=True)
         super().__init__(name, headings, array.shape[axis], declared, named=False)
+        self.dtypes = [exact_dtype(array.dtype)] * len(headings)
         sides = [side for side in sample if side > 1]
         if len(sides) == 2:
             self.declared.image = (sides[0], sides[1])
 
-    def dtype(self, column: int) -> np.dtype:
-        return exact_dtype(self.array.dtype)
-
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         step = block_rows(len(self.names) * max(1, self.array.dtype.itemsize // 8))
         if isinstance(self.array, StoredArray):
             slabs = self.array.slabs(self.axis, start, step)
@@ -128,7 +126,7 @@ class ArraySource(Source):
             samples = np.moveaxis(self.array, self.axis, 0)
             slabs = (samples[first : first + step] for first in range(start, len(samples), step))
         for slab in slabs:
-            yield Cells(start, len(slab), slab.reshape(len(slab), -1), self.row_place(start))
+            yield Cells(start, len(slab), self.row_place(start), array=slab.reshape(len(slab), -1))
             start += len(slab)
 
 

@@ -1,7 +1,6 @@
 """Read Parquet and Feather files, which hold typed columns in groups of rows."""
 
 import re
-from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -67,15 +66,13 @@ class ArrowFile(Source):
         super().__init__(file.name, names, sum(group_rows), declared)
         self._added = dict(enumerate(added.values(), len(schema)))
         self.number_format = NumberFormat.given(data.decimal)
+        self.dtypes[: len(schema)] = map(column_dtype, schema.types)
 
-    def dtype(self, column: int) -> np.dtype:
-        return column_dtype(pa.string() if column in self._added else self._schema[column].type)
-
-    @abstractmethod
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
         """Yield these columns in blocks, from one group of rows to the end of the file."""
+        raise NotImplementedError
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         stored = [at for at in dict.fromkeys(columns) if at not in self._added] or [0]
         fields = {at: self._schema[at] for at in stored}
         group = bisect_right(self._group_starts, start) - 1
@@ -92,7 +89,7 @@ class ArrowFile(Source):
                     cells[at] = arrow.from_numpy(np.array(added[row:stop]))
                 else:
                     cells[at] = pa.repeat(arrow.text(added), len(batch))
-            yield Cells(row, len(batch), cells, self.row_place(row))
+            yield Cells(row, len(batch), self.row_place(row), cells)
 
 
 @contextmanager
@@ -109,8 +106,6 @@ def _open_parquet(file: DataFile, n_columns: int) -> Iterator[Any]:
 
 
 class ParquetSource(ArrowFile):
-    bytes_per_column = 600_000  # A page and a dictionary of each are held at once.
-
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         with _open_parquet(file, 1) as parquet:
             schema, metadata = parquet.schema_arrow, parquet.metadata
@@ -118,6 +113,7 @@ class ParquetSource(ArrowFile):
         super().__init__(file, data, schema, [group.num_rows for group in groups])
         unpacked = sum(group.total_byte_size for group in groups)
         check_packing(file.name, file.size, unpacked, self.estimated_rows, len(schema))
+        self.bytes_per_column = 600_000  # A page and a dictionary of each are held at once.
 
     def _batches(self, columns: Sequence[int], first_group: int) -> Iterator[pa.RecordBatch]:
         headings, step = [self.headings[index] for index in columns], block_rows(len(columns))

@@ -122,16 +122,18 @@ class FcsSource(Source):
             clocks = [at for at, name in enumerate(detectors) if name.lower() == "time"]
             self._time_steps = dict.fromkeys(clocks, self._time_step(text) if clocks else 1)
             self._unmixing = self._read_spillover(text, detectors) if compensate else None
-        self.declared.not_features = {
-            at: "a clock or counter of the instrument"
-            for at, names in enumerate(zip(self.names, detectors, strict=True))
-            if any(map(_BOOKKEEPING.fullmatch, (*names, text.get(f"p{at + 1}type", ""))))
-        } | dict.fromkeys(clocks, "the time of the event")
-        self.declared.not_features |= {
-            at: "a result of som map"
-            for at, name in enumerate(detectors)
-            if _RESULT.fullmatch(name)
-        }
+        self.declared.not_features = reasons = {}
+        for at, (channel, detector) in enumerate(zip(self._channels, detectors, strict=True)):
+            names = self.names[at], detector, text.get(f"p{at + 1}type", "")
+            if _RESULT.fullmatch(detector):
+                reasons[at] = "a result of som map"
+            elif at in clocks:
+                reasons[at] = "the time of the event"
+            elif any(map(_BOOKKEEPING.fullmatch, names)):
+                reasons[at] = "a clock or counter of the instrument"
+            scaled = channel["pne"][0] or channel["png"] not in (0, 1) or at in clocks
+            if not scaled and not (self._unmixing and at in self._unmixing[0]):
+                self.dtypes[at] = exact_dtype(self._event[at])
         self.reading = Reading(compensated=compensate)
         if text.get("nextdata", "").strip("0"):
             self.note(f"{file.name} holds several data sets, of which the first was read")
@@ -195,15 +197,6 @@ class FcsSource(Source):
             raise InputError(f"{self.name} has a spillover matrix with no inverse; {remedy}")
         return [known[name] for name in items[:size]], inverse
 
-    def _is_as_stored(self, column: int) -> bool:
-        channel = self._channels[column]
-        unmixed = self._unmixing is not None and column in self._unmixing[0]
-        scaled = channel["pne"][0] or channel["png"] not in (0, 1) or column in self._time_steps
-        return not (unmixed or scaled)
-
-    def dtype(self, column: int) -> np.dtype:
-        return exact_dtype(self._event[column] if self._is_as_stored(column) else np.dtype(float))
-
     def _linear(self, column: int, stored: np.ndarray, *, keep_gain: bool = False) -> np.ndarray:
         """Return a channel's values as they were before the instrument amplified them."""
         channel = self._channels[column]
@@ -230,9 +223,9 @@ class FcsSource(Source):
             values[columns] = unmixed
         return values.T
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         for events in self._events.slabs(0, start, self._step):
-            yield Cells(start, len(events), self._values(events), self.row_place(start))
+            yield Cells(start, len(events), self.row_place(start), array=self._values(events))
             start += len(events)
 
     def write_copy(self, target: Path, added: Mapping[str, np.ndarray]) -> None:

@@ -19,45 +19,47 @@ from somcli.formats.source import Cells, Declared, Source, block_rows
 class LibsvmSource(Source):
     """The columns are x1, x2 and so on by the file's indices, and then `label`, if it has any."""
 
-    def __init__(
-        self, name: str, matrix: Any, labels: np.ndarray, indices: range, named: bool
-    ) -> None:
-        check_columns(name, len(indices) + 1)
-        self._matrix, self._labels, self._indices = matrix, labels, indices
-        names = [f"x{index}" for index in indices]
-        given = labels[~np.isnan(labels)]
-        super().__init__(
-            name,
-            [*names, "label"] if len(given) else names,
-            len(labels),
-            Declared(all_numeric=True),
-            named=named,
+    def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
+        self._matrix, self._labels = _load(file)
+        first, stop = (0 if (self._matrix.indices == 0).any() else 1), self._matrix.shape[1]
+        named = layout is None or (
+            layout.named and all(re.fullmatch(r"x[0-9]+", name) for name in layout.features)
         )
-        if len(given):
-            self.declared.label_column = len(names) if (given == given.round()).all() else None
-            self.declared.not_features = {
-                len(names): "the file's labels; data.target predicts them"
-            }
+        if layout and named:
+            trained = [int(name[1:]) for name in layout.features]
+            first, stop = min(first, *trained), max(stop, max(trained) + 1)
+        elif layout:
+            stop = max(stop, first + len(layout.features))
+        self._lay_out(file.name, range(first, stop), named)
 
-    def among(self, sources: Sequence[Source]) -> Source:
+    def _lay_out(self, name: str, indices: range, named: bool) -> None:
+        check_columns(name, len(indices) + 1)
+        self._indices, names = indices, [f"x{index}" for index in indices]
+        declared = Declared(all_numeric=True)
+        if len(given := self._labels[~np.isnan(self._labels)]):
+            declared.label_column = len(names) if (given == given.round()).all() else None
+            declared.not_features = {len(names): "the file's labels; data.target predicts them"}
+            names.append("label")
+        super().__init__(name, names, len(self._labels), declared, named=named)
+
+    def settle_with(self, sources: Sequence[Source]) -> None:
         """Widen this source to the columns of all, since a file omits its last columns of zeros."""
         ranges = [source._indices for source in sources if isinstance(source, LibsvmSource)]
         indices = range(min(r.start for r in ranges), max(r.stop for r in ranges))
-        wider = LibsvmSource(self.name, self._matrix, self._labels, indices, self.named)
-        wider.origin, wider.settings = self.origin, self.settings
-        return wider
+        self._lay_out(self.name, indices, self.named)
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         step = block_rows(len(self._indices))
         for first in range(start, self.estimated_rows, step):
             rows = self._matrix[first : first + step]
             rows.resize(rows.shape[0], self._indices.stop)
             cells = rows.toarray()[:, self._indices.start :]
             labels = {len(self._indices): arrow.from_numpy(self._labels[first : first + step])}
-            yield Cells(first, len(cells), cells, self.row_place(first), labels)
+            yield Cells(first, len(cells), self.row_place(first), labels, cells)
 
 
-def read_libsvm(file: DataFile, data: Data, layout: Layout | None) -> Source:
+def _load(file: DataFile) -> tuple[Any, np.ndarray]:
+    """Return the sparse matrix, and the labels with NaN for a line that has none."""
     check_loadable(file.name, file.size)
     with file.open() as stream:
         try:
@@ -70,14 +72,4 @@ def read_libsvm(file: DataFile, data: Data, layout: Layout | None) -> Source:
                 f"{file.name} is not in libsvm format throughout ({str(error)[:100]}); each line "
                 "must be at most one label, then index:value pairs with rising indices"
             ) from error
-    labels = np.array([label[0] if label else np.nan for label in found])
-    first, stop = (0 if (matrix.indices == 0).any() else 1), matrix.shape[1]
-    named = layout is None or (
-        layout.named and all(re.fullmatch(r"x[0-9]+", name) for name in layout.features)
-    )
-    if layout and named:
-        trained = [int(name[1:]) for name in layout.features]
-        first, stop = min(first, *trained), max(stop, max(trained) + 1)
-    elif layout:
-        stop = max(stop, first + len(layout.features))
-    return LibsvmSource(file.name, matrix, labels, range(first, stop), named)
+    return matrix, np.array([label[0] if label else np.nan for label in found])

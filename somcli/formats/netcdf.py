@@ -173,7 +173,8 @@ class NetcdfSource(Source):
                     self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
         if len(reading.variables) == 1 and len(axes := parts[0].axes) == 2:
             declared.image = (axes[0].size, axes[1].size)
-        self._dtype = np.result_type(*(part.variable.dtype for part in parts))
+        dtype = np.result_type(*(part.variable.dtype for part in parts))
+        self.dtypes[: self.width] = [dtype] * self.width
         n_features = sum(part.count for part in parts if part.prefix in reading.variables)
         self.bytes_per_column = 200 + sum(part.cache_bytes for part in parts) // max(1, n_features)
 
@@ -193,12 +194,8 @@ class NetcdfSource(Source):
                     "check that these are the same unit"
                 )
 
-    def among(self, sources: Sequence[Source]) -> Source:
+    def settle_with(self, sources: Sequence[Source]) -> None:
         self.compare(sources[0].declared.fields, f"{sources[0].name} has")
-        return self
-
-    def dtype(self, column: int) -> np.dtype:
-        return self._dtype if column < self.width else np.dtype(np.float64)
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
@@ -221,7 +218,7 @@ class NetcdfSource(Source):
             columns.append(pc.binary_join_element_wise(*map(arrow.as_text, columns), " "))
         return dict(enumerate(columns, self.width))
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         *outer, inner = self.samples
         spans = ([axis.span for axis in part.cut] for part in self.parts)
         step = block_rows(sum(math.prod(s.stop - s.start for s in own) for own in spans))
@@ -231,9 +228,9 @@ class NetcdfSource(Source):
                 count = min(step, inner.size - first)
                 rows = {axis.name: slice(i, i + 1) for axis, i in zip(outer, at, strict=True)}
                 rows[inner.name] = slice(first, first + count)
-                cells: Any = self.read(dataset, rows) if min(columns) < self.width else {}
+                cells = self.read(dataset, rows) if min(columns) < self.width else None
                 beside = self._beside(rows, count) if max(columns) >= self.width else {}
-                yield Cells(start, count, cells, self.row_place(start), beside)
+                yield Cells(start, count, self.row_place(start), beside, cells)
                 start += count
 
 

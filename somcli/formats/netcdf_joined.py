@@ -9,10 +9,9 @@ import numpy as np
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.names import listing
 from somcli.formats.netcdf import NetcdfSource
-from somcli.formats.source import Source
+from somcli.formats.source import ChosenRows, Source
 
 _PERIODS = {"year": (360, 4), "month": (27, 7), "day": (0.9, 10), "part of a day": (0, None)}
 """Each has the least days between two of its times, and the characters of a date that name it."""
@@ -69,7 +68,8 @@ class _Joined(NetcdfSource):
         self.origin, self.settings = lead.origin, lead.settings
         self.notes = [note for source in each for note in source.notes]
         self.own_conditions = {key for source in each for key in source.own_conditions}
-        self._dtype = np.result_type(*(s.dtype(0) for files in ([lead], *others) for s in files))
+        dtype = np.result_type(*(s.dtypes[0] for files in ([lead], *others) for s in files))
+        self.dtypes[: self.width] = [dtype] * self.width
 
     def opened(self) -> Any:
         return self.lead.opened()
@@ -78,7 +78,7 @@ class _Joined(NetcdfSource):
         parts = [self.lead.read(dataset, rows)]
         for files, places in self.others:
             numbers, own_rows = places[rows[self.samples[0].name]].T
-            parts.append(cells := np.full((len(numbers), files[0].width), np.nan, self._dtype))
+            parts.append(cells := np.full((len(numbers), files[0].width), np.nan, self.dtypes[0]))
             for number in np.unique(numbers[numbers >= 0]):
                 file, own = files[number], numbers == number
                 with file.opened() as other:

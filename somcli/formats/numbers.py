@@ -30,7 +30,7 @@ _SPACERS = f"{_SPACES}'’"
 _SIGN = "[-+\N{MINUS SIGN}]?"
 _CURRENCIES = "$€£¥₹₩₽₺₪₫₱₴₦฿￥"
 _CURRENCY = f"[A-Z]{{0,2}}[{_CURRENCIES}]"
-_SYMBOLS = f"{_CURRENCIES}%"
+SYMBOLS = f"{_CURRENCIES}%"
 
 
 def _with_symbols(digits: str) -> str:
@@ -58,7 +58,7 @@ _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*|" + "|".join(_plain(_digits(mark)) for m
 """The usual case comes first, for speed."""
 _TWO_READINGS = {mark: f"^[^0-9]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9]*$" for mark in ".,"}
 """These match cells like 1,234, where the mark may set off decimals or thousands."""
-_SYMBOL = re.compile(f"[({_SYMBOLS}]")
+_SYMBOL = re.compile(f"[({SYMBOLS}]")
 _FLAGGED = r"^\s*(.*[0-9]|:) +[a-z]{1,3}\s*$"
 """Eurostat flags a provisional value as "56.0 p", and a confidential one as ": c"."""
 _DECORATED = re.compile(r"[^\w\s]{0,2} ?\d[\d., ]*[^\d\s]{0,3}")
@@ -116,13 +116,9 @@ def _matching(cells: pa.Array, pattern: str) -> np.ndarray:
     return arrow.to_flags(pc.match_substring_regex(cells, pattern))
 
 
-def holds_symbols(cells: pa.Array) -> bool:
-    return arrow.holds_any(cells, _SYMBOLS)
-
-
 def clashing_symbols(cells: pa.Array) -> list[int]:
     """Return the first row of each unit if a column mixes units: $5 and €5, or 68% and 68."""
-    patterns = [f"[{symbol}]" for symbol in _SYMBOLS if arrow.holds_any(cells, symbol)]
+    patterns = [f"[{symbol}]" for symbol in SYMBOLS if arrow.holds_any(cells, symbol)]
     if "[%]" in patterns:  # Beside percents, 0.68 is a share, as a sheet stores it.
         patterns.append(r"^\s*-?([2-9]|[1-9][0-9]+)([.,][0-9]*)?\s*$")
     found = [_matching(cells, pattern) for pattern in patterns] if len(patterns) > 1 else []

@@ -2,12 +2,12 @@
 
 import math
 import warnings
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from PIL import ImageOps, JpegImagePlugin, PngImagePlugin
 
 from somcli.config.data import Data
 from somcli.errors import InputError
@@ -24,6 +24,8 @@ _RGB = ["red", "green", "blue"]
 class _Pixels(Source):
     """The columns are the bands, and then the coordinates."""
 
+    _dtype: np.dtype = np.dtype(np.float32)
+
     def __init__(
         self, file: DataFile, bands: list[str], shape: tuple[int, int], **georeference: Any
     ) -> None:
@@ -35,17 +37,13 @@ class _Pixels(Source):
         beside = dict.fromkeys(range(len(bands), len(names)), "a coordinate")
         declared = Declared(not_features=beside, all_numeric=True, raster=self._raster)
         super().__init__(file.name, names, n_rows, declared)
+        self.dtypes[: len(bands)] = [self._dtype] * len(bands)
 
-    _dtype: np.dtype = np.dtype(np.float32)
-
-    def dtype(self, column: int) -> np.dtype:
-        return self._dtype if column < self._n_bands else np.dtype(np.float64)
-
-    @abstractmethod
     def _window(self, line: int) -> tuple[int, np.ma.MaskedArray]:
         """Return the first line of a window that holds `line`, and its (lines, columns, bands)."""
+        raise NotImplementedError
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         width, step = self._raster.shape[1], block_rows(self._n_bands)
         while start < self.estimated_rows:
             top, window = self._window(start // width)
@@ -55,18 +53,16 @@ class _Pixels(Source):
                 rows = np.arange(start, start + len(cells))
                 places = self._raster.coordinates(rows) if max(columns) >= self._n_bands else {}
                 beside = dict(enumerate(map(arrow.from_numpy, places.values()), self._n_bands))
-                yield Cells(start, len(cells), cells, self.row_place(start), beside)
+                yield Cells(start, len(cells), self.row_place(start), beside, cells)
                 start += len(cells)
 
 
 @contextmanager
 def _picture(file: DataFile) -> Iterator[Any]:
     """Open a picture without Pillow's own limit on size, since ours is checked."""
-    from PIL.JpegImagePlugin import JpegImageFile
-    from PIL.PngImagePlugin import PngImageFile
-
     with file.explaining(SyntaxError, ValueError), file.open() as stream:
-        yield (PngImageFile if stream.peek(4).startswith(b"\x89PNG") else JpegImageFile)(stream)
+        is_png = stream.peek(4).startswith(b"\x89PNG")
+        yield (PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile)(stream)
 
 
 class PictureSource(_Pixels):
@@ -80,10 +76,8 @@ class PictureSource(_Pixels):
         super().__init__(file, bands, picture.size if is_turned else picture.size[::-1], crs=None)
 
     def _window(self, line: int) -> tuple[int, np.ma.MaskedArray]:
-        from PIL.ImageOps import exif_transpose
-
         with _picture(self.file) as picture:
-            exif_transpose(picture, in_place=True)
+            ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode.startswith("I"):  # Converting would clip these 16 bits to 8.
                 values = np.array(picture)[..., None]
                 return 0, np.ma.array(values, mask=values == picture.info.get("transparency", -1))

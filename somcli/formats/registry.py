@@ -69,7 +69,7 @@ FORMATS = (
         "MATLAB", rb"MATLAB 5\.\d MAT", (".mat",), "arrays:read_mat", _BUNDLE_KEYS, streams=True
     ),
     Format("ARFF", _ARFF, (".arff",), "arff:ArffSource", ("encoding",), streams=True),
-    Format("libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:read_libsvm"),
+    Format("libsvm", _LIBSVM, (".svm", ".libsvm", ".svmlight"), "libsvm:LibsvmSource"),
     Format("SPSS", rb"\$FL[23]@", (".sav", ".zsav"), "statistics:read_spss", _SURVEY_KEYS),
     Format(
         "Stata", rb"<stata_dta>|[h-s][\x01\x02]\x01", (".dta",), "statistics:read_stata",
@@ -192,7 +192,9 @@ def open_sources(
         if source.name in marks:
             marked = data.model_copy(update={"decimal": marks[source.name]})
             sources[index] = open_source(files[index], marked, layout, labels)
-    return [source.among(sources) for source in sources]
+    for source in sources if sources[1:] else ():
+        source.settle_with(sources)
+    return sources
 
 
 def _begins_with_a_class(source: Source) -> bool:

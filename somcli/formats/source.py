@@ -1,6 +1,5 @@
 """Every file format provides a `Source`: named columns of cells, whose roles are not yet known."""
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,13 +13,16 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Reading
 from somcli.formats.limits import check_columns
-from somcli.formats.numbers import PLACEHOLDERS, NumberFormat, clashing_symbols, holds_symbols
+from somcli.formats.numbers import PLACEHOLDERS, SYMBOLS, NumberFormat, clashing_symbols
 from somcli.formats.raster import Raster
 
 BLOCK_CELLS = 1 << 20
 ROW_NAMES = "(row names)"
 """This names the first column where R or pandas left its heading blank."""
 _TEXT_TYPES = (pa.string().id, pa.large_string().id)
+_STRETCH = 1 << 16
+
+Indices = Collection[int]
 
 
 def block_rows(width: int) -> int:
@@ -52,44 +54,33 @@ class Cells:
     start: int
     """The first row's number within its source, from 0."""
     n_rows: int
-    cells: Mapping[int, pa.Array] | np.ndarray
-    """They are columns by index, or one (rows, columns) array."""
     place: Callable[[int], str]
     """This says where a row of the block lies in the user's file, for messages."""
-    beside: Mapping[int, pa.Array] = field(default_factory=dict)
-    """These columns come after those of an array."""
+    columns: Mapping[int, pa.Array] = field(default_factory=dict)
+    array: np.ndarray | None = None
+    """The first columns may come as this (rows, columns) array, and not among `columns`."""
 
     def column(self, index: int) -> pa.Array:
-        if index in self.beside:
-            return self.beside[index]
-        if isinstance(self.cells, np.ndarray):
-            return arrow.from_numpy(self.cells[:, index])
-        return self.cells[index]
+        if self.array is None or index in self.columns:
+            return self.columns[index]
+        return arrow.from_numpy(self.array[:, index])
 
     def matrix(self, columns: np.ndarray) -> np.ndarray | None:
         """Return a (rows, columns) copy, if the cells are numbers of one type."""
-        if not isinstance(self.cells, np.ndarray):
-            arrays = list(map(self.column, columns.tolist()))
-            if {array.type for array in arrays} not in ({pa.float32()}, {pa.float64()}):
-                return None
-            return (
-                pa.record_batch(arrays, [""] * len(arrays)).to_tensor(null_to_nan=True).to_numpy()
-            )
-        if (columns >= self.cells.shape[1]).any():
+        if self.array is not None and (columns < self.array.shape[1]).all():
+            leading = (columns == np.arange(len(columns))).all()
+            return self.array[:, : len(columns)].copy() if leading else self.array[:, columns]
+        arrays = list(map(self.column, columns.tolist()))
+        if {array.type for array in arrays} not in ({pa.float32()}, {pa.float64()}):
             return None
-        leading = (columns == np.arange(len(columns))).all()
-        return self.cells[:, : len(columns)].copy() if leading else self.cells[:, columns]
+        return pa.record_batch(arrays, [""] * len(arrays)).to_tensor(null_to_nan=True).to_numpy()
 
     def take(self, rows: np.ndarray, columns: Sequence[int], start: int) -> "Cells":
         """Return some rows, with at least these columns, as a block that begins at `start`."""
         indices = arrow.from_numpy(rows)
-        beside = {index: cells.take(indices) for index, cells in self.beside.items()}
-        cells = (
-            self.cells[rows]
-            if isinstance(self.cells, np.ndarray)
-            else {index: self.column(index).take(indices) for index in columns}
-        )
-        return Cells(start, len(rows), cells, lambda row: self.place(int(rows[row])), beside)
+        taken = {at: self.columns[at].take(indices) for at in self.columns.keys() & columns}
+        array = None if self.array is None else self.array[rows]
+        return Cells(start, len(rows), lambda row: self.place(int(rows[row])), taken, array)
 
 
 @dataclass
@@ -119,7 +110,7 @@ class Declared:
         return self.index_levels[0] if self.index_levels else None
 
 
-class Source(ABC):
+class Source:
     """A source is one file, sheet, array or data frame, read as blocks of named columns."""
 
     origin: DataFile | None = None
@@ -154,6 +145,8 @@ class Source(ABC):
         self.declared = declared or Declared()
         self.n_rows = n_rows
         self.estimated_rows = n_rows or 0
+        self.dtypes: list[np.dtype] = [np.dtype(np.float64)] * len(headings)
+        """Each column's numbers fit exactly into its type here."""
         self.notes: list[str] = []
         numbered = numbered_names(len(headings))
         self.names = [
@@ -171,27 +164,21 @@ class Source(ABC):
                     "give each column a name of its own"
                 )
 
-    def dtype(self, column: int) -> np.dtype:
-        return np.dtype(np.float64)
-
-    def among(self, sources: Sequence["Source"]) -> "Source":
-        """Return this source adjusted to the other files of its table. `sources` includes it."""
-        return self
+    def settle_with(self, sources: Sequence["Source"]) -> None:
+        """Adjust this source to the other files of its table. `sources` includes it."""
 
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
 
-    def _check_numbers(self, block: Cells, numeric: Collection[int]) -> None:
+    def _check_numbers(self, block: Cells, numeric: Indices) -> None:
         """Refuse a column that mixes currencies, and note any unusual missing values."""
-        if isinstance(block.cells, np.ndarray):
-            return
-        written = (at for at in numeric if block.column(at).type.id in _TEXT_TYPES)
-        columns = {at: arrow.as_text(block.column(at)) for at in written}
+        wanted = {at: block.columns[at] for at in block.columns.keys() & numeric}
+        columns = {at: arrow.as_text(c) for at, c in wanted.items() if c.type.id in _TEXT_TYPES}
         if not columns:
             return
         joined = pa.concat_arrays(list(columns.values()))
-        for index, cells in sorted(columns.items()) if holds_symbols(joined) else ():
+        for index, cells in sorted(columns.items()) if arrow.holds_any(joined, SYMBOLS) else ():
             if rows := clashing_symbols(cells):
                 one, other = (cells[row].as_py().strip()[:60] for row in rows[:2])
                 raise InputError(
@@ -206,17 +193,20 @@ class Source(ABC):
     def row_place(self, start: int) -> Callable[[int], str]:
         return lambda row: f"{self.name}, {self.row_word} {start + row + 1}"
 
-    @abstractmethod
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        """Yield blocks with at least these columns, beginning at or shortly before row `start`."""
-
-    def parsed_blocks(
-        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Indices = (), threads: int = 1
     ) -> Iterator[Cells]:
-        """Yield `blocks`, with the `numeric` columns checked. A text format also parses them."""
-        for block in self.blocks(columns, start):
+        """Yield blocks with at least these columns, beginning at or shortly before row `start`.
+
+        The `numeric` columns are checked. A text format also parses them, on these `threads`.
+        """
+        for block in self._read(columns, start):
             self._check_numbers(block, numeric)
             yield block
+
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
+        """Yield the unchecked blocks. A format overrides this, or else `blocks`."""
+        raise NotImplementedError
 
 
 class LoadedColumns(Source):
@@ -233,12 +223,48 @@ class LoadedColumns(Source):
     ) -> None:
         super().__init__(name, headings, len(columns[0]) if columns else 0, declared, named=named)
         self.columns = list(columns)
+        self.dtypes = [column_dtype(cells.type) for cells in columns]
 
-    def dtype(self, column: int) -> np.dtype:
-        return column_dtype(self.columns[column].type)
-
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
+    def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
         step = block_rows(len(columns))
         for first in range(start, self.estimated_rows, step):
             cells = {index: self.columns[index].slice(first, step) for index in columns}
-            yield Cells(first, min(step, self.estimated_rows - first), cells, self.row_place(first))
+            yield Cells(first, min(step, self.estimated_rows - first), self.row_place(first), cells)
+
+
+class ChosenRows(Source):
+    """This reads like a file of only the `chosen` rows, but its messages name the real lines."""
+
+    def __init__(self, whole: Source, chosen: pa.BooleanArray) -> None:
+        vars(self).update(vars(whole))
+        self.n_rows = self.estimated_rows = chosen.true_count
+        self.whole, self.chosen = whole, chosen
+        counts = (chosen[at : at + _STRETCH].true_count for at in range(0, len(chosen), _STRETCH))
+        self._before = np.cumsum([0, *counts])
+        """This many chosen rows lie ahead of each stretch of the file."""
+
+    def in_file(self, start: int, stop: int) -> np.ndarray:
+        """Return the numbers, from 0, that the chosen rows `start` to `stop` have in the file."""
+        first = int(np.searchsorted(self._before, start, "right")) - 1
+        last = int(np.searchsorted(self._before, stop))
+        found = pc.indices_nonzero(self.chosen[first * _STRETCH : last * _STRETCH]).to_numpy()
+        skipped = self._before[first]
+        return found[start - skipped : stop - skipped].astype(np.int64) + first * _STRETCH
+
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Indices = (), threads: int = 1
+    ) -> Iterator[Cells]:
+        if start >= self.estimated_rows:
+            return
+        row = None
+        first = int(self.in_file(start, start + 1)[0])
+        # The numbers are checked only after the choice, so that no other row can be at fault.
+        for block in self.whole.blocks(columns, first, (), threads):
+            row = self.chosen[: block.start].true_count if row is None else row
+            rows = pc.indices_nonzero(self.chosen.slice(block.start, block.n_rows)).to_numpy()
+            if len(rows):
+                taken = block.take(rows, columns, row)
+                self._check_numbers(taken, numeric)
+                yield taken
+            if (row := row + len(rows)) == self.n_rows:
+                return

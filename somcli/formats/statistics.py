@@ -136,15 +136,16 @@ class StatisticsSource(LoadedColumns):
                 and arrow.is_numeric(self._codes[name].type)
                 and (meta.variable_measure.get(name) == "ordinal" or _repeat_codes(labels))
             }
-        self._apply_labels([self])
+        self.settle_with([self])
 
     def _have_labels(self, name: str) -> list[bool]:
         """Tell for each distinct value of a variable whether it has a label."""
         codes = self._codes[name].unique().drop_null().to_pylist() if name in self._codes else []
         return [code in self._labels.get(name, {}) for code in codes]
 
-    def _apply_labels(self, files: Sequence["StatisticsSource"]) -> None:
-        """Label the variables that training did, or else those that all `files` label wholly."""
+    def settle_with(self, sources: Sequence[Source]) -> None:
+        """Label the variables that training did, or else those that all the files label wholly."""
+        files = [source for source in sources if isinstance(source, StatisticsSource)]
         labelled = self._trained
         if labelled is None:
             labelled = tuple(
@@ -169,11 +170,6 @@ class StatisticsSource(LoadedColumns):
                 f"{self.name}: {listing(partly)} kept their numbers, not their value labels; "
                 "list any code that means no answer under data.missing"
             )
-
-    def among(self, sources: Sequence[Source]) -> Source:
-        if len(sources) > 1:
-            self._apply_labels([each for each in sources if isinstance(each, StatisticsSource)])
-        return self
 
 
 read_spss = partial(StatisticsSource, pyreadstat.read_sav, _SPSS_DATES)

@@ -9,8 +9,8 @@ import numpy as np
 from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures.palette import superclass_colors
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
+from somcli.formats.source import ChosenRows
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Placement
 from somcli.tables.rewrite import free_names

@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import Layout
-from somcli.formats.source import Source
+from somcli.formats.source import ChosenRows, Source
 from somcli.tables.guesses import sample_column
 
 TIME_PARTS = ("time.year", "time.month")

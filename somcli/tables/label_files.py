@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import ID, LABEL
 from somcli.formats.names import Names, listing
-from somcli.formats.source import Source
+from somcli.formats.source import ChosenRows, Source
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id, sample_column
 from somcli.tables.parts import Chunk, Part

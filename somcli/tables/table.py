@@ -10,10 +10,9 @@ import numpy as np
 
 from somcli.config.data import Data
 from somcli.errors import InputError
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import LABEL, SOURCE_FILE, Layout
 from somcli.formats.numbers import plain_values
-from somcli.formats.source import Cells
+from somcli.formats.source import Cells, ChosenRows
 from somcli.number_text import counted
 from somcli.tables.label_files import LabelColumn, with_labels
 from somcli.tables.missing_codes import missing_codes_refused
@@ -56,7 +55,7 @@ class Table:
 
     def _dtype(self) -> np.dtype:
         layout, parts = self.layout, self.parts
-        dtypes = {part.source.dtype(column) for part in parts for column in part.features.values()}
+        dtypes = {part.source.dtypes[column] for part in parts for column in part.features.values()}
         lacks_layer = any(len(part.features) < len(layout.features) for part in parts)
         if lacks_layer or layout.categorical or layout.ordered or plain_values(self.markers):
             dtypes.add(np.dtype(np.float32))  # It must hold NaN.
@@ -148,7 +147,7 @@ class Table:
                 count, skipped = 0, max(0, start - offset)
                 columns = sorted(numeric | part.text_columns)
                 with part.file.explaining():
-                    for block in part.source.parsed_blocks(columns, skipped, numeric, threads):
+                    for block in part.source.blocks(columns, skipped, numeric, threads):
                         count = block.start + block.n_rows
                         if offset + count > start:
                             yield part, block, offset + block.start

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from somcli.config.data import Condition, Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.chosen_rows import ChosenRows
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
 from somcli.formats.numbers import blank_missing, plain_values
-from somcli.formats.source import Cells
+from somcli.formats.source import Cells, ChosenRows
 from somcli.tables.dates import TIME_PARTS, column_format
 from somcli.tables.guesses import ColumnSample, sample_column
 from somcli.tables.inputs import Input

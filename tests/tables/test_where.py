@@ -8,7 +8,7 @@ import pytest
 
 from somcli.config.loading import parse_overrides, validate, with_overrides
 from somcli.errors import InputError
-from somcli.formats import chosen_rows
+from somcli.formats import source
 from somcli.formats.layout import LABEL
 from somcli.tables.open import open_table, table_from_memory
 from tests.support import read_json, refusal, som, som_json, table, train, write_config
@@ -59,7 +59,7 @@ CONDITIONS = {
 @pytest.mark.parametrize("kind", ["csv", "parquet", "frame"])
 @pytest.mark.parametrize("where", CONDITIONS)
 def test_rows_are_those_that_pandas_chooses(where, kind, tiny_blocks, monkeypatch):
-    monkeypatch.setattr(chosen_rows, "_STRETCH", 16)
+    monkeypatch.setattr(source, "_STRETCH", 16)
     rows, keys = frame(80 if "2017" not in where else 160), {"features": ["n"], "time": "when"}
     if kind == "frame":
         opened = table_from_memory(rows, settings(where, **keys))

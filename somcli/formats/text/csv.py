@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns, check_loadable
 from somcli.formats.names import Names, listing
 from somcli.formats.numbers import NumberFormat, is_missing, is_number
-from somcli.formats.source import ROW_NAMES, Cells, LoadedColumns, Source, numbered_names
+from somcli.formats.source import ROW_NAMES, Cells, Indices, LoadedColumns, Source, numbered_names
 from somcli.formats.text.dialect import find_dialect, named_dialect
 from somcli.formats.text.header import find_header, judge_first_row
 from somcli.formats.text.parser import EVERY_LINE, Parser, Piece, TextFile
@@ -75,11 +75,8 @@ class TextSource(Source):
         self._marks = [(0, body.lines.start)]
         """Each pair is a row's number and its line, as far as has been read."""
 
-    def blocks(self, columns: Sequence[int], start: int = 0) -> Iterator[Cells]:
-        return self.parsed_blocks(columns, start, (), 1)
-
-    def parsed_blocks(
-        self, columns: Sequence[int], start: int, numeric: Collection[int], threads: int
+    def blocks(
+        self, columns: Sequence[int], start: int = 0, numeric: Indices = (), threads: int = 1
     ) -> Iterator[Cells]:
         row, line = max(mark for mark in self._marks if mark[0] <= start)
         in_order = Threads(min(threads, _MOST_THREADS)).map if threads > 1 else map
@@ -91,9 +88,8 @@ class TextSource(Source):
         for piece, parsed in in_order(parse, self._body.pieces(line)):
             if not (n_rows := len(parsed[0])):
                 continue
-            block = Cells(
-                row, n_rows, dict(enumerate(parsed)), partial(self.parser.row_place, piece)
-            )
+            place = partial(self.parser.row_place, piece)
+            block = Cells(row, n_rows, place, dict(enumerate(parsed)))
             if row > self._marks[-1][0]:
                 self._marks.append((row, piece.lines.start))
             row += n_rows
