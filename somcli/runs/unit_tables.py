@@ -127,6 +127,7 @@ def _by_group(
     names: tuple[str, ...], by: str, numbers: np.ndarray, counts: np.ndarray, mass: np.ndarray
 ) -> ColumnBlock:
     """Return a table with a line for each cell of `counts`, which is (groups, numbers)."""
+    mass = np.ascontiguousarray(mass)  # The last digit of a sum depends on the order in memory.
     return {
         "group": _texts(names, np.repeat(np.arange(len(names), dtype=np.int32), len(numbers))),
         by: np.tile(numbers, len(names)),

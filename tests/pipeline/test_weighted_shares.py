@@ -98,3 +98,11 @@ def test_weighted_results_have_the_same_bytes_in_streaming(frame, monkeypatch):
     expected = everything()
     monkeypatch.setattr("somcli.dataset.budget._SHARE_FOR_ROWS", 0)
     assert everything() == expected
+
+
+def test_a_weighted_run_with_groups_verifies_after_its_tables_are_renewed(frame):
+    run = somcli.Run.open(train("rows.csv", SETTINGS))
+
+    run.superclass(k=9)
+
+    assert run.verify().causes == []
