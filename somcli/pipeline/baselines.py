@@ -97,6 +97,7 @@ def baselines(
                 scored.rows,
                 testing.cells_at(target, scored.numbers),
                 model.regressions[name].predict(scored.rows, scored.winners, model.weights),
+                held_out=testing is training and split != TRAIN,
             )
             for name, target in testing.targets.items()
         }
@@ -169,13 +170,22 @@ def compare_representations(
 
 
 def compare_predictions(
-    train: np.ndarray, known: np.ndarray, rows: np.ndarray, true: np.ndarray, of_map: np.ndarray
+    train: np.ndarray,
+    known: np.ndarray,
+    rows: np.ndarray,
+    true: np.ndarray,
+    of_map: np.ndarray,
+    held_out: bool = False,
 ) -> list[dict[str, Any]]:
-    """Score the map's predictions of the `true` values, and each baseline's. NaN is unknown."""
+    """Score the map's predictions of the `true` values, and each baseline's. NaN is unknown.
+
+    Unless the rows are `held_out`, one that equals a training row is not its own neighbour.
+    """
     fitted, scored = ~np.isnan(known), ~np.isnan(true)
     known, true, predictions = known[fitted], true[scored], {"map": of_map[scored]}
     if len(known) > 1 and len(true):
         is_own = _own_places(train[fitted], rows[scored])[:, None] == np.arange(len(known))
+        is_own &= not held_out
         train, rows = _centred(train, train[fitted], rows[scored])
         distances = np.where(is_own, np.inf, pairwise_distances(rows, train))
         n_nearest = min(_AVERAGED_NEIGHBORS, len(train) - is_own.any())

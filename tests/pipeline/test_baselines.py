@@ -127,3 +127,5 @@ def test_a_training_row_among_new_rows_is_not_its_own_neighbour():
     *_, nearest = compare_predictions(rows, values, rows[5:], values[5:], values[5:])
 
     assert nearest["mae"] == 6
+    *_, nearest = compare_predictions(rows, values, rows[5:], values[5:], values[5:], held_out=True)
+    assert nearest["mae"] == pytest.approx(6 - 6 / 5)
