@@ -16,7 +16,7 @@ from somcli.analysis.requirements import flat_measures
 from somcli.config.loading import PATH_KEYS, flattened
 from somcli.config.schema import InitFile
 from somcli.errors import InputError
-from somcli.formats.write import table_writer
+from somcli.formats.write import write_table
 from somcli.listener import SILENT, Listener
 from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun
@@ -51,8 +51,7 @@ class Comparison:
         return pd.DataFrame(self.lines)
 
     def write_csv(self, stream: BinaryIO) -> None:
-        with table_writer(stream) as writer:
-            writer.write(text_columns(self.lines))
+        write_table(stream, text_columns(self.lines))
 
     def _repr_html_(self) -> str:
         return self.table.set_index("run").T.to_html(na_rep="")

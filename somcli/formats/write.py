@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -28,8 +27,8 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767
 GUARDED_STARTS = "=+-@\t\r'"
 _SIGNED_NUMBER = r"^[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? *$"
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 23
-_MOST_PENDING = 3
-"""So few parts of a table wait to be written, since long texts make each large."""
+_MOST_THREADS = 3
+"""Each holds a part of the table, which long texts make large."""
 
 
 def _check_sheet_size(n_rows: int, n_columns: int = 0) -> None:
@@ -74,59 +73,48 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None)
     return sheet.write_string(row, column, text, style) if text else 0
 
 
-class SheetWriter:
-    """This writes one worksheet, in which text is never a formula, a link or a number."""
+def _write_header(book: Any, sheet: Any, names: list[str], arrays: list[pa.Array]) -> None:
+    """Write the names, and give each column its width and its format for dates."""
+    date_style = book.add_format({"num_format": "yyyy-mm-dd"})
+    time_style = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    styles = {pa.types.is_date: date_style, pa.types.is_timestamp: time_style}
+    for column, (name, cells) in enumerate(zip(names, arrays, strict=True)):
+        shown = [str(cell) for cell in _sheet_values(cells[:100]) if not isinstance(cell, float)]
+        style = next((styles[is_kind] for is_kind in styles if is_kind(cells.type)), None)
+        width = max(7, len(name), *map(len, shown))
+        sheet.set_column(column, column, min(width, 60) + 3, style)
+    sheet.write_row(0, 0, names, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
 
-    def __init__(self, book: Any, name: str) -> None:
-        self._book, self._sheet = book, book.add_worksheet(name)
-        self._sheet.add_write_handler(str, _write_text)
-        self._n_rows = 0
 
-    def write(self, columns: ColumnBlock) -> None:
+def _write_sheet(book: Any, name: str, blocks: Iterable[ColumnBlock]) -> None:
+    """Add a worksheet, in which text is never a formula, a link or a number."""
+    sheet, n_rows = book.add_worksheet(name), 0
+    sheet.add_write_handler(str, _write_text)
+    for columns in blocks:
         arrays = [arrow.decoded(arrow.as_array(column)) for column in columns.values()]
-        _check_sheet_size(self._n_rows + len(arrays[0]), len(arrays))
-        if not self._n_rows:
-            self._write_header(list(columns), arrays)
+        _check_sheet_size(n_rows + len(arrays[0]), len(arrays))
+        if not n_rows:
+            _write_header(book, sheet, list(columns), arrays)
         for cells in zip(*map(_sheet_values, arrays), strict=True):
-            self._n_rows += 1
-            self._sheet.write_row(self._n_rows, 0, cells)
-        self._sheet.autofilter(0, 0, self._n_rows, len(arrays) - 1)
-
-    def _write_header(self, names: list[str], arrays: list[pa.Array]) -> None:
-        """Write the names, and give each column its width and its format for dates."""
-        date_style = self._book.add_format({"num_format": "yyyy-mm-dd"})
-        time_style = self._book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        styles = {pa.types.is_date: date_style, pa.types.is_timestamp: time_style}
-        for column, (name, cells) in enumerate(zip(names, arrays, strict=True)):
-            shown = [
-                str(cell) for cell in _sheet_values(cells[:100]) if not isinstance(cell, float)
-            ]
-            style = next((styles[is_kind] for is_kind in styles if is_kind(cells.type)), None)
-            width = max(7, len(name), *map(len, shown))
-            self._sheet.set_column(column, column, min(width, 60) + 3, style)
-        self._sheet.write_row(0, 0, names, self._book.add_format({"bold": True}))
-        self._sheet.freeze_panes(1, 0)
+            n_rows += 1
+            sheet.write_row(n_rows, 0, cells)
+        sheet.autofilter(0, 0, n_rows, len(arrays) - 1)
 
 
-@contextmanager
-def _workbook_writer(stream: BinaryIO, sheets: Mapping[str, ColumnBlock]) -> Iterator[SheetWriter]:
-    """Yield the first sheet, for the rows, of a workbook that also holds the `sheets`."""
+def _write_workbook(stream: BinaryIO, sheets: Mapping[str, Iterable[ColumnBlock]]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     with TemporaryDirectory(prefix="som-") as scratch:
         options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-        book = Workbook(stream, options | {"tmpdir": scratch})
         try:
-            rows = SheetWriter(book, "Rows")
-            for name, columns in sheets.items():
-                SheetWriter(book, name).write(columns)
-            yield rows
-        finally:
-            try:
-                book.close()  # Also after a failure, as nothing else closes its scratch files.
-            except FileCreateError as error:
-                raise error.args[0] from None
+            # It is closed after a failure too, as nothing else closes its scratch files.
+            with Workbook(stream, options | {"tmpdir": scratch}) as book:
+                for name, blocks in sheets.items():
+                    _write_sheet(book, name, blocks)
+        except FileCreateError as error:
+            raise error.args[0] from None
 
 
 def _suffix(target: Path | BinaryIO) -> str:
@@ -166,110 +154,88 @@ def _quoted(cells: pa.Array, separator: str) -> pa.Array:
     )
 
 
-class CsvWriter:
-    """This writes CSV with quotes only where needed. Arrow's own writer quotes all text."""
+def _write_csv(
+    stream: BinaryIO, blocks: Iterable[ColumnBlock], separator: str, verbatim: bool, threads: int
+) -> None:
+    """Write CSV with quotes only where they are needed. Arrow's own writer quotes all text."""
 
-    def __init__(self, stream: BinaryIO, verbatim: bool, separator: str, threads: Threads) -> None:
-        self._separator = separator
-        self._stream = stream
-        self._verbatim = verbatim
-        self._has_header = False
-        self._threads = threads
-        self._pending: deque[Callable[[], bytes]] = deque()
-        """The threads make these lines, while the caller makes the next block."""
+    def put(content: bytes) -> None:
+        rest = memoryview(content)
+        while rest:  # An unbuffered stream may take only a part.
+            rest = rest[stream.write(rest) :]
 
-    def write(self, columns: ColumnBlock) -> None:
-        if not self._has_header:
-            names = self._cells(arrow.texts(columns)).to_pylist()
-            self._put((self._separator.join(names) + "\n").encode())
-            self._has_header = True
-        whole = list(columns.values())
-        row_bytes = sum(column.nbytes for column in whole) // max(1, len(whole[0]))
-        step = max(1, min(_CELLS_AT_ONCE // len(whole), _BYTES_AT_ONCE // max(1, row_bytes)))
-        for start in range(0, len(whole[0]), step):
-            part = [column[start : start + step] for column in whole]
-            self._pending.append(self._threads.beside(self._lines, part))
-            self.flush(leave=min(self._threads.count, _MOST_PENDING))
+    def written(column: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(column.type):
+            return written(column.dictionary).take(column.indices)
+        texts = arrow.as_text(column)
+        if arrow.is_numeric(column.type):
+            return texts
+        return _quoted(texts if verbatim else _guarded(texts), separator)
 
-    def flush(self, leave: int = 0) -> None:
-        while len(self._pending) > leave:
-            self._put(self._pending.popleft()())
+    def parts() -> Iterator[list[np.ndarray | pa.Array]]:
+        """Write the header, and yield the columns of a few megabytes of rows at a time."""
+        for number, block in enumerate(blocks):
+            if number == 0:
+                put((separator.join(written(arrow.texts(block)).to_pylist()) + "\n").encode())
+            whole = list(block.values())
+            row_bytes = sum(column.nbytes for column in whole) // max(1, len(whole[0]))
+            step = max(1, min(_CELLS_AT_ONCE // len(whole), _BYTES_AT_ONCE // max(1, row_bytes)))
+            for start in range(0, len(whole[0]), step):
+                yield [column[start : start + step] for column in whole]
 
-    def _lines(self, columns: list[np.ndarray | pa.Array]) -> bytes:
+    def as_lines(columns: list[np.ndarray | pa.Array]) -> bytes:
         cells = []
         for run, joined in arrow.joined_runs(list(map(arrow.as_array, columns))):
-            texts, length = self._cells(joined), len(joined) // len(run)
+            texts, length = written(joined), len(joined) // len(run)
             cells += [texts.slice(at * length, length) for at in range(len(run))]
         # A lone empty cell would make an empty line, which readers skip.
         empty = '""' if len(columns) == 1 else ""
         lines = pc.binary_join_element_wise(
-            *cells, self._separator, null_handling="replace", null_replacement=empty
+            *cells, separator, null_handling="replace", null_replacement=empty
         )
         return arrow.utf8(pc.binary_join_element_wise(lines, "", "\n"))
 
-    def _put(self, content: bytes) -> None:
-        rest = memoryview(content)
-        while rest:  # An unbuffered stream may take only a part.
-            rest = rest[self._stream.write(rest) :]
-
-    def _cells(self, column: pa.Array) -> pa.Array:
-        if pa.types.is_dictionary(column.type):
-            return self._cells(column.dictionary).take(column.indices)
-        cells = arrow.as_text(column)
-        if arrow.is_numeric(column.type):
-            return cells
-        return _quoted(cells if self._verbatim else _guarded(cells), self._separator)
+    for content in Threads(min(threads, _MOST_THREADS)).map(as_lines, parts()):
+        put(content)
+    stream.flush()
 
 
-class ParquetWriter:
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self._writer: Any = None
+def _write_parquet(stream: BinaryIO, blocks: Iterable[ColumnBlock]) -> None:
+    import pyarrow.parquet as pq
 
-    def write(self, columns: ColumnBlock) -> None:
-        import pyarrow.parquet as pq
-
-        arrays = [arrow.without_dictionary(arrow.as_array(column)) for column in columns.values()]
-        block = pa.Table.from_arrays(arrays, names=list(columns))
-        if self._writer is None:
-            self._writer = pq.ParquetWriter(self._stream, block.schema)
-        self._writer.write_table(block)
-
-    def close(self) -> None:
-        if self._writer is not None:
-            self._writer.close()
+    with ExitStack() as stack:
+        writer = None
+        for block in blocks:
+            arrays = [arrow.without_dictionary(arrow.as_array(cells)) for cells in block.values()]
+            table = pa.Table.from_arrays(arrays, names=list(block))
+            writer = writer or stack.enter_context(pq.ParquetWriter(stream, table.schema))
+            writer.write_table(table)
 
 
-@contextmanager
-def table_writer(
+def write_table(
     target: Path | BinaryIO,
+    table: ColumnBlock | Iterable[ColumnBlock],
     *,
     verbatim: bool = False,
     separator: str = ",",
     sheets: Mapping[str, ColumnBlock] | None = None,
-    threads: Threads | None = None,
-) -> Iterator[CsvWriter | ParquetWriter | SheetWriter]:
-    """Yield a writer whose `write` takes each block in turn, always with the same columns.
+    threads: int = 1,
+) -> None:
+    """Write a table that is one block, or a series of blocks with the same columns.
 
     A path gets the format of its suffix, else CSV, and appears only once it is whole. A workbook
-    also gets the whole tables in `sheets`.
+    also gets the tables in `sheets`.
     """
+    blocks = [table] if isinstance(table, dict) else table
     with ExitStack() as stack:
         if isinstance(target, Path):
             stream: BinaryIO = stack.enter_context(stack.enter_context(atomic(target)).open("wb"))
         else:
             stream = target
         if _suffix(target) == ".xlsx":
-            yield stack.enter_context(_workbook_writer(stream, sheets or {}))
+            others = {name: [columns] for name, columns in (sheets or {}).items()}
+            _write_workbook(stream, {"Rows": blocks, **others})
         elif _suffix(target) == ".parquet":
-            yield stack.enter_context(closing(ParquetWriter(stream)))
+            _write_parquet(stream, blocks)
         else:
-            writer = CsvWriter(stream, verbatim, separator, threads or Threads())
-            yield writer
-            writer.flush()
-            stream.flush()
-
-
-def write_table(path: Path, columns: ColumnBlock) -> None:
-    with table_writer(path) as writer:
-        writer.write(columns)
+            _write_csv(stream, blocks, separator, verbatim, threads)

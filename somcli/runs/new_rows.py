@@ -18,7 +18,7 @@ from somcli.files import sha256
 from somcli.formats import arrow
 from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
-from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed, table_writer
+from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed, write_table
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
@@ -116,9 +116,7 @@ class ForNewRows(OpenRun):
                 sheets = {"Superclasses": profiles} if profiles else {}
         blocks = _mapped(new, keep=keep, impute=impute, explain=explain, target=target)
         separator = new.table.separator if keep or impute else ","
-        with table_writer(target, verbatim=verbatim, separator=separator, sheets=sheets) as writer:
-            for columns in blocks:
-                writer.write(columns)
+        write_table(target, blocks, verbatim=verbatim, separator=separator, sheets=sheets)
 
     def evaluate(
         self,

@@ -13,7 +13,7 @@ from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.options import FORMATS, Options
 from somcli.files import write_text
-from somcli.formats.write import ColumnBlock, table_writer, write_table
+from somcli.formats.write import write_table
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import Assignments
@@ -69,7 +69,7 @@ def write_results(change: Change, fitted: Fitted, view: MapView, threads: Thread
     rows = Assignments(fitted.model, fitted.placements)
     as_csv, as_parquet = ASSIGNMENTS
     name = as_parquet if rows.n_rows > PARQUET_ABOVE_ROWS else as_csv
-    write_assignments(change, name, rows.blocks(), threads)
+    write_table(change / name, rows.blocks(), threads=threads.count)
 
 
 def write_grouped(change: Change, model: Model, grouping: Grouping | None, view: MapView) -> None:
@@ -82,14 +82,6 @@ def write_grouped(change: Change, model: Model, grouping: Grouping | None, view:
     for name, make in TABLES.items():
         if table := make(view):
             write_table(change / name, table)
-
-
-def write_assignments(
-    change: Change, name: str, blocks: Iterable[ColumnBlock], threads: Threads | None = None
-) -> None:
-    with table_writer(change / name, threads=threads) as writer:
-        for columns in blocks:
-            writer.write(columns)
 
 
 def configured_kinds(wanted: bool | Iterable[str], view: MapView, listener: Listener) -> list[str]:

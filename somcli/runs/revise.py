@@ -18,7 +18,7 @@ from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
 from somcli.formats import arrow
-from somcli.formats.write import ColumnBlock
+from somcli.formats.write import ColumnBlock, write_table
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
 from somcli.pipeline.place import with_superclass_scores
@@ -93,7 +93,7 @@ class Revisable(OpenRun):
             outputs.write_grouped(change, model, grouping, view)
             if file := run.assignments_file:
                 blocks = (_regrouped(block, model) for block in run.assignments())
-                outputs.write_assignments(change, file.name, blocks)
+                write_table(change / file.name, blocks)
 
             figures = {}
             for name, options in run.figures.items():

@@ -121,7 +121,7 @@ def test_a_failure_midway_leaves_the_run_as_it_was(monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(outputs, "write_assignments", disk_full)
+    monkeypatch.setattr("somcli.runs.revise.write_table", disk_full)
 
     assert "No space left" in som("superclass", run, "--k", 3, status=3).stderr
     assert snapshot(run) == before

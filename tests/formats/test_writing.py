@@ -13,7 +13,7 @@ import yaml
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.write import table_writer, write_table
+from somcli.formats.write import write_table
 from somcli.starter import config_template
 from somcli.tables.open import read_weights
 from table_reading import read
@@ -29,9 +29,7 @@ BLOCK = {
 
 def as_csv(*blocks, verbatim=False):
     stream = io.BytesIO()
-    with table_writer(stream, verbatim=verbatim) as writer:
-        for block in blocks:
-            writer.write(block)
+    write_table(stream, blocks, verbatim=verbatim)
     return stream.getvalue().decode()
 
 
@@ -67,11 +65,15 @@ def test_numbers_and_harmless_text_get_none(text):
     assert as_csv({"a": np.array([text])}) == f"a\n{text}\n"
 
 
-def test_a_failed_write_leaves_the_old_file(save):
-    path = save("old")
-    with pytest.raises(KeyboardInterrupt), table_writer(path) as writer:
-        writer.write(BLOCK)
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
+def test_a_failed_write_leaves_the_old_file(save, name):
+    def blocks():
+        yield BLOCK
         raise KeyboardInterrupt
+
+    path = save("old", name)
+    with pytest.raises(KeyboardInterrupt):
+        write_table(path, blocks())
 
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
@@ -100,9 +102,7 @@ class TestWorkbook:
         return {sheet.title: [list(row) for row in sheet.values] for sheet in book}
 
     def test_blocks_and_further_sheets(self, tmp_path):
-        with table_writer(tmp_path / "a.xlsx", sheets={"More": {"k": np.array([1])}}) as writer:
-            writer.write(BLOCK)
-            writer.write(BLOCK)
+        write_table(tmp_path / "a.xlsx", [BLOCK, BLOCK], sheets={"More": {"k": np.array([1])}})
         rows = [[0.1, -3, True, 'a,"b"', "=1"], [None, None, False, None, "é"]]
 
         assert self.sheets(tmp_path / "a.xlsx") == {

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from somcli.formats.write import table_writer
+from somcli.formats.write import write_table
 from somcli.tables.rewrite import Fills, with_input
 from table_reading import read
 
@@ -18,9 +18,7 @@ def fills():
 
 def as_csv(table, results=None, fills=None):
     stream = io.BytesIO()
-    with table_writer(stream, separator=table.separator) as writer:
-        for block in with_input(table, results, fills, typed=False):
-            writer.write(block)
+    write_table(stream, with_input(table, results, fills, typed=False), separator=table.separator)
     return stream.getvalue().decode()
 
 
