@@ -10,7 +10,7 @@ import numpy as np
 from somcli.analysis.columns import ColumnStats, UnitColumns, Weighed, share_of
 from somcli.core.grid import Grid
 from somcli.formats.layout import Field
-from somcli.number_text import counted, percent
+from somcli.number_text import counted
 from somcli.superclasses.profiles import (
     Profile,
     profile_superclasses,
@@ -387,11 +387,6 @@ class MapView(Summary):
         assert self.superclasses
         title = self.profiles[self.superclasses.at(superclass)].title
         return f"{superclass} {self.name_of(superclass) or title}"
-
-    def size_text(self, profile: Profile) -> str:
-        """Return a superclass's rows, and its share too where weights make the two disagree."""
-        share = f", {percent(profile.share, 1)} weighted" if self.weighted else ""
-        return counted(profile.rows, "row") + share
 
     @property
     def weights_text(self) -> str:

@@ -69,11 +69,14 @@ def tradeoff(
         for rank, (_, color, marker, width) in reversed(list(enumerate(_RANKS))):
             own = members[ranks[members] == rank]
             ax.plot(*points[own].T, marker, color=color, ms=width, mew=0)
-        # In a large sweep only the front has room for numbers.
+        # In a large sweep only the front has room for numbers. The best ranks get them first.
         worthy = members[(ranks[members] < 2) | (len(names) <= _MAX_NAMED)]
-        inch = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / size
-        room = _MAX_NAMED // len(shown)
-        for setting in worthy[_spaced_out(points[worthy] / inch, ranks[worthy], room)]:
+        places = points / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) * size / _NUMBER_ROOM
+        apart: list[int] = []
+        for setting in sorted(worthy, key=ranks.__getitem__):
+            if (np.abs(places[apart] - places[setting]).max(axis=1) > 1).all():
+                apart.append(setting)
+        for setting in apart[: _MAX_NAMED // len(shown)]:
             number, look = str(next(numbers)), _RANKS[ranks[setting]][1:]
             ax.annotate(
                 number, points[setting], (4, 4), textcoords="offset points", size=SMALL_SIZE
@@ -87,15 +90,3 @@ def tradeoff(
     if not scored.all():
         plot.notes.append(f"Left out for lack of a measure: {(~scored).sum():,} of the settings.")
     return plot.finish()
-
-
-def _spaced_out(inches: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:
-    """Choose points to number: the best rank first, far apart, and never overlapping."""
-    places = inches / _NUMBER_ROOM
-    chosen = np.zeros(len(places), dtype=bool)
-    nearest = np.full(len(places), np.inf)
-    while chosen.sum() < most and (nearest > 1).any():
-        pick = np.lexsort((-nearest, ranks, nearest <= 1))[0]
-        chosen[pick] = True
-        nearest = np.minimum(nearest, np.abs(places - places[pick]).max(axis=1))
-    return chosen

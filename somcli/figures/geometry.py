@@ -26,12 +26,6 @@ def inner_height(grid: Grid, shape: float = 1) -> float:
     return min(1 / shape, 2 / (math.sqrt(3) + shape) if grid.hexagonal else 1)
 
 
-def bounds(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """Return the top left and bottom right of the whole map."""
-    reach = corners(grid).max(axis=0)
-    return grid.positions.min(axis=0) - reach, grid.positions.max(axis=0) + reach
-
-
 def across_sides(grid: Grid, *, wrap: bool) -> np.ndarray:
     """Return (units, sides) the unit beyond the side that starts at each corner, or NO_UNIT."""
     beyond = grid.positions[:, None] + corners(grid) + np.roll(corners(grid), -1, axis=0)

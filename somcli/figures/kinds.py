@@ -94,20 +94,20 @@ _SCALE = ("colormap", "range")
 KINDS = {
     "training": Kind("curves", "Error, weight change, radius and rate over time", (_HISTORY,)),
     "umatrix": Kind(
-        "planes", "Each unit's distance to its neighbours", (_NEIGHBORS,), (*_SCALE, "between")
+        "units", "Each unit's distance to its neighbours", (_NEIGHBORS,), (*_SCALE, "between")
     ),
-    "hits": Kind("contents", "Rows per unit, as cell size"),
-    "components": Kind("planes", "A plane per feature or described column", (), _FEATURES + _SCALE),
+    "hits": Kind("units", "Rows per unit, as cell size"),
+    "components": Kind("units", "A plane per feature or described column", (), _FEATURES + _SCALE),
     "circular": Kind("charts", "Each unit's means as sectors of a circle", (_ROOM,), _FEATURES),
     "radar": Kind("charts", "Each unit's means on spokes", (_ROOM,), _FEATURES),
     "bars": Kind("charts", "Each unit's means as bars", (_ROOM,), _FEATURES),
     "lines": Kind("charts", "Each unit's means as a line", (_ROOM,), (*_FEATURES, "shared_axis")),
     "boxes": Kind("charts", "Each unit's quartiles and range as box plots", (_ROOM,), _FEATURES),
-    "mapping": Kind("contents", "Rows in their units: names where they fit, else dots"),
-    "labels": Kind("contents", "The mix of classes in each unit, as pies", (_LABELS,)),
-    "colors": Kind("planes", "Units as colours, before and after training"),
-    "norm": Kind("planes", "Each weight vector's length on the visible spectrum", (), _SCALE),
-    "superclasses": Kind("contents", "The superclasses as numbered regions", (_SUPERCLASSES,)),
+    "mapping": Kind("units", "Rows in their units: names where they fit, else dots"),
+    "labels": Kind("units", "The mix of classes in each unit, as pies", (_LABELS,)),
+    "colors": Kind("units", "Units as colours, before and after training"),
+    "norm": Kind("units", "Each weight vector's length on the visible spectrum", (), _SCALE),
+    "superclasses": Kind("units", "The superclasses as numbered regions", (_SUPERCLASSES,)),
     "profiles": Kind(
         "matrices", "Each superclass's mean of each column", (_SUPERCLASSES,), _FEATURES + _SCALE
     ),
@@ -161,7 +161,8 @@ def usual_kinds(view: MapView) -> list[str]:
 def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options]:
     """Give each option to the kinds that take it, or else to all, so that drawing refuses it."""
     taken = {option for kind in kinds for option in kind_named(kind).takes}
-    return {kind: options.without(taken - set(KINDS[kind].takes)) for kind in kinds}
+    foreign = {kind: dict.fromkeys(taken - set(KINDS[kind].takes)) for kind in kinds}
+    return {kind: Options.of(**options.stored | unset) for kind, unset in foreign.items()}
 
 
 def draw(

@@ -70,7 +70,8 @@ class Maps:
         count: int = 1,
     ) -> None:
         self.view, self.plot, self.grid = view, plot, view.grid
-        self.low, self.high = geometry.bounds(view.grid)
+        reach, places = geometry.corners(view.grid).max(axis=0), view.grid.positions
+        self.low, self.high = places.min(axis=0) - reach, places.max(axis=0) + reach
         span = self.high - self.low
         usual = side / max(math.sqrt(span.prod()), span.max() / 2)
         pitch = min(float(np.clip(usual, *cell)), _MAX_SIDE / math.sqrt(count) / span.max())
@@ -113,7 +114,9 @@ class Maps:
         ax.set_xlabel("column", x=middle[0], size=TINY_SIZE, color=MUTED)
         ax.set_ylabel("row", y=1 - middle[1], size=TINY_SIZE, color=MUTED)
 
-    def paint(self, ax: Axes, values: Any, scale: ColorScale | None = None) -> Any:
+    def fill(
+        self, ax: Axes, values: Any, scale: ColorScale | None = None, empty: Any = None
+    ) -> Any:
         """Colour the cells by `values` on a scale, or else with the colours that they are."""
         if not scale:
             values = np.broadcast_to(to_rgba_array(values), (self.grid.n_units, 4))
@@ -122,13 +125,7 @@ class Maps:
             pixels = values[geometry.bricks(self.grid)]
             return ax.imshow(pixels, colorizer=scale, extent=extent, interpolation="none")
         look = {"array": values, "colorizer": scale} if scale else {"facecolors": values}
-        return repeated(ax, self.cell(), self.grid.positions, **look)
-
-    def fill(
-        self, ax: Axes, values: Any, scale: ColorScale | None = None, empty: Any = None
-    ) -> Any:
-        """Paint the cells, and cross the `empty` ones."""
-        cells = self.paint(ax, values, scale)
+        cells = repeated(ax, self.cell(), self.grid.positions, **look)
         self.cross(ax, scale.to_rgba(values) if scale else values, empty)
         return cells
 
@@ -139,9 +136,9 @@ class Maps:
         return geometry.corners(self.grid) * (points - seam) / self.points
 
     def cross(self, ax: Axes, colors: Any, empty: Any = None, offset: Any = 0) -> None:
-        """Mark the `empty` units, or those without training rows, so as to show on `colors`."""
+        """Mark the `empty` units, by default those without training rows, to show on `colors`."""
         empty = self.view.hits == 0 if empty is None else empty
-        if empty.any() and self.points >= _MIN_CELL_POINTS:
+        if np.any(empty) and self.points >= _MIN_CELL_POINTS:
             reach = min(0.16, 2.6 / self.points)
             dark = np.broadcast_to(is_dark(colors), empty.shape)[empty]
             inks = to_rgba_array([INK, "white"], 0.7)[dark.astype(int)]

@@ -77,11 +77,6 @@ class Options(BaseModel):
         variable = "." + re.sub(r"\W", "_", self.variable) if self.variable else ""
         return f"{kind}{variable}.{suffix}"
 
-    def without(self, names: Iterable[str]) -> Self:
-        return self.model_copy(
-            update={name: type(self).model_fields[name].default for name in names}
-        )
-
     @property
     def stored(self) -> dict[str, Any]:
         """Return the options that are not at their default, as JSON holds them."""

@@ -52,8 +52,10 @@ class Painter:
     ) -> Iterator[tuple[str, bytes]]:
         """Start drawing. Reading the result waits, and draws here what the workers did not."""
         if self._process:
-            with suppress(OSError):  # No figure shows the bins, which would import numba there.
-                pickle.dump((replace(view, bins=None), wanted, n_workers), self._process.stdin)
+            # No figure shows these two, whose classes would import numba there.
+            light = replace(view, bins=None, class_counts={})
+            with suppress(OSError):
+                pickle.dump((light, wanted, n_workers), self._process.stdin)
                 self._process.stdin.flush()
 
         def collect() -> Iterator[tuple[str, bytes]]:
@@ -72,7 +74,7 @@ class Painter:
 def serve() -> None:
     """Read a view and what is wanted of it, and write each file's name and content."""
     gc.set_threshold(400_000)
-    for module in ("plot", "render", "wording", "contents", "curves", "matrices", "planes"):
+    for module in ("plot", "render", "wording", "curves", "matrices", "units"):
         import_module(f"somcli.figures.{module}")
     view, wanted, n_workers = pickle.load(sys.stdin.buffer)
     context = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")

@@ -67,7 +67,7 @@ def images(view: MapView, plot: Plot) -> None:
     ax, colors = plot.axes[1], class_legend(view, plot, strength=0.6)[labels.of_units]
     plot.heading(maps.ax, "Weights")
     plot.heading(ax, "Unit labels")
-    maps.paint(ax, colors)
+    maps.fill(ax, colors, empty=False)
     _cross_aside(maps, ax, colors)
     room = 0.85 * maps.pitch
     names = [fitted(name, room, LEAST_SIZE) for name in labels.classes]

@@ -54,31 +54,26 @@ def select_columns(
 
     With `once`, a column that says the same as an earlier one gives up its place.
     """
-    stats, found = view.profiled.stats, view.superclasses
+    stats, divided = view.profiled.stats, len(view.profiles) > 1
     if plot.options.features:
         columns = named(plot.options.features, stats.names, "feature", stats.variables)
         return plot.first(columns, max(room, _MAX_CHOSEN), "columns")
 
-    variables = _columns_by_variable(stats.variables)
-    # The second of two levels says nothing new. The rarer is kept, as it is what a rate counts.
-    for variable, levels in variables.items():
-        if len(levels) == 2:
-            variables[variable] = [min(levels[::-1], key=lambda level: stats.mean[level])]
     passive = set(view.described.stats.variables if view.described and described else ())
-    trained = set(view.columns.variables) - passive
-    columns, total = [], 0
-    for names, most in ((trained, room), (passive, _MAX_DESCRIBED)):
-        own = {name: variables[name] for name in view.ranking if name in names}
-        distinct = _each_once(view, plot, own, most) if once else own
-        columns += _most_distinctive(view, list(distinct.values()), most)
-        total += len(distinct)
+    trained, ranked = set(view.columns.variables) - passive, _ranked(view)
+    columns, spare = [], set()
+    for variables, most in ((trained, room), (passive, _MAX_DESCRIBED)):
+        own = [column for column in ranked if stats.variables[column] in variables]
+        repeats = _repeats(view, plot, sorted(own[: 3 * most])) if once else {}
+        own = [column for column in own if column not in repeats]
+        columns += sorted(own[:most])
+        spare |= {stats.variables[column] for column in own[most:]}
 
     shown = {stats.variables[column] for column in columns}
-    if len(shown) < total:
-        divided = found and found.k > 1
+    if len(shown) < (total := len(shown | spare)):
         best = "set the superclasses apart most" if divided else "the map explains best"
         plot.omissions.append(f"Shown: the {len(shown)} of {total:,} variables that {best}.")
-    if len(columns) < sum(len(variables[variable]) for variable in shown):
+    if spare & shown:
         plot.omissions.append("Some levels are left out.")
     if plot.omissions:
         _advise(plot, f"{len(columns)} columns", "features")
@@ -96,37 +91,34 @@ def _columns_by_variable(variables: Sequence[str]) -> dict[str, list[int]]:
     return columns
 
 
-def _each_once(
-    view: MapView, plot: Plot, ranked: dict[str, list[int]], room: int
-) -> dict[str, list[int]]:
-    """Drop each column that repeats an earlier variable's, among those that may get `room`."""
-    terms, left = Terms(view.profiled.means[:0], view.profiled), dict(ranked)
-    kept, repeats = np.empty(0, int), []
-    for variable in sorted(list(ranked)[: 3 * room], key=ranked.__getitem__):
-        left[variable] = []
-        for column in ranked[variable]:
-            if len(same := kept[terms.alike(column, kept)]):
-                pair = (view.profiled.stats.names[at] for at in (column, same[0]))
-                repeats.append(" with ".join(fitted(name, NAME_ROOM) for name in pair))
-            else:
-                left[variable].append(column)
-        kept = np.array([*kept, *left[variable]], int)
-    if repeats:
-        more = "; and more" * (len(repeats) > _MAX_REPEATS_NAMED)
-        listed = "; ".join(repeats[:_MAX_REPEATS_NAMED])
-        plot.omissions.append(f"Left out, as it varies in step: {listed}{more}.")
-    return {variable: columns for variable, columns in left.items() if columns}
-
-
-def _most_distinctive(view: MapView, ranked: list[list[int]], room: int) -> list[int]:
-    """Choose a column of each variable, the best first, and more levels if room is left."""
+def _ranked(view: MapView) -> list[int]:
+    """Return the most distinctive column of each variable, by rank, and then the other levels."""
+    stats, means, rows = view.profiled.stats, view.profiled.means, view.mass
     if len(view.profiles) > 1:
         means = np.array([profile.means for profile in view.profiles])
         rows = np.array([profile.share for profile in view.profiles])
-    else:
-        means, rows = view.profiled.means, view.mass
-    spread = rows @ np.nan_to_num(means - view.profiled.stats.mean) ** 2
-    firsts = [max(columns, key=lambda column: spread[column]) for columns in ranked[:room]]
-    others = [column for columns in ranked[:room] for column in columns if column not in firsts]
-    others.sort(key=lambda column: -spread[column])
-    return sorted([*firsts, *others][:room])
+    spread = rows @ np.nan_to_num(means - stats.mean) ** 2
+    variables, firsts, others = _columns_by_variable(stats.variables), [], []
+    for levels in (variables[name] for name in view.ranking):
+        if len(levels) == 2:  # One says it all. The rarer is kept, as it is what a rate counts.
+            levels = [min(levels[::-1], key=lambda level: stats.mean[level])]
+        first, *rest = sorted(levels, key=lambda level: -spread[level])
+        firsts.append(first)
+        others += rest
+    return firsts + sorted(others, key=lambda level: -spread[level])
+
+
+def _repeats(view: MapView, plot: Plot, columns: list[int]) -> dict[int, str]:
+    """Return the columns that say the same as an earlier one, and name them in the caption."""
+    terms, names = Terms(view.profiled.means[:0], view.profiled), view.profiled.stats.names
+    kept, repeats = np.empty(0, int), {}
+    for column in columns:
+        if len(same := kept[terms.alike(column, kept)]):
+            repeats[column] = " with ".join(fitted(names[n], NAME_ROOM) for n in (column, same[0]))
+        else:
+            kept = np.append(kept, column)
+    if repeats:
+        more = "; and more" * (len(repeats) > _MAX_REPEATS_NAMED)
+        listed = "; ".join(list(repeats.values())[:_MAX_REPEATS_NAMED])
+        plot.omissions.append(f"Left out, as it varies in step: {listed}{more}.")
+    return repeats

@@ -14,7 +14,7 @@ from somcli.figures.matrices import MAX_CLASSES, add_counts
 from somcli.figures.palette import class_colors, color_range
 from somcli.figures.plot import Plot, line_entry, marker_entry
 from somcli.figures.selection import select_groups
-from somcli.figures.style import INK, ColorScale, highlight, write, write_on
+from somcli.figures.style import INK, ColorScale, write, write_on
 from somcli.figures.text import BODY_SIZE, TINY_SIZE, fitted, widest
 from somcli.figures.wording import superclass_titles
 from somcli.number_text import counted
@@ -46,7 +46,7 @@ def groups(view: MapView, plot: Plot) -> None:
         name = f"{found.column} {name}" if name.isdecimal() else name
         name = fitted(name, 0.6 * plot.panel_size[0], BODY_SIZE)
         plot.heading(ax, f"{name} ({counted(sizes[group], 'row')})")
-        cells, units = maps.paint(ax, plane, scale), plane >= 0.5
+        cells, units = maps.fill(ax, plane, scale, empty=False), plane >= 0.5
         texts = [f"{share:.0f}" for share in plane[units]]
         write_on(ax, view.grid.positions[units], texts, size, scale.to_rgba(plane)[units])
     plot.colorbar(cells, "Share of the\ngroup's rows (%)")
@@ -80,7 +80,7 @@ def paths(view: MapView, plot: Plot) -> None:
     if widest((text for text, _ in arrivals.values()), TINY_SIZE) <= maps.pitch:
         for unit, (text, ink) in arrivals.items():
             place = view.grid.positions[unit] + (0, 0.36)
-            write(ax, place, text, TINY_SIZE, color=ink, bbox=highlight("#ffffffc0"))
+            write(ax, place, text, TINY_SIZE, "#ffffffc0", color=ink)
         plot.notes.append("A unit shows when a path reached it.")
     plot.legend("", [marker_entry("Start", INK, "o", 6, mfc="white")])
     if len(view.listing.ids) < view.listing.total:

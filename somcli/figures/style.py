@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colorizer import Colorizer
 from matplotlib.colors import Colormap, Normalize, to_rgba_array
-from matplotlib.text import Text
 from matplotlib.ticker import Formatter, MaxNLocator
 
 from somcli.errors import InputError, suggestion
@@ -84,11 +83,12 @@ def tint(colors: Any, strength: float) -> np.ndarray:
     return 1 - strength * (1 - to_rgba_array(colors))
 
 
-def write(ax: Axes, place: Any, text: str, size: float = SMALL_SIZE, **look: Any) -> Text:
+def write(ax: Axes, place: Any, text: str, size: float, behind: Any = None, **look: Any) -> None:
     """Write a text centred on a place. It takes no part in the layout, which saves time."""
+    if behind is not None:
+        look["bbox"] = {"boxstyle": "square,pad=0.1", "facecolor": behind, "linewidth": 0}
     x, y = place
-    look |= {"size": size, "ha": "center", "va": "center_baseline", "in_layout": False}
-    return ax.text(x, y, text, **look)
+    ax.text(x, y, text, size=size, ha="center", va="center_baseline", in_layout=False, **look)
 
 
 def write_on(ax: Axes, places: Any, texts: Sequence[str], size: float, colors: Any) -> bool:
@@ -99,11 +99,6 @@ def write_on(ax: Axes, places: Any, texts: Sequence[str], size: float, colors: A
     for place, text, ink in zip(places, texts, inks.tolist(), strict=True):
         write(ax, place, text, size, color=ink)
     return True
-
-
-def highlight(color: Any) -> dict[str, Any]:
-    """Return the `bbox` that puts a colour behind a text."""
-    return {"boxstyle": "square,pad=0.1", "facecolor": color, "linewidth": 0}
 
 
 def varies(low: Any, high: Any) -> Any:

@@ -10,6 +10,7 @@ from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.plot import LEGEND_ROWS, Plot, marker_entry
 from somcli.figures.style import MUTED, tint
 from somcli.figures.text import BODY_SIZE, NAME_ROOM, fitted, width_of
+from somcli.number_text import counted, percent
 from somcli.view import MapView
 
 ROWS_OF = {"train": "training rows", "validation": "validation rows", "test": "test rows"}
@@ -72,7 +73,9 @@ def superclass_titles(
 
 
 def superclass_sizes(view: MapView) -> list[str]:
-    return [view.size_text(profile) for profile in view.profiles]
+    """Return each superclass's rows, and its share too where weights make the two disagree."""
+    words = "{}, {} weighted" if view.weighted else "{}"
+    return [words.format(counted(p.rows, "row"), percent(p.share, 1)) for p in view.profiles]
 
 
 def superclass_notes(view: MapView) -> list[str]:

@@ -1,21 +1,29 @@
-"""Maps of what each unit holds: its rows, their number and classes, and its superclass."""
+"""Maps that show one thing of each unit: its weights, distances, rows, classes or superclass."""
+
+from typing import Any
 
 import numpy as np
 
 from somcli.figures import geometry
-from somcli.figures.maps import Maps, polygons, repeated
-from somcli.figures.plot import Plot, text_entry
-from somcli.figures.style import ACCENT, BLANK, highlight, tint, write, write_on
+from somcli.figures.maps import Maps, polygons, repeated, small_multiples
+from somcli.figures.palette import own_colors, rgb_channels
+from somcli.figures.plot import Plot, marker_entry, text_entry
+from somcli.figures.selection import select_columns
+from somcli.figures.style import ACCENT, BLANK, DIVERGING, ColorScale, tint, write, write_on
 from somcli.figures.text import BODY_SIZE, TINY_SIZE, fitted, recognisable, width_of
 from somcli.figures.wording import (
     class_legend,
     superclass_legend,
     superclass_notes,
     superclass_sizes,
+    value_units,
+    weight_units,
 )
 from somcli.number_text import counted
 from somcli.view import MapView
 
+_USUAL_PLANES = 12
+_MAX_UNITS_FOR_COMPONENTS = 1000
 _FULL_CELL = 0.92
 _MAX_NAMES = 600
 _MAX_DOTS = 30_000
@@ -23,6 +31,105 @@ _NAME_CELL = 1.0
 _NAME_ROOM = 0.9
 _NAME_LINE = 1.35 * TINY_SIZE
 _GOLDEN_TURN = (3 - 5**0.5) / 2
+
+
+def umatrix(view: MapView, plot: Plot) -> None:
+    maps = Maps(view, plot, "U-matrix: distance to neighbours")
+    ax, own = maps.ax, view.neighbor_distance
+    units = f"({view.metric}, {weight_units(view)})"
+    plot.notes.append("Pale areas hold similar rows; dark ridges divide them.")
+    if not plot.options.between:
+        cells = maps.fill(ax, own, ColorScale(own, "YlGnBu", plot.options))
+        return plot.colorbar(cells, f"Mean distance\n{units}")
+
+    from somcli.core.distances import Metric  # Most figures can do without numba.
+
+    ends = view.grid.positions[view.grid.edges]
+    on_the_page = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) < 1.5  # Not around a torus.
+    lengths = Metric(view.metric).between_units(view.weights, view.grid.edges[on_the_page])
+    # Two diagonals share a place, which shows their mean.
+    middles, place = np.unique(ends[on_the_page].mean(axis=1).round(6), axis=0, return_inverse=True)
+    places = np.vstack([middles, view.grid.positions])
+    distances = np.append(np.bincount(place, lengths) / np.bincount(place), own)
+    scale = ColorScale(distances, "YlGnBu", plot.options)
+    cells = repeated(ax, maps.cell(0.5), places, array=distances, colorizer=scale)
+    maps.cross(ax, scale.to_rgba(own))
+    dot = geometry.on_circle(np.arange(12) / 12) / 24
+    repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
+    plot.colorbar(cells, f"Distance\n{units}")
+    plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
+
+
+def components(view: MapView, plot: Plot) -> None:
+    columns = select_columns(view, plot, _USUAL_PLANES, described=True, once=True)
+    maps, stats = small_multiples(view, plot, "Component planes", len(columns)), view.profiled.stats
+    names = [stats.names[column] for column in columns]
+    n_features, transformed = view.values.shape[1], set(view.transformed)
+    for ax, column, name in zip(plot.axes, columns, names, strict=True):
+        is_feature = column < n_features
+        plane = (view.values if is_feature else view.profiled.means)[:, column]
+        colormap = "viridis" if is_feature else "magma"
+        if is_feature and name in transformed:
+            name, colormap = f"{name} (transformed)", DIVERGING if view.anomalies else colormap
+        # A rare level is high in a few units, which is no reason to clip it.
+        ends = (0, float(np.fmax.reduce(plane, initial=0))) if stats.is_level[column] else None
+        scale = ColorScale(plane, colormap, plot.options, ends)
+        plot.heading(ax, name)
+        plot.colorbar(maps.fill(ax, plane, scale), axes=[ax])
+
+    if min(columns) < n_features:
+        marked = ", unless marked as transformed" if transformed & set(names) else ""
+        plot.notes.append(f"Each unit's weight for one feature, in original units{marked}.")
+    if max(columns) >= n_features:
+        start = "The last planes did not move the map: they" if plot.notes else "The planes"
+        plot.notes.append(f"{start} show the mean of each unit's rows.")
+    if stats.is_level[columns].any():
+        plot.notes.append("A level of a category is a share, from 0 to 1.")
+
+
+def norm(view: MapView, plot: Plot) -> None:
+    maps = Maps(view, plot, "Length of each unit's weight vector")
+    lengths = np.linalg.norm(view.values, axis=1)
+    scale = ColorScale(lengths, "rainbow", plot.options)
+    plot.colorbar(maps.fill(maps.ax, lengths, scale), f"Length\n({value_units(view)})")
+
+
+def colors(view: MapView, plot: Plot) -> None:
+    if channels := rgb_channels(view):
+        title = "Each unit in its own colour"
+        before, after = (own_colors(view, each) for each in (view.initial_values, view.values))
+        sources = [view.columns.names[channel] for channel in channels]
+    else:
+        title = "Units coloured by their leading components"
+        before, after, shares = _leading_components(view)
+        sources = [f"Component {n + 1} ({100 * share:.0f} %)" for n, share in enumerate(shares)]
+    maps = Maps(view, plot, title, side=3.8, cell=(0.03, 0.6), count=2)
+    left, right = plot.axes
+    plot.heading(left, "Before training")
+    maps.fill(left, before.clip(0, 1), empty=False)
+    plot.heading(right, "After training")
+    maps.fill(right, after.clip(0, 1))
+    maps.bordered = [right]
+    plot.legend("Channel", map(marker_entry, sources, ["#ff0000", "#00c000", "#0000ff"]))
+    if not channels:
+        plot.notes.append(
+            "Similar units have similar colours. Each channel spans one principal component of the "
+            "trained weights; its share of their variance is in brackets."
+        )
+
+
+def _leading_components(view: MapView) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return (units, 3) colours before and after training, and the components' shares."""
+    from somcli.core.pca import principal_components  # Most figures can do without numba.
+
+    sample = view.weights[:: -(-view.grid.n_units // _MAX_UNITS_FOR_COMPONENTS)]
+    found = principal_components(sample, 3)
+    # Stretching a component that is only rounding error would paint noise.
+    count = int((found.explained_percent > 1e-8).sum())
+    scores = np.stack([found.scores(view.initial_weights), found.scores(view.weights)])[..., :count]
+    painted = np.full((2, view.grid.n_units, 3), 0.5)
+    painted[..., :count] = (scores - scores[1].min(axis=0)) / np.ptp(scores[1], axis=0)
+    return painted[0], painted[1], found.explained_percent[:count] / 100
 
 
 def hits(view: MapView, plot: Plot) -> None:
@@ -106,7 +213,7 @@ def mapping(view: MapView, plot: Plot) -> None:
 
     rows = np.lexsort((labels, listing.units))
     if try_names:
-        named = _name_rows(maps, rows, tint(colors, 0.35) if classes else None)
+        named = _name_rows(maps, rows, tint(colors, 0.35) if classes else [None] * len(rows))
         rows = rows[~named[listing.units[rows]]]
     if len(rows):
         _scatter_dots(maps, listing.units[rows], colors[rows])
@@ -118,7 +225,7 @@ def mapping(view: MapView, plot: Plot) -> None:
         plot.notes.append("Rows that were not trained on are included.")
 
 
-def _name_rows(maps: Maps, rows: np.ndarray, highlights: np.ndarray | None) -> np.ndarray:
+def _name_rows(maps: Maps, rows: np.ndarray, highlights: Any) -> np.ndarray:
     """Name the rows of each unit that has room for them all. Return a mask of those units."""
     listing, grid = maps.view.listing, maps.grid
     line = _NAME_LINE / maps.points
@@ -137,8 +244,7 @@ def _name_rows(maps: Maps, rows: np.ndarray, highlights: np.ndarray | None) -> n
         if not named[unit]:
             continue
         for row, name, offset in zip(members, names, offsets, strict=True):
-            box = None if highlights is None else highlight(highlights[row])
-            write(maps.ax, grid.positions[unit] + (0, offset), name, TINY_SIZE, bbox=box)
+            write(maps.ax, grid.positions[unit] + (0, offset), name, TINY_SIZE, highlights[row])
     return named
 
 
