@@ -13,8 +13,7 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra, Layout
 from somcli.tables.dispenser import Dispenser
-from somcli.tables.parts import Chunk
-from somcli.tables.table import Table
+from somcli.tables.table import Chunk, Table
 
 TRAIN, VALIDATION, TEST, DROPPED, BLANK = range(5)
 SPLIT_NAMES = ("train", "validation", "test", "dropped", "")

@@ -28,8 +28,7 @@ from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Extra
 from somcli.formats.limits import MAX_LEVELS
-from somcli.tables.parts import Chunk
-from somcli.tables.table import Table
+from somcli.tables.table import Chunk, Table
 
 MAX_CLASSES = 1000
 MAX_GROUPS = 10_000

@@ -15,7 +15,7 @@ from somcli.formats.names import Names, listing
 from somcli.formats.source import ChosenRows, Source
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id, sample_column
-from somcli.tables.parts import Chunk, Part
+from somcli.tables.table import Chunk, Part, Table
 
 LabelColumn = tuple[Source, int]
 
@@ -85,50 +85,54 @@ def _beside(labels: Source, column: int, rows: Sequence[Source]) -> LabelColumn:
     return labels, column
 
 
-def _spelt(apart: Sequence[LabelColumn], part: Part) -> Iterator[pa.Array]:
-    own = part.spelling(LABEL.name, LABEL.role)
+def _spelt(apart: list[LabelColumn], table: Table) -> Iterator[pa.Array]:
+    own = table.parts[0].spelling(LABEL.name, LABEL.role)
     for source, column in apart:
         spelling = replace(own, decimal=source.number_format.decimal)
         yield from (spelling.canonical(block.column(column)) for block in source.blocks([column]))
 
 
-def with_labels(
-    chunks: Iterator[Chunk], apart: Sequence[LabelColumn], parts: Sequence[Part]
+def with_labels(apart: list[LabelColumn], table: Table, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Yield all the chunks with the labels, by id if each id has one line, or else by position."""
+    ids = _shared_ids(*apart[0], table.parts[0]) if len(apart) == 1 else None
+    add = _by_id if ids and len(ids.unique()) == len(ids) else _by_position
+    return add(apart, ids, table, chunks)
+
+
+def _by_id(
+    apart: list[LabelColumn], ids: pa.Array, table: Table, chunks: Iterator[Chunk]
 ) -> Iterator[Chunk]:
-    """Yield all of a table's chunks with the labels that are kept `apart`.
+    labels = pa.concat_arrays(list(_spelt(apart, table)))
+    for chunk in chunks:
+        positions = pc.index_in(chunk.extras[ID], ids)
+        for lacking in chunk.extras[ID].filter(positions.is_null()):
+            raise InputError(
+                f"{apart[0][0].name} has no label for the id {lacking.as_py()[:60]!r} of "
+                f"{table.name}; add a line for it, with a blank label if it has none"
+            )
+        chunk.extras[LABEL] = labels.take(positions)
+        yield chunk
 
-    These go by id if both sides have ids and theirs never repeat, or else by position.
-    """
-    labels, rows = apart[0][0], [part.source for part in parts]
-    rows_name = listing([source.name for source in rows], 3)
-    ids = _shared_ids(*apart[0], parts[0]) if len(apart) == 1 else None
-    if ids and len(ids.unique()) == len(ids):
-        listed = pa.concat_arrays(list(_spelt(apart, parts[0])))
-        for chunk in chunks:
-            positions = pc.index_in(chunk.extras[ID], ids)
-            for lacking in chunk.extras[ID].filter(positions.is_null()):
-                raise InputError(
-                    f"{labels.name} has no label for the id {lacking.as_py()[:60]!r} of "
-                    f"{rows_name}; add a line for it, with a blank label if it has none"
-                )
-            chunk.extras[LABEL] = listed.take(positions)
-            yield chunk
-        return
 
+def _by_position(
+    apart: list[LabelColumn], ids: pa.Array | None, table: Table, chunks: Iterator[Chunk]
+) -> Iterator[Chunk]:
+    rows = [part.source for part in table.parts]
     spans = [rows] if len(apart) == 1 else [[source] for source in rows]
     apart = [_beside(*column, span) for column, span in zip(apart, spans, strict=True)]
-    if ids and isinstance(chosen := apart[0][0], ChosenRows):
-        ids = ids.filter(chosen.chosen)
-    in_turn, n_rows, n_labels = Dispenser(_spelt(apart, parts[0]), pa.concat_arrays), 0, 0
+    source, labels = apart[0][0], Dispenser(_spelt(apart, table), pa.concat_arrays)
+    if ids and isinstance(source, ChosenRows):
+        ids = ids.filter(source.chosen)
+    n_rows = n_labels = 0
     for chunk in chunks:
-        chunk.extras[LABEL] = in_turn.take(len(chunk))
+        chunk.extras[LABEL] = labels.take(len(chunk))
         n_rows, n_labels = n_rows + len(chunk), n_labels + len(chunk.extras[LABEL])
         if n_labels < n_rows:
             continue  # The remaining rows are only counted.
         if ids and ids[n_rows - len(chunk) : n_rows] != chunk.extras[ID]:
             raise InputError(
-                f"{labels.name} repeats some ids, and lists them in another order than "
-                f"{rows_name}; give each id one line, or sort both files alike"
+                f"{source.name} repeats some ids, and lists them in another order than "
+                f"{table.name}; give each id one line, or sort both files alike"
             )
         yield chunk
-    _check_count(labels, n_labels + len(in_turn.take(sys.maxsize)), rows, n_rows)
+    _check_count(source, n_labels + len(labels.take(sys.maxsize)), rows, n_rows)

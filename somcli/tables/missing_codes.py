@@ -6,9 +6,8 @@ import numpy as np
 
 from somcli.errors import InputError
 from somcli.formats import arrow
-from somcli.formats.layout import Layout
 from somcli.tables.labels import MISSING_CODES
-from somcli.tables.parts import Chunk
+from somcli.tables.table import Chunk, Table
 
 _ENOUGH_ROWS = 10
 _BATCH_ROWS = 64
@@ -28,16 +27,16 @@ def _extremes(values: np.ndarray) -> np.ndarray:
     return np.stack([reduce(np.fmin), reduce(np.fmax)])
 
 
-def _ranges_without_codes(values: np.ndarray, found: list[set[float]]) -> np.ndarray:
-    """Return each column's extremes apart from any codes, which are added to its set in `found`."""
-    ranges, codes = _extremes(values), MISSING_CODES.astype(values.dtype)
+def _widen(ranges: np.ndarray, found: list[set[float]], values: np.ndarray) -> None:
+    """Add each column's codes to its set in `found`, and widen its range by its other values."""
+    own, codes = _extremes(values), MISSING_CODES.astype(values.dtype)
     # A code that lies between other values is not far from them.
-    for column in np.flatnonzero(np.isin(ranges, codes).any(axis=0)):
+    for column in np.flatnonzero(np.isin(own, codes).any(axis=0)):
         cells = values[:, [column]]
         is_code = np.isin(cells, codes)
         found[column].update(np.unique(cells[is_code]))
-        ranges[:, [column]] = _extremes(np.where(is_code, np.nan, cells))
-    return ranges
+        own[:, [column]] = _extremes(np.where(is_code, np.nan, cells))
+    ranges[:] = np.fmin(ranges[0], own[0]), np.fmax(ranges[1], own[1])
 
 
 def _is_far(code: float, low: float, high: float, n_rows: int) -> bool:
@@ -46,21 +45,19 @@ def _is_far(code: float, low: float, high: float, n_rows: int) -> bool:
     return (far or not low < 0) if code < 0 else (far and n_rows >= _ENOUGH_ROWS)
 
 
-def missing_codes_refused(chunks: Iterator[Chunk], layout: Layout, place: str) -> Iterator[Chunk]:
+def missing_codes_refused(table: Table, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     """Pass the chunks on, and then refuse a code that lies far from the rest of its column."""
-    extras = [extra for extra in layout.extras if extra.kind == "number" and extra.role != "time"]
-    names, width = [*layout.features, *(extra.name for extra in extras)], len(layout.features)
+    extras = [extra for extra in table.extras if extra.kind == "number" and extra.role != "time"]
+    names, width = [*table.layout.features, *(e.name for e in extras)], len(table.layout.features)
     n_rows, ranges = 0, np.full((2, len(names)), np.nan)
     found: list[set[float]] = [set() for _ in names]
     for chunk in chunks:
-        n_rows += len(chunk.values)
-        seen = np.full_like(ranges, np.nan)
+        n_rows += len(chunk)
         if chunk.values.dtype.kind == "f":
-            seen[:, :width] = _ranges_without_codes(chunk.values, found)
+            _widen(ranges[:, :width], found, chunk.values)
         if extras:
             numbers = np.column_stack([arrow.to_floats(chunk.extras[extra]) for extra in extras])
-            seen[:, width:] = _ranges_without_codes(numbers, found[width:])
-        ranges = np.stack([np.fmin(ranges[0], seen[0]), np.fmax(ranges[1], seen[1])])
+            _widen(ranges[:, width:], found[width:], numbers)
         yield chunk
     far = [
         (name, str(code).removesuffix(".0"), low, high)
@@ -72,7 +69,7 @@ def missing_codes_refused(chunks: Iterator[Chunk], layout: Layout, place: str) -
         others = "" if np.isnan(low) else f" ({low:g} to {high:g})"
         listed = ", ".join(dict.fromkeys(each[1] for each in far))
         raise InputError(
-            f"{place}, column {name!r}: {code} lies far from any other values{others}, as a code "
-            f"for a missing value would; set data.missing to [{listed}] if it is one, or to [] if "
-            "it is real"
+            f"{table.name}, column {name!r}: {code} lies far from any other values{others}, as a "
+            f"code for a missing value would; set data.missing to [{listed}] if it is one, or to "
+            "[] if it is real"
         )

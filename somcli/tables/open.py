@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from somcli.formats.memory import frame_source, is_frame, labels_source
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
 from somcli.tables.inputs import named_inputs
-from somcli.tables.label_files import label_columns
+from somcli.tables.label_files import label_columns, with_labels
+from somcli.tables.missing_codes import missing_codes_refused
 from somcli.tables.roles import new_table, training_table
 from somcli.tables.table import Table
 from somcli.tables.where import chosen_rows
@@ -142,7 +144,11 @@ def _table(
         table = training_table(inputs, data, apart)
     else:
         table = new_table(inputs, data, layout, labels_apart=bool(apart))
-    table.files, table.labels_apart = tuple(files), apart
+    table.files = tuple(files)
+    if data.missing is None:
+        table.steps.append(missing_codes_refused)
+    if apart:
+        table.steps.append(partial(with_labels, apart))
     return table
 
 

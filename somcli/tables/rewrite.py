@@ -14,8 +14,7 @@ from somcli.formats.source import ROW_NAMES, Cells, Source
 from somcli.formats.write import ColumnBlock
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import ColumnSample, sample_columns
-from somcli.tables.parts import Part
-from somcli.tables.table import Table
+from somcli.tables.table import Part, Table
 
 _CODE = r"^\s*-?(0\d+|\d{16,})\s*$"
 """A number would not keep these digits: those of 007, or of a long account number."""

@@ -17,8 +17,7 @@ from somcli.tables.dates import TIME_PARTS
 from somcli.tables.guesses import ColumnSample, sample_column, sample_columns
 from somcli.tables.inputs import Input
 from somcli.tables.label_files import LabelColumn
-from somcli.tables.parts import DERIVED, Part
-from somcli.tables.table import Table
+from somcli.tables.table import DERIVED, Part, Table
 from somcli.tables.where import first_month
 
 Samples = Mapping[str, ColumnSample]

@@ -20,7 +20,7 @@ from somcli.tables.dates import TIME_PARTS, column_format
 from somcli.tables.guesses import ColumnSample, sample_column
 from somcli.tables.inputs import Input
 from somcli.tables.labels import Spelling, canonical_label
-from somcli.tables.parts import DERIVED
+from somcli.tables.table import DERIVED
 
 FAILS, UNREADABLE, MEETS = np.arange(3, dtype=np.int8)
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d:?\d*)$"
