@@ -415,8 +415,8 @@ def at_the_edge(best: Candidate, candidates: Sequence[Candidate]) -> list[str]:
 
 
 def _draw_tradeoff(candidates: list[Candidate], best: Candidate, title: str, out: Path) -> None:
-    from somcli.figures.comparisons import tradeoff
-    from somcli.figures.render import render
+    from somcli.figures.curves import tradeoff
+    from somcli.figures.plot import render
 
     names, groups = list(map(str, candidates)), [candidate.group for candidate in candidates]
     quantization, topographic = np.array([candidate.errors for candidate in candidates]).T

@@ -1,15 +1,17 @@
-"""Charts of quality: how training went, the scores of each k, and the units' silhouettes."""
+"""Charts of quality: how training went, the scores of each k and unit, and a sweep's errors."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import count, cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from somcli.figures.options import Options
 from somcli.figures.palette import class_colors
-from somcli.figures.plot import Plot
+from somcli.figures.plot import Plot, marker_entry
 from somcli.figures.style import (
     ACCENT,
     FAINT,
@@ -18,6 +20,7 @@ from somcli.figures.style import (
     INK,
     MUTED,
     RULE_WIDTH,
+    house_style,
     limits_with_zero,
     use_round_ticks,
 )
@@ -39,6 +42,14 @@ _SCORES = {
     "mean_within_distance": "Mean distance within classes",
 }
 _MAX_MARKED_POINTS = 25
+_MAX_PANELS = 12
+_MAX_NAMED = 24
+_NUMBER_ROOM = (0.2, 0.14)
+_RANKS = (
+    ("Recommended", HIGHLIGHT, "*", 13),
+    ("Best trade-off", ACCENT, "o", 6),
+    ("Other setting", FAINT, "o", 4.5),
+)
 
 
 def _curve(ax: Axes, x: Any, y: Any, color: str, marker: str = "o", label: str = "") -> Line2D:
@@ -65,7 +76,7 @@ def training(view: MapView, plot: Plot) -> None:
         plot.notes.append("Batch training has no learning rate.")
 
 
-def scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
+def _scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
     """Draw a chart for each score that there is, with a curve for each method."""
     every = [row for rows in curves.values() for row in rows]
     values = {score: np.array([getattr(row, score) for row in every], float) for score in _SCORES}
@@ -89,7 +100,7 @@ def scree_charts(plot: Plot, curves: Mapping[str, Sequence[ScreeRow]]) -> None:
 def scree(view: MapView, plot: Plot) -> None:
     plot.title, found = "Scores for each number of superclasses", view.superclasses
     assert found
-    scree_charts(plot, {found.method: found.scree})
+    _scree_charts(plot, {found.method: found.scree})
     for name, k, color in (("Chosen", found.k, INK), ("Runner-up", found.runner_up, FAINT)):
         if k:
             look: dict[str, Any] = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
@@ -125,3 +136,72 @@ def silhouette(view: MapView, plot: Plot) -> None:
     plot.legend("", [ax.axvline(mean, label=f"Mean of all: {mean:z.2f}", **GUIDE)])
     reading = "Near 1 it lies well inside its superclass; below 0 it is nearer to another."
     plot.notes += ["Each bar is a unit.", reading, *superclass_notes(view)]
+
+
+@house_style()
+def scree_comparison(curves: Mapping[str, Sequence[ScreeRow]], name: str) -> Figure:
+    """Draw the scree curves of several methods, by their names, on the map called `name`."""
+    plot = Plot(Options(), name)
+    plot.title = "Superclass methods compared"
+    _scree_charts(plot, curves)
+    return plot.finish()
+
+
+@house_style()
+def tradeoff(
+    names: Sequence[str],
+    quantization: np.ndarray,
+    topographic: np.ndarray,
+    on_front: np.ndarray,
+    recommended: int,
+    groups: Sequence[str],
+    title: str,
+) -> Figure:
+    """Draw a point for each setting of a sweep, in a panel for each group of comparable errors.
+
+    The arrays and `groups` have an entry per name. `on_front` marks the best trade-offs.
+    """
+    points = np.column_stack([quantization, topographic]).astype(np.float64)
+    scored = np.isfinite(points).all(axis=1)
+    ranks = np.where(on_front, 1, 2)
+    ranks[recommended] = 0
+    every = list(dict.fromkeys([groups[recommended], *groups]))
+
+    plot = Plot(Options(), title)
+    plot.title = "Quantization against topographic error"
+    shown = plot.first(every, _MAX_PANELS, "groups")
+    size = (4.4, 3.4) if len(shown) == 1 else (3.2, 2.5)
+    plot.legend("Rank", [marker_entry(*_RANKS[rank]) for rank in np.unique(ranks[scored])])
+    numbers = count(1)
+    for ax, group in zip(plot.subplots(len(shown), size), shown, strict=True):
+        members = np.flatnonzero(scored & (np.array(groups) == group))
+        members = members[np.argsort(points[members, 0], kind="stable")]
+        ax.set(xlabel="Quantization error", ylabel="Topographic error (share of rows)")
+        ax.margins(0.1)
+        if len(every) > 1:
+            plot.heading(ax, group or " ")
+        ax.plot(*points[members[on_front[members]]].T, color=ACCENT, linewidth=1)
+        for rank, (_, color, marker, width) in reversed(list(enumerate(_RANKS))):
+            own = members[ranks[members] == rank]
+            ax.plot(*points[own].T, marker, color=color, ms=width, mew=0)
+        # In a large sweep only the front has room for numbers. The best ranks get them first.
+        worthy = members[(ranks[members] < 2) | (len(names) <= _MAX_NAMED)]
+        places = points / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) * size / _NUMBER_ROOM
+        apart: list[int] = []
+        for setting in sorted(worthy, key=ranks.__getitem__):
+            if (np.abs(places[apart] - places[setting]).max(axis=1) > 1).all():
+                apart.append(setting)
+        for setting in apart[: _MAX_NAMED // len(shown)]:
+            number, look = str(next(numbers)), _RANKS[ranks[setting]][1:]
+            ax.annotate(
+                number, points[setting], (4, 4), textcoords="offset points", size=SMALL_SIZE
+            )
+            label = f"{number}: {fitted(names[setting], 4.5)}"
+            plot.legend("Setting", [marker_entry(label, *look)])
+
+    plot.notes.append("Lower is better. No setting beats a best trade-off on both errors.")
+    if len(every) > 1:
+        plot.notes.append("Errors cannot be compared between panels.")
+    if not scored.all():
+        plot.notes.append(f"Left out for lack of a measure: {(~scored).sum():,} of the settings.")
+    return plot.finish()

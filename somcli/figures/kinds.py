@@ -176,7 +176,7 @@ def files(
     view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None] = lambda _: None
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the name and content of each wanted file, which is named by `Options.file_name`."""
-    from somcli.figures.render import render
+    from somcli.figures.plot import render
 
     for name, options in wanted.items():
         kind, *_, suffix = name.split(".")

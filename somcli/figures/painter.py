@@ -74,7 +74,7 @@ class Painter:
 def serve() -> None:
     """Read a view and what is wanted of it, and write each file's name and content."""
     gc.set_threshold(400_000)
-    for module in ("plot", "render", "wording", "curves", "matrices", "units"):
+    for module in ("curves", "matrices", "units"):
         import_module(f"somcli.figures.{module}")
     view, wanted, n_workers = pickle.load(sys.stdin.buffer)
     context = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")

@@ -1,15 +1,17 @@
-"""A Matplotlib figure with a title, panels, colour bars, a legend and a caption.
+"""A Matplotlib figure with a title, panels, colour bars, a legend and a caption, and its file.
 
 A kind asks its `Plot` for axes, draws on them, and adds legend entries and notes. The plot then
 chooses a size, and Matplotlib's constrained layout places the parts. Lengths are in inches.
 """
 
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from io import BytesIO
 from typing import Any, TypeVar
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
@@ -35,6 +37,11 @@ _MIN_WIDTH = 4.5
 _MAX_TEXT_WIDTH = 8.0
 _TITLE_SIZE = 12.0
 _BOLD_TITLE_SIZE = 1.15 * _TITLE_SIZE  # Bold letters are as wide as plain ones of this size.
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_type": zlib.Z_RLE}},
+    "svg": {"metadata": {"Creator": None, "Date": None}},
+    "pdf": {"metadata": {"Creator": None, "Producer": None, "CreationDate": None}},
+}
 
 
 def marker_entry(label: str, color: Any, marker: str = "s", size: float = 8, **look: Any) -> Line2D:
@@ -339,3 +346,21 @@ class Plot:
 
     def _inches(self, box: Any) -> np.ndarray:
         return np.divide(box.size, self.figure.dpi)
+
+
+@house_style()
+def render(figure: Figure, format: str) -> bytes:
+    """Return the content of a file, which has the same bytes every time. This fixes the figure's layout."""
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        if not axis.get_label_text():  # Placing an empty label would measure every tick.
+            axis.set_label_coords(0, 0)
+    # While a figure has a layout engine, saving draws it twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    # Journals ask for TrueType (42), but Matplotlib embeds other outlines wrongly as that.
+    texts = figure.findobj(Text) if format == "pdf" else []
+    has_fallback_fonts = any(len(text.get_fontfamily()) > 1 for text in texts)
+    with rc_context({"pdf.fonttype": 3 if has_fallback_fonts else 42}):
+        figure.savefig(buffer := BytesIO(), format=format, **_SAVING[format])
+    return buffer.getvalue()

@@ -119,8 +119,8 @@ class Revisable(OpenRun):
         Returns:
             Each method's curve, and the figure's file.
         """
-        from somcli.figures.comparisons import scree_comparison
-        from somcli.figures.render import render
+        from somcli.figures.curves import scree_comparison
+        from somcli.figures.plot import render
 
         if isinstance(methods, str) or not methods:
             raise InputError('give a list of methods to compare, such as ["ward", "kmeans"]')

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from figure_reading import layout_faults, words
-from somcli.figures.comparisons import scree_comparison, tradeoff
+from somcli.figures.curves import scree_comparison, tradeoff
 from somcli.superclasses.result import ScreeRow
 
 pytestmark = pytest.mark.filterwarnings("error")
