@@ -283,20 +283,15 @@ class MapView(Summary):
     """These are the weights in original units."""
     initial_values: np.ndarray
     labels: Labels | None
-    confusion: Confusion | None
+    confusions: list[Confusion]
+    """The first is of the predictions. If they are refined, that of the unit labels follows."""
     superclasses: Superclasses | None
     image: tuple[int, int] | None
     metrics: dict[str, dict[str, Any]]
     """This is the content of metrics.json, in which a measure may be None."""
     config_text: str
-    map_confusion: Confusion | None = None
-    """If `confusion` is of the refined predictions, this is of the map's own labels."""
-    pixels: np.ndarray | None = None
-    """Each column has this place in the flattened picture or fields.
-
-    A place with no column is blank in every row, as land is. If the columns are the pixels in
-    order, this is None.
-    """
+    pixels: np.ndarray
+    """Each column has this place in the flattened picture or fields. Other places are blank."""
     fields: tuple[Field, ...] = ()
     transformed: tuple[str, ...] = ()
     """These columns have `values` in transformed units, as a step cannot be undone.
@@ -326,10 +321,9 @@ class MapView(Summary):
         return [upright(f, self._cells(f.first_feature, len(f.y), len(f.x))) for f in fields]
 
     def _cells(self, first: int, height: int, width: int) -> np.ndarray:
-        places = np.arange(self.values.shape[1]) if self.pixels is None else self.pixels
-        inside = (places >= first) & (places < first + height * width)
+        inside = (self.pixels >= first) & (self.pixels < first + height * width)
         cells = np.full((self.grid.n_units, height * width), np.nan, self.values.dtype)
-        cells[:, places[inside] - first] = self.values[:, inside]
+        cells[:, self.pixels[inside] - first] = self.values[:, inside]
         return cells.reshape(-1, height, width)
 
     @cached_property

@@ -114,12 +114,12 @@ def make_view(
             predicted=[class_names[n] for n in labels.of_units[units]] if labels else None,
         ),
         labels=labels,
-        confusion=confusion,
+        confusions=[confusion] if confusion else [],
         superclasses=_superclasses(weights, k, superclass_names) if k else None,
         image=image,
         metrics={"train": _measures(hits, confusion)},
         config_text="name: example\ndata:\n  path: example.csv\n",
-        pixels=pixels,
+        pixels=pixels if gridded else np.arange(len(names)),
         fields=gridded_fields,
     )
     if described or targets:

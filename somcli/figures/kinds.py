@@ -59,7 +59,7 @@ _ROOM = Need(
     lambda view: view.grid.n_units <= MAX_DETAILED_UNITS,
 )
 _LABELS = Need("rows with known classes; set data.label", lambda view: view.labels)
-_SCORED = Need(_LABELS.what, lambda view: view.confusion and view.confusion.counts.any())
+_SCORED = Need(_LABELS.what, lambda view: view.confusions and view.confusions[0].counts.any())
 _PICTURES = Need("rows that are pictures; set data.image", lambda view: view.has_pictures)
 _GROUPS = Need("rows in groups; set data.group", lambda view: view.groups and view.groups.names)
 _TIMES = Need(

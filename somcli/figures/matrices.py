@@ -75,13 +75,11 @@ def add_counts(
 
 
 def confusion(view: MapView, plot: Plot) -> None:
-    found = view.confusion
-    assert found
+    found, *unrefined = view.confusions
     plot.title = f"Confusion matrix of the {ROWS_OF[found.split]}"
     source = "the refined predictions" if found.refined else "the unit labels"
     plot.notes.append(f"Shown are {source}: {found.wrong}.")
-    if view.map_confusion:
-        plot.notes.append(f"By the unit labels alone, {view.map_confusion.wrong}.")
+    plot.notes += [f"By the unit labels alone, {each.wrong}." for each in unrefined]
     errors = found.counts.sum(axis=0) + found.counts.sum(axis=1) - 2 * found.counts.diagonal()
     shown = plot.highest(errors, MAX_CLASSES, "classes that are most confused")
     counts, totals = found.counts[np.ix_(shown, shown)], found.counts[shown].sum(axis=1)

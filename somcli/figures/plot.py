@@ -350,7 +350,7 @@ class Plot:
 
 @house_style()
 def render(figure: Figure, format: str) -> bytes:
-    """Return the content of a file, which has the same bytes every time. This fixes the figure's layout."""
+    """Return a file's content, with the same bytes every time. This fixes the figure's layout."""
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
         if not axis.get_label_text():  # Placing an empty label would measure every tick.
             axis.set_label_coords(0, 0)

@@ -223,16 +223,13 @@ def build_view(
     encoding, classifier = model.encoding, model.classifier
     described = summary.described and summary.described.with_each_count
     summary = replace(summary, features=summary.features.with_each_count, described=described)
-    labels, confusion, map_confusion = None, _confusion(metrics), None
+    labels = None
     if classifier:
         train, known = summary.class_counts["train"], slice(len(classifier.classes))
         masses = None if train.masses is None else train.masses[:, known]
         labels = Labels(
             classifier.classes, train.counts[:, known], classifier.of_map.labels, masses
         )
-        if confusion and confusion.refined and (own := summary.class_counts.get(confusion.split)):
-            plain = own.confusion(classifier.of_map.labels)
-            map_confusion = Confusion(confusion.split, False, own.classes, plain)
     return MapView(
         **vars(summary),
         name=config.name,
@@ -243,12 +240,11 @@ def build_view(
         values=model.values,
         initial_values=encoding.to_original(summary.initial_weights),
         labels=labels,
-        confusion=confusion,
+        confusions=_confusions(metrics, summary, labels) if labels else [],
         superclasses=superclasses,
         image=config.data.image,
         metrics=metrics,
         config_text=config_text,
-        map_confusion=map_confusion,
         pixels=_pixels(encoding, config.data.image),
         fields=encoding.layout.fields,
         transformed=tuple(encoding.names[at] for at in np.flatnonzero(encoding.irreversible)),
@@ -263,20 +259,20 @@ def _panel(encoding: Encoding) -> Panel | None:
     return Panel(encoding.markers, scale, unscaled.to_scaled) if encoding.markers else None
 
 
-def _pixels(encoding: Encoding, image: tuple[int, int] | None) -> np.ndarray | None:
+def _pixels(encoding: Encoding, image: tuple[int, int] | None) -> np.ndarray:
     layout = encoding.layout
     if image and layout.reading.pixels_by_column:
         return np.arange(len(layout.features)).reshape(image).T.ravel()[encoding.sources]
-    has_blank_cells = (image or layout.fields) and len(encoding.columns) < len(layout.features)
-    return encoding.sources if has_blank_cells else None
+    return encoding.sources
 
 
-def _confusion(metrics: Metrics) -> Confusion | None:
+def _confusions(metrics: Metrics, summary: Summary, labels: Labels) -> list[Confusion]:
     for split in ("test", "validation", "train"):
         report = metrics.get(split, {}).get("classification")
         if report and report["labelled_rows"]:
-            refined = "refined_error_rate" in metrics[split]
-            return Confusion(
-                split, refined, tuple(report["classes"]), np.array(report["confusion"])
-            )
-    return None
+            refined, counts = "refined_error_rate" in metrics[split], np.array(report["confusion"])
+            found = [Confusion(split, refined, tuple(report["classes"]), counts)]
+            if refined and (own := summary.class_counts.get(split)):
+                found.append(Confusion(split, False, own.classes, own.confusion(labels.of_units)))
+            return found
+    return []

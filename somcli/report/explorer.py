@@ -227,7 +227,7 @@ def _table(view: MapView, most: int) -> dict[str, Any]:
     groups, moves, ids, ranks = view.groups, view.transitions, listing.ids, listing.time_ranks
     if max(map(len, ids), default=0) > limits.ID_LENGTH:
         ids = [clipped(name, limits.ID_LENGTH) for name in ids]
-    refined = " (refined)" if view.confusion and view.confusion.refined else ""
+    refined = " (refined)" if any(each.refined for each in view.confusions) else ""
     texts = {
         "group": (groups and groups.column, groups and _named(groups.names, listing.groups)),
         "time": (moves.column if moves else "Time", listing.times),

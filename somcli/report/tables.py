@@ -203,7 +203,7 @@ def measures_html(view: MapView) -> Markup:
     ]
     if outliers := view.outlier_text():
         parts.append(html("<p><b>Outliers in training:</b> <bdi>{}</bdi></p>", outliers))
-    for confusion in (view.map_confusion, view.confusion):
-        if confusion and len(confusion.classes) <= _MOST_COUNTED:
+    for confusion in reversed(view.confusions):
+        if len(confusion.classes) <= _MOST_COUNTED:
             parts.append(_confusion(confusion))
     return joined(parts)

@@ -194,7 +194,7 @@ def test_pictures_are_upright_and_beside_their_labels():
 
 def test_confusion_has_true_classes_as_rows():
     found = Confusion("test", True, ("cat", "dog"), np.array([[7, 3], [0, 11]]))
-    figure = draw("confusion", make_view(confusion=found))
+    figure = draw("confusion", make_view(confusions=[found]))
 
     (cats_taken_for_dogs,) = centres_of(figure, "3")
     cat_row = min(centres_of(figure, "cat"), key=lambda centre: centre[0])

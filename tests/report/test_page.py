@@ -101,9 +101,9 @@ def test_each_measure_has_a_figure_for_each_split():
 
 def test_the_maps_own_confusion_comes_before_the_refined_one():
     view = make_view(classes=["a", "b"])
-    own = replace(view.confusion, counts=np.array([[5, 2], [3, 4]]))
+    own = replace(view.confusions[0], counts=np.array([[5, 2], [3, 4]]))
     refined = replace(own, refined=True, counts=np.array([[7, 0], [1, 6]]))
-    page = render_report(replace(view, confusion=refined, map_confusion=own), {})
+    page = render_report(replace(view, confusions=[refined, own]), {})
 
     expected = "unit labels .* 5 of 14 .* a 5 2 b 3 4 Refined pred.* 1 of 14 .* a 7 0 b 1 6"
     assert re.search(expected, text_of(section(page, "measures")))
