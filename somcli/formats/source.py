@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +16,7 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Reading
 from somcli.formats.limits import check_columns
+from somcli.formats.names import Names
 from somcli.formats.numbers import PLACEHOLDERS, SYMBOLS, NumberFormat, clashing_symbols
 from somcli.formats.raster import Raster
 
@@ -139,7 +143,8 @@ class Source:
         named: bool = True,
     ) -> None:
         check_columns(name, len(headings))
-        self.name = name
+        self.name = self.file_name = name
+        """The column `source_file` holds the file name, which tells it from the other files."""
         self.headings = list(headings)
         self.named = named
         self.declared = declared or Declared()
@@ -164,12 +169,24 @@ class Source:
                     "give each column a name of its own"
                 )
 
+    @cached_property
+    def lookup(self) -> Names:
+        """Columns are found by these names. A table sets others if columns go by position."""
+        return Names(self.name, self.names)
+
     def settle_with(self, sources: Sequence["Source"]) -> None:
         """Adjust this source to the other files of its table. `sources` includes it."""
 
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
+
+    def explaining(self) -> AbstractContextManager[object]:
+        """Return a context in which a failure to read is reported with the file's name."""
+        return self.origin.explaining() if self.origin else nullcontext()
+
+    def cell_error(self, block: Cells, row: SupportsInt, column: int, complaint: str) -> InputError:
+        return InputError(f"{block.place(int(row))}, column {self.names[column]!r}: {complaint}")
 
     def _check_numbers(self, block: Cells, numeric: Indices) -> None:
         """Refuse a column that mixes currencies, and note any unusual missing values."""
@@ -181,10 +198,8 @@ class Source:
         for index, cells in sorted(columns.items()) if arrow.holds_any(joined, SYMBOLS) else ():
             if rows := clashing_symbols(cells):
                 one, other = (cells[row].as_py().strip()[:60] for row in rows[:2])
-                raise InputError(
-                    f"{block.place(rows[1])}, column {self.names[index]!r}: {other!r} cannot be "
-                    f"compared with {one!r}; give the whole column one unit"
-                )
+                fault = f"{other!r} cannot be compared with {one!r}; give the whole column one unit"
+                raise self.cell_error(block, rows[1], index, fault)
         joined = arrow.trimmed(joined)
         found = joined.filter(pc.is_in(joined, arrow.texts(PLACEHOLDERS))).unique().to_pylist()
         for cell in sorted(found):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse, pairwise, takewhile
@@ -10,10 +10,9 @@ from itertools import filterfalse, pairwise, takewhile
 import pyarrow as pa
 
 from somcli.formats import arrow
-from somcli.formats.names import Names, folded
+from somcli.formats.names import folded
 from somcli.formats.numbers import blank_missing, is_number, plain_values, resembles_number
 from somcli.formats.source import Source
-from somcli.tables.inputs import Input
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b|\d{1,2}:\d\d|\d{1,2} ?[A-Za-z]{3,9} ?\d{4}")
 _ALL_PLAIN = re.compile(r"(?:-?[0-9]++\.?[0-9]*+(?:[eE][-+]?[0-9]+)?(?:\0|$))++")
@@ -92,22 +91,25 @@ class ColumnSample:
         return "dates or times" if dates else "text"
 
 
-def _scan(inputs: Sequence[Input], columns: Collection[str]) -> Iterator[dict[str, pa.Array]]:
+Samples = dict[str, ColumnSample]
+
+
+def _scan(sources: Sequence[Source], columns: Collection[str]) -> Iterator[dict[str, pa.Array]]:
     """Yield each block's cells in those of the `columns` that its file has."""
-    for source, names, _ in inputs:
-        here = {name: at for name in columns if (at := names.find(name)) is not None}
+    for source in sources:
+        here = {name: at for name in columns if (at := source.lookup.find(name)) is not None}
         for block in source.blocks(list(here.values())) if here else ():
             plain = source.number_format.without_flags
             yield {name: plain(block.column(at)) for name, at in here.items()}
 
 
 def sample_columns(
-    inputs: Sequence[Input], columns: Collection[str], missing: Sequence[str]
-) -> dict[str, ColumnSample]:
+    sources: Sequence[Source], columns: Collection[str], missing: Sequence[str]
+) -> Samples:
     """Return a sample of each column, however the rows are divided into files and blocks."""
     found: dict[str, list[str]] = {name: [] for name in columns}
     n_seen, most = 0, max(20, min(1000, 50_000 // max(1, len(columns))))
-    for cells in _scan(inputs, columns):
+    for cells in _scan(sources, columns):
         tops = [arrow.as_text(array[: most - n_seen]) for array in cells.values()]
         texts, count = blank_missing(pa.concat_arrays(tops), missing).to_pylist(), len(tops[0])
         for position, name in enumerate(cells):
@@ -117,26 +119,26 @@ def sample_columns(
     # Only reading on can tell whether a column that begins blank holds numbers, text or nothing.
     blank = [name for name in columns if not found[name]] if n_seen == most else []
     enough = 20
-    for cells in _scan(inputs, blank):
+    for cells in _scan(sources, blank):
         for name, array in cells.items():
             present = blank_missing(array, missing).drop_null()
             found[name] += present[: enough - len(found[name])].to_pylist()
         if all(len(found[name]) == enough for name in blank):
             break
-    declared = {inputs[0].names.names[at] for at in inputs[0].source.declared.text_columns}
+    declared = {sources[0].lookup.names[at] for at in sources[0].declared.text_columns}
     return {name: ColumnSample(cells, n_seen, name in declared) for name, cells in found.items()}
 
 
 def read_on(
-    inputs: Sequence[Input], samples: Mapping[str, ColumnSample], missing: Sequence[str], rows: int
-) -> dict[str, ColumnSample]:
+    sources: Sequence[Source], samples: Samples, missing: Sequence[str], rows: int
+) -> Samples:
     """Revise the samples of few values by so many `rows`, as a sorted table starts with few."""
     most = {name: _MOST_LEVELS if sample.is_text else 2 for name, sample in samples.items()}
     few = {name: s for name, s in samples.items() if 0 < len(s.distinct) <= most[name]}
     if not any(sample.is_text and sample.description() in WORDS for sample in few.values()):
         return {}  # Numbers are features either way.
     counts: dict[str, Counter[str]] = {name: Counter() for name in few}
-    for cells in _scan(inputs, few):
+    for cells in _scan(sources, few):
         for name in [name for name in cells if len(counts[name]) <= most[name]]:
             spellings, repeats = arrow.as_text(cells[name][:rows]).value_counts()[:1000].flatten()
             values = blank_missing(spellings, missing).to_pylist()
@@ -158,10 +160,10 @@ def read_on(
 
 
 def sample_missing_words(
-    inputs: Sequence[Input], name: str, missing: Sequence[str]
+    sources: Sequence[Source], name: str, missing: Sequence[str]
 ) -> ColumnSample:
     """Sample words such as `None`, which are missing among numbers but are fine as levels."""
-    for cells in _scan(inputs, [name]):
+    for cells in _scan(sources, [name]):
         words = _LEVELS_LIKE_MISSING.intersection(arrow.trimmed(cells[name]).unique().to_pylist())
         if levels := sorted(words.difference(missing)):
             return ColumnSample(levels, len(cells[name]), declared_text=True)
@@ -169,8 +171,8 @@ def sample_missing_words(
 
 
 def sample_column(source: Source, column: int, missing: Sequence[str] = ()) -> ColumnSample:
-    alone, name = Input(source, Names(source.name, source.names), source.name), source.names[column]
-    return sample_columns([alone], [name], missing)[name]
+    name = source.lookup.names[column]
+    return sample_columns([source], [name], missing)[name]
 
 
 _SURELY_ID = re.compile(
@@ -223,7 +225,7 @@ def _is_id(name: str, sample: ColumnSample) -> bool:
     return _PERHAPS_ID.fullmatch(name) is not None and sample.counts_up
 
 
-def find_id(samples: Mapping[str, ColumnSample], first_column: str) -> str | None:
+def find_id(samples: Samples, first_column: str) -> str | None:
     """Return the sampled column that is called an id, or else the first if it holds names."""
     for name, sample in samples.items():
         unique = sample.is_distinct or folded(name) == "id"

@@ -11,7 +11,7 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import ID, LABEL
-from somcli.formats.names import Names, listing
+from somcli.formats.names import listing
 from somcli.formats.source import ChosenRows, Source
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import may_be_id, sample_column
@@ -30,11 +30,10 @@ def label_columns(
             bare = next(source for source in sources if not source.labels)
             raise InputError(f"{labelled[0].name} has labels, but {bare.name} has none; add them")
         return [column for source in labelled for column in label_columns([], source.labels, data)]
-    names = Names(labels.name, labels.names)
     if data.label is not None and labels.named:
-        return [(labels, names.require(data.label, "data.label names"))]
+        return [(labels, labels.lookup.require(data.label, "data.label names"))]
     columns = list(range(len(labels.names)))
-    ids = {labels.declared.index_column, names.find(data.id)}
+    ids = {labels.declared.index_column, labels.lookup.find(data.id)}
     if len(columns) > 1:
         columns = [i for i in columns if i not in ids and not may_be_id(labels.names[i])]
     if len(columns) != 1:
@@ -53,7 +52,7 @@ def _shared_ids(labels: Source, label: int, part: Part) -> pa.Array | None:
     """Return the label file's column of row ids, found by its name or else by its cells."""
     if ID not in part.extras:
         return None
-    named = Names(labels.name, labels.names).find(part.names.names[part.extras[ID]])
+    named = labels.lookup.find(part.names.names[part.extras[ID]])
     if labels.named and part.source.named and named not in (None, label):
         return _ids_in(labels, named)
     wanted = arrow.texts(sample_column(part.source, part.extras[ID]).cells)

@@ -1,6 +1,7 @@
 """Opening files, data frames and arrays as a `Table`."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,9 @@ from somcli.formats.arrays import array_table
 from somcli.formats.data_file import find_files
 from somcli.formats.layout import SOURCE_FILE, Layout
 from somcli.formats.memory import frame_source, is_frame, labels_source
+from somcli.formats.names import Names, folded
 from somcli.formats.registry import check_settings, open_labels, open_sources
 from somcli.formats.source import Source
-from somcli.tables.inputs import named_inputs
 from somcli.tables.label_files import label_columns, with_labels
 from somcli.tables.missing_codes import missing_codes_refused
 from somcli.tables.roles import new_table, training_table
@@ -89,7 +90,7 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     data = data.model_copy(update=_WITHOUT_ROLES | {"path": files})
     if files:
         return open_table(data, layout)
-    chosen = [part.source for part in table.parts]
+    chosen = [copy(part.source) for part in table.parts]
     return _table(chosen, None, data.model_copy(update={"where": {}}), layout, [])
 
 
@@ -137,19 +138,73 @@ def _table(
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
     apart = label_columns(sources, labels, data)
-    inputs = chosen_rows(named_inputs(sources, files, data, layout), data, layout)
+    for source, file_name in zip(sources, _file_names(files[: len(sources)]), strict=False):
+        source.file_name = file_name
+    for source in sources:
+        names = _names_for_map(source, layout, data) if layout else _names_like(source, sources[0])
+        source.lookup = Names(source.name, names)
+    sources = chosen_rows(sources, data, layout)
     if apart:
         data = data.model_copy(update={"label": None})
     if layout is None:
-        table = training_table(inputs, data, apart)
+        table = training_table(sources, data, apart)
     else:
-        table = new_table(inputs, data, layout, labels_apart=bool(apart))
+        table = new_table(sources, data, layout, labels_apart=bool(apart))
     table.files = tuple(files)
     if data.missing is None:
         table.steps.append(missing_codes_refused)
     if apart:
         table.steps.append(partial(with_labels, apart))
     return table
+
+
+def _file_names(paths: Sequence[Path]) -> list[str]:
+    """Return the files' names, with as many folders as it takes to tell them apart."""
+    if len({path.name for path in paths}) == len(paths):
+        return [path.name for path in paths]
+    steps = zip(*(path.parts for path in paths), strict=False)
+    shared = next(depth for depth, names in enumerate(steps) if len(set(names)) > 1)
+    return ["/".join(path.parts[shared:]) for path in paths]
+
+
+def _names_like(source: Source, first: Source) -> list[str]:
+    if source.named and first.named:
+        return source.names
+    if len(source.names) != len(first.names):
+        raise _wrong_width(source, f"{first.name} has {len(first.names):,}")
+    return first.names
+
+
+def _names_for_map(source: Source, layout: Layout, data: Data) -> list[str]:
+    """Return the source's own names if both sides have names, or else the map's, by position."""
+    own, declared = Names(source.name, source.names), source.declared
+    if source.named and (layout.named or None not in map(own.find, layout.features)):
+        return source.names
+    every = range(len(source.names))
+    aside = {*declared.index_levels, declared.label_column, declared.time_column}
+    aside |= {own.find(data.id), own.find(data.label)}
+    rest = [index for index in every if index not in aside and folded(source.names[index]) != "id"]
+    for columns in (rest, every):
+        for expected in (layout.columns, layout.features):
+            if len(columns) == len(expected):
+                renamed, taken = dict(zip(columns, expected, strict=True)), set(expected)
+                # A column set aside must not keep a number that another has just been given.
+                names = [f"({name})" if name in taken else name for name in source.names]
+                return [renamed.get(index, name) for index, name in enumerate(names)]
+    needs = f"the map has {len(layout.features):,} features"
+    if len(layout.columns) > len(layout.features):
+        needs += f", out of {len(layout.columns):,} columns in its training data"
+    raise _wrong_width(source, needs)
+
+
+def _wrong_width(source: Source, expected: str) -> InputError:
+    remedy = "give the same columns in the same order"
+    if source.declared.all_numeric:
+        remedy += ", or set data.samples if the array lies the other way round"
+    return InputError(
+        f"{source.name} has {len(source.names):,} columns, but {expected}; without names on both "
+        f"sides, columns go by position, so {remedy}"
+    )
 
 
 def with_roles(data: Data, table: Table) -> Data:

@@ -87,7 +87,7 @@ def _types_in(part: Part, markers: Sequence[str]) -> Iterator[tuple[int, pa.Data
     measured = part.number_columns & {*part.features.values(), *targets}
     levels = part.text_columns - {at for extra, at in part.extras.items() if extra.role == "time"}
     others = [name for at, name in enumerate(part.names.names) if at not in measured]
-    samples = sample_columns([part.file], others, markers)
+    samples = sample_columns([source], others, markers)
     settled: set[int] = set()
     for block in source.blocks(every):
         for column in set(every) - settled:

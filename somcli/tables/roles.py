@@ -14,13 +14,11 @@ from somcli.formats.numbers import training_mark
 from somcli.formats.source import Source
 from somcli.tables import guesses
 from somcli.tables.dates import TIME_PARTS
-from somcli.tables.guesses import ColumnSample, sample_column, sample_columns
-from somcli.tables.inputs import Input
+from somcli.tables.guesses import ColumnSample, Samples, sample_column, sample_columns
 from somcli.tables.label_files import LabelColumn
 from somcli.tables.table import DERIVED, Part, Table
 from somcli.tables.where import first_month
 
-Samples = Mapping[str, ColumnSample]
 Patterns = Sequence[str | ColumnRange]
 Roles = dict[str, list[str]]
 """This maps each role to the names of its columns, as the first file spells them."""
@@ -98,18 +96,18 @@ def _given_roles(names: Names, data: Data, marked_time: list[str]) -> Roles:
     return given
 
 
-def _names_at(file: Input, columns: Iterable[int | None]) -> list[str]:
-    return [file.names.names[at] for at in columns if at is not None]
+def _names_at(file: Source, columns: Iterable[int | None]) -> list[str]:
+    return [file.lookup.names[at] for at in columns if at is not None]
 
 
-def _everywhere(inputs: Sequence[Input], name: str | None) -> bool:
-    return all(file.names.find(name) is not None for file in inputs)
+def _everywhere(sources: Sequence[Source], name: str | None) -> bool:
+    return all(file.lookup.find(name) is not None for file in sources)
 
 
-def _stated_roles(inputs: Sequence[Input], data: Data, *, labels_apart: bool) -> Roles:
+def _stated_roles(sources: Sequence[Source], data: Data, *, labels_apart: bool) -> Roles:
     """Return the roles that the config gives, and then those that the file itself marks."""
-    first, declared = inputs[0], inputs[0].source.declared
-    roles = _given_roles(first.names, data, _names_at(first, [declared.time_column]))
+    first, declared = sources[0], sources[0].declared
+    roles = _given_roles(first.lookup, data, _names_at(first, [declared.time_column]))
     marked = {
         "id": (declared.index_column, ("features", "categorical", "label", "weight")),
         "time": (declared.time_column, ("target", "group", "weight")),
@@ -118,50 +116,50 @@ def _stated_roles(inputs: Sequence[Input], data: Data, *, labels_apart: bool) ->
     given = dict(roles)
     for role, (column, rivals) in marked.items():
         taken = set().union(*(given[rival] for rival in ("exclude", *rivals)))
-        if not first.names.spelt_out(given[role]):
+        if not first.lookup.spelt_out(given[role]):
             roles[role] = given[role] + [n for n in _names_at(first, [column]) if n not in taken]
     if data.id is None:  # One slice of a data frame may have been saved without its index.
-        roles["id"] = [name for name in roles["id"] if _everywhere(inputs, name)]
+        roles["id"] = [name for name in roles["id"] if _everywhere(sources, name)]
 
     # A column that is only under `categorical`, `ordered` or a layer is a feature too.
     implied = roles["categorical"] + roles["ordered"]
     if data.features is None:
         in_layers = (pattern for layer in data.layers.values() for pattern in layer.columns)
-        implied += _names_at(first, first.names.spelt_out(in_layers))
+        implied += _names_at(first, first.lookup.spelt_out(in_layers))
     others = set().union(*(roles[role] for role in roles.keys() - {"categorical", "ordered"}))
     roles["features"] += dict.fromkeys(name for name in implied if name not in others)
     return roles
 
 
-def _sample(inputs: Sequence[Input], data: Data, roles: Roles, undecided: list[str]) -> Samples:
+def _sample(sources: Sequence[Source], data: Data, roles: Roles, undecided: list[str]) -> Samples:
     """Sample the columns whose role or type depends on their cells."""
-    first, declared = inputs[0], inputs[0].source.declared
+    first, declared = sources[0], sources[0].declared
     typed = {*roles["features"], *roles["describe"]}
     wanted = typed.union(undecided, roles["target"], roles["group"], roles["by"])
     if declared.all_numeric:
         marked = (declared.label_column, declared.time_column, *declared.text_columns)
         wanted &= set(_names_at(first, marked))
-    samples = sample_columns(inputs, [n for n in first.names.names if n in wanted], data.markers)
+    samples = sample_columns(sources, [n for n in first.names if n in wanted], data.markers)
     for name in samples.keys() & typed.difference(roles["target"]):
         if not samples[name].cells:
-            samples[name] = guesses.sample_missing_words(inputs, name, data.markers)
+            samples[name] = guesses.sample_missing_words(sources, name, data.markers)
     # The first rows may not show all of a category's levels, or that a column of text has numbers.
     doubtful = typed.union(undecided if data.features is None else ())
     doubtful -= {*roles["categorical"], *roles["ordered"], *roles["group"], *roles["by"]}
     doubts, rows = {name: samples[name] for name in samples if name in doubtful}, sys.maxsize
     if data.features is not None or data.describe:
         doubts, rows = {name: s for name, s in doubts.items() if s.is_text}, _ROWS_TO_CONFIRM
-    return samples | guesses.read_on(inputs, doubts, data.markers, rows)
+    return samples | guesses.read_on(sources, doubts, data.markers, rows)
 
 
-def _sample_labels(inputs: Sequence[Input], data: Data, roles: Roles) -> Samples:
+def _sample_labels(sources: Sequence[Source], data: Data, roles: Roles) -> Samples:
     """Sample the label, or columns that look like one, apart, so a wide table cuts no sample."""
-    given = sample_columns(inputs, roles["label"], ())
-    if inputs[0].names.spelt_out(given) or data.features is not None:
+    given = sample_columns(sources, roles["label"], ())
+    if sources[0].lookup.spelt_out(given) or data.features is not None:
         return given
-    named = filter(guesses.may_be_label, inputs[0].names.names)
+    named = filter(guesses.may_be_label, sources[0].lookup.names)
     free = [name for name in named if not any(name in columns for columns in roles.values())]
-    samples = sample_columns(inputs, free, ())
+    samples = sample_columns(sources, free, ())
     return given | {name: samples[name] for name in free if guesses.holds_classes(samples[name])}
 
 
@@ -188,8 +186,8 @@ def _place_categories(roles: Roles, unlisted: Samples, reasons: Mapping[str, str
         roles["describe"] = words
 
 
-def _check_classes(labels: ColumnSample, place: str, inputs: Sequence[Input]) -> None:
-    if guesses.is_continuous(labels, sum(file.source.estimated_rows for file in inputs)):
+def _check_classes(labels: ColumnSample, place: str, sources: Sequence[Source]) -> None:
+    if guesses.is_continuous(labels, sum(file.estimated_rows for file in sources)):
         raise InputError(
             f"{place}: the labels are {len(labels.distinct):,} or more different numbers, too many "
             "for classes; to predict such numbers, name their column of the table under "
@@ -272,10 +270,10 @@ def _layer_features(layout: Layout, data: Data) -> dict[str, tuple[str, ...]]:
 
 
 def _layout(
-    inputs: Sequence[Input], data: Data, roles: Roles, text: Samples, labels: ColumnSample | None
+    sources: Sequence[Source], data: Data, roles: Roles, text: Samples, labels: ColumnSample | None
 ) -> Layout:
     """Build the layout from the settled roles, and the samples of the `text` columns."""
-    first, features = inputs[0].source, roles["features"]
+    first, features = sources[0], roles["features"]
     categorical = {*text, *roles["categorical"], *roles["ordered"]}
     ordered = dict(zip(roles["ordered"], data.ordered.values(), strict=True))
     used = {*features, *roles["describe"], *roles["group"], *roles["by"]}
@@ -283,7 +281,7 @@ def _layout(
     if labels and guesses.keeps_na(labels):
         na_levels.append(LABEL.name)
     present = {ID: roles["id"], LABEL: labels}
-    extras = (*filter(present.get, present), *_extras(inputs[0].names, roles, categorical))
+    extras = (*filter(present.get, present), *_extras(sources[0].lookup, roles, categorical))
     numbers = [extra.name for extra in extras if (extra.role, extra.kind) == ("describe", "number")]
     layout = Layout(
         features=tuple(features),
@@ -298,7 +296,7 @@ def _layout(
         fields=tuple(_whole_fields(first, features, weighed=bool(data.area_weights))),
         described_fields=tuple(_whole_fields(first, numbers, weighed=False)),
         reading=first.reading,
-        decimal_mark=training_mark([file.source.number_format for file in inputs]),
+        decimal_mark=training_mark([file.number_format for file in sources]),
         first_month=first_month(data),
     )
     return replace(layout, layers=_layer_features(layout, data))
@@ -315,16 +313,16 @@ def _note_doubts(first: Source, name: str, sample: ColumnSample) -> None:
         first.note(f"{name!r} is used as a feature; to predict it instead, set data.target")
 
 
-def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelColumn]) -> Table:
-    """Decide each column's role. `apart` has any columns of labels outside the inputs."""
-    first, names, _ = inputs[0]
+def training_table(sources: Sequence[Source], data: Data, apart: Sequence[LabelColumn]) -> Table:
+    """Decide each column's role. `apart` has any columns of labels outside the sources."""
+    first, names = sources[0], sources[0].lookup
     # The config decides first, then the file's own marks, then the columns' names and cells.
-    roles = _stated_roles(inputs, data, labels_apart=bool(apart))
-    classes = _sample_labels(inputs, data, roles)
+    roles = _stated_roles(sources, data, labels_apart=bool(apart))
+    classes = _sample_labels(sources, data, roles)
     roles["label"] = [] if apart else list(classes)[:1]
     settled = set(classes).union(*roles.values())
     undecided = [name for name in first.names if name not in settled]
-    samples = _sample(inputs, data, roles, undecided)
+    samples = _sample(sources, data, roles, undecided)
     unlisted = {name: samples[name] for name in undecided if name in samples}
     roles["id"] = roles["id"] or as_list(guesses.find_id(unlisted, first.names[0]))
 
@@ -333,15 +331,15 @@ def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelCol
         roles["features"] += set(undecided).difference(reasons, roles["id"])
         if not data.describe:
             _place_categories(roles, unlisted, reasons)
-        roles["features"] = _names_at(inputs[0], sorted(names.spelt_out(roles["features"])))
+        roles["features"] = _names_at(first, sorted(names.spelt_out(roles["features"])))
     else:
         reasons = dict.fromkeys(undecided, "not under data.features") | reasons
     reasons |= dict.fromkeys(classes, "classes, for data.label or data.features")
     reasons |= dict.fromkeys(roles["exclude"], "under data.exclude")
     unused = set(reasons).difference(*(roles[r] for r in ("id", "label", "features", "describe")))
     left_out = {name: reasons[name] for name in first.names if name in unused}
-    for file in inputs[1:]:
-        left_out |= {n: f"not in {first.name}" for n in file.names.names if names.find(n) is None}
+    for file in sources[1:]:
+        left_out |= {n: f"not in {first.name}" for n in file.lookup.names if names.find(n) is None}
     if not roles["features"]:
         why = listing([f"{name} ({reason})" for name, reason in left_out.items()], 6)
         raise InputError(
@@ -355,24 +353,24 @@ def training_table(inputs: Sequence[Input], data: Data, apart: Sequence[LabelCol
     labels = None
     if apart:
         labels = sample_column(*apart[0])
-        _check_classes(labels, apart[0][0].name, inputs)
+        _check_classes(labels, apart[0][0].name, sources)
     for name in roles["label"]:
         labels = classes[name]
         if name not in roles["categorical"]:
-            _check_classes(labels, f"{first.name}, column {name!r}", inputs)
+            _check_classes(labels, f"{first.name}, column {name!r}", sources)
     text = {name: sample for name, sample in samples.items() if sample.is_text}
-    layout, parts = _layout(inputs, data, roles, text, labels), []
-    for file in inputs:
+    layout, parts = _layout(sources, data, roles, text, labels), []
+    for file in sources:
         parts.append(part := Part(file, layout, data, first.name))
         if part.dates and layout.day_first is None:  # The first dates to show it settle it for all.
             layout = replace(layout, day_first=part.dates.day_first)
     return Table(layout, parts, data, left_out)
 
 
-def _extras_to_read(inputs: Sequence[Input], layout: Layout) -> list[Extra]:
+def _extras_to_read(sources: Sequence[Source], layout: Layout) -> list[Extra]:
     """Return the map's extras that every new file has, and those that a transform needs."""
     trained = [extra for extra in layout.extras if extra not in (ID, LABEL)]
-    found = {SOURCE_FILE.name, *(e.name for e in trained if _everywhere(inputs, e.name))}
+    found = {SOURCE_FILE.name, *(e.name for e in trained if _everywhere(sources, e.name))}
     needed = {extra.name for extra in trained if extra.role == "by"}
     time = next((extra.name for extra in trained if extra.role == "time"), None)
     if time is not None and (time in found or needed.intersection(TIME_PARTS) - found):
@@ -380,15 +378,15 @@ def _extras_to_read(inputs: Sequence[Input], layout: Layout) -> list[Extra]:
     return [extra for extra in trained if extra.name in needed or extra.name in found]
 
 
-def new_table(inputs: Sequence[Input], data: Data, layout: Layout, *, labels_apart: bool) -> Table:
+def new_table(sources: Sequence[Source], data: Data, layout: Layout, labels_apart: bool) -> Table:
     """Match new data to a trained map's `layout`, and find its own id and label."""
-    first, names, declared = inputs[0], inputs[0].names, inputs[0].source.declared
+    first, names, declared = sources[0], sources[0].lookup, sources[0].declared
     features = set(map(names.find, layout.features))
 
     def choose(key: str, wanted: str | None, otherwise: str | None) -> int | None:
         if wanted is None:
-            return names.find(otherwise) if _everywhere(inputs, otherwise) else None
-        own = Names(names.source, first.source.names).find(wanted)
+            return names.find(otherwise) if _everywhere(sources, otherwise) else None
+        own = Names(names.source, first.names).find(wanted)
         return names.require(wanted, f"data.{key} names") if own in {None, *features} else own
 
     def name_at(column: int | None) -> str | None:
@@ -400,7 +398,7 @@ def new_table(inputs: Sequence[Input], data: Data, layout: Layout, *, labels_apa
         label = choose("label", data.label, layout.label_column)
         if label is None and LABEL in layout.extras:
             label = declared.label_column
-    extras = _extras_to_read(inputs, layout)
+    extras = _extras_to_read(sources, layout)
     used = {*features, label, *(names.find(extra.name) for extra in extras)}
     spare = [name for at, name in enumerate(names.names) if at not in used]
     id_column = name_at(choose("id", data.id, layout.id_column))
@@ -410,11 +408,11 @@ def new_table(inputs: Sequence[Input], data: Data, layout: Layout, *, labels_apa
         # A first column that training did not take for the id is none here either.
         new_first = names.names[0] if layout.column_names.find(names.names[0]) is None else None
         likely = [name for name in spare if guesses.may_be_id(name) or name == new_first]
-        likely = [name for name in likely if _everywhere(inputs, name)]
-        id_column = guesses.find_id(sample_columns(inputs, likely, data.markers), names.names[0])
+        likely = [name for name in likely if _everywhere(sources, name)]
+        id_column = guesses.find_id(sample_columns(sources, likely, data.markers), names.names[0])
     label_column = data.label if by_file else name_at(label)
     present = {ID: id_column, LABEL: labels_apart or label_column}
     extras = [*filter(present.get, present), *extras]
     layout = replace(layout, id_column=id_column, label_column=label_column, extras=tuple(extras))
     left_out = {name: "not a feature of the map" for name in spare if name != id_column}
-    return Table(layout, [Part(file, layout, data, None) for file in inputs], data, left_out)
+    return Table(layout, [Part(file, layout, data, None) for file in sources], data, left_out)

@@ -19,10 +19,9 @@ from somcli.formats.layout import ID, LABEL, SOURCE_FILE, Extra, Layout
 from somcli.formats.limits import MAX_LEVELS, MAX_LEVELS_IN_NEW_DATA
 from somcli.formats.names import listing
 from somcli.formats.numbers import blank_markers, blank_missing, plain_values
-from somcli.formats.source import Cells, ChosenRows
+from somcli.formats.source import Cells, ChosenRows, Source
 from somcli.number_text import counted
 from somcli.tables.dates import TIME_PARTS, column_format
-from somcli.tables.inputs import Input
 from somcli.tables.labels import Spelling, canonical_label, label_markers
 
 DERIVED = (SOURCE_FILE.name, *TIME_PARTS)
@@ -62,9 +61,9 @@ class Chunk:
 class Part:
     """A part is one file of a table. It knows where the file holds each feature and extra."""
 
-    def __init__(self, file: Input, layout: Layout, data: Data, first_file: str | None) -> None:
+    def __init__(self, source: Source, layout: Layout, data: Data, first_file: str | None) -> None:
         """Find the columns. `first_file` names the first training file, and is None in new data."""
-        self.file, self.source, self.names = file, file.source, file.names
+        self.source, self.names = source, source.lookup
         self._layout, self._markers, self._trains = layout, data.markers, first_file is not None
         wanted_by = f"{first_file} has" if self._trains else "the map needs"
         self.extras: dict[Extra, int] = {}
@@ -145,7 +144,7 @@ class Part:
             if extra in self.extras and extra not in found:
                 found[extra] = self._extra(block, extra)
             elif extra in self._from_file_name:
-                found[extra] = pa.repeat(arrow.text(self.file.file_name), block.n_rows)
+                found[extra] = pa.repeat(arrow.text(self.source.file_name), block.n_rows)
         return found
 
     def _numbers(
@@ -168,7 +167,7 @@ class Part:
             complaint = self.source.number_format.complaint(cell)
             if self._trains and complaint.endswith("data.missing"):
                 complaint += " (data.exclude leaves out the whole column)"
-            raise self.file.cell_error(block, row, columns[at], complaint)
+            raise self.source.cell_error(block, row, columns[at], complaint)
         return numbers
 
     def _measures(self, block: Cells) -> dict[Extra, pa.Array]:
@@ -181,7 +180,7 @@ class Part:
                 row = int(refused.argmax())
                 fault = "negative" if numbers[row, at] < 0 else "missing"
                 complaint = f"the weight is {fault}; give every row a weight of 0 or more"
-                raise self.file.cell_error(block, row, columns[at], complaint)
+                raise self.source.cell_error(block, row, columns[at], complaint)
         cells, n = arrow.from_numpy(numbers.ravel("F")), block.n_rows
         return {extra: cells.slice(at * n, n) for at, extra in enumerate(extras)}
 
@@ -197,7 +196,7 @@ class Part:
                 "all alike, as numbers or as in 2024-01-31 or 2024-01-31 18:30, or list this one "
                 "under data.missing"
             )
-            raise self.file.cell_error(block, row, self.extras[time], complaint)
+            raise self.source.cell_error(block, row, self.extras[time], complaint)
         found = {time: arrow.from_numpy(dates.seconds)}
         for extra in wanted:
             if extra.name in TIME_PARTS and extra not in self.extras:
@@ -250,7 +249,7 @@ class Part:
                 f"{levels[int(codes[row])][:60]!r} is not one of its levels, {listing(listed)}; "
                 "correct the cell, or list it under data.ordered or data.missing"
             )
-            raise self.file.cell_error(block, row, column, complaint)
+            raise self.source.cell_error(block, row, column, complaint)
         return codes + 1
 
 
@@ -374,7 +373,7 @@ class Table:
             if count is None or offset + count > start:
                 count, skipped = 0, max(0, start - offset)
                 columns = sorted(numeric | part.text_columns)
-                with part.file.explaining():
+                with part.source.explaining():
                     for block in part.source.blocks(columns, skipped, numeric, threads):
                         count = block.start + block.n_rows
                         if offset + count > start:

@@ -15,10 +15,9 @@ from somcli.formats import arrow
 from somcli.formats.layout import Layout
 from somcli.formats.names import listing
 from somcli.formats.numbers import blank_missing, plain_values
-from somcli.formats.source import Cells, ChosenRows
+from somcli.formats.source import Cells, ChosenRows, Source
 from somcli.tables.dates import TIME_PARTS, column_format
 from somcli.tables.guesses import ColumnSample, sample_column
-from somcli.tables.inputs import Input
 from somcli.tables.labels import Spelling, canonical_label
 from somcli.tables.table import DERIVED
 
@@ -40,9 +39,8 @@ def first_month(data: Data) -> int:
 class _Test:
     """A test applies one condition to one file. Numbers and dates are compared as spans."""
 
-    def __init__(self, key: str, file: Input, data: Data, layout: Layout | None) -> None:
-        source, names, _ = self.file = file
-        given = data.where[key]
+    def __init__(self, key: str, source: Source, data: Data, layout: Layout | None) -> None:
+        self.source, names, given = source, source.lookup, data.where[key]
         self.key, self.markers = key, data.markers
         self.listed, given = ((), given) if isinstance(given, Condition) else (given, Condition())
         self.excluded = given.excluded
@@ -55,7 +53,7 @@ class _Test:
             self.column = source.declared.time_column
             if time := next(iter(trained), data.time):
                 self.column = names.require(time, "data.time names")
-        self.sample = ColumnSample([file.file_name], 1)
+        self.sample = ColumnSample([source.file_name], 1)
         if self.column is not None:
             sample = sample_column(source, self.column, data.markers)
             self.sample = replace(sample, declared_text=False)
@@ -106,7 +104,7 @@ class _Test:
             return np.where(np.isinf(dates.seconds), np.inf, dates.part(self.key, self.first_month))
         if not self.is_numeric:
             return np.full(len(cells), np.nan)
-        numbers = self.file.source.number_format.read(cells, self.markers)
+        numbers = self.source.number_format.read(cells, self.markers)
         return numbers.astype(np.float32) if cells.type == pa.float32() else numbers
 
     def _in_range(self, numbers: np.ndarray) -> np.ndarray:
@@ -123,13 +121,13 @@ class _Test:
         exact = (np.abs(spans[:, 0]) < 2**53) & ~np.isin(values, self.markers)
         found = _within(numbers, spans[exact])
         if words := [canonical_label(value) for value in compress(values, ~exact)]:
-            spelling = Spelling(frozenset([""]), self.file.source.number_format.decimal)
+            spelling = Spelling(frozenset([""]), self.source.number_format.decimal)
             found |= arrow.to_flags(pc.is_in(spelling.canonical(cells), arrow.texts(words)))
         return found
 
     def verdicts(self, block: Cells) -> np.ndarray:
         if self.column is None:
-            cells = pa.repeat(arrow.text(self.file.file_name), block.n_rows)
+            cells = pa.repeat(arrow.text(self.source.file_name), block.n_rows)
         else:
             cells = block.column(self.column)
         numbers = self._numbers(cells)
@@ -150,7 +148,7 @@ class _Test:
         kind = "date" if self.dates else "number"
         remedy = "correct it, or list it under data.missing"
         complaint = f"data.where cannot read {cell!r} as a {kind}; {remedy}"
-        return self.file.cell_error(block, row, self.column, complaint)
+        return self.source.cell_error(block, row, self.column, complaint)
 
 
 def _within(numbers: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -160,32 +158,32 @@ def _within(numbers: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return numbers <= reach[np.searchsorted(lows, numbers, "right")]
 
 
-def _meeting(file: Input, tests: Sequence[_Test], met: set[str]) -> ChosenRows:
+def _meeting(source: Source, tests: Sequence[_Test], met: set[str]) -> ChosenRows:
     """Return the rows that pass all the tests, and add to `met` each key that some row meets."""
     chosen = [pa.array([], pa.bool_())]
     columns = sorted({test.column for test in tests if test.column is not None}) or [0]
-    with file.explaining():
-        for block in file.source.blocks(columns):
+    with source.explaining():
+        for block in source.blocks(columns):
             verdicts = np.array([test.verdicts(block) for test in tests])
             met.update(t.key for t, own in zip(tests, verdicts, strict=True) if MEETS in own)
             worst = verdicts.min(axis=0)
             for row in np.flatnonzero(worst == UNREADABLE):
                 raise tests[int(verdicts[:, row].argmin())].refusal(block, int(row))
             chosen.append(pa.array(worst == MEETS))
-    return ChosenRows(file.source, pa.concat_arrays(chosen))
+    return ChosenRows(source, pa.concat_arrays(chosen))
 
 
-def chosen_rows(inputs: list[Input], data: Data, layout: Layout | None) -> list[Input]:
-    """Return the inputs without the rows that fail `data.where`. This reads them all once."""
-    keys = [key for key in data.where if key not in inputs[0].source.own_conditions]
+def chosen_rows(sources: Sequence[Source], data: Data, layout: Layout | None) -> Sequence[Source]:
+    """Return the sources without the rows that fail `data.where`. This reads them all once."""
+    keys = [key for key in data.where if key not in sources[0].own_conditions]
     if not keys:
-        return inputs
-    tests = [[_Test(key, file, data, layout) for key in keys] for file in inputs]
+        return sources
+    tests = [[_Test(key, file, data, layout) for key in keys] for file in sources]
     met: set[str] = set()
-    chosen = [_meeting(file, own, met) for file, own in zip(inputs, tests, strict=True)]
+    chosen = [_meeting(file, own, met) for file, own in zip(sources, tests, strict=True)]
     if any(source.n_rows for source in chosen):
-        return [file._replace(source=rows) for file, rows in zip(inputs, chosen, strict=True)]
-    files = listing([file.file_name for file in inputs], 3)
+        return chosen
+    files = listing([file.file_name for file in sources], 3)
     rows = f"none of the {sum(len(source.chosen) for source in chosen):,} rows of {files}"
     for test in tests[0]:
         if test.key not in met:
