@@ -37,6 +37,7 @@ from somcli.formats.source import Cells, Declared, Source, block_rows
 _LOCK = threading.RLock()
 """The NetCDF library must never be called from two threads at once."""
 _MOST_CACHE_BYTES = 256 << 20
+_MOST_HECTOPASCALS = 1100
 _PATH_ENCODING = "mbcs" if sys.platform == "win32" else None
 """On Windows the library takes a path to be in the system's code page, and not in UTF-8."""
 
@@ -110,10 +111,8 @@ class CellColumns:
 
     def fields(self, first: int) -> Iterator[Field]:
         """Yield the grid of each level. `first` is the position of the first column."""
-        units, level = str(self.variable.attributes.get("units", "")), self.variable.level
-        for axis in self.cut if level is None else ():
-            if axis.kind == "vertical" and axis.size == 1 and axis.picked is not None:
-                level = axis.places()[0]
+        units = str(self.variable.attributes.get("units", ""))
+        level = next((a.level for a in self.cut if a.level is not None), self.variable.level)
         for name in self.names(self.levels) if self.plane else ():
             y, x = self.plane
             yield Field(
@@ -167,9 +166,9 @@ class NetcdfSource(Source):
         super().__init__(file.name, names, math.prod(axis.size for axis in samples), declared)
         for column, axis in enumerate(self._coordinates, self.width):
             if axis.kind == "time":
-                declared.calendar = axis.calendar
+                declared.calendar = axis.calendar or "standard"
                 declared.time_column = column if len(samples) == 1 else None
-                if not axis.time_units and axis.values.dtype.kind == "f":
+                if not axis.calendar and axis.values.dtype.kind == "f":
                     self.note(f"{self.name}: {axis.name} has no dates, and is read as numbers")
         if len(reading.variables) == 1 and len(axes := parts[0].axes) == 2:
             declared.image = (axes[0].size, axes[1].size)
@@ -178,12 +177,20 @@ class NetcdfSource(Source):
         n_features = sum(part.count for part in parts if part.prefix in reading.variables)
         self.bytes_per_column = 200 + sum(part.cache_bytes for part in parts) // max(1, n_features)
 
+    def _is_same_level(self, own: float | None, other: float | None) -> bool:
+        """Compare levels. A map of version 0.3.0 holds a chosen one unrounded, and maybe in Pa."""
+        if own is None or other is None:
+            return True
+        in_pascals = any(axis.units.lower() == "pa" for part in self.parts for axis in part.cut)
+        other /= 100 if in_pascals and other > _MOST_HECTOPASCALS else 1
+        return math.isclose(own, other, rel_tol=1e-5)
+
     def compare(self, others: Sequence[Field], whose: str) -> None:
         """Refuse a field on another level than in `others`, and note one in another unit."""
         by_variable = {field.variable: field for field in others}
         for own in self.declared.fields:
             other = by_variable.get(own.variable, own)
-            if None not in (own.level, other.level) and own.level != other.level:
+            if not self._is_same_level(own.level, other.level):
                 raise InputError(
                     f"{self.name} has {own.variable} at level {own.level:g}, but {whose} "
                     f"level {other.level:g}; give data of one level"
@@ -296,10 +303,13 @@ def read_netcdf(file: DataFile, data: Data, layout: Layout | None) -> Source:
     keys = [key for key in data.where if any(axis.answers_to(key) for axis in across)]
     choices = (*(_choice(key, data) for key in keys), *trained.choices)
 
-    parts = []
+    parts, fields = [], layout.fields if layout else ()
+    levelled = {field.variable for field in fields if field.level is not None}
     for variable, prefix in zip(variables, prefixes + described, strict=True):
         variable.check_scale(file.name)
-        cut = [axis.chosen(choices, file.name) for axis in variable.axes if axis in across]
+        cut = [axis for axis in variable.axes if axis in across]
+        # A lone level is compared with the map's below, whatever its unit.
+        cut = [a if a.level and prefix in levelled else a.chosen(choices, file.name) for a in cut]
         parts.append(part := CellColumns(variable, prefix, cut, samples[-1]))
         if data.area_weights and prefix in prefixes and not part.geographic:
             raise InputError(
@@ -314,7 +324,7 @@ def read_netcdf(file: DataFile, data: Data, layout: Layout | None) -> Source:
     )
     source = NetcdfSource(file, samples, parts, reading)
     source.lacking, source.own_conditions = lacking, keys
-    source.compare(layout.fields if layout else (), "the map was trained on")
+    source.compare(fields, "the map was trained on")
     source.note(
         f"{file.name}: read {listing(list(map(str, variables)))}, with a row for each "
         f"{' and '.join(along)} (data.variable, data.samples)"

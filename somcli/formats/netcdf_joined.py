@@ -20,7 +20,7 @@ _PERIODS = {"year": (360, 4), "month": (27, 7), "day": (0.9, 10), "part of a day
 def _times(source: NetcdfSource) -> tuple[list[str], set[str]]:
     """Return the dates of the rows, and the period that a row stands for if there are several."""
     axis = source.samples[0]
-    if len(source.samples) > 1 or not axis.time_units:
+    if len(source.samples) > 1 or not axis.calendar:
         raise InputError(
             f"files with different variables are matched by time, but the rows of {source.name} "
             "do not lie along dates alone; merge the files, or check data.samples"

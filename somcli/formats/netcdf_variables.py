@@ -48,6 +48,11 @@ def _direction(values: np.ndarray) -> int:
     return int((np.diff(values) > 0).all()) - int((np.diff(values) < 0).all())
 
 
+def _level(value: float, units: object) -> float:
+    """Return a height or a depth as it is, and a pressure in hPa."""
+    return float(f"{value / (100 if str(units).lower() == 'pa' else 1):.6g}")
+
+
 @dataclass(frozen=True, eq=False)
 class Dimension:
     name: str
@@ -59,15 +64,21 @@ class Dimension:
     """Whether the file gives its latitudes or longitudes."""
     heading: int = 0
     """This is the `_direction` of the cells' latitudes along y, or their longitudes along x."""
-    time_units: str = ""
-    """These are set, as to "days since 1970-01-01", if the coordinates can be read as dates."""
-    calendar: str = "standard"
+    units: str = ""
+    calendar: str = ""
+    """This is set if the coordinates can be read as dates."""
     picked: np.ndarray | None = None
     """These are the positions in the file, if some were chosen or their order was changed."""
 
     @property
     def values(self) -> np.ndarray:
         return np.arange(float(self.size)) if self.coordinates is None else self.coordinates
+
+    @property
+    def level(self) -> float | None:
+        is_number = self.coordinates is not None and self.coordinates.dtype.kind == "f"
+        is_level = is_number and self.kind == "vertical" and self.size == 1
+        return _level(self.values[0], self.units) if is_level else None
 
     @property
     def span(self) -> slice:
@@ -99,7 +110,7 @@ class Dimension:
         if choice is None:
             return self
         values, (key, listed, excluded, low, high) = self.values, choice
-        numeric = values.dtype.kind == "f" and not self.time_units
+        numeric = values.dtype.kind == "f" and not self.calendar
         circular = self.in_degrees and self.kind == "longitude"
 
         def among(words: Sequence[str]) -> np.ndarray:
@@ -136,7 +147,7 @@ class Dimension:
 
     def column(self, part: slice = slice(None)) -> pa.Array:
         values = self.values[part]
-        if self.time_units:
+        if self.calendar:
             return self._dates(values)
         numeric = values.dtype.kind == "f"
         return arrow.texts(f"{value:.15g}" if numeric else value for value in values.tolist())
@@ -147,7 +158,7 @@ class Dimension:
     def clock(self) -> tuple[Any, float]:
         """Return the first date, and the seconds in a unit of time."""
         numbers = [self.values[0], self.values[0] + 1]
-        first, later = np.asarray(netCDF4.num2date(numbers, self.time_units, self.calendar))
+        first, later = np.asarray(netCDF4.num2date(numbers, self.units, self.calendar))
         return first, (later - first).total_seconds()
 
     def _dates(self, values: np.ndarray) -> pa.Array:
@@ -203,8 +214,8 @@ def _read_dimension(dimension: Any) -> Dimension:
     name, variable = dimension.name, dimension.group().variables.get(dimension.name)
     has_coordinates = variable is not None and variable.dimensions[:1] == (name,)
     facts = vars(variable) if has_coordinates else {}
-    kind = _kind(name, facts)
-    axis = Dimension(name, kind, len(dimension), heading=_heading(dimension, kind))
+    kind, units = _kind(name, facts), str(facts.get("units"))
+    axis = Dimension(name, kind, len(dimension), heading=_heading(dimension, kind), units=units)
     values = np.asarray(variable[:] if has_coordinates else None)
     if values.dtype.kind == "S" and values.ndim == 2:
         values = netCDF4.chartostring(values)
@@ -216,11 +227,11 @@ def _read_dimension(dimension: Any) -> Dimension:
         values = values.astype(str)  # So that 0.1 is the same place in single and double precision.
     values = values.astype(np.float64)
     if kind == "time" and np.isfinite(values).all():
-        units, calendar = str(facts.get("units")), str(facts.get("calendar", "standard")).lower()
+        calendar = str(facts.get("calendar", "standard")).lower()
         calendar = {"360": "360_day", "365": "noleap"}.get(calendar, calendar)
         with suppress(ValueError, OverflowError):  # As for months, which have no fixed length.
             netCDF4.num2date([values.min(), values.max()], units, calendar)
-            axis = replace(axis, time_units=units, calendar=calendar)
+            axis = replace(axis, calendar=calendar)
     return replace(axis, coordinates=values, in_degrees=kind in ("latitude", "longitude"))
 
 
@@ -230,8 +241,7 @@ def _single_level(variable: Any) -> float | None:
         level = variable.group().variables.get(name)
         is_number = level is not None and level.size == 1 and np.dtype(level.dtype).kind in "iuf"
         if is_number and _kind(name, vars(level)) == "vertical":
-            in_pascals = str(vars(level).get("units")).lower() == "pa"
-            return float(f"{level[...].item() / (100 if in_pascals else 1):.6g}")
+            return _level(level[...].item(), vars(level).get("units"))
     return None
 
 

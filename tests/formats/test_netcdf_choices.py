@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import netCDF4
 import numpy as np
@@ -63,6 +64,42 @@ def test_a_level_is_kept_for_new_data(tmp_path):
     assert (found.features[0], found.table.layout.fields[0].level) == ("slp_30N_0E", 500)
     assert "it has 850, 500" in refusal(path, where={"level": 700})
     assert "must be numbers" in refusal(path, where={"lat": {"min": "20S"}})
+
+
+def on_levels(path, levels, units):
+    """Write VALUES on each of a list of levels, or on one level that is no dimension."""
+    if np.ndim(levels):
+        field = "time plev lat lon", np.stack([VALUES] * len(levels), 1)
+    else:
+        field = "time lat lon", VALUES, {"coordinates": "plev"}
+    level = "plev" if np.ndim(levels) else "", np.array(levels, float), {"units": units}
+    return write_netcdf(path, gridded(VALUES, LAT, LON) | {"slp": field, "plev": level})
+
+
+@pytest.mark.parametrize(("chosen", "units"), [(50_000, "Pa"), (500, "hPa")])
+def test_a_chosen_level_is_known_in_a_file_of_one_level(tmp_path, chosen, units):
+    found = read(on_levels(tmp_path / "a.nc", [2 * chosen, chosen], units), where={"level": chosen})
+    layout, path = found.table.layout, tmp_path / "b.nc"
+
+    for same in ([50_000], "Pa"), (50_000, "Pa"), ([500], "hPa"), (500, "hPa"):
+        assert read(on_levels(path, *same), layout).rows == found.rows
+    for other in ([85_000], "Pa"), (850, "hPa"), ([500], "Pa"):
+        assert "trained on level 500" in refusal(on_levels(path, *other), layout)
+
+
+def test_a_chosen_level_is_not_taken_in_another_unit(tmp_path):
+    found = read(on_levels(tmp_path / "a.nc", [1000, 500], "hPa"), where={"level": 1000})
+    path = on_levels(tmp_path / "b.nc", [100_000, 1000], "Pa")
+
+    assert "at level 10, but" in refusal(path, found.table.layout)
+
+
+def test_a_map_that_stores_its_level_in_pascals(tmp_path):
+    path = on_levels(tmp_path / "a.nc", [85_000, 50_000], "Pa")
+    found = read(path, where={"level": 50_000})
+    fields = tuple(replace(field, level=50_000) for field in found.table.layout.fields)
+
+    assert read(path, replace(found.table.layout, fields=fields)).rows == found.rows
 
 
 @pytest.mark.parametrize(
