@@ -308,6 +308,14 @@ class MapView(Summary):
         return self.features.stats
 
     @property
+    def weight_units(self) -> str:
+        return "original units" if self.scale == "none" else "scaled units"
+
+    @property
+    def value_units(self) -> str:
+        return "transformed units" if self.transformed else "original units"
+
+    @property
     def has_pictures(self) -> bool:
         return bool(self.image or self.fields)
 
@@ -317,7 +325,7 @@ class MapView(Summary):
             return [(None, self._cells(0, *self.image))] if self.image else []
         fields = self.fields
         if self.transformed and not self.anomalies:
-            fields = tuple(replace(field, units="transformed units") for field in fields)
+            fields = tuple(replace(field, units=self.value_units) for field in fields)
         return [upright(f, self._cells(f.first_feature, len(f.y), len(f.x))) for f in fields]
 
     def _cells(self, first: int, height: int, width: int) -> np.ndarray:

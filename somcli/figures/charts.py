@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
-from somcli.figures.geometry import inner_height, on_circle, wedges
-from somcli.figures.maps import Maps, polygons, segments
+from somcli.figures.maps import Maps, inner_height, on_circle, polygons, segments, wedges
 from somcli.figures.palette import class_colors
 from somcli.figures.plot import Plot, marker_entry
 from somcli.figures.selection import named, select_columns

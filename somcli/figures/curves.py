@@ -25,7 +25,7 @@ from somcli.figures.style import (
     use_round_ticks,
 )
 from somcli.figures.text import NAME_ROOM, SMALL_SIZE, TINY_SIZE, fitted
-from somcli.figures.wording import superclass_legend, superclass_notes, weight_units
+from somcli.figures.wording import superclass_legend, superclass_notes
 from somcli.superclasses.result import ScreeRow
 from somcli.view import MapView
 
@@ -69,7 +69,7 @@ def training(view: MapView, plot: Plot) -> None:
         ax.set(ylim=limits_with_zero(values), ylabel=label)
         use_round_ticks(ax.xaxis, whole=epochs[-1] >= 2)
     plot.notes.append(
-        f"The error is the mean distance ({view.metric}, {weight_units(view)}) from rows to their "
+        f"The error is the mean distance ({view.metric}, {view.weight_units}) from rows to their "
         "units as training met them. The change is that since the previous point."
     )
     if "learning_rate" not in shown:
@@ -106,7 +106,7 @@ def scree(view: MapView, plot: Plot) -> None:
             look: dict[str, Any] = GUIDE | {"color": color, "label": f"{name}: k = {k}"}
             lines = [ax.axvline(k, **look) for ax in plot.axes]
             plot.legend("", lines[:1])
-    plot.notes += [f"Distances are in {weight_units(view)}.", *superclass_notes(view)]
+    plot.notes += [f"Distances are in {view.weight_units}.", *superclass_notes(view)]
 
 
 def silhouette(view: MapView, plot: Plot) -> None:

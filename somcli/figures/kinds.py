@@ -115,7 +115,7 @@ KINDS = {
     "tree": Kind("trees", "How the groups divide as k grows", (_NEIGHBORS, _TREE)),
     "dendrogram": Kind("trees", "The tree that joins the units", (_NEIGHBORS, _TREE)),
     "silhouette": Kind("curves", "How well each unit fits its superclass", (_SEVERAL,)),
-    "projection": Kind("scatter", "The grid over the rows, in two principal components"),
+    "projection": Kind("rows", "The grid over the rows, in two principal components"),
     "images": Kind(
         "pictures", "Each unit as a picture or field", (_PICTURES, _ROOM), (*_SCALE, "variable")
     ),
@@ -123,10 +123,10 @@ KINDS = {
     "groups": Kind("sequences", "A hit map for each group", (_GROUPS,), ("groups", *_SCALE)),
     "paths": Kind("sequences", "Groups' routes over the map through time", (_TIMES,), ("groups",)),
     "transitions": Kind("sequences", "Moves from one row to the next in time", (_TIMES,), _SCALE),
-    "predictions": Kind("scatter", "Predicted numbers against true ones", (_TARGETS,), _FEATURES),
+    "predictions": Kind("rows", "Predicted numbers against true ones", (_TARGETS,), _FEATURES),
     "scene": Kind("pictures", "The picture, coloured by superclass", (_SCENE, _SUPERCLASSES)),
-    "drift": Kind("shifts", "The features and superclasses that moved", (_NEW_ROWS,)),
-    "contrast": Kind("shifts", "Groups' shares by condition, or their trend", (_TESTED,)),
+    "drift": Kind("rows", "The features and superclasses that moved", (_NEW_ROWS,)),
+    "contrast": Kind("rows", "Groups' shares by condition, or their trend", (_TESTED,)),
 }
 
 _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}

@@ -13,8 +13,7 @@ from matplotlib.transforms import Bbox, TransformedBbox
 from PIL import Image
 
 from somcli.errors import InputError
-from somcli.figures import geometry
-from somcli.figures.maps import Maps, repeated
+from somcli.figures.maps import Maps, corners, inner_height, repeated
 from somcli.figures.plot import Plot, marker_entry
 from somcli.figures.style import (
     DIVERGING,
@@ -27,7 +26,7 @@ from somcli.figures.style import (
     write_on,
 )
 from somcli.figures.text import LEAST_SIZE, TINY_SIZE, fitted, recognisable, widest
-from somcli.figures.wording import class_legend, superclass_legend, superclass_notes, value_units
+from somcli.figures.wording import class_legend, superclass_legend, superclass_notes
 from somcli.formats.layout import Field
 from somcli.number_text import percent, tick_texts
 from somcli.view import MapView, upright
@@ -60,7 +59,7 @@ def images(view: MapView, plot: Plot) -> None:
     scale = ColorScale(view.values, "gray_r", plot.options, ends)
     _, height, width = pictures.shape
     image, _ = _mosaic(maps, maps.ax, pictures, width / height, scale)
-    plot.colorbar(image, f"Pixel value\n({value_units(view)})", [maps.ax])
+    plot.colorbar(image, f"Pixel value\n({view.value_units})", [maps.ax])
     if not (labels := view.labels):
         return
 
@@ -174,19 +173,19 @@ def _mosaic(
     """
     grid, low, span = maps.grid, maps.low, maps.high - maps.low
     look = {"facecolors": "none", "edgecolors": RULE, "linewidths": 0.5}
-    repeated(ax, np.tile(geometry.corners(grid), (2, 1)), grid.positions, **look)
+    repeated(ax, np.tile(corners(grid), (2, 1)), grid.positions, **look)
     per_step = min(maps.pitch * maps.plot.options.dpi, _MAX_MOSAIC_SIDE / span.max())
-    height = min(0.94 * geometry.inner_height(grid, shape) - lift, 0.94 - 2 * lift)
+    height = min(0.94 * inner_height(grid, shape) - lift, 0.94 - 2 * lift)
     size = np.maximum(height * per_step * np.array([shape, 1]), 1).astype(int)
-    corners = np.rint((grid.positions - (0, lift) - low) * per_step - size / 2).astype(int)
+    origins = np.rint((grid.positions - (0, lift) - low) * per_step - size / 2).astype(int)
     canvas = Image.new("RGBA", (span * per_step + 2).astype(int).tolist())
-    for corner, tile in zip(corners.tolist(), _colored(pictures, scale), strict=True):
+    for corner, tile in zip(origins.tolist(), _colored(pictures, scale), strict=True):
         canvas.paste(Image.fromarray(tile).resize(size.tolist(), Image.Resampling.NEAREST), corner)
     right, bottom = low + np.array(canvas.size) / per_step
     extent = (low[0], right, bottom, low[1])
     image = ax.imshow(canvas, colorizer=scale, extent=extent, interpolation="none", zorder=1)
     _cross_aside(maps, ax, "white")
-    return image, [Bbox(low + np.array([corner, corner + size]) / per_step) for corner in corners]
+    return image, [Bbox(low + np.array([corner, corner + size]) / per_step) for corner in origins]
 
 
 def _cross_aside(maps: Maps, ax: Axes, colors: np.ndarray | str) -> None:

@@ -8,8 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba_array
 from matplotlib.patches import FancyArrow
 
 from somcli.analysis.columns import share_of
-from somcli.figures import geometry
-from somcli.figures.maps import Maps, polygons, small_multiples
+from somcli.figures.maps import Maps, on_circle, polygons
 from somcli.figures.matrices import MAX_CLASSES, add_counts
 from somcli.figures.palette import class_colors, color_range
 from somcli.figures.plot import Plot, line_entry, marker_entry
@@ -36,7 +35,7 @@ def groups(view: MapView, plot: Plot) -> None:
     room = _ALL_GROUPS_UP_TO if len(sizes) <= _ALL_GROUPS_UP_TO else _USUAL_GROUPS
     chosen = select_groups(plot, found.names, sizes, room, "with the most rows")
     title = f"Where the rows lie, by {fitted(found.column, 2)}"
-    maps = small_multiples(view, plot, title, len(chosen))
+    maps = Maps(view, plot, title, cell=(0.01, 0.6), count=len(chosen))
     mass = found.mass[chosen]
     shares = np.where(mass > 0, share_of(100 * mass, mass.sum(axis=1, keepdims=True)), np.nan)
     scale = ColorScale(shares, "YlOrRd", plot.options, ends=(0, color_range(shares)[1]))
@@ -69,7 +68,7 @@ def paths(view: MapView, plot: Plot) -> None:
     for place, (name, color) in enumerate(zip(routes, palette, strict=True)):
         stops = routes[name][-_MAX_MOVES - 1 :]
         # Each path keeps to its own part of a cell, so that none hides another.
-        shift = 0.16 * geometry.on_circle(np.array(place / len(routes))) if len(routes) > 1 else 0
+        shift = 0.16 * on_circle(np.array(place / len(routes))) if len(routes) > 1 else 0
         points = view.grid.positions[units[stops]] + shift
         _arrows(ax, points[:-1], points[1:], width, 4 * width, color)
         ax.plot(*points[0], "o", color=color, markersize=6, mfc="white", mew=1.4)

@@ -15,7 +15,6 @@ from somcli.figures.wording import (
     superclass_notes,
     superclass_sizes,
     superclass_titles,
-    weight_units,
 )
 from somcli.view import MapView
 
@@ -111,7 +110,7 @@ def dendrogram(view: MapView, plot: Plot) -> None:
         left, right = ((x[end], heights[end] * (end in joins)) for end in nodes.children[join])
         links.append([left, (left[0], heights[join]), (right[0], heights[join]), right])
 
-    units = "Bray-Curtis" if found.distance == "braycurtis" else weight_units(view)
+    units = "Bray-Curtis" if found.distance == "braycurtis" else view.weight_units
     measure = "Separation of the parts" if found.method == "auto" else f"Distance ({units})"
     (ax,) = plot.subplots(1, (max(4.5, 0.125 * len(tips)), 3.2))
     ax.set(xlim=(-0.5, len(tips) - 0.5), ylim=limits_with_zero(heights), ylabel=measure)

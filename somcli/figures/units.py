@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from somcli.figures import geometry
-from somcli.figures.maps import Maps, polygons, repeated, small_multiples
+from somcli.figures.maps import Maps, corners, on_circle, polygons, repeated, wedges
 from somcli.figures.palette import own_colors, rgb_channels
 from somcli.figures.plot import Plot, marker_entry, text_entry
 from somcli.figures.selection import select_columns
@@ -16,8 +15,6 @@ from somcli.figures.wording import (
     superclass_legend,
     superclass_notes,
     superclass_sizes,
-    value_units,
-    weight_units,
 )
 from somcli.number_text import counted
 from somcli.view import MapView
@@ -36,7 +33,7 @@ _GOLDEN_TURN = (3 - 5**0.5) / 2
 def umatrix(view: MapView, plot: Plot) -> None:
     maps = Maps(view, plot, "U-matrix: distance to neighbours")
     ax, own = maps.ax, view.neighbor_distance
-    units = f"({view.metric}, {weight_units(view)})"
+    units = f"({view.metric}, {view.weight_units})"
     plot.notes.append("Pale areas hold similar rows; dark ridges divide them.")
     if not plot.options.between:
         cells = maps.fill(ax, own, ColorScale(own, "YlGnBu", plot.options))
@@ -54,7 +51,7 @@ def umatrix(view: MapView, plot: Plot) -> None:
     scale = ColorScale(distances, "YlGnBu", plot.options)
     cells = repeated(ax, maps.cell(0.5), places, array=distances, colorizer=scale)
     maps.cross(ax, scale.to_rgba(own))
-    dot = geometry.on_circle(np.arange(12) / 12) / 24
+    dot = on_circle(np.arange(12) / 12) / 24
     repeated(ax, dot, view.grid.positions[view.hits > 0], facecolors="#80808080")
     plot.colorbar(cells, f"Distance\n{units}")
     plot.notes.append("A cell between units is their distance, and a unit's own is the mean.")
@@ -62,9 +59,9 @@ def umatrix(view: MapView, plot: Plot) -> None:
 
 def components(view: MapView, plot: Plot) -> None:
     columns = select_columns(view, plot, _USUAL_PLANES, described=True, once=True)
-    maps, stats = small_multiples(view, plot, "Component planes", len(columns)), view.profiled.stats
-    names = [stats.names[column] for column in columns]
-    n_features, transformed = view.values.shape[1], set(view.transformed)
+    maps = Maps(view, plot, "Component planes", cell=(0.01, 0.6), count=len(columns))
+    stats, n_features = view.profiled.stats, view.values.shape[1]
+    names, transformed = [stats.names[column] for column in columns], set(view.transformed)
     for ax, column, name in zip(plot.axes, columns, names, strict=True):
         is_feature = column < n_features
         plane = (view.values if is_feature else view.profiled.means)[:, column]
@@ -91,7 +88,7 @@ def norm(view: MapView, plot: Plot) -> None:
     maps = Maps(view, plot, "Length of each unit's weight vector")
     lengths = np.linalg.norm(view.values, axis=1)
     scale = ColorScale(lengths, "rainbow", plot.options)
-    plot.colorbar(maps.fill(maps.ax, lengths, scale), f"Length\n({value_units(view)})")
+    plot.colorbar(maps.fill(maps.ax, lengths, scale), f"Length\n({view.value_units})")
 
 
 def colors(view: MapView, plot: Plot) -> None:
@@ -136,7 +133,7 @@ def hits(view: MapView, plot: Plot) -> None:
     maps = Maps(view, plot, "Rows per unit")
     maps.fill(maps.ax, BLANK)
     colors, sizes = maps.unit_colors(ACCENT), _sizes(view.mass)
-    outlines = view.grid.positions[:, None] + sizes[:, None, None] * geometry.corners(view.grid)
+    outlines = view.grid.positions[:, None] + sizes[:, None, None] * corners(view.grid)
     polygons(maps.ax, outlines[view.hits > 0], colors[view.hits > 0])
     _write_counts(maps, sizes, colors)
     plot.legend("", [text_entry(f"Fullest unit: {counted(view.hits.max(), 'row')}")])
@@ -156,8 +153,8 @@ def labels(view: MapView, plot: Plot) -> None:
     unit, label = np.nonzero(counts)
     held = counts[unit, label]
     end = (held.cumsum() - (totals.cumsum() - totals)[unit]) / totals[unit]
-    corners = int(np.clip(1.5 * maps.points, 8, 48))
-    slices = geometry.wedges(end - held / totals[unit], end, sizes[unit] / 2, corners)
+    points = int(np.clip(1.5 * maps.points, 8, 48))
+    slices = wedges(end - held / totals[unit], end, sizes[unit] / 2, points)
     polygons(maps.ax, view.grid.positions[unit, None] + slices, palette[label])
     plot.notes.append(
         "Each pie divides a unit's labelled training rows by class. Its area is in proportion to "
@@ -250,17 +247,15 @@ def _name_rows(maps: Maps, rows: np.ndarray, highlights: Any) -> np.ndarray:
 
 def _scatter_dots(maps: Maps, units: np.ndarray, colors: np.ndarray) -> None:
     """Pack each unit's rows like the seeds of a sunflower. `units` is sorted."""
-    _, first, inverse, held = np.unique(
-        units, return_index=True, return_inverse=True, return_counts=True
-    )
+    held, first = np.bincount(units)[units], np.searchsorted(units, units)
     capacity = int(np.clip((maps.points / 3) ** 2, 4, 250))
     per_dot = max(-(-int(held.max()) // capacity), -(-len(units) // _MAX_DOTS))
-    seat, skipped = np.divmod(np.arange(len(units)) - first[inverse], per_dot)
+    seat, skipped = np.divmod(np.arange(len(units)) - first, per_dot)
     kept = skipped == 0
-    seat, dots = seat[kept], -(-held[inverse][kept] // per_dot)
+    seat, dots = seat[kept], -(-held[kept] // per_dot)
     spacing = 0.44 / (np.sqrt(max(dots.max(), capacity / 16)) + 0.7)
     radius = spacing * np.sqrt(seat + 0.5) * (dots > 1)
-    offsets = geometry.on_circle(seat * _GOLDEN_TURN) * radius[:, None]
-    disc = 0.75 * spacing * geometry.on_circle(np.arange(16) / 16)
+    offsets = on_circle(seat * _GOLDEN_TURN) * radius[:, None]
+    disc = 0.75 * spacing * on_circle(np.arange(16) / 16)
     repeated(maps.ax, disc, maps.grid.positions[units[kept]] + offsets, facecolors=colors[kept])
     maps.plot.notes.append(f"A dot is {'up to ' * (per_dot > 1)}{counted(per_dot, 'row')}.")

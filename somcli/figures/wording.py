@@ -26,14 +26,6 @@ def subtitle(view: MapView) -> str:
     return f"{fitted(view.name, 2.2, BODY_SIZE)} · {shape}{' · weighted rows' * view.weighted}"
 
 
-def weight_units(view: MapView) -> str:
-    return "original units" if view.scale == "none" else "scaled units"
-
-
-def value_units(view: MapView) -> str:
-    return "transformed units" if view.transformed else "original units"
-
-
 def class_legend(view: MapView, plot: Plot, dots: Any = None, strength: float = 1) -> np.ndarray:
     """List the classes and return their RGBA colours. `dots` are classes, with -1 for none."""
     names = view.labels.classes if view.labels else ()

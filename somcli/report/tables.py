@@ -106,7 +106,7 @@ _MEASURES = {
     ),
     "quantization_error": (
         "Quantization error",
-        "The mean distance from a row to its unit, in scaled units. Lower is better.",
+        "The mean distance from a row to its unit, after any scaling. Lower is better.",
     ),
     "squared_quantization_error": (
         "Squared quantization error",

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from figure_reading import centres_of, colors_at, draw, looks_like, unit_under, words
-from somcli.figures.geometry import on_circle
+from somcli.figures.maps import on_circle
 from somcli.figures.palette import class_colors, superclass_colors
 from somcli.figures.style import BLANK
 from somcli.view import Confusion, Labels

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from somcli.core.grid import NO_UNIT, Grid
-from somcli.figures import geometry
+from somcli.figures import maps
 
 TOPOLOGIES = ("hexagonal", "rectangular")
 
@@ -12,7 +12,7 @@ TOPOLOGIES = ("hexagonal", "rectangular")
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 def test_cells_are_regular_and_fill_their_share_of_the_plane(topology):
     grid = Grid(3, 4, topology)
-    outline = geometry.corners(grid)
+    outline = maps.corners(grid)
     following = np.roll(outline, -1, axis=0)
     sides = np.linalg.norm(following - outline, axis=1)
     area = (outline[:, 0] * following[:, 1] - outline[:, 1] * following[:, 0]).sum() / 2
@@ -29,7 +29,7 @@ def test_cells_are_regular_and_fill_their_share_of_the_plane(topology):
 def test_cells_share_a_side_when_units_are_one_step_apart(shape, topology, toroidal):
     grid = Grid(*shape, topology, toroidal)
 
-    for unit, beyond in enumerate(geometry.across_sides(grid, wrap=toroidal)):
+    for unit, beyond in enumerate(maps.across_sides(grid, wrap=toroidal)):
         one_step = np.flatnonzero(grid.squared_distances_from(unit) == 1)
         assert sorted(beyond[beyond != NO_UNIT]) == one_step.tolist()
 
@@ -45,7 +45,7 @@ def test_a_border_lies_once_between_each_unlike_pair(topology):
         if labels[a] != labels[b] and grid.squared_distances_from(a)[b] == 1
     ]
 
-    middles = geometry.borders(grid, labels).mean(axis=1)
+    middles = maps.borders(grid, labels).mean(axis=1)
 
     assert sorted(middles.round(6).tolist()) == sorted(np.round(expected, 6).tolist())
 
@@ -54,7 +54,7 @@ def test_on_a_torus_a_border_at_the_seam_shows_on_both_edges():
     grid = Grid(1, 4, "rectangular", toroidal=True)
 
     def border_columns(labels):
-        return sorted(geometry.borders(grid, np.array(labels)).mean(axis=1)[:, 0].round(6))
+        return sorted(maps.borders(grid, np.array(labels)).mean(axis=1)[:, 0].round(6))
 
     assert border_columns([1, 1, 2, 2]) == [-0.5, 1.5, 3.5]
     assert border_columns([1, 2, 2, 1]) == [0.5, 2.5]

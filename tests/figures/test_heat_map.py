@@ -8,6 +8,7 @@ import pandas as pd
 
 import somcli
 from figure_reading import draw, words
+from somcli.view import Panel
 from support import som
 from views import changed, make_view
 
@@ -22,6 +23,12 @@ def test_profiles_of_hundreds_of_columns_show_a_readable_few():
     view = make_view(features=200, blanks=0.3)
 
     assert "Shown: the 16 of" in words(draw("profiles", view))
+
+
+def test_profiles_of_a_larger_panel_show_sixty_four_markers():
+    view = make_view(features=70, panel=Panel(list(range(70)), "arcsinh", np.arcsinh))
+
+    assert len(draw("profiles", view).axes[0].get_xticklabels()) == 64
 
 
 def test_profiles_show_a_flag_s_share_and_a_repeated_column_once():
