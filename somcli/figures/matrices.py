@@ -12,8 +12,7 @@ from somcli.figures.style import DIVERGING, INK, ColorScale, write_on
 from somcli.figures.text import BODY_SIZE, POINTS_PER_INCH, fitted, widest
 from somcli.figures.wording import ROWS_OF, superclass_sizes, superclass_titles
 from somcli.number_text import counted, decimals, fixed, percent
-from somcli.superclasses.profiles import superclass_medians
-from somcli.superclasses.titles import Terms
+from somcli.superclasses.profiles import Terms, superclass_medians
 from somcli.view import MapView
 
 MAX_CLASSES = 60

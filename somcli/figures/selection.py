@@ -8,7 +8,7 @@ import numpy as np
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.plot import Plot
 from somcli.figures.text import NAME_ROOM, fitted
-from somcli.superclasses.titles import Terms
+from somcli.superclasses.profiles import Terms
 from somcli.view import MapView
 
 _MAX_CHOSEN = 48

@@ -3,9 +3,8 @@
 import numpy as np
 
 from somcli.number_text import counted, mean_text, percent
-from somcli.superclasses.profiles import rank_variables
+from somcli.superclasses.profiles import Terms, rank_variables
 from somcli.superclasses.result import DISTINCT, DIVISION, OVERLAPPING, STABLE
-from somcli.superclasses.titles import Terms
 from somcli.view import MapView
 
 WIDTH = 100
