@@ -11,9 +11,9 @@ from scipy import optimize, special, stats
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.data_file import find_files
-from somcli.formats.names import Names, folded, listing
+from somcli.formats.names import folded, listing
 from somcli.formats.registry import open_source
-from somcli.tables.labels import Spelling, lookalike_notes
+from somcli.tables.labels import Spelling, note_lookalikes
 from somcli.types import FilePath
 from somcli.view import Contrast, MapView
 
@@ -59,8 +59,7 @@ def contrast(
         levels, places = [], np.array(conditions, float)
         (effects, p), means = _trends(shares, places), shares.mean(axis=0, keepdims=True)
     else:
-        for text in lookalike_notes(levels, f"the levels of {by!r}"):
-            note(text)
+        note_lookalikes(levels, f"the levels of {by!r}", note)
         _check_design(by, conditions, pairs if paired else [])
         places = np.array([levels.index(condition) for condition in conditions])
         counts = shares * groups.counts[kept].sum(axis=1, keepdims=True)
@@ -88,7 +87,7 @@ def _check_design(by: str, conditions: list[str], pairs: list[str]) -> None:
 def _read_sheet(path: Path, groups: Sequence[str], by: str, paired: str | None) -> dict[int, Line]:
     """Return the line of each group by the group's index, in the order of the sheet."""
     source = open_source(find_files([path])[0], Data(path=(path,), header=True), None)
-    require = Names(source.name, source.names).require
+    require = source.lookup.require
     columns = [0, require(by, "is to hold the conditions")]
     columns.append(require(paired, "is to hold the pairs") if paired else 0)
     spelling = Spelling.of((), source.number_format.decimal, keeps_na=False)

@@ -20,7 +20,7 @@ from somcli.formats.names import listing
 from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.place import Placement, place
-from somcli.tables.labels import lookalike_notes
+from somcli.tables.labels import note_lookalikes
 from somcli.tables.rewrite import Fills
 from somcli.tables.table import Table
 
@@ -59,8 +59,7 @@ class NewData:
             dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
             known = self.model.classifier.classes if self.model.classifier else ()
             if set(dataset.classes) - set(known):
-                for note in lookalike_notes((*known, *dataset.classes), "the classes"):
-                    self.listener.note(note)
+                note_lookalikes((*known, *dataset.classes), "the classes", self.listener.note)
             self._check_blank_features(dataset, engine.passes, measure=measure)
             placement = place(self.model, dataset, engine, measure=measure)
             for note in _doubts(self.model, placement):

@@ -27,7 +27,7 @@ from somcli.formats.names import listing
 from somcli.listener import Listener
 from somcli.pipeline import defaults
 from somcli.pipeline.describe import Successions, check_described, successions
-from somcli.tables.labels import canonical_label, lookalike_notes
+from somcli.tables.labels import canonical_label, note_lookalikes
 from somcli.tables.open import no_labels_note, read_weights, with_roles
 from somcli.tables.table import Table
 
@@ -163,13 +163,11 @@ def _check_splits(data: Data, dataset: Dataset, listener: Listener) -> None:
 
 
 def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
-    named = {f"the levels of {name}": levels for name, levels in dataset.levels.items()} | {
-        "the classes" if extra.role == "label" else f"the levels of {extra.name}": levels
-        for extra, levels in dataset.extra_levels.items()
-    }
+    named = {f"the levels of {name}": levels for name, levels in dataset.levels.items()}
+    for extra, levels in dataset.extra_levels.items():
+        named["the classes" if extra.role == "label" else f"the levels of {extra.name}"] = levels
     for what, levels in named.items():
-        for note in lookalike_notes(levels, what):
-            listener.note(note)
+        note_lookalikes(levels, what, listener.note)
 
 
 def _note_wild_cells(training: TrainingSet, listener: Listener) -> None:

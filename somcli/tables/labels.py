@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Self
@@ -51,18 +51,17 @@ def canonical_label(text: str) -> str:
     return str(int(number)) if abs(number) < 2**63 and number == int(number) else text
 
 
-def lookalike_notes(names: Iterable[str], what: str) -> list[str]:
-    """Return a note if some names differ only by case or a trailing dot. `what` says whose."""
+def note_lookalikes(names: Iterable[str], what: str, note: Callable[[str], None]) -> None:
+    """Note the names that differ only by case or a trailing dot. `what` says whose they are."""
     alike = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[name.casefold().rstrip(". ")].append(name)
     groups = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
-    if not groups:
-        return []
-    return [
-        f"{what} {listing(groups, 3)} differ only in letter case or a trailing dot, and count "
-        "as different; if they are the same, spell them alike"
-    ]
+    if groups:
+        note(
+            f"{what} {listing(groups, 3)} differ only in letter case or a trailing dot, and count "
+            "as different; if they are the same, spell them alike"
+        )
 
 
 def label_markers(markers: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ import pytest
 from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats.layout import Extra
-from somcli.tables.labels import lookalike_notes
+from somcli.tables.labels import note_lookalikes
 from somcli.tables.open import open_table, table_from_memory, with_roles
 from table_reading import contents, read, refusal
 
@@ -174,10 +174,12 @@ class TestLabels:
         assert read(path, label="region", missing="NA").labels[0] is None
 
     def test_lookalikes(self):
-        (note,) = lookalike_notes(["setosa", "SETOSA", "setosa.", "other"], "the classes")
+        notes = []
+        note_lookalikes(["setosa", "SETOSA", "setosa.", "other"], "the classes", notes.append)
+        note_lookalikes(["1.1", "1.10", "a"], "the classes", notes.append)
 
+        (note,) = notes
         assert "'setosa' and 'SETOSA' and 'setosa.'" in note
-        assert lookalike_notes(["1.1", "1.10", "a"], "the classes") == []
 
 
 class TestLabelsApart:
