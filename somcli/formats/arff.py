@@ -126,9 +126,8 @@ class ArffSource(Source):
         return f"{self.name}, line {numbers[row]}"
 
     def _read(self, columns: Sequence[int], start: int) -> Iterator[Cells]:
-        lines, first = _uncommented(self._text.numbered(self._data_lines)), 0
+        lines = islice(_uncommented(self._text.numbered(self._data_lines)), start, None)
         while block := dict(islice(lines, block_rows(8 * len(self.names)))):
-            if first + len(block) > start:
-                cells = _columns(list(map(self._row, block, block.values())), columns)
-                yield Cells(first, len(block), partial(self._place, list(block)), cells)
-            first += len(block)
+            cells = _columns(list(map(self._row, block, block.values())), columns)
+            yield Cells(start, len(block), partial(self._place, list(block)), cells)
+            start += len(block)

@@ -19,7 +19,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from somcli.errors import InputError, suggestion
-from somcli.formats.limits import check_packing, is_tightly_packed
+from somcli.formats import limits
 
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     ".gz": (rb"\x1f\x8b", gzip.open),
@@ -129,10 +129,10 @@ class DataFile:
 
     def check_unpacking(self, stream: IO[bytes], rows: int = 0, columns: int = 0) -> None:
         """Refuse a compressed file that, going by the `rows` so far, grows out of proportion."""
-        consumed, unpacked = bytes_consumed(stream), stream.tell()
-        if is_tightly_packed(consumed, unpacked):
-            whole = self.size / consumed
-            check_packing(self.name, self.size, int(unpacked * whole), int(rows * whole), columns)
+        if (unpacked := stream.tell()) > limits.FREELY_UNPACKED:
+            whole = self.size / bytes_consumed(stream)
+            unpacked, rows = int(unpacked * whole), int(rows * whole)
+            limits.check_packing(self.name, self.size, unpacked, rows, columns)
 
     def is_packed(self) -> bool:
         with self.open() as stream:

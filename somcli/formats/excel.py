@@ -187,7 +187,8 @@ class _SheetText(TextFile):
         self.name, self._lines = name, [""]
         for number, cells in enumerate(grid, 1):
             mark = "," if number in commas else "."
-            self._lines.append("\t".join([_cell_text(cell, mark) for cell in cells]) + "\n")
+            line = "\t".join([_cell_text(cell, mark) for cell in cells]) or '""'
+            self._lines.append(f"{line}\n")
 
     def pieces(self, lines: range = EVERY_LINE, width: int = 0) -> Iterator[Piece]:
         if held := range(lines.start, min(lines.stop, len(self._lines))):

@@ -25,14 +25,10 @@ def check_columns(place: str, count: int) -> None:
         )
 
 
-def is_tightly_packed(packed: int, unpacked: int) -> bool:
-    return unpacked > max(FREELY_UNPACKED, MAX_PACKING * packed)
-
-
 def check_packing(place: str, packed: int, unpacked: int, rows: int = 0, columns: int = 0) -> None:
     """Refuse a small file that would fill the memory or the disk with its bytes or its rows."""
     needed = max(unpacked, rows * (8 * columns + _RESULT_BYTES))
-    if is_tightly_packed(packed, unpacked) and needed > MAX_LOADED_BYTES:
+    if unpacked > max(FREELY_UNPACKED, MAX_PACKING * packed) and needed > MAX_LOADED_BYTES:
         raise InputError(
             f"{place}: {packed:,} bytes unpack to a table that takes about {needed:,}, and past "
             f"{MAX_LOADED_BYTES:,} the limit is {MAX_PACKING} times the packed size; if you trust "

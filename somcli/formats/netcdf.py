@@ -1,13 +1,12 @@
-"""Read NetCDF as a table of times by grid cells, and write a map's prototypes as NetCDF."""
+"""Read NetCDF as a table of times by grid cells. Files of other variables stand side by side."""
 
 import math
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import netCDF4
 import numpy as np
@@ -16,7 +15,6 @@ import pyarrow.compute as pc
 
 from somcli.config.data import Condition, Data
 from somcli.errors import InputError
-from somcli.files import atomic
 from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Choice, Field, Layout, Reading
@@ -31,25 +29,22 @@ from somcli.formats.netcdf_variables import (
     plane_of,
 )
 from somcli.formats.numbers import plain_values
-from somcli.formats.raster import Raster
-from somcli.formats.source import Cells, Declared, Source, block_rows
+from somcli.formats.raster import NETCDF_LOCK, Raster
+from somcli.formats.source import Cells, ChosenRows, Declared, Source, block_rows
 
-_LOCK = threading.RLock()
-"""The NetCDF library must never be called from two threads at once."""
 _MOST_CACHE_BYTES = 256 << 20
 _MOST_HECTOPASCALS = 1100
 _PATH_ENCODING = "mbcs" if sys.platform == "win32" else None
 """On Windows the library takes a path to be in the system's code page, and not in UTF-8."""
-
-Written = tuple[Sequence[str], np.ndarray, Mapping[str, Any]]
-"""A variable is written from its dimensions, its values and its attributes."""
+_PERIODS = {"year": (360, 4), "month": (27, 7), "day": (0.9, 10), "part of a day": (0, None)}
+"""Each has the least days between two of its times, and the characters of a date that name it."""
 
 
 @contextmanager
 def _opened(file: DataFile) -> Iterator[Any]:
     with file.explaining(ValueError, IndexError, AttributeError):
         try:
-            with _LOCK:  # Being absolute, the path is never taken for a URL.
+            with NETCDF_LOCK:  # Being absolute, the path is never taken for a URL.
                 dataset = netCDF4.Dataset(file.path, encoding=_PATH_ENCODING)
         except UnicodeEncodeError as error:
             raise InputError(
@@ -59,7 +54,7 @@ def _opened(file: DataFile) -> Iterator[Any]:
         try:
             yield dataset
         finally:
-            with _LOCK:
+            with NETCDF_LOCK:
                 dataset.close()
 
 
@@ -106,8 +101,7 @@ class CellColumns:
             self.cache_bytes = min(_MOST_CACHE_BYTES, math.prod(lengths) * variable.stored.itemsize)
 
     def names(self, axes: Sequence[Dimension]) -> list[str]:
-        labels = [axis.labels() for axis in axes]
-        return ["_".join(parts) for parts in product([self.prefix], *labels)]
+        return ["_".join(parts) for parts in product([self.prefix], *map(Dimension.labels, axes))]
 
     def fields(self, first: int) -> Iterator[Field]:
         """Yield the grid of each level. `first` is the position of the first column."""
@@ -124,7 +118,7 @@ class CellColumns:
         """Return a (rows, columns) array. `rows` has a slice of each sample dimension."""
         names = [axis.name for axis in self.variable.axes]
         spans = {axis.name: axis.span for axis in self.cut} | dict(rows)
-        with _LOCK:
+        with NETCDF_LOCK:
             stored = dataset[self.variable.name][tuple(spans[name] for name in names)]
         for axis in self.cut:
             if axis.picked is not None:
@@ -207,7 +201,7 @@ class NetcdfSource(Source):
     @contextmanager
     def opened(self) -> Iterator[Any]:
         with _opened(self.file) as dataset:
-            with _LOCK:
+            with NETCDF_LOCK:
                 dataset.set_auto_maskandscale(False)
                 for part in self.parts:
                     if part.cache_bytes:
@@ -248,6 +242,7 @@ def _raster(samples: Sequence[Dimension]) -> Raster | None:
         return None
     return Raster(
         {axis.name: axis.values for axis in plane},
+        georeference={},
         geographic=plane[0].in_degrees,
         flipped=tuple(at for at, axis in enumerate(plane) if axis.runs_backwards),
         by_column=plane[0] is samples[1],
@@ -277,7 +272,7 @@ def _check_size(file: DataFile, parts: Sequence[CellColumns], n_rows: int) -> No
 
 def read_netcdf(file: DataFile, data: Data, layout: Layout | None) -> Source:
     """Choose the variables, rows and cells as `data` says, or else as the map's training did."""
-    with _LOCK, _opened(file) as dataset:
+    with NETCDF_LOCK, _opened(file) as dataset:
         # The library would read zeros in place of what is cut off.
         if dataset.data_model.startswith("NETCDF3") and _least_size(dataset) > file.size:
             raise file.damaged(f"it needs {_least_size(dataset):,} bytes, and has {file.size:,}")
@@ -332,42 +327,115 @@ def read_netcdf(file: DataFile, data: Data, layout: Layout | None) -> Source:
     return source
 
 
-def write_netcdf(path: Path, variables: Mapping[str, Written], **facts: str) -> None:
-    """Write NetCDF 3, which has the same bytes from any version of the library."""
-    with _LOCK:  # The file is made in memory, as only Python can open any path.
-        dataset = netCDF4.Dataset("new.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=1)
-        for name, (dimensions, values, attributes) in variables.items():
-            for dimension, size in zip(dimensions, values.shape, strict=True):
-                if dimension not in dataset.dimensions:
-                    dataset.createDimension(dimension, size)
-            variable = dataset.createVariable(name, values.dtype, dimensions)
-            variable.setncatts({key: fact for key, fact in attributes.items() if fact != ""})
-            variable[:] = values
-        dataset.setncatts(facts)  # On an empty dataset, this can pad it with stray memory.
-        content = dataset.close()
-    with atomic(path) as partial:
-        partial.write_bytes(content)
+def _times(source: NetcdfSource) -> tuple[list[str], set[str]]:
+    """Return the dates of the rows, and the period that a row stands for if there are several."""
+    axis = source.samples[0]
+    if len(source.samples) > 1 or not axis.calendar:
+        raise InputError(
+            f"files with different variables are matched by time, but the rows of {source.name} "
+            "do not lie along dates alone; merge the files, or check data.samples"
+        )
+    if not len(steps := np.diff(np.unique(axis.values))):
+        return axis.texts(), set()
+    days = steps.min() * axis.clock()[1] / 86_400
+    return axis.texts(), {next(name for name, (least, _) in _PERIODS.items() if days >= least)}
 
 
-def write_prototypes(
-    path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
-) -> None:
-    """Write each unit's fields, from (units, features) `values` and the map's `shape`."""
-    units = np.arange(len(values), dtype=np.int32)
-    numbers = {"unit": units, "unit_row": units // shape[1], "unit_col": units % shape[1]}
-    variables: dict[str, Written] = {name: (["unit"], own, {}) for name, own in numbers.items()}
-    axes: dict[tuple[str, tuple[float, ...]], str] = {}
-    for field in fields:
-        variable, dimensions = field.variable.replace("/", "_"), ["unit"]
-        for name, places, way in (field.y_name, field.y, "north"), (field.x_name, field.x, "east"):
-            own = axes.setdefault(
-                (name, places), f"{name}_{variable}" if name in variables else name
+def _matched(lead: NetcdfSource, files: Sequence[NetcdfSource]) -> np.ndarray:
+    """Return the file and row that go with each row of `lead`, or -1 for both."""
+    dates, periods = _times(lead)
+    others = [_times(file) for file in files]
+    periods = periods.union(*(own for _, own in others))
+    if len(periods) > 1:
+        raise InputError(
+            f"the times of {lead.name} and {files[0].name} do not match, as the rows are by "
+            f"{' and by '.join(sorted(periods))}; average them over the same periods"
+        )
+    length = _PERIODS[periods.pop() if periods else "day"][1]
+    places: dict[str, tuple[int, int]] = {}
+    for number, (own, _) in enumerate(others):
+        for row, date in enumerate(own):
+            if places.setdefault(date[:length], (number, row)) != (number, row):
+                raise InputError(
+                    f"{files[number].name} repeats the time {date[:length]}, so it cannot be "
+                    f"matched with {lead.name}; give each time once"
+                )
+    return np.array([places.get(date[:length], (-1, -1)) for date in dates]).reshape(-1, 2)
+
+
+class _Joined(NetcdfSource):
+    """This has the rows of `lead`, and after its cells those of each other set of files."""
+
+    def __init__(self, lead: NetcdfSource, others: Sequence[Sequence[NetcdfSource]]) -> None:
+        self.lead, self.others = lead, [(files, _matched(lead, files)) for files in others]
+        each = [lead, *(files[0] for files in others)]
+        gathered: dict[str, Any] = {
+            key: tuple(dict.fromkeys(one for s in each for one in getattr(s.reading, key)))
+            for key in ("variables", "described", "choices")
+        }
+        parts = [part for source in each for part in source.parts]
+        super().__init__(lead.file, lead.samples, parts, replace(lead.reading, **gathered))
+        self.origin, self.settings = lead.origin, lead.settings
+        self.notes = [note for source in each for note in source.notes]
+        self.own_conditions = {key for source in each for key in source.own_conditions}
+        dtype = np.result_type(*(s.dtypes[0] for files in ([lead], *others) for s in files))
+        self.dtypes[: self.width] = [dtype] * self.width
+
+    def opened(self) -> Any:
+        return self.lead.opened()
+
+    def read(self, dataset: Any, rows: Mapping[str, Any]) -> np.ndarray:
+        parts = [self.lead.read(dataset, rows)]
+        for files, places in self.others:
+            numbers, own_rows = places[rows[self.samples[0].name]].T
+            parts.append(cells := np.full((len(numbers), files[0].width), np.nan, self.dtypes[0]))
+            for number in np.unique(numbers[numbers >= 0]):
+                file, own = files[number], numbers == number
+                with file.opened() as other:
+                    cells[own] = file.read(other, {file.samples[0].name: own_rows[own]})
+        return np.hstack(parts)
+
+
+def joined(sources: Sequence[Source]) -> list[Source]:
+    """Return a source for each file of the first variable, with the other variables beside it."""
+    sets: dict[frozenset[str], list[NetcdfSource]] = {}
+    for source in sorted(cast(list[NetcdfSource], sources), key=lambda s: not s.reading.variables):
+        sets.setdefault(frozenset(source.columns_of), []).append(source)
+    leads, *others = sets.values()
+    if sum(map(len, sets)) > len(frozenset().union(*sets)):  # They share a variable.
+        leads, others = cast(list[NetcdfSource], sources), []
+    for lead in leads:
+        for name in lead.lacking:
+            if not any(name in files[0].columns_of for files in others):
+                raise InputError(
+                    f"{lead.name} has no variable {name!r} with numbers to read; add the file "
+                    "that holds it, or correct data.variable"
+                )
+    for first, *later in others:
+        for file in later:
+            if file.names != first.names:
+                raise InputError(f"{file.name} and {first.name} differ in their grids; give one")
+    return [_Joined(lead, others) if others else lead for lead in leads]
+
+
+def check_times(source: Source) -> None:
+    """Refuse a row that `data.where` keeps, but for which some variable has no time."""
+    whole = source.whole if isinstance(source, ChosenRows) else source
+    if not isinstance(whole, _Joined):
+        return
+    kept = arrow.to_flags(source.chosen) if isinstance(source, ChosenRows) else True
+    for files, places in whole.others:
+        if len(rows := np.flatnonzero((places[:, 0] < 0) & kept)):
+            dates = whole.samples[0].texts()
+            raise InputError(
+                f"{listing([file.name for file in files], 3)} has no time to match {len(rows):,} "
+                f"of {whole.name}: {listing([dates[row] for row in rows], 3)}; give the same "
+                f"times, or choose those in common with data.where.{whole.names[-1]}"
             )
-            degrees = f"degrees_{way}" if field.geographic else ""
-            variables.setdefault(own, ([own], np.array(places, float), {"units": degrees}))
-            dimensions.append(own)
-        cells = values[:, field.first_feature :][:, : len(field.y) * len(field.x)]
-        blank = values.dtype.type("nan")
-        facts = {"_FillValue": blank, "units": field.units, "coordinates": "unit_row unit_col"}
-        variables[variable] = dimensions, cells.reshape(-1, len(field.y), len(field.x)), facts
-    write_netcdf(path, variables, Conventions="CF-1.8", title="Prototypes of a self-organizing map")
+
+
+def with_described_cells(data: Data, sources: Sequence[Source]) -> Data:
+    """Return `data` with each variable under `describe` spelt out as its columns."""
+    columns = {k: own for s in cast(list[NetcdfSource], sources) for k, own in s.columns_of.items()}
+    spelt = (columns.get(n, [n]) if isinstance(n, str) else [n] for n in data.describe)
+    return data.model_copy(update={"describe": tuple(name for own in spelt for name in own)})

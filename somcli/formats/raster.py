@@ -1,8 +1,9 @@
-"""Say where rows lie if they are the pixels or cells of a raster, and write their superclasses."""
+"""Write what lies on a raster or a grid: the superclasses of pixels, and a map's prototypes."""
 
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,24 @@ import numpy as np
 
 from somcli.errors import InputError
 from somcli.files import atomic
+from somcli.formats.layout import Field
 
 RASTER_SUFFIXES = {".tif": "rasterio", ".tiff": "rasterio", ".png": "PIL", ".nc": "netCDF4"}
 """Each is written by this library."""
+NETCDF_LOCK = threading.RLock()
+"""The NetCDF library must never be called from two threads at once."""
+
+_Written = tuple[Sequence[str], np.ndarray, Mapping[str, Any]]
+"""A NetCDF variable is written from its dimensions, its values and its attributes."""
 
 
 @dataclass(frozen=True)
 class Raster:
+    """A raster says where the rows of a table lie, if each is a pixel or a cell of a grid."""
+
     axes: Mapping[str, np.ndarray]
     """These are the coordinates of the lines and then of the columns, in the file's order."""
-    georeference: Mapping[str, Any] = field(default_factory=dict)
+    georeference: Mapping[str, Any]
     """A GeoTIFF has these keywords of rasterio: `crs`, and `transform`, `gcps` or `rpcs`."""
     geographic: bool = False
     """Whether the axes are latitude and longitude."""
@@ -55,7 +64,7 @@ def write_raster(path: Path, raster: Raster, numbers: np.ndarray, colors: Sequen
     """Write each place's superclass, with 0 for no data. `colors` are those of numbers from 1."""
     palette = [(0, 0, 0, 0), *((*bytes.fromhex(color[1:]), 255) for color in colors)]
     if path.suffix.lower() == ".nc":
-        return _write_netcdf(path, raster, numbers)
+        return _write_netcdf(path, _cf_variables(raster, numbers))
     numbers = np.flip(numbers, raster.flipped)
     with atomic(path) as partial:
         if path.suffix.lower() == ".png":
@@ -101,21 +110,59 @@ def _geotiff(raster: Raster, numbers: np.ndarray, palette: Sequence[tuple[int, .
             return memory.read()
 
 
-def _write_netcdf(path: Path, raster: Raster, numbers: np.ndarray) -> None:
-    from somcli.formats.netcdf import Written, write_netcdf
-
+def _cf_variables(raster: Raster, numbers: np.ndarray) -> dict[str, _Written]:
     axes = raster.map_axes()
     crs = None if axes is raster.axes else raster.georeference["crs"]
-    variables: dict[str, Written] = {}
+    variables: dict[str, _Written] = {}
     for (name, axis), way, letter in zip(axes.items(), ("north", "east"), "YX", strict=True):
-        units = f"degrees_{way}" if raster.geographic else ""
-        variables[name] = (
-            [name],
-            axis.astype(float),
-            {"units": units, "axis": letter if crs else ""},
-        )
+        signs = {"units": f"degrees_{way}" if raster.geographic else ""}
+        variables[name] = [name], axis.astype(float), signs | ({"axis": letter} if crs else {})
     facts = {"_FillValue": np.int32(0), "grid_mapping": "crs" if crs else ""}
     variables["superclass"] = list(axes), numbers.astype(np.int32), facts
     if crs:
         variables["crs"] = [], np.zeros((), np.int32), {"crs_wkt": crs.to_wkt()}
-    write_netcdf(path, variables)
+    return variables
+
+
+def _write_netcdf(path: Path, variables: Mapping[str, _Written], **facts: str) -> None:
+    """Write NetCDF 3, which has the same bytes from any version of the library."""
+    import netCDF4
+
+    with NETCDF_LOCK:  # The file is made in memory, as only Python can open any path.
+        dataset = netCDF4.Dataset("new.nc", "w", format="NETCDF3_64BIT_OFFSET", memory=1)
+        for name, (dimensions, values, attributes) in variables.items():
+            for dimension, size in zip(dimensions, values.shape, strict=True):
+                if dimension not in dataset.dimensions:
+                    dataset.createDimension(dimension, size)
+            variable = dataset.createVariable(name, values.dtype, dimensions)
+            variable.setncatts({key: fact for key, fact in attributes.items() if fact != ""})
+            variable[:] = values
+        dataset.setncatts(facts)  # On an empty dataset, this can pad it with stray memory.
+        content = dataset.close()
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_prototypes(
+    path: Path, fields: Sequence[Field], values: np.ndarray, shape: tuple[int, int]
+) -> None:
+    """Write each unit's fields, from (units, features) `values` and the map's `shape`."""
+    units = np.arange(len(values), dtype=np.int32)
+    numbers = {"unit": units, "unit_row": units // shape[1], "unit_col": units % shape[1]}
+    variables: dict[str, _Written] = {name: (["unit"], own, {}) for name, own in numbers.items()}
+    axes: dict[tuple[str, tuple[float, ...]], str] = {}
+    for field in fields:
+        variable, dimensions = field.variable.replace("/", "_"), ["unit"]
+        for name, places, way in (field.y_name, field.y, "north"), (field.x_name, field.x, "east"):
+            own = axes.setdefault(
+                (name, places), f"{name}_{variable}" if name in variables else name
+            )
+            degrees = f"degrees_{way}" if field.geographic else ""
+            variables.setdefault(own, ([own], np.array(places, float), {"units": degrees}))
+            dimensions.append(own)
+        cells = values[:, field.first_feature :][:, : len(field.y) * len(field.x)]
+        blank = values.dtype.type("nan")
+        facts = {"_FillValue": blank, "units": field.units, "coordinates": "unit_row unit_col"}
+        variables[variable] = dimensions, cells.reshape(-1, len(field.y), len(field.x)), facts
+    title = "Prototypes of a self-organizing map"
+    _write_netcdf(path, variables, Conventions="CF-1.8", title=title)

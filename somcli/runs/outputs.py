@@ -13,6 +13,7 @@ from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.options import FORMATS, Options
 from somcli.files import write_text
+from somcli.formats.raster import write_prototypes
 from somcli.formats.write import write_table
 from somcli.listener import Listener
 from somcli.model import Model
@@ -59,8 +60,6 @@ def write_results(change: Change, fitted: Fitted, view: MapView, threads: Thread
     fitted.grouper.companions.save(change / COMPANIONS_FILE)
     write_table(change / "weights.csv", dict(zip(view.columns.names, view.values.T, strict=True)))
     if fields := fitted.model.encoding.layout.fields:
-        from somcli.formats.netcdf import write_prototypes
-
         shape = view.grid.rows, view.grid.cols
         write_prototypes(change / "weights.nc", fields, fitted.model.values_by_feature, shape)
     steps = {"step": view.history["step"].astype(np.int64)}

@@ -44,16 +44,16 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
         check_settings(data, sources, labels)
     if not all(source.reading.sample_dimensions for source in sources):
         return _table(sources, labels, data, layout, [file.path for file in files + label_files])
-    from somcli.formats import netcdf_joined  # Its library is optional.
+    from somcli.formats import netcdf  # Its library is optional.
 
-    data = netcdf_joined.with_described_cells(data, sources)
-    sources = netcdf_joined.joined(sources)
+    data = netcdf.with_described_cells(data, sources)
+    sources = netcdf.joined(sources)
     # A table takes its first files for those of its sources.
     leading = [source.origin for source in sources]
     files = sorted(files, key=lambda file: file not in leading)
     table = _table(sources, labels, data, layout, [file.path for file in files + label_files])
     for part in table.parts:
-        netcdf_joined.check_times(part.source)
+        netcdf.check_times(part.source)
     return table
 
 

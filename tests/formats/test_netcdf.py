@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from format_files import DAYS, gridded, write_netcdf
-from somcli.formats.netcdf import write_prototypes
+from somcli.formats.raster import write_prototypes
 from table_reading import contents, read, refusal
 
 LAT, LON = [10, 0, -12.5], [170, 180, 190, 200]

@@ -7,7 +7,7 @@ import pytest
 
 from format_files import gridded, write_netcdf
 from somcli.formats.layout import Extra
-from somcli.formats.netcdf import write_prototypes
+from somcli.formats.raster import write_prototypes
 from table_reading import contents, read, refusal
 
 LAT, LON = np.array([-30, -10, 10, 30]), np.arange(0, 360, 30)
