@@ -17,7 +17,7 @@ from somcli.dataset.budget import machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
 from somcli.pipeline.fit import fit_map
-from somcli.pipeline.prepare import first_estimate
+from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.weights import Checkpoints
 from somcli.tables.open import table_from_memory
 
@@ -65,7 +65,8 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         table = table_from_memory(X, config.data)
         job = first_estimate(config, table)
         with start_engine(config.compute, self._n_threads(), job, SILENT) as engine:
-            self.model_ = fit_map(config, table, None, engine, Checkpoints()).model
+            config, inputs = prepare(config, table, None, engine)
+            self.model_ = fit_map(config, inputs, engine, Checkpoints()).model
         # A wholly missing column has no weights.
         self.weights_ = np.full((self.model_.grid.n_units, X.shape[1]), np.nan)
         self.weights_[:, self.model_.encoding.sources] = self.model_.values

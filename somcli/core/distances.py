@@ -21,6 +21,7 @@ from somcli.core.lanes import (
     splat,
     total,
 )
+from somcli.core.linear import product
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
@@ -96,21 +97,11 @@ def at_length_one(vectors: np.ndarray) -> np.ndarray:
 
 
 def _observed_shares(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    observed = np.empty(len(rows))
-    _add_observed(rows, shares, observed)
-    return np.where(observed > 0, np.minimum(observed, shares.sum()), 0)
-
-
-@tight_kernel
-def _add_observed(rows: np.ndarray, shares: np.ndarray, observed: np.ndarray) -> None:
-    for row in range(rows.shape[0]):
-        seen, complete = 0.0, True
-        for feature in range(rows.shape[1]):
-            present = rows[row, feature] == rows[row, feature]
-            seen += shares[feature] * present
-            complete &= present
-        # Infinity is clipped to the exact total, so that a complete row's factor is exactly 1.
-        observed[row] = np.inf if complete else seen
+    """Sum the shares of each row's observed cells. A complete row gets exactly their total."""
+    seen, observed = ~np.isnan(rows), np.full(len(rows), shares.sum())
+    gappy = ~seen.all(axis=1)
+    observed[gappy] = np.minimum(product(seen[gappy], shares[:, None])[:, 0], shares.sum())
+    return observed
 
 
 @tight_kernel

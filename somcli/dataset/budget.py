@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import Any, Self
@@ -15,7 +16,7 @@ from somcli.config.schema import Compute, byte_size
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import BLOCK_CELLS, most_draws
-from somcli.dataset.passes import LocalPasses, Passes
+from somcli.dataset.passes import Passes
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
 from somcli.listener import Listener
@@ -204,7 +205,7 @@ class Engine:
 
     @property
     def remote(self) -> bool:
-        return not isinstance(self.passes, LocalPasses)
+        return type(self.passes) is not Passes
 
 
 @contextmanager
@@ -220,12 +221,9 @@ def start_engine(
         storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
         stack.callback(storage.close)
         stack.enter_context(one_blas_thread())
-        stack.enter_context(
-            when_compiling(
-                lambda: listener.status("Compiling kernels, which later runs will reuse")
-            )
-        )
-        passes: Passes = LocalPasses(threads, storage)
+        announce = partial(listener.status, "Compiling kernels, which later runs will reuse")
+        stack.enter_context(when_compiling(announce))
+        passes = Passes(threads, storage)
         if compute.scheduler:
             if not (find_spec("dask") and find_spec("distributed")):
                 raise InputError(
@@ -234,6 +232,5 @@ def start_engine(
                 )
             from somcli.dataset.dask_passes import connect
 
-            cluster = connect(compute.scheduler, threads.count, limit, storage.folder)
-            passes = stack.enter_context(cluster)
+            passes = stack.enter_context(connect(compute.scheduler, threads, storage, limit))
         yield Engine(threads, storage, passes, listener, Budget(limit, threads.count, job, storage))

@@ -1,7 +1,6 @@
 """Dask workers make these passes. Each reads its own part of the files, and keeps it."""
 
 import logging
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from itertools import islice
-from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
@@ -23,8 +22,8 @@ from somcli.core.pruning import PIECE_BYTES, Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
-from somcli.dataset.passes import Result, RowSummer, TrainingRows
-from somcli.dataset.store import BlockStore
+from somcli.dataset.passes import Passes, Result, RowSummer, TrainingRows
+from somcli.dataset.store import BlockStore, Storage
 from somcli.errors import InputError, RunError
 from somcli.tables.table import Table
 from somcli.version import ALGORITHM_VERSION, __version__
@@ -40,17 +39,17 @@ _Bunched = tuple[np.ndarray, list[Bunch]]
 
 
 @contextmanager
-def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Iterator["DaskPasses"]:
-    """Connect to a scheduler. `n_workers`, `memory` and `scratch` apply to a `local` one."""
+def connect(scheduler: str, threads: Threads, storage: Storage, memory: int) -> Iterator[Passes]:
+    """Connect to a scheduler. A `local` one has a worker for each thread, which share `memory`."""
     with ExitStack() as stack:
         log = logging.getLogger("distributed.client")  # Its tracebacks only repeat our errors.
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)
         address: Any = scheduler
         if scheduler == "local":
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="som-", dir=scratch))
+            folder = stack.enter_context(TemporaryDirectory(prefix="som-", dir=storage.folder))
             stack.enter_context(dask.config.set({"temporary-directory": folder}))
-            address = stack.enter_context(local_cluster(n_workers, memory // n_workers))
+            address = stack.enter_context(local_cluster(threads.count, memory // threads.count))
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
@@ -65,7 +64,7 @@ def connect(scheduler: str, n_workers: int, memory: int, scratch: Path) -> Itera
         stack.callback(client.close, timeout=2)
         with _explaining(client):
             _check_workers(client)
-            passes = DaskPasses(client)
+            passes = DaskPasses(client, threads, storage)
         yield passes
 
 
@@ -127,10 +126,11 @@ def _check_workers(client: Client) -> None:
             )
 
 
-class DaskPasses:
+class DaskPasses(Passes):
     """Every task is a plain function of its inputs, so Dask can redo what a lost worker held."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, threads: Threads, storage: Storage) -> None:
+        super().__init__(threads, storage)
         self._client = client
         self._n_threads = sum(client.nthreads().values())
         self._parts: dict[Dataset, list[Any]] = {}

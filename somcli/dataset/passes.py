@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import accumulate
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -63,7 +63,13 @@ class TrainingRows:
         return self.encoder(block, rows)
 
 
-class Passes(Protocol):
+@dataclass
+class Passes:
+    """These passes run on this machine's threads."""
+
+    threads: Threads
+    storage: Storage
+
     def map(
         self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
     ) -> Iterator[Result]:
@@ -71,21 +77,7 @@ class Passes(Protocol):
 
         It takes the block, and then the block's entry in each of the stores `beside` it.
         """
-        ...
 
-    def row_summer(
-        self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
-    ) -> RowSummer: ...
-
-
-@dataclass(frozen=True)
-class LocalPasses:
-    threads: Threads
-    storage: Storage
-
-    def map(
-        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
-    ) -> Iterator[Result]:
         def on_block(number: int) -> Result:
             return work(dataset.block(number), *(store[number] for store in beside))
 
@@ -94,7 +86,7 @@ class LocalPasses:
     def row_summer(
         self, dataset: Dataset, rows: TrainingRows, n_units: int, metric: Metric, bounds: SumBounds
     ) -> RowSummer:
-        store = store_rows(self, self.storage, dataset, rows)
+        store = self.store_rows(dataset, rows)
 
         @cache  # It is first called in an epoch, so that it counts as training time.
         def bunches() -> list[Bunch]:
@@ -106,33 +98,20 @@ class LocalPasses:
 
         return sum_rows
 
+    def store_rows(self, dataset: Dataset, rows: TrainingRows) -> np.ndarray | RowFile:
+        width, filled = len(rows.encoder.encoding.columns) + rows.carry_weights, 0
+        store = self.storage.new_rows((rows.count, width), rows.encoder.dtype)
+        for part in self.map(dataset, rows):
+            store[filled : filled + len(part)] = part
+            filled += len(part)
+        assert filled == len(store)
+        return store
 
-def store_rows(
-    passes: Passes, storage: Storage, dataset: Dataset, rows: TrainingRows
-) -> np.ndarray | RowFile:
-    width, filled = len(rows.encoder.encoding.columns) + rows.carry_weights, 0
-    store = storage.new_rows((rows.count, width), rows.encoder.dtype)
-    for part in passes.map(dataset, rows):
-        store[filled : filled + len(part)] = part
-        filled += len(part)
-    assert filled == len(store)
-    return store
-
-
-def sum_once(
-    passes: Passes,
-    dataset: Dataset,
-    rows: TrainingRows,
-    search: Search,
-    bounds: SumBounds,
-    advance: Callable[[int], None],
-) -> UnitSums:
-    """Sum the rows by unit, without the sorted copy that pays off only over many epochs."""
-    total = UnitSums.empty(len(search.weights), bounds)
-    for sums in passes.map(dataset, partial(_sum_block, rows, search, bounds)):
-        total = total.merged(sums)
-        advance(sums.n_rows)
-    return total
+    def unit_sums(
+        self, dataset: Dataset, rows: TrainingRows, search: Search, bounds: SumBounds
+    ) -> Iterator[UnitSums]:
+        """Yield each block's sums, without the sorted copy that pays off only over many epochs."""
+        return self.map(dataset, partial(_sum_block, rows, search, bounds))
 
 
 def _sum_block(rows: TrainingRows, search: Search, bounds: SumBounds, block: Block) -> UnitSums:

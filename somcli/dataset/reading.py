@@ -194,30 +194,25 @@ def _whole_groups(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.nd
     group = dataset.find("group")
     assert group is not None
     # Ordered by a hash of the name, so that the order of the rows and files does not matter.
-    names = dataset.extra_levels[group]
-    hashes = [int(sha256(f"{seed} {name}".encode()).hexdigest()[:12], 16) for name in names]
-    keys = np.full(len(names) + 1, np.nan)
-    keys[:NO_LEVEL] = hashes
-    return _highest(dataset, shares, dataset.cells[group], keys.__getitem__, "groups")
+    digests = (sha256(f"{seed} {name}".encode()) for name in dataset.extra_levels[group])
+    keys = np.array([*(int(digest.hexdigest()[:12], 16) for digest in digests), np.nan])
+    return _highest(dataset, shares, group, keys.__getitem__)
 
 
 def _latest(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
     time = dataset.find("time", "number")
     assert time is not None
-    return _highest(dataset, shares, dataset.cells[time], np.asarray, "times")
+    return _highest(dataset, shares, time, np.asarray)
 
 
 def _highest(
-    dataset: Dataset,
-    shares: Shares,
-    cells: BlockStore,
-    key_of: Callable[[np.ndarray], np.ndarray],
-    called: str,
+    dataset: Dataset, shares: Shares, extra: Extra, key_of: Callable[[np.ndarray], np.ndarray]
 ) -> Iterator[np.ndarray]:
     """Hold out the rows of the highest keys, as near to each share as whole keys allow.
 
     A row without a key is trained on.
     """
+    cells = dataset.cells[extra]
     blocks = zip(dataset.splits, map(key_of, cells), strict=True)
     found = [np.unique(keys[splits == TRAIN], return_counts=True) for splits, keys in blocks]
     each_block, counts = (np.concatenate(parts) for parts in zip(*found, strict=True))
@@ -225,7 +220,7 @@ def _highest(
     keys, places = np.unique(each_block[known], return_inverse=True)
     if len(keys) <= len(shares):
         raise InputError(
-            f"the rows have {len(keys)} different {called}, too few to hold any out; set "
+            f"the rows have {len(keys)} different {extra.role}s, too few to hold any out; set "
             "data.split: rows, or hold nothing out"
         )
     rows_below, cuts, top = np.bincount(places, counts[known]).cumsum(), {}, len(keys)

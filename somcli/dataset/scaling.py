@@ -166,22 +166,17 @@ def find_columns(dataset: Dataset, passes: Passes) -> tuple[ColumnKeys, Moments]
             levels, counts_here = dataset.levels[features[at]], level_counts[at]
             for code in sorted(np.flatnonzero(counts_here), key=levels.__getitem__):
                 columns.append((features[at], levels[code]))
-                statistics.append(level_moments(counts_here[code], counts_here.sum()))
-                # Weights give the level's share, but the count stays one of rows.
-                statistics[-1][[0, 2]] = (
-                    numeric[0],
-                    statistics[-1][2] * (numeric[0] / counts_here.sum()),
-                )
+                statistics.append(level_moments(counts_here[code], counts_here.sum(), numeric[0]))
         elif numeric[0]:
             columns.append((features[at], None))
             statistics.append(numeric)
     return tuple(columns), Moments(*np.array(statistics, np.float64).T.copy())
 
 
-def level_moments(count: int, total: int) -> np.ndarray:
-    """Return the fields of `Moments` for a 0/1 column with `count` ones."""
-    share = count / total
-    return np.array([total, share, count * (1 - share), share == 1, 1, total])
+def level_moments(mass: float, total: float, n_rows: float) -> np.ndarray:
+    """Return the fields of `Moments` for a 0/1 column, whose ones have this part of the mass."""
+    share = mass / total
+    return np.array([n_rows, share, mass * (1 - share) * (n_rows / total), share == 1, 1, total])
 
 
 def column_moments(

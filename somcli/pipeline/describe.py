@@ -148,7 +148,8 @@ def _shares(name: str, found: ClassCounts) -> UnitColumns:
     (present,) = np.nonzero(found.counts.any(axis=0))
     counts, mass, masses = found.counts, found.mass[:, present], found.masses
     totals, by_unit = mass.sum(axis=0), mass.sum(axis=1, keepdims=True)
-    moments = Moments(*np.array([level_moments(n, totals.sum() or 1) for n in totals]).T)
+    total = totals.sum() or 1
+    moments = Moments(*np.array([level_moments(each, total, total) for each in totals]).T)
     rows = counts.sum(axis=1, keepdims=True) * (by_unit > 0)
     sums = UnitStats(np.arange(len(counts)), mass, rows, None if masses is None else by_unit)
     keys = tuple((name, found.classes[at]) for at in present.tolist())

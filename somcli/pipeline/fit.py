@@ -1,6 +1,5 @@
-"""This is the whole recipe from rows to results, which `som train` and the estimator follow."""
+"""This is the recipe from prepared rows to results. The estimator follows only `fit_map`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,12 +23,11 @@ from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.place import Metrics, Placement, place, score
 from somcli.pipeline.predictors import fit_blend, fit_regressions, with_classifier, with_support
-from somcli.pipeline.prepare import Inputs, dropped_labels, prepare
+from somcli.pipeline.prepare import Inputs, dropped_labels
 from somcli.pipeline.summary import summarize
 from somcli.pipeline.weights import Checkpoints, Learned, train_weights
 from somcli.superclasses.companions import LINKED_ROWS, Companions
 from somcli.superclasses.grouping import Grouper, Grouping
-from somcli.tables.table import Table
 from somcli.view import Summary
 
 
@@ -70,17 +68,8 @@ class Fitted:
         return replace(self, config=config, model=model, grouping=grouping)
 
 
-def fit_map(
-    config: Config,
-    table: Table,
-    test_table: Table | None,
-    engine: Engine,
-    checkpoints: Checkpoints,
-    on_resolved: Callable[[Config], None] = lambda _: None,
-) -> Trained:
-    """Read, encode and train. `on_resolved` hears the settings before training begins."""
-    config, inputs = prepare(config, table, test_table, engine)
-    on_resolved(config)
+def fit_map(config: Config, inputs: Inputs, engine: Engine, checkpoints: Checkpoints) -> Trained:
+    """Train the weights, on what `prepare` has returned."""
     training, grid = inputs.training, Grid(**config.grid.model_dump())
     sample = training.sample(engine.passes, summary_rows(len(training.encoding.columns)))
     initializer = training.initializer(sample)
@@ -98,16 +87,8 @@ def fit_map(
     return Trained(config, inputs, sample, initializer, learned, model)
 
 
-def fit(
-    config: Config,
-    table: Table,
-    test_table: Table | None,
-    engine: Engine,
-    checkpoints: Checkpoints,
-    on_resolved: Callable[[Config], None] = lambda _: None,
-) -> Fitted:
-    """Train a map, place every row on it, and find its labels, superclasses and measures."""
-    trained = fit_map(config, table, test_table, engine, checkpoints, on_resolved)
+def fit(trained: Trained, engine: Engine) -> Fitted:
+    """Place every row on a map, and find its labels, superclasses and measures."""
     config, inputs, model, sample = trained.config, trained.inputs, trained.model, trained.sample
     training, learned = inputs.training, trained.learned
 
@@ -155,16 +136,7 @@ def fit(
         metrics |= score(model, placement, engine.threads, engine.listener)
     samples = _sample_sizes(trained, summary)
     return Fitted(
-        config,
-        inputs,
-        learned,
-        model,
-        metrics,
-        summary,
-        grouper,
-        grouping,
-        placements,
-        samples,
+        config, inputs, learned, model, metrics, summary, grouper, grouping, placements, samples
     )
 
 

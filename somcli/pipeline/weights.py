@@ -20,7 +20,7 @@ from somcli.core.schedules import Schedule
 from somcli.core.search import Search
 from somcli.core.state import HistoryLine, TrainingState
 from somcli.dataset.budget import Engine
-from somcli.dataset.passes import INIT_STREAM, ORDER_STREAM, store_rows, sum_once
+from somcli.dataset.passes import INIT_STREAM, ORDER_STREAM
 from somcli.dataset.training_set import TrainingSet
 from somcli.errors import RunError
 
@@ -162,14 +162,18 @@ def _auto(
 ) -> tuple[Restart, int]:
     dataset, rows = training_set.dataset, training_set.rows(training.sample)
     pooled = training_set.drawn(rows, pool_size(grid.n_units))
-    pool = store_rows(engine.passes, engine.storage, dataset, pooled)
+    pool = engine.passes.store_rows(dataset, pooled)
     plan = AutoPlan(grid, metric, training_set.sum_bounds(rows.count), len(pool))
 
     def train(state: TrainingState, restart: int, advance: Advance) -> Iterator[TrainingState]:
         def sum_all_rows(search: Search) -> UnitSums:
             if len(pool) == rows.count and not rows.carry_weights:
                 return sum_by_winner(pool, search, plan.bounds, engine.threads, advance=advance)
-            return sum_once(engine.passes, dataset, rows, search, plan.bounds, advance)
+            total = UnitSums.empty(grid.n_units, plan.bounds)
+            for sums in engine.passes.unit_sums(dataset, rows, search, plan.bounds):
+                total = total.merged(sums)
+                advance(sums.n_rows)
+            return total
 
         seed = (training_set.seed, ORDER_STREAM, restart)
         return train_auto(state, pool, sum_all_rows, plan, seed, engine.threads, advance)
@@ -197,9 +201,7 @@ def _online(
 ) -> tuple[Restart, int]:
     assert training.neighborhood
     rows = training_set.rows(training.sample)
-    store = store_rows(
-        engine.passes, engine.storage, training_set.dataset, training_set.drawn(rows)
-    )
+    store = engine.passes.store_rows(training_set.dataset, training_set.drawn(rows))
     n_steps = training.steps or (training.epochs or 0) * rows.count
     plan = OnlinePlan(
         grid,

@@ -15,7 +15,7 @@ from somcli.figures.options import Options
 from somcli.figures.painter import Painter
 from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
-from somcli.pipeline.fit import fit
+from somcli.pipeline.fit import fit, fit_map
 from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.summary import build_view
 from somcli.pipeline.weights import Checkpoints
@@ -141,13 +141,9 @@ class Trainer:
             room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
             if not room:
                 painter.close()
-            fitted = fit(
-                config,
-                *tables,
-                engine,
-                Checkpoints(folder / CHECKPOINT),
-                on_resolved=lambda resolved: _record_start(folder, resolved, hashing.result()),
-            )
+            config, inputs = prepare(config, *tables, engine)
+            _record_start(folder, config, hashing.result())
+            fitted = fit(fit_map(config, inputs, engine, Checkpoints(folder / CHECKPOINT)), engine)
             if asked and old:
                 fitted = following.after_training(fitted, asked, old, engine)
             config, learned, samples = fitted.config, fitted.learned, fitted.samples
@@ -165,10 +161,10 @@ class Trainer:
             figures = {f"{kind}.png": Options.of() for kind in kinds}
             drawing = painter.files(view, figures, min(engine.threads.count, room))
             outputs.write_results(change, fitted, view, engine.threads)
-            usage = provenance.usage(fitted.inputs, engine)
+            usage = provenance.usage(inputs, engine)
         levels = outputs.other_levels(view, fitted.grouper, fitted.grouping)
         others = list(levels) if config.output.report else []
-        del fitted, engine  # Frees the rows before the figures are drawn.
+        del fitted, inputs, engine  # Frees the rows before the figures are drawn.
         finish = partial(outputs.write_figures, change, drawing, len(figures), self.listener)
         if config.output.report:
             outputs.write_report(change, view, figures, usage, others, finish)
