@@ -206,7 +206,7 @@ def read_sheet(file: DataFile, data: Data, layout: Layout | None) -> Source:
     if number_format.decimal == ",":
         parser = find_parser(_SheetText(file, name, grid, parser.lines), data, layout)
     source = TextSource(parser, data, number_format)
-    source.separator, source.n_rows = ",", sum(block.n_rows for block in source.blocks([0]))
+    source.separator, source.n_rows = ",", source.estimated_rows
     if other_sheets:
         source.note(f"{name} was read, and not {listing(other_sheets)} (data.sheet)")
     return with_samples_in_rows(source, data)

@@ -71,7 +71,7 @@ class TextSource(Source):
         self._body = body = Body(parser, first, data, self.notes)
         self.estimated_rows = round(len(first.lines) / first.share_read)
         if body.is_trimmed:
-            self.estimated_rows = max(0, len(body.lines) - len(body.subtotals))
+            self.estimated_rows = len(body.lines) - sum(at in body.lines for at in body.subtotals)
         self._marks = [(0, body.lines.start)]
         """Each pair is a row's number and its line, as far as has been read."""
 

@@ -40,7 +40,8 @@ class Dialect:
             plain = self.cell == BETWEEN_SPACES and text.isascii() and '"' not in text
             cells = str.split if plain else re.compile(self.cell).findall
             return "\n".join(self.separator.join(cells(line)) for line in text.split("\n"))
-        if '"' not in text or ' "' not in text:
+        padded = (f"{self.separator} ", "\n ")
+        if '"' not in text or ' "' not in text or not any(s in f"\n{text}" for s in padded):
             return text
         edge = re.escape(self.separator)
         return re.sub(rf'(?<![^{edge}\n]) *("{_IN_QUOTES}"?)', r"\1", text)
