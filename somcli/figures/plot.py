@@ -56,7 +56,11 @@ def text_entry(label: str) -> Line2D:
     return marker_entry(label or " ", "none", "")
 
 
-class _NotebookFigure(Figure):
+class _Figure(Figure):
+    def draw(self, renderer: Any) -> None:
+        with rc_context({"text.hinting": "no_hinting"}):  # Hinting would widen the wrapped lines.
+            super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         """Show in a notebook, which a plain figure does only once pyplot has been used."""
         with house_style():
@@ -148,7 +152,7 @@ class Plot:
             zoom = self._inches(ax.bbox) * (0.75, 0.9) / size  # This leaves room for a legend.
         else:
             self._layout = _Layout(wspace=0, hspace=0, compress=keep_shape)
-            self.figure = _NotebookFigure(
+            self.figure = _Figure(
                 tuple(self._grid * size), dpi=self.options.dpi, layout=self._layout
             )
             FigureCanvasAgg(self.figure)

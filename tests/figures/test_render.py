@@ -1,3 +1,5 @@
+from dataclasses import replace
+from io import BytesIO
 from xml.etree import ElementTree
 
 import matplotlib
@@ -43,6 +45,16 @@ def test_a_png_shows_what_matplotlibs_figure_shows(kind):
     view.values[0, 0] = 1e4
 
     assert np.allclose(pixels(content(f"{kind}.png", view)), picture_of(draw(kind, view)))
+
+
+@pytest.mark.parametrize("dpi", [60, 80, 100])
+def test_a_caption_stays_on_the_page_when_a_user_saves_the_figure(dpi):
+    view = make_view()
+    figure = draw("confusion", replace(view, confusions=view.confusions * 4))
+
+    figure.savefig(buffer := BytesIO(), dpi=dpi)
+
+    assert pixels(buffer.getvalue())[:, -3:].min() == 1
 
 
 def test_a_pdf_of_plain_text_embeds_truetype():
