@@ -49,7 +49,6 @@ class Fitted:
     """This is everything that goes into a run folder."""
 
     config: Config
-    inputs: Inputs
     learned: Learned
     model: Model
     metrics: Metrics
@@ -135,9 +134,7 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     for placement in placements:
         metrics |= score(model, placement, engine.threads, engine.listener)
     samples = _sample_sizes(trained, summary)
-    return Fitted(
-        config, inputs, learned, model, metrics, summary, grouper, grouping, placements, samples
-    )
+    return Fitted(config, learned, model, metrics, summary, grouper, grouping, placements, samples)
 
 
 def _wild_ends(model: Model) -> np.ndarray:
