@@ -107,12 +107,12 @@ def _check_size(file: DataFile) -> None:
 
 
 def _cell_text(cell: Any, decimal: str = ".") -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
     if isinstance(cell, str):
         return quoted(cell) if _NEEDS_QUOTES.search(cell) else cell
     if isinstance(cell, bool):
         return str(cell).lower()
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
     return str(getattr(cell, "value", cell))  # An error such as #DIV/0! has a value.
 
 
