@@ -31,6 +31,8 @@ _MOST_FIELDS = 12
 _MASKED = 255
 """This level marks a pixel that has no value, such as land in a field of the sea."""
 _LEAST_VALUE_BYTES = 4
+_PLANE_VALUE_BYTES = 6
+"""A float32 in base64 takes this many bytes, with its share of the column's facts."""
 
 
 def explorer_data(view: MapView, left_out: LeftOut) -> dict[str, Any] | None:
@@ -147,7 +149,7 @@ def ranked_columns(view: MapView) -> list[int]:
 def _columns(view: MapView, budget: int, left_out: LeftOut) -> dict[str, Any]:
     """Return the best ranked columns that fit in `budget` bytes."""
     ranked = ranked_columns(view)
-    most = min(len(ranked), limits.MAX_COLUMNS, budget // (_LEAST_VALUE_BYTES * view.grid.n_units))
+    most = min(len(ranked), limits.MAX_COLUMNS, budget // (_PLANE_VALUE_BYTES * view.grid.n_units))
     if view.has_pictures:
         most = min(most, len(ranked) - len(view.columns.names) + limits.MAX_PIXEL_PLANES)
     columns, count = _fitting(lambda count: _column_data(view, ranked[:count]), most, budget)
