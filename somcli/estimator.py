@@ -16,9 +16,8 @@ from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.budget import machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
-from somcli.pipeline.fit import fit_map
 from somcli.pipeline.prepare import first_estimate, prepare
-from somcli.pipeline.weights import Checkpoints
+from somcli.pipeline.weights import Checkpoints, fit_map
 from somcli.tables.open import table_from_memory
 
 _DTYPES = [np.float64, np.float32]

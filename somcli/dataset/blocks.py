@@ -1,9 +1,8 @@
 """A dataset keeps a table's rows in blocks, whose edges depend on row numbers alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,18 +25,15 @@ BLOCK_CELLS = 2**19
 class Tags:
     """Tags tell a pass what it needs to know of a block's rows, besides their values."""
 
+    block: int
     first_row: int
     splits: np.ndarray
     labels: np.ndarray
     """Each is an index into `Dataset.classes`, or NO_LEVEL."""
-    training_before: int
-    """This many training rows lie in earlier blocks."""
-    by: Mapping[str, np.ndarray] = field(default_factory=dict)
+    by: Mapping[str, np.ndarray]
     """Each column that a transform groups by has its level codes here."""
-    weights: np.ndarray | None = None
+    weights: np.ndarray | None
     """These are as `Dataset.weights` gives them."""
-    weight_span: tuple[float, float] = (0, 0)
-    """These shares of the training rows' weight lie ahead of the block's start and of its end."""
 
     @property
     def trains(self) -> np.ndarray:
@@ -47,35 +43,6 @@ class Tags:
 
     def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
-
-
-@dataclass(frozen=True)
-class WeightTotals:
-    """These totals over some weighted rows say how many to draw from each block."""
-
-    before: np.ndarray
-    """This much weight lies ahead of each block, and last comes the total."""
-    n_rows: int
-    """So many rows have a weight above 0."""
-    lightest: float
-    heaviest: float
-
-    @classmethod
-    def of(cls, blocks: Iterable[np.ndarray]) -> Self:
-        counted = (weights[weights > 0] for weights in blocks)
-        each = [(w.sum(), len(w), w.min(initial=np.inf), w.max(initial=0)) for w in counted]
-        sums, counts, least, most = np.transpose(each)
-        return cls(np.append(0, sums.cumsum()), int(counts.sum()), least.min(), most.max())
-
-    @property
-    def n_draws(self) -> int:
-        """Return the number of draws that gives the lightest row one, if that is not too many."""
-        most = most_draws(self.n_rows)
-        return round(self.before[-1] / max(self.lightest, self.before[-1] / most))
-
-    def span(self, number: int) -> tuple[float, float]:
-        start, stop = self.before[number : number + 2] / (self.before[-1] or 1)
-        return start, stop
 
 
 @dataclass(frozen=True)
@@ -111,9 +78,9 @@ class Dataset:
     def block_rows(self) -> int:
         return block_rows(self.table.layout)
 
-    @property
+    @cached_property
     def split_counts(self) -> np.ndarray:
-        return self._counts_before[-1]
+        return np.sum([np.bincount(splits, minlength=BLANK + 1) for splits in self.splits], axis=0)
 
     @property
     def n_rows(self) -> int:
@@ -148,19 +115,16 @@ class Dataset:
     def tags(self, number: int) -> Tags:
         splits, label = self.splits[number], self.find("label")
         return Tags(
+            number,
             number * self.block_rows,
             splits,
             self.cells[label][number] if label else np.full(len(splits), NO_LEVEL, np.int16),
-            int(self._counts_before[number, TRAIN]),
             {e.name: self.cells[e][number] for e in self.extras if e.role == "by"},
             self.weights(number),
-            self.training_weights.span(number) if self.weighted else (0, 0),
         )
 
-    @cached_property
-    def training_weights(self) -> "WeightTotals":
-        blocks = zip(map(self.weights, range(len(self))), self.splits, strict=True)
-        return WeightTotals.of(w[splits == TRAIN] for w, splits in blocks if w is not None)
+    def all_tags(self) -> Iterator[Tags]:
+        return map(self.tags, range(len(self)))
 
     def weights(self, number: int) -> np.ndarray | None:
         """Return a block's row weights, or None if all rows of the dataset count alike.
@@ -202,10 +166,6 @@ class Dataset:
             )
         return cells, largest, total / count
 
-    def block(self, number: int) -> Block:
-        assert self.values is not None
-        return Block(self.values[number], self.tags(number))
-
     def gather(self, store: BlockStore, rows: np.ndarray) -> np.ndarray:
         """Return the store's entries for the rows of these numbers, in the order given."""
         order = np.argsort(rows, kind="stable")
@@ -233,14 +193,12 @@ class Dataset:
             return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()[0]
         if extra.kind == "number":
             return arrow.from_numpy(stored)
-        indices = arrow.from_numpy(np.ma.array(stored.astype(np.int32), mask=stored == NO_LEVEL))
-        return pa.DictionaryArray.from_arrays(indices, arrow.texts(self.extra_levels[extra]))
+        return named_codes(stored, self.extra_levels[extra])
 
-    @cached_property
-    def _counts_before(self) -> np.ndarray:
-        """Count the rows ahead of each block by split, as (blocks + 1, splits)."""
-        counts = [np.bincount(splits, minlength=BLANK + 1) for splits in self.splits]
-        return np.cumsum([np.zeros(BLANK + 1, np.int64), *counts], axis=0)
+
+def named_codes(codes: np.ndarray, names: Sequence[str]) -> pa.Array:
+    indices = arrow.from_numpy(np.ma.array(codes.astype(np.int32), mask=codes < 0))
+    return pa.DictionaryArray.from_arrays(indices, arrow.texts(names))
 
 
 def packed(texts: pa.Array) -> np.ndarray:
@@ -254,43 +212,6 @@ def packed(texts: pa.Array) -> np.ndarray:
 def block_rows(layout: Layout) -> int:
     # A categorical feature widens into a column per level.
     return min(max(BLOCK_CELLS // (len(layout.features) + 31 * len(layout.categorical)), 16), 2**16)
-
-
-def sample_of(
-    rows: np.ndarray, before: int, wanted: int, total: int, seed: tuple[int, ...]
-) -> np.ndarray:
-    """Return one block's part of a sample of `wanted` rows out of `total`.
-
-    The block holds `rows`, and earlier blocks hold `before` rows.
-    """
-    if wanted >= total:
-        return rows
-    count = (before + len(rows)) * wanted // total - before * wanted // total
-    random = np.random.default_rng([*seed, before])
-    return np.sort(random.choice(rows, count, replace=False))
-
-
-def most_draws(n_rows: int) -> int:
-    """Return the most draws that may stand in for so many weighted rows."""
-    return n_rows + min(max(3 * n_rows, 3000), 100_000)
-
-
-def drawn_by_weight(
-    weights: np.ndarray, span: tuple[float, float], wanted: int, seed: tuple[int, ...]
-) -> np.ndarray:
-    """Return one block's part of `wanted` draws, as ascending positions in its `weights`.
-
-    The draws are evenly spaced along the shuffled weights (systematic sampling), so each row is
-    repeated in proportion to its weight, to within one.
-    """
-    first, last = (round(share * wanted) for share in span)
-    random = np.random.default_rng([*seed, first])
-    rows = random.permutation(np.flatnonzero(weights))
-    if first == last:
-        return rows[:0]
-    ends = weights[rows].cumsum()
-    marks = (np.arange(last - first) + random.random()) * (ends[-1] / (last - first))
-    return np.sort(rows[np.searchsorted(ends[:-1], marks)])
 
 
 def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:

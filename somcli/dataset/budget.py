@@ -15,8 +15,8 @@ from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.core.compiling import when_compiling
 from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.blocks import BLOCK_CELLS, most_draws
-from somcli.dataset.passes import Passes
+from somcli.dataset.blocks import BLOCK_CELLS
+from somcli.dataset.passes import Passes, most_draws
 from somcli.dataset.store import Storage
 from somcli.errors import InputError
 from somcli.listener import Listener
@@ -47,15 +47,11 @@ def cgroup_limits(root: Path) -> list[int]:
     return limits
 
 
-def machine_memory() -> int:
+def memory_limit(compute: Compute) -> int:
     limits = [psutil.virtual_memory().total, *cgroup_limits(Path("/"))]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    return min(limit for limit in limits if limit > 0)
-
-
-def memory_limit(compute: Compute) -> int:
-    machine = machine_memory()
+    machine = min(limit for limit in limits if limit > 0)
     wanted = byte_size(compute.memory) if compute.memory else max(machine // 2, _SMALLEST_DEFAULT)
     return min(wanted, machine)
 
@@ -174,26 +170,6 @@ class Job:
 
 
 @dataclass
-class Budget:
-    """The memory limit is shared between a job's working memory and its stored rows."""
-
-    limit: int
-    n_threads: int
-    job: Job
-    storage: Storage
-
-    @property
-    def working_memory(self) -> int:
-        return self.job.working_memory(self.n_threads)
-
-    def revise(self, **shape: Any) -> None:
-        """Update the job with what reading has shown, and refuse it if it cannot fit."""
-        before, self.job = self.working_memory, replace(self.job, **shape)
-        self.job.threads_within(self.limit, 1)
-        self.storage.allowance = max(self.storage.allowance + before - self.working_memory, 0)
-
-
-@dataclass(frozen=True)
 class Engine:
     """A recipe such as `fit` takes the engine, and hands each step the parts that it uses."""
 
@@ -201,11 +177,23 @@ class Engine:
     storage: Storage
     passes: Passes
     listener: Listener
-    budget: Budget
+    job: Job
+    memory_limit: int
+    """This is shared between the job's working memory and its stored rows."""
 
     @property
     def remote(self) -> bool:
         return type(self.passes) is not Passes
+
+    @property
+    def working_memory(self) -> int:
+        return self.job.working_memory(self.threads.count)
+
+    def revise(self, **shape: Any) -> None:
+        """Update the job with what reading has shown, and refuse it if it cannot fit."""
+        before, self.job = self.working_memory, replace(self.job, **shape)
+        self.job.threads_within(self.memory_limit, 1)
+        self.storage.allowance = max(self.storage.allowance + before - self.working_memory, 0)
 
 
 @contextmanager
@@ -233,4 +221,4 @@ def start_engine(
             from somcli.dataset.dask_passes import connect
 
             passes = stack.enter_context(connect(compute.scheduler, threads, storage, limit))
-        yield Engine(threads, storage, passes, listener, Budget(limit, threads.count, job, storage))
+        yield Engine(threads, storage, passes, listener, job, limit)

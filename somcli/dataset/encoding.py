@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from somcli.core.compiling import tight_kernel
 from somcli.dataset.blocks import NO_LEVEL, Block, Dataset
@@ -62,7 +63,7 @@ class Encoding:
         """Mark the columns that `to_original` leaves in transformed units."""
         marked = np.zeros(len(self.columns), bool)
         for step in self.steps:
-            marked[step.columns] |= not step.reversible
+            marked[step.columns] |= not step.back
         return marked
 
     @cached_property
@@ -77,11 +78,8 @@ class Encoding:
             return []
         return found if len(logs) == 1 or not np.ptp(self.scale[found]) else []
 
-    def levels(self, feature: str) -> list[str]:
-        return self._levels.get(feature, [])
-
     @cached_property
-    def _levels(self) -> dict[str, list[str]]:
+    def levels(self) -> dict[str, list[str]]:
         levels = defaultdict(list)
         for name, level in self.columns:
             if level is not None:
@@ -95,33 +93,33 @@ class Encoding:
         transformed = weights * self.scale + self.offset
         values = transformed.copy()
         for step in reversed(self.steps):
-            if step.reversible:
-                values[:, step.columns] = step.back(values)
+            if step.back:
+                values[:, step.columns] = step.back(values.take(step.columns, axis=1), step.fitted)
         return np.where(self.irreversible, transformed, values)
 
     def to_scaled(self, values: np.ndarray) -> np.ndarray:
         """Undo `to_original`."""
         transformed = np.where(self.irreversible, np.nan, values)
         for step in self.steps:
-            if step.reversible:
+            if step.back:
                 transformed[:, step.columns] = step.forward(transformed, self.names)
         return self.scaled(np.where(self.irreversible, values, transformed))
 
     def encoder(
-        self, dataset: Dataset | None, dtype: np.dtype, *, zeros_are_blank: bool = False
+        self, dataset: Dataset | None, dtype: DTypeLike = "f8", *, zeros_are_blank: bool = False
     ) -> "Encoder":
         """Return an encoder for the blocks of `dataset`, or with None for plain arrays."""
         if dataset is None:
-            return Encoder(self, {}, {}, dtype, zeros_are_blank)
+            return Encoder(self, {}, {}, np.dtype(dtype), zeros_are_blank)
         first = {name: at for at, (name, _) in reversed(list(enumerate(self.columns)))}
         lookups = {}
-        for feature, known in self._levels.items():
+        for feature, known in self.levels.items():
             # An unseen level is all NaN, as is the last row, which missing cells are sent to.
             found = indices_in(known, dataset.levels[feature])[:, None]
             lookups[first[feature]] = np.where(found < 0, np.nan, found == np.arange(len(known)))
         by = {e.name: levels for e, levels in dataset.extra_levels.items() if e.role == "by"}
         groups = {step.by: indices_in(step.groups, by[step.by]) for step in self.steps if step.by}
-        return Encoder(self, lookups, groups, dtype, zeros_are_blank)
+        return Encoder(self, lookups, groups, np.dtype(dtype), zeros_are_blank)
 
 
 def column_names(columns: ColumnKeys) -> tuple[str, ...]:

@@ -1,10 +1,9 @@
 """A pass applies one function to every block, on threads or on Dask, or takes a seeded sample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -13,15 +12,7 @@ from somcli.core.distances import Metric
 from somcli.core.pruning import Bunch, bunch_up
 from somcli.core.search import Search
 from somcli.core.threads import Threads
-from somcli.dataset.blocks import (
-    NO_LEVEL,
-    TRAIN,
-    Block,
-    Dataset,
-    WeightTotals,
-    drawn_by_weight,
-    sample_of,
-)
+from somcli.dataset.blocks import NO_LEVEL, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder
 from somcli.dataset.store import BlockStore, RowFile, Storage
 
@@ -32,8 +23,71 @@ RowSummer = Callable[[np.ndarray, Callable[[int], None]], UnitSums]
 INIT_STREAM, ORDER_STREAM, SAMPLE_STREAM, REFINE_STREAM, LISTING_STREAM = range(5)
 TARGET_STREAM, SCALING_STREAM = 5, 6
 
+Seed = tuple[int, ...]
 Convert = Callable[[Block, np.ndarray], np.ndarray]
 """This turns a block and positions in it into an array of rows. It can be pickled."""
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A sampler knows the totals of some rows, so that each block can draw its part on its own."""
+
+    before: np.ndarray
+    """This much weight lies ahead of each block, and last comes the total."""
+    n_rows: int
+    """So many rows have a weight above 0."""
+    lightest: float
+    heaviest: float
+
+    @classmethod
+    def of(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray | None]]) -> Self:
+        """Total the blocks. Each marks the rows that may be drawn, and may weigh all its rows."""
+        each: list[Any] = []
+        for members, weights in blocks:
+            if weights is None:
+                count = np.count_nonzero(members)
+                each.append((count, count, 1.0, 1.0))
+            else:
+                own = weights[members & (weights > 0)]
+                each.append((own.sum(), len(own), own.min(initial=np.inf), own.max(initial=0)))
+        sums, counts, least, most = np.transpose(each)
+        return cls(np.append(0, sums.cumsum()), int(counts.sum()), least.min(), most.max())
+
+    @property
+    def n_draws(self) -> int:
+        """Return the number of draws that gives the lightest row one, if that is not too many."""
+        most = most_draws(self.n_rows)
+        return round(self.before[-1] / max(self.lightest, self.before[-1] / most))
+
+    def draw(
+        self, block: int, members: np.ndarray, weights: np.ndarray | None, wanted: int, seed: Seed
+    ) -> np.ndarray:
+        """Return one block's part of `wanted` draws, as ascending positions in it.
+
+        Weighted draws are evenly spaced along the shuffled weights (systematic sampling), so each
+        row is repeated in proportion to its weight, to within one.
+        """
+        ends = self.before[block : block + 2]
+        if weights is None:
+            (rows,) = np.nonzero(members)
+            if wanted >= self.n_rows:
+                return rows
+            first, last = (int(end) * wanted // self.n_rows for end in ends)
+            random = np.random.default_rng([*seed, int(ends[0])])
+            return np.sort(random.choice(rows, last - first, replace=False))
+        first, last = (round(share * wanted) for share in ends / (self.before[-1] or 1))
+        random = np.random.default_rng([*seed, first])
+        rows = random.permutation(np.flatnonzero(members & (weights > 0)))
+        if first == last:
+            return rows[:0]
+        reach = weights[rows].cumsum()
+        marks = (np.arange(last - first) + random.random()) * (reach[-1] / (last - first))
+        return np.sort(rows[np.searchsorted(reach[:-1], marks)])
+
+
+def most_draws(n_rows: int) -> int:
+    """Return the most draws that may stand in for so many weighted rows."""
+    return n_rows + min(max(3 * n_rows, 3000), 100_000)
 
 
 @dataclass(frozen=True)
@@ -42,25 +96,24 @@ class TrainingRows:
 
     encoder: Encoder
     count: int
-    total: int
-    seed: tuple[int, ...]
+    sampler: Sampler
+    seed: Seed
     carry_weights: bool = False
     """Each weighted row then comes once, with its weight as a last column, and is not drawn."""
 
     def __call__(self, block: Block) -> np.ndarray:
         """Return those of the rows that lie in this block, scaled."""
         tags = block.tags
-        (rows,) = np.nonzero(tags.trains)
-        if tags.weights is None:
-            rows = sample_of(rows, tags.training_before, self.count, self.total, self.seed)
-        elif self.carry_weights:
+        if self.carry_weights and tags.weights is not None:
+            (rows,) = np.nonzero(tags.trains)
             weights = tags.weights[rows].astype(self.encoder.dtype)
             return np.column_stack([self.encoder(block, rows), weights])
-        else:
-            rows = rows[
-                drawn_by_weight(tags.weights[rows], tags.weight_span, self.count, self.seed)
-            ]
+        rows = self.sampler.draw(tags.block, tags.trains, tags.weights, self.count, self.seed)
         return self.encoder(block, rows)
+
+    def unit_sums(self, search: Search, bounds: SumBounds, block: Block) -> UnitSums:
+        """Sum a block's rows, without the sorted copy that pays off only over many epochs."""
+        return sum_by_winner(self(block), search, bounds, Threads())
 
 
 @dataclass
@@ -79,7 +132,9 @@ class Passes:
         """
 
         def on_block(number: int) -> Result:
-            return work(dataset.block(number), *(store[number] for store in beside))
+            assert dataset.values is not None
+            block = Block(dataset.values[number], dataset.tags(number))
+            return work(block, *(store[number] for store in beside))
 
         return self.threads.map(on_block, range(len(dataset)))
 
@@ -107,21 +162,11 @@ class Passes:
         assert filled == len(store)
         return store
 
-    def unit_sums(
-        self, dataset: Dataset, rows: TrainingRows, search: Search, bounds: SumBounds
-    ) -> Iterator[UnitSums]:
-        """Yield each block's sums, without the sorted copy that pays off only over many epochs."""
-        return self.map(dataset, partial(_sum_block, rows, search, bounds))
-
-
-def _sum_block(rows: TrainingRows, search: Search, bounds: SumBounds, block: Block) -> UnitSums:
-    return sum_by_winner(rows(block), search, bounds, Threads())
-
 
 def choose_rows(
     dataset: Dataset,
     most: int,
-    seed: tuple[int, ...],
+    seed: Seed,
     splits: Sequence[int] = (TRAIN,),
     not_nan: BlockStore | None = None,
     labelled: bool = False,
@@ -133,30 +178,21 @@ def choose_rows(
     those with a label are. With `weighted`, rows are drawn by their weights, and may repeat.
     """
 
-    def eligible() -> Iterator[np.ndarray]:
+    def eligible() -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         for number, row_splits in enumerate(dataset.splits):
             members = np.isin(row_splits, splits, kind="sort")  # The quickest for so few.
             if not_nan:
                 members &= ~np.isnan(not_nan[number])
             if labelled:
                 members &= dataset.tags(number).labels != NO_LEVEL
-            yield number * dataset.block_rows + np.flatnonzero(members)
+            yield members, dataset.weights(number) if weighted else None
 
-    def weights() -> Iterator[np.ndarray]:
-        blocks = zip(map(dataset.weights, range(len(dataset))), eligible(), strict=True)
-        return (each[rows % dataset.block_rows] for each, rows in blocks if each is not None)
-
-    if weighted and dataset.weighted:
-        totals = WeightTotals.of(weights())
-        wanted = min(most, totals.n_draws)
-        parts = [
-            rows[drawn_by_weight(each, totals.span(number), wanted, seed)]
-            for number, (rows, each) in enumerate(zip(eligible(), weights(), strict=True))
-        ]
-    else:
-        *before, total = accumulate(map(len, eligible()), initial=0)
-        blocks = zip(eligible(), before, strict=True)
-        parts = [sample_of(rows, ahead, most, total, seed) for rows, ahead in blocks]
+    sampler = Sampler.of(eligible())
+    wanted = min(most, sampler.n_draws)
+    parts = [
+        number * dataset.block_rows + sampler.draw(number, members, weights, wanted, seed)
+        for number, (members, weights) in enumerate(eligible())
+    ]
     chosen = np.concatenate(parts)
     shuffled = np.empty_like(chosen)
     shuffled[np.random.default_rng(seed).permutation(len(chosen))] = chosen
@@ -174,11 +210,9 @@ def origins_of(numbers: np.ndarray) -> np.ndarray:
 
 def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Convert) -> np.ndarray:
     """Fetch and convert the rows of these numbers, in the order given."""
-    order = np.argsort(numbers)
-    rows = np.empty(0)
-    for at, part in enumerate(
-        passes.map(dataset, partial(_block_rows_at, numbers[order], convert))
-    ):
+    order, rows = np.argsort(numbers), np.empty(0)
+    work = partial(_block_rows_at, numbers[order], convert)
+    for at, part in enumerate(passes.map(dataset, work)):
         if at == 0:
             rows = np.empty((len(numbers), *part.shape[1:]), part.dtype)
         here, order = np.split(order, [len(part)])

@@ -1,6 +1,6 @@
 """A table is read into a dataset in one pass, and some of its rows are then held out."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -22,7 +22,7 @@ from somcli.dataset.blocks import (
     in_blocks,
     packed,
 )
-from somcli.dataset.budget import Budget, Engine
+from somcli.dataset.budget import Engine
 from somcli.dataset.store import BlockStore, Storage
 from somcli.errors import InputError
 from somcli.formats import arrow
@@ -61,7 +61,7 @@ def read_dataset(
     codes: dict[Extra, dict[str, int]] = {e: {} for e in table.extras if e.kind == "level"}
     chunk = Chunk(np.empty(0), {}, dict.fromkeys(table.layout.categorical, ()))
     with engine.listener.task("Reading", table.estimated_rows) as advance:
-        for chunk in in_blocks(_within_memory(table, engine.budget), block_rows(table.layout)):
+        for chunk in in_blocks(_within_memory(table, engine), block_rows(table.layout)):
             row_splits = np.full(len(chunk.values), split, np.int8)
             if chunk.values.dtype.kind == "f" and has_missing(chunk.values):
                 row_splits[np.isnan(chunk.values).all(axis=1)] = BLANK
@@ -85,13 +85,13 @@ def read_dataset(
     return Dataset(table, chunk.levels, levels, values if local else None, extras, splits)
 
 
-def _within_memory(table: Table, budget: Budget) -> Iterator[Chunk]:
+def _within_memory(table: Table, engine: Engine) -> Iterator[Chunk]:
     """Yield the table's chunks, and revise the budget as they show how long the ids are."""
     n_rows = min(block_rows(table.layout), table.estimated_rows)
-    for chunk in table.chunks(threads=budget.n_threads):
+    for chunk in table.chunks(threads=engine.threads.count):
         text = sum(cells.nbytes for extra, cells in chunk.extras.items() if extra.kind == "text")
-        if (in_a_block := text * n_rows // max(len(chunk.values), 1)) > budget.job.text_bytes:
-            budget.revise(text_bytes=in_a_block)
+        if (in_a_block := text * n_rows // max(len(chunk.values), 1)) > engine.job.text_bytes:
+            engine.revise(text_bytes=in_a_block)
         yield chunk
 
 
@@ -127,10 +127,14 @@ def hold_out(dataset: Dataset, data: Data, storage: Storage) -> Dataset:
     """Return the dataset with `data.test` and `data.validation` taken from the training split."""
     wanted = ((TEST, data.test), (VALIDATION, data.validation))
     shares = {split: share for split, share in wanted if isinstance(share, float) and share}
-    choose = _KINDS[split_kind(data.split, dataset.table)]
+    kind, seed = split_kind(data.split, dataset.table), data.split_seed
     if not shares or not dataset.split_counts[TRAIN]:
         return dataset
-    return with_splits(dataset, choose(dataset, shares, data.split_seed), storage)
+    if kind == "rows":
+        return with_splits(dataset, _single_rows(dataset, shares, seed), storage)
+    extra = dataset.find("group") if kind == "groups" else dataset.find("time", "number")
+    assert extra is not None
+    return with_splits(dataset, _highest(dataset, shares, extra, seed), storage)
 
 
 def with_splits(dataset: Dataset, blocks: Iterable[np.ndarray], storage: Storage) -> Dataset:
@@ -142,7 +146,7 @@ def with_splits(dataset: Dataset, blocks: Iterable[np.ndarray], storage: Storage
 
 def _single_rows(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
     held_out = {split: HeldOutShare(share, (seed, split)) for split, share in shares.items()}
-    for tags in map(dataset.tags, range(len(dataset))):
+    for tags in dataset.all_tags():
         # Blank rows take their turn, so that the choice of features never moves the split.
         blank = tags.splits == BLANK
         splits = np.where(blank, TRAIN, tags.splits)
@@ -190,29 +194,15 @@ def _scrambled(numbers: np.ndarray) -> np.ndarray:
     return numbers ^ (numbers >> np.uint64(31))
 
 
-def _whole_groups(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
-    group = dataset.find("group")
-    assert group is not None
-    # Ordered by a hash of the name, so that the order of the rows and files does not matter.
-    digests = (sha256(f"{seed} {name}".encode()) for name in dataset.extra_levels[group])
-    keys = np.array([*(int(digest.hexdigest()[:12], 16) for digest in digests), np.nan])
-    return _highest(dataset, shares, group, keys.__getitem__)
-
-
-def _latest(dataset: Dataset, shares: Shares, seed: int) -> Iterator[np.ndarray]:
-    time = dataset.find("time", "number")
-    assert time is not None
-    return _highest(dataset, shares, time, np.asarray)
-
-
-def _highest(
-    dataset: Dataset, shares: Shares, extra: Extra, key_of: Callable[[np.ndarray], np.ndarray]
-) -> Iterator[np.ndarray]:
+def _highest(dataset: Dataset, shares: Shares, extra: Extra, seed: int) -> Iterator[np.ndarray]:
     """Hold out the rows of the highest keys, as near to each share as whole keys allow.
 
-    A row without a key is trained on.
+    A time is its own key. A group's is a hash of its name, so that the order of the rows and files
+    does not matter. A row without a key is trained on.
     """
-    cells = dataset.cells[extra]
+    digests = (sha256(f"{seed} {name}".encode()) for name in dataset.extra_levels.get(extra, ()))
+    hashes = np.array([*(int(digest.hexdigest()[:12], 16) for digest in digests), np.nan])
+    cells, key_of = dataset.cells[extra], hashes.take if extra.kind == "level" else np.asarray
     blocks = zip(dataset.splits, map(key_of, cells), strict=True)
     found = [np.unique(keys[splits == TRAIN], return_counts=True) for splits, keys in blocks]
     each_block, counts = (np.concatenate(parts) for parts in zip(*found, strict=True))
@@ -232,6 +222,3 @@ def _highest(
         for split, lowest in cuts.items():
             splits = np.where((splits == TRAIN) & (block_keys >= lowest), split, splits)
         yield splits
-
-
-_KINDS = {"rows": _single_rows, "groups": _whole_groups, "time": _latest}

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from functools import partial, reduce
 
@@ -16,7 +16,7 @@ from somcli.dataset.budget import summary_rows
 from somcli.dataset.encoding import ColumnKeys, Encoder, Encoding
 from somcli.dataset.passes import SCALING_STREAM, Passes, choose_rows, rows_at
 from somcli.dataset.transforms import Step
-from somcli.dataset.wild_cells import WildCell, auto_scales, without_lone_ends
+from somcli.dataset.wild_cells import auto_scales, without_lone_ends
 from somcli.errors import InputError
 from somcli.formats.layout import Layout
 from somcli.formats.names import Names
@@ -31,7 +31,6 @@ FEWEST_VALUES = 21
 _MOST_KNOTS = 2001
 _WILD_MARGIN = 4
 """A wild cell is pulled in to this many deviations past the others, so it stays an outlier."""
-_FLOAT = np.dtype(np.float64)
 
 
 def with_scaling(
@@ -62,7 +61,7 @@ def with_scaling(
     fixed = 0.5**0.5 if data.scale == "auto" else 2**0.5  # Two levels then lie 2 apart, or 1.
     together = np.sqrt(np.bincount(sources, scale**2))[sources] if by_spread else fixed
     scale = np.where(is_level, together * (2**0.5 if metric == "manhattan" else 1), scale * varies)
-    weights = _feature_weights(data, layout) * _area_weights(data, layout)
+    weights = _feature_weights(data, layout)
     scale = np.where(scale > 0, scale, 1) / weights[sources]
     # A constant that is not taken off still gives a row its direction.
     constant = ~varies & (np.abs(moments.mean - offset) <= span)
@@ -72,17 +71,16 @@ def with_scaling(
     if sizes.max() > _LARGEST:
         raise _out_of_range(encoding, moments, sizes > _LARGEST, f"exceed {_LARGEST:g}; {_RESCALE}")
     if 0 < sizes.max() < _SMALLEST:
-        raise _out_of_range(
-            encoding, moments, sizes > 0, f"vary by under {_SMALLEST:g}; {_RESCALE}"
-        )
+        why = f"vary by under {_SMALLEST:g}; {_RESCALE}"
+        raise _out_of_range(encoding, moments, sizes > 0, why)
     return encoding
 
 
 def with_wild_cells_clipped(
-    encoding: Encoding, moments: Moments, sample: np.ndarray, cells: Sequence[WildCell]
+    encoding: Encoding, moments: Moments, sample: np.ndarray, wild_columns: Iterable[int]
 ) -> tuple[Encoding, Moments, np.ndarray]:
-    """Add a step that pulls the cells in. Return also the moments and the sample without them."""
-    columns = np.array([cell.column for cell in cells])
+    """Add a step that pulls in wild cells. Return also the moments and the sample without them."""
+    columns = np.array(list(wild_columns))
     sample, fields, is_level = sample.copy(), np.array(astuple(moments)), encoding.is_level[columns]
     sample[:, columns] = without_lone_ends(sample[:, columns], is_level)
     others = Moments.of(sample[:-2, columns])  # The last two rows only repeat the ends.
@@ -115,13 +113,16 @@ def _with_layers(encoding: Encoding, deviation: np.ndarray, data: Data) -> Encod
     return replace(encoding, scale=scale, layer_shares=shares)
 
 
-def _area_weights(data: Data, layout: Layout) -> np.ndarray:
+def _feature_weights(data: Data, layout: Layout) -> np.ndarray:
+    """Return the weight that the user gave each feature, times that for the area of its cell."""
     weights = np.ones(len(layout.features))
+    for pattern, weight in data.feature_weights.items():
+        weights[select_features(layout, [pattern], "data.feature_weights")] = weight
     for field in layout.fields if data.area_weights else ():
         # Rounded, as the last digits of a cosine depend on the system. A pole has almost no area.
         areas = [max(round(math.cos(math.radians(latitude)), 8), 1e-8) for latitude in field.y]
         cells = np.repeat(np.sqrt(areas), len(field.x))
-        weights[field.first_feature : field.first_feature + len(cells)] = cells
+        weights[field.first_feature : field.first_feature + len(cells)] *= cells
     return weights
 
 
@@ -129,13 +130,6 @@ def _round_centre(mean: np.ndarray, span: np.ndarray) -> np.ndarray:
     """Return a centre near the mean that has few bits, so that subtracting it is exact."""
     step = np.ldexp(1.0, np.frexp(span)[1] - 4)
     return np.where(span > 0, np.rint(mean / step) * step, mean)
-
-
-def _feature_weights(data: Data, layout: Layout) -> np.ndarray:
-    weights = np.ones(len(layout.features))
-    for pattern, weight in data.feature_weights.items():
-        weights[select_features(layout, [pattern], "data.feature_weights")] = weight
-    return weights
 
 
 def _out_of_range(encoding: Encoding, moments: Moments, bad: np.ndarray, why: str) -> InputError:
@@ -179,12 +173,10 @@ def level_moments(mass: float, total: float, n_rows: float) -> np.ndarray:
     return np.array([n_rows, share, mass * (1 - share) * (n_rows / total), share == 1, 1, total])
 
 
-def column_moments(
-    dataset: Dataset, encoder: Encoder, passes: Passes, *, original: bool = False
-) -> Moments:
-    convert = encoder.original if original else encoder.transformed
-    empty = Moments.of(np.zeros((0, len(encoder.encoding.columns))))
-    return reduce(Moments.merged, passes.map(dataset, partial(_block_moments, convert)), empty)
+def column_moments(dataset: Dataset, encoding: Encoding, passes: Passes) -> Moments:
+    """Describe the training rows' columns, as the encoding's steps leave them."""
+    parts = passes.map(dataset, partial(_block_moments, encoding.encoder(dataset)))
+    return reduce(Moments.merged, parts, Moments.of(np.zeros((0, len(encoding.columns)))))
 
 
 def _count_and_describe(
@@ -200,17 +192,17 @@ def _count_and_describe(
     return Moments.of(values, weights), counts
 
 
-def _block_moments(convert: Callable[[Block], np.ndarray], block: Block) -> Moments:
+def _block_moments(encoder: Encoder, block: Block) -> Moments:
     # Rows that are held out are converted too, so that a bad cell stops the run early.
     trains = block.tags.trains
-    return Moments.of(convert(block)[trains], block.tags.weights_at(trains))
+    return Moments.of(encoder.transformed(block)[trains], block.tags.weights_at(trains))
 
 
 def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> np.ndarray:
     """Sample training rows without the run's seed, so that all seeds share one scaling."""
     most = summary_rows(len(encoding.columns))
     numbers = choose_rows(dataset, most, (0, SCALING_STREAM), weighted=True)
-    return rows_at(passes, dataset, numbers, encoding.encoder(dataset, _FLOAT).transformed)
+    return rows_at(passes, dataset, numbers, encoding.encoder(dataset).transformed)
 
 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
@@ -295,7 +287,7 @@ def _with_group_means(
     extras = [extra for extra in dataset.extras if extra.role == "by"]
     extra = extras[Names("the data", [e.name for e in extras]).require(by, "data.transform names")]
     levels = dataset.extra_levels[extra]
-    work = partial(_group_sums, encoding.encoder(dataset, _FLOAT), extra.name, step.columns)
+    work = partial(_group_sums, encoding.encoder(dataset), extra.name, step.columns)
     total = UnitStats.total(passes.map(dataset, work), len(levels), len(step.columns))
     if not (present := sorted(np.flatnonzero(total.counts.any(axis=1)), key=levels.__getitem__)):
         raise InputError(f"data.transform: no training row has a value of {by!r} to group by")
@@ -305,6 +297,5 @@ def _with_group_means(
 
 def _group_sums(encoder: Encoder, by: str, columns: np.ndarray, block: Block) -> UnitStats:
     groups = np.where(block.tags.trains, block.tags.by[by], NO_LEVEL)
-    return UnitStats.of(
-        groups, encoder.transformed(block).take(columns, axis=1), block.tags.weights
-    )
+    values = encoder.transformed(block).take(columns, axis=1)
+    return UnitStats.of(groups, values, block.tags.weights)

@@ -1,9 +1,9 @@
 """A training set is a dataset's training rows, with the encoding that was fitted to them."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from somcli.core.batch import SumBounds
 from somcli.core.initialization import Initializer
 from somcli.dataset.blocks import BLANK, DROPPED, TRAIN, Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
-from somcli.dataset.passes import SAMPLE_STREAM, Passes, TrainingRows, choose_rows, rows_at
+from somcli.dataset.passes import SAMPLE_STREAM, Passes, Sampler, TrainingRows, choose_rows, rows_at
 from somcli.dataset.reading import with_splits
 from somcli.dataset.scaling import (
     column_moments,
@@ -26,9 +26,8 @@ from somcli.dataset.scaling import (
     with_steps,
     with_wild_cells_clipped,
 )
-from somcli.dataset.store import Storage
 from somcli.dataset.transforms import naming_places
-from somcli.dataset.wild_cells import WildCell, find_wild_cells
+from somcli.dataset.wild_cells import find_wild_cells
 from somcli.errors import InputError
 
 
@@ -52,17 +51,17 @@ class TrainingSet:
     """These describe the same columns in original units."""
     dtype: np.dtype
     seed: int
-    wild_cells: Sequence[WildCell] = ()
+    wild_cells: Mapping[int, int]
+    """Each column with a wild cell has that cell's row number."""
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler.of((tags.trains, tags.weights) for tags in self.dataset.all_tags())
 
     @property
     def n_rows(self) -> int:
         """Return the number of training rows, without those of weight 0."""
-        dataset = self.dataset
-        return (
-            dataset.training_weights.n_rows
-            if dataset.weighted
-            else int(dataset.split_counts[TRAIN])
-        )
+        return self.sampler.n_rows
 
     @property
     def encoder(self) -> Encoder:
@@ -72,11 +71,11 @@ class TrainingSet:
         """Return all the rows or a seeded sample, for passes in file order."""
         count = min(most or self.n_rows, self.n_rows)
         carry = self.dataset.weighted and count == self.n_rows
-        return TrainingRows(self.encoder, count, self.n_rows, (self.seed, SAMPLE_STREAM), carry)
+        return TrainingRows(self.encoder, count, self.sampler, (self.seed, SAMPLE_STREAM), carry)
 
     def drawn(self, rows: TrainingRows, most: int = sys.maxsize) -> TrainingRows:
         """Return up to `most` rows that stand in for `rows`, and all count alike."""
-        count = self.dataset.training_weights.n_draws if rows.carry_weights else rows.count
+        count = self.sampler.n_draws if rows.carry_weights else rows.count
         return replace(rows, count=min(count, most), carry_weights=False)
 
     def sample(self, passes: Passes, most: int) -> TrainingSample:
@@ -85,23 +84,18 @@ class TrainingSet:
 
     def sum_bounds(self, n_rows: int) -> SumBounds:
         largest = largest_scaled(self.encoding, self.moments) * (1 + 1e-6)  # Past float32 rounding.
-        heaviest = self.dataset.training_weights.heaviest if self.dataset.weighted else 1.0
-        return SumBounds(n_rows, largest, bool((self.moments.count < self.n_rows).any()), heaviest)
+        missing = bool((self.moments.count < self.n_rows).any())
+        return SumBounds(n_rows, largest, missing, self.sampler.heaviest)
 
     def initializer(self, sample: TrainingSample) -> Initializer:
         moments, encoding = self.moments, self.encoding
-        mean, minimum, maximum = np.where(
-            encoding.constant,
-            0,
-            encoding.scaled(np.stack([moments.mean, moments.minimum, moments.maximum])),
-        )
+        scaled = encoding.scaled(np.stack([moments.mean, moments.minimum, moments.maximum]))
+        mean, minimum, maximum = np.where(encoding.constant, 0, scaled)
         deviation = np.where(encoding.constant, 0, moments.deviation / encoding.scale)
         return Initializer(sample.rows, mean, deviation, minimum, maximum)
 
 
-def fit_encoding(
-    config: Config, dataset: Dataset, passes: Passes, storage: Storage
-) -> tuple[Data, TrainingSet]:
+def fit_encoding(config: Config, dataset: Dataset, passes: Passes) -> tuple[Data, TrainingSet]:
     """Return the `data` section with `scale` and `transform` resolved, and the training set."""
     data, metric = config.data, config.training.metric
     dtype, table = np.dtype(config.training.precision), dataset.table
@@ -120,8 +114,8 @@ def fit_encoding(
     with naming_places(table):
         encoding, moments = with_steps(encoding, steps, dataset, passes), original
         if steps:
-            moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
-        wild, tame = [], moments
+            moments = column_moments(dataset, encoding, passes)
+        wild, tame = {}, moments
         if scale not in ("auto", "robust"):
             sample = None
         elif steps or sample is None:
@@ -130,23 +124,21 @@ def fit_encoding(
             sample = np.vstack([sample, moments.minimum, moments.maximum])
             if wild := find_wild_cells(sample, dataset, encoding, passes):
                 encoding, tame, sample = with_wild_cells_clipped(encoding, moments, sample, wild)
-                moments = column_moments(dataset, encoding.encoder(dataset, dtype), passes)
+                moments = column_moments(dataset, encoding, passes)
         encoding = with_scaling(encoding, tame, sample, data, metric)
         if metric == "cosine":
-            blanked = _without_zero_rows(dataset, encoding, dtype, passes, storage)
+            encoder = encoding.encoder(dataset, dtype, zeros_are_blank=True)
+            blanked = _without_zero_rows(dataset, encoder, passes)
             if blanked.split_counts[BLANK] > dataset.split_counts[BLANK]:
-                dataset, encoder = blanked, encoding.encoder(blanked, dtype)
-                moments = column_moments(dataset, encoder, passes)
-                original = column_moments(dataset, encoder, passes, original=True)
+                dataset, moments = blanked, column_moments(blanked, encoding, passes)
+                original = column_moments(dataset, replace(encoding, steps=()), passes)
     return data, TrainingSet(dataset, encoding, moments, original, dtype, config.seed, wild)
 
 
-def _without_zero_rows(
-    dataset: Dataset, encoding: Encoding, dtype: np.dtype, passes: Passes, storage: Storage
-) -> Dataset:
+def _without_zero_rows(dataset: Dataset, encoder: Encoder, passes: Passes) -> Dataset:
     """Under the cosine metric a row of zeros has no direction, and so is blank."""
-    work = partial(_mark_blank, encoding.encoder(dataset, dtype, zeros_are_blank=True))
-    dataset = with_splits(dataset, passes.map(dataset, work), storage)
+    splits = passes.map(dataset, partial(_mark_blank, encoder))
+    dataset = with_splits(dataset, splits, passes.storage)
     if not dataset.split_counts[TRAIN]:
         raise InputError(
             "every training row is all zeros, which the cosine metric cannot compare; use "

@@ -145,11 +145,6 @@ class Step:
             )
         return kind.forward(x, self.fitted if groups is None else self.fitted[groups])
 
-    def back(self, rows: np.ndarray) -> np.ndarray:
-        back = TRANSFORMS[self.apply].back
-        assert back is not None
-        return back(rows.take(self.columns, axis=1), self.fitted)
-
     @property
-    def reversible(self) -> bool:
-        return TRANSFORMS[self.apply].back is not None
+    def back(self) -> Function | None:
+        return TRANSFORMS[self.apply].back

@@ -1,7 +1,6 @@
 """A wild cell, such as a typo, lies alone and so far out that it would squeeze its column."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,12 +16,6 @@ MIN_CELLS = 20
 """Among fewer cells, an honest value is easily that far out."""
 _GLANCE = 256
 """A look at this many rows settles most columns, and the others are read in full."""
-
-
-@dataclass(frozen=True)
-class WildCell:
-    row: int
-    column: int
 
 
 def without_lone_ends(sample: np.ndarray, is_level: np.ndarray) -> np.ndarray:
@@ -63,22 +56,21 @@ def _smallest_steps(rows: np.ndarray) -> np.ndarray:
 
 def find_wild_cells(
     sample: np.ndarray, dataset: Dataset, encoding: Encoding, passes: Passes
-) -> list[WildCell]:
-    """Return the wild cells of the training rows. `sample` must hold each column's two ends."""
+) -> dict[int, int]:
+    """Return the row of each column's wild training cell. `sample` must hold the columns' ends."""
     if (tame := without_lone_ends(sample, encoding.is_level)) is sample:
-        return []
+        return {}
     columns = np.flatnonzero((np.isnan(tame) & ~np.isnan(sample)).any(axis=0))
     others = Moments.of(tame[:, columns])
     margin = WILD_GAP * (others.maximum - others.minimum)
-    encoder = encoding.encoder(dataset, np.dtype(np.float64))
+    encoder = encoding.encoder(dataset)
     work = partial(_rows_beyond, encoder, columns, others.minimum - margin, others.maximum + margin)
     found: dict[int, dict[bytes, int]] = defaultdict(dict)
     for part in passes.map(dataset, work):
         for column, content, row in part:
             found[column].setdefault(content, row)
     # Copies of one row count once, but two different rows may be a small group.
-    lone = {column: min(rows.values()) for column, rows in found.items() if len(rows) == 1}
-    return [WildCell(row, column) for column, row in sorted(lone.items())]
+    return {at: min(rows.values()) for at, rows in sorted(found.items()) if len(rows) == 1}
 
 
 def _rows_beyond(

@@ -22,6 +22,7 @@ from somcli.dataset.blocks import (
     TRAIN,
     VALIDATION,
     Dataset,
+    named_codes,
 )
 from somcli.dataset.encoding import indices_in
 from somcli.dataset.passes import LISTING_STREAM, Passes, choose_rows, rows_at
@@ -145,11 +146,6 @@ def _is_split(table: Assignments) -> bool:
     return not table.new and any(dataset.split_counts[held].any() for dataset in table.datasets)
 
 
-def _named(codes: np.ndarray, names: Sequence[str | None]) -> pa.Array:
-    indices = arrow.from_numpy(np.ma.array(codes.astype(np.int32), mask=codes < 0))
-    return pa.DictionaryArray.from_arrays(indices, arrow.texts(names))
-
-
 def superclass_numbers(model: Model, winners: np.ndarray) -> np.ndarray:
     assert model.superclasses is not None
     return np.ma.array(model.superclasses[winners].astype(np.int32), mask=winners == NO_UNIT)
@@ -205,7 +201,7 @@ def _coordinates(rows: _Rows) -> ColumnBlock:
 
 def _predicted(rows: _Rows) -> pa.Array:
     assert rows.model.classifier
-    return _named(rows.predictions.classes, rows.model.classifier.classes)
+    return named_codes(rows.predictions.classes, rows.model.classifier.classes)
 
 
 def _confidence(rows: _Rows) -> np.ndarray:
@@ -239,7 +235,9 @@ COLUMNS = (
     Column("unit_row", lambda rows: rows.where_placed(rows.placed.winners // rows.model.grid.cols)),
     Column("unit_col", lambda rows: rows.where_placed(rows.placed.winners % rows.model.grid.cols)),
     Column("distance", lambda rows: rows.placed.distances),
-    Column("split", lambda rows: _named(rows.dataset.splits[rows.number], SPLIT_NAMES), _is_split),
+    Column(
+        "split", lambda rows: named_codes(rows.dataset.splits[rows.number], SPLIT_NAMES), _is_split
+    ),
     Column(
         "superclass",
         lambda rows: superclass_numbers(rows.model, rows.placed.winners),
@@ -247,7 +245,7 @@ COLUMNS = (
     ),
     Column(
         "label",
-        lambda rows: _named(rows.dataset.tags(rows.number).labels, list(rows.dataset.classes)),
+        lambda rows: named_codes(rows.dataset.tags(rows.number).labels, list(rows.dataset.classes)),
         lambda table: any(dataset.table.has_labels for dataset in table.datasets),
     ),
     Column("predicted", _predicted, lambda table: table.model.classifier),

@@ -79,7 +79,7 @@ def without_exact_values(
 def check_described(dataset: Dataset) -> None:
     """Refuse a blank or huge described column now, and not after all the training."""
     for extra in dataset.described("number", "level"):
-        both = zip(dataset.cells[extra], map(dataset.tags, range(len(dataset))), strict=True)
+        both = zip(dataset.cells[extra], dataset.all_tags(), strict=True)
         blocks = (cells[tags.trains] for cells, tags in both)
         sizes = (np.abs(b) if extra.kind == "number" else b[b != NO_LEVEL] for b in blocks)
         largest = max(np.fmax.reduce(block, initial=-1) for block in sizes)

@@ -1,4 +1,4 @@
-"""This is the recipe from prepared rows to results. The estimator follows only `fit_map`."""
+"""This is the recipe from a trained map to the results of a run."""
 
 from dataclasses import dataclass, replace
 
@@ -12,36 +12,19 @@ from somcli.analysis.outliers import (
     usual_distances,
 )
 from somcli.config.schema import Config
-from somcli.core.grid import Grid
-from somcli.core.initialization import Initializer
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads
-from somcli.dataset.budget import Engine, refinement_rows, summary_rows
+from somcli.dataset.budget import Engine, refinement_rows
 from somcli.dataset.passes import origins_of
-from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.place import Metrics, Placement, place, score
 from somcli.pipeline.predictors import fit_blend, fit_regressions, with_classifier, with_support
-from somcli.pipeline.prepare import Inputs, dropped_labels
 from somcli.pipeline.summary import summarize
-from somcli.pipeline.weights import Checkpoints, Learned, train_weights
+from somcli.pipeline.weights import Learned, Trained
 from somcli.superclasses.companions import LINKED_ROWS, Companions
 from somcli.superclasses.grouping import Grouper, Grouping
 from somcli.view import Summary
-
-
-@dataclass(frozen=True)
-class Trained:
-    """This holds a map that can place rows, and what it was made from."""
-
-    config: Config
-    """Every setting in it is resolved."""
-    inputs: Inputs
-    sample: TrainingSample
-    initializer: Initializer
-    learned: Learned
-    model: Model
 
 
 @dataclass(frozen=True)
@@ -65,25 +48,6 @@ class Fitted:
         config = self.config.model_copy(update={"superclass": grouping.resolved})
         model = self.model.with_superclasses(grouping.shown)
         return replace(self, config=config, model=model, grouping=grouping)
-
-
-def fit_map(config: Config, inputs: Inputs, engine: Engine, checkpoints: Checkpoints) -> Trained:
-    """Train the weights, on what `prepare` has returned."""
-    training, grid = inputs.training, Grid(**config.grid.model_dump())
-    sample = training.sample(engine.passes, summary_rows(len(training.encoding.columns)))
-    initializer = training.initializer(sample)
-    learned = train_weights(
-        training, config.training, grid, initializer, inputs.given_weights, engine, checkpoints
-    )
-    model = Model(
-        grid,
-        learned.weights,
-        config.training.metric,
-        training.encoding,
-        config.data.missing,
-        dropped_labels(config.data),
-    )
-    return Trained(config, inputs, sample, initializer, learned, model)
 
 
 def fit(trained: Trained, engine: Engine) -> Fitted:
@@ -119,10 +83,7 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     model = with_classifier(model, training, placed, config.classify, engine)
     model = with_support(model, placed)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
-    plane, with_rows = trained.initializer.plane, config.output.rows
-    summary = summarize(
-        model, learned, inputs, placements, sample, plane, engine.passes, with_rows=with_rows
-    )
+    summary = summarize(trained, model, placements, engine.passes)
 
     grouper, grouping = Grouper(model, summary.mass, growing()), None
     if config.superclass:
@@ -152,7 +113,8 @@ def _new_row_distances(trained: Trained, found: Found, copies: np.ndarray) -> np
     if trained.inputs.training.dataset.weighted:  # A row's repeats share its pull.
         n_rows = max(n_rows, len(rows))
     hits = np.bincount(found.winners, minlength=model.grid.n_units) * (n_rows / len(rows))
-    radius = trained.learned.history[-1].radius if trained.learned.history else 0
+    history = trained.learned.best.history
+    radius = history[-1].radius if history else 0
     neighborhood = training.neighborhood or EPANECHNIKOV
     return new_row_distances(
         rows, found, copies, model.weights, hits, model.grid, model.metric, neighborhood, radius

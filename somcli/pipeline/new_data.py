@@ -74,7 +74,7 @@ class NewData:
                 f"missing values cannot be filled in: a step of data.transform cannot be undone, "
                 f"so the map lacks the original units of {listing(lost, 3)}; train without it"
             )
-        levels = {name: encoding.levels(name) for name in encoding.layout.categorical}
+        levels = {name: encoding.levels.get(name, []) for name in encoding.layout.categorical}
         for source in np.unique(encoding.sources[encoding.is_level]):
             by_unit[:, source] = self.model.values[:, encoding.sources == source].argmax(axis=1)
         for name, listed in encoding.layout.ordered.items():

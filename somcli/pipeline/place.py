@@ -195,7 +195,7 @@ def _note_blank_and_unseen(model: Model, placement: Placement, listener: Listene
             "their lines, with no unit"
         )
     for feature, levels in dataset.levels.items():
-        known = model.encoding.levels(feature)
+        known = model.encoding.levels.get(feature)
         if known and (unseen := [level for level in levels if level not in known]):
             listener.note(
                 f"column {feature}: no training row has {listing(unseen, 5)}; such rows are "

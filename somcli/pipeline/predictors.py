@@ -35,8 +35,7 @@ from somcli.pipeline.place import Placement
 
 
 def _training_classes(dataset: Dataset) -> tuple[str, ...]:
-    blocks = map(dataset.tags, range(len(dataset)))
-    codes = np.unique(np.concatenate([np.unique(t.labels[t.trains]) for t in blocks]))
+    codes = np.unique(np.concatenate([np.unique(t.labels[t.trains]) for t in dataset.all_tags()]))
     return in_natural_order(dataset.classes[code] for code in codes if code != NO_LEVEL)
 
 

@@ -53,26 +53,23 @@ class Inputs:
         """Return each unused column, with the reason."""
         encoding = self.training.encoding
         used = {name for name, _ in encoding.columns}
-        blank = (name for name in encoding.layout.features if name not in used)
-        return self.training.dataset.table.left_out | dict.fromkeys(
-            blank, "blank in every training row"
-        )
+        blank = [name for name in encoding.layout.features if name not in used]
+        left_out = self.training.dataset.table.left_out
+        return left_out | dict.fromkeys(blank, "blank in every training row")
 
 
 def first_estimate(config: Config, table: Table) -> Job:
     """Size up the job before any row is read, so that a hopeless one is refused at once."""
-    if config.compute.scheduler and (
-        config.training.algorithm == "online" or config.training.online_keys
-    ):
+    online = config.training.algorithm == "online" or config.training.online_keys
+    if config.compute.scheduler and online:
         raise _needs_batch("the config asks for it")
     _check_labels(config, table)
     split_kind(config.data.split, table)
     grid = defaults.resolve_grid(config.grid, max(table.estimated_rows, 1))
     n_units = Grid(**grid.model_dump()).n_units
     timed = any(extra.role == "time" for extra in table.extras)
-    return Job.reading(
-        table, n_units, refines=config.classify.refines(table.has_labels), timed=timed
-    )
+    refines = config.classify.refines(table.has_labels)
+    return Job.reading(table, n_units, refines=refines, timed=timed)
 
 
 def prepare(
@@ -87,7 +84,7 @@ def prepare(
         test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
         if table.has_labels and not test_table.has_labels:
             engine.listener.note(no_labels_note(test_table))
-    data, training = fit_encoding(config, dataset, engine.passes, engine.storage)
+    data, training = fit_encoding(config, dataset, engine.passes)
     refine = config.classify.refines(table.has_labels)
     classify = config.classify.model_copy(update={"refine": refine})
     config = config.model_copy(update={"data": with_roles(data, table), "classify": classify})
@@ -102,7 +99,7 @@ def prepare(
         raise _needs_batch("algorithm: auto chooses it for a table this small")
     n_units = Grid(**config.grid.model_dump()).n_units
     group = dataset.find("group")
-    engine.budget.revise(
+    engine.revise(
         n_rows=dataset.n_rows,
         n_columns=n_columns,
         n_units=n_units,
@@ -171,22 +168,21 @@ def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
 
 
 def _note_wild_cells(training: TrainingSet, listener: Listener) -> None:
-    cells, table = training.wild_cells, training.dataset.table
-    for cell in cells[:3]:
+    cells = [(training.encoding.names[at], row) for at, row in training.wild_cells.items()]
+    for name, row in cells[:3]:
         listener.note(
-            f"{table.place(cell.row)}, column {training.encoding.names[cell.column]!r}: this cell "
-            "lies far from all others, and is pulled in for the map; check it for a typo"
+            f"{training.dataset.table.place(row)}, column {name!r}: this cell lies far from all "
+            "others, and is pulled in for the map; check it for a typo"
         )
-    if cells[3:]:
-        names = listing([training.encoding.names[cell.column] for cell in cells[3:]])
-        listener.note(f"one cell is pulled in likewise in each of {names}")
+    if others := [name for name, _ in cells[3:]]:
+        listener.note(f"one cell is pulled in likewise in each of {listing(others)}")
 
 
 def _note_missing(training: TrainingSet, listener: Listener) -> None:
     """A level or class such as NA for Namibia may read as missing, which must not pass unseen."""
     dataset, n_rows, missing = training.dataset, training.n_rows, {}
     if dataset.find("label"):
-        blocks = map(dataset.tags, range(len(dataset)))
+        blocks = dataset.all_tags()
         missing["label"] = sum((tags.labels[tags.trains] == NO_LEVEL).sum() for tags in blocks)
     for (name, level), count in zip(training.encoding.columns, training.moments.count, strict=True):
         if level is not None:

@@ -43,7 +43,7 @@ class _Explainer:
         # A category's first column leads to the map's levels, and to the text of each level code.
         self.levels: dict[int, tuple[pa.Array, pa.Array]] = {}
         for name, found in dataset.levels.items():
-            if known := encoding.levels(name):
+            if known := encoding.levels.get(name):
                 first = encoding.columns.index((name, known[0]))
                 texts = (level if level in known else f"{level} {_UNSEEN}" for level in found)
                 self.levels[first] = arrow.texts(known), arrow.texts(texts)

@@ -37,7 +37,7 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
     sources = np.unique(encoding.sources)
     names = [encoding.layout.features[at] for at in sources]
     ranked = {n: [*map(canonical_label, own)] for n, own in encoding.layout.ordered.items()}
-    levels = [ranked.get(name) or encoding.levels(name) for name in names]
+    levels = [ranked.get(name) or encoding.levels.get(name, []) for name in names]
     with new.placed(measure=False) as (placement, engine):
         dataset, winners = placement.dataset, placement.rows.winners
         lookups = {

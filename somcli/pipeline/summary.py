@@ -15,12 +15,10 @@ from somcli.analysis.quality import umatrix
 from somcli.analysis.rounding import round_step, to_step, without_noise
 from somcli.archives import open_archive, save_archive
 from somcli.config.schema import Config
-from somcli.core.pca import PrincipalComponents
 from somcli.core.state import HistoryLine
 from somcli.dataset.blocks import SPLIT_NAMES, TRAIN
 from somcli.dataset.encoding import Encoding, indices_in
 from somcli.dataset.passes import Passes, rows_at
-from somcli.dataset.training_set import TrainingSample
 from somcli.model import Model
 from somcli.pipeline.assignments import ListedRows, oddest_rows
 from somcli.pipeline.describe import (
@@ -32,9 +30,8 @@ from somcli.pipeline.describe import (
     without_exact_values,
 )
 from somcli.pipeline.place import Metrics, Placement
-from somcli.pipeline.prepare import Inputs
 from somcli.pipeline.scene import thinned_scene
-from somcli.pipeline.weights import Learned
+from somcli.pipeline.weights import Trained
 from somcli.superclasses.result import Superclasses
 from somcli.view import Confusion, Labels, Listing, MapView, Panel, Projection, Summary
 
@@ -42,17 +39,10 @@ MOST_PROJECTED = 5_000
 
 
 def summarize(
-    model: Model,
-    learned: Learned,
-    inputs: Inputs,
-    placements: Sequence[Placement],
-    sample: TrainingSample,
-    plane: PrincipalComponents,
-    passes: Passes,
-    *,
-    with_rows: bool,
+    trained: Trained, model: Model, placements: Sequence[Placement], passes: Passes
 ) -> Summary:
-    """The first placement holds the training rows. `with_rows` lists the rows' own values."""
+    """`model` is the trained one with its predictors. The first placement has the training rows."""
+    inputs, sample, learned = trained.inputs, trained.sample, trained.learned
     training, main, n_units = inputs.training, placements[0], model.grid.n_units
     dataset, classes = training.dataset, model.classifier.classes if model.classifier else ()
     winners = dataset.gather(main.rows.winners, sample.numbers)
@@ -71,26 +61,23 @@ def summarize(
     listed = ListedRows(model, placements, training.seed)
     listing = listed.listing(groups)
     pairs = tuple(listed.predictions(listing))
-    if with_rows:
+    if trained.config.output.rows:
         listing = listed.with_values(listing, described, passes)
     elif (exact := listing.estimates) is not None:
         # With few features, an exact prediction would give back its row.
         listing = replace(listing, estimates=to_step(exact, round_step(exact.std(axis=0))))
-    labels = indices_in(classes, dataset.classes)[
-        dataset.labels_at(sample.numbers[:MOST_PROJECTED])
-    ]
     tally, initial = main.totals[TRAIN].tally, learned.initial_weights
     # Some maps start from rows.
     initial_step = round_step(initial.std(axis=0, dtype=np.float64))
     return Summary(
         initial_weights=to_step(initial, initial_step).astype(initial.dtype),
-        history=_by_name(learned.history),
+        history=_by_name(learned.best.history),
         hits=tally.hits,
         masses=tally.mass if dataset.weighted else None,
         effective_rows=tally.effective_rows if dataset.weighted else None,
         neighbor_distance=umatrix(model.weights, model.grid, model.metric),
         features=without_exact_values(features, tally.hits, model.encoding.markers),
-        projection=_projection(plane, sample.rows[:MOST_PROJECTED], labels, model.weights),
+        projection=_projection(trained, classes),
         listing=listing,
         class_counts={
             SPLIT_NAMES[split]: placement.class_counts(split, classes)
@@ -109,15 +96,16 @@ def summarize(
     )
 
 
-def _projection(
-    plane: PrincipalComponents, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> Projection:
+def _projection(trained: Trained, classes: tuple[str, ...]) -> Projection:
     """Round and sort the rows' places, which with two features would give back the rows."""
-    scores = plane.scores(rows)
+    sample, plane, dataset = trained.sample, trained.initializer.plane, trained.inputs.datasets[0]
+    codes = dataset.labels_at(sample.numbers[:MOST_PROJECTED])
+    labels = indices_in(classes, dataset.classes)[codes]
+    scores = plane.scores(sample.rows[:MOST_PROJECTED])
     step = float(round_step(scores[:, 0].std()))
     places = to_step(scores, step).astype(np.float32)
     order = np.lexsort((labels, *places.T))
-    units = plane.scores(weights)
+    units = plane.scores(trained.model.weights)
     return Projection(places[order], labels[order], units, plane.explained_percent, step)
 
 

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from somcli.analysis.quality import score_map
 from somcli.archives import open_archive, save_archive
-from somcli.config.schema import ScheduleSettings, Training
+from somcli.config.schema import Config, ScheduleSettings, Training
 from somcli.core.auto import AutoPlan, pool_size, train_auto
 from somcli.core.batch import BatchUpdate, UnitSums, sum_by_winner, train_batch
 from somcli.core.distances import Metric
@@ -19,10 +20,12 @@ from somcli.core.online import OnlinePlan, train_online
 from somcli.core.schedules import Schedule
 from somcli.core.search import Search
 from somcli.core.state import HistoryLine, TrainingState
-from somcli.dataset.budget import Engine
+from somcli.dataset.budget import Engine, summary_rows
 from somcli.dataset.passes import INIT_STREAM, ORDER_STREAM
-from somcli.dataset.training_set import TrainingSet
+from somcli.dataset.training_set import TrainingSample, TrainingSet
 from somcli.errors import RunError
+from somcli.model import Model
+from somcli.pipeline.prepare import Inputs, dropped_labels
 
 SECONDS_BETWEEN = 5.0
 # Waiting this many times as long as a save took keeps the cost near one per cent.
@@ -39,10 +42,6 @@ class RestartProgress:
     best: TrainingState | None = None
     current: TrainingState | None = None
     seconds: float = 0.0
-
-    @property
-    def best_restart(self) -> int:
-        return int(np.argmin(self.scores))
 
 
 class Checkpoints:
@@ -90,10 +89,8 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Learned:
-    weights: np.ndarray
+    best: TrainingState
     initial_weights: np.ndarray
-    history: tuple[HistoryLine, ...]
-    converged: bool
     restart_scores: tuple[float, ...]
     seconds: float
     """This covers initialisation, training, history and the choice among restarts."""
@@ -103,27 +100,34 @@ class Learned:
     """This was `time.perf_counter()` when the rows were ready."""
 
 
-def train_weights(
-    training_set: TrainingSet,
-    training: Training,
-    grid: Grid,
-    initializer: Initializer,
-    given_weights: np.ndarray | None,
-    engine: Engine,
-    checkpoints: Checkpoints,
-) -> Learned:
-    """Train every restart, and keep the one that scores best on `initializer.sample`."""
-    metric = Metric(training.metric, training_set.encoding.shares)
+@dataclass(frozen=True)
+class Trained:
+    """This holds a map that can place rows, and what it was made from."""
+
+    config: Config
+    """Every setting in it is resolved."""
+    inputs: Inputs
+    sample: TrainingSample
+    initializer: Initializer
+    learned: Learned
+    model: Model
+
+
+def fit_map(config: Config, inputs: Inputs, engine: Engine, checkpoints: Checkpoints) -> Trained:
+    """Train every restart, and keep the one that scores best on a sample of the rows."""
+    training, training_set, encoding = config.training, inputs.training, inputs.training.encoding
+    grid, metric = Grid(**config.grid.model_dump()), Metric(training.metric, encoding.shares)
+    sample = training_set.sample(engine.passes, summary_rows(len(encoding.columns)))
+    initializer, n_restarts = training_set.initializer(sample), training.restarts or 1
 
     def initial(restart: int) -> np.ndarray:
-        if given_weights is not None:
-            return given_weights
+        if inputs.given_weights is not None:
+            return inputs.given_weights
         random = np.random.default_rng([training_set.seed, INIT_STREAM, restart])
         return initializer.weights(str(training.init), grid, random, turned=restart > 0)
 
     trainer, n_steps = _TRAINERS[training.algorithm](training, training_set, grid, metric, engine)
-    sample, n_restarts = initializer.sample, training.restarts or 1
-    progress = checkpoints.load((grid.n_units, sample.shape[1]), training.precision)
+    progress = checkpoints.load((grid.n_units, len(encoding.columns)), training.precision)
     started, resumed = time.perf_counter(), progress.seconds
     left = n_steps * (n_restarts - len(progress.scores))
     left -= progress.current.step if progress.current else 0
@@ -136,25 +140,19 @@ def train_weights(
                     progress = replace(progress, current=state, seconds=seconds)
                     checkpoints.save_if_due(progress)
                 advance(n_steps - state.step)
-                score = 0.0
-                if n_restarts > 1:
-                    score = score_map(sample, state.weights, grid, metric)
+                score = score_map(sample.rows, state.weights, grid, metric) if n_restarts > 1 else 0
                 best = state if score < min(progress.scores, default=np.inf) else progress.best
                 progress = RestartProgress((*progress.scores, score), best, None, progress.seconds)
     except (KeyboardInterrupt, RunError):
         checkpoints.save(progress)
         raise
     assert progress.best is not None
-    return Learned(
-        progress.best.weights,
-        initial(progress.best_restart),
-        progress.best.history,
-        progress.best.converged,
-        progress.scores,
-        resumed + time.perf_counter() - started,
-        resumed,
-        started,
-    )
+    first_weights = initial(int(np.argmin(progress.scores)))
+    seconds = resumed + time.perf_counter() - started
+    learned = Learned(progress.best, first_weights, progress.scores, seconds, resumed, started)
+    missing, dropped = config.data.missing, dropped_labels(config.data)
+    model = Model(grid, learned.best.weights, training.metric, encoding, missing, dropped)
+    return Trained(config, inputs, sample, initializer, learned, model)
 
 
 def _auto(
@@ -170,7 +168,7 @@ def _auto(
             if len(pool) == rows.count and not rows.carry_weights:
                 return sum_by_winner(pool, search, plan.bounds, engine.threads, advance=advance)
             total = UnitSums.empty(grid.n_units, plan.bounds)
-            for sums in engine.passes.unit_sums(dataset, rows, search, plan.bounds):
+            for sums in engine.passes.map(dataset, partial(rows.unit_sums, search, plan.bounds)):
                 total = total.merged(sums)
                 advance(sums.n_rows)
             return total

@@ -137,8 +137,8 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
         ),
         threads=engine.threads.count,
         memory=Memory(
-            limit=engine.budget.limit,
-            working=engine.budget.working_memory,
+            limit=engine.memory_limit,
+            working=engine.working_memory,
             rows=sum(counts) * row_bytes,
             used_scratch_disk=engine.storage.used_disk,
         ),

@@ -15,10 +15,10 @@ from somcli.figures.options import Options
 from somcli.figures.painter import Painter
 from somcli.files import check_unused, sha256
 from somcli.listener import SILENT, Listener
-from somcli.pipeline.fit import fit, fit_map
+from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
 from somcli.pipeline.summary import build_view
-from somcli.pipeline.weights import Checkpoints
+from somcli.pipeline.weights import Checkpoints, fit_map
 from somcli.runs import following, outputs, provenance
 from somcli.runs.folder import (
     CHECKPOINT,
@@ -138,7 +138,7 @@ class Trainer:
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
         asked, old = config.superclass, self._run_to_follow(config, tables)
         with self._engine(config, tables) as engine:
-            room = (engine.budget.limit - engine.budget.working_memory) // _ROOM_PER_PAINTER
+            room = (engine.memory_limit - engine.working_memory) // _ROOM_PER_PAINTER
             if not room:
                 painter.close()
             config, inputs = prepare(config, *tables, engine)
@@ -177,7 +177,7 @@ class Trainer:
             samples=samples,
             figures={name: {} for name in figures},
             training=TrainingOutcome(
-                stopped_early=learned.converged,
+                stopped_early=learned.best.converged,
                 restart_scores=learned.restart_scores if len(learned.restart_scores) > 1 else (),
             ),
             seconds=Seconds(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from somcli.dataset.blocks import sample_of
+from somcli.dataset.passes import Sampler
 from somcli.dataset.reading import HeldOutShare
 
 
@@ -35,7 +35,9 @@ def test_every_row_has_the_same_chance_even_in_tiny_classes(class_size):
 
 def test_a_sample_has_exactly_the_size_asked_for():
     blocks = np.array_split(np.arange(1000), 7)
+    sampler = Sampler.of((block >= 0, None) for block in blocks)
 
-    sample = np.concatenate([sample_of(block, block[0], 123, 1000, (0,)) for block in blocks])
+    parts = [rows[sampler.draw(at, rows >= 0, None, 123, (0,))] for at, rows in enumerate(blocks)]
+    sample = np.concatenate(parts)
 
     assert len(set(sample)) == len(sample) == 123
