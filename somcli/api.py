@@ -16,7 +16,7 @@ from somcli.runs.run import Run
 from somcli.runs.stored import StoredRun, read_settings
 from somcli.runs.train import Trainer
 from somcli.tables.open import open_tables, table_from_memory
-from somcli.types import ArrayLike, DataFrame, FilePath, Settings
+from somcli.types import ArrayLike, DataFrame, FilePath, Rows, Settings
 
 
 def figure_kinds() -> dict[str, str]:
@@ -156,9 +156,7 @@ def checked_config(
 
 
 def _inputs(
-    source: FilePath | Config | DataFrame | ArrayLike,
-    settings: Settings | None,
-    labels: ArrayLike | None,
+    source: Rows | Config, settings: Settings | None, labels: ArrayLike | None
 ) -> tuple[Config, Tables | None]:
     """Return the config of `source` and, if it holds rows, their tables."""
     paths = as_paths(source)

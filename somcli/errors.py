@@ -1,6 +1,6 @@
 """Users see these errors as one message and an exit status, never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextvars import ContextVar
 from difflib import get_close_matches
 
@@ -32,3 +32,9 @@ def suggestion(typed: str, valid: Iterable[str]) -> str:
     """Return '; did you mean X?' for the valid name closest to `typed`, or '' if none is close."""
     close = get_close_matches(typed, list(valid), n=1)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def alternatives(typed: str, valid: Collection[str], plural: str) -> str:
+    """End a message about a wrong name with any close one, and then with the first valid ones."""
+    listed = ", ".join([*valid][:60]) + (", …" if len(valid) > 60 else "")
+    return f"{suggestion(typed, valid) or '.'} The {plural} are {listed}"

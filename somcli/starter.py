@@ -11,7 +11,7 @@ import yaml
 from somcli.config import plain_yaml
 from somcli.config.loading import name_after, overrides_name, validate, with_overrides, with_paths
 from somcli.config.schema import Config
-from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.errors import InputError, alternatives, cli_or_python
 from somcli.figures.kinds import KINDS
 from somcli.files import atomic, relative_path
 from somcli.listener import SILENT, Listener
@@ -111,11 +111,8 @@ def _files_for_data(
 ) -> dict[str, bytes]:
     """Return a config for the user's own data file, by path."""
     if not any(mark in source for mark in "./\\*") and not Path(source).exists():
-        hint = suggestion(source, example_names()) or "."
-        raise InputError(
-            f"{source} is neither a file nor an example{hint} The examples are "
-            f"{', '.join(example_names())}"
-        )
+        hint = alternatives(source, example_names(), "examples")
+        raise InputError(f"{source} is neither a file nor an example{hint}")
     if other := [key for key in overrides if not key.startswith("data.")]:
         raise InputError(
             f"{overrides_name()} {other[0]}: init takes data.* keys only; edit the config for more"

@@ -344,15 +344,9 @@ class MapView(Summary):
         """Return each superclass's profile, over the columns of `profiled`."""
         if self.superclasses is None:
             return []
-        label_counts = self.labels.mass if self.labels else None
-        return profile_superclasses(
-            self.superclasses.unit_numbers,
-            self.hits,
-            self.profiled,
-            label_counts,
-            len(self.columns.names),
-            self.masses,
-        )
+        numbers, width = self.superclasses.unit_numbers, len(self.columns.names)
+        by_class = self.labels.mass if self.labels else None
+        return profile_superclasses(numbers, self.hits, self.profiled, by_class, width, self.masses)
 
     @cached_property
     def ranking(self) -> dict[str, float]:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
-from somcli.errors import InputError, suggestion
+from somcli.errors import InputError, alternatives
 
 _COMPARISONS = {
     "<=": operator.le,
@@ -16,7 +16,6 @@ _COMPARISONS = {
     ">": operator.gt,
 }
 _BY_NAME = ("drift", "superclasses")
-_MOST_LISTED = 60
 _CONDITION = re.compile(
     rf"\s*(\w.*?)\s*({'|'.join(_COMPARISONS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
@@ -43,12 +42,8 @@ class Requirement:
     def value_in(self, metrics: dict[str, Any]) -> float | None:
         measures = flat_measures(metrics)
         if self.measure not in measures:
-            hint = suggestion(self.measure, measures) or "."
-            raise InputError(
-                f"--require: there is no measure {self.measure}{hint} "
-                f"There are {', '.join([*measures][:_MOST_LISTED])}"
-                + (", …" if len(measures) > _MOST_LISTED else "")
-            )
+            hint = alternatives(self.measure, measures, "measures")
+            raise InputError(f"--require: there is no measure {self.measure}{hint}")
         return measures[self.measure]
 
     def holds_for(self, value: float | None) -> bool:

@@ -26,6 +26,10 @@ TransformName = Literal[
 ]  # fmt: skip
 Weight = Annotated[Number, Field(ge=1e-6, le=1e6)]
 _OWNERS = {"cofactor": "arcsinh", "quantiles": "clip", "by": "subtract_group_mean"}
+_NEEDED = {
+    "cofactor": "a cofactor, such as 150 for flow or 5 for mass cytometry",
+    "by": "by, the column of groups, such as time.month",
+}
 
 
 def _separator(text: str) -> str:
@@ -76,14 +80,8 @@ class TransformStep(Section, frozen=True):
         for key, owner in _OWNERS.items():
             if getattr(self, key) is not None and self.apply != owner:
                 raise ValueError(f"{key} is for {owner}, not {self.apply}; remove it")
-        if self.apply == "arcsinh" and self.cofactor is None:
-            raise ValueError(
-                "arcsinh needs a cofactor, such as 150 for flow or 5 for mass cytometry"
-            )
-        if self.apply == "subtract_group_mean" and self.by is None:
-            raise ValueError(
-                "subtract_group_mean needs by, the column of groups, such as time.month"
-            )
+            if getattr(self, key) is None and self.apply == owner and key in _NEEDED:
+                raise ValueError(f"{owner} needs {_NEEDED[key]}")
         if self.quantiles and not 0 <= self.quantiles[0] < self.quantiles[1] <= 1:
             raise ValueError("quantiles must rise from 0 to 1, as in [0.01, 0.99]")
         return self

@@ -3,7 +3,7 @@
 from datetime import date
 from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, Strict, StrictInt
 
@@ -47,7 +47,9 @@ Share = Annotated[Number, Field(ge=0, lt=1)]
 
 
 class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True):
-    pass
+    def updated(self, **changes: Any) -> Self:
+        """Return a copy with these settings, which are not checked again."""
+        return self.model_copy(update=changes)
 
 
 class ColumnRange(Section, frozen=True, serialize_by_alias=True):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.errors import InputError, alternatives, cli_or_python
 from somcli.figures.options import Options
 from somcli.figures.palette import rgb_channels
 from somcli.view import MapView
@@ -134,8 +134,7 @@ _PARTICULAR = {option for kind in KINDS.values() for option in kind.takes}
 
 def kind_named(name: str) -> Kind:
     if name not in KINDS:
-        hint = suggestion(name, KINDS) or "."
-        raise InputError(f"unknown figure kind {name!r}{hint} The kinds are {', '.join(KINDS)}")
+        raise InputError(f"unknown figure kind {name!r}{alternatives(name, KINDS, 'kinds')}")
     return KINDS[name]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from somcli.errors import InputError, cli_or_python, suggestion
+from somcli.errors import InputError, alternatives, cli_or_python
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -60,10 +60,8 @@ class Options(BaseModel):
     def of(cls, **given: Any) -> Self:
         """Check a user's arguments, or `stored` ones. None leaves an option at its default."""
         for name in given.keys() - cls.model_fields.keys():
-            hint = suggestion(name, cls.model_fields) or "."
-            raise InputError(
-                f"figures have no option {name}{hint} The options are {', '.join(cls.model_fields)}"
-            )
+            hint = alternatives(name, cls.model_fields, "options")
+            raise InputError(f"figures have no option {name}{hint}")
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:

@@ -8,6 +8,7 @@ import numpy as np
 from somcli.errors import InputError, cli_or_python, suggestion
 from somcli.figures.plot import Plot
 from somcli.figures.text import NAME_ROOM, fitted
+from somcli.formats.names import listing
 from somcli.superclasses.profiles import Terms
 from somcli.view import MapView
 
@@ -28,9 +29,7 @@ def named(
     for entry in wanted:
         matches = [entry] if entry in known else [n for n in known if fnmatchcase(n, entry)]
         if not matches:
-            listed = ", ".join(list(known)[:10])
-            more = f" and {len(known) - 10:,} more" if len(known) > 10 else ""
-            remedy = suggestion(entry, known) or f"; it has {listed}{more}"
+            remedy = suggestion(entry, known) or f"; it has {listing(list(known), 10)}"
             raise InputError(f"the map has no {noun} {entry!r}{remedy}")
         chosen |= dict.fromkeys(index for name in matches for index in known[name])
     return list(chosen)

@@ -117,7 +117,7 @@ def _write_workbook(stream: BinaryIO, sheets: Mapping[str, Iterable[ColumnBlock]
             raise error.args[0] from None
 
 
-def _suffix(target: Path | BinaryIO) -> str:
+def _suffix(target: Path | BinaryIO | None) -> str:
     return target.suffix.lower() if isinstance(target, Path) else ".csv"
 
 
@@ -126,7 +126,7 @@ def is_typed(target: Path | BinaryIO) -> bool:
     return _suffix(target) in (".parquet", ".xlsx")
 
 
-def check_fits(target: Path | BinaryIO, n_rows: int) -> None:
+def check_fits(target: Path | BinaryIO | None, n_rows: int) -> None:
     """Refuse, before the work is done, a table that is too long for the target's format."""
     if _suffix(target) == ".xlsx":
         _check_sheet_size(n_rows)
@@ -200,14 +200,17 @@ def _write_csv(
     stream.flush()
 
 
+def as_table(block: ColumnBlock) -> pa.Table:
+    return pa.table({name: arrow.without_dictionary(arrow.as_array(block[name])) for name in block})
+
+
 def _write_parquet(stream: BinaryIO, blocks: Iterable[ColumnBlock]) -> None:
     import pyarrow.parquet as pq
 
     with ExitStack() as stack:
         writer = None
         for block in blocks:
-            arrays = [arrow.without_dictionary(arrow.as_array(cells)) for cells in block.values()]
-            table = pa.Table.from_arrays(arrays, names=list(block))
+            table = as_table(block)
             writer = writer or stack.enter_context(pq.ParquetWriter(stream, table.schema))
             writer.write_table(table)
 

@@ -86,21 +86,18 @@ def baselines(
     else:
         scored = sample(testing, split, min(most, MOST_SCORED))
 
+    def target_baselines(name: str) -> list[dict[str, Any]]:
+        known = training.cells_at(training.targets[name], train.numbers)
+        true = testing.cells_at(testing.targets[name], scored.numbers)
+        of_map = model.regressions[name].predict(scored.rows, scored.winners, model.weights)
+        held_out = testing is training and split != TRAIN
+        return compare_predictions(train.rows, known, scored.rows, true, of_map, held_out)
+
     # Threads would change the order of scikit-learn's sums. Its warnings are about too few
     # distinct rows, small classes and slow convergence.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         methods = compare_representations(train, scored, model.weights, model.grid, config.seed)
-        targets = {
-            name: compare_predictions(
-                train.rows,
-                training.cells_at(training.targets[name], train.numbers),
-                scored.rows,
-                testing.cells_at(target, scored.numbers),
-                model.regressions[name].predict(scored.rows, scored.winners, model.weights),
-                held_out=testing is training and split != TRAIN,
-            )
-            for name, target in testing.targets.items()
-        }
+        targets = {name: target_baselines(name) for name in testing.targets}
     if model.classifier and (scored.labels >= 0).any():
         said = model.classifier.of_map.labels[scored.winners]
         if model.refined:

@@ -88,9 +88,7 @@ class NewData:
         layout = self.model.encoding.layout
         observed = np.any(list(passes.map(dataset, _observed_features)), axis=0)
         seen = {name for name, has in zip(layout.features, observed, strict=True) if has}
-        absent = {
-            name for layer in layout.layers.values() if seen.isdisjoint(layer) for name in layer
-        }
+        absent = set().union(*filter(seen.isdisjoint, layout.layers.values()))
         used = dict.fromkeys(name for name, _ in self.model.encoding.columns)
         blank = [name for name in used if name not in seen and name not in absent]
         if not seen or not blank:

@@ -5,6 +5,7 @@ In SQL, sqlglot quotes every name and level.
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from sqlglot import Dialect, exp
@@ -61,18 +62,16 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
             for name, own, column in zip(names, levels, values, strict=True)
         ]
         codes = np.array([b.codes(v).astype(np.int16) for b, v in zip(bins, values, strict=True)])
-        weights = dataset.weights_at(fitted)
+        if (weights := dataset.weights_at(fitted)) is None:
+            weights = np.ones(len(fitted))
         classes = of_unit[dataset.gather(winners, fitted)]
-        leaves = fit_rules(
-            bins, codes, classes, np.ones(len(fitted)) if weights is None else weights, most
-        )
+        leaves = fit_rules(bins, codes, classes, weights, most)
         said = np.array([superclass for superclass, _ in leaves])
         # The rows and their weights are summed by rule, by being held out and by being right.
         counts, sums = np.zeros((len(leaves), 2, 2), int), np.zeros((len(leaves), 2, 2))
         met = engine.passes.map(dataset, partial(_rules_met, cells, bins, leaves))
-        for block, (rule, own) in enumerate(
-            zip(met, dataset.by_block(np.sort(fitted)), strict=True)
-        ):
+        fitted_by_block = dataset.by_block(np.sort(fitted))
+        for block, (rule, own) in enumerate(zip(met, fitted_by_block, strict=True)):
             (at,) = np.nonzero((dataset.splits[block] == TEST) & (winners[block] != NO_UNIT))
             right = said[rule[at]] == of_unit[winners[block][at]]
             kinds = rule[at], 1 - np.isin(at, own), right.astype(int)
@@ -126,9 +125,7 @@ def _condition(
     inside, blank = np.flatnonzero(mask[:-1]), bool(mask[-1])
     or_blank = " or blank" if blank and np.isnan(values).any() else ""
     if levels:
-        met, unmet = (
-            tuple(levels[at] for at in np.flatnonzero(m)) for m in (mask[:-1], ~mask[:-1])
-        )
+        met, unmet = tuple(compress(levels, mask)), tuple(compress(levels, ~mask))
         text = f"{name} is {' or '.join(met)}{or_blank}" if met else f"{name} is blank"
         if blank:
             return RuleCondition(name, text, blank, none_of=unmet)

@@ -38,14 +38,13 @@ def run_to_follow(path: Path) -> StoredRun:
 def with_follow(config: Config, path: Path) -> Config:
     """Return the config with `superclass.follow` set to the very run that `path` stands for."""
     assert config.superclass
-    section = config.superclass.model_copy(update={"follow": run_to_follow(path).path})
-    return config.model_copy(update={"superclass": section})
+    return config.updated(superclass=config.superclass.updated(follow=run_to_follow(path).path))
 
 
 def rows_for(old: StoredRun, table: Table, data: Data) -> Table:
     """Open a table again, with the columns of the old map."""
     if old.model.missing is not None:
-        data = data.model_copy(update={"missing": old.model.missing + data.markers})
+        data = data.updated(missing=old.model.missing + data.markers)
     try:
         return reopened(table, data, old.model.encoding.layout)
     except InputError as error:
@@ -57,11 +56,8 @@ def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: En
     grouping, model = fitted.grouping, fitted.model
     assert grouping
     assert old.grouping
-    if (
-        asked.given_to
-        == grouping.asked.given_to
-        == fingerprint(old.model, old.grouping.found.labels)
-    ):
+    old_groups = fingerprint(old.model, old.grouping.found.labels)
+    if asked.given_to == grouping.asked.given_to == old_groups:
         # These are the old run's very groups, so they keep its past.
         return replace(fitted, grouping=grouping.with_found(earlier=old.grouping.found.earlier))
     placed, grouper = fitted.placements[0], fitted.grouper

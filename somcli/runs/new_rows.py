@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-import numpy as np
 import pyarrow as pa
 
 from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
@@ -15,10 +14,9 @@ from somcli.config.schema import Compute
 from somcli.dataset.budget import start_engine
 from somcli.errors import InputError, cli_or_python
 from somcli.files import sha256
-from somcli.formats import arrow
 from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
-from somcli.formats.write import SUFFIXES, ColumnBlock, check_fits, is_typed, write_table
+from somcli.formats.write import SUFFIXES, ColumnBlock, as_table, check_fits, is_typed, write_table
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
@@ -184,7 +182,7 @@ class ForNewRows(OpenRun):
         compute = new.compute if new else compute_settings(settings or {})
         if compute.scheduler:
             self.listener.note("baselines use a sample, and run here in place of the scheduler")
-        compute = compute.model_copy(update={"scheduler": None})
+            compute = compute.updated(scheduler=None)
         job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
         with start_engine(compute, self.threads, job, self.listener) as engine:
             scored = new.table if new else test_table
@@ -232,7 +230,7 @@ class ForNewRows(OpenRun):
         config = validate(with_overrides({"data": {"path": paths}}, settings), overrides_name())
         reading, layout = config.data, model.encoding.layout
         if model.missing is not None:
-            reading = reading.model_copy(update={"missing": model.missing + reading.markers})
+            reading = reading.updated(missing=model.missing + reading.markers)
         if not paths:
             table = table_from_memory(data, reading, layout, labels)
         elif labels is None:
@@ -268,9 +266,8 @@ def _check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> No
     if target.parent.samefile(run.path) and target.name in run.record.files:
         raise InputError(f"{named} is part of the run; give another name")
     if not force:
-        raise InputError(
-            f"{target} exists; add {cli_or_python('--force', 'force=True')} to replace it"
-        )
+        option = cli_or_python("--force", "force=True")
+        raise InputError(f"{target} exists; add {option} to replace it")
 
 
 def _mapped(
@@ -283,11 +280,9 @@ def _mapped(
 ) -> Iterator[ColumnBlock]:
     """Yield the blocks that `som map` writes to `target`, or that make a data frame."""
     typed = target is None or is_typed(target)
-    if target:
-        check_fits(target, new.table.n_rows or 0)
+    check_fits(target, new.table.n_rows or 0)
     with new.placed(measure=False) as (placement, engine):
-        if target:
-            check_fits(target, placement.dataset.n_rows)
+        check_fits(target, placement.dataset.n_rows)
         why = reasons(new.model, placement, engine.passes) if explain else None
         results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if impute:
@@ -298,8 +293,4 @@ def _mapped(
 
 
 def data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":
-    def plain(cells: np.ndarray | pa.Array) -> pa.Array:
-        return arrow.without_dictionary(arrow.as_array(cells))
-
-    tables = (pa.table({name: plain(cells) for name, cells in b.items()}) for b in blocks)
-    return pa.concat_tables(tables).to_pandas()
+    return pa.concat_tables(map(as_table, blocks)).to_pandas()

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from somcli.config.loading import config_text
-from somcli.config.schema import Config
 from somcli.core.threads import Threads
 from somcli.errors import InputError
 from somcli.figures import kinds
@@ -26,7 +24,6 @@ from somcli.runs.folder import (
     CONFIG,
     METRICS,
     MODEL,
-    RECORD,
     REPORT,
     SUMMARY,
     Change,
@@ -41,16 +38,6 @@ from somcli.types import FilePath
 from somcli.view import MapView
 
 PARQUET_ABOVE_ROWS = 2_000_000
-
-
-def write_config(folder: Path, config: Config) -> None:
-    """Write config.yaml at once, so that an unfinished run can be resumed from it."""
-    write_text(folder / CONFIG, config_text(config, folder))
-
-
-def update_record(folder: Path, **parts: object) -> None:
-    """Change parts of run.json at once, so that it shows the state of an unfinished run."""
-    write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
 
 
 def write_results(change: Change, fitted: Fitted, view: MapView, threads: Threads) -> None:
@@ -123,8 +110,7 @@ def other_levels(view: MapView, grouper: Grouper, grouping: Grouping | None) -> 
     if not grouping:
         return
     for k in sorted({*grouping.found.suggested} - {1, grouping.found.k}):
-        asked = grouping.asked.model_copy(update={"k": k})
-        found = grouper.regrouped(grouping, asked, keep_edits=False).shown
+        found = grouper.regrouped(grouping, grouping.asked.updated(k=k), keep_edits=False).shown
         metrics = with_superclass_scores(view.metrics, view, found.labels)
         yield replace(view, superclasses=found, metrics=metrics)
 

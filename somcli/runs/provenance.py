@@ -80,8 +80,8 @@ def as_trained(config: Config, run: StoredRun) -> Config:
     data = _in_trained_order(config.data, run) if len(run.record.data) > 1 else config.data
     if run.record.format_version == 1:  # It ignored keys that did not apply to the files.
         ignored = set(FORMAT_KEYS) - format_keys(files_at(files_named(config)))
-        data = data.model_copy(update=dict.fromkeys(ignored))
-    return config.model_copy(update={"data": data})
+        data = data.updated(**dict.fromkeys(ignored))
+    return config.updated(data=data)
 
 
 def format_keys(files: Iterable[DataFile]) -> set[str]:
@@ -95,14 +95,14 @@ def _in_trained_order(data: Data, run: StoredRun) -> Data:
     by_path = {path: at for at, path in enumerate(recorded)}
     by_name = {path.name: at for at, path in enumerate(recorded)}  # For data that has moved.
 
-    def ordered(patterns: tuple[Path, ...]) -> dict[str, tuple[Path, ...]]:
+    def ordered(patterns: tuple[Path, ...]) -> tuple[Path, ...]:
         files = [file.path for file in find_files(patterns)]
         trained = sorted(files, key=lambda f: by_path.get(f.resolve(), by_name.get(f.name, np.inf)))
-        return {"path": patterns if trained == files else tuple(trained)}
+        return patterns if trained == files else tuple(trained)
 
     if isinstance(test := data.test, TestFiles):
-        data = data.model_copy(update={"test": test.model_copy(update=ordered(test.path))})
-    return data.model_copy(update=ordered(data.path))
+        data = data.updated(test=test.updated(path=ordered(test.path)))
+    return data.updated(path=ordered(data.path))
 
 
 def usage(inputs: Inputs, engine: Engine) -> Usage:

@@ -95,12 +95,10 @@ class Revisable(OpenRun):
                 blocks = (_regrouped(block, model) for block in run.assignments())
                 write_table(change / file.name, blocks)
 
-            figures = {}
-            for name, options in run.figures.items():
-                if KINDS[name.partition(".")[0]].missing(view):
-                    change.remove(f"figures/{name}")
-                else:
-                    figures[name] = options
+            figures = run.figures
+            for name in [name for name in figures if KINDS[name.partition(".")[0]].missing(view)]:
+                change.remove(f"figures/{name}")
+                del figures[name]
             if run.config.output.figures is True:
                 figures.setdefault("superclasses.png", Options.of())
             outputs.write_figures(change, kinds.files(view, figures), len(figures), self.listener)
@@ -129,8 +127,8 @@ class Revisable(OpenRun):
             for name in map(str.strip, methods):
                 method, _, distance = name.partition(":")
                 changes = _given(method=method, distance=distance or "euclidean", max_k=max_k)
-                asked[name] = _settings(run, changes)
-            curves = {name: run.grouper.scree(settings) for name, settings in asked.items()}
+                asked[name] = _settings(run, changes).updated(k=1)
+            curves = {name: run.grouper.clustered(each).scree for name, each in asked.items()}
             figure = scree_comparison(curves, run.view.name)
             (change / COMPARISON).write_bytes(render(figure, "png"))
             change.commit(run.record)
@@ -176,17 +174,16 @@ class Revisable(OpenRun):
 def _regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
     """Return a stored block with the superclasses of `model`. This needs no data."""
     winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
+    names = {"superclass_name": superclass_names(model, winners)} if model.superclass_names else {}
     columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):
-        if name == "outlier" and model.superclass_names:
-            columns["superclass_name"] = superclass_names(model, winners)
+        if name == "outlier":
+            columns |= names
         if name not in ("superclass", "superclass_name"):
             columns[name] = cells
         if name == ("split" if "split" in block.schema.names else "distance"):
             columns["superclass"] = superclass_numbers(model, winners)
-    if model.superclass_names:
-        columns["superclass_name"] = superclass_names(model, winners)
-    return columns
+    return columns | names
 
 
 def _given(**keys: object) -> dict[str, object]:

@@ -152,10 +152,8 @@ class StoredRun:
 
     @cached_property
     def view(self) -> MapView:
-        found = self.grouping.shown if self.grouping else None
-        return build_view(
-            self.config, self.config_text, self.model, self.summary, self.metrics, found
-        )
+        text, found = self.config_text, self.grouping.shown if self.grouping else None
+        return build_view(self.config, text, self.model, self.summary, self.metrics, found)
 
     @property
     def figures(self) -> dict[str, Options]:

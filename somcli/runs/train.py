@@ -13,7 +13,7 @@ from somcli.dataset.budget import Engine, machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
 from somcli.figures.painter import Painter
-from somcli.files import check_unused, sha256
+from somcli.files import check_unused, sha256, write_text
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.fit import fit
 from somcli.pipeline.prepare import first_estimate, prepare
@@ -23,6 +23,7 @@ from somcli.runs import following, outputs, provenance
 from somcli.runs.folder import (
     CHECKPOINT,
     CONFIG,
+    RECORD,
     Change,
     InputFile,
     Seconds,
@@ -30,6 +31,7 @@ from somcli.runs.folder import (
     Usage,
     locked,
     next_numbered,
+    write_json,
 )
 from somcli.runs.provenance import Tables
 from somcli.runs.stored import StoredRun
@@ -56,7 +58,7 @@ class Trainer:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder, wait=False):
             check_unused(folder)
-            outputs.write_config(folder, config)
+            _write_config(folder, config)
             self._train_locked(folder, config, tables)
         return folder
 
@@ -80,7 +82,7 @@ class Trainer:
         folder.mkdir(exist_ok=True)
         with locked(folder, wait=False):
             if not StoredRun(folder).is_finished:
-                outputs.write_config(folder, config)
+                _write_config(folder, config)
                 self._train_locked(folder, config)
 
     def dry_run(self, config: Config, tables: Tables | None = None) -> tuple[Config, Usage]:
@@ -96,21 +98,19 @@ class Trainer:
     def _train_locked(self, folder: Path, config: Config, tables: Tables | None = None) -> None:
         """Train in a locked folder, and record in run.json if that is interrupted or fails."""
         try:
-            outputs.update_record(
-                folder, state="running", format_version=FORMAT_VERSION, error=None
-            )
+            _update_record(folder, state="running", format_version=FORMAT_VERSION, error=None)
             apart = bool(config.output.figures) and (self.threads or machine_threads()) > 1
             with Change(folder) as change, closing(Painter(apart=apart)) as painter:
                 self._train_and_commit(change, config, tables, painter)
         except KeyboardInterrupt:
             if not (run := StoredRun(folder)).is_finished:
-                outputs.update_record(folder, state="interrupted")
+                _update_record(folder, state="interrupted")
                 self.listener.note(f"interrupted; {run.resume_advice}")
             raise
         except Exception as error:
             with suppress(OSError):
                 cause = provenance.shareable_cause(error, config)
-                outputs.update_record(folder, state="failed", error=cause)
+                _update_record(folder, state="failed", error=cause)
             if (run := StoredRun(folder)).has(CHECKPOINT):
                 self.listener.note(f"once the cause is put right, {run.resume_advice}")
             raise
@@ -147,16 +147,11 @@ class Trainer:
             if asked and old:
                 fitted = following.after_training(fitted, asked, old, engine)
             config, learned, samples = fitted.config, fitted.learned, fitted.samples
-            if fitted.grouping and NAMES_WENT in fitted.grouping.found.notes:
+            found = fitted.grouping.shown if fitted.grouping else None
+            if found and NAMES_WENT in found.notes:
                 self.listener.note(NAMES_WENT)
-            view = build_view(
-                config,
-                config_text(config, folder),
-                fitted.model,
-                fitted.summary,
-                fitted.metrics,
-                fitted.grouping.shown if fitted.grouping else None,
-            )
+            text = config_text(config, folder)
+            view = build_view(config, text, fitted.model, fitted.summary, fitted.metrics, found)
             kinds = outputs.configured_kinds(config.output.figures, view, self.listener)
             figures = {f"{kind}.png": Options.of() for kind in kinds}
             drawing = painter.files(view, figures, min(engine.threads.count, room))
@@ -189,6 +184,16 @@ class Trainer:
         change.commit(record)
 
 
+def _write_config(folder: Path, config: Config) -> None:
+    """Write config.yaml at once, so that an unfinished run can be resumed from it."""
+    write_text(folder / CONFIG, config_text(config, folder))
+
+
+def _update_record(folder: Path, **parts: object) -> None:
+    """Change parts of run.json at once, so that it shows the state of an unfinished run."""
+    write_json(folder / RECORD, StoredRun(folder).record.updated(**parts).as_json())
+
+
 def _check_resumable(run: StoredRun) -> None:
     versions = run.record.versions
     if versions and versions.algorithm != ALGORITHM_VERSION:
@@ -212,6 +217,6 @@ def _record_start(folder: Path, config: Config, data: tuple[InputFile, ...]) -> 
     """Record all that a resumed run must find unchanged."""
     _check_same_data(run := StoredRun(folder), data)
     if not run.has(CHECKPOINT):
-        outputs.write_config(folder, config)
+        _write_config(folder, config)
         files = {CONFIG: sha256(folder / CONFIG)}
-        outputs.update_record(folder, versions=provenance.versions(), data=data, files=files)
+        _update_record(folder, versions=provenance.versions(), data=data, files=files)

@@ -29,9 +29,8 @@ def units(view: MapView) -> ColumnBlock:
         table["unit_label"] = _texts(view.labels.classes, view.labels.of_units)
     if described := view.described:
         table |= _described_columns(described.stats, described.means.T)
-    return _with_names(view, table) | (
-        {"share": view.mass / view.mass.sum()} if view.weighted else {}
-    )
+    share = {"share": view.mass / view.mass.sum()} if view.weighted else {}
+    return _with_names(view, table) | share
 
 
 def superclasses(view: MapView) -> ColumnBlock | None:
@@ -91,9 +90,8 @@ def unit_transitions(view: MapView) -> ColumnBlock | None:
     if not (moves := view.transitions):
         return None
     order = np.lexsort((moves.destinations, moves.origins))
-    return _moves(
-        *(a[order] for a in (moves.origins, moves.destinations, moves.counts, moves.mass))
-    )
+    ends = moves.origins[order], moves.destinations[order]
+    return _moves(*ends, moves.counts[order], moves.mass[order])
 
 
 def changes(view: MapView) -> ColumnBlock | None:

@@ -48,10 +48,10 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
     if not record.data:
         raise InputError(f"{run.path} was trained on rows in memory, so it cannot be verified")
     earlier = record.versions.algorithm != ALGORITHM_VERSION
-    changes = {"output": Output(figures=False, report=False), "compute": compute}
-    config = _relocated(run.config, places).model_copy(update=changes)
+    config = _relocated(run.config, places) if places else run.config
+    config = config.updated(output=Output(figures=False, report=False), compute=compute)
     if earlier:  # Only the map is compared.
-        config = config.model_copy(update={"superclass": False})
+        config = config.updated(superclass=False)
     try:
         config = provenance.as_trained(config, run)
         files = provenance.current_data(config, run.path)
@@ -78,18 +78,15 @@ def verify(run: StoredRun, trainer: Trainer, places: Sequence[Path], compute: Co
 
 def _relocated(config: Config, places: Sequence[Path]) -> Config:
     """Return the config with its data at `places`, which are files or one folder of them."""
-    if not places:
-        return config
     if len(places) > 1 or not places[0].is_dir():
-        data = config.data.model_copy(update={"path": tuple(places)})
-        return config.model_copy(update={"data": data})
+        return config.updated(data=config.data.updated(path=tuple(places)))
 
     tree = config.data.model_dump(mode="json")
     moved = with_paths(tree, lambda path: str(places[0] / Path(path).name), "data")
     data, training = Data.model_validate(moved), config.training
     if isinstance(init := training.init, InitFile) and (places[0] / init.path.name).exists():
-        training = training.model_copy(update={"init": InitFile(path=places[0] / init.path.name)})
-    return config.model_copy(update={"data": data, "training": training})
+        training = training.updated(init=InitFile(path=places[0] / init.path.name))
+    return config.updated(data=data, training=training)
 
 
 def _version_changes(then: Versions, now: Versions) -> list[str]:

@@ -191,15 +191,15 @@ def find_superclasses(
         suggested = levels.suggested(asked.largest_k)
     else:
         scores = {k: scorer.row_silhouette(found.labels[k], units.hits) for k in ks}
-        best, *others = _best_first(scores)
+        best, *others = sorted(ks, key=lambda k: -round(scores[k], 9))  # A tie goes to the smaller.
         suggested = [best, *(k for k in others[:2] if k > 1)]
         if asked.k == "auto" and not asked.fill_empty and _has_empty_class(found, best, units.hits):
-            filled = find_superclasses(units, asked.model_copy(update={"fill_empty": True}), scorer)
+            filled = find_superclasses(units, asked.updated(fill_empty=True), scorer)
             if filled.k != best:
                 return filled
 
     k = suggested[0] if asked.k == "auto" else asked.k
-    others = sorted(suggested, key=lambda n: (abs(n - k), n)) if levels else _best_first(scores)
+    others = sorted(suggested, key=lambda n: (abs(n - k), n)) if levels else suggested
     notes = [_CENTRES_NOTE] * on_centres + [_EMPTY_UNITS_NOTE] * asked.fill_empty
     if n_units > LARGE_MAP:
         notes.append(
@@ -221,11 +221,6 @@ def find_superclasses(
         fill_empty=asked.fill_empty,
         suggested=tuple(sorted(suggested)),
     )
-
-
-def _best_first(scores: dict[int, float]) -> list[int]:
-    """Order the values of k by their scores, with the smaller first at a tie."""
-    return sorted(scores, key=lambda k: (-round(scores[k], 9), k))
 
 
 def _has_empty_class(found: Partitions, k: int, hits: np.ndarray) -> bool:

@@ -68,15 +68,15 @@ class Grouping:
     @property
     def resolved(self) -> Superclass:
         """Return the settings that give these superclasses again, for the run's config."""
-        return self.pinned.model_copy(update={"max_k": self.asked.largest_k})
+        return self.pinned.updated(max_k=self.asked.largest_k)
 
     @property
     def pinned(self) -> Superclass:
         k = self.found.k if self.asked.k == "auto" else self.asked.k
-        return self.asked.model_copy(update={"k": k, "fill_empty": self.found.fill_empty})
+        return self.asked.updated(k=k, fill_empty=self.found.fill_empty)
 
     def with_asked(self, **changes: Any) -> Self:
-        return replace(self, asked=self.pinned.model_copy(update=changes))
+        return replace(self, asked=self.pinned.updated(**changes))
 
     def with_found(self, **changes: Any) -> Self:
         return replace(self, found=replace(self.found, **changes))
@@ -116,7 +116,7 @@ class Grouper:
     def find(self, asked: Superclass) -> Grouping:
         """Cluster, split, merge and name. What was given to other groups goes, with a note."""
         plain = Superclass.model_validate(asked.model_dump(exclude={*GIVEN, "follow"}))
-        grouping = self._judged(Grouping(plain, self._clustered(plain)))
+        grouping = self._judged(Grouping(plain, self.clustered(plain)))
         try:
             merged = self.revised(self.split(grouping, asked.split), {}, asked.merge)
             if not asked.given_to or asked.given_to == fingerprint(self.model, merged.found.labels):
@@ -140,7 +140,7 @@ class Grouper:
         given = {key: getattr(old, key) for key in GIVEN}
         given["given_to"] = fingerprint(self.model, before.found.labels)
         edits = {} if keep_edits else {"split": (), "merge": ()}
-        grouping = self.find(asked.model_copy(update=given | edits))
+        grouping = self.find(asked.updated(**given | edits))
         if earlier and not grouping.asked.numbers:
             again = self.followed(grouping, replace(earlier, last_number=before.last_number))
             if not {*old.names.values()} <= {*again.asked.names.values()}:
@@ -205,8 +205,14 @@ class Grouper:
             grouping = self._relabelled(grouping, into[found.labels - 1])
         return self._numbered(grouping, numbers, last, named)
 
-    def scree(self, asked: Superclass) -> tuple[ScreeRow, ...]:
-        return self._clustered(asked.model_copy(update={"k": 1})).scree
+    def clustered(self, asked: Superclass) -> Superclasses:
+        if asked.method == "auto" and self.companions is None:
+            raise InputError(
+                "method auto needs the links between rows, which this run is too old to hold; "
+                "name another method, such as ward, or train again"
+            )
+        levels = self.companions.levels if self.companions and asked.method == "auto" else None
+        return find_superclasses(self._units(asked), asked, self._scorer, levels)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -215,16 +221,6 @@ class Grouper:
     def _units(self, asked: Superclass) -> Units:
         tree = self.companions.levels.tree if self.companions and asked.method == "auto" else None
         return Units(self.model.grid, self.model.weights, self.model.values, self.hits, tree)
-
-    def _clustered(self, asked: Superclass) -> Superclasses:
-        if asked.method != "auto":
-            return find_superclasses(self._units(asked), asked, self._scorer)
-        if self.companions is None:
-            raise InputError(
-                "method auto needs the links between rows, which this run is too old to hold; "
-                "name another method, such as ward, or train again"
-            )
-        return find_superclasses(self._units(asked), asked, self._scorer, self.companions.levels)
 
     def _numbered(
         self, grouping: Grouping, numbers: Sequence[int], last: int, names: Mapping[int, str]

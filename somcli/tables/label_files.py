@@ -94,13 +94,9 @@ def _spelt(apart: list[LabelColumn], table: Table) -> Iterator[pa.Array]:
 def with_labels(apart: list[LabelColumn], table: Table, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     """Yield all the chunks with the labels, by id if each id has one line, or else by position."""
     ids = _shared_ids(*apart[0], table.parts[0]) if len(apart) == 1 else None
-    add = _by_id if ids and len(ids.unique()) == len(ids) else _by_position
-    return add(apart, ids, table, chunks)
-
-
-def _by_id(
-    apart: list[LabelColumn], ids: pa.Array, table: Table, chunks: Iterator[Chunk]
-) -> Iterator[Chunk]:
+    if not ids or len(ids.unique()) < len(ids):
+        yield from _by_position(apart, ids, table, chunks)
+        return
     labels = pa.concat_arrays(list(_spelt(apart, table)))
     for chunk in chunks:
         positions = pc.index_in(chunk.extras[ID], ids)

@@ -66,7 +66,7 @@ def open_tables(data: Data, table: Table | None = None) -> tuple[Table, Table | 
     if data.test.key and not data.test.label_path:  # The training rows' labels are not theirs.
         own.setdefault("label_key", None)
     label = data.label if data.test.label_path or data.label == SOURCE_FILE.name else None
-    settings = data.model_copy(update=_WITHOUT_ROLES | {"label": label} | own)
+    settings = data.updated(**_WITHOUT_ROLES | {"label": label} | own)
     test_table = open_table(settings, table.layout)
     tested = test_table.files[0]
     same_part = (settings.key, settings.sheet) == (data.key, data.sheet)
@@ -87,7 +87,7 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     layout = replace(layout, extras=tuple(extras), label_column=None)
     # A pipe can be read again only from its copy.
     files = table.files[:-1] if data.label_path else table.files
-    data = data.model_copy(update=_WITHOUT_ROLES | {"path": files})
+    data = data.updated(path=files, **_WITHOUT_ROLES)
     if files:
         return open_table(data, layout)
     chosen = [copy(part.source) for part in table.parts]
@@ -145,7 +145,7 @@ def _table(
         source.lookup = Names(source.name, names)
     sources = chosen_rows(sources, data, layout)
     if apart:
-        data = data.model_copy(update={"label": None})
+        data = data.updated(label=None)
     if layout is None:
         table = training_table(sources, data, apart)
     else:
@@ -209,12 +209,11 @@ def _wrong_width(source: Source, expected: str) -> InputError:
 
 def with_roles(data: Data, table: Table) -> Data:
     """Return `data` with the guessed roles written out, so that later releases read it alike."""
-    layout, found = table.layout, {"image": table.image}
+    layout, data = table.layout, data.updated(image=table.image)
     if not layout.named or data.features is not None:
-        return data.model_copy(update=found)
-    label = data.label or layout.label_column
-    roles = {"features": layout.features, "describe": data.describe or table.described}
-    return data.model_copy(update=found | roles | {"label": label})
+        return data
+    label, describe = data.label or layout.label_column, data.describe or table.described
+    return data.updated(features=layout.features, describe=describe, label=label)
 
 
 def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:

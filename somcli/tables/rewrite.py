@@ -11,7 +11,7 @@ from somcli.formats import arrow
 from somcli.formats.names import Names, folded
 from somcli.formats.numbers import blank_missing, is_number
 from somcli.formats.source import ROW_NAMES, Cells, Source
-from somcli.formats.write import ColumnBlock
+from somcli.formats.write import ColumnBlock, as_table
 from somcli.tables.dispenser import Dispenser
 from somcli.tables.guesses import ColumnSample, sample_columns
 from somcli.tables.table import Part, Table
@@ -171,10 +171,6 @@ def free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     return free
 
 
-def _as_table(columns: ColumnBlock) -> pa.Table:
-    return pa.Table.from_arrays(list(map(arrow.as_array, columns.values())), names=list(columns))
-
-
 def with_input(
     table: Table,
     results: Iterator[ColumnBlock] | None = None,
@@ -193,7 +189,7 @@ def with_input(
     types = _column_types(table, names, markers) if typed else [None] * len(names)
     headings = ["" if name == ROW_NAMES else name for name in names]
     fill_rows = Dispenser(fills.blocks if fills else iter(()), np.concatenate)
-    result_rows = Dispenser(map(_as_table, results or ()), pa.concat_tables)
+    result_rows = Dispenser(map(as_table, results or ()), pa.concat_tables)
     for part in table.parts:
         source, indices = part.source, list(map(part.names.find, names))
         for block in source.blocks(range(len(source.names))):
