@@ -77,9 +77,7 @@ class Blend:
 
         def prototypes(held: np.ndarray) -> Prototypes:
             known = np.where(held, -1, labels)
-            counts = pair_counts(examples.units, known, (grid.n_units, n_classes)).astype(
-                np.float64
-            )
+            counts = pair_counts(examples.units, known, (grid.n_units, n_classes)).astype(float)
             counts += 1e-3 * smooth(counts, grid, "gaussian", 1.5)  # For ties and empty units.
             own = with_every_class(counts.argmax(axis=1), counts).astype(np.int32)
             return Prototypes(refine(weights, own, rows, known, np.random.default_rng(seed)), own)

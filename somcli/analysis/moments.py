@@ -89,11 +89,12 @@ def _describe_columns(
             weight += _if_observed(x, splat(weights[row], cells))
             low, high = lower(x, low), if_below(high, x, x, high)
         # From the minimum, so that a constant column's mean is exact and its scatter is 0.
-        start, per_weight = _if_observed(low, low), _if_observed(low, count / weight)
+        start = if_below(zero, count, low, zero)
+        per_weight = if_below(zero, count, count / weight, zero)
         for row in range(len(weights)):
             x = load(cells, row * n_columns + first)
             above += _if_observed(x, (x - start) * splat(weights[row], cells))
-        above = _if_observed(low, above * per_weight / count)
+        above = if_below(zero, count, above * per_weight / count, zero)
         for row in range(len(weights)):
             x = load(cells, row * n_columns + first)
             gap = x - start - above
@@ -104,8 +105,8 @@ def _describe_columns(
 
 @inlined
 def _if_observed(cells: Any, values: Any) -> Any:
-    """Return `values` in the lanes where `cells` is finite, and 0 in the others."""
-    return if_below(absolute(cells), splat(np.inf, cells), values, splat(0, cells))
+    """Return `values` in the lanes where `cells` is a number, and 0 where it is NaN."""
+    return if_below(splat(-1, cells), absolute(cells), values, splat(0, cells))
 
 
 QUARTILES = np.linspace(0, 1, 5)

@@ -9,7 +9,7 @@ weighted mean of rows, and leaving out one with a share s of that weight moves t
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -61,10 +61,9 @@ class Surroundings:
         centres, spreads = map(np.concatenate, zip(*found, strict=True))
         kept = np.maximum(1 - _PULL * copies / mass, 0.5)
         left_out = metric.to_units(rows, centres, winners) / kept
-        usual = float((left_out**2 + spreads[winners]).mean())
-        reaches = np.sqrt(_with_blanks(left_out, rows, metric, usual) ** 2 + spreads[winners])
-        limit = outlier_limit(np.sort(reaches), share, (1 / copies).sum())
-        return cls(centres, spreads, usual, limit)
+        fitted = cls(centres, spreads, float((left_out**2 + spreads[winners]).mean()), np.inf)
+        reaches = np.sqrt(fitted.with_blanks(left_out, rows, metric) ** 2 + spreads[winners])
+        return replace(fitted, limit=outlier_limit(np.sort(reaches), share, (1 / copies).sum()))
 
     def scores(self, rows: np.ndarray, found: Found, metric: Metric, far: float) -> np.ndarray:
         """Return scores that pass 1 for outliers. `far` is the limit of distances to a unit."""
@@ -75,7 +74,12 @@ class Surroundings:
         return np.maximum(np.sqrt(squares) / (self.limit or 1), alone)
 
     def with_blanks(self, distances: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:
-        return _with_blanks(distances, rows, metric, self.usual)
+        """Raise distances of rows with blanks toward `usual`, as few cells fit some unit well."""
+        if not has_missing(rows):
+            return distances
+        shares = np.ones(rows.shape[1]) if metric.shares is None else metric.shares
+        blank = (np.isnan(rows) * shares).sum(axis=1) / shares.sum()
+        return np.sqrt(distances**2 + np.sqrt(blank) * np.maximum(self.usual - distances**2, 0))
 
     def wild_cells(self, rows: np.ndarray) -> np.ndarray:
         if self.wild_ends is None:
@@ -100,17 +104,6 @@ def _surround(
     pairs = np.column_stack([own, len(centres) + near])
     distances = metric.between_units(np.vstack([centres, occupied]), pairs)
     return centres, np.bincount(own, shares[own, near] * distances**2)
-
-
-def _with_blanks(
-    distances: np.ndarray, rows: np.ndarray, metric: Metric, usual: float
-) -> np.ndarray:
-    """Raise the distances of rows with blanks toward `usual`, as few cells fit some unit well."""
-    if not has_missing(rows):
-        return distances
-    shares = np.ones(rows.shape[1]) if metric.shares is None else metric.shares
-    blank = (np.isnan(rows) * shares).sum(axis=1) / shares.sum()
-    return np.sqrt(distances**2 + np.sqrt(blank) * np.maximum(usual - distances**2, 0))
 
 
 def count_copies(rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.compiling import tight_kernel
 from somcli.core.distances import EUCLIDEAN, at_length_one, first_lowest, has_missing
 from somcli.core.lanes import (
     LANES,
@@ -18,7 +18,6 @@ from somcli.core.lanes import (
     load,
     lower,
     lowest,
-    padded_with_infinity,
     splat,
     to_tiles,
 )
@@ -63,8 +62,8 @@ def refine(
     tiles, observed = to_tiles(weights, dtype), None
     if has_missing(rows):
         rows, observed = np.nan_to_num(rows), (~np.isnan(rows)).astype(dtype)
-    classes, bias = (padded_with_infinity(each, dtype) for each in (unit_labels, 0 * unit_labels))
-    _steps(tiles, classes, bias, np.ascontiguousarray(rows), observed, labels, order, rates)
+    classes = np.pad(unit_labels.astype(dtype), (0, -len(weights) % LANES), constant_values=np.nan)
+    _steps(tiles, classes, np.ascontiguousarray(rows), observed, labels, order, rates)
     return from_tiles(tiles, len(weights))
 
 
@@ -72,32 +71,27 @@ def refine(
 def _steps(
     tiles: np.ndarray,
     classes: np.ndarray,
-    bias: np.ndarray,
     rows: np.ndarray,
     observed: np.ndarray | None,
     labels: np.ndarray,
     order: np.ndarray,
     rates: np.ndarray,
 ) -> None:
-    """Take the steps. The units' `classes` and `bias` are infinite in the tiles' spare lanes."""
+    """Take the steps. The spare lanes of `classes` are NaN, and so neither right nor wrong."""
     n_features, metric = rows.shape[1], np.intp(EUCLIDEAN)
-    half, far = splat(0.5, tiles), splat(np.inf, tiles)
+    zero, half, far = splat(0, tiles), splat(0.5, tiles), splat(np.inf, tiles)
     for step in range(len(order)):
         row, at = order[step], order[step] * n_features
         least_right = least_wrong = far
-        right = wrong = splat(0, tiles)
+        right = wrong = zero
         for first in range(0, len(classes), LANES):
-            start, spare = splat(first, tiles), load(bias, first)
-            key = tile_keys(
-                tiles, first * n_features, n_features, spare, rows, observed, at, metric
-            )
+            start = splat(first, tiles)
+            key = tile_keys(tiles, first * n_features, n_features, zero, rows, observed, at, metric)
             unlike = absolute(load(classes, first) - splat(labels[row], tiles))
-            own, other = if_below(unlike, half, key, far), if_below(unlike, half, far, key)
-            right, least_right = if_below(own, least_right, start, right), lower(own, least_right)
-            wrong, least_wrong = (
-                if_below(other, least_wrong, start, wrong),
-                lower(other, least_wrong),
-            )
+            own, rival = if_below(unlike, half, key, far), if_below(half, unlike, key, far)
+            right = if_below(own, least_right, start, right)
+            wrong = if_below(rival, least_wrong, start, wrong)
+            least_right, least_wrong = lower(own, least_right), lower(rival, least_wrong)
         to_right, to_wrong = np.float64(lowest(least_right)), np.float64(lowest(least_wrong))
         both = to_right + to_wrong
         if not 0 < both < np.inf:
@@ -105,22 +99,11 @@ def _steps(
         margin = SHARPNESS * (to_right - to_wrong) / both
         # The slope of a sigmoid that needs no exp, which would round by processor.
         rate = 2 * rates[step] / ((1 + margin * margin) * (1 + margin * margin) * both)
-        _move(tiles, first_lowest(least_right, right), rows, observed, row, rate * to_wrong)
-        _move(tiles, first_lowest(least_wrong, wrong), rows, observed, row, -rate * to_right)
-
-
-@inlined
-def _move(
-    tiles: np.ndarray,
-    unit: int,
-    rows: np.ndarray,
-    observed: np.ndarray | None,
-    row: int,
-    share: float,
-) -> None:
-    tile, lane = unit // LANES, unit % LANES
-    for feature in range(rows.shape[1]):
-        gap = rows[row, feature] - tiles[tile, feature, lane]
-        if observed is not None:
-            gap *= observed[row, feature]
-        tiles[tile, feature, lane] += share * gap
+        pulled, pushed = first_lowest(least_right, right), first_lowest(least_wrong, wrong)
+        for unit, share in ((pulled, rate * to_wrong), (pushed, -rate * to_right)):
+            tile, lane = unit // LANES, unit % LANES
+            for feature in range(n_features):
+                gap = rows[row, feature] - tiles[tile, feature, lane]
+                if observed is not None:
+                    gap *= observed[row, feature]
+                tiles[tile, feature, lane] += share * gap

@@ -10,19 +10,19 @@ Cosine keys are half the squared distance between unit vectors.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from somcli.core.compiling import Constant, constant, inlined, tight_kernel
 from somcli.core.distances import COSINE, MANHATTAN, WIDE, key_of
 from somcli.core.lanes import (
     LANES,
+    MANY_REGISTERS,
+    QUICK_INTEGERS,
     absolute,
     aligned_zeros,
     convert,
     if_below,
     item,
     load,
-    many_registers,
     multiply_add,
     padded,
     padded_with_infinity,
@@ -42,7 +42,7 @@ FOLD = 4 * LANES
 
 PRODUCTS, PROJECTED, ABSOLUTE, MASKED_ANGLES, INTEGERS = range(5)
 # With fewer features, or on other processors, rounding costs more than it saves.
-INTEGERS_FROM = 12 if get_host_cpu_features().get("avx2") else np.inf
+INTEGERS_FROM = 12 if QUICK_INTEGERS else np.inf
 _LENGTH = 32_760
 """Rows and units are stretched to this length, and rounded to 16-bit integers."""
 _SAFE_SIZE = 1e30
@@ -194,9 +194,8 @@ def score_group(
         _divide_by_lengths(scores, lengths, bounds.rounding)
     elif len(method) == INTEGERS:
         _round_probes(probes, n_features, floors, pairs, row_steps)
-        _products(
-            pairs, terms, tiles, pairs[0, :0], (row_steps, bounds.steps, bias), scores, coming
-        )
+        scaling = row_steps, bounds.steps, bias
+        _products(pairs, terms, tiles, pairs[0, :0], scaling, scores, coming)
     else:
         _products(probes, terms, tiles, bias, None, scores, coming)
     for slot in range(GROUP):
@@ -217,9 +216,8 @@ def rough_key(rows: np.ndarray, row: int, weights: np.ndarray, unit: int, roundi
     n_features = rows.shape[1]
     a = b = c = d = splat(0, rows)  # They take turns, so that no addition waits for the last.
     for at in range(0, n_features - n_features % LANES, LANES):
-        delta = load(rows, row * n_features + at) - convert(
-            load(weights, unit * n_features + at), rows
-        )
+        cells = load(rows, row * n_features + at)
+        delta = cells - convert(load(weights, unit * n_features + at), rows)
         a, b, c, d = b, c, d, multiply_add(delta, delta, a)
     return min(total(a + b + c + d), _SAFE_SIZE) * (1 - rounding) - _UNDERFLOW
 
@@ -269,7 +267,7 @@ def _products(
     It starts from `bias`, or from zero if that is empty. Meanwhile it fetches the `coming` rows,
     given as an array and a flat index, so that waiting for memory costs no time.
     """
-    paired = len(tiles) // 2 * 2 if many_registers() else 0
+    paired = len(tiles) // 2 * 2 if MANY_REGISTERS else 0
     for tile in range(0, paired, 2):
         _tile_products(probes, terms, tiles, bias, scaling, scores, coming, tile, np.bool_(True))
     for tile in range(paired, len(tiles)):

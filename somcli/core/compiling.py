@@ -9,7 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -64,22 +64,18 @@ def constant(value: int) -> Constant:
 
 class _Announcer(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
-        self.announce: Callable[[], None] | None = announce
+        self.announce_once = cache(announce)
 
     def on_start(self, _: event.Event) -> None:
-        if self.announce:
-            self.announce()
-        self.announce = None
+        self.announce_once()
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-@contextmanager
-def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
+def when_compiling(announce: Callable[[], None]) -> AbstractContextManager[object]:
     """Call `announce` once if a kernel is not found in the cache."""
-    with event.install_listener("numba:compile", _Announcer(announce)):
-        yield
+    return event.install_listener("numba:compile", _Announcer(announce))
 
 
 class _KernelCache(FunctionCache):

@@ -79,7 +79,7 @@ class Metric:
         keys = np.empty(len(at))
         if rows.size + weights.size <= _FEW_CELLS:  # A small run then compiles for one type only.
             rows, weights = rows.astype(np.float64), weights.astype(np.float64)
-        _paired_keys(rows, at.astype(np.intp), weights, units.astype(np.intp), self.code, keys)
+        _paired_keys(rows, weights, np.array([at, units], np.intp), self.code, keys)
         return keys
 
 
@@ -148,15 +148,10 @@ def key_of(
 
 @tight_kernel
 def _paired_keys(
-    rows: np.ndarray,
-    at: np.ndarray,
-    weights: np.ndarray,
-    units: np.ndarray,
-    metric: int,
-    keys: np.ndarray,
+    rows: np.ndarray, weights: np.ndarray, pairs: np.ndarray, metric: int, keys: np.ndarray
 ) -> None:
-    for pair in range(len(keys)):
-        keys[pair] = key_of(rows, at[pair], weights, units[pair], metric, np.bool_(True))
+    for at in range(len(keys)):
+        keys[at] = key_of(rows, pairs[0, at], weights, pairs[1, at], metric, np.bool_(True))
 
 
 @inlined

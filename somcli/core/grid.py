@@ -59,9 +59,8 @@ class Grid:
         from_row, from_col = divmod(unit, self.cols)
         row, col = np.divmod(np.arange(self.n_units), self.cols)
         down = self.squared_row_offsets[row - from_row + self.rows - 1]
-        across = self.squared_col_offsets[
-            1 + from_row % 2 - row % 2, col - from_col + self.cols - 1
-        ]
+        shift = 1 + from_row % 2 - row % 2
+        across = self.squared_col_offsets[shift, col - from_col + self.cols - 1]
         return np.maximum(down, across) if self.distance == "chebyshev" else down + across
 
     @cached_property

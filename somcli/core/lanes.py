@@ -13,13 +13,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
+from numba import types
+from numba.core import cgutils, codegen, config
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
-intrinsic: Any = extending.intrinsic  # Its stub would count the typing context as an argument.
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
+MANY_REGISTERS = "+avx512f" in _FEATURES
+"""The processor holds 32 vectors in its registers. Others hold at most 8."""
+QUICK_INTEGERS = "+avx2" in _FEATURES
 
 
 def padded(count: int) -> int:
@@ -69,6 +74,52 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, LANES))
 
 
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
+    lower_builtin(symbol, Vector, Vector)(
+        lambda _, builder, __, values: getattr(builder, instruction)(*values)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.imul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _primitive(signature_for: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Let kernels call a function that writes LLVM instructions, without its first argument.
+
+    `signature_for` takes the types of a call's arguments. An array arrives as its data's address.
+    """
+
+    def define(write: Callable[..., Any]) -> Any:
+        class Typing(AbstractTemplate):
+            key = write
+
+            def generic(self, args: Any, kws: Any) -> Any:
+                return signature_for(*args)
+
+        @lower_builtin(write, types.VarArg(types.Any))
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = list(values)
+            for at, kind in enumerate(signature.args):
+                if isinstance(kind, types.Array):
+                    operands[at] = context.make_array(kind)(context, builder, values[at]).data
+            return write(builder, *operands)
+
+        infer_global(write, types.Function(Typing))
+        return write
+
+    return define
+
+
+_lanewise = _primitive(lambda *vectors: vectors[0](*vectors))
+_across_lanes = _primitive(lambda vector: vector.dtype(vector))
+
+
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
     kind = vectors[0].type
     suffix = f"v{LANES}f{32 if kind.element == ir.FloatType() else 64}"
@@ -82,217 +133,123 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, lanes)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    vector = context.get_value_type(Vector(kind.dtype))
-    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+def _address(builder: Any, array: Any, index: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [index]), kind.as_pointer())
 
 
-def _lower(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
-
-def _add(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fadd(a, b)
-
-
-def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
-    lower_builtin(symbol, Vector, Vector)(
-        lambda _, builder, __, values: getattr(builder, instruction)(*values)
-    )
-
-
-for _symbols, _instruction in (
-    ((operator.add, operator.iadd), "fadd"),
-    ((operator.sub,), "fsub"),
-    ((operator.mul, operator.imul), "fmul"),
-    ((operator.truediv,), "fdiv"),
-):
-    for _symbol in _symbols:
-        _define_operator(_symbol, _instruction)
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
+@_primitive(lambda array, index: Vector(array.dtype)(array, types.intp))
+def load(builder: Any, array: Any, index: Any) -> Any:
     """Load LANES values of a contiguous array from flat `index`, without checking bounds."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=4)
-
-    return Vector(array.dtype)(array, types.intp), emit
+    kind = ir.VectorType(array.type.pointee, LANES)
+    return builder.load(_address(builder, array, index, kind), align=4)
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
-
-    return types.void(array, types.intp, Vector(array.dtype)), emit
+@_primitive(lambda array, index, vector: types.void(array, types.intp, Vector(array.dtype)))
+def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, array, index, vector.type), align=4)
 
 
-@intrinsic
-def item(_: Any, array: Any, index: Any) -> Any:
+@_primitive(lambda array, index: array.dtype(array, types.intp))
+def item(builder: Any, array: Any, index: Any) -> Any:
     """Load one value at flat `index`, without the test for a negative index."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return builder.load(builder.gep(data, [values[1]], inbounds=True))
-
-    return array.dtype(array, types.intp), emit
+    return builder.load(builder.gep(array, [index], inbounds=True))
 
 
-@intrinsic
-def splat(_: Any, value: Any, like: Any) -> Any:
+@_primitive(lambda value, like: Vector(like.dtype)(like.dtype, like))
+def splat(builder: Any, value: Any, like: Any) -> Any:
     """Put `value` in every lane, in the number type of the array or vector `like`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        first = builder.insert_element(empty, values[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, [0] * LANES)
-
-    return Vector(like.dtype)(like.dtype, like), emit
+    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, ir.IntType(32)(0)), [0] * LANES)
 
 
-@intrinsic
-def convert(_: Any, vector: Any, like: Any) -> Any:
-    """Convert `vector` to the number type of `like`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if vector.dtype == like.dtype:
-            return values[0]
-        change = builder.fpext if like.dtype == types.float64 else builder.fptrunc
-        change = builder.sitofp if vector.dtype == types.int32 else change
-        return change(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(like.dtype)(vector, like), emit
+@_primitive(lambda vector, like: Vector(like.dtype)(vector, like))
+def convert(builder: Any, vector: Any, like: Any) -> Any:
+    """Convert `vector` to the type of floats in the array or vector `like`."""
+    lane = like.type.pointee if like.type.is_pointer else like.type.element
+    change = builder.fpext if lane == ir.DoubleType() else builder.fptrunc
+    change = builder.sitofp if vector.type.element == ir.IntType(32) else change
+    return change(vector, ir.VectorType(lane, LANES))
 
 
-def _lanewise(emit: Callable[..., Any], *vectors: Any) -> Any:
-    return vectors[0](*vectors), lambda _, builder, __, values: emit(builder, *values)
+@_lanewise
+def absolute(builder: Any, vector: Any) -> Any:
+    return _call(builder, "fabs", vector)
 
 
-@intrinsic
-def absolute(_: Any, vector: Any) -> Any:
-    return _lanewise(lambda builder, v: _call(builder, "fabs", v), vector)
+@_lanewise
+def root(builder: Any, vector: Any) -> Any:
+    return _call(builder, "sqrt", vector)
 
 
-@intrinsic
-def lower(_: Any, a: Any, b: Any) -> Any:
+@_lanewise
+def if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Return `then` where a < b, and `otherwise` elsewhere or where either is NaN."""
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@_lanewise
+def lower(builder: Any, a: Any, b: Any) -> Any:
     """Return the lower value in each lane, or b where either is NaN."""
-    return _lanewise(_lower, a, b)
+    return if_below(builder, a, b, a, b)
 
 
-@intrinsic
-def root(_: Any, vector: Any) -> Any:
-    return _lanewise(lambda builder, v: _call(builder, "sqrt", v), vector)
-
-
-@intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+@_lanewise
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a * b + c, fused if the processor can. Never use this for a stored number.
 
     With two integers in each lane of a and b, both of their products are added.
     """
-
-    def in_pairs(builder: Any, a: Any, b: Any, c: Any) -> Any:
-        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in (a, b)))
-        even, odd = (_shuffle(builder, products, [*range(at, 2 * LANES, 2)]) for at in (0, 1))
-        return builder.add(c, builder.add(even, odd))
-
-    if a.dtype == types.int32:
-        return _lanewise(in_pairs, a, b, c)
-    return _lanewise(lambda builder, *v: _call(builder, "fmuladd", *v), a, b, c)
+    if a.type.element != ir.IntType(32):
+        return _call(builder, "fmuladd", a, b, c)
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in (a, b)))
+    even, odd = (_shuffle(builder, products, [*range(at, 2 * LANES, 2)]) for at in (0, 1))
+    return builder.add(c, builder.add(even, odd))
 
 
-@intrinsic
-def store_rounded(_: Any, pairs: Any, index: Any, vector: Any) -> Any:
+@_primitive(lambda pairs, index, vector: types.void(pairs, types.intp, Vector(types.float32)))
+def store_rounded(builder: Any, pairs: Any, index: Any, vector: Any) -> None:
     """Round float32 lanes to 16-bit integers, and store them in int32 `pairs` from flat `index`."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 16))
-        # Adding this leaves the nearest integer in the low bits.
-        summed = builder.fadd(values[2], ir.Constant(values[2].type, [1.5 * 2**23] * LANES))
-        rounded = builder.trunc(builder.bitcast(summed, wide), narrow)
-        address = _address(context, builder, pairs, *values[:2])
-        builder.store(rounded, builder.bitcast(address, narrow.as_pointer()), align=4)
-
-    return types.void(pairs, types.intp, Vector(types.float32)), emit
+    wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 16))
+    # Adding this leaves the nearest integer in the low bits.
+    summed = builder.fadd(vector, ir.Constant(vector.type, [1.5 * 2**23] * LANES))
+    store(builder, pairs, index, builder.trunc(builder.bitcast(summed, wide), narrow))
 
 
-@intrinsic
-def if_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """Return `then` where a < b, and `otherwise` elsewhere or where either is NaN."""
-
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-    return _lanewise(emit, a, b, then, otherwise)
+def _reduced(builder: Any, combine: Callable[..., Any], vector: Any) -> Any:
+    while half := vector.type.count // 2:
+        halves = (_shuffle(builder, vector, [*range(at, at + half)]) for at in (0, half))
+        vector = combine(builder, *halves)
+    return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-def _reduction(combine: Callable[..., Any], vector: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        (rest,) = values
-        while half := rest.type.count // 2:
-            halves = (_shuffle(builder, rest, [*range(at, at + half)]) for at in (0, half))
-            rest = combine(builder, *halves)
-        return builder.extract_element(rest, ir.IntType(32)(0))
-
-    return vector.dtype(vector), emit
+@_across_lanes
+def total(builder: Any, vector: Any) -> Any:
+    return _reduced(builder, ir.IRBuilder.fadd, vector)
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    return _reduction(_add, vector)
+@_across_lanes
+def lowest(builder: Any, vector: Any) -> Any:
+    return _reduced(builder, lower, vector)
 
 
-@intrinsic
-def lowest(_: Any, vector: Any) -> Any:
-    return _reduction(_lower, vector)
-
-
-@intrinsic
-def not_above(_: Any, a: Any, b: Any) -> Any:
+@_primitive(lambda a, b: types.int64(a, b))
+def not_above(builder: Any, a: Any, b: Any) -> Any:
     """Return an integer with a bit set for each lane where a > b is false."""
-
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_unordered("<=", *values), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(a, b), emit
+    bits = builder.bitcast(builder.fcmp_unordered("<=", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
 
 
-@intrinsic
-def first_lane(_: Any, bits: Any) -> Any:
+@_primitive(lambda bits: types.int64(types.int64))
+def first_lane(builder: Any, bits: Any) -> Any:
     """Return the position of the lowest set bit."""
-
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.cttz(values[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), emit
+    return builder.cttz(bits, ir.IntType(1)(0))
 
 
-@intrinsic
-def many_registers(_: Any) -> Any:
-    """Say whether the processor holds 32 vectors in its registers. Others hold at most 8."""
-
-    def emit(context: Any, *_: Any) -> Any:
-        _, _, features = context.codegen().magic_tuple()
-        return context.get_constant(types.boolean, "+avx512f" in features)
-
-    return types.boolean(), emit
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+@_primitive(lambda array, index: types.void(array, types.intp))
+def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start fetching the cache line at flat `index`, which may lie past the end."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])
-
-    return types.void(array, types.intp), emit
+    address, word = _address(builder, array, index, ir.IntType(8)), ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [address, word(0), word(3), word(1)])

@@ -50,7 +50,8 @@ def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> 
         steepness = fade(neighborhood, radii)
         row_gains, col_gains = (exp(-steepness * np.minimum(g, cutoff)) for g in (down, across))
     in_reach = down <= cutoff
-    result = np.zeros_like(totals)
+    lines = totals.reshape(grid.rows, -1)
+    result = np.zeros_like(lines)
 
     def spread(
         col_ranks: np.ndarray, col_gains: np.ndarray, limits: np.ndarray, row_gains: np.ndarray
@@ -58,49 +59,34 @@ def smooth(totals: np.ndarray, grid: Grid, neighborhood: str, radius: float) -> 
         """Each row offset takes the column offsets whose rank is at most its limit."""
         col_order = np.argsort(col_ranks, axis=1, kind="stable")
         row_order = np.argsort(limits, kind="stable")
-        _spread(
-            totals.reshape(grid.rows, -1),
-            grid.cols,
-            grid.hexagonal,
-            col_order,
-            col_ranks,
-            col_gains,
-            row_order[in_reach[row_order]],
-            limits,
-            row_gains,
-            np.empty(grid.cols * totals.shape[1]),
-            result.reshape(grid.rows, -1),
-        )
+        by_col = col_order, col_ranks, col_gains
+        by_row = row_order[in_reach[row_order]], limits, row_gains
+        _spread(lines, grid.hexagonal, by_col, by_row, np.empty(lines.shape[1]), result)
 
     if grid.distance == "chebyshev":
         # The larger of the two offsets decides: the row's within a square, the column's beyond it.
         spread(across, np.ones_like(across), down, row_gains)
-        spread(
-            np.where(across <= cutoff, -across, np.inf), col_gains, -down - 1, np.ones_like(down)
-        )
+        outermost_first = np.where(across <= cutoff, -across, np.inf)
+        spread(outermost_first, col_gains, -down - 1, np.ones_like(down))
     elif neighborhood == EPANECHNIKOV:  # A sum of two such products.
         spread(across, col_gains, cutoff - down, np.ones_like(down))
         spread(across, np.ones_like(across), cutoff - down, row_gains - 1)
     else:
         spread(across, col_gains, cutoff - down, row_gains)
-    return result
+    return result.reshape(totals.shape)
 
 
 @tight_kernel
 def _spread(
     totals: np.ndarray,
-    cols: int,
     hexagonal: bool,
-    col_order: np.ndarray,
-    col_ranks: np.ndarray,
-    col_gains: np.ndarray,
-    row_order: np.ndarray,
-    limits: np.ndarray,
-    row_gains: np.ndarray,
+    by_col: tuple[np.ndarray, ...],
+    by_row: tuple[np.ndarray, ...],
     running: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    rows, width = totals.shape
+    (col_order, col_ranks, col_gains), (row_order, limits, row_gains) = by_col, by_row
+    (rows, width), cols = totals.shape, (col_order.shape[1] + 1) // 2
     depth = width // cols
     for from_row in range(rows):
         for parity in range(1 + hexagonal):

@@ -1,6 +1,7 @@
 """These kernels take online steps, w += rate * h * (x - w), for given rows, rates and radii."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,29 +53,24 @@ class _Lattice(NamedTuple):
     pulls: np.ndarray
 
 
+@dataclass
 class OnlineMap:
     """This map lays its weights out for single steps, in tiles of sixteen units side by side."""
 
-    def __init__(
-        self,
-        weights: np.ndarray,
-        grid: Grid,
-        metric: Metric,
-        neighborhood: str,
-        missing: bool = True,
-        sparse: bool = False,
-    ) -> None:
-        """Pass `missing=False` if no cell is missing, which saves looking for any.
+    start: np.ndarray
+    grid: Grid
+    metric: Metric
+    neighborhood: str
+    missing: bool = True
+    """Pass False if no cell is missing, which saves looking for any."""
+    sparse: bool = False
+    """Sparse rows pull weights toward 0, where processors are slow, so the tiniest become 0."""
 
-        `sparse` rows pull weights ever nearer to 0, where processors are many times slower, so with
-        them the tiniest weights are set to 0.
-        """
-        self._missing = missing
-        dtype, single = weights.dtype, weights.dtype == np.float32
-        self._grid, self._metric, self._neighborhood = grid, metric, neighborhood
+    def __post_init__(self) -> None:
+        grid, dtype, single = self.grid, self.start.dtype, self.start.dtype == np.float32
         self._negligible = 20 if single else 40  # Far below the precision's last digit.
-        self._least_weight = (LEAST_WEIGHT if single else 1e-140) if sparse else None
-        self._tiles = to_tiles(weights, dtype)
+        self._least_weight = (LEAST_WEIGHT if single else 1e-140) if self.sparse else None
+        self._tiles = to_tiles(self.start, dtype)
         self._lattice = _Lattice(
             grid.rows,
             grid.cols,
@@ -92,13 +88,13 @@ class OnlineMap:
 
     @property
     def weights(self) -> np.ndarray:
-        return from_tiles(self._tiles, self._grid.n_units)
+        return from_tiles(self._tiles, self.grid.n_units)
 
     def present(
         self, rows: np.ndarray, order: np.ndarray, rates: np.ndarray, radii: np.ndarray
     ) -> np.ndarray:
         """Take a step for each of `rows[order]`; return their distances as they were met."""
-        if missing := self._missing:
+        if missing := self.missing:
             rows, order = rows[order], np.arange(len(order))
             missing = has_missing(rows)
         keys = np.empty(len(order))
@@ -108,15 +104,15 @@ class OnlineMap:
             (~np.isnan(rows)).astype(rows.dtype) if missing else None,
             order,
             rates,
-            neighborhoods.reach(self._neighborhood, radii, self._negligible),
-            neighborhoods.fade(self._neighborhood, radii),
-            constant(self._metric.code),
+            neighborhoods.reach(self.neighborhood, radii, self._negligible),
+            neighborhoods.fade(self.neighborhood, radii),
+            constant(self.metric.code),
             constant(rows.shape[1] if rows.shape[1] <= _UNROLLED_UP_TO else 0),
             self._lattice,
             self._least_weight,
             keys,
         )
-        return self._metric.distances(keys, rows if missing else None)
+        return self.metric.distances(keys, rows if missing else None)
 
 
 @tight_kernel
@@ -210,27 +206,18 @@ def tile_keys(
             other += weights * weights
         # -|x|² cos², signed: in the order of the angle, without a square root for each unit.
         return bias - if_below(zero, other, dots / other * absolute(dots), zero)
-    one, other = bias, _term(tiles, tile_at, rows, observed, at, int(np.intp(0)), metric)
+
+    def term(feature: int) -> Any:
+        delta = _delta(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
+        return delta * delta if metric == EUCLIDEAN else absolute(delta)
+
+    one, other = bias, term(0)
     for pair in range((n_features - 1) // 2):
-        one += _term(tiles, tile_at, rows, observed, at, 2 * pair + 1, metric)
-        other += _term(tiles, tile_at, rows, observed, at, 2 * pair + 2, metric)
+        one += term(2 * pair + 1)
+        other += term(2 * pair + 2)
     if n_features % 2 == 0:
-        one += _term(tiles, tile_at, rows, observed, at, n_features - 1, metric)
+        one += term(n_features - 1)
     return one + other
-
-
-@inlined
-def _term(
-    tiles: np.ndarray,
-    tile_at: int,
-    rows: np.ndarray,
-    observed: np.ndarray | None,
-    at: int,
-    feature: int,
-    metric: int,
-) -> Any:
-    delta = _delta(rows, observed, at + feature, load(tiles, tile_at + feature * LANES))
-    return delta * delta if metric == EUCLIDEAN else absolute(delta)
 
 
 @inlined
@@ -273,8 +260,7 @@ def _set_pulls(lattice: _Lattice, winner: int, rate: float, reach: float, fade: 
             at = (row & 1) * width + col
             pull = load(lattice.col_gains, at)
             if lattice.chebyshev:
-                cap = splat(rate, pulls) * row_gain
-                pull = lower(pull, cap)
+                pull = lower(pull, splat(rate, pulls) * row_gain)
             else:
                 pull *= row_gain
             # Lanes past the row's end write zeros, which the next row overwrites if it is in reach.

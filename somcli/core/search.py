@@ -41,6 +41,7 @@ _DIRECTIONS = (16, 32, 64)
 _TRIAL_ROWS = 36
 _WORK_PER_CALL = 400_000_000
 _MOST_CELLS_PER_READ = 2**20
+_Keyed = tuple[int, float]  # A unit and its key.
 
 
 class Found(NamedTuple):
@@ -75,8 +76,6 @@ class Search:
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:
         """Find the winners of `rows`, which have the weights' dtype and NaN for missing cells."""
         rows = np.ascontiguousarray(rows)
-        units = np.full((2, len(rows)), NO_UNIT, np.int32)
-        distances = np.empty(len(rows))
         two = runners_up and len(self.weights) > 1
         if len(rows) * len(self.weights) <= FEW_PAIRS and rows.shape[1] < LANES:
             return self._find_plainly(rows, two)
@@ -84,18 +83,12 @@ class Search:
             # Complete rows are bounded far more quickly on their own.
             parts = [self.find(rows[own], runners_up=two) for own in (~gaps, gaps)]
             places = gaps.argsort(kind="stable").argsort()
-            return Found(*(np.concatenate(column)[places] for column in zip(*parts, strict=True)))
+            return Found(*(column[places] for column in _joined(parts)))
         # A few rows at a time first, while they show which way to bound suits these weights.
         trials = range(0, min(len(rows), _TRIAL_ROWS * self._trials_left), _TRIAL_ROWS)
-        edges = [
-            *trials,
-            *range(len(trials) * _TRIAL_ROWS, len(rows), self.rows_per_call),
-            len(rows),
-        ]
+        starts = [*trials, *range(len(trials) * _TRIAL_ROWS, len(rows), self.rows_per_call)]
         self._trials_left = max(self._trials_left - len(trials), 0)
-        for part in map(slice, edges, edges[1:]):
-            distances[part] = self._find(rows[part], two, units[0, part], units[1, part])
-        return Found(units[0], distances, units[1])
+        return _joined([self._find(part, two) for part in np.split(rows, starts[1:])])
 
     def _find_plainly(self, rows: np.ndarray, two: bool) -> Found:
         """Measure every pair, which spares a small run the seconds of compiling the bounds."""
@@ -109,32 +102,24 @@ class Search:
             np.where(blank | (not two), NO_UNIT, keys.argmin(axis=1)).astype(np.int32),
         )
 
-    def _find(
-        self, rows: np.ndarray, two: bool, winners: np.ndarray, runners_up: np.ndarray
-    ) -> np.ndarray:
+    def _find(self, rows: np.ndarray, two: bool) -> Found:
         missing, options = self.missing and has_missing(rows), self._options
-        way, keys = (missing, 0 if missing else options[0][1]), np.empty(len(rows))
+        way, code = (missing, 0 if missing else options[0][1]), self.metric.code
         if not (bounds := self._bounds.get(way)):
-            bounds = self._bounds[way] = bounds_for(self.weights, self.metric.code, *way)
+            bounds = self._bounds[way] = bounds_for(self.weights, code, *way)
         scratch = scratch_for(bounds, rows.shape[1])
+        units, keys = np.full((2, len(rows)), NO_UNIT, np.int32), np.full(len(rows), np.nan)
         rechecks = _nearest_units(
-            rows,
-            self.weights,
-            self.metric.code,
-            bounds.method,
-            bounds,
-            scratch,
-            two,
-            winners,
-            runners_up,
-            keys,
+            rows, self.weights, code, bounds.method, bounds, scratch, two, units, keys
         )
-        wasted = (rechecks / len(rows) - 1 - two) * _RECHECK_COST * rows.shape[1]
+        wasted = (rechecks / max(len(rows), 1) - 1 - two) * _RECHECK_COST * rows.shape[1]
         if not missing and len(options) > 1 and wasted > 1.5 * (options[1][0] - options[0][0]):
             self._options = options[1:]  # These bounds are too loose for these weights.
-        if missing:
-            keys[winners == NO_UNIT] = np.nan
-        return self.metric.distances(keys, rows if missing else None)
+        return Found(units[0], self.metric.distances(keys, rows if missing else None), units[1])
+
+
+def _joined(parts: list[Found]) -> Found:
+    return Found(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @tight_kernel
@@ -146,16 +131,17 @@ def _nearest_units(
     bounds: Bounds,
     scratch: Scratch,
     two: bool,
-    winners: np.ndarray,
-    runners_up: np.ndarray,
+    units: np.ndarray,
     keys: np.ndarray,
 ) -> float:
     """Take exact keys of the likeliest units, then of any that their bounds leave in doubt.
 
-    Returns what that cost, counted in exact keys. It is rarely more than one or two a row.
+    Fill in the two nearest `units` and the winners' `keys`. Return what that cost, counted in exact
+    keys. It is rarely more than one or two a row.
     """
     scores, minima, n_units, rechecks = scratch.scores, scratch.minima, len(weights), 0.0
     n_folds, key_scale = minima.shape[1] // LANES, 2.0 if metric == COSINE else 1.0
+    can_be_rough = metric != COSINE and rows.itemsize >= weights.itemsize
     for row in range(len(rows)):
         slot = row % GROUP
         if slot == 0:
@@ -165,7 +151,7 @@ def _nearest_units(
             continue
         first = slot * scores.shape[1]
         best = second = guess = other_guess = int(np.intp(NO_UNIT))
-        best_key = second_key = limit = np.inf
+        best_key = second_key = key_to_beat = np.inf
         turn, fold, doubtful = 0, -1, 0
         while True:
             if turn <= two:
@@ -174,40 +160,31 @@ def _nearest_units(
                     continue
                 guess, other_guess = unit, guess
             else:
-                cutoff = splat(limit, scores)
+                cutoff = splat(key_scale * key_to_beat - scratch.floors[slot], scores)
                 while not doubtful and fold + 1 < n_folds:
                     fold += 1
                     if not_above(load(minima, (slot * n_folds + fold) * LANES), cutoff):
                         for at in range(0, FOLD, LANES):
-                            doubtful |= (
-                                not_above(load(scores, first + fold * FOLD + at), cutoff) << at
-                            )
+                            tile = load(scores, first + fold * FOLD + at)
+                            doubtful |= not_above(tile, cutoff) << at
                 if not doubtful:
                     break
                 unit = fold * FOLD + first_lane(doubtful)
                 doubtful ^= 1 << (unit - fold * FOLD)
                 if unit >= n_units or unit in (guess, other_guess):
                     continue
-                if (
-                    len(method) == PROJECTED
-                    and metric != COSINE
-                    and rows.itemsize >= weights.itemsize
-                ):
+                if len(method) == PROJECTED and can_be_rough:
                     rechecks += _ROUGH_SHARE
-                    if rough_key(rows, row, weights, unit, bounds.rounding) > (
-                        second_key if two else best_key
-                    ):
+                    if rough_key(rows, row, weights, unit, bounds.rounding) > key_to_beat:
                         continue
             key = key_of(rows, row, weights, unit, metric, np.bool_(True))
             rechecks += 1
-            if _is_nearer(rows, row, weights, metric, unit, key, best, best_key):
+            if _is_nearer(rows, row, weights, metric, (unit, key), (best, best_key)):
                 best, best_key, second, second_key = unit, key, best, best_key
-            elif two and _is_nearer(rows, row, weights, metric, unit, key, second, second_key):
+            elif two and _is_nearer(rows, row, weights, metric, (unit, key), (second, second_key)):
                 second, second_key = unit, key
-            limit = key_scale * (second_key if two else best_key) - scratch.floors[slot]
-        winners[row], keys[row] = best, best_key
-        if two:
-            runners_up[row] = second
+            key_to_beat = second_key if two else best_key
+        units[0, row], units[1, row], keys[row] = best, second if two else NO_UNIT, best_key
     return rechecks
 
 
@@ -263,15 +240,9 @@ def _lowest_score(scores: np.ndarray, slot: int, minima: np.ndarray) -> int:
 
 @inlined
 def _is_nearer(
-    rows: np.ndarray,
-    row: int,
-    weights: np.ndarray,
-    metric: int,
-    unit: int,
-    key: float,
-    rival: int,
-    rival_key: float,
+    rows: np.ndarray, row: int, weights: np.ndarray, metric: int, one: _Keyed, other: _Keyed
 ) -> bool:
+    (unit, key), (rival, rival_key) = one, other
     if rival == NO_UNIT:
         return True
     if abs(key - rival_key) <= 1e-10 * (key + (metric == COSINE)):

@@ -80,7 +80,7 @@ class Companions:
             if len(half := rows[np.flatnonzero(chosen)[:most]]):
                 weights = quick_map(half, model.weights, _RADII, model.grid, metric)
                 search = Search(weights, metric)
-                winners, placed = (search.find(own).winners.copy() for own in (half, rows[sample]))
+                winners, placed = (search.find(own).winners for own in (half, rows[sample]))
                 grown, *_ = _learn(half, winners, weights, metric, _evidence(origins[chosen]))
                 halves.append(HalfMap(np.arange(len(sample)), placed, weights, grown.tree))
         return cls(units[sample], neighbours, levels, tuple(halves))

@@ -86,9 +86,8 @@ def find_levels(
     if not is_large:
         return _with_compact_level(units, levels, [k])
     useful = [k for k in _SEGMENTS if k <= len(tree)] or [k]
-    return _with_compact_level(
-        units, levels, sorted(useful, key=lambda k: -levels.scores[0, k - 1])
-    )
+    useful.sort(key=lambda k: -levels.scores[0, k - 1])
+    return _with_compact_level(units, levels, useful)
 
 
 def _scored(units: LinkedUnits, tree: Tree) -> Levels:

@@ -1,4 +1,4 @@
-"""Whether rows could be one cloud, such as a Gaussian or a box: symmetric, and without a valley."""
+"""Rows could be one cloud, such as a Gaussian or a box, if they have no skew and no valley."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _REACH = 4
 
 
 def is_single_cloud(rows: np.ndarray) -> bool:
-    """Judged by each column's skew, and on the plane of the two leading principal components."""
+    """Judge by each column's skew, and on the plane of the two leading principal components."""
     columns = _standardised(rows.astype(np.float64))
     skews = (columns * columns * columns).mean(axis=0) * np.sqrt(len(rows) / 6)
     if np.abs(skews).max() > _MOST_COLUMN_SKEW:
@@ -30,13 +30,13 @@ def _standardised(columns: np.ndarray) -> np.ndarray:
 
 
 def _skew(x: np.ndarray, y: np.ndarray) -> float:
-    """Mardia's (1970) test statistic."""
+    """Return Mardia's (1970) test statistic."""
     moments = np.array([np.mean(m) for m in (x * x * x, x * x * y, x * y * y, y * y * y)])
     return float(len(x) / 6 * (moments * moments * [1, 3, 3, 1]).sum())
 
 
 def _deepest_valley(x: np.ndarray, y: np.ndarray, window: float) -> float:
-    """How far a window's count falls below the geometric mean of the counts on either side.
+    """Return how far a window's count falls below the geometric mean of those on either side.
 
     Under any log-concave density it does so only by chance. Roots of counts vary by a half.
     """

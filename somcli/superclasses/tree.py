@@ -2,7 +2,7 @@
 
 A division is good if it explains much variance and cuts few links between neighbouring rows.
 The candidates are 2-means, which suits compact groups, and the groups that the links suggest,
-which may have any shape.
+which may have any shape. Where two groups overlap, a mixture of two Gaussians places the border.
 """
 
 import heapq
@@ -13,10 +13,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from somcli.core.kmeans import kmeans
-from somcli.core.linear import product
-from somcli.core.logarithm import log
+from somcli.core.linear import add_grams, product
+from somcli.core.logarithm import exp, log
+from somcli.core.pca import krylov_basis
 from somcli.superclasses.links import linked_groups
-from somcli.superclasses.mixture import mixture_sides
 from somcli.superclasses.partitions import distances_among
 
 CLEAN_CUT = 0.002  # Normalised cuts under this are all about as good.
@@ -28,6 +28,11 @@ _CUT_PRIOR = 0.2
 # A mixture redraws borders with a higher cut than this, in groups with this share of the rows.
 _OVERLAPPING_CUT, _MIXTURE_SHARE = 0.05, 0.15
 _POWER_STEPS, _LLOYD_ROUNDS = 4, 9
+_MOST_DIRECTIONS = 16
+_EM_ROUNDS = 20
+# Each covariance is drawn to the pooled one, as if by this many rows for each direction.
+_POOLED_ROWS = 3
+_RIDGE = 0.01  # Without it, a direction in which one side never varies would decide everything.
 
 
 @dataclass(frozen=True)
@@ -136,9 +141,9 @@ class LinkedUnits:
         tiny = np.minimum(sums[:, 0], total - sums[:, 0]) < self._fewest_rows
         scores[tiny], cuts[tiny] = scores[tiny] - 1000, 1
         best = scores.argmax()
-        leaving = (
-            self._redrawn(units, sides[best]) if cuts[best] > _OVERLAPPING_CUT else sides[best]
-        )
+        leaving = sides[best]
+        if cuts[best] > _OVERLAPPING_CUT:
+            leaving = self._redrawn(units, leaving)
         return Division(scores[best], units[leaving], gains[best], cuts[best])
 
     def _redrawn(self, units: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -176,3 +181,46 @@ def _two_means(centred: np.ndarray, hits: np.ndarray) -> np.ndarray:
     shares = np.array([~sides, sides]) * hits
     centres = product(shares, centred) / shares.sum(axis=1)[:, None]
     return kmeans(centred, centres, _LLOYD_ROUNDS, hits).labels == 1
+
+
+def mixture_sides(points: np.ndarray, units: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Return each unit's side after EM from the given `sides`. A unit's rows stay together."""
+    points = points - points.mean(axis=0)
+    if points.shape[1] > _MOST_DIRECTIONS:
+        points = product(points, krylov_basis(points, _MOST_DIRECTIONS)[0].T)
+    size = points.shape[1] + 1
+    rows = np.column_stack([np.ones(len(points)), points / (points.std() or 1)])
+    grams = add_grams(rows, units, len(sides)).reshape(len(sides), -1)
+    shares = sides.astype(np.float64)
+    for _ in range(_EM_ROUNDS):
+        sums = product(np.stack([1 - shares, shares]), grams).reshape(2, size, size)
+        counts = sums[:, :1, :1]
+        if counts.min() < 1:
+            return sides
+        scatters = (sums - sums[:, :1] * sums[:, :, :1] / counts)[:, 1:, 1:]
+        pooled = scatters.sum(axis=0) / len(points)
+        ridge = (_RIDGE * pooled.trace() / len(pooled) + 1e-9) * np.eye(len(pooled))
+        prior = _POOLED_ROWS * (size + 1)
+        # These are the moments of (1, x), whose inverse gives 1 + the squared Mahalanobis distance.
+        moments = sums[:, :1] * sums[:, :, :1] / (counts * counts)
+        moments[:, 1:, 1:] += (scatters + prior * pooled) / (counts + prior) + ridge
+        inverses, log_determinants = _inverted(moments)
+        squares = product(grams, (inverses[0] - inverses[1]).reshape(-1, 1))[:, 0]
+        odds = np.diff(log(counts.ravel()) - log_determinants / 2)
+        before, shares = shares, 1 / (1 + exp(-odds - squares / np.maximum(2 * grams[:, 0], 1)))
+        if np.abs(shares - before).max() < 0.01:
+            break
+    return shares > 0.5
+
+
+def _inverted(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return inverses and log determinants by the sweep operator, as LAPACK's rounding varies."""
+    swept, pivots = matrices.copy(), np.empty(matrices.shape[:2])
+    for at in range(matrices.shape[1]):
+        line = swept[:, at].copy()
+        pivots[:, at] = line[:, at]
+        scaled = line / line[:, at, None]
+        swept -= line[:, :, None] * scaled[:, None]
+        swept[:, at] = swept[:, :, at] = scaled
+        swept[:, at, at] = -1 / pivots[:, at]
+    return -swept, log(pivots).sum(axis=1)

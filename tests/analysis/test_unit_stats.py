@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from somcli.analysis.moments import UnitStats, unit_quantiles
+from somcli.analysis.moments import Moments, UnitStats, unit_quantiles
 from somcli.analysis.rounding import without_noise
 
 
@@ -26,3 +26,12 @@ def test_noise_goes_and_digits_stay():
     noisy = np.array([0.1 + 0.2, 48.00000000000001, 1234567.891, 1e-30, 1e30, 0, np.nan])
 
     np.testing.assert_equal(without_noise(noisy), [0.3, 48, 1234567.891, 1e-30, 1e30, 0, np.nan])
+
+
+@pytest.mark.parametrize("overflowed", [np.inf, -np.inf])
+def test_a_cell_that_overflowed_is_not_taken_for_a_blank(overflowed):
+    found = Moments.of(np.array([[1, 1, np.nan], [overflowed, np.nan, np.nan], [3, 3, np.nan]]))
+
+    assert found.count.tolist() == [3, 2, 0]
+    assert not np.isfinite(found.scatter[0])
+    assert (found.mean[1:].tolist(), found.scatter[1:].tolist()) == ([2, 0], [2, 0])

@@ -55,7 +55,7 @@ def test_the_cache_follows_the_content_of_what_a_kernel_imports():
     unrelated.write_text(unrelated.read_text() + "\n")
     assert output(start(REPORT)) == "16.0 loaded"
 
-    lanes.write_text(lanes.read_text().replace("builder.fadd(a, b)", "builder.fmul(a, b)"))
+    lanes.write_text(lanes.read_text().replace("IRBuilder.fadd", "IRBuilder.fmul"))
     assert output(start(REPORT)) == "1.0 compiled"
     assert len(list(Path("cache").rglob("*.kernel"))) == 1
 

@@ -97,6 +97,10 @@ def test_a_few_rows_with_gaps_keep_their_places(metric):
     assert_exact(rows, weights, metric)
 
 
+def test_no_rows_have_no_winners():
+    assert len(Search(np.eye(20), Metric()).find(np.zeros((0, 20))).winners) == 0
+
+
 def test_a_wholly_blank_row_has_no_unit():
     found = Search(np.eye(2), Metric()).find(np.array([[np.nan, np.nan], [0, 1]]))
 

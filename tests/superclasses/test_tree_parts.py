@@ -15,9 +15,8 @@ from somcli.config.schema import Superclass
 from somcli.core.grid import Grid
 from somcli.superclasses.grouping import Grouper
 from somcli.superclasses.links import find_neighbours, link_strengths, linked_groups, sum_links
-from somcli.superclasses.mixture import mixture_sides
 from somcli.superclasses.single_cloud import is_single_cloud
-from somcli.superclasses.tree import LinkedUnits
+from somcli.superclasses.tree import LinkedUnits, mixture_sides
 
 
 @pytest.mark.parametrize(("n_rows", "count"), [(1, 0), (2, 1), (12, 3), (80, 10), (700, 30)])

@@ -9,9 +9,8 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 from made_up_groups import grouped, mixture
-from somcli.superclasses.mixture import mixture_sides
 from somcli.superclasses.result import DIVISION
-from somcli.superclasses.tree import LinkedUnits
+from somcli.superclasses.tree import LinkedUnits, mixture_sides
 
 
 def chain(places, hits, borders):
