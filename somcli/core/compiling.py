@@ -27,27 +27,20 @@ _INSTALLED_IN = Path(__file__).parents[2]
 
 _numba: Any = numba  # Its stubs leave out the options that are used here.
 # No kernel is called from C, and each wrapper for that would have to be compiled.
-njit: Any = partial(_numba.njit, no_cfunc_wrapper=True)
+_njit = partial(_numba.njit, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
 
 
-def kernel(function: Callable[..., Any], **options: bool) -> Any:
-    """Compile `function` to run without the GIL."""
-    compiled = njit(function, nogil=True, error_model="numpy", **options)
+def tight_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that runs without the GIL. It allocates nothing, so counts no references."""
+    compiled = _njit(function, nogil=True)
     with suppress(RuntimeError):  # No folder is writable, as in many containers.
         compiled._cache = _KernelCache(function)
     return compiled
 
 
-def tight_kernel(function: Callable[..., Any]) -> Any:
-    """Compile a kernel that allocates nothing, and so needs no reference counts in its loops."""
-    return kernel(function, _nrt=False)
-
-
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a piece of a tight kernel into its callers."""
-    return njit(
-        function, error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True
-    )
+    return _njit(function, forceinline=True, no_cpython_wrapper=True)
 
 
 Constant = tuple[int, ...]

@@ -45,9 +45,8 @@ def train_online(
     som = OnlineMap(state.weights, plan.grid, plan.metric, plan.neighborhood, plan.missing, sparse)
     while state.step < n_steps and not state.converged:
         epoch, met = divmod(state.step, len(rows))
-        for load, order in epoch_loads(
-            rows, n_features, plan.with_replacement, (*seed, epoch), met
-        ):
+        loads = epoch_loads(rows, n_features, plan.with_replacement, (*seed, epoch), met)
+        for load, order in loads:
             while len(order) and state.step < n_steps and not state.converged:
                 start, line_end = state.step, _next_line(state.step, n_rows, n_steps)
                 stop = min(start + longest, start + len(order), line_end)

@@ -49,14 +49,11 @@ class TrainingState:
         self, n_rows: int, rate: float, radius: float, tolerance: float | None
     ) -> Self:
         """Close a line of the history and, at the end of an epoch, test for the early stop."""
-        met = self.step - (self.history[-1].step if self.history else 0)
+        mean_error = self.error_sum / (self.step - (self.history[-1].step if self.history else 0))
         change = weight_change(self.weights_at_line, self.weights)
-        line = HistoryLine(
-            self.step / n_rows, self.step, rate, radius, self.error_sum / met, change
-        )
-        closed = replace(
-            self, weights_at_line=self.weights, error_sum=0.0, history=(*self.history, line)
-        )
+        line = HistoryLine(self.step / n_rows, self.step, rate, radius, mean_error, change)
+        history = (*self.history, line)
+        closed = replace(self, weights_at_line=self.weights, error_sum=0.0, history=history)
         if tolerance is None or self.step % n_rows:
             return closed
         converged = weight_change(self.weights_at_epoch, self.weights) < tolerance
