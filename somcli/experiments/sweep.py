@@ -266,13 +266,13 @@ def _with_validation(config: Config) -> Config:
     if config.data.validation == 0:
         raise InputError("a sweep chooses on validation rows; set data.validation above 0")
     share = config.data.validation or DEFAULT_VALIDATION
-    return config.model_copy(update={"data": config.data.model_copy(update={"validation": share})})
+    return config.updated(data=config.data.updated(validation=share))
 
 
 def _begin_or_check(out: Path, trials: list[Trial]) -> None:
     """Record a new sweep's plan, or check that a begun one has the same plan and data."""
     # The digest depends on neither the machine nor the working directory.
-    configs = (trial.config.model_copy(update={"compute": Compute()}) for trial in trials)
+    configs = (trial.config.updated(compute=Compute()) for trial in trials)
     plan = hashlib.sha256("".join(config_text(c, out) for c in configs).encode()).hexdigest()
     remedy = f"give {cli_or_python('--out', 'out=')} a new folder"
     if not (out / SWEEP_RECORD).exists():
@@ -302,7 +302,7 @@ def _train(trials: list[Trial], jobs: int | None, listener: Listener) -> list[Tr
     if jobs > 1:
         compute = compute.model_copy(update={"memory": f"{memory // jobs // 10**6}MB"})
         for trial in left:
-            trial.config = trial.config.model_copy(update={"compute": compute})
+            trial.config = trial.config.updated(compute=compute)
     failures, noted = [], set()
     with listener.task("Sweeping", len(left)) as advance:
         for trial in _train_all(left, jobs, max(machine_threads() // jobs, 1)):

@@ -265,7 +265,7 @@ class Bundle:
 
     def table(self, data: Data, layout: Layout | None, labels: Source | None) -> Source:
         if data.label in self.shapes and data.label_key is None:
-            data = data.model_copy(update={"label_key": data.label, "label": None})
+            data = data.updated(label_key=data.label, label=None)
         matrices = [key for key, shape in self.shapes.items() if shape and not _is_vector(shape)]
         others = [key for key in self.shapes if key != data.label_key]
         key = self._pick(data.key, matrices or others, "key")

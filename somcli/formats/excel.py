@@ -197,7 +197,7 @@ class _SheetText(TextFile):
 
 def read_sheet(file: DataFile, data: Data, layout: Layout | None) -> Source:
     sheet, grid, other_sheets = _load_sheet(file, data.sheet)
-    name, data = f"{file.name}, sheet {sheet!r}", data.model_copy(update={"separator": "tab"})
+    name, data = f"{file.name}, sheet {sheet!r}", data.updated(separator="tab")
     parser = find_parser(_SheetText(file, name, grid, range(0)), data, layout)
     # The numbers that are stored as text decide the format, and the others are written in it.
     columns = zip(*grid[parser.lines.start - 1 : parser.lines.stop - 1], strict=True)

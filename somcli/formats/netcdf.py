@@ -438,4 +438,4 @@ def with_described_cells(data: Data, sources: Sequence[Source]) -> Data:
     """Return `data` with each variable under `describe` spelt out as its columns."""
     columns = {k: own for s in cast(list[NetcdfSource], sources) for k, own in s.columns_of.items()}
     spelt = (columns.get(n, [n]) if isinstance(n, str) else [n] for n in data.describe)
-    return data.model_copy(update={"describe": tuple(name for own in spelt for name in own)})
+    return data.updated(describe=tuple(name for own in spelt for name in own))

@@ -190,7 +190,7 @@ def open_sources(
     marks = marks_to_follow({source.name: source.number_format for source in sources}, trained)
     for index, source in enumerate(sources):
         if source.name in marks:
-            marked = data.model_copy(update={"decimal": marks[source.name]})
+            marked = data.updated(decimal=marks[source.name])
             sources[index] = open_source(files[index], marked, layout, labels)
     for source in sources if sources[1:] else ():
         source.settle_with(sources)
@@ -212,10 +212,10 @@ def open_labels(file: DataFile, data: Data) -> Source:
     elif isinstance(source, Bundle):
         source = source.labels(data.label_key)
     if isinstance(source, TextSource) and source.parser.dialect.cell:  # Labels may hold spaces.
-        alone = alone.model_copy(update={"separator": "tab"})
+        alone = alone.updated(separator="tab")
         source = open_source(file, alone, None)
     if "header" in kind.settings and _begins_with_a_class(source):
-        source = open_source(file, alone.model_copy(update={"header": False}), None)
+        source = open_source(file, alone.updated(header=False), None)
     source.origin = file
     source.settings = tuple(key for key in kind.settings if key in ("encoding", "label_key"))
     return source

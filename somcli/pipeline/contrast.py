@@ -57,7 +57,10 @@ def contrast(
         if len(kept) > _MOST_IN_A_TREND:
             raise InputError(f"a trend takes at most {_MOST_IN_A_TREND:,} groups; use larger ones")
         levels, places = [], np.array(conditions, float)
-        (effects, p), means = _trends(shares, places), shares.mean(axis=0, keepdims=True)
+        effects = np.array([stats.theilslopes(own, places).slope for own in shares.T])
+        # A constant share has no tau.
+        p = np.nan_to_num([stats.kendalltau(places, own).pvalue for own in shares.T], nan=1)
+        means = shares.mean(axis=0, keepdims=True)
     else:
         note_lookalikes(levels, f"the levels of {by!r}", note)
         _check_design(by, conditions, pairs if paired else [])
@@ -160,10 +163,3 @@ def _moderated(variances: np.ndarray, freedom: float) -> tuple[np.ndarray, float
     half = optimize.brentq(lambda half: special.polygamma(1, half) - excess, 1e-3, most)
     prior = np.exp(logs.mean() + special.digamma(half) - np.log(half))
     return (2 * half * prior + freedom * variances) / (2 * half + freedom), 2 * half + freedom
-
-
-def _trends(shares: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's Sen slope against `values`, and its Mann-Kendall p value."""
-    slopes = [stats.theilslopes(column, values).slope for column in shares.T]
-    p = [stats.kendalltau(values, column).pvalue for column in shares.T]
-    return np.array(slopes), np.nan_to_num(p, nan=1)  # A constant share has no tau.

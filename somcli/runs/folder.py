@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -177,17 +176,13 @@ def finish_commit(folder: Path) -> None:
             pass
 
 
-@dataclass(frozen=True)
 class Change:
     """A change stages new files for a locked folder. They take effect together or not at all."""
 
-    folder: Path
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.stage = folder, folder / _STAGE
 
-    @property
-    def stage(self) -> Path:
-        return self.folder / _STAGE
-
-    def __enter__(self) -> "Change":
+    def __enter__(self) -> Self:
         (self.stage / "figures").mkdir(parents=True)
         return self
 

@@ -2,14 +2,14 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from somcli.config.loading import config_text, read_tree, validate, with_overrides
 from somcli.config.schema import Config
-from somcli.dataset.budget import Engine, machine_threads, start_engine
+from somcli.dataset.budget import machine_threads, start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
 from somcli.figures.painter import Painter
@@ -87,13 +87,10 @@ class Trainer:
 
     def dry_run(self, config: Config, tables: Tables | None = None) -> tuple[Config, Usage]:
         tables = tables or open_tables(config.data)
-        with self._engine(config, tables) as engine:
+        job = first_estimate(config, tables[0])
+        with start_engine(config.compute, self.threads, job, self.listener) as engine:
             config, inputs = prepare(config, *tables, engine)
             return config, provenance.usage(inputs, engine)
-
-    def _engine(self, config: Config, tables: Tables) -> AbstractContextManager[Engine]:
-        job = first_estimate(config, tables[0])
-        return start_engine(config.compute, self.threads, job, self.listener)
 
     def _train_locked(self, folder: Path, config: Config, tables: Tables | None = None) -> None:
         """Train in a locked folder, and record in run.json if that is interrupted or fails."""
@@ -137,7 +134,8 @@ class Trainer:
         files = provenance.files_read(config, tables)
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
         asked, old = config.superclass, self._run_to_follow(config, tables)
-        with self._engine(config, tables) as engine:
+        job = first_estimate(config, tables[0])
+        with start_engine(config.compute, self.threads, job, self.listener) as engine:
             room = (engine.memory_limit - engine.working_memory) // _ROOM_PER_PAINTER
             if not room:
                 painter.close()

@@ -1,7 +1,7 @@
 """Units are clustered by the tree or by a named method. Each k is scored, and one is chosen."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -104,27 +104,20 @@ class Scorer:
         # The cuts of a tree share most of their classes, so each class is summed once.
         self._squares_of: dict[bytes, float] = {}
         self._sums_of: dict[bytes, np.ndarray] = {}
-        self._rows_of: dict[bytes, ScreeRow] = {}  # Each suggested k has the same scree table.
         # Of identical units, one class explains all there is.
         varied = np.ptp(weights, axis=0).any()
         self.total_squares = self._squares(np.ones(len(weights), bool)) if varied else np.inf
 
-    def scree_row(self, labels: np.ndarray) -> ScreeRow:
+    def scree_row(self, labels: np.ndarray, score: float | None = None) -> ScreeRow:
         """Return the scores as R's aweSOM and cluster define them, with every unit counted once."""
-        if (key := labels.tobytes()) in self._rows_of:
-            return self._rows_of[key]
         k, squares = int(labels.max()), 0.0
         for members in labels == np.arange(1, k + 1)[:, None]:
             squares += self._squares(members)
         classes, sizes, sums = self._class_sums(labels, np.ones(len(labels)))
         own = sums[classes, np.arange(len(classes))]
-        self._rows_of[key] = ScreeRow(
-            k,
-            100 * squares / self.total_squares,
-            float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None,
-            float(np.mean(np.bincount(classes, own) / sizes**2)),
-        )
-        return self._rows_of[key]
+        silhouette = float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None
+        within = float(np.mean(np.bincount(classes, own) / sizes**2))
+        return ScreeRow(k, 100 * squares / self.total_squares, silhouette, within, score)
 
     def unit_silhouettes(self, labels: np.ndarray) -> np.ndarray:
         """Return each unit's silhouette, or NaN for a single class and outside the sample."""
@@ -211,7 +204,7 @@ def find_superclasses(
         distance=asked.distance,
         k=k,
         labels=found.labels[k],
-        scree=tuple(replace(scorer.scree_row(found.labels[n]), score=scores.get(n)) for n in ks),
+        scree=tuple(scorer.scree_row(found.labels[n], scores.get(n)) for n in ks),
         reason=_reason(asked, k, scores, levels),
         silhouettes=scorer.unit_silhouettes(found.labels[k]),
         linkage=found.linkage,

@@ -91,7 +91,7 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     if files:
         return open_table(data, layout)
     chosen = [copy(part.source) for part in table.parts]
-    return _table(chosen, None, data.model_copy(update={"where": {}}), layout, [])
+    return _table(chosen, None, data.updated(where={}), layout, [])
 
 
 def no_labels_note(table: Table) -> str:

@@ -12,7 +12,6 @@ import pytest
 import somcli
 from somcli.core import batch
 from somcli.files import sha256
-from somcli.pipeline import fit
 from somcli.runs import outputs, provenance, verify
 from support import (
     IRIS,
@@ -195,8 +194,8 @@ def test_a_file_that_changes_before_it_is_hashed_stops_the_run(monkeypatch):
         read.set()
         return prepared
 
-    read, prepare = threading.Event(), fit.prepare
-    monkeypatch.setattr(fit, "prepare", prepare_and_tell)
+    read, prepare = threading.Event(), somcli.runs.train.prepare
+    monkeypatch.setattr(somcli.runs.train, "prepare", prepare_and_tell)
     monkeypatch.setattr(provenance, "sha256", append_and_hash)
 
     assert "changed while it was read" in refusal(
