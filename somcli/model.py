@@ -24,6 +24,9 @@ from somcli.dataset.transforms import Step
 from somcli.formats.layout import Layout
 from somcli.superclasses.result import Superclasses
 
+_Shape = tuple[int | None, ...]
+"""None stands for any length but 0."""
+
 
 @dataclass(frozen=True)
 class Classifier:
@@ -173,21 +176,23 @@ class Model:
             meta, arrays = _Meta.model_validate(stored_meta), _CheckedArrays(stored)
             grid = Grid(**meta.grid.model_dump())
             n_units, n_columns = grid.n_units, len(meta.columns)
-            precision = "f8" if stored["weights"].dtype == np.float64 else "f4"
-            weights = arrays.get("weights", (n_units, n_columns), precision)
+            weights = arrays.checked("weights", (n_units, n_columns), "f4 f8")
             superclasses = arrays.optional("superclasses", (n_units,), "i4", 1, MAX_NUMBER)
-            if len(meta.superclass_names) not in (
-                0,
-                0 if superclasses is None else superclasses.max(),
-            ):
+            highest = 0 if superclasses is None else superclasses.max()
+            if len(meta.superclass_names) not in (0, highest):
                 raise ValueError("its names do not fit its superclasses")
             regressions = {
                 name: Regression(
-                    arrays.get(f"target{at}", (n_units, n_columns + 1), "f8"),
-                    arrays.get(f"target{at}_ends", (2,), "f8"),
+                    arrays.checked(f"target{at}", (n_units, n_columns + 1), "f8"),
+                    arrays.checked(f"target{at}_ends", (2,), "f8"),
                 )
                 for at, name in enumerate(meta.targets)
             }
+            n_classes, classifier = len(meta.classes), None
+            if n_classes:
+                counts = arrays.optional("class_counts", (n_units, n_classes), "i8 f8", 0)
+                labels = _unit_labels("unit", n_units, n_classes, arrays)
+                classifier = Classifier(meta.classes, labels, counts)
             return cls(
                 grid,
                 weights,
@@ -195,55 +200,47 @@ class Model:
                 _encoding(meta, arrays),
                 meta.missing,
                 meta.drop_labels,
-                float(arrays.get("outlier_distance", (), "f8", 0, np.inf)),
+                float(arrays.checked("outlier_distance", (), "f8", 0, np.inf)),
                 arrays.optional("usual_distances", (None,), "f8", 0),
                 superclasses,
                 meta.superclass_names,
-                _classifier(meta.classes, n_units, arrays) if meta.classes else None,
+                classifier,
                 regressions,
                 surroundings=_surroundings(weights, arrays),
-                refined=_refined(len(meta.classes), weights, arrays),
+                refined=_refined(n_classes, weights, arrays),
                 support=arrays.optional("target_support", (n_units, len(regressions)), "i8", 0),
             )
 
 
-@dataclass(frozen=True)
-class _CheckedArrays:
+class _CheckedArrays(dict[str, np.ndarray]):
     """Every shape and range is checked here, because the kernels check none."""
 
-    stored: Mapping[str, np.ndarray]
-
-    def get(
-        self,
-        name: str,
-        shape: tuple[int | None, ...],
-        dtype: str,
-        low: float = -1e300,
-        high: float = 1e300,
+    def checked(
+        self, name: str, shape: _Shape, dtypes: str, low: float = -1e300, high: float = 1e300
     ) -> np.ndarray:
-        """Return a checked copy of an array. None in `shape` stands for any length but 0."""
-        array = self.stored[name]
+        """Return a copy of an array, which may have any of the `dtypes`, as in "f4 f8"."""
+        array = self[name]
         fits = array.ndim == len(shape) and all(
             wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
         )
-        if not fits or array.dtype != dtype or not array.size:
+        if not fits or array.dtype not in dtypes.split() or not array.size:
             raise ValueError(f"{name} is {array.dtype} {array.shape}, not {shape}")
         if not low <= float(array.min()) <= float(array.max()) <= high:
             raise ValueError(f"{name} holds impossible values")
         return array.copy()
 
     def optional(self, name: str, *checks: Any) -> np.ndarray | None:
-        return self.get(name, *checks) if name in self.stored else None
+        return self.checked(name, *checks) if name in self else None
 
 
 def _surroundings(weights: np.ndarray, arrays: _CheckedArrays) -> Surroundings | None:
-    if "outlier_centres" not in arrays.stored:
+    if "outlier_centres" not in arrays:
         return None
     return Surroundings(
-        arrays.get("outlier_centres", weights.shape, weights.dtype.str),
-        arrays.get("outlier_spreads", (len(weights),), "f8", 0),
-        float(arrays.get("outlier_usual", (), "f8", 0)),
-        float(arrays.get("outlier_limit", (), "f8", 0)),
+        arrays.checked("outlier_centres", weights.shape, weights.dtype.str),
+        arrays.checked("outlier_spreads", (len(weights),), "f8", 0),
+        float(arrays.checked("outlier_usual", (), "f8", 0)),
+        float(arrays.checked("outlier_limit", (), "f8", 0)),
         arrays.optional("outlier_wild_ends", (2, weights.shape[1]), "f8"),
     )
 
@@ -251,16 +248,16 @@ def _surroundings(weights: np.ndarray, arrays: _CheckedArrays) -> Surroundings |
 def _encoding(meta: _Meta, arrays: _CheckedArrays) -> Encoding:
     shape, steps = (len(meta.columns),), []
     for at, step in enumerate(meta.steps):
-        columns = arrays.get(f"step{at}_columns", (None,), "i4", 0, len(meta.columns) - 1)
-        fitted = arrays.stored[f"step{at}"].astype(np.float64).reshape(-1, len(columns))
+        columns = arrays.checked(f"step{at}_columns", (None,), "i4", 0, len(meta.columns) - 1)
+        fitted = arrays[f"step{at}"].astype(np.float64).reshape(-1, len(columns))
         steps.append(Step(step.apply, columns, fitted, step.by, step.groups))
     prefix = "transformed_" if steps else ""
     constant = arrays.optional("constant", shape, "?")
     encoding = Encoding(
         meta.layout,
         meta.columns,
-        arrays.get(f"{prefix}offset", shape, "f8"),
-        arrays.get(f"{prefix}scale", shape, "f8", 1e-300),
+        arrays.checked(f"{prefix}offset", shape, "f8"),
+        arrays.checked(f"{prefix}scale", shape, "f8", 1e-300),
         tuple(steps),
         False if constant is None else constant,
         arrays.optional("layer_shares", shape, "f8", 1e-300),
@@ -292,14 +289,8 @@ def _refined_arrays(refined: Blend | RefinedUnits | None) -> dict[str, Any]:
 
 
 def _unit_labels(name: str, n_units: int, n_classes: int, arrays: _CheckedArrays) -> UnitLabels:
-    labels = arrays.get(f"{name}_labels", (n_units,), "i4", 0, n_classes - 1)
-    return UnitLabels(labels, arrays.get(f"{name}_confidence", (n_units,), "f8", 0, 1))
-
-
-def _classifier(classes: tuple[str, ...], n_units: int, arrays: _CheckedArrays) -> Classifier:
-    weighed = "class_counts" in arrays.stored and arrays.stored["class_counts"].dtype.kind == "f"
-    counts = arrays.optional("class_counts", (n_units, len(classes)), "f8" if weighed else "i8", 0)
-    return Classifier(classes, _unit_labels("unit", n_units, len(classes), arrays), counts)
+    labels = arrays.checked(f"{name}_labels", (n_units,), "i4", 0, n_classes - 1)
+    return UnitLabels(labels, arrays.checked(f"{name}_confidence", (n_units,), "f8", 0, 1))
 
 
 def _refined(
@@ -308,19 +299,19 @@ def _refined(
     def linear(name: str, n_models: int, width: int) -> LinearModels:
         basis = arrays.optional(f"{name}_basis", (None, width), "f8")
         shape = n_models, 1 + (width if basis is None else len(basis)), n_classes
-        return LinearModels(arrays.get(name, shape, "f8"), basis)
+        return LinearModels(arrays.checked(name, shape, "f8"), basis)
 
     n_units, n_columns = weights.shape
     moved = arrays.optional("refined_weights", weights.shape, weights.dtype.str)
     if moved is None:
         return None
-    if "class_gains" not in arrays.stored:
+    if "class_gains" not in arrays:
         return RefinedUnits(moved, _unit_labels("refined", n_units, n_classes, arrays), n_classes)
-    knots = arrays.get("class_knots", (None, n_columns), "f8")
+    knots = arrays.checked("class_knots", (None, n_columns), "f8")
     return Blend(
         linear("class_local", n_units, n_columns),
         linear("class_curves", 1, knots.size - n_columns),
         knots,
-        Prototypes(moved, arrays.get("refined_labels", (n_units,), "i4", 0, n_classes - 1)),
-        arrays.get("class_gains", (3,), "f8", 0),
+        Prototypes(moved, arrays.checked("refined_labels", (n_units,), "i4", 0, n_classes - 1)),
+        arrays.checked("class_gains", (3,), "f8", 0),
     )

@@ -86,17 +86,13 @@ class Dataset:
     def n_rows(self) -> int:
         return int(self.split_counts.sum())
 
-    @property
-    def extras(self) -> tuple[Extra, ...]:
-        return self.table.extras
-
     def find(self, role: str, kind: str = "level") -> Extra | None:
         """Return the extra in a role that only one column can have, if there is one."""
-        return next((e for e in self.extras if (e.role, e.kind) == (role, kind)), None)
+        return next((e for e in self.table.extras if (e.role, e.kind) == (role, kind)), None)
 
     @property
     def targets(self) -> dict[str, Extra]:
-        return {extra.name: extra for extra in self.extras if extra.role == "target"}
+        return {extra.name: extra for extra in self.table.extras if extra.role == "target"}
 
     def described(self, *kinds: str) -> list[Extra]:
         """Return the columns of `data.describe` and `data.target` of these kinds, each once.
@@ -104,7 +100,7 @@ class Dataset:
         The cells of described fields are left out, as only their composites show them.
         """
         cells = {name for names in self.table.layout.described_cells.values() for name in names}
-        by_name = {e.name: e for e in self.extras if e.role in ("describe", "target")}
+        by_name = {e.name: e for e in self.table.extras if e.role in ("describe", "target")}
         return [e for e in by_name.values() if e.kind in kinds and e.name not in cells]
 
     @cached_property
@@ -119,7 +115,7 @@ class Dataset:
             number * self.block_rows,
             splits,
             self.cells[label][number] if label else np.full(len(splits), NO_LEVEL, np.int16),
-            {e.name: self.cells[e][number] for e in self.extras if e.role == "by"},
+            {e.name: self.cells[e][number] for e in self.table.extras if e.role == "by"},
             self.weights(number),
         )
 
@@ -140,10 +136,10 @@ class Dataset:
     def weighted(self) -> bool:
         return self._weighing is not None
 
-    def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
-        """Return the weights of the rows of these numbers, as `weights` does for a block."""
+    def weights_at(self, rows: np.ndarray) -> np.ndarray:
+        """Return the weights of the rows of these numbers, which are 1 if all rows count alike."""
         if self._weighing is None:
-            return None
+            return np.ones(len(rows))
         cells, largest, mean = self._weighing
         return self.gather(cells, rows) / largest / mean
 

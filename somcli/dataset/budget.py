@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -204,10 +204,9 @@ def start_engine(
     threads = Threads(job.threads_within(limit, n_threads or machine_threads()))
     if n_threads and threads.count < n_threads:
         listener.note(f"compute.memory has room for {threads.count} of {n_threads} threads")
-    working = job.working_memory(threads.count)
+    allowance = int((limit - job.working_memory(threads.count)) * _SHARE_FOR_ROWS)
     with ExitStack() as stack:
-        storage = Storage(int((limit - working) * _SHARE_FOR_ROWS), compute.scratch)
-        stack.callback(storage.close)
+        storage = stack.enter_context(closing(Storage(allowance, compute.scratch)))
         stack.enter_context(one_blas_thread())
         announce = partial(listener.status, "Compiling kernels, which later runs will reuse")
         stack.enter_context(when_compiling(announce))

@@ -1,6 +1,5 @@
 """An encoding converts between a table's own values and the scaled columns of a map."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,11 +79,11 @@ class Encoding:
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:
-        levels = defaultdict(list)
+        levels: dict[str, list[str]] = {}
         for name, level in self.columns:
             if level is not None:
-                levels[name].append(level)
-        return dict(levels)
+                levels.setdefault(name, []).append(level)
+        return levels
 
     def scaled(self, transformed: np.ndarray) -> np.ndarray:
         return (transformed - self.offset) / self.scale

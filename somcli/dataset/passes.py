@@ -36,7 +36,8 @@ class Sampler:
     """This much weight lies ahead of each block, and last comes the total."""
     n_rows: int
     """So many rows have a weight above 0."""
-    lightest: float
+    n_draws: int
+    """So many draws give the lightest row one, if that is not too many."""
     heaviest: float
 
     @classmethod
@@ -51,13 +52,9 @@ class Sampler:
                 own = weights[members & (weights > 0)]
                 each.append((own.sum(), len(own), own.min(initial=np.inf), own.max(initial=0)))
         sums, counts, least, most = np.transpose(each)
-        return cls(np.append(0, sums.cumsum()), int(counts.sum()), least.min(), most.max())
-
-    @property
-    def n_draws(self) -> int:
-        """Return the number of draws that gives the lightest row one, if that is not too many."""
-        most = most_draws(self.n_rows)
-        return round(self.before[-1] / max(self.lightest, self.before[-1] / most))
+        before, n_rows = np.append(0, sums.cumsum()), int(counts.sum())
+        weight_per_draw = max(least.min(), before[-1] / most_draws(n_rows))
+        return cls(before, n_rows, round(before[-1] / weight_per_draw), most.max())
 
     def draw(
         self, block: int, members: np.ndarray, weights: np.ndarray | None, wanted: int, seed: Seed

@@ -68,7 +68,7 @@ def read_dataset(
             for extra in table.extras:
                 cells = chunk.extras[extra]
                 if extra.kind == "level":
-                    stored, codes[extra] = _level_codes(extra, cells, codes[extra])
+                    stored = _level_codes(extra, cells, codes[extra])
                 else:
                     stored = packed(cells) if extra.kind == "text" else arrow.to_floats(cells)
                 extras[extra].append(stored)
@@ -95,11 +95,9 @@ def _within_memory(table: Table, engine: Engine) -> Iterator[Chunk]:
         yield chunk
 
 
-def _level_codes(
-    extra: Extra, cells: pa.Array, known: dict[str, int]
-) -> tuple[np.ndarray, dict[str, int]]:
-    """Return each cell's code, and the `known` codes with those of any new levels added."""
-    encoded, known = cells.dictionary_encode(null_encoding="encode"), dict(known)
+def _level_codes(extra: Extra, cells: pa.Array, known: dict[str, int]) -> np.ndarray:
+    """Return each cell's code, and add those of any new levels to the `known` ones."""
+    encoded = cells.dictionary_encode(null_encoding="encode")
     codes = [
         NO_LEVEL if name is None else known.setdefault(name, len(known))
         for name in encoded.dictionary.to_pylist()
@@ -110,7 +108,7 @@ def _level_codes(
             f"the {extra.role} column {extra.name!r} holds {len(known):,} or more {called}, past "
             f"the limit of {most:,}; {remedy}"
         )
-    return np.array(codes, np.int32)[np.from_dlpack(encoded.indices).astype(np.intp)], known
+    return np.array(codes, np.int32)[np.from_dlpack(encoded.indices).astype(np.intp)]
 
 
 def split_kind(split: str, table: Table) -> str:

@@ -136,8 +136,7 @@ def _out_of_range(encoding: Encoding, moments: Moments, bad: np.ndarray, why: st
     at = int(bad.argmax())
     return InputError(
         f"column {encoding.names[at]}: values from {moments.minimum[at]:g} to "
-        f"{moments.maximum[at]:g} {why}, and list any "
-        "marker of missing values under data.missing"
+        f"{moments.maximum[at]:g} {why}, and list any marker of missing values under data.missing"
     )
 
 
@@ -284,7 +283,7 @@ def _numeric_columns(settings: TransformStep, encoding: Encoding) -> np.ndarray:
 def _with_group_means(
     step: Step, by: str, encoding: Encoding, dataset: Dataset, passes: Passes
 ) -> Step:
-    extras = [extra for extra in dataset.extras if extra.role == "by"]
+    extras = [extra for extra in dataset.table.extras if extra.role == "by"]
     extra = extras[Names("the data", [e.name for e in extras]).require(by, "data.transform names")]
     levels = dataset.extra_levels[extra]
     work = partial(_group_sums, encoding.encoder(dataset), extra.name, step.columns)

@@ -126,25 +126,24 @@ def fit_encoding(config: Config, dataset: Dataset, passes: Passes) -> tuple[Data
                 encoding, tame, sample = with_wild_cells_clipped(encoding, moments, sample, wild)
                 moments = column_moments(dataset, encoding, passes)
         encoding = with_scaling(encoding, tame, sample, data, metric)
-        if metric == "cosine":
-            encoder = encoding.encoder(dataset, dtype, zeros_are_blank=True)
-            blanked = _without_zero_rows(dataset, encoder, passes)
-            if blanked.split_counts[BLANK] > dataset.split_counts[BLANK]:
-                dataset, moments = blanked, column_moments(blanked, encoding, passes)
-                original = column_moments(dataset, replace(encoding, steps=()), passes)
-    return data, TrainingSet(dataset, encoding, moments, original, dtype, config.seed, wild)
+        training = TrainingSet(dataset, encoding, moments, original, dtype, config.seed, wild)
+        return data, _without_zero_rows(training, passes) if metric == "cosine" else training
 
 
-def _without_zero_rows(dataset: Dataset, encoder: Encoder, passes: Passes) -> Dataset:
+def _without_zero_rows(training: TrainingSet, passes: Passes) -> TrainingSet:
     """Under the cosine metric a row of zeros has no direction, and so is blank."""
-    splits = passes.map(dataset, partial(_mark_blank, encoder))
-    dataset = with_splits(dataset, splits, passes.storage)
+    work = partial(_mark_blank, replace(training.encoder, zeros_are_blank=True))
+    dataset = with_splits(training.dataset, passes.map(training.dataset, work), passes.storage)
     if not dataset.split_counts[TRAIN]:
         raise InputError(
             "every training row is all zeros, which the cosine metric cannot compare; use "
             "training.metric: euclidean"
         )
-    return dataset
+    if dataset.split_counts[BLANK] == training.dataset.split_counts[BLANK]:
+        return training
+    moments = column_moments(dataset, training.encoding, passes)
+    original = column_moments(dataset, replace(training.encoding, steps=()), passes)
+    return replace(training, dataset=dataset, moments=moments, original_moments=original)
 
 
 def _mark_blank(encoder: Encoder, block: Block) -> np.ndarray:

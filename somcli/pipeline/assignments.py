@@ -60,14 +60,10 @@ class Assignments:
     def datasets(self) -> list[Dataset]:
         return [placement.dataset for placement in self.placements]
 
-    @property
-    def n_rows(self) -> int:
-        return sum(dataset.n_rows for dataset in self.datasets)
-
     @cached_property
     def extras(self) -> dict[str, Extra]:
         """Return the columns for the file, group and time of the rows, by their headings."""
-        every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.extras)
+        every = dict.fromkeys(extra for dataset in self.datasets for extra in dataset.table.extras)
         shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
         return {_heading(extra, self.model): extra for extra in shown}
 
@@ -179,7 +175,7 @@ def _extras(rows: _Rows) -> ColumnBlock:
     """Test files may lack what the training files have, or be one file beside several."""
 
     def cells(extra: Extra) -> pa.Array:
-        if extra in rows.dataset.extras:
+        if extra in rows.dataset.table.extras:
             return rows.dataset.extra(extra, rows.number)
         files = rows.dataset.table.files
         only = files[0].name if extra == SOURCE_FILE and files else None
@@ -245,7 +241,7 @@ COLUMNS = (
     ),
     Column(
         "label",
-        lambda rows: named_codes(rows.dataset.tags(rows.number).labels, list(rows.dataset.classes)),
+        lambda rows: named_codes(rows.dataset.tags(rows.number).labels, rows.dataset.classes),
         lambda table: any(dataset.table.has_labels for dataset in table.datasets),
     ),
     Column("predicted", _predicted, lambda table: table.model.classifier),

@@ -77,14 +77,13 @@ def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) 
     if online:
         last_rate, sampling = 0.005 if n_rows <= 5000 else 0.001, given.sampling or "shuffle"
         rate = _filled(given.learning_rate, (0.4, last_rate, "linear"))
-        settings |= {"algorithm": "online", "learning_rate": rate, "sampling": sampling}
-        return Training(**settings)
-    if from_file and (given.restarts or 1) > 1:
+        settings |= {"learning_rate": rate, "sampling": sampling}
+    elif from_file and (given.restarts or 1) > 1:
         raise InputError(
             f"training.restarts is {given.restarts}, but batch training from given weights always "
             "ends alike; remove restarts, or use algorithm: online"
         )
-    settings["algorithm"] = "batch"
+    settings["algorithm"] = "online" if online else "batch"
     return Training(**settings)
 
 

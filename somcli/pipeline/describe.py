@@ -125,10 +125,10 @@ def composites(placement: Placement, n_units: int) -> tuple[Composite, ...]:
     rows = np.flatnonzero((np.concatenate([*dataset.splits]) == TRAIN) & (units >= 0))
     groups = dataset.cells_at(by, rows) - NO_LEVEL if by else np.zeros(len(rows), int)
     weights = dataset.weights_at(rows)
-    extras = {extra.name: extra for extra in dataset.extras if extra.role == "describe"}
+    extras = {extra.name: extra for extra in dataset.table.extras if extra.role == "describe"}
 
     def means(values: np.ndarray, codes: np.ndarray, count: int = 0) -> np.ndarray:
-        mass = ~np.isnan(values) * (1.0 if weights is None else weights)
+        mass = ~np.isnan(values) * weights
         with np.errstate(invalid="ignore"):
             sums = np.bincount(codes, np.nan_to_num(values) * mass, count)
             return sums / np.bincount(codes, mass, count)
@@ -199,8 +199,7 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
     groups = np.concatenate([*dataset.cells[group]]) if group else 0
     groups = np.where(np.concatenate([*dataset.splits]) == DROPPED, NO_LEVEL, groups)
     times = np.concatenate([*dataset.cells[time]])
-    parts = dataset.table.parts
-    dates = all(part.dates and part.dates.has_weekends for part in parts)
+    dates = all(part.dates and part.dates.has_weekends for part in dataset.table.parts)
     earlier, later, repeats = consecutive(groups, times, dates=dates)
     if not len(repeats):
         return Successions(earlier, later, group is not None)
@@ -233,8 +232,7 @@ def count_transitions(
         if pairs:
             units = np.concatenate([*placement.rows.winners])
             moves.append([units[pairs.earlier], units[pairs.later]])
-            own = placement.dataset.weights_at(pairs.earlier)
-            weights.append(np.ones(len(pairs.earlier)) if own is None else own)
+            weights.append(placement.dataset.weights_at(pairs.earlier))
     origins, destinations = np.concatenate(moves, axis=1)
     masses = np.concatenate(weights) if placements[0].dataset.weighted else None
     counted = PairCounts.of(origins, destinations, masses)

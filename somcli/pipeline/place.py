@@ -221,9 +221,8 @@ class _Placer:
             if (members := block.tags.splits == split).any():
                 chosen = slice(None) if members.all() else members
                 theirs = Found(*(column[chosen] for column in measured))
-                tallies[split] = Tally.of(
-                    rows[chosen], theirs, self.search, block.tags.weights_at(members)
-                )
+                row_weights = block.tags.weights_at(members)
+                tallies[split] = Tally.of(rows[chosen], theirs, self.search, row_weights)
         estimates = np.empty((len(rows), len(model.targets)))
         for at, regression in enumerate(model.regressions.values()):
             estimates[:, at] = regression.predict(rows, found.winners, model.weights)

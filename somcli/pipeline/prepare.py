@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somcli.analysis.moments import Moments
 from somcli.config.data import Data
 from somcli.config.schema import Config, InitFile
 from somcli.core.grid import Grid
@@ -37,16 +36,12 @@ class Inputs:
     """The inputs are all that was read for a run."""
 
     training: TrainingSet
-    test: Dataset | None
-    """These test rows come from files of their own."""
+    datasets: list[Dataset]
+    """The training set's comes first, and then that of any separate test files."""
     successions: tuple[Successions | None, ...]
     """Each of `datasets` has the order of its rows in time, if they have one."""
     given_weights: np.ndarray | None
     """These come from the file of `training.init`, and are scaled."""
-
-    @property
-    def datasets(self) -> list[Dataset]:
-        return [self.training.dataset] if self.test is None else [self.training.dataset, self.test]
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -79,9 +74,9 @@ def prepare(
     dataset = read_split(table, config.data, engine)
     check_described(dataset)
     _note_lookalikes(dataset, engine.listener)
-    test = None
+    separate = []
     if test_table:
-        test = read_dataset(test_table, engine, dropped_labels(config.data), TEST)
+        separate.append(read_dataset(test_table, engine, dropped_labels(config.data), TEST))
         if table.has_labels and not test_table.has_labels:
             engine.listener.note(no_labels_note(test_table))
     data, training = fit_encoding(config, dataset, engine.passes)
@@ -107,9 +102,10 @@ def prepare(
         n_groups=len(dataset.extra_levels[group]) if group else 0,
         n_levels=sum(len(dataset.extra_levels[extra]) for extra in dataset.described("level")),
     )
-    _check_superclass(config, n_units, encoding, training.original_moments)
-    ordered = tuple(successions(d, engine.listener) for d in (dataset, test) if d is not None)
-    return config, Inputs(training, test, ordered, _given_weights(config, encoding, n_units))
+    _check_superclass(config, n_units, training)
+    datasets = [training.dataset, *separate]
+    ordered = tuple(successions(each, engine.listener) for each in datasets)
+    return config, Inputs(training, datasets, ordered, _given_weights(config, encoding, n_units))
 
 
 def dropped_labels(data: Data) -> tuple[str, ...]:
@@ -117,9 +113,23 @@ def dropped_labels(data: Data) -> tuple[str, ...]:
 
 
 def read_split(table: Table, data: Data, engine: Engine) -> Dataset:
-    """Read the table, and put each row in its split."""
+    """Read the table, put each row in its split, and check that the splits are as asked."""
     dataset = hold_out(read_dataset(table, engine, dropped_labels(data)), data, engine.storage)
-    _check_splits(data, dataset, engine.listener)
+    counts = dataset.split_counts
+    for label in data.drop_labels:
+        if canonical_label(label) not in dataset.classes:
+            classes = sorted(dataset.classes)
+            hint = suggestion(label, classes) or f"; the classes are {', '.join(classes[:20])}"
+            raise InputError(f"data.drop_labels: no row has the class {label}{hint}")
+    if not counts[TRAIN]:
+        raise InputError(
+            f"{dataset.table.name}: none of its {dataset.n_rows:,} rows is left to train on: "
+            f"{counts[BLANK]:,} are blank, {counts[DROPPED]:,} dropped and "
+            f"{counts[TEST] + counts[VALIDATION]:,} held out; add rows, or hold out fewer"
+        )
+    for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
+        if isinstance(share, float) and share and not counts[split]:
+            engine.listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
     return dataset
 
 
@@ -139,24 +149,6 @@ def _check_labels(config: Config, table: Table) -> None:
     for key, is_set in needing.items():
         if is_set and not table.has_labels:
             raise InputError(f"{key} is set, but the rows have no labels; set data.label")
-
-
-def _check_splits(data: Data, dataset: Dataset, listener: Listener) -> None:
-    counts = dataset.split_counts
-    for label in data.drop_labels:
-        if canonical_label(label) not in dataset.classes:
-            classes = sorted(dataset.classes)
-            hint = suggestion(label, classes) or f"; the classes are {', '.join(classes[:20])}"
-            raise InputError(f"data.drop_labels: no row has the class {label}{hint}")
-    if not counts[TRAIN]:
-        raise InputError(
-            f"{dataset.table.name}: none of its {dataset.n_rows:,} rows is left to train on: "
-            f"{counts[BLANK]:,} are blank, {counts[DROPPED]:,} dropped and "
-            f"{counts[TEST] + counts[VALIDATION]:,} held out; add rows, or hold out fewer"
-        )
-    for split, share in ((TEST, data.test), (VALIDATION, data.validation)):
-        if isinstance(share, float) and share and not counts[split]:
-            listener.note(f"data.{SPLIT_NAMES[split]}: {share:g} comes to no row at all")
 
 
 def _note_lookalikes(dataset: Dataset, listener: Listener) -> None:
@@ -194,7 +186,7 @@ def _note_missing(training: TrainingSet, listener: Listener) -> None:
             )
 
 
-def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments: Moments) -> None:
+def _check_superclass(config: Config, n_units: int, training: TrainingSet) -> None:
     """Refuse impossible superclass settings now, and not after all the training."""
     if not config.superclass:
         return
@@ -202,10 +194,11 @@ def _check_superclass(config: Config, n_units: int, encoding: Encoding, moments:
         raise InputError(
             f"superclass.k is {config.superclass.k}, but must be from 1 to {n_units}, or auto"
         )
-    if config.superclass.distance == "braycurtis" and moments.minimum.min() < 0:
+    least = training.original_moments.minimum
+    if config.superclass.distance == "braycurtis" and least.min() < 0:
         raise InputError(
             "superclass.distance: braycurtis cannot take negative values, but column "
-            f"{encoding.names[moments.minimum.argmin()]} holds {moments.minimum.min():g}; "
+            f"{training.encoding.names[least.argmin()]} holds {least.min():g}; "
             "use euclidean or manhattan"
         )
 

@@ -62,10 +62,8 @@ def find_rules(new: NewData, most: int | None, dialect: str | None) -> Rules:
             for name, own, column in zip(names, levels, values, strict=True)
         ]
         codes = np.array([b.codes(v).astype(np.int16) for b, v in zip(bins, values, strict=True)])
-        if (weights := dataset.weights_at(fitted)) is None:
-            weights = np.ones(len(fitted))
         classes = of_unit[dataset.gather(winners, fitted)]
-        leaves = fit_rules(bins, codes, classes, weights, most)
+        leaves = fit_rules(bins, codes, classes, dataset.weights_at(fitted), most)
         said = np.array([superclass for superclass, _ in leaves])
         # The rows and their weights are summed by rule, by being held out and by being right.
         counts, sums = np.zeros((len(leaves), 2, 2), int), np.zeros((len(leaves), 2, 2))

@@ -54,8 +54,8 @@ def summarize(
         unit_quantiles(originals, winners, n_units),
         model.encoding.layout.ordered,
     )
-    size = main.totals[TRAIN].tally.effective_rows
-    bins = Bins.fit(originals, features.stats, size, weighted=dataset.weighted)
+    tally, initial = main.totals[TRAIN].tally, learned.initial_weights
+    bins = Bins.fit(originals, features.stats, tally.effective_rows, weighted=dataset.weighted)
     del originals
     described, groups = describe(main, sample.numbers, winners), count_groups(placements)
     listed = ListedRows(model, placements, training.seed)
@@ -66,7 +66,6 @@ def summarize(
     elif (exact := listing.estimates) is not None:
         # With few features, an exact prediction would give back its row.
         listing = replace(listing, estimates=to_step(exact, round_step(exact.std(axis=0))))
-    tally, initial = main.totals[TRAIN].tally, learned.initial_weights
     # Some maps start from rows.
     initial_step = round_step(initial.std(axis=0, dtype=np.float64))
     return Summary(
@@ -135,9 +134,8 @@ def _by_name(history: Any) -> dict[str, np.ndarray]:
 def _from_format_1(arrays: dict[str, np.ndarray], meta: Any, model: Model) -> Summary:
     """Read format 1, whose means and quantiles are scaled, and only as exact as the weights."""
     encoding, splits = model.encoding, arrays["listed_splits"]
-    means, quantiles = (
-        encoding.to_original(arrays[name]) for name in ("unit_means", "unit_quantiles")
-    )
+    means = encoding.to_original(arrays["unit_means"])
+    quantiles = encoding.to_original(arrays["unit_quantiles"])
     stats = ColumnStats(encoding.names, encoding.is_level, *arrays["columns"])
     means = np.clip(without_noise(means), stats.minimum, stats.maximum)
     counts = {}

@@ -54,7 +54,8 @@ def write_results(change: Change, fitted: Fitted, view: MapView, threads: Thread
     write_grouped(change, fitted.model, fitted.grouping, view)
     rows = Assignments(fitted.model, fitted.placements)
     as_csv, as_parquet = ASSIGNMENTS
-    name = as_parquet if rows.n_rows > PARQUET_ABOVE_ROWS else as_csv
+    n_rows = sum(dataset.n_rows for dataset in rows.datasets)
+    name = as_parquet if n_rows > PARQUET_ABOVE_ROWS else as_csv
     write_table(change / name, rows.blocks(), threads=threads.count)
 
 
