@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from somcli.analysis.blend import Blend, Prototypes, RefinedUnits
 from somcli.analysis.classification import UnitLabels
-from somcli.analysis.outliers import Surroundings, distance_percentiles
+from somcli.analysis.outliers import Surroundings
 from somcli.analysis.regression import LinearModels, Regression
 from somcli.archives import open_archive, save_archive
 from somcli.config.data import TransformName
@@ -129,7 +129,8 @@ class Model:
         """Return the percentage of ordinary new rows that lie nearer, or NaN in format 1."""
         if self.usual_distances is None:
             return np.full(len(distances), np.nan)
-        return distance_percentiles(self.usual_distances, distances)
+        nearer = np.searchsorted(self.usual_distances, distances)
+        return np.where(np.isnan(distances), np.nan, 100 * nearer / len(self.usual_distances))
 
     def save(self, path: Path) -> None:
         encoding, classifier = self.encoding, self.classifier

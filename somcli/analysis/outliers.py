@@ -160,8 +160,3 @@ def usual_distances(distances: np.ndarray) -> np.ndarray:
     count = len(distances)
     step = round_step((distances[3 * count // 4] - distances[count // 4]) / 10)
     return to_step(distances[:: -math.ceil(count / _MOST_QUANTILES)][::-1], step)
-
-
-def distance_percentiles(distances: np.ndarray, of: np.ndarray) -> np.ndarray:
-    """Return the percentage of `distances` that lie below each value in `of`. NaN stays NaN."""
-    return np.where(np.isnan(of), np.nan, 100 * np.searchsorted(distances, of) / len(distances))
