@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -138,26 +138,20 @@ def _comment(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def _feature_lines(table: Table) -> Iterator[str]:
-    layout = table.layout
-    if len(layout.features) > _MOST_LISTED:
-        first, last = _quoted(layout.features[0]), _quoted(layout.features[-1])
-        yield f"  # The features are {len(layout.features):,} columns, {first} to {last}."
-        return
-    yield "  features:  # a text column listed here is categorical"
-    for feature in layout.features:
-        kind = "categorical" if feature in layout.categorical else "numeric"
-        yield f"    - {_quoted(feature)}  # {'ordered' if feature in layout.ordered else kind}"
-
-
 def config_template(table: Table, name: str, settings: Mapping[str, Any]) -> str:
     """Return a commented config from the user's `data` settings and what the table holds."""
     layout = table.layout
     lines = [f"# {_comment(note)}" for note in table.notes]
     lines += [f"name: {_quoted(name)}", "seed: 0"]
     lines.append(plain_yaml.dump({"data": dict(settings)}).rstrip())
-    if "features" not in settings:
-        lines += _feature_lines(table)
+    if "features" not in settings and len(layout.features) > _MOST_LISTED:
+        first, last = _quoted(layout.features[0]), _quoted(layout.features[-1])
+        lines.append(f"  # The features are {len(layout.features):,} columns, {first} to {last}.")
+    elif "features" not in settings:
+        lines.append("  features:  # a text column listed here is categorical")
+        kinds = dict.fromkeys(layout.categorical, "categorical")
+        kinds |= dict.fromkeys(layout.ordered, "ordered")
+        lines += [f"    - {_quoted(n)}  # {kinds.get(n, 'numeric')}" for n in layout.features]
     for column, reason in list(table.left_out.items())[:_MOST_LISTED]:
         lines.append(f"    # - {_quoted(column)}  # left out: {_comment(reason)}")
     found = {"label": layout.label_column, "describe": list(table.described)}

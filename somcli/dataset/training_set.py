@@ -109,7 +109,7 @@ def fit_encoding(config: Config, dataset: Dataset, passes: Passes) -> tuple[Data
     if data.transform == "auto" or (data.transform is None and left_to_us):
         sample = transformed_sample(dataset, encoding, passes)
         steps = steps_for_skew(sample, encoding)
-    data = data.model_copy(update={"scale": scale, "transform": steps or "none"})
+    data = data.updated(scale=scale, transform=steps or "none")
 
     with naming_places(table):
         encoding, moments = with_steps(encoding, steps, dataset, passes), original

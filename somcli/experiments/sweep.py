@@ -300,7 +300,7 @@ def _train(trials: list[Trial], jobs: int | None, listener: Listener) -> list[Tr
         listener.note(f"compute.memory has room for {room} of {jobs} jobs, at 1 GB each")
     jobs = max(min(jobs or machine_threads(), room, len(left)), 1)
     if jobs > 1:
-        compute = compute.model_copy(update={"memory": f"{memory // jobs // 10**6}MB"})
+        compute = compute.updated(memory=f"{memory // jobs // 10**6}MB")
         for trial in left:
             trial.config = trial.config.updated(compute=compute)
     failures, noted = [], set()

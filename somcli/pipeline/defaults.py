@@ -45,7 +45,7 @@ def resolve(config: Config, n_rows: int, n_columns: int) -> Config:
     """Fill in the grid and the training, for a map that is trained on `n_rows` rows."""
     settings = resolve_grid(config.grid, n_rows)
     training = _resolve_training(config.training, Grid(**settings.model_dump()), n_rows, n_columns)
-    return config.model_copy(update={"grid": settings, "training": training})
+    return config.updated(grid=settings, training=training)
 
 
 def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
@@ -53,7 +53,7 @@ def resolve_grid(grid: GridSettings, n_rows: int) -> GridSettings:
     rows = grid.rows or max(round(units / grid.cols if grid.cols else math.sqrt(units)), 1)
     rows += rows % 2 * (grid.toroidal and grid.topology == "hexagonal")
     cols = grid.cols or max(round(units / rows), 1)
-    return grid.model_copy(update={"rows": rows, "cols": cols})
+    return grid.updated(rows=rows, cols=cols)
 
 
 def _resolve_training(given: Training, grid: Grid, n_rows: int, n_columns: int) -> Training:

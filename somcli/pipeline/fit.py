@@ -45,7 +45,7 @@ class Fitted:
 
     def with_grouping(self, grouping: Grouping) -> "Fitted":
         """Return the results with the same groups under other numbers and names."""
-        config = self.config.model_copy(update={"superclass": grouping.resolved})
+        config = self.config.updated(superclass=grouping.resolved)
         model = self.model.with_superclasses(grouping.shown)
         return replace(self, config=config, model=model, grouping=grouping)
 
@@ -89,7 +89,7 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     if config.superclass:
         grouping = grouper.find(config.superclass)
         model = model.with_superclasses(grouping.shown)
-        config = config.model_copy(update={"superclass": grouping.resolved})
+        config = config.updated(superclass=grouping.resolved)
 
     metrics: Metrics = {}
     for placement in placements:

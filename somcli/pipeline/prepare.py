@@ -81,8 +81,8 @@ def prepare(
             engine.listener.note(no_labels_note(test_table))
     data, training = fit_encoding(config, dataset, engine.passes)
     refine = config.classify.refines(table.has_labels)
-    classify = config.classify.model_copy(update={"refine": refine})
-    config = config.model_copy(update={"data": with_roles(data, table), "classify": classify})
+    classify = config.classify.updated(refine=refine)
+    config = config.updated(data=with_roles(data, table), classify=classify)
     encoding = training.encoding
     _note_missing(training, engine.listener)
     _note_wild_cells(training, engine.listener)

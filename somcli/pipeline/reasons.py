@@ -11,10 +11,8 @@ from somcli.analysis.rounding import without_noise
 from somcli.core.distances import at_length_one
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import Block, Dataset
-from somcli.dataset.passes import Passes
 from somcli.formats import arrow
 from somcli.model import Model
-from somcli.pipeline.place import Placement
 
 MOST_NAMED = 3
 LEAST_PART = 0.1
@@ -23,13 +21,9 @@ _NO_COLUMN = -1
 _UNSEEN = "(in no training row)"
 
 
-def reasons(model: Model, placement: Placement, passes: Passes) -> Iterator[pa.Array]:
-    """Yield each block's reasons. A row that is blank, or equals its unit, has null."""
-    explainer = _Explainer(model, placement.dataset)
-    return passes.map(placement.dataset, explainer, placement.rows.winners)
+class Explainer:
+    """Call this with a block and its winners. A row that is blank, or equals its unit, has null."""
 
-
-class _Explainer:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         encoding, around = model.encoding, model.surroundings
         wider = replace(model, weights=around.centres) if around else model

@@ -21,7 +21,7 @@ from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.new_data import NewData, as_paths
 from somcli.pipeline.place import Metrics, score
 from somcli.pipeline.prepare import first_estimate
-from somcli.pipeline.reasons import reasons
+from somcli.pipeline.reasons import Explainer
 from somcli.pipeline.scene import write_fcs, write_superclasses
 from somcli.runs import provenance, unit_tables
 from somcli.runs.folder import CONFIG, SUMMARY
@@ -221,7 +221,7 @@ class ForNewRows(OpenRun):
     ) -> NewData:
         """Open `data` with the map's own columns."""
         model, paths = self._stored.model, as_paths(data)
-        settings = {**_known_format(self._stored, data), **(settings or {})}
+        settings = {**_known_format(self._stored, paths or []), **(settings or {})}
         for key in settings:
             if key not in _SETTABLE and not key.startswith("data.where."):
                 raise InputError(
@@ -240,9 +240,9 @@ class ForNewRows(OpenRun):
         return NewData(model, table, config.compute, self.threads, self.listener)
 
 
-def _known_format(run: StoredRun, data: Rows) -> Settings:
-    """Return the run's reading settings if `data` is a file that it was trained on."""
-    paths = [path for path in as_paths(data) or () if path.is_file()]
+def _known_format(run: StoredRun, paths: list[Path]) -> Settings:
+    """Return the run's reading settings if these are files that it was trained on."""
+    paths = [path for path in paths if path.is_file()]
     if not paths or not run.has(CONFIG):
         return {}
     files = provenance.files_at(paths)
@@ -282,8 +282,10 @@ def _mapped(
     typed = target is None or is_typed(target)
     check_fits(target, new.table.n_rows or 0)
     with new.placed(measure=False) as (placement, engine):
-        check_fits(target, placement.dataset.n_rows)
-        why = reasons(new.model, placement, engine.passes) if explain else None
+        dataset, why = placement.dataset, None
+        check_fits(target, dataset.n_rows)
+        if explain:
+            why = engine.passes.map(dataset, Explainer(new.model, dataset), placement.rows.winners)
         results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if impute:
             beside = results if keep or explain else None

@@ -113,7 +113,6 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
     used = dict.fromkeys(name for name, _ in training.encoding.columns)
     row_bytes = len(layout.features) * table.dtype.itemsize + 16
     row_bytes += len(training.encoding.columns) * training.dtype.itemsize
-
     variables = {cell: name for name, cells in layout.described_cells.items() for cell in cells}
 
     def named(role: str) -> tuple[str, ...]:
