@@ -420,8 +420,7 @@ def joined(sources: Sequence[Source]) -> list[Source]:
 
 def check_times(source: Source) -> None:
     """Refuse a row that `data.where` keeps, but for which some variable has no time."""
-    whole = source.whole if isinstance(source, ChosenRows) else source
-    if not isinstance(whole, _Joined):
+    if not isinstance(whole := source.whole, _Joined):
         return
     kept = arrow.to_flags(source.chosen) if isinstance(source, ChosenRows) else True
     for files, places in whole.others:

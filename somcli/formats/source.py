@@ -174,6 +174,11 @@ class Source:
         """Columns are found by these names. A table sets others if columns go by position."""
         return Names(self.name, self.names)
 
+    @property
+    def whole(self) -> "Source":
+        """Return the source with all its rows, whichever `data.where` chose."""
+        return self
+
     def settle_with(self, sources: Sequence["Source"]) -> None:
         """Adjust this source to the other files of its table. `sources` includes it."""
 
@@ -253,10 +258,14 @@ class ChosenRows(Source):
     def __init__(self, whole: Source, chosen: pa.BooleanArray) -> None:
         vars(self).update(vars(whole))
         self.n_rows = self.estimated_rows = chosen.true_count
-        self.whole, self.chosen = whole, chosen
+        self._whole, self.chosen = whole, chosen
         counts = (chosen[at : at + _STRETCH].true_count for at in range(0, len(chosen), _STRETCH))
         self._before = np.cumsum([0, *counts])
         """This many chosen rows lie ahead of each stretch of the file."""
+
+    @property
+    def whole(self) -> Source:
+        return self._whole
 
     def in_file(self, start: int, stop: int) -> np.ndarray:
         """Return the numbers, from 0, that the chosen rows `start` to `stop` have in the file."""

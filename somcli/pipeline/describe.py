@@ -17,11 +17,11 @@ from somcli.dataset.scaling import level_moments
 from somcli.errors import InputError
 from somcli.listener import Listener
 from somcli.pipeline.place import Placement
+from somcli.tables.dates import TIME_PARTS
 from somcli.view import Composite, Groups, Transitions
 
 _LARGEST = 1e100
 _CELLS_AT_ONCE = 3000
-_PARTS_OF_TIME = ("time.year", "time.month")
 LONGEST_STEP = 2
 """A wait of more than this many usual steps breaks the sequence."""
 _DAY = 86_400
@@ -195,7 +195,7 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
     if not time or not shown:
         return None
     group = dataset.find("group")
-    group = None if group and group.name in _PARTS_OF_TIME else group
+    group = None if group and group.name in TIME_PARTS else group
     groups = np.concatenate([*dataset.cells[group]]) if group else 0
     groups = np.where(np.concatenate([*dataset.splits]) == DROPPED, NO_LEVEL, groups)
     times = np.concatenate([*dataset.cells[time]])

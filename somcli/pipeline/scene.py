@@ -10,7 +10,6 @@ from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures.palette import superclass_colors
 from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
-from somcli.formats.source import ChosenRows
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Placement
 from somcli.tables.rewrite import free_names
@@ -79,8 +78,7 @@ def thinned_scene(placement: Placement, n_units: int) -> Scene | None:
 
 def write_fcs(new: NewData, target: Path) -> None:
     """Copy every event with its unit and superclass, which are -1 and 0 if it was not placed."""
-    source, *others = (part.source for part in new.table.parts)
-    source = source.whole if isinstance(source, ChosenRows) else source
+    source, *others = (part.source.whole for part in new.table.parts)
     if others or not hasattr(source, "write_copy"):
         raise InputError(
             f"{target.name} can be written only from one FCS file; map each FCS file by itself, "

@@ -13,12 +13,11 @@ from somcli.dataset.blocks import TEST
 from somcli.dataset.budget import Engine, Job, start_engine
 from somcli.dataset.reading import read_dataset
 from somcli.errors import InputError
-from somcli.formats import arrow
 from somcli.listener import SILENT, Listener
 from somcli.pipeline.fit import Fitted
 from somcli.pipeline.place import place
 from somcli.runs import provenance
-from somcli.runs.stored import StoredRun
+from somcli.runs.stored import StoredRun, winners_in
 from somcli.superclasses.grouping import fingerprint
 from somcli.superclasses.result import Earlier
 from somcli.tables.dispenser import Dispenser
@@ -74,8 +73,7 @@ def of_stored(run: StoredRun, path: Path, threads: int | None, listener: Listene
         raise InputError("the run's rows were in memory; train again with superclass.follow")
     config, table, _ = provenance.training_tables(run, "following")
     rows = rows_for(old, table, config.data)
-    blocks = (arrow.to_floats(block[0]) for block in run.assignments(["unit"]))
-    units = (np.nan_to_num(block, nan=NO_UNIT).astype(np.intp) for block in blocks)
+    units = map(winners_in, run.assignments(["unit"]))
     n_units, n_columns = old.model.weights.shape
     job = replace(Job.reading(rows, n_units), n_columns=n_columns)
     with start_engine(Compute(), threads, job, listener) as engine:

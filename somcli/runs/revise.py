@@ -12,19 +12,17 @@ import pyarrow as pa
 from somcli.config import plain_yaml
 from somcli.config.loading import validate
 from somcli.config.schema import EUCLIDEAN_ONLY_METHODS, Superclass
-from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
-from somcli.formats import arrow
 from somcli.formats.write import ColumnBlock, write_table
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
 from somcli.pipeline.place import with_superclass_scores
 from somcli.runs import following, outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, locked
-from somcli.runs.stored import OpenRun, StoredRun
+from somcli.runs.stored import OpenRun, StoredRun, winners_in
 from somcli.runs.unit_tables import TABLES
 from somcli.superclasses.grouping import GIVEN, GROUPING_FILE, Grouping
 from somcli.superclasses.result import ScreeRow, Superclasses
@@ -173,7 +171,7 @@ class Revisable(OpenRun):
 
 def _regrouped(block: pa.RecordBatch, model: Model) -> ColumnBlock:
     """Return a stored block with the superclasses of `model`. This needs no data."""
-    winners = np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
+    winners = winners_in(block)
     names = {"superclass_name": superclass_names(model, winners)} if model.superclass_names else {}
     columns: ColumnBlock = {}
     for name, cells in zip(block.schema.names, block.columns, strict=True):

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from somcli.archives import check_format
 from somcli.config.loading import Tree, read_tree, validate
 from somcli.config.schema import Config
+from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError, cli_or_python
 from somcli.figures.kinds import KINDS
 from somcli.figures.options import FORMATS, Options
@@ -207,6 +208,11 @@ class OpenRun:
         if (now := StoredRun(self.path)).record != self._last_read.record:
             self._last_read = now
         return self._last_read
+
+
+def winners_in(block: pa.RecordBatch) -> np.ndarray:
+    """Return the units of a block of stored assignments."""
+    return np.nan_to_num(arrow.to_floats(block["unit"]), nan=NO_UNIT).astype(np.intp)
 
 
 def _csv_blocks(

@@ -14,7 +14,7 @@ from somcli.config.data import Data
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.layout import Layout
-from somcli.formats.source import ChosenRows, Source
+from somcli.formats.source import Source
 from somcli.tables.guesses import sample_column
 
 TIME_PARTS = ("time.year", "time.month")
@@ -158,8 +158,7 @@ def column_format(
 ) -> DateFormat | None:
     """Return the form that reads most cells, or None for numbers that are not like 20240131."""
     # The whole file counts, as a few chosen days may not show the form.
-    whole = source.whole if isinstance(source, ChosenRows) else source
-    sample = sample_column(whole, column, data.markers)
+    sample = sample_column(source.whole, column, data.markers)
     cells, calendar = arrow.texts(sample.cells), source.declared.calendar
     day_first = layout.day_first if layout and data.day_first is None else data.day_first
 
