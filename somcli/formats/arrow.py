@@ -1,4 +1,7 @@
-"""Convert between Python, NumPy and Arrow, keeping missing values missing."""
+"""Convert between Python, NumPy and Arrow, keeping missing values missing.
+
+Arrow's own conversions import pandas, which takes a tenth of a short run, so these use buffers.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +17,16 @@ _CELLS_PER_CALL = 1 << 15
 def texts(values: Iterable[str | None]) -> pa.Array:
     """Return an array of strings."""
     values = list(values)
-    try:
-        return pa.array(values, pa.string())
-    except UnicodeEncodeError:  # A file's name may hold bytes that are not UTF-8.
-        return pa.array([value and value.encode(errors="replace") for value in values], pa.string())
+    # A file's name may hold bytes that are not UTF-8.
+    encoded = [value.encode(errors="replace") if value else b"" for value in values]
+    edges = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    absent = np.array([value is None for value in values], bool)
+    return _from_buffers(pa.string(), absent, edges, b"".join(encoded))
+
+
+def _from_buffers(kind: pa.DataType, absent: np.ndarray, *buffers: object) -> pa.Array:
+    valid = pa.py_buffer(np.packbits(~absent, bitorder="little")) if absent.any() else None
+    return pa.Array.from_buffers(kind, len(absent), [valid, *map(pa.py_buffer, buffers)])
 
 
 def text(value: str | None) -> pa.Scalar:
@@ -29,21 +38,24 @@ def from_numpy(values: np.ndarray) -> pa.Array:
     if values.dtype.kind not in "biuf":
         items = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist())
         return texts(None if item is None else str(item) for item in items)
-    if not np.ma.is_masked(values):  # Arrow is slow to read a mask.
-        values = np.ma.getdata(values)
-    elif values.dtype.kind == "f":  # With a mask, Arrow keeps NaN.
-        values = np.ma.filled(values, np.nan)
-    return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False), from_pandas=True)
+    cells = np.ascontiguousarray(np.ma.getdata(values), values.dtype.newbyteorder("="))
+    content = np.packbits(cells, bitorder="little") if cells.dtype == bool else cells
+    absent = np.ma.getmaskarray(values) | (cells != cells)
+    return _from_buffers(pa.from_numpy_dtype(cells.dtype), absent, content)
+
+
+EMPTY = text("")
+_NAN = texts(["nan"]).cast(pa.float64())[0]
 
 
 def to_flags(flags: pa.Array) -> np.ndarray:
     """Return booleans, with False for null."""
-    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+    return to_floats(flags) == 1
 
 
 def to_floats(numbers: pa.Array) -> np.ndarray:
     """Return float64 values, with NaN for null. The result may be read-only."""
-    return pc.cast(numbers, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.from_dlpack(pc.cast(numbers, pa.float64(), safe=False).fill_null(_NAN))
 
 
 def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -53,7 +65,7 @@ def as_array(column: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     if pa.types.is_floating(column.type):
-        return pc.if_else(pc.is_nan(column), None, column)
+        return pc.if_else(pc.is_nan(column), pa.NA, column)
     return column
 
 

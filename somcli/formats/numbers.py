@@ -100,7 +100,7 @@ def blank_missing(cells: pa.Array, markers: Sequence[str]) -> pa.Array:
     absent = pc.is_in(pc.ascii_lower(cells), arrow.texts(MISSING))
     if markers:
         absent = pc.or_(absent, pc.is_in(cells, arrow.texts(markers)))
-    return pc.if_else(absent, None, cells)
+    return pc.if_else(absent, pa.NA, cells)
 
 
 def blank_markers(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
@@ -200,7 +200,7 @@ class NumberFormat:
         valid = pc.match_substring_regex(cells, _NUMBER[self.decimal])
         for mark in self.doubtful:
             valid = pc.and_not(valid, pc.match_substring_regex(cells, _TWO_READINGS[mark]))
-        cells = pc.if_else(valid, cells, None)
+        cells = pc.if_else(valid, cells, pa.NA)
         if arrow.holds_any(cells, _CURRENCIES):
             cells = pc.replace_substring_regex(cells, _CURRENCY, "")
         plainer = dict.fromkeys(f"{_OTHER_MARK[self.decimal]}{_SPACERS})", "")

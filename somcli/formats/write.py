@@ -148,7 +148,7 @@ def _quoted(cells: pa.Array, separator: str) -> pa.Array:
     if not arrow.holds_any(cells, separator + '"\n\r'):
         return cells
     escaped = pc.replace_substring(cells, '"', '""')
-    quoted = pc.binary_join_element_wise("", escaped, "", '"')
+    quoted = pc.binary_join_element_wise(arrow.EMPTY, escaped, arrow.EMPTY, arrow.text('"'))
     return pc.if_else(
         pc.match_substring_regex(cells, f'[{re.escape(separator)}"\n\r]'), quoted, cells
     )
@@ -191,9 +191,9 @@ def _write_csv(
         # A lone empty cell would make an empty line, which readers skip.
         empty = '""' if len(columns) == 1 else ""
         lines = pc.binary_join_element_wise(
-            *cells, separator, null_handling="replace", null_replacement=empty
+            *cells, arrow.text(separator), null_handling="replace", null_replacement=empty
         )
-        return arrow.utf8(pc.binary_join_element_wise(lines, "", "\n"))
+        return arrow.utf8(pc.binary_join_element_wise(lines, arrow.EMPTY, arrow.text("\n")))
 
     for content in Threads(min(threads, _MOST_THREADS)).map(as_lines, parts()):
         put(content)

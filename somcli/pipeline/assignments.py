@@ -89,7 +89,8 @@ class Assignments:
         parts = defaultdict(list)
         for columns, rows in zip(self.blocks(wanted), chosen, strict=True):
             for name, cells in columns.items():
-                parts[name].append(arrow.without_dictionary(arrow.as_array(cells.take(rows))))
+                taken = arrow.as_array(cells).take(arrow.from_numpy(rows))
+                parts[name].append(arrow.without_dictionary(taken))
         return {name: pa.concat_arrays(cells) for name, cells in parts.items()}
 
 
@@ -281,7 +282,7 @@ def oddest_rows(model: Model, placement: Placement) -> OddRows:
         oddest = np.argsort(-scores, kind="stable")[:_MOST_ODD_ROWS]
         numbers, scores = numbers[oddest], scores[oddest]
     ids = Assignments(model, [placement]).sample([np.sort(numbers)], ["id"])["id"]
-    names = arrow.as_text(ids.take(numbers.argsort().argsort())).to_pylist()
+    names = arrow.as_text(ids.take(arrow.from_numpy(numbers.argsort().argsort()))).to_pylist()
     units = dataset.gather(placement.rows.winners, numbers)
     return OddRows(placement.totals[TRAIN].outliers, tuple(names), units)
 
@@ -306,7 +307,7 @@ class ListedRows:
         """Take the rows from the assignments. Their estimates are still exact."""
         cells, first = self._table.sample([*self._numbers.values()], _LISTED_COLUMNS), self._first
         estimates = [arrow.to_floats(cells.pop(f"predicted_{t}")) for t in self._model.targets]
-        units, outliers = cells.pop("unit").to_numpy(), arrow.to_flags(cells.pop("outlier"))
+        units, outliers = np.from_dlpack(cells.pop("unit")), arrow.to_flags(cells.pop("outlier"))
         texts = {name: arrow.as_text(column).to_pylist() for name, column in cells.items()}
         by_role = {extra.role: texts[heading] for heading, extra in self._table.extras.items()}
         listing = Listing(

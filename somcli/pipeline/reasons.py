@@ -121,4 +121,5 @@ def _take(texts: pa.Array, indices: np.ndarray, wanted: np.ndarray) -> pa.Array:
 
 def _joined(*parts: pa.Array | str) -> pa.Array:
     """Join texts for each row. The result is null where any is."""
-    return pc.binary_join_element_wise(*parts, "")
+    cells = (arrow.text(part) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*cells, arrow.EMPTY)

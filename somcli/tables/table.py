@@ -210,7 +210,7 @@ class Part:
             levels = (arrow.trimmed(block.column(level)) for level in self.id_levels)
             return pc.binary_join_element_wise(*levels, arrow.text(" / "), null_handling="replace")
         if extra.kind == "text":
-            return arrow.trimmed(block.column(column)).fill_null("")
+            return arrow.trimmed(block.column(column)).fill_null(arrow.EMPTY)
         if extra.kind == "level":
             return self.spelling(extra.name, extra.role).canonical(block.column(column))
         markers = label_markers(self._markers)
