@@ -94,11 +94,11 @@ class Blend:
         some = first(knots.size)
         ramps = np.ascontiguousarray(_ramps(some.rows, knots))
         as_one = replace(some, rows=ramps, units=0 * some.units, weights=ramps[:1], grid=Grid(1, 1))
-        fitted_curves = threads.beside(LinearModels.fit, as_one, threads, _MOST_RAMPS)
+        fitted_curves = threads.beside(lambda: LinearModels.fit(as_one, threads, _MOST_RAMPS))
 
         masks = examples.folds()
         *partial, whole = threads.map(prototypes, [*masks, np.zeros(len(rows), bool)])
-        curves, by_curves = fitted_curves()
+        [(curves, by_curves)] = fitted_curves()
         n = len(by_curves)
         by_prototypes = np.full(by_curves.shape, np.nan)
         for held, fitted in zip(masks, partial, strict=True):

@@ -28,7 +28,7 @@ CODES = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
 WIDE = np.zeros(1)
 """This array stands for float64 where a kernel names a number type."""
-_PAIRS_AT_ONCE = _FEW_CELLS = 2**15
+_FEW_CELLS = 2**15
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -52,11 +52,11 @@ class Metric:
 
     def to_units(self, rows: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Return the distance from each row to the unit that `units` gives for it."""
-        keys = self._keys(rows, np.arange(len(rows)), weights, units)
+        keys = self._keys(rows, np.arange(len(rows)), weights, units[:, None])[:, 0]
         return self.distances(keys, rows if has_missing(rows) else None)
 
     def between_units(self, weights: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-        return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1]), None)
+        return self.distances(self._keys(weights, pairs[:, 0], weights, pairs[:, 1:])[:, 0], None)
 
     def between_all(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the (rows, units) distances from every row to every unit."""
@@ -64,22 +64,17 @@ class Metric:
         return self.distances(keys.T, rows if has_missing(rows) else None).T
 
     def keys_between(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        found, units = np.empty((len(rows), len(weights))), np.arange(len(weights))
         rows, weights = np.ascontiguousarray(rows), np.ascontiguousarray(weights)
-        length = max(_PAIRS_AT_ONCE // len(units), 1)
-        for start in range(0, len(rows), length):
-            at = np.arange(start, min(start + length, len(rows)))
-            keys = self._keys(rows, at.repeat(len(units)), weights, np.tile(units, len(at)))
-            found[at] = keys.reshape(len(at), -1)
-        return found
+        return self._keys(rows, np.arange(len(rows)), weights, np.arange(len(weights))[None])
 
     def _keys(
         self, rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray
     ) -> np.ndarray:
-        keys = np.empty(len(at))
+        """Return the keys of the rows `at`, each for its own line of `units`, or the only one."""
+        keys = np.empty((len(at), units.shape[1]))
         if rows.size + weights.size <= _FEW_CELLS:  # A small run then compiles for one type only.
             rows, weights = rows.astype(np.float64), weights.astype(np.float64)
-        _paired_keys(rows, weights, np.array([at, units], np.intp), self.code, keys)
+        _fill_keys(rows, at.astype(np.intp), weights, units.astype(np.intp, "C"), self.code, keys)
         return keys
 
 
@@ -89,8 +84,8 @@ def has_missing(rows: np.ndarray) -> bool:
 
 def at_length_one(vectors: np.ndarray) -> np.ndarray:
     """Scale each nonzero vector to length 1, so that Euclidean distances order as cosines do."""
-    at, origin = np.arange(len(vectors)), np.zeros((1, vectors.shape[1]), vectors.dtype)
-    lengths = np.sqrt(Metric()._keys(vectors, at, origin, 0 * at))[:, None]
+    origin = np.zeros((1, vectors.shape[1]), vectors.dtype)
+    lengths = np.sqrt(Metric().keys_between(vectors, origin))
     return np.divide(
         vectors, np.where(lengths > 0, lengths, 1), out=np.empty_like(vectors), casting="same_kind"
     )
@@ -147,11 +142,14 @@ def key_of(
 
 
 @tight_kernel
-def _paired_keys(
-    rows: np.ndarray, weights: np.ndarray, pairs: np.ndarray, metric: int, keys: np.ndarray
+def _fill_keys(
+    rows: np.ndarray, at: np.ndarray, weights: np.ndarray, units: np.ndarray, metric: int, keys: Any
 ) -> None:
-    for at in range(len(keys)):
-        keys[at] = key_of(rows, pairs[0, at], weights, pairs[1, at], metric, np.bool_(True))
+    for line in range(len(at)):
+        own = line if len(units) > 1 else 0
+        for place in range(units.shape[1]):
+            unit = units[own, place]
+            keys[line, place] = key_of(rows, at[line], weights, unit, metric, np.bool_(True))
 
 
 @inlined

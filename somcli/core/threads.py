@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -35,9 +35,22 @@ class Threads:
         finally:
             deque(supply, maxlen=0)  # After Ctrl-C, leave the others nothing more to start.
 
-    def beside(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
-        """Start `work` on one of the threads. Calling what is returned waits for its result."""
-        return self._pool.submit(work, *arguments).result
+    def beside(self, *works: Callable[[], Any]) -> Callable[[], list[Any]]:
+        """Begin the `works` in order on a further thread, where they hold up no pass.
+
+        Calling what is returned gives their results. Rather than wait, it does the last ones itself.
+        """
+        aside = ThreadPoolExecutor(1)
+        futures = [aside.submit(work) if self.count > 1 else Future() for work in works]
+
+        def results() -> list[Any]:
+            try:
+                own = {at: works[at]() for at in range(len(works))[::-1] if futures[at].cancel()}
+                return [own[at] if at in own else futures[at].result() for at in range(len(works))]
+            finally:
+                aside.shutdown(cancel_futures=True)
+
+        return results
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield the results in order, with only a few in memory at a time."""

@@ -76,6 +76,7 @@ def serve() -> None:
     gc.set_threshold(400_000)
     for module in ("curves", "matrices", "units"):
         import_module(f"somcli.figures.{module}")
+    gc.freeze()  # A worker's first sweep would otherwise go through all that was imported.
     view, wanted, n_workers = pickle.load(sys.stdin.buffer)
     context = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
     with ProcessPoolExecutor(min(n_workers, len(wanted)), context, _prepare, (view,)) as workers:

@@ -14,7 +14,6 @@ from somcli.analysis.outliers import (
 from somcli.config.schema import Config
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
-from somcli.core.threads import Threads
 from somcli.dataset.budget import Engine, refinement_rows
 from somcli.dataset.passes import origins_of
 from somcli.model import Model
@@ -56,11 +55,8 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     training, learned = inputs.training, trained.learned
 
     found = Search(model.weights, model.metric).find(sample.rows, runners_up=True)
-
-    # The trees take long to grow, and must not hold up the passes on the engine's threads.
-    aside = Threads() if engine.threads.count > 1 else engine.threads
     origins = origins_of(sample.numbers)
-    growing = aside.beside(Companions.train, sample.rows, found.winners, model, origins)
+    growing = Companions.begin(sample.rows, found.winners, model, origins, engine.threads)
 
     # What is needed to judge a new row: how far ordinary ones lie, and the numbers to predict.
     copies, share = count_copies(sample.rows), config.outliers.share

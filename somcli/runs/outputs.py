@@ -42,6 +42,17 @@ PARQUET_ABOVE_ROWS = 2_000_000
 
 def write_results(change: Change, fitted: Fitted, view: MapView, threads: Threads) -> None:
     """Write all the files of a new run, except its figures and report."""
+    rows, (as_csv, as_parquet) = Assignments(fitted.model, fitted.placements), ASSIGNMENTS
+    n_rows = sum(dataset.n_rows for dataset in rows.datasets)
+    name = as_parquet if n_rows > PARQUET_ABOVE_ROWS else as_csv
+    threads.beside(
+        lambda: _write_map(change, fitted, view),
+        lambda: write_grouped(change, fitted.model, fitted.grouping, view),
+        lambda: write_table(change / name, rows.blocks(), threads=threads.count),
+    )()
+
+
+def _write_map(change: Change, fitted: Fitted, view: MapView) -> None:
     save_summary(change / SUMMARY, fitted.summary)
     assert fitted.grouper.companions
     fitted.grouper.companions.save(change / COMPANIONS_FILE)
@@ -51,12 +62,6 @@ def write_results(change: Change, fitted: Fitted, view: MapView, threads: Thread
         write_prototypes(change / "weights.nc", fields, fitted.model.values_by_feature, shape)
     steps = {"step": view.history["step"].astype(np.int64)}
     write_table(change / "history.csv", view.history | steps)
-    write_grouped(change, fitted.model, fitted.grouping, view)
-    rows = Assignments(fitted.model, fitted.placements)
-    as_csv, as_parquet = ASSIGNMENTS
-    n_rows = sum(dataset.n_rows for dataset in rows.datasets)
-    name = as_parquet if n_rows > PARQUET_ABOVE_ROWS else as_csv
-    write_table(change / name, rows.blocks(), threads=threads.count)
 
 
 def write_grouped(change: Change, model: Model, grouping: Grouping | None, view: MapView) -> None:

@@ -4,8 +4,9 @@ That is the tree of `method: auto`, the units and neighbours of a sample of rows
 were trained on halves of the rows, each with a tree of its own. It holds no row's values.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +20,7 @@ from somcli.core.kmeans import kmeans
 from somcli.core.linear import product
 from somcli.core.pca import krylov_basis
 from somcli.core.search import Search
+from somcli.core.threads import Threads
 from somcli.superclasses.levels import CLEAR_GAP, LARGE_TABLE, WIDE_GAP, Levels, find_levels
 from somcli.superclasses.links import find_neighbours, link_strengths, sum_links
 from somcli.superclasses.partitions import distances_among, stand_ins
@@ -65,25 +67,41 @@ class Companions:
     halves: tuple[HalfMap, ...]
 
     @classmethod
-    def train(
-        cls, rows: np.ndarray, units: np.ndarray, model: TrainedMap, origins: np.ndarray
-    ) -> Self:
-        """Learn from scaled training `rows` in random order, which lie on `units`.
+    def begin(
+        cls,
+        rows: np.ndarray,
+        units: np.ndarray,
+        model: TrainedMap,
+        origins: np.ndarray,
+        threads: Threads,
+    ) -> Callable[[], Self]:
+        """Begin to learn from scaled training `rows` in random order, which lie on `units`.
 
         Rows that were repeated for their weight share one of the `origins`, and stay in one half.
         """
         metric, most = model.metric, max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
-        levels, sample, neighbours = _learn(rows, units, model.weights, metric, _evidence(origins))
+
+        def on_half(chosen: np.ndarray) -> tuple[np.ndarray, Tree]:
+            half = rows[np.flatnonzero(chosen)[:most]]
+            weights = quick_map(half, model.weights, _RADII, model.grid, metric)
+            winners = Search(weights, metric).find(half).winners
+            return weights, _learn(half, winners, weights, metric, origins[chosen])[0].tree
+
         # Few rows vary more from half to half, and are quick, so they are halved in two ways.
-        bits, halves = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,), []
-        for chosen in (origins & bit == side for bit in bits for side in (0, bit)):
-            if len(half := rows[np.flatnonzero(chosen)[:most]]):
-                weights = quick_map(half, model.weights, _RADII, model.grid, metric)
-                search = Search(weights, metric)
-                winners, placed = (search.find(own).winners for own in (half, rows[sample]))
-                grown, *_ = _learn(half, winners, weights, metric, _evidence(origins[chosen]))
-                halves.append(HalfMap(np.arange(len(sample)), placed, weights, grown.tree))
-        return cls(units[sample], neighbours, levels, tuple(halves))
+        bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
+        halves = (origins & bit == side for bit in bits for side in (0, bit))
+        whole = partial(_learn, rows, units, model.weights, metric, origins)
+        results = threads.beside(whole, *(partial(on_half, own) for own in halves if own.any()))
+
+        def finish() -> Self:
+            (levels, sample, neighbours), *trained = results()
+            every, linked = np.arange(len(sample)), rows[sample]
+            maps = (
+                HalfMap(every, Search(w, metric).find(linked).winners, w, t) for w, t in trained
+            )
+            return cls(units[sample], neighbours, levels, tuple(maps))
+
+        return finish
 
     def save(self, path: Path) -> None:
         arrays = {"units": self.units, "neighbours": self.neighbours, "scores": self.levels.scores}
@@ -144,18 +162,15 @@ class Companions:
         return DISTINCT if apart and stability.min() >= STABLE else OVERLAPPING
 
 
-def _evidence(origins: np.ndarray) -> int:
-    """Count rows without their repeats, apart from those that linking finds by itself."""
-    return max(int(np.count_nonzero(np.bincount(origins))), min(len(origins), LINKED_ROWS))
-
-
 def _learn(
-    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric, n_rows: int
+    rows: np.ndarray, units: np.ndarray, weights: np.ndarray, metric: Metric, origins: np.ndarray
 ) -> tuple[Levels, np.ndarray, np.ndarray]:
     """Return the levels of a map, the numbers of the linked rows, and their neighbours.
 
-    The `rows` stand for `n_rows` in all.
+    The `rows` stand for all those that have these `origins`.
     """
+    # Rows count without their repeats, apart from those that linking finds by itself.
+    n_rows = max(np.count_nonzero(np.bincount(origins)), min(len(origins), LINKED_ROWS))
     places = _nodes(weights, units)
     nodes, order = places[units], np.argsort(places[units], kind="stable")
     hits, ranks = np.bincount(nodes), np.empty(len(nodes), np.intp)

@@ -3,9 +3,13 @@
 A border that few links cross runs through a gap between the rows, whatever its shape.
 """
 
+from typing import Any
+
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
+from somcli.core.distances import first_lowest
+from somcli.core.lanes import LANES, if_below, load, lower, lowest, splat
 
 MOST_NEIGHBOURS = 30
 _ROWS_PER_NEIGHBOUR = 8  # In a small table, more neighbours would reach across every gap.
@@ -57,6 +61,14 @@ def sum_links(
     return np.rint(_RESOLUTION * (links + links.T))
 
 
+def normalised_cuts(links: np.ndarray, units: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Return the shares of both parts' links that cross each border of a group of `units`."""
+    volumes, crossing = np.zeros(len(units)), np.zeros(len(sides))
+    _add_crossing(links, units, sides.T.copy(), volumes, crossing)
+    own = sides @ volumes
+    return crossing / (own + 1) + crossing / (volumes.sum() - own + 1)
+
+
 def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarray:
     """Return, as a (groups, units) mask, the last groups to arise as linked units are merged.
 
@@ -67,16 +79,32 @@ def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarra
     volumes, found = links.sum(axis=1) + 1, dict[bytes, np.ndarray]()
     nearness = 1 / (1e-3 + squared_distances / (squared_distances.mean() or 1))
     similarities = links + 1e-15 * volumes[:, None] * volumes * nearness
+    np.fill_diagonal(similarities, np.nan)
     for normalised_cut in (False, True):
-        merges = np.empty((len(links) - 1, 2), np.intp)
+        merges, spare = np.empty((len(links) - 1, 2), np.intp), np.full(LANES, np.nan)
+        own = np.append(similarities, spare), np.append(volumes, spare)
         scratch = np.empty(len(links)), np.full(len(links), -1)
-        _merge_greedily(similarities.copy(), volumes.copy(), normalised_cut, *scratch, merges)
+        _merge_greedily(*own, normalised_cut, *scratch, merges)
         members = np.eye(len(links), dtype=bool)
         for step, (kept, gone) in enumerate(merges.tolist()):
             if step >= len(links) - _LINK_GROUPS:
                 found |= {group.tobytes(): group for group in members[[kept, gone]]}
             members[kept] |= members[gone]
     return np.array([*found.values()], bool).reshape(-1, len(links))
+
+
+@tight_kernel
+def _add_crossing(
+    links: np.ndarray, units: np.ndarray, sides: np.ndarray, volumes: np.ndarray, crossing: Any
+) -> None:
+    for one in range(len(units)):
+        for other in range(one + 1):
+            link = links[units[one], units[other]]
+            if link > 0:
+                volumes[one] += link
+                volumes[other] += link * (other < one)
+                for at in range(len(crossing)):
+                    crossing[at] += link * (sides[one, at] != sides[other, at])
 
 
 @tight_kernel
@@ -123,25 +151,32 @@ def _merge_greedily(
     partners: np.ndarray,
     merges: np.ndarray,
 ) -> None:
-    """Fill in `merges`. A group's partner is -1 until it is sought, and itself once it is gone."""
+    """Fill in `merges`. A group's partner is -1 until it is sought, and itself once it is gone.
+
+    The `links` are flat. A NaN among them or the `volumes` rules a partner out.
+    """
+    count, zero = len(partners), splat(0, links)
     for step in range(len(merges)):
-        kept = 0
-        for one in range(len(links)):
+        kept, most = 0, -1.0
+        for one in range(count):
             if partners[one] < 0:
-                strongest[one] = -1
-                for other in range(len(links)):
-                    if other != one and partners[other] != other:
-                        strength = links[one, other] / (volumes[one] * volumes[other])
-                        strength *= volumes[one] + volumes[other] if normalised_cut else 1.0
-                        if strength > strongest[one]:
-                            strongest[one], partners[one] = strength, other
-            kept = one if strongest[one] > strongest[kept] else kept
+                least = where = zero  # Strengths are negated, so that the lowest is wanted.
+                own = splat(volumes[one], links)
+                for at in range(0, count, LANES):
+                    score = zero - load(links, one * count + at) / (own * load(volumes, at))
+                    score *= own + load(volumes, at) if normalised_cut else splat(1, links)
+                    where = if_below(score, least, splat(at, links), where)
+                    least = lower(score, least)
+                strongest[one], partners[one] = -lowest(least), first_lowest(least, where)
+            if strongest[one] > most:
+                kept, most = one, strongest[one]
         gone = partners[kept]
         merges[step, 0], merges[step, 1] = kept, gone
-        volumes[kept] += volumes[gone]
-        for other in range(len(links)):
+        volumes[kept], volumes[gone] = volumes[kept] + volumes[gone], np.nan
+        for other in range(count):
             if partners[other] != other:
-                links[other, kept] = links[kept, other] = links[kept, other] + links[gone, other]
+                joined = links[kept * count + other] + links[gone * count + other]
+                links[other * count + kept] = links[kept * count + other] = joined
             if partners[other] == kept or partners[other] == gone:
                 partners[other] = -1
         strongest[gone], partners[gone] = -1, gone

@@ -16,7 +16,7 @@ from somcli.core.kmeans import kmeans
 from somcli.core.linear import add_grams, product
 from somcli.core.logarithm import exp, log
 from somcli.core.pca import krylov_basis
-from somcli.superclasses.links import linked_groups
+from somcli.superclasses.links import linked_groups, normalised_cuts
 from somcli.superclasses.partitions import distances_among
 
 CLEAN_CUT = 0.002  # Normalised cuts under this are all about as good.
@@ -127,11 +127,9 @@ class LinkedUnits:
         means = self.means[units] - product(hits[None], self.means[units]) / total
         sides, cuts = _two_means(means, hits)[None], np.ones(1)
         if self.links is not None:
-            linked, links = self._linked_groups[:, units], self.links[units].take(units, 1)
+            linked = self._linked_groups.take(units, axis=1)
             sides = np.vstack([sides, linked[linked.any(axis=1) & ~linked.all(axis=1)]])
-            reached = product(sides, links)
-            volumes, crossing = reached.sum(axis=1), (reached * ~sides).sum(axis=1)
-            cuts = crossing / (volumes + 1) + crossing / (links.sum() - volumes + 1)
+            cuts = normalised_cuts(self.links, units, sides)
         sums = product(sides, np.column_stack([hits, means * hits[:, None]]))
         sizes = sums[:, 0] * (total - sums[:, 0]) / total
         gains = np.square(sums[:, 1:]).sum(axis=1) / sizes

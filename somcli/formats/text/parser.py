@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -126,7 +127,9 @@ class TextFile:
                 text = start.removeprefix("\ufeff") + stream.readline(MAX_LINE + 1)
                 if not text.endswith("\n"):
                     text += "\n"
-                stop = line + text.count("\n")
+                # `text.count` takes several times as long, and no other thread can run meanwhile.
+                codes = np.frombuffer(text.encode(errors="replace"), np.uint8)
+                stop = line + int(np.count_nonzero(codes == ord("\n")))
                 if len(text) - text.rfind("\n", 0, -1) > MAX_LINE + 2:
                     raise self.too_long(stop - 1)
                 if stop > self._marks[-1][0]:
