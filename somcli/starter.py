@@ -1,14 +1,19 @@
 """`som init` writes a first, commented config for a bundled example or for the user's file."""
 
+import ast
+import inspect
 import json
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic.json_schema import GenerateJsonSchema
 
 from somcli.config import plain_yaml
+from somcli.config.fields import Section
 from somcli.config.loading import name_after, overrides_name, validate, with_overrides, with_paths
 from somcli.config.schema import Config
 from somcli.errors import InputError, alternatives, cli_or_python
@@ -54,9 +59,24 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in (_EXAMPLES / "configs").glob("*.yaml"))
 
 
+class _WithDocstrings(GenerateJsonSchema):
+    """This describes each key by its docstring. Pydantic would read those in every command."""
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        tree, section = super().model_schema(schema), schema["cls"]
+        sources = (inspect.getsource(each) for each in section.mro() if issubclass(each, Section))
+        classes: list[Any] = ast.parse("".join(sources)).body
+        for field, after in (pair for each in classes[::-1] for pair in pairwise(each.body)):
+            if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):
+                key = section.model_fields[name := ast.unparse(field.target)].alias or name
+                text = inspect.cleandoc(ast.literal_eval(after.value))
+                tree["properties"][key]["description"] = text
+        return tree
+
+
 def schema() -> str:
     """Return the config's JSON Schema as text."""
-    tree = Config.model_json_schema()
+    tree = Config.model_json_schema(schema_generator=_WithDocstrings)
     # The config lies below the figures, and so cannot name their kinds itself.
     tree["$defs"]["Output"]["properties"]["figures"]["anyOf"][1]["items"]["enum"] = list(KINDS)
     return json.dumps(tree, indent=2, ensure_ascii=False) + "\n"

@@ -108,8 +108,15 @@ def _surround(
 
 def count_copies(rows: np.ndarray) -> np.ndarray:
     """Return how often each row occurs. A row's copies are left out with it."""
-    as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
-    _, places, counts = np.unique(as_bytes, return_inverse=True, return_counts=True)
+    words, copies = np.ascontiguousarray(rows).view(np.uint32), np.ones(len(rows), np.intp)
+    # Whole rows are slow to sort, and only those that share their sum of bits need it.
+    alike = _occurrences(words.sum(axis=1, dtype=np.uint64)) > 1
+    copies[alike] = _occurrences(words[alike].view(f"V{rows[0].nbytes}").ravel())
+    return copies
+
+
+def _occurrences(values: np.ndarray) -> np.ndarray:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return counts[places]
 
 

@@ -46,7 +46,7 @@ Bound = Annotated[StrictInt | Number | str | None, BeforeValidator(_plain)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
 
 
-class Section(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True):
+class Section(BaseModel, extra="forbid", frozen=True, defer_build=True):
     def updated(self, **changes: Any) -> Self:
         """Return a copy with these settings, which are not checked again."""
         return self.model_copy(update=changes)

@@ -38,7 +38,7 @@ class Threads:
     def beside(self, *works: Callable[[], Any]) -> Callable[[], list[Any]]:
         """Begin the `works` in order on a further thread, where they hold up no pass.
 
-        Calling what is returned gives their results. Rather than wait, it does the last ones itself.
+        Call what is returned for their results. Rather than wait, it does the last ones itself.
         """
         aside = ThreadPoolExecutor(1)
         futures = [aside.submit(work) if self.count > 1 else Future() for work in works]
