@@ -214,7 +214,9 @@ def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
         last = np.maximum(last - np.isnan(ordered).sum(axis=-2, keepdims=True), 0)
     at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
     low, high = (
-        ordered[..., places.ravel(), :] if last.size == 1 else np.take_along_axis(ordered, places, -2)
+        ordered[..., places.ravel(), :]
+        if last.size == 1
+        else np.take_along_axis(ordered, places, -2)
         for places in (np.floor(at).astype(int), np.ceil(at).astype(int))
     )
     return low + (high - low.astype(np.float64)) * (at - np.floor(at))

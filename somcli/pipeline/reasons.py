@@ -82,7 +82,7 @@ class Explainer:
             for first, (known, _) in categories.items():
                 shares = by_unit[:, first : first + len(known)]
                 most = arrow.from_numpy(np.rint(100 * shares.max(axis=1)).astype(int))
-                level = known.take(shares.argmax(axis=1))
+                level = known.take(arrow.from_numpy(shares.argmax(axis=1)))
                 commonest = _joined(level, " for ", arrow.as_text(most), " %")
                 texts = pc.coalesce(_take(commonest, winners.clip(0), columns == first), texts)
             return pc.if_else(arrow.from_numpy(winners != NO_UNIT), texts, arrow.text(None))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow as pa
 from somcli.config.loading import compute_settings, overrides_name, validate, with_overrides
 from somcli.config.schema import Compute
 from somcli.dataset.budget import start_engine
-from somcli.errors import InputError, cli_or_python
+from somcli.errors import InputError, RunError, cli_or_python
 from somcli.files import sha256
 from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
@@ -69,10 +70,12 @@ class ForNewRows(OpenRun):
         import pandas as pd
 
         new = self._new_data(data, settings)
-        blocks = partial(_mapped, new, explain=explain)
+        is_frame = isinstance(data, pd.DataFrame)
+        with _mapped(new, keep=keep and not is_frame, explain=explain) as (blocks, _):
+            placed = data_frame(blocks)
         if not isinstance(data, pd.DataFrame):
-            return data_frame(blocks(keep=keep))
-        placed = data_frame(blocks()).set_axis(data.index)
+            return placed
+        placed = placed.set_axis(data.index)
         if not keep:
             return placed
         names = free_names(list(placed.columns), list(map(str, data.columns)))
@@ -112,9 +115,10 @@ class ForNewRows(OpenRun):
             if target.suffix.lower() == ".xlsx" and run.has(SUMMARY):
                 profiles = unit_tables.superclasses(run.view)
                 sheets = {"Superclasses": profiles} if profiles else {}
-        blocks = _mapped(new, keep=keep, impute=impute, explain=explain, target=target)
         separator = new.table.separator if keep or impute else ","
-        write_table(target, blocks, verbatim=verbatim, separator=separator, sheets=sheets)
+        with _mapped(new, target, keep=keep, impute=impute, explain=explain) as (blocks, threads):
+            write = partial(write_table, verbatim=verbatim, separator=separator, sheets=sheets)
+            write(target, blocks, threads=threads)
 
     def evaluate(
         self,
@@ -259,6 +263,8 @@ def _check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> No
         raise InputError(f"{named}: the name must end in one of {', '.join(suffixes)}")
     if not target.parent.is_dir() or target.is_dir():
         raise InputError(f"{named}: name a file in a folder that exists")
+    if not os.access(target.parent, os.W_OK):
+        raise RunError(f"{named}: cannot write to {target.parent}; name another folder")
     if not target.exists():
         return
     if any(target.samefile(file) for file in new.table.files):
@@ -270,28 +276,28 @@ def _check_target(run: StoredRun, target: Path, new: NewData, force: bool) -> No
         raise InputError(f"{target} exists; add {option} to replace it")
 
 
+@contextmanager
 def _mapped(
     new: NewData,
+    target: Path | BinaryIO | None = None,
     *,
     keep: bool = False,
     impute: bool = False,
     explain: bool = False,
-    target: Path | BinaryIO | None = None,
-) -> Iterator[ColumnBlock]:
-    """Yield the blocks that `som map` writes to `target`, or that make a data frame."""
+) -> Iterator[tuple[Iterator[ColumnBlock], int]]:
+    """Yield the blocks for `target` or for a data frame, and how many threads may write them."""
     typed = target is None or is_typed(target)
     check_fits(target, new.table.n_rows or 0)
     with new.placed(measure=False) as (placement, engine):
-        dataset, why = placement.dataset, None
+        dataset, why, threads = placement.dataset, None, engine.threads.count
         check_fits(target, dataset.n_rows)
         if explain:
             why = engine.passes.map(dataset, Explainer(new.model, dataset), placement.rows.winners)
-        results = Assignments(new.model, [placement], new=True, reasons=why).blocks()
-        if impute:
-            beside = results if keep or explain else None
-            yield from with_input(new.table, beside, new.fills(placement), typed=typed)
-        else:
-            yield from with_input(new.table, results, typed=typed) if keep else results
+        blocks = Assignments(new.model, [placement], new=True, reasons=why).blocks()
+        if keep or impute:
+            beside, fills = blocks if keep or explain else None, impute and new.fills(placement)
+            blocks = with_input(new.table, beside, fills or None, typed=typed, threads=threads)
+        yield blocks, threads
 
 
 def data_frame(blocks: Iterable[ColumnBlock]) -> "pd.DataFrame":

@@ -12,6 +12,7 @@ import pyarrow as pa
 from somcli.config import plain_yaml
 from somcli.config.loading import validate
 from somcli.config.schema import EUCLIDEAN_ONLY_METHODS, Superclass
+from somcli.dataset.budget import machine_threads
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.kinds import KINDS
@@ -91,7 +92,7 @@ class Revisable(OpenRun):
             outputs.write_grouped(change, model, grouping, view)
             if file := run.assignments_file:
                 blocks = (_regrouped(block, model) for block in run.assignments())
-                write_table(change / file.name, blocks)
+                write_table(change / file.name, blocks, threads=self.threads or machine_threads())
 
             figures = run.figures
             for name in [name for name in figures if KINDS[name.partition(".")[0]].missing(view)]:

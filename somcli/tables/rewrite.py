@@ -106,10 +106,12 @@ def _types_in(part: Part, markers: Sequence[str]) -> Iterator[tuple[int, pa.Data
             if kind == pa.string() or (column in measured and kind == pa.float64()):
                 settled.add(column)
             yield column, kind
+        if len(settled) == len(every):
+            return
 
 
 def _column_types(table: Table, names: Sequence[str], markers: Sequence[str]) -> list[pa.DataType]:
-    """Return for each column a type that holds its cells in every file. This reads them all."""
+    """Return for each column a type that holds its cells in every file. This may read them all."""
     found: list[set[pa.DataType]] = [set() for _ in names]
     for part in table.parts:
         types_of = dict(zip(map(part.names.find, names), found, strict=True))
@@ -177,6 +179,7 @@ def with_input(
     fills: Fills | None = None,
     *,
     typed: bool,
+    threads: int = 1,
 ) -> Iterator[ColumnBlock]:
     """Yield blocks of every input column, followed by the same rows of `results`.
 
@@ -192,7 +195,9 @@ def with_input(
     result_rows = Dispenser(map(as_table, results or ()), pa.concat_tables)
     for part in table.parts:
         source, indices = part.source, list(map(part.names.find, names))
-        for block in source.blocks(range(len(source.names))):
+        numbers = zip(indices, types, strict=True)
+        numeric = part.number_columns & {at for at, kind in numbers if kind == pa.float64()}
+        for block in source.blocks(range(len(source.names)), 0, numeric, threads):
             cells = [
                 pa.nulls(block.n_rows, pa.string() if kind is None else kind)
                 if index is None

@@ -118,7 +118,7 @@ def test_a_failure_midway_leaves_the_run_as_it_was(monkeypatch):
     run = train(IRIS, {"superclass.k": 2})
     before = snapshot(run)
 
-    def disk_full(*_):
+    def disk_full(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("somcli.runs.revise.write_table", disk_full)

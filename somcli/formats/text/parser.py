@@ -261,12 +261,16 @@ class Parser:
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 null_values=_PLAINLY_MISSING if numeric else [""],
-                strings_can_be_null=not numeric,
+                strings_can_be_null=not numeric,  # A text such as NA must stay.
                 decimal_point=self.number_format.decimal,
                 check_utf8=False,
             ),
         )
-        return [column.chunk(0) for column in table.combine_chunks().columns]
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
+        for at, kind in enumerate(types.values()) if numeric else ():
+            if kind == pa.string():
+                columns[at] = pc.if_else(pc.equal(columns[at], arrow.EMPTY), pa.NA, columns[at])
+        return columns
 
     def parse(self, piece: Piece, numeric: Collection[int] = ()) -> list[pa.Array]:
         """Return the kept columns as strings, or the `numeric` ones as floats if all are plain."""
