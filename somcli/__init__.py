@@ -12,10 +12,11 @@ from somcli.listener import Listener
 from somcli.version import __version__
 
 if TYPE_CHECKING:
-    from somcli.api import Config, Run, Usage, dry_run, figure_kinds, load_config, resume, train
+    from somcli.api import Config, Usage, dry_run, figure_kinds, load_config, resume, train
     from somcli.estimator import SelfOrganizingMap
     from somcli.experiments.compare import Comparison, compare
     from somcli.experiments.sweep import Sweep, sweep
+    from somcli.runs.run import Run
     from somcli.starter import init, schema
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "train",
 ]
 _MODULES = {"SelfOrganizingMap": "estimator", "init": "starter", "schema": "starter"}
+_MODULES |= {"Run": "runs.run"}
 _MODULES |= dict.fromkeys(("Comparison", "compare"), "experiments.compare")
 _MODULES |= dict.fromkeys(("Sweep", "sweep"), "experiments.sweep")
 

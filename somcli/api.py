@@ -1,22 +1,25 @@
-"""These public functions train one run, as `som train` does."""
+"""These public functions train one run, as `som train` does.
 
-from contextlib import suppress
+They import the engine late, so that a mistake in a config shows at once, and so that the process
+which draws the figures can load its libraries at the same time.
+"""
+
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from somcli.config import loading
 from somcli.config.schema import Config
 from somcli.errors import InputError, cli_or_python
 from somcli.figures.kinds import KINDS, kind_named
+from somcli.figures.painter import Painter
 from somcli.listener import SILENT, Listener
-from somcli.pipeline.new_data import as_paths
 from somcli.runs.folder import CONFIG, Usage
-from somcli.runs.following import with_follow
-from somcli.runs.provenance import Tables, as_trained
-from somcli.runs.run import Run
-from somcli.runs.stored import StoredRun, read_settings
-from somcli.runs.train import Trainer
-from somcli.tables.open import open_tables, table_from_memory
-from somcli.types import ArrayLike, DataFrame, FilePath, Rows, Settings
+from somcli.types import ArrayLike, DataFrame, FilePath, Rows, Settings, as_paths
+
+if TYPE_CHECKING:
+    from somcli.runs.provenance import Tables
+    from somcli.runs.run import Run
 
 
 def figure_kinds() -> dict[str, str]:
@@ -36,12 +39,16 @@ def load_config(path: FilePath, settings: Settings | None = None) -> Config:
         InputError: With each mistake's key and remedy.
     """
     path = Path(path)
-    only_data = {"name": loading.name_after(path), "data": {"path": str(path)}}
-    tree = read_settings(path) if loading.is_config(path) else only_data
     place = f"{path} with {loading.overrides_name()}" if settings else str(path)
-    config, run = checked_config(tree, settings, place), StoredRun(path.parent)
     if path.name != CONFIG:
-        return config
+        only_data = {"name": loading.name_after(path), "data": {"path": str(path)}}
+        tree = loading.read_tree(path) if loading.is_config(path) else only_data
+        return checked_config(tree, settings, place)
+    from somcli.runs.following import with_follow
+    from somcli.runs.provenance import as_trained
+    from somcli.runs.stored import StoredRun, read_settings
+
+    config, run = checked_config(read_settings(path), settings, place), StoredRun(path.parent)
     asked = config.superclass
     if asked and asked.given_to and (asked.names or asked.numbers) and not asked.follow:
         with suppress(InputError):  # A config that was copied out has no run to follow.
@@ -59,7 +66,7 @@ def train(
     out: FilePath | None = None,
     threads: int | None = None,
     listener: Listener = SILENT,
-) -> Run:
+) -> "Run":
     """Train a map, find its superclasses, and write its run folder.
 
     Args:
@@ -85,7 +92,12 @@ def train(
     if config.sweep:
         sweep_call = cli_or_python("som sweep", "somcli.sweep")
         listener.note(f"sweep: is for `{sweep_call}`; training once, with the other settings")
-    folder = Trainer(threads, listener).train(config, None if out is None else Path(out), tables)
+    with closing(Painter.of_run(bool(config.output.figures), threads)) as painter:
+        from somcli.runs.run import Run
+        from somcli.runs.train import Trainer
+
+        trainer = Trainer(threads, listener, painter)
+        folder = trainer.train(config, None if out is None else Path(out), tables)
     return Run(folder, listener, threads)
 
 
@@ -105,6 +117,8 @@ def dry_run(
     Returns:
         The resolved config; and the `rows`, `columns`, `threads` and `memory` that it would use.
     """
+    from somcli.runs.train import Trainer
+
     return Trainer(threads, listener).dry_run(*_inputs(source, settings, labels))
 
 
@@ -114,7 +128,7 @@ def resume(
     *,
     threads: int | None = None,
     listener: Listener = SILENT,
-) -> Run:
+) -> "Run":
     """Finish a run that was interrupted or failed. The result is that of an unbroken run.
 
     Args:
@@ -130,6 +144,10 @@ def resume(
 
     >>> run = resume("outputs/iris")
     """
+    from somcli.runs.run import Run
+    from somcli.runs.stored import StoredRun
+    from somcli.runs.train import Trainer
+
     loading.compute_settings(settings or {})
     folder = StoredRun.newest(Path(path)).path
     listener.status(f"Resuming {folder}")
@@ -157,7 +175,7 @@ def checked_config(
 
 def _inputs(
     source: Rows | Config, settings: Settings | None, labels: ArrayLike | None
-) -> tuple[Config, Tables | None]:
+) -> tuple[Config, "Tables | None"]:
     """Return the config of `source` and, if it holds rows, their tables."""
     paths = as_paths(source)
     if labels is not None and (paths or isinstance(source, Config)):
@@ -168,5 +186,7 @@ def _inputs(
         return load_config(paths[0], settings), None
     if isinstance(source, Config):
         return checked_config(source.model_dump(), settings, "settings"), None
+    from somcli.tables.open import open_tables, table_from_memory
+
     config = checked_config({}, settings, "settings", in_memory=True)
     return config, open_tables(config.data, table_from_memory(source, config.data, labels=labels))

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from somcli.api import checked_config
 from somcli.config.loading import flattened
 from somcli.core.search import Found, Search
-from somcli.core.threads import Threads, one_blas_thread
-from somcli.dataset.budget import machine_threads, start_engine
+from somcli.core.threads import Threads, machine_threads, one_blas_thread
+from somcli.dataset.budget import start_engine
 from somcli.errors import InputError
 from somcli.listener import SILENT
 from somcli.pipeline.prepare import first_estimate, prepare

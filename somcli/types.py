@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Protocol, TypeAlias
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -18,3 +19,10 @@ Rows: TypeAlias = FilePath | Sequence[FilePath] | DataFrame | ArrayLike
 """Rows are given as a file, a glob or a list of them, or as a data frame or an array."""
 Settings: TypeAlias = Mapping[str, object]
 """Settings are dotted config keys with their values, such as `{"grid.rows": 8}`."""
+
+
+def as_paths(data: Any) -> list[Path] | None:
+    """Return the paths that `data` names, or None if it holds the rows themselves."""
+    items = data if isinstance(data, list | tuple) else [data]
+    are_paths = len(items) and all(isinstance(item, str | PathLike) for item in items)
+    return [Path(item) for item in items] if are_paths else None

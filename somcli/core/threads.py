@@ -1,5 +1,6 @@
 """Work is shared among threads, and no result depends on how many there are."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,10 @@ _libraries = cache(ThreadpoolController)
 def one_blas_thread() -> AbstractContextManager[object]:
     """Limit BLAS to one thread, since its others would only spin beside ours."""
     return _libraries().limit(limits=1)
+
+
+def machine_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:

@@ -1,6 +1,5 @@
 """A command's memory is budgeted, and its threads, storage and workers are started within it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import psutil
 from somcli.analysis.regression import GRAM_CELLS, MOST_DIRECTIONS
 from somcli.config.schema import Compute, byte_size
 from somcli.core.compiling import when_compiling
-from somcli.core.threads import Threads, one_blas_thread
+from somcli.core.threads import Threads, machine_threads, one_blas_thread
 from somcli.dataset.blocks import BLOCK_CELLS
 from somcli.dataset.passes import Passes, most_draws
 from somcli.dataset.store import Storage
@@ -54,10 +53,6 @@ def memory_limit(compute: Compute) -> int:
     machine = min(limit for limit in limits if limit > 0)
     wanted = byte_size(compute.memory) if compute.memory else max(machine // 2, _SMALLEST_DEFAULT)
     return min(wanted, machine)
-
-
-def machine_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def summary_rows(n_columns: int) -> int:

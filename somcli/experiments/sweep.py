@@ -24,7 +24,8 @@ from somcli.api import checked_config
 from somcli.config import loading
 from somcli.config.loading import config_text, flattened, with_overrides
 from somcli.config.schema import Compute, Config
-from somcli.dataset.budget import machine_threads, memory_limit
+from somcli.core.threads import machine_threads
+from somcli.dataset.budget import memory_limit
 from somcli.errors import InputError, RunError, SomError, cli_or_python
 from somcli.experiments.compare import Line, text_columns
 from somcli.files import atomic, check_unused, shell_quoted, write_text

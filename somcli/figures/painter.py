@@ -15,10 +15,11 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from subprocess import DEVNULL, PIPE, Popen
-from typing import Any
+from typing import Any, Self
 
 import psutil
 
+from somcli.core.threads import machine_threads
 from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.view import MapView
@@ -37,6 +38,10 @@ class Painter:
             command = [sys.executable or "", "-c", _SERVE, *map(str, sys.path)]
             with suppress(OSError):
                 self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+
+    @classmethod
+    def of_run(cls, has_figures: bool, threads: int | None) -> Self:
+        return cls(apart=has_figures and (threads or machine_threads()) > 1)
 
     def close(self) -> None:
         if process := self._process:

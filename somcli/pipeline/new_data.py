@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -26,13 +23,6 @@ from somcli.tables.table import Table
 
 _SUSPICIOUS_SHARE = 0.25
 _ENOUGH_TO_SPREAD = 25
-
-
-def as_paths(data: Any) -> list[Path] | None:
-    """Return the paths that `data` names, or None if it holds the rows themselves."""
-    items = data if isinstance(data, list | tuple) else [data]
-    are_paths = len(items) and all(isinstance(item, str | PathLike) for item in items)
-    return [Path(item) for item in items] if are_paths else None
 
 
 def _observed_features(block: Block) -> np.ndarray:

@@ -19,7 +19,7 @@ from somcli.formats.raster import RASTER_SUFFIXES
 from somcli.formats.registry import FORMAT_KEYS
 from somcli.formats.write import SUFFIXES, ColumnBlock, as_table, check_fits, is_typed, write_table
 from somcli.pipeline.assignments import Assignments
-from somcli.pipeline.new_data import NewData, as_paths
+from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Metrics, score
 from somcli.pipeline.prepare import first_estimate
 from somcli.pipeline.reasons import Explainer
@@ -31,7 +31,7 @@ from somcli.runs.stored import OpenRun, StoredRun
 from somcli.superclasses.rules import Rules
 from somcli.tables.open import no_labels_note, open_table, table_from_memory
 from somcli.tables.rewrite import free_names, with_input
-from somcli.types import ArrayLike, FilePath, Rows, Settings
+from somcli.types import ArrayLike, FilePath, Rows, Settings, as_paths
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ import pyarrow as pa
 from somcli.config import plain_yaml
 from somcli.config.loading import validate
 from somcli.config.schema import EUCLIDEAN_ONLY_METHODS, Superclass
-from somcli.dataset.budget import machine_threads
+from somcli.core.threads import machine_threads
 from somcli.errors import InputError
 from somcli.figures import kinds
 from somcli.figures.kinds import KINDS

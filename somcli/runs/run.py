@@ -16,7 +16,6 @@ from somcli.figures import kinds
 from somcli.figures.options import Options
 from somcli.listener import SILENT, Listener
 from somcli.model import Model
-from somcli.pipeline.new_data import as_paths
 from somcli.pipeline.place import Metrics
 from somcli.runs import unit_tables
 from somcli.runs.answer import group_lines, trust_lines
@@ -27,7 +26,7 @@ from somcli.runs.revise import Revisable
 from somcli.runs.stored import StoredRun
 from somcli.runs.train import Trainer
 from somcli.runs.verify import Verdict, verify
-from somcli.types import FilePath, Rows, Settings
+from somcli.types import FilePath, Rows, Settings, as_paths
 from somcli.view import MapView
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from somcli.config.loading import config_text, read_tree, validate, with_overrides
 from somcli.config.schema import Config
-from somcli.dataset.budget import machine_threads, start_engine
+from somcli.dataset.budget import start_engine
 from somcli.errors import InputError
 from somcli.figures.options import Options
 from somcli.figures.painter import Painter
@@ -48,6 +48,8 @@ _ROOM_PER_PAINTER = 1_000_000_000
 class Trainer:
     threads: int | None = None
     listener: Listener = SILENT
+    painter: Painter | None = None
+    """One may have been started already, for a single run."""
 
     def train(self, config: Config, out: Path | None = None, tables: Tables | None = None) -> Path:
         """Train a new run, and return its folder. `tables` stand in for `config.data`'s files."""
@@ -96,8 +98,8 @@ class Trainer:
         """Train in a locked folder, and record in run.json if that is interrupted or fails."""
         try:
             _update_record(folder, state="running", format_version=FORMAT_VERSION, error=None)
-            apart = bool(config.output.figures) and (self.threads or machine_threads()) > 1
-            with Change(folder) as change, closing(Painter(apart=apart)) as painter:
+            painter = self.painter or Painter.of_run(bool(config.output.figures), self.threads)
+            with closing(painter), Change(folder) as change:
                 self._train_and_commit(change, config, tables, painter)
         except KeyboardInterrupt:
             if not (run := StoredRun(folder)).is_finished:
