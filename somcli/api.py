@@ -92,7 +92,7 @@ def train(
     if config.sweep:
         sweep_call = cli_or_python("som sweep", "somcli.sweep")
         listener.note(f"sweep: is for `{sweep_call}`; training once, with the other settings")
-    with closing(Painter.of_run(bool(config.output.figures), threads)) as painter:
+    with closing(Painter(threads, has_figures=bool(config.output.figures))) as painter:
         from somcli.runs.run import Run
         from somcli.runs.train import Trainer
 

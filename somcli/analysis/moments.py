@@ -209,16 +209,9 @@ def quantiles(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return the quantiles at `shares` down each column's observed cells, or NaN without any."""
     ordered = rows.swapaxes(-1, -2).copy().swapaxes(-1, -2)  # Unbroken columns sort faster.
     ordered.sort(axis=-2)
-    last = np.array([[rows.shape[-2] - 1]])
-    if has_missing(ordered[..., -1, :]):  # NaN is sorted to the end.
-        last = np.maximum(last - np.isnan(ordered).sum(axis=-2, keepdims=True), 0)
+    last = np.maximum(rows.shape[-2] - np.isnan(ordered).sum(axis=-2, keepdims=True) - 1, 0)
     at = np.round(last * shares[:, None], 9)  # So that 7 / 100 of 100 is a row itself.
-    low, high = (
-        ordered[..., places.ravel(), :]
-        if last.size == 1
-        else np.take_along_axis(ordered, places, -2)
-        for places in (np.floor(at).astype(int), np.ceil(at).astype(int))
-    )
+    low, high = (np.take_along_axis(ordered, f(at).astype(int), -2) for f in (np.floor, np.ceil))
     return low + (high - low.astype(np.float64)) * (at - np.floor(at))
 
 

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from subprocess import DEVNULL, PIPE, Popen
-from typing import Any, Self
+from typing import Any
 
 import psutil
 
@@ -30,18 +30,15 @@ _view: MapView
 
 
 class Painter:
-    def __init__(self, *, apart: bool) -> None:
-        """Start the other process if `apart`. Without it, this one draws."""
+    def __init__(self, threads: int | None, *, has_figures: bool) -> None:
+        """Start the other process, if there is a thread to spare. Without it, this one draws."""
         self._process: Any = None
+        apart = has_figures and (threads or machine_threads()) > 1
         # A program that has loaded Matplotlib may have added fonts, which a new process would lack.
         if apart and "matplotlib" not in sys.modules and not hasattr(sys, "frozen"):
             command = [sys.executable or "", "-c", _SERVE, *map(str, sys.path)]
             with suppress(OSError):
                 self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-
-    @classmethod
-    def of_run(cls, has_figures: bool, threads: int | None) -> Self:
-        return cls(apart=has_figures and (threads or machine_threads()) > 1)
 
     def close(self) -> None:
         if process := self._process:

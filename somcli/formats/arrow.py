@@ -5,7 +5,7 @@ Arrow's own conversions import pandas, which takes a tenth of a short run, so th
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ def texts(values: Iterable[str | None]) -> pa.Array:
     values = list(values)
     # A file's name may hold bytes that are not UTF-8.
     encoded = [value.encode(errors="replace") if value else b"" for value in values]
-    edges = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    edges = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32)
     absent = np.array([value is None for value in values], bool)
     return _from_buffers(pa.string(), absent, edges, b"".join(encoded))
 

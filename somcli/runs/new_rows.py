@@ -70,16 +70,14 @@ class ForNewRows(OpenRun):
         import pandas as pd
 
         new = self._new_data(data, settings)
-        is_frame = isinstance(data, pd.DataFrame)
-        with _mapped(new, keep=keep and not is_frame, explain=explain) as (blocks, _):
+        frame = data if isinstance(data, pd.DataFrame) else None
+        with _mapped(new, keep=keep and frame is None, explain=explain) as (blocks, _):
             placed = data_frame(blocks)
-        if not isinstance(data, pd.DataFrame):
+        placed = placed if frame is None else placed.set_axis(frame.index)
+        if frame is None or not keep:
             return placed
-        placed = placed.set_axis(data.index)
-        if not keep:
-            return placed
-        names = free_names(list(placed.columns), list(map(str, data.columns)))
-        return pd.concat([data, placed.set_axis(names, axis=1)], axis=1)
+        names = free_names(list(placed.columns), list(map(str, frame.columns)))
+        return pd.concat([frame, placed.set_axis(names, axis=1)], axis=1)
 
     def map_to(
         self,
@@ -295,8 +293,9 @@ def _mapped(
             why = engine.passes.map(dataset, Explainer(new.model, dataset), placement.rows.winners)
         blocks = Assignments(new.model, [placement], new=True, reasons=why).blocks()
         if keep or impute:
-            beside, fills = blocks if keep or explain else None, impute and new.fills(placement)
-            blocks = with_input(new.table, beside, fills or None, typed=typed, threads=threads)
+            beside = blocks if keep or explain else None
+            fills = new.fills(placement) if impute else None
+            blocks = with_input(new.table, beside, fills, typed=typed, threads=threads)
         yield blocks, threads
 
 

@@ -98,7 +98,7 @@ class Trainer:
         """Train in a locked folder, and record in run.json if that is interrupted or fails."""
         try:
             _update_record(folder, state="running", format_version=FORMAT_VERSION, error=None)
-            painter = self.painter or Painter.of_run(bool(config.output.figures), self.threads)
+            painter = self.painter or Painter(self.threads, has_figures=bool(config.output.figures))
             with closing(painter), Change(folder) as change:
                 self._train_and_commit(change, config, tables, painter)
         except KeyboardInterrupt:

@@ -95,10 +95,10 @@ class Companions:
 
         def finish() -> Self:
             (levels, sample, neighbours), *trained = results()
-            every, linked = np.arange(len(sample)), rows[sample]
-            maps = (
-                HalfMap(every, Search(w, metric).find(linked).winners, w, t) for w, t in trained
-            )
+            maps = []
+            for weights, tree in trained:
+                placed = Search(weights, metric).find(rows[sample]).winners
+                maps.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
             return cls(units[sample], neighbours, levels, tuple(maps))
 
         return finish

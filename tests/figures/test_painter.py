@@ -17,7 +17,7 @@ here, files = [], kinds.files
 kinds.files = lambda view, wanted: here.extend(wanted) or files(view, wanted)
 if sys.argv[1] == "dies":
     painter._SERVE = "raise SystemExit(1)"
-other = painter.Painter(apart=True)
+other = painter.Painter(2, has_figures=True)
 drawn = dict(other.files(view, wanted, 2))
 other.close()
 pickle.dump((drawn, here), sys.stdout.buffer)
