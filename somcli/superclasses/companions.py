@@ -74,7 +74,7 @@ class Companions:
         model: TrainedMap,
         origins: np.ndarray,
         threads: Threads,
-    ) -> Callable[[], Self]:
+    ) -> Callable[[], "Companions"]:
         """Begin to learn from scaled training `rows` in random order, which lie on `units`.
 
         Rows that were repeated for their weight share one of the `origins`, and stay in one half.
@@ -93,7 +93,7 @@ class Companions:
         whole = partial(_learn, rows, units, model.weights, metric, origins)
         results = threads.beside(whole, *(partial(on_half, own) for own in halves if own.any()))
 
-        def finish() -> Self:
+        def finish() -> Companions:
             (levels, sample, neighbours), *trained = results()
             maps = []
             for weights, tree in trained:
@@ -170,7 +170,7 @@ def _learn(
     The `rows` stand for all those that have these `origins`.
     """
     # Rows count without their repeats, apart from those that linking finds by itself.
-    n_rows = max(np.count_nonzero(np.bincount(origins)), min(len(origins), LINKED_ROWS))
+    n_rows = max(int(np.count_nonzero(np.bincount(origins))), min(len(origins), LINKED_ROWS))
     places = _nodes(weights, units)
     nodes, order = places[units], np.argsort(places[units], kind="stable")
     hits, ranks = np.bincount(nodes), np.empty(len(nodes), np.intp)
