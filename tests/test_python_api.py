@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -171,3 +173,9 @@ def test_arguments_of_the_wrong_kind_are_refused_and_never_ignored():
         with pytest.raises(somcli.InputError, match=cause):
             call()
     assert run.superclass(merge=np.array([1, 2])).k == 2
+
+
+def test_a_config_is_checked_before_the_engine_is_imported():
+    script = "import sys, somcli; somcli.load_config(sys.argv[1]); sys.exit('numba' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", script, IRIS]).returncode == 0

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import somcli
+from somcli.analysis.outliers import count_copies
 from support import ROOT
 
 BARE = {"superclass": False, "output.figures": False, "output.report": False}
@@ -81,3 +82,14 @@ def test_a_small_far_group_is_not_wholly_flagged_and_hides_no_lone_row():
 
     assert run.map(rows[:30])["outlier"].mean() < 0.5
     assert run.map(np.array([[12.0, -12, 0, 0]]))["outlier"].all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("n_values", [2, 6, 10**6])
+def test_copies_are_whole_rows_that_are_equal(dtype, n_values):
+    # With few values, many rows hold the same ones in another order.
+    rows = np.random.default_rng(0).integers(n_values, size=(200, 3)).astype(dtype)
+    same = (rows[:, None] == rows).all(axis=2)
+    rows[rows == 1] = np.nan
+
+    assert np.array_equal(count_copies(rows), same.sum(axis=1))

@@ -73,14 +73,14 @@ def plainly_merged(links, strength):
         yield from (frozenset(one), frozenset(other))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_linked_groups_are_those_of_two_plain_series_of_merges(seed):
+@pytest.mark.parametrize(("seed", "count"), [(0, 14), (1, 14), (2, 14), (3, 2), (4, 16), (5, 35)])
+def test_linked_groups_are_those_of_two_plain_series_of_merges(seed, count):
     random = np.random.default_rng(seed)
-    sizes = random.integers(1, 30, 14)
-    links = random.integers(1, 1000, (14, 14)) * np.outer(sizes, sizes).astype(float)
+    sizes = random.integers(1, 30, count)
+    links = random.integers(1, 1000, (count, count)) * np.outer(sizes, sizes).astype(float)
     links += links.T
 
-    found = linked_groups(links, np.ones((14, 14)))
+    found = linked_groups(links, np.ones((count, count)))
 
     expected = {*plainly_merged(links, lambda between, a, b: between / (a * b))}
     expected |= {*plainly_merged(links, lambda between, a, b: between / a + between / b)}

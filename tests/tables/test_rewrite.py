@@ -98,3 +98,21 @@ def test_an_absent_layer_is_filled_in_as_new_columns(save):
     table = read(save("a,z\n1,u\n"), layout).table
 
     assert as_csv(table, fills=Fills(iter([np.array([[0, 2.5]])]), {})) == "a,z,b\n1,u,2.5\n"
+
+
+def test_blank_texts_are_null_beside_columns_that_are_parsed_as_numbers(save):
+    table = read(save('a,note\n1.5,\n2.5,NA\nNA,""\n4,x\n'), features="a").table
+
+    assert as_typed(table).to_pydict() == {
+        "a": [1.5, 2.5, None, 4],
+        "note": [None, "NA", None, "x"],
+    }
+
+
+def test_a_late_fraction_is_kept_after_the_other_columns_are_settled(save):
+    text = "a,b,note\n" + "0.5,1,some words\n" * 40_000 + "0.5,2.5,end\n"
+    table = read(save(text), features=["a", "b"]).table
+
+    typed = pa.concat_tables(map(pa.table, with_input(table, typed=True, threads=2)))
+
+    assert typed["b"].to_pylist() == [1] * 40_000 + [2.5]
