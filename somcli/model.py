@@ -94,8 +94,8 @@ class Model:
 
     def encoder(self, dataset: Dataset | None = None) -> Encoder:
         """Return an encoder for the blocks of `dataset`, or without one for plain arrays."""
-        cosine = self.metric_name == "cosine"
-        return self.encoding.encoder(dataset, self.weights.dtype, zeros_are_blank=cosine)
+        encoder = self.encoding.encoder(dataset, self.weights.dtype)
+        return replace(encoder, zeros_are_blank=self.metric_name == "cosine")
 
     @cached_property
     def values(self) -> np.ndarray:

@@ -39,7 +39,7 @@ class Contents:
 
 
 def contents(table, start=0, stop=None, threads=1):
-    chunks = list(table.chunks(start, stop, threads))
+    chunks = list(table.span(start, stop, {}, threads) if start or stop else table.chunks(threads))
 
     def joined(extra):
         if extra in chunks[0].extras:

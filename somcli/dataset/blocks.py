@@ -19,6 +19,7 @@ SPLIT_NAMES = ("train", "validation", "test", "dropped", "")
 SCORED_SPLITS = (TRAIN, VALIDATION, TEST)
 NO_LEVEL = -1
 BLOCK_CELLS = 2**19
+_TEXT = pa.schema({"text": pa.string()})
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,7 @@ class Dataset:
         """Return one block of an extra as an Arrow column."""
         stored = self.cells[extra][number]
         if extra.kind == "text":
-            return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()[0]
+            return pa.ipc.read_record_batch(pa.py_buffer(stored), _TEXT)[0]
         if extra.kind == "number":
             return arrow.from_numpy(stored)
         return named_codes(stored, self.extra_levels[extra])
@@ -199,10 +200,7 @@ def named_codes(codes: np.ndarray, names: Sequence[str]) -> pa.Array:
 
 def packed(texts: pa.Array) -> np.ndarray:
     """Pack text as bytes that a `BlockStore` can hold, and `Dataset.extra` can read."""
-    batch, sink = pa.record_batch([texts], ["text"]), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as stream:
-        stream.write_batch(batch)
-    return np.frombuffer(sink.getvalue(), np.uint8)
+    return np.frombuffer(pa.record_batch([texts], schema=_TEXT).serialize(), np.uint8)
 
 
 def block_rows(layout: Layout) -> int:
@@ -218,7 +216,6 @@ def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
 
 
 def _joined(pieces: list[Chunk]) -> Chunk:
-    last, parts = pieces[-1], [piece.values for piece in pieces]
-    values = np.empty((sum(map(len, parts)), last.values.shape[1]), last.values.dtype)
+    last, values = pieces[-1], np.concatenate([piece.values for piece in pieces])
     extras = {e: pa.concat_arrays([piece.extras[e] for piece in pieces]) for e in last.extras}
-    return Chunk(np.concatenate(parts, out=values), extras, last.levels)
+    return Chunk(values, extras, last.levels)

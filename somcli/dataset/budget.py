@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path, PurePath
-from typing import Any, Self
+from typing import Any
 
 import psutil
 
@@ -68,42 +68,20 @@ def refinement_rows(n_columns: int) -> int:
 class Job:
     """A job holds the sizes that decide how much memory a command needs."""
 
+    table: Table
     n_rows: int
     n_columns: int
     n_units: int
     n_classes: int = 0
     n_groups: int = 0
     n_targets: int = 0
-    n_extras: int = 0
-    n_numbers: int = 0
-    """This many described columns and targets hold numbers."""
     n_levels: int = 0
-    """The other described columns have this many levels, which only reading shows."""
+    """The described columns have this many levels, which only reading shows."""
     text_bytes: int = 0
     """The ids of one block take this many bytes."""
     timed: bool = False
     refines: bool = False
-    reader_bytes: int = _READER_BYTES
     other_bytes: int = 0
-    weighted: bool = False
-
-    @classmethod
-    def reading(cls, table: Table, n_units: int, **more: Any) -> Self:
-        n_columns = len(table.layout.features)
-        reader_bytes = _READER_BYTES + n_columns * table.bytes_per_column
-        roles = [extra.role for extra in table.extras]
-        described = (extra for extra in table.extras if extra.role in ("describe", "target"))
-        return cls(
-            table.estimated_rows,
-            n_columns,
-            n_units,
-            n_targets=roles.count("target"),
-            n_extras=len(roles),
-            n_numbers=len({extra.name for extra in described if extra.kind == "number"}),
-            reader_bytes=reader_bytes,
-            weighted="weight" in roles,
-            **more,
-        )
 
     def working_memory(self, n_threads: int) -> int:
         """Return the bytes needed besides the rows, which go to disk if there is no room."""
@@ -111,17 +89,21 @@ class Job:
 
     def _needs(self, n_threads: int) -> dict[str, int]:
         """Return each need in bytes, under the advice that would lower it."""
-        cells = self.n_rows * self.n_columns
-        n_draws = most_draws(self.n_rows) if self.weighted else self.n_rows
+        cells, extras = self.n_rows * self.n_columns, self.table.extras
+        reader_bytes = _READER_BYTES + len(self.table.layout.features) * self.table.bytes_per_column
+        described = (extra for extra in extras if extra.role in ("describe", "target"))
+        n_numbers = len({extra.name for extra in described if extra.kind == "number"})
+        weighted = any(extra.role == "weight" for extra in extras)
+        n_draws = most_draws(self.n_rows) if weighted else self.n_rows
         sample_rows = min(n_draws, summary_rows(self.n_columns))
         block_rows = min(sample_rows, BLOCK_CELLS // self.n_columns)
         sampled = sample_rows * 16
         sampled += min(n_draws, refinement_rows(self.n_columns)) * 4 * self.refines
-        per_unit = self.n_columns * (120 + 40 * n_threads) + 80 * self.n_extras + 1400
+        per_unit = self.n_columns * (120 + 40 * n_threads) + 80 * len(extras) + 1400
         grams = min(self.n_units * min(self.n_columns + 2, MOST_DIRECTIONS) ** 2, GRAM_CELLS)
         return {
             "use a smaller grid or fewer features": (
-                min(self.reader_bytes, 20 * cells)
+                min(reader_bytes, 20 * cells)
                 + sampled * self.n_columns
                 + per_unit * self.n_units
                 + 60 * min(self.n_units, 1000) ** 2 * (n_threads > 1)  # A tree grows beside a pass.
@@ -137,8 +119,8 @@ class Job:
                 40 * self.n_groups * self.n_units
             ),
             "use a smaller grid, or describe fewer columns and levels": (
-                (220 * self.n_units + 5000) * (self.n_numbers + self.n_levels)
-                + 16 * (sample_rows + block_rows * n_threads) * self.n_numbers
+                (220 * self.n_units + 5000) * (n_numbers + self.n_levels)
+                + 16 * (sample_rows + block_rows * n_threads) * n_numbers
             ),
             "set classify.refine: false": (
                 self.refines * (40 * min(2**21, 8 * cells) + (50 + 30 * min(n_threads, 4)) * grams)

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
@@ -23,9 +23,9 @@ from somcli.core.search import Search
 from somcli.core.threads import Threads, one_blas_thread
 from somcli.dataset.blocks import Block, Dataset, Tags, in_blocks
 from somcli.dataset.passes import Passes, Result, RowSummer, TrainingRows
-from somcli.dataset.store import BlockStore, Storage
+from somcli.dataset.store import Storage
 from somcli.errors import InputError, RunError
-from somcli.tables.table import Table
+from somcli.tables.table import Levels, Table
 from somcli.version import ALGORITHM_VERSION, __version__
 
 CONNECT_SECONDS = 5
@@ -136,7 +136,7 @@ class DaskPasses(Passes):
         self._parts: dict[Dataset, list[Any]] = {}
 
     def map(
-        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
+        self, dataset: Dataset, work: Callable[..., Result], *beside: Sequence[np.ndarray]
     ) -> Iterator[Result]:
         tasks = (
             self._submit(_apply, work, part, *([store[n] for n in numbers] for store in beside))
@@ -176,10 +176,9 @@ class DaskPasses(Passes):
             # Text can only be read from the start of a file, so it is cut into few parts.
             wanted = len(table.files) if table.n_rows is None else size // PIECE_BYTES + 1
             wanted += -wanted % self._n_threads
-            numbers = np.array_split(np.arange(len(dataset)), max(min(wanted, len(dataset)), 1))
             self._parts[dataset] = [
                 (part, self._submit(partial(_read, table, [*map(dataset.tags, part)], levels)))
-                for part in numbers
+                for part in np.array_split(np.arange(len(dataset)), wanted)
                 if len(part)
             ]
         return self._parts[dataset]
@@ -203,10 +202,10 @@ class DaskPasses(Passes):
             return self._client.submit(function, *arguments, pure=False)
 
 
-def _read(table: Table, tags: list[Tags], levels: Mapping[str, Sequence[str]]) -> _Blocks:
+def _read(table: Table, tags: list[Tags], levels: Levels) -> _Blocks:
     """Read the blocks as bare arrays, whose size Dask can see when it moves or spills."""
     start, stop = tags[0].first_row, tags[-1].first_row + len(tags[-1].splits)
-    chunks = table.chunks(start, stop, levels=levels)
+    chunks = table.span(start, stop, levels)
     blocks = [block.values for block in in_blocks(chunks, len(tags[0].splits))]
     if sum(map(len, blocks)) != stop - start:
         raise InputError(

@@ -44,8 +44,7 @@ class Encoding:
     @cached_property
     def sources(self) -> np.ndarray:
         """Return the position of each column's feature in the layout."""
-        position = {name: at for at, name in enumerate(self.layout.features)}
-        return np.array([position[name] for name, _ in self.columns])
+        return np.array([self.layout.feature_positions[name] for name, _ in self.columns])
 
     @cached_property
     def is_level(self) -> np.ndarray:
@@ -104,12 +103,10 @@ class Encoding:
                 transformed[:, step.columns] = step.forward(transformed, self.names)
         return self.scaled(np.where(self.irreversible, values, transformed))
 
-    def encoder(
-        self, dataset: Dataset | None, dtype: DTypeLike = "f8", *, zeros_are_blank: bool = False
-    ) -> "Encoder":
+    def encoder(self, dataset: Dataset | None, dtype: DTypeLike = "f8") -> "Encoder":
         """Return an encoder for the blocks of `dataset`, or with None for plain arrays."""
         if dataset is None:
-            return Encoder(self, {}, {}, np.dtype(dtype), zeros_are_blank)
+            return Encoder(self, {}, {}, np.dtype(dtype))
         first = {name: at for at, (name, _) in reversed(list(enumerate(self.columns)))}
         lookups = {}
         for feature, known in self.levels.items():
@@ -118,7 +115,7 @@ class Encoding:
             lookups[first[feature]] = np.where(found < 0, np.nan, found == np.arange(len(known)))
         by = {e.name: levels for e, levels in dataset.extra_levels.items() if e.role == "by"}
         groups = {step.by: indices_in(step.groups, by[step.by]) for step in self.steps if step.by}
-        return Encoder(self, lookups, groups, np.dtype(dtype), zeros_are_blank)
+        return Encoder(self, lookups, groups, np.dtype(dtype))
 
 
 def column_names(columns: ColumnKeys) -> tuple[str, ...]:
@@ -144,7 +141,7 @@ class Encoder:
     groups: Mapping[str, np.ndarray]
     """Under each column that a step groups by is the step's group for each code."""
     dtype: np.dtype
-    zeros_are_blank: bool
+    zeros_are_blank: bool = False
     """This is set for the cosine metric, where a row of zeros has no direction."""
 
     def __call__(self, block: Block, rows: np.ndarray | None = None) -> np.ndarray:

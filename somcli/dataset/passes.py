@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -121,11 +121,11 @@ class Passes:
     storage: Storage
 
     def map(
-        self, dataset: Dataset, work: Callable[..., Result], *beside: BlockStore
+        self, dataset: Dataset, work: Callable[..., Result], *beside: Sequence[np.ndarray]
     ) -> Iterator[Result]:
         """Yield the result of `work` on each block in order. Dask must be able to pickle it.
 
-        It takes the block, and then the block's entry in each of the stores `beside` it.
+        It takes the block, and then the block's entry in each of the sequences `beside` it.
         """
 
         def on_block(number: int) -> Result:
@@ -208,16 +208,9 @@ def origins_of(numbers: np.ndarray) -> np.ndarray:
 def rows_at(passes: Passes, dataset: Dataset, numbers: np.ndarray, convert: Convert) -> np.ndarray:
     """Fetch and convert the rows of these numbers, in the order given."""
     order, rows = np.argsort(numbers), np.empty(0)
-    work = partial(_block_rows_at, numbers[order], convert)
-    for at, part in enumerate(passes.map(dataset, work)):
+    for at, part in enumerate(passes.map(dataset, convert, dataset.by_block(numbers[order]))):
         if at == 0:
             rows = np.empty((len(numbers), *part.shape[1:]), part.dtype)
         here, order = np.split(order, [len(part)])
         rows[here] = part
     return rows
-
-
-def _block_rows_at(sorted_numbers: np.ndarray, convert: Convert, block: Block) -> np.ndarray:
-    first = block.tags.first_row
-    start, stop = np.searchsorted(sorted_numbers, [first, first + len(block.values)])
-    return convert(block, sorted_numbers[start:stop] - first)

@@ -3,8 +3,7 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -62,19 +61,25 @@ class Storage:
 
     def allot(self, n_bytes: int) -> int:
         """Return the start of a new stretch of the scratch file."""
-        with self._lock, self._explaining():
-            self._file = self._file or tempfile.TemporaryFile(  # noqa: SIM115
-                dir=self.folder, prefix="som-", buffering=0
-            )
+        with self._lock:
             self._size += n_bytes
             return self._size - n_bytes
 
     def write(self, at: int, array: np.ndarray) -> None:
         rest = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        with self._lock, self._explaining():
-            self._file.seek(at)
-            while rest:  # An unbuffered file may take only a part.
-                rest = rest[self._file.write(rest) :]
+        try:
+            with self._lock:
+                self._file = self._file or tempfile.TemporaryFile(  # noqa: SIM115
+                    dir=self.folder, prefix="som-", buffering=0
+                )
+                self._file.seek(at)
+                while rest:  # An unbuffered file may take only a part.
+                    rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise RunError(
+                f"cannot write scratch files in {self.folder} ({error.strerror}); set "
+                "compute.scratch to another folder"
+            ) from None
 
     def read(self, at: int, into: np.ndarray) -> np.ndarray:
         # The file is not mapped, as mapped pages would count against the process's memory.
@@ -82,16 +87,6 @@ class Storage:
             self._file.seek(at)
             self._file.readinto(into)
         return into
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise RunError(
-                f"cannot write scratch files in {self.folder} ({error.strerror}); set "
-                "compute.scratch to another folder"
-            ) from None
 
 
 @dataclass(frozen=True)
@@ -124,7 +119,7 @@ class RowFile:
         return self.start + row * self.shape[1] * self.dtype.itemsize
 
 
-class BlockStore:
+class BlockStore(Sequence[np.ndarray]):
     """This is a list of arrays, one for each block, which may be on disk."""
 
     def __init__(self, storage: Storage, *, on_disk: bool = False) -> None:
@@ -142,9 +137,6 @@ class BlockStore:
         storage.write(at := storage.allot(array.nbytes), array)
         self._items.append(lambda: storage.read(at, np.empty(shape, dtype)))
 
-    def __getitem__(self, number: int) -> np.ndarray:
+    def __getitem__(self, number: int) -> np.ndarray:  # type: ignore[override]
         item = self._items[number]
         return item if isinstance(item, np.ndarray) else item()
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return map(self.__getitem__, range(len(self)))

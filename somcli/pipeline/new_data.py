@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class NewData:
         """Read and place the rows. Those that `drop_labels` leaves are all in the test split."""
         n_units, n_columns = self.model.weights.shape
         n_targets = len(self.model.regressions)
-        job = replace(Job.reading(self.table, n_units), n_columns=n_columns, n_targets=n_targets)
+        job = Job(self.table, self.table.estimated_rows, n_columns, n_units, n_targets=n_targets)
         with start_engine(self.compute, self.threads, job, self.listener) as engine:
             dataset = read_dataset(self.table, engine, self.model.drop_labels, TEST)
             known = self.model.classifier.classes if self.model.classifier else ()

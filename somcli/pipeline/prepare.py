@@ -64,7 +64,9 @@ def first_estimate(config: Config, table: Table) -> Job:
     n_units = Grid(**grid.model_dump()).n_units
     timed = any(extra.role == "time" for extra in table.extras)
     refines = config.classify.refines(table.has_labels)
-    return Job.reading(table, n_units, refines=refines, timed=timed)
+    n_targets = sum(extra.role == "target" for extra in table.extras)
+    shape = table.estimated_rows, len(table.layout.features), n_units
+    return Job(table, *shape, n_targets=n_targets, refines=refines, timed=timed)
 
 
 def prepare(

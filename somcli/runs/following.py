@@ -75,7 +75,7 @@ def of_stored(run: StoredRun, path: Path, threads: int | None, listener: Listene
     rows = rows_for(old, table, config.data)
     units = map(winners_in, run.assignments(["unit"]))
     n_units, n_columns = old.model.weights.shape
-    job = replace(Job.reading(rows, n_units), n_columns=n_columns)
+    job = Job(rows, rows.estimated_rows, n_columns, n_units)
     with start_engine(Compute(), threads, job, listener) as engine:
         return _counted(old, rows, units, run.model.grid.n_units, engine)
 

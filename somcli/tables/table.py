@@ -325,23 +325,17 @@ class Table:
             said += [f"{note}; likewise in {files}" if others else note for note in first]
         return said
 
-    def chunks(
-        self,
-        start: int = 0,
-        stop: int | None = None,
-        threads: int = 1,
-        levels: Mapping[str, Sequence[str]] | None = None,
-    ) -> Iterator[Chunk]:
-        """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices."""
-        known = {name: tuple((levels or {}).get(name, ())) for name in self.layout.categorical}
-        chunks = self._converted(start, stop, threads, known)
-        for step in self.steps if (start, stop) == (0, None) else ():
+    def chunks(self, threads: int = 1) -> Iterator[Chunk]:
+        """Yield all the rows, after the `steps`."""
+        chunks = self.span(0, None, dict.fromkeys(self.layout.categorical, ()), threads)
+        for step in self.steps:
             chunks = step(self, chunks)
         return chunks
 
-    def _converted(
-        self, start: int, stop: int | None, threads: int, levels: Levels
+    def span(
+        self, start: int, stop: int | None, levels: Levels, threads: int = 1
     ) -> Iterator[Chunk]:
+        """Yield rows `start` to `stop`, counted across files. Known `levels` keep their indices."""
         for part, block, first in self._blocks(start, threads):
             values, levels = part.values(block, self.dtype, levels)
             last = block.n_rows if stop is None else min(block.n_rows, stop - first)

@@ -41,3 +41,12 @@ def test_too_little_scratch_space_is_refused_beforehand(tmp_path, monkeypatch):
 
     with pytest.raises(RunError, match=r"4\.0 GB of scratch space.*1\.0 GB free.*compute\.scratch"):
         Storage(0, tmp_path).new_rows((10**8, 10), np.dtype("f4"))
+
+
+def test_a_scratch_folder_that_cannot_be_written_is_named(tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    storage = Storage(0, folder)
+    folder.rmdir()
+
+    with pytest.raises(RunError, match=r"cannot write scratch files in .*gone.*compute\.scratch"):
+        BlockStore(storage).append(np.ones(5))

@@ -26,7 +26,8 @@ COVER = np.arange(20 * 30).reshape(20, 30) % 30 // 5
 
 
 def values(path, start=0):
-    chunks = open_table(Data(path=(Path(path),))).chunks(start)
+    table = open_table(Data(path=(Path(path),)))
+    chunks = table.span(start, None, {}) if start else table.chunks()
     return np.concatenate([chunk.values for chunk in chunks])
 
 

@@ -64,7 +64,7 @@ def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
 
 def test_known_levels_keep_their_indices_and_the_table_is_unchanged(save):
     table = open_table(Data(path=save(SHOP), features=["kind"]))
-    (chunk,) = table.chunks(levels={"kind": ["b"]})
+    (chunk,) = table.span(0, None, {"kind": ("b",)})
 
     assert chunk.levels == {"kind": ("b", "a")}
     np.testing.assert_equal(chunk.values[:, 0], [1, np.nan, 0])

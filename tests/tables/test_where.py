@@ -36,7 +36,8 @@ def settings(where, **keys):
 
 
 def values(opened, *span):
-    return np.concatenate([chunk.values[:, 0] for chunk in opened.chunks(*span)]).tolist()
+    chunks = opened.span(*span, {}) if span else opened.chunks()
+    return np.concatenate([chunk.values[:, 0] for chunk in chunks]).tolist()
 
 
 CONDITIONS = {
