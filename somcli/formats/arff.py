@@ -18,7 +18,7 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns
-from somcli.formats.source import Cells, Source, block_rows
+from somcli.formats.source import Cells, Declared, Source, block_rows
 from somcli.formats.text.parser import EVERY_LINE, TextFile
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -89,11 +89,9 @@ class ArffSource(Source):
     def __init__(self, file: DataFile, data: Data, layout: Layout | None) -> None:
         self._text = TextFile(file, data.encoding)
         attributes, self._data_lines = _read_header(self._text)
-        super().__init__(file.name, [name for name, _ in attributes], None)
-        kinds = [kind for _, kind in attributes]
-        self.declared.text_columns = {
-            at for at, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)
-        }
+        names, kinds = zip(*attributes, strict=True)
+        texts = {at for at, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)}
+        super().__init__(file.name, names, None, Declared(text_columns=texts))
         self._absent = list(map(_absent, kinds))
         for piece in self._text.pieces(self._data_lines):
             if n_rows := len(list(_uncommented(piece.numbered()))):

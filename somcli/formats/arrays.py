@@ -111,8 +111,8 @@ class ArraySource(Source):
         self.array, self.axis = array, axis
         sample = array.shape[1:] if axis == 0 else array.shape[:-1]
         check_columns(name, math.prod(sample))
-        headings, declared = [""] * math.prod(sample), Declared(all_numeric=True)
-        super().__init__(name, headings, array.shape[axis], declared, named=False)
+        headings, declared = [""] * math.prod(sample), Declared(all_numeric=True, named=False)
+        super().__init__(name, headings, array.shape[axis], declared)
         self.dtypes = [exact_dtype(array.dtype)] * len(headings)
         sides = [side for side in sample if side > 1]
         if len(sides) == 2:

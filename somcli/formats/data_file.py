@@ -163,11 +163,10 @@ def private_copy(name: str, pieces: Iterable[bytes]) -> DataFile:
 
 def find_files(patterns: Iterable[Path]) -> list[DataFile]:
     files = [file for pattern in patterns for file in _matches(pattern)]
-    seen = set()
+    first: dict[Path, DataFile] = {}
     for file in files:
-        if file.path in seen:
+        if first.setdefault(file.path, file) is not file:
             raise InputError(f"{file.name} is named twice, so its rows would count twice; drop one")
-        seen.add(file.path)
     return files
 
 
@@ -206,11 +205,8 @@ def _matches(pattern: Path) -> list[DataFile]:
             "download it, and give the file's path"
         )
     problem = "no file matches" if glob.escape(rest) != rest else "no such file"
-    hint = (
-        suggestion(rest, glob.glob("*", root_dir=folder) if folder == pattern.parent else [])
-        or "; check the path"
-    )
-    raise InputError(f"{name}: {problem}{hint}")
+    beside = glob.glob("*", root_dir=folder) if folder == pattern.parent else []
+    raise InputError(f"{name}: {problem}{suggestion(rest, beside) or '; check the path'}")
 
 
 def _parquet_files(folder: Path) -> list[DataFile]:

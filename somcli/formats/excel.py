@@ -168,10 +168,8 @@ def _load_sheet(file: DataFile, wanted: str | None) -> tuple[str, list[list[Any]
             return sheet.name, sheet.to_python(skip_empty_area=False, preserve_errors=True), others
     except PasswordError as error:
         raise InputError(f"{file.name} has a password; save a copy without one") from error
-    except CalamineError as error:
-        raise file.damaged(error) from error
-    except BaseException as error:
-        if type(error).__name__ == "PanicException":  # From Rust, and no module exports it.
+    except BaseException as error:  # A panic comes from Rust, and no module exports its class.
+        if isinstance(error, CalamineError) or type(error).__name__ == "PanicException":
             raise file.damaged(error) from error
         raise
 

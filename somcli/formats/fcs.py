@@ -114,14 +114,14 @@ class FcsSource(Source):
             super().__init__(
                 file.name, _names(self._channels), fcs.event_count, Declared(all_numeric=True)
             )
-            self._event = self._event_type(text)
-            offset = self._find_events(by_header, text)
+            self._event = self._event_type()
+            offset = self._find_events(by_header)
             self._events = StoredArray(file, offset, (fcs.event_count,), self._event)
             self._step = max(1, _BLOCK_BYTES // self._event.itemsize)
             detectors = [channel["pnn"].strip() for channel in self._channels]
             clocks = [at for at, name in enumerate(detectors) if name.lower() == "time"]
-            self._time_steps = dict.fromkeys(clocks, self._time_step(text) if clocks else 1)
-            self._unmixing = self._read_spillover(text, detectors) if compensate else None
+            self._time_steps = dict.fromkeys(clocks, self._time_step() if clocks else 1)
+            self._unmixing = self._read_spillover(detectors) if compensate else None
         self.declared.not_features = reasons = {}
         for at, (channel, detector) in enumerate(zip(self._channels, detectors, strict=True)):
             names = self.names[at], detector, text.get(f"p{at + 1}type", "")
@@ -138,16 +138,16 @@ class FcsSource(Source):
         if text.get("nextdata", "").strip("0"):
             self.note(f"{file.name} holds several data sets, of which the first was read")
 
-    def _time_step(self, text: dict[str, str]) -> float:
-        written = text.get("timestep") or "1"
+    def _time_step(self) -> float:
+        written = self._text.get("timestep") or "1"
         with suppress(ValueError):
             if 0 < (step := float(written.replace(",", "."))) < math.inf:
                 return step
         self.note(f"{self.name}: times are as stored, since $TIMESTEP is {written[:20]!r}")
         return 1
 
-    def _event_type(self, text: dict[str, str]) -> np.dtype:
-        numbers = range(1, len(self.names) + 1)
+    def _event_type(self) -> np.dtype:
+        text, numbers = self._text, range(1, len(self.names) + 1)
         kinds = [
             text.get(f"p{n}datatype", text["datatype"]).upper() + text[f"p{n}b"].lstrip("0")
             for n in numbers
@@ -160,10 +160,10 @@ class FcsSource(Source):
             )
         return np.dtype([("", _BYTE_ORDERS[order] + _TYPES[kind]) for kind in kinds])
 
-    def _find_events(self, by_header: tuple[int, int], text: dict[str, str]) -> int:
+    def _find_events(self, by_header: tuple[int, int]) -> int:
         """Return the events' offset. The header and the keywords give one, and either may err."""
         size = self.estimated_rows * self._event.itemsize
-        by_keywords = _offset(text.get("begindata", "")), _offset(text.get("enddata", ""))
+        by_keywords = [_offset(self._text.get(key, "")) for key in ("begindata", "enddata")]
         fitting = [
             (first, last)
             for first, last in (by_keywords, by_header)
@@ -175,15 +175,13 @@ class FcsSource(Source):
             raise self.file.damaged(f"it has no room for its {self.estimated_rows:,} events")
         return min(fitting, key=lambda at: abs(at[1] + 1 - at[0] - size))[0] if size else 0
 
-    def _read_spillover(
-        self, text: dict[str, str], detectors: list[str]
-    ) -> tuple[list[int], np.ndarray]:
+    def _read_spillover(self, detectors: list[str]) -> tuple[list[int], np.ndarray]:
         """Return the channels of the spillover matrix, and its inverse."""
         remedy = "set data.compensate to false, and compensate it in your cytometry software"
-        written = text.get("spillover") or text.get("spill") or "0"
+        written = self._text.get("spillover") or self._text.get("spill") or "0"
         count, *items = (item.strip() for item in written.split(","))
         if not (size := int(count)):
-            other = ", only a $COMP matrix, which names no channels" if "comp" in text else ""
+            other = ", only a $COMP matrix, which names no channels" if "comp" in self._text else ""
             raise InputError(f"{self.name} has no spillover matrix{other}; {remedy}")
         known = {str(at + 1): at for at in range(len(detectors))}
         known |= {name: at for names in (self.names, detectors) for at, name in enumerate(names)}
@@ -200,16 +198,14 @@ class FcsSource(Source):
     def _linear(self, column: int, stored: np.ndarray, *, keep_gain: bool = False) -> np.ndarray:
         """Return a channel's values as they were before the instrument amplified them."""
         channel = self._channels[column]
-        (decades, at_zero), top = channel["pne"], channel["pnr"]
+        (decades, at_zero), top, gain = channel["pne"], channel["pnr"], channel["png"]
         if stored.dtype.kind == "u" and 1 < top < 2 ** (8 * stored.itemsize - 1) + 1:
             stored = stored & (2 ** (int(top) - 1).bit_length() - 1)  # Higher bits are flags.
-        if keep_gain and (column in self._time_steps or not decades):
-            return stored
         if column in self._time_steps:
-            return stored * np.float64(self._time_steps[column])
+            return stored if keep_gain else stored * np.float64(self._time_steps[column])
         if decades:
             return at_zero * exp(stored * np.float64(_LN_10 * decades / top))
-        return stored if channel["png"] in (0, 1) else stored / np.float64(channel["png"])
+        return stored if keep_gain or gain in (0, 1) else stored / np.float64(gain)
 
     def _values(self, events: np.ndarray) -> np.ndarray:
         values = np.empty((len(self.names), len(events)))

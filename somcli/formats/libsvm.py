@@ -35,12 +35,12 @@ class LibsvmSource(Source):
     def _lay_out(self, name: str, indices: range, named: bool) -> None:
         check_columns(name, len(indices) + 1)
         self._indices, names = indices, [f"x{index}" for index in indices]
-        declared = Declared(all_numeric=True)
+        declared = Declared(all_numeric=True, named=named)
         if len(given := self._labels[~np.isnan(self._labels)]):
             declared.label_column = len(names) if (given == given.round()).all() else None
             declared.not_features = {len(names): "the file's labels; data.target predicts them"}
             names.append("label")
-        super().__init__(name, names, len(self._labels), declared, named=named)
+        super().__init__(name, names, len(self._labels), declared)
 
     def settle_with(self, sources: Sequence[Source]) -> None:
         """Widen this source to the columns of all, since a file omits its last columns of zeros."""

@@ -8,7 +8,8 @@ import pyarrow as pa
 from somcli.errors import InputError
 from somcli.formats import arrow
 from somcli.formats.arrow_files import pandas_index
-from somcli.formats.source import ROW_NAMES, Declared, LoadedColumns, Source, numbered_names
+from somcli.formats.names import numbered_names
+from somcli.formats.source import ROW_NAMES, Declared, LoadedColumns, Source
 
 
 def is_pandas(value: Any) -> bool:
@@ -63,7 +64,7 @@ def _pandas_source(frame: Any) -> Source:
         unnamed = f"(row names {level + 1})" if level else ROW_NAMES
         headings.insert(level, unnamed if name is None or str(name) in headings else str(name))
         columns.insert(level, _column(frame.index.get_level_values(level)))
-    return LoadedColumns("the data frame", headings, columns, Declared(tuple(levels)), named=named)
+    return LoadedColumns("the data frame", headings, columns, Declared(tuple(levels), named=named))
 
 
 def frame_source(frame: Any) -> Source:
@@ -101,4 +102,4 @@ def labels_source(labels: Any, rows: Any) -> Source:
         return _pandas_source(labels.reset_index(drop=True))
     plain = isinstance(labels, np.ndarray) and labels.dtype.kind != "O"
     column = arrow.from_numpy(np.ravel(labels)) if plain else _column(labels)
-    return LoadedColumns("labels", ["label"], [column])
+    return LoadedColumns("labels", ["label"], [column], Declared())

@@ -14,6 +14,10 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
 
 
+def numbered_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]
+
+
 def listing(names: Sequence[str], most: int = 12) -> str:
     """Join names for a message, and count those that do not fit."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -101,13 +101,13 @@ def _geotiff(raster: Raster, numbers: np.ndarray, palette: Sequence[tuple[int, .
     from rasterio.errors import NotGeoreferencedWarning
 
     profile = {"dtype": numbers.dtype, "nodata": 0, "compress": "deflate", **_georeference(raster)}
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        with (memory := MemoryFile()).open("GTiff", *numbers.shape[::-1], 1, **profile) as scene:
+    quietly = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+    with quietly, MemoryFile() as memory:
+        with memory.open("GTiff", *numbers.shape[::-1], 1, **profile) as scene:
             scene.write_colormap(1, dict(enumerate(palette)))
             scene.set_band_description(1, "superclass")
             scene.write(numbers, 1)
-        with memory:
-            return memory.read()
+        return memory.read()
 
 
 def _cf_variables(raster: Raster, numbers: np.ndarray) -> dict[str, _Written]:

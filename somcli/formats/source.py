@@ -16,7 +16,7 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Field, Reading
 from somcli.formats.limits import check_columns
-from somcli.formats.names import Names
+from somcli.formats.names import Names, numbered_names
 from somcli.formats.numbers import PLACEHOLDERS, SYMBOLS, NumberFormat, clashing_symbols
 from somcli.formats.raster import Raster
 
@@ -31,10 +31,6 @@ Indices = Collection[int]
 
 def block_rows(width: int) -> int:
     return max(1, min(65_536, BLOCK_CELLS // max(1, width)))
-
-
-def numbered_names(count: int) -> list[str]:
-    return [f"x{number}" for number in range(1, count + 1)]
 
 
 def exact_dtype(stored: np.dtype) -> np.dtype:
@@ -108,6 +104,8 @@ class Declared:
     fields: tuple[Field, ...] = ()
     raster: Raster | None = None
     """Where the rows lie, if each is a pixel or a cell of a grid."""
+    named: bool = True
+    """Whether the headings are the file's own. If not, columns go by position."""
 
     @property
     def index_column(self) -> int | None:
@@ -134,20 +132,14 @@ class Source:
     """A single column of labels that came with the rows."""
 
     def __init__(
-        self,
-        name: str,
-        headings: Sequence[str],
-        n_rows: int | None,
-        declared: Declared | None = None,
-        *,
-        named: bool = True,
+        self, name: str, headings: Sequence[str], n_rows: int | None, declared: Declared
     ) -> None:
         check_columns(name, len(headings))
         self.name = self.file_name = name
         """The column `source_file` holds the file name, which tells it from the other files."""
         self.headings = list(headings)
-        self.named = named
-        self.declared = declared or Declared()
+        self.named = declared.named
+        self.declared = declared
         self.n_rows = n_rows
         self.estimated_rows = n_rows or 0
         self.dtypes: list[np.dtype] = [np.dtype(np.float64)] * len(headings)
@@ -155,10 +147,10 @@ class Source:
         self.notes: list[str] = []
         numbered = numbered_names(len(headings))
         self.names = [
-            heading.strip() or (f"({fallback})" if named else fallback)
+            heading.strip() or (f"({fallback})" if self.named else fallback)
             for heading, fallback in zip(headings, numbered, strict=True)
         ]
-        if named and len(headings) > 1 and not headings[0].strip():
+        if self.named and len(headings) > 1 and not headings[0].strip():
             self.names[0] = ROW_NAMES
             self.declared.index_levels = self.declared.index_levels or (0,)
         for repeated, count in Counter(self.names).items():
@@ -233,15 +225,9 @@ class LoadedColumns(Source):
     """This source holds all its columns in memory."""
 
     def __init__(
-        self,
-        name: str,
-        headings: Sequence[str],
-        columns: Sequence[pa.Array],
-        declared: Declared | None = None,
-        *,
-        named: bool = True,
+        self, name: str, headings: Sequence[str], columns: Sequence[pa.Array], declared: Declared
     ) -> None:
-        super().__init__(name, headings, len(columns[0]) if columns else 0, declared, named=named)
+        super().__init__(name, headings, len(columns[0]) if columns else 0, declared)
         self.columns = list(columns)
         self.dtypes = [column_dtype(cells.type) for cells in columns]
 

@@ -29,7 +29,7 @@ def label_columns(
         if labelled and len(labelled) < len(sources):
             bare = next(source for source in sources if not source.labels)
             raise InputError(f"{labelled[0].name} has labels, but {bare.name} has none; add them")
-        return [column for source in labelled for column in label_columns([], source.labels, data)]
+        return [(source.labels, 0) for source in sources if source.labels]
     if data.label is not None and labels.named:
         return [(labels, labels.lookup.require(data.label, "data.label names"))]
     columns = list(range(len(labels.names)))

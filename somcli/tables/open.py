@@ -42,17 +42,20 @@ def open_table(data: Data, layout: Layout | None = None) -> Table:
     sources = open_sources(files, data, layout, labels)
     if layout is None or data.test is None:  # Test files inherit the training files' keys.
         check_settings(data, sources, labels)
-    if not all(source.reading.sample_dimensions for source in sources):
-        return _table(sources, labels, data, layout, [file.path for file in files + label_files])
-    from somcli.formats import netcdf  # Its library is optional.
+    if gridded := all(source.reading.sample_dimensions for source in sources):
+        from somcli.formats import netcdf  # Its library is optional.
 
-    data = netcdf.with_described_cells(data, sources)
-    sources = netcdf.joined(sources)
-    # A table takes its first files for those of its sources.
-    leading = [source.origin for source in sources]
-    files = sorted(files, key=lambda file: file not in leading)
-    table = _table(sources, labels, data, layout, [file.path for file in files + label_files])
-    for part in table.parts:
+        data = netcdf.with_described_cells(data, sources)
+        sources = netcdf.joined(sources)
+        # A table takes its first files for those of its sources.
+        leading = [source.origin for source in sources]
+        files = sorted(files, key=lambda file: file not in leading)
+    paths = tuple(file.path for file in files + label_files)
+    for source, file_name in zip(sources, _file_names(paths[: len(sources)]), strict=True):
+        source.file_name = file_name
+    table = _table(sources, labels, data, layout)
+    table.files = paths
+    for part in table.parts if gridded else ():
         netcdf.check_times(part.source)
     return table
 
@@ -91,7 +94,7 @@ def reopened(table: Table, data: Data, layout: Layout) -> Table:
     if files:
         return open_table(data, layout)
     chosen = [copy(part.source) for part in table.parts]
-    return _table(chosen, None, data.updated(where={}), layout, [])
+    return _table(chosen, None, data.updated(where={}), layout)
 
 
 def no_labels_note(table: Table) -> str:
@@ -108,7 +111,7 @@ def table_from_memory(
     source = frame_source(rows) if is_frame(rows) else _array_source(rows, data, layout)
     check_settings(data, [source], None)
     apart = None if labels is None else labels_source(labels, rows)
-    return _table([source], apart, data, layout, [])
+    return _table([source], apart, data, layout)
 
 
 def _array_source(rows: Any, data: Data, layout: Layout | None) -> Source:
@@ -129,17 +132,11 @@ def _array_source(rows: Any, data: Data, layout: Layout | None) -> Source:
 
 
 def _table(
-    sources: Sequence[Source],
-    labels: Source | None,
-    data: Data,
-    layout: Layout | None,
-    files: Sequence[Path],
+    sources: Sequence[Source], labels: Source | None, data: Data, layout: Layout | None
 ) -> Table:
     if not any(source.estimated_rows for source in sources):
         raise InputError(f"{sources[0].name} has no rows of data; give a table with at least one")
     apart = label_columns(sources, labels, data)
-    for source, file_name in zip(sources, _file_names(files[: len(sources)]), strict=False):
-        source.file_name = file_name
     for source in sources:
         names = _names_for_map(source, layout, data) if layout else _names_like(source, sources[0])
         source.lookup = Names(source.name, names)
@@ -150,7 +147,6 @@ def _table(
         table = training_table(sources, data, apart)
     else:
         table = new_table(sources, data, layout, labels_apart=bool(apart))
-    table.files = tuple(files)
     if data.missing is None:
         table.steps.append(missing_codes_refused)
     if apart:

@@ -186,11 +186,11 @@ def with_input(
     Cells stay as they were written, unless `typed` asks for columns of numbers to be numbers.
     """
     names = _all_names(table, with_features=fills is not None)
-    features_at = Names(table.name, names).spelt_out(table.layout.features)
     # A marker such as -999 is kept, as a number can be.
     markers = [marker for marker in table.markers if not is_number(marker)]
     types = _column_types(table, names, markers) if typed else [None] * len(names)
     headings = ["" if name == ROW_NAMES else name for name in names]
+    features = [headings[at] for at in Names(table.name, names).spelt_out(table.layout.features)]
     fill_rows = Dispenser(fills.blocks if fills else iter(()), np.concatenate)
     result_rows = Dispenser(map(as_table, results or ()), pa.concat_tables)
     for part in table.parts:
@@ -204,12 +204,11 @@ def with_input(
                 else _as_type(block.column(index), kind, source, markers)
                 for index, kind in zip(indices, types, strict=True)
             ]
+            columns: ColumnBlock = dict(zip(headings, cells, strict=True))
             if fills:
                 rows = fill_rows.take(block.n_rows)
                 filled = _filled(table, part, block, rows, fills.levels, typed)
-                for at, column in zip(features_at, filled, strict=True):
-                    cells[at] = column
-            columns: ColumnBlock = dict(zip(headings, cells, strict=True))
+                columns |= zip(features, filled, strict=True)
             if results is not None:
                 beside = result_rows.take(block.n_rows)
                 added = [arrow.as_array(column) for column in beside.columns]

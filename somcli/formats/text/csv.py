@@ -15,9 +15,9 @@ from somcli.formats import arrow
 from somcli.formats.data_file import DataFile
 from somcli.formats.layout import Layout
 from somcli.formats.limits import check_columns, check_loadable
-from somcli.formats.names import Names, listing
+from somcli.formats.names import Names, listing, numbered_names
 from somcli.formats.numbers import NumberFormat, is_missing, is_number
-from somcli.formats.source import ROW_NAMES, Cells, Indices, LoadedColumns, Source, numbered_names
+from somcli.formats.source import ROW_NAMES, Cells, Declared, Indices, LoadedColumns, Source
 from somcli.formats.text.dialect import find_dialect, named_dialect
 from somcli.formats.text.header import find_header, judge_first_row
 from somcli.formats.text.parser import EVERY_LINE, Parser, Piece, TextFile
@@ -56,7 +56,7 @@ class TextSource(Source):
     def __init__(self, parser: Parser, data: Data, given: NumberFormat | None = None) -> None:
         self.parser, header, dialect = parser, parser.header, parser.dialect
         name = parser.text.name
-        super().__init__(name, header.headings, None, header.declared, named=header.named)
+        super().__init__(name, header.headings, None, header.declared)
         self.separator = "," if dialect.cell else dialect.separator
         if not (codec := codecs.lookup(parser.text.encoding).name).startswith("utf-8"):
             usual_name = codec.upper().replace("CP125", "Windows-125")
@@ -158,7 +158,7 @@ def with_samples_in_rows(source: Source, data: Data) -> Source:
     if source.named:
         headings.insert(0, source.names[0] if told else ROW_NAMES)
         turned.insert(0, arrow.texts(source.names[index] for index in samples))
-    table = LoadedColumns(source.name, headings, turned, named=named)
+    table = LoadedColumns(source.name, headings, turned, Declared(named=named))
     table.declared.index_levels = (0,) if source.named else ()
     table.number_format, table.separator = source.number_format, source.separator
     table.notes, table.row_word = source.notes, "sample"

@@ -71,7 +71,6 @@ class Header:
 
     headings: list[str]
     """There is one for each column in `kept`, which is blank if the column has no name."""
-    named: bool
     width: int
     """Every row has this many cells."""
     kept: range
@@ -119,10 +118,6 @@ def _far_outside(first: np.ndarray, others: np.ndarray) -> bool:
     return len(others) >= 5 and 2 * beyond.sum() > len(first)
 
 
-def _spelling(cell: str) -> tuple[bool, bool, bool]:
-    return not cell, cell[:1].islower(), any(map(str.isdigit, cell))
-
-
 def _only_first(flags: Sequence[bool] | np.ndarray, share: float = 0) -> bool:
     """Tell whether the first row has a trait that at most this share of the others have."""
     return bool(flags[0] and np.mean(flags[1:]) <= share)
@@ -139,7 +134,9 @@ def _weak_signs(rows: Sequence[Sequence[str]], columns: Sequence[int], numbers: 
 
 
 def _is_spelt_unlike_column(rows: Sequence[Sequence[str]], column: int) -> bool:
-    return _only_first([_spelling(row[column]) == _spelling(rows[0][column]) for row in rows])
+    cells = (row[column] for row in rows)
+    first, *others = [(not cell, cell[:1].islower(), any(map(str.isdigit, cell))) for cell in cells]
+    return first not in others
 
 
 def _word_columns(row: Sequence[str]) -> list[int]:
@@ -424,9 +421,8 @@ def find_header(
     numeric = [index for index in finder.numeric if index in kept]
     headings = [cells[index] for index in kept]
     declared = _orange_roles(kept, *described) if len(described) == 2 else Declared()
-    return Header(
-        headings, bool(header), len(cells), kept, first_line, numeric, notes, declared, rows=rows
-    )
+    declared.named = bool(header)
+    return Header(headings, len(cells), kept, first_line, numeric, notes, declared, rows=rows)
 
 
 def _orange_roles(kept: range, types: Row, roles: Row) -> Declared:

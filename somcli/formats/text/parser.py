@@ -345,7 +345,7 @@ class Parser:
                 f". If it begins a footer, set data.skip_footer to {self.footer_from(row.line)}"
             )
         cells = "1 cell" if count == 1 else f"{count} cells"
-        other = "the header has" if header.named else "the other lines have"
+        other = "the header has" if header.declared.named else "the other lines have"
         return InputError(
             f"{self.place} {row.line} has {cells}, but {other} {header.width}: "
             f"{line[:60]!r}; correct the line, {remedy}"

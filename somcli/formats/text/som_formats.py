@@ -89,8 +89,9 @@ def _som_pak(lines: Lines, file: TextFile) -> tuple[Dialect, Header] | None:
         index_levels=(dimension,) if are_ids else (),
         label_column=dimension if n_labels and not are_ids else None,
         not_features=dict.fromkeys(range(dimension, width), "labels"),
+        named=bool(names),
     )
-    header = Header(headings, bool(names), width, range(width), rows[0][0], (), notes, roles)
+    header = Header(headings, width, range(width), rows[0][0], (), notes, roles)
     return _SomPakDialect("\t", BETWEEN_SPACES, dimension, n_labels), header
 
 
@@ -122,9 +123,10 @@ def _lrn(lines: Lines, name: str) -> tuple[Dialect, Header] | None:
         index_levels=() if key is None else (key,),
         label_column=types.index(_LRN_CLASS) if _LRN_CLASS in types else None,
         not_features={at: f"of type {kind}" for at, kind in enumerate(types) if kind != "1"},
+        named=any(names),
     )
     width = len(types)
-    header = Header(names, any(names), width, range(width), first_line, (), (), roles, n_rows)
+    header = Header(names, width, range(width), first_line, (), (), roles, n_rows)
     return Dialect("\t", BETWEEN_SPACES), header
 
 

@@ -289,11 +289,10 @@ class Body:
             top, bottom = self._head[:n_top], last_rows[len(last_rows) - n_bottom :]
             if top and bottom and self._head[n_top].line >= bottom[0].line:
                 continue
-            verdicts = self._totals.are_totals([*top, *bottom], sums)
+            ends = [*top, *bottom]
+            verdicts = self._totals.are_totals(ends, sums)
             # Next to a row of totals, the name of a statistic is enough.
-            others = (
-                row for row, total in zip([*top, *bottom], verdicts, strict=True) if not total
-            )
+            others = (row for row, total in zip(ends, verdicts, strict=True) if not total)
             if any(verdicts) and all(_is_called(row, _TOTAL, _MEAN, _OTHER) for row in others):
                 return top, bottom
             if not top and verdicts[0]:
