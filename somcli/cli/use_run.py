@@ -1,10 +1,11 @@
 """These commands work on a finished run. Only `superclass` and `plot` change it."""
 
+import io
 import sys
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import typer
 
@@ -51,15 +52,12 @@ def map(
     opened.map_to(out or stream, data, settings, verbatim=verbatim, force=force, **columns)
 
 
-class _TerminalStream:
+class _TerminalStream(io.RawIOBase):
     """This stream spells out the control characters in CSV, which a terminal would obey."""
 
-    def write(self, content: memoryview) -> int:
+    def write(self, content: Any) -> int:
         say(*bytes(content).decode(errors="replace").removesuffix("\n").split("\n"))
         return len(content)
-
-    def flush(self) -> None:
-        sys.stdout.flush()
 
 
 def evaluate(

@@ -420,9 +420,8 @@ def _draw_tradeoff(candidates: list[Candidate], best: Candidate, title: str, out
     from somcli.figures.plot import render
 
     names, groups = list(map(str, candidates)), [candidate.group for candidate in candidates]
-    quantization, topographic = np.array([candidate.errors for candidate in candidates]).T
+    errors = np.array([candidate.errors for candidate in candidates])
     front = np.array([candidate.is_best_tradeoff(candidates) for candidate in candidates])
-    chosen = candidates.index(best)
-    figure = tradeoff(names, quantization, topographic, front, chosen, groups, title)
+    figure = tradeoff(names, errors, front, candidates.index(best), groups, title)
     with atomic(out / "tradeoff.png") as partial:
         partial.write_bytes(render(figure, "png"))

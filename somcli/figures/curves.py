@@ -150,8 +150,7 @@ def scree_comparison(curves: Mapping[str, Sequence[ScreeRow]], name: str) -> Fig
 @house_style()
 def tradeoff(
     names: Sequence[str],
-    quantization: np.ndarray,
-    topographic: np.ndarray,
+    points: np.ndarray,
     on_front: np.ndarray,
     recommended: int,
     groups: Sequence[str],
@@ -159,9 +158,8 @@ def tradeoff(
 ) -> Figure:
     """Draw a point for each setting of a sweep, in a panel for each group of comparable errors.
 
-    The arrays and `groups` have an entry per name. `on_front` marks the best trade-offs.
+    Each name has a (quantization, topographic) point. `on_front` marks the best trade-offs.
     """
-    points = np.column_stack([quantization, topographic]).astype(np.float64)
     scored = np.isfinite(points).all(axis=1)
     ranks = np.where(on_front, 1, 2)
     ranks[recommended] = 0

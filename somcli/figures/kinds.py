@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from somcli.figures.plot import Plot
-
 MAX_DETAILED_UNITS = 20_000
 """Past this, a cell is too small to hold a chart or a picture."""
 _SMALL_MAP = 150
@@ -27,15 +25,6 @@ _SMALL_MAP = 150
 class Need:
     what: str
     is_met: Callable[[MapView], object]
-    remedy: tuple[str, str] | None = None
-    """This option of `som superclass` meets it, as typed there and in Python."""
-
-    def __str__(self) -> str:
-        if not self.remedy:
-            return self.what
-        typed, passed = self.remedy
-        remedy = cli_or_python(f"run som superclass with {typed}", f"call superclass({passed})")
-        return f"{self.what}; {remedy}"
 
 
 @dataclass(frozen=True)
@@ -49,7 +38,7 @@ class Kind:
 
     def missing(self, view: MapView) -> str | None:
         """Return what the kind needs and this run lacks, worded to follow "needs"."""
-        return next((str(need) for need in self.needs if not need.is_met(view)), None)
+        return next((need.what for need in self.needs if not need.is_met(view)), None)
 
 
 _HISTORY = Need("a map trained for at least one step", lambda view: len(view.history["epoch"]))
@@ -76,16 +65,18 @@ _TESTED = Need(
     lambda view: view.contrast,
 )
 _SCENE = Need("rows that are the pixels or cells of a raster", lambda view: view.scene)
-_SUPERCLASSES = Need("superclasses", lambda view: view.superclasses, ("--k auto", "k='auto'"))
+_SUPERCLASSES = Need(
+    "superclasses; run som superclass with --k auto, or superclass(k='auto') in Python",
+    lambda view: view.superclasses,
+)
 _TREE = Need(
-    "superclasses from a method that builds a tree",
+    "superclasses from a method that builds a tree; run som superclass with --method ward, or "
+    "superclass(method='ward') in Python",
     lambda view: view.superclasses and view.superclasses.linkage is not None,
-    ("--method ward", "method='ward'"),
 )
 _SEVERAL = Need(
-    "at least two superclasses",
+    "at least two superclasses; run som superclass with --k 2, or superclass(k=2) in Python",
     lambda view: view.superclasses and np.isfinite(view.superclasses.silhouettes).any(),
-    ("--k 2", "k=2"),
 )
 
 _FEATURES = ("features",)
@@ -164,13 +155,6 @@ def options_by_kind(kinds: Sequence[str], options: Options) -> dict[str, Options
     return {kind: Options.of(**options.stored | unset) for kind, unset in foreign.items()}
 
 
-def draw(
-    kind: str, view: MapView, options: Options | None = None, ax: "Axes | None" = None
-) -> "Figure":
-    """Return a new Matplotlib figure, or the figure of `ax` with the kind drawn in there."""
-    return _plot(kind, view, options or Options(), ax).figure
-
-
 def files(
     view: MapView, wanted: Mapping[str, Options], advise: Callable[[str], None] = lambda _: None
 ) -> Iterator[tuple[str, bytes]]:
@@ -179,18 +163,22 @@ def files(
 
     for name, options in wanted.items():
         kind, *_, suffix = name.split(".")
-        plot = _plot(kind, view, options)
-        if plot.advice:
-            advise(f"the {kind} figure {plot.advice}")
-        yield name, render(plot.figure, suffix)
+        yield name, render(draw(kind, view, options, advise=advise), suffix)
 
 
-def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) -> "Plot":
+def draw(
+    kind: str,
+    view: MapView,
+    options: Options | None = None,
+    ax: "Axes | None" = None,
+    advise: Callable[[str], None] = lambda _: None,
+) -> "Figure":
+    """Return a new Matplotlib figure, or the figure of `ax` with the kind drawn in there."""
     from somcli.figures.plot import Plot
     from somcli.figures.style import house_style
     from somcli.figures.wording import subtitle
 
-    chosen = kind_named(kind)
+    chosen, options = kind_named(kind), options or Options()
     if lacking := chosen.missing(view):
         raise InputError(f"the {kind} figure needs {lacking}")
     for option in sorted(_PARTICULAR.intersection(options.stored).difference(chosen.takes)):
@@ -206,4 +194,6 @@ def _plot(kind: str, view: MapView, options: Options, ax: "Axes | None" = None) 
             plot = Plot(options, subtitle(view), ax, *plot.zoom_for(options.size))
             function(view, plot)
             plot.finish()
-    return plot
+    if plot.advice:
+        advise(f"the {kind} figure {plot.advice}")
+    return plot.figure

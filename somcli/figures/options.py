@@ -13,8 +13,6 @@ FORMATS = ("png", "svg", "pdf")
 
 def _names(value: Any) -> Any:
     """Accept one name in place of a list, and numbers, which often name groups."""
-    if value is None:
-        return ()
     one = isinstance(value, str) or not isinstance(value, Iterable)
     return (str(value),) if one else tuple(map(str, value))
 

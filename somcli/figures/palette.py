@@ -41,14 +41,9 @@ def class_colors(n: int) -> list[str]:
     return list(_extended(_CLASSES, n, lowest_level=0, darkest=0.4))
 
 
-def superclass_colors(k: int) -> list[str]:
-    """Return `k` hex colours as `class_colors` does, but none that a class can have."""
-    return list(_extended(_SUPERCLASSES, k, lowest_level=8, darkest=0.5))
-
-
 def numbered_colors(numbers: Sequence[int]) -> list[str]:
-    """Return the colours of these superclasses. A number has the same colour in every run."""
-    colors = superclass_colors(max(numbers))
+    """Return the hex colours of these superclasses, alike in every run, and those of no class."""
+    colors = _extended(_SUPERCLASSES, max(numbers), lowest_level=8, darkest=0.5)
     return [colors[number - 1] for number in numbers]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from somcli.core.grid import NO_UNIT
 from somcli.errors import InputError
-from somcli.figures.palette import superclass_colors
+from somcli.figures.palette import numbered_colors
 from somcli.formats.raster import RASTER_SUFFIXES, Raster, write_raster
 from somcli.pipeline.new_data import NewData
 from somcli.pipeline.place import Placement
@@ -64,7 +64,7 @@ def write_superclasses(new: NewData, target: Path) -> None:
         raise InputError(f'{target} needs {library}; install it: pip install "somcli[formats]"')
     with new.placed(measure=False) as (placement, _):
         grid = painted(placement, numbers.astype(np.min_scalar_type(numbers.max())))
-    write_raster(target, found[0], grid, superclass_colors(numbers.max()))
+    write_raster(target, found[0], grid, numbered_colors(range(1, numbers.max() + 1)))
 
 
 def thinned_scene(placement: Placement, n_units: int) -> Scene | None:

@@ -30,8 +30,7 @@ def test_each_method_has_a_curve_for_each_score():
 def test_groups_get_their_own_panels_and_the_recommended_setting_a_star():
     figure = tradeoff(
         ["rows=5", "rows=10", "$raw$", "one unit"],
-        np.array([0.6, 0.4, 90, 99]),
-        np.array([0.1, 0.2, 0.3, np.nan]),
+        np.array([(0.6, 0.1), (0.4, 0.2), (90, 0.3), (99, np.nan)]),
         np.array([True, True, True, False]),
         recommended=1,
         groups=["standard", "standard", "none", "none"],
@@ -52,8 +51,9 @@ def test_a_sweep_of_any_size_stays_readable_and_names_its_recommendation(count, 
     groups = [f"group {n % n_groups}" for n in range(count)]
     best = min(13, count - 1)
     on_front = np.ones(count, dtype=bool)
+    points = np.column_stack([quantization, 0.1 / quantization])
 
-    figure = tradeoff(names, quantization, 0.1 / quantization, on_front, best, groups, "sweep")
+    figure = tradeoff(names, points, on_front, best, groups, "sweep")
 
     assert layout_faults(figure) == []
     assert names[best] in words(figure)

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 
 from figure_reading import centres_of, colors_at, draw, looks_like, unit_under, words
 from somcli.figures.maps import on_circle
-from somcli.figures.palette import class_colors, superclass_colors
+from somcli.figures.palette import class_colors, numbered_colors
 from somcli.figures.style import BLANK
 from somcli.view import Confusion, Labels
 from views import changed, make_view
@@ -156,7 +156,7 @@ def test_every_patch_of_a_superclass_is_numbered_and_coloured():
 
     assert [badges.get(0), badges.get(4), len(badges)] == ["1", "1", 3]
     seen = colors_at(figure, view.grid.positions + np.array([0, 0.35]))
-    first, second = map(to_rgb, superclass_colors(2))
+    first, second = map(to_rgb, numbered_colors(range(1, 3)))
     assert looks_like(seen, [first, second, second, second, first])
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgba_array
 
-from somcli.figures.palette import appearance, class_colors, superclass_colors
+from somcli.figures.palette import appearance, class_colors, numbered_colors
 
 
 def least_difference(colors):
@@ -25,11 +25,11 @@ def test_colour_blind_readers_can_tell_the_classes_apart(count, least):
 
 
 def test_superclasses_can_be_told_apart_and_from_classes():
-    looks = appearance(to_rgba_array(superclass_colors(7) + class_colors(7))[:, :3])[0]
+    looks = appearance(to_rgba_array(numbered_colors(range(1, 8)) + class_colors(7))[:, :3])[0]
 
-    assert least_difference(superclass_colors(12)) > 0.05
+    assert least_difference(numbered_colors(range(1, 13))) > 0.05
     assert np.linalg.norm(looks[:7, None] - looks[7:], axis=2).min() > 0.07
-    assert not set(superclass_colors(128)) & set(class_colors(128))
+    assert not set(numbered_colors(range(1, 129))) & set(class_colors(128))
 
 
 def test_the_measure_knows_that_red_and_green_get_confused():

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from report_reading import Reader
-from somcli.figures.palette import class_colors, superclass_colors
+from somcli.figures.palette import class_colors, numbered_colors
 from views import make_view
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -110,7 +110,7 @@ def test_each_layer_colours_the_right_units(read):
     reader, occupied = read(view), np.flatnonzero(view.hits)
 
     for layer, palette, classes in (
-        ("Superclasses", superclass_colors(3), view.superclasses.labels - 1),
+        ("Superclasses", numbered_colors(range(1, 4)), view.superclasses.labels - 1),
         ("Labels", class_colors(3), view.labels.of_units),
     ):
         reader.press(layer)
@@ -535,7 +535,9 @@ def test_print_cuts_no_map_key_list_or_column(read):
 
     with_map = next(at for at, each in enumerate(texts) if "Each colour is one group" in each)
     pixels = np.array(sheets[with_map].render().to_pil().convert("RGB"))
-    areas = [(pixels == [*bytes.fromhex(c[1:])]).all(axis=2).sum() for c in superclass_colors(14)]
+    areas = [
+        (pixels == [*bytes.fromhex(c[1:])]).all(axis=2).sum() for c in numbered_colors(range(1, 15))
+    ]
     assert min(areas) > 20  # The key's swatch,
     assert areas[1] > 2_000  # and the selected cells.
     expect(reader.page.locator(".plane")).to_have_count(36)
