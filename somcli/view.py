@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -302,6 +302,15 @@ class MapView(Summary):
     """This is True if `values` are departures from a group's mean."""
     contrast: Contrast | None = None
     panel: Panel | None = None
+
+    def with_superclasses(self, found: Superclasses) -> Self:
+        """Return the view with other superclasses, and with the scores that depend on them."""
+        renewed = {
+            split: self.metrics[split] | counts.superclass_scores(found.labels)
+            for split, counts in self.class_counts.items()
+            if "superclass_ari" in self.metrics.get(split, {})
+        }
+        return replace(self, superclasses=found, metrics=self.metrics | renewed)
 
     @property
     def columns(self) -> ColumnStats:

@@ -67,13 +67,12 @@ class Assignments:
         shown = (e for role in _SHOWN for e in every if e.role == role and e.kind != "number")
         return {_heading(extra, self.model): extra for extra in shown}
 
-    def blocks(self, wanted: Sequence["Column"] | None = None) -> Iterator[ColumnBlock]:
-        """Yield the `wanted` columns by block, or else all that apply to these rows."""
-        wanted = wanted or [column for column in COLUMNS if column.when(self)]
+    def blocks(self, names: Collection[str] = ()) -> Iterator[ColumnBlock]:
+        """Yield by block all the columns that apply to these rows, or only the named ones."""
+        wanted = [c for c in COLUMNS if (not names or c.name in names) and c.when(self)]
         for placement in self.placements:
-            for number, results in enumerate(zip(*placement.rows, strict=True)):
-                reasons = self.reasons and next(self.reasons)
-                rows = _Rows(self, placement, number, RowResults(*results), reasons)
+            for number in range(len(placement.dataset)):
+                rows = _Rows(self, placement, number)
                 columns: ColumnBlock = {}
                 for column in wanted:
                     if isinstance(cells := column.how(rows), dict):
@@ -84,33 +83,23 @@ class Assignments:
 
     def sample(self, numbers: Sequence[np.ndarray], names: Collection[str]) -> dict[str, pa.Array]:
         """Return the named columns of the rows with these ascending `numbers` in each placement."""
-        wanted = [column for column in COLUMNS if column.name in names and column.when(self)]
         chosen = chain(*map(Dataset.by_block, self.datasets, numbers))
         parts = defaultdict(list)
-        for columns, rows in zip(self.blocks(wanted), chosen, strict=True):
+        for columns, rows in zip(self.blocks(names), chosen, strict=True):
             for name, cells in columns.items():
                 taken = arrow.as_array(cells).take(arrow.from_numpy(rows))
                 parts[name].append(arrow.without_dictionary(taken))
         return {name: pa.concat_arrays(cells) for name, cells in parts.items()}
 
 
-@dataclass(frozen=True)
 class _Rows:
     """This is what the columns of one block are made from."""
 
-    table: Assignments
-    placement: Placement
-    number: int
-    placed: RowResults[np.ndarray]
-    reasons: pa.Array | None
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.placement.dataset
-
-    @property
-    def model(self) -> Model:
-        return self.table.model
+    def __init__(self, table: Assignments, placement: Placement, number: int) -> None:
+        self.table, self.placement, self.number = table, placement, number
+        self.model, self.dataset = table.model, placement.dataset
+        self.placed = RowResults(*(store[number] for store in placement.rows))
+        self.reasons = table.reasons and next(table.reasons)
 
     def where_placed(self, values: np.ndarray) -> np.ndarray:
         return np.ma.array(values, mask=self.placed.winners == NO_UNIT)
@@ -275,8 +264,11 @@ COLUMNS = (
 def oddest_rows(model: Model, placement: Placement) -> OddRows:
     """Count the training outliers by unit, and name those with the highest scores."""
     dataset, numbers, scores = placement.dataset, np.empty(0, np.intp), np.empty(0)
-    for block, outliers in enumerate(placement.rows.outliers):
-        (odd,) = np.nonzero(outliers & (dataset.splits[block] == TRAIN))
+    counts = np.zeros(model.grid.n_units, np.int64)
+    for block, winners in enumerate(placement.rows.winners):
+        placed = (dataset.splits[block] == TRAIN) & (winners != NO_UNIT)
+        (odd,) = np.nonzero(placed & placement.rows.outliers[block])
+        counts += np.bincount(winners[odd], minlength=len(counts))
         numbers = np.append(numbers, block * dataset.block_rows + odd)
         scores = np.append(scores, placement.rows.scores[block][odd])
         oddest = np.argsort(-scores, kind="stable")[:_MOST_ODD_ROWS]
@@ -284,7 +276,7 @@ def oddest_rows(model: Model, placement: Placement) -> OddRows:
     ids = Assignments(model, [placement]).sample([np.sort(numbers)], ["id"])["id"]
     names = arrow.as_text(ids.take(arrow.from_numpy(numbers.argsort().argsort()))).to_pylist()
     units = dataset.gather(placement.rows.winners, numbers)
-    return OddRows(placement.totals[TRAIN].outliers, tuple(names), units)
+    return OddRows(counts, tuple(names), units)
 
 
 class ListedRows:

@@ -201,23 +201,22 @@ def successions(dataset: Dataset, listener: Listener) -> Successions | None:
     times = np.concatenate([*dataset.cells[time]])
     dates = all(part.dates and part.dates.has_weekends for part in dataset.table.parts)
     earlier, later, repeats = consecutive(groups, times, dates=dates)
-    if not len(repeats):
-        return Successions(earlier, later, group is not None)
-    first = int(repeats[0])
-    number, at = divmod(first, dataset.block_rows)
-    fault = f"the time {dataset.extra(shown, number)[at].as_py()} of column {time.name!r}"
-    if group:
+    if len(repeats):
+        first = int(repeats[0])
+        number, at = divmod(first, dataset.block_rows)
+        fault = f"the time {dataset.extra(shown, number)[at].as_py()} of column {time.name!r}"
+        if not group:
+            listener.note(
+                f"{fault} is repeated, so the rows form no sequence and get no transitions; to "
+                "follow each site, patient or the like through time, set data.group"
+            )
+            return None
         others = f", and so are {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
         listener.note(
             f"{dataset.table.place(first)}: {fault} is repeated within the group "
             f"{dataset.extra_levels[group][groups[first]]!r}{others}; the sequence breaks there"
         )
-        return Successions(earlier, later, True)
-    listener.note(
-        f"{fault} is repeated, so the rows form no sequence and get no transitions; to follow "
-        "each site, patient or the like through time, set data.group"
-    )
-    return None
+    return Successions(earlier, later, group is not None)
 
 
 def count_transitions(

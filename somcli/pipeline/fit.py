@@ -11,7 +11,6 @@ from somcli.analysis.outliers import (
     outlier_limit,
     usual_distances,
 )
-from somcli.config.schema import Config
 from somcli.core.neighborhoods import EPANECHNIKOV
 from somcli.core.search import Found, Search
 from somcli.dataset.budget import Engine, refinement_rows
@@ -30,7 +29,6 @@ from somcli.view import Summary
 class Fitted:
     """This is everything that goes into a run folder."""
 
-    config: Config
     learned: Learned
     model: Model
     metrics: Metrics
@@ -41,12 +39,6 @@ class Fitted:
     """The main table's comes first, and then that of any separate test files."""
     samples: dict[str, int]
     """Each step that used only a sample of the rows has its size here."""
-
-    def with_grouping(self, grouping: Grouping) -> "Fitted":
-        """Return the results with the same groups under other numbers and names."""
-        config = self.config.updated(superclass=grouping.resolved)
-        model = self.model.with_superclasses(grouping.shown)
-        return replace(self, config=config, model=model, grouping=grouping)
 
 
 def fit(trained: Trained, engine: Engine) -> Fitted:
@@ -85,13 +77,12 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     if config.superclass:
         grouping = grouper.find(config.superclass)
         model = model.with_superclasses(grouping.shown)
-        config = config.updated(superclass=grouping.resolved)
 
     metrics: Metrics = {}
     for placement in placements:
         metrics |= score(model, placement, engine.threads, engine.listener)
     samples = _sample_sizes(trained, summary)
-    return Fitted(config, learned, model, metrics, summary, grouper, grouping, placements, samples)
+    return Fitted(learned, model, metrics, summary, grouper, grouping, placements, samples)
 
 
 def _wild_ends(model: Model) -> np.ndarray:

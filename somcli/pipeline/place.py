@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -34,7 +35,6 @@ from somcli.formats.layout import LABEL, Extra
 from somcli.formats.names import listing
 from somcli.listener import Listener
 from somcli.model import Classifier, Model
-from somcli.view import Summary
 
 Cells = TypeVar("Cells", np.ndarray, BlockStore)
 Metrics = dict[str, dict[str, Any]]
@@ -70,8 +70,6 @@ class SplitSums:
     target_moments: Moments
     target_errors: np.ndarray
     """These are the sums of squared and of absolute errors, as (2, targets)."""
-    outliers: np.ndarray
-    """Each unit has this many."""
     outlier_mass: float
 
     @classmethod
@@ -102,7 +100,6 @@ class SplitSums:
             Moments.of(described, own),
             Moments.of(truth, own),
             np.stack([(size(errors) * mass[:, None]).sum(axis=0) for size in (np.square, np.abs)]),
-            np.bincount(units[members & rows.outliers], minlength=model.grid.n_units),
             mass[rows.outliers[members]].sum(),
         )
 
@@ -115,7 +112,6 @@ class SplitSums:
             self.number_moments.merged(other.number_moments),
             self.target_moments.merged(other.target_moments),
             self.target_errors + other.target_errors,
-            self.outliers + other.outliers,
             self.outlier_mass + other.outlier_mass,
         )
 
@@ -145,14 +141,9 @@ class Placement:
         totals = self.totals[split]
         found, own = totals.level_counts[extra], self.dataset.extra_levels[extra]
         (units, codes), places = found.pairs, indices_in(levels, own)
-
-        def table(sizes: np.ndarray) -> np.ndarray:
-            cells = np.zeros((len(totals.tally.hits), len(levels)), sizes.dtype)
-            cells[units, places[codes]] = sizes
-            return cells
-
+        table = partial(pair_counts, units, places[codes], (len(totals.tally.hits), len(levels)))
         masses = table(found.mass) if self.dataset.weighted else None
-        return ClassCounts(levels, table(found.counts), masses)
+        return ClassCounts(levels, table(found.counts).astype(np.int64), masses)
 
     def class_counts(self, split: int, known: tuple[str, ...]) -> ClassCounts:
         """Count the `known` classes by unit, and after them any other that the split has."""
@@ -163,7 +154,8 @@ class Placement:
 
 def place(model: Model, dataset: Dataset, engine: Engine, *, measure: bool) -> Placement:
     """Find each row's best-matching unit. With `measure`, also make each split's totals."""
-    placer = _Placer(model, model.encoder(dataset), Search(model.weights, model.metric), measure)
+    encoder, search = model.encoder(dataset), Search(model.weights, model.metric)
+    placer = partial(_place_block, model, encoder, search, measure)
     stores = RowResults(*(BlockStore(engine.storage) for _ in RowResults._fields))
     totals: dict[int, SplitSums] = {}
 
@@ -203,56 +195,52 @@ def _note_blank_and_unseen(model: Model, placement: Placement, listener: Listene
             )
 
 
-@dataclass(frozen=True)
-class _Placer:
-    model: Model
-    encoder: Encoder
-    search: Search
-    measure: bool
+def _place_block(
+    model: Model, encoder: Encoder, search: Search, measure: bool, block: Block
+) -> tuple[RowResults, dict[int, Tally], UnitStats | None]:
+    rows = encoder(block)
+    found, tallies, sums = search.find(rows, runners_up=measure), {}, None
+    measured = found
+    if measure and model.surroundings:
+        distances = model.surroundings.with_blanks(found.distances, rows, model.metric)
+        measured = found._replace(distances=distances)
+    for split in SCORED_SPLITS if measure else ():
+        if (members := block.tags.splits == split).any():
+            chosen = slice(None) if members.all() else members
+            theirs = Found(*(column[chosen] for column in measured))
+            row_weights = block.tags.weights_at(members)
+            tallies[split] = Tally.of(rows[chosen], theirs, search, row_weights)
+    estimates = np.empty((len(rows), len(model.targets)))
+    for at, regression in enumerate(model.regressions.values()):
+        estimates[:, at] = regression.predict(rows, found.winners, model.weights)
+    outliers, scores = _outliers(model, encoder, block, rows, found)
+    missing = np.zeros(len(rows), np.int32)
+    if (blank := np.isnan(block.values)).any():
+        missing += blank[:, np.unique(model.encoding.sources)].sum(axis=1)
+    said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
+    if model.refined:
+        alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))
+        said = model.refined.predict(alike, found.winners, weights)
+    if TRAIN in tallies:
+        units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
+        sums = UnitStats.of(units, encoder.original(block), block.tags.weights)
+    winners = found.winners.copy()  # A view would keep the runners-up in memory too.
+    results = RowResults(winners, found.distances, outliers, scores, missing, estimates, *said)
+    return results, tallies, sums
 
-    def __call__(self, block: Block) -> tuple[RowResults, dict[int, Tally], UnitStats | None]:
-        model, rows = self.model, self.encoder(block)
-        found, tallies, sums = self.search.find(rows, runners_up=self.measure), {}, None
-        measured = found
-        if self.measure and model.surroundings:
-            distances = model.surroundings.with_blanks(found.distances, rows, model.metric)
-            measured = found._replace(distances=distances)
-        for split in SCORED_SPLITS if self.measure else ():
-            if (members := block.tags.splits == split).any():
-                chosen = slice(None) if members.all() else members
-                theirs = Found(*(column[chosen] for column in measured))
-                row_weights = block.tags.weights_at(members)
-                tallies[split] = Tally.of(rows[chosen], theirs, self.search, row_weights)
-        estimates = np.empty((len(rows), len(model.targets)))
-        for at, regression in enumerate(model.regressions.values()):
-            estimates[:, at] = regression.predict(rows, found.winners, model.weights)
-        outliers, scores = self._outliers(block, rows, found)
-        missing = np.zeros(len(rows), np.int32)
-        if (blank := np.isnan(block.values)).any():
-            missing += blank[:, np.unique(model.encoding.sources)].sum(axis=1)
-        said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
-        if model.refined:
-            alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))
-            said = model.refined.predict(alike, found.winners, weights)
-        if TRAIN in tallies:
-            units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
-            sums = UnitStats.of(units, self.encoder.original(block), block.tags.weights)
-        winners = found.winners.copy()  # A view would keep the runners-up in memory too.
-        results = RowResults(winners, found.distances, outliers, scores, missing, estimates, *said)
-        return results, tallies, sums
 
-    def _outliers(
-        self, block: Block, rows: np.ndarray, found: Found
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows' flags and scores. A value unlike any in training scores at least 2."""
-        model, unseen = self.model, self.encoder.has_unseen_level(block)
-        if not (around := model.surroundings):
-            return unseen | (found.distances > model.outlier_distance), np.full(len(rows), np.nan)
-        unseen |= self.encoder.off_constants(block).any(axis=1)
-        unseen |= around.wild_cells(rows).any(axis=1)
-        scores = around.scores(rows, found, model.metric, model.outlier_distance)
-        scores = np.where(unseen, np.fmax(scores, 1) + 1, scores)
-        return scores > 1, scores
+def _outliers(
+    model: Model, encoder: Encoder, block: Block, rows: np.ndarray, found: Found
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows' flags and scores. A value unlike any in training scores at least 2."""
+    unseen = encoder.has_unseen_level(block)
+    if not (around := model.surroundings):
+        return unseen | (found.distances > model.outlier_distance), np.full(len(rows), np.nan)
+    unseen |= encoder.off_constants(block).any(axis=1)
+    unseen |= around.wild_cells(rows).any(axis=1)
+    scores = around.scores(rows, found, model.metric, model.outlier_distance)
+    scores = np.where(unseen, np.fmax(scores, 1) + 1, scores)
+    return scores > 1, scores
 
 
 def score(model: Model, placement: Placement, threads: Threads, listener: Listener) -> Metrics:
@@ -279,15 +267,6 @@ def score(model: Model, placement: Placement, threads: Threads, listener: Listen
             measures["targets"] = {name: by_name[name] for name in placement.dataset.targets}
         metrics[SPLIT_NAMES[split]] = measures
     return metrics
-
-
-def with_superclass_scores(metrics: Metrics, summary: Summary, superclasses: np.ndarray) -> Metrics:
-    """Return the measures with the scores renewed that depend on each unit's superclass."""
-    return metrics | {
-        split: metrics[split] | counts.superclass_scores(superclasses)
-        for split, counts in summary.class_counts.items()
-        if "superclass_ari" in metrics.get(split, {})
-    }
 
 
 def _class_scores(

@@ -43,15 +43,6 @@ class Inputs:
     given_weights: np.ndarray | None
     """These come from the file of `training.init`, and are scaled."""
 
-    @property
-    def left_out(self) -> dict[str, str]:
-        """Return each unused column, with the reason."""
-        encoding = self.training.encoding
-        used = {name for name, _ in encoding.columns}
-        blank = [name for name in encoding.layout.features if name not in used]
-        left_out = self.training.dataset.table.left_out
-        return left_out | dict.fromkeys(blank, "blank in every training row")
-
 
 def first_estimate(config: Config, table: Table) -> Job:
     """Size up the job before any row is read, so that a hopeless one is refused at once."""

@@ -83,8 +83,7 @@ class Checkpoints:
                 states[name] = TrainingState(
                     weights, at_line, at_epoch, step, error_sum, history, converged
                 )
-            best, current = states.get("best"), states.get("current")
-            return RestartProgress(tuple(meta["scores"]), best, current, meta["seconds"])
+            return RestartProgress(tuple(meta["scores"]), seconds=meta["seconds"], **states)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from somcli.config.data import Data
-from somcli.config.schema import Compute, Config, Superclass
+from somcli.config.schema import Compute, Config
 from somcli.core.grid import NO_UNIT
 from somcli.dataset.blocks import TEST
 from somcli.dataset.budget import Engine, Job, start_engine
@@ -50,20 +50,20 @@ def rows_for(old: StoredRun, table: Table, data: Data) -> Table:
         raise InputError(f"cannot follow {old.path}: {error}") from None
 
 
-def after_training(fitted: Fitted, asked: Superclass, old: StoredRun, engine: Engine) -> Fitted:
+def after_training(fitted: Fitted, config: Config, old: StoredRun, engine: Engine) -> Fitted:
     """Return the results with their superclasses numbered and named after those of `old`."""
-    grouping, model = fitted.grouping, fitted.model
-    assert grouping
-    assert old.grouping
+    asked, grouping, model = config.superclass, fitted.grouping, fitted.model
+    assert asked and grouping and old.grouping
     old_groups = fingerprint(old.model, old.grouping.found.labels)
     if asked.given_to == grouping.asked.given_to == old_groups:
         # These are the old run's very groups, so they keep its past.
         return replace(fitted, grouping=grouping.with_found(earlier=old.grouping.found.earlier))
     placed, grouper = fitted.placements[0], fitted.grouper
-    rows = rows_for(old, placed.dataset.table, fitted.config.data)
+    rows = rows_for(old, placed.dataset.table, config.data)
     earlier = _counted(old, rows, placed.rows.winners, model.grid.n_units, engine)
     typed = {} if asked.given_to else asked.names
-    return fitted.with_grouping(grouper.revised(grouper.followed(grouping, earlier), typed, ()))
+    grouping = grouper.revised(grouper.followed(grouping, earlier), typed, ())
+    return replace(fitted, grouping=grouping, model=model.with_superclasses(grouping.shown))
 
 
 def of_stored(run: StoredRun, path: Path, threads: int | None, listener: Listener) -> Earlier:

@@ -1,7 +1,6 @@
 """This module writes a run folder. Results go into a `Change`, which commits them together."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,6 @@ from somcli.listener import Listener
 from somcli.model import Model
 from somcli.pipeline.assignments import Assignments
 from somcli.pipeline.fit import Fitted
-from somcli.pipeline.place import with_superclass_scores
 from somcli.pipeline.summary import save_summary
 from somcli.runs.folder import (
     ASSIGNMENTS,
@@ -117,8 +115,7 @@ def other_levels(view: MapView, grouper: Grouper, grouping: Grouping | None) -> 
         return
     for k in sorted({*grouping.found.suggested} - {1, grouping.found.k}):
         found = grouper.regrouped(grouping, grouping.asked.updated(k=k), keep_edits=False).shown
-        metrics = with_superclass_scores(view.metrics, view, found.labels)
-        yield replace(view, superclasses=found, metrics=metrics)
+        yield view.with_superclasses(found)
 
 
 def write_report(

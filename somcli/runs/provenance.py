@@ -111,6 +111,7 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
     layout = table.layout
     counts = np.sum([dataset.split_counts for dataset in inputs.datasets], axis=0).tolist()
     used = dict.fromkeys(name for name, _ in training.encoding.columns)
+    blank = [name for name in layout.features if name not in used]
     row_bytes = len(layout.features) * table.dtype.itemsize + 16
     row_bytes += len(training.encoding.columns) * training.dtype.itemsize
     variables = {cell: name for name, cells in layout.described_cells.items() for cell in cells}
@@ -127,7 +128,7 @@ def usage(inputs: Inputs, engine: Engine) -> Usage:
             categorical=tuple(name for name in layout.categorical if name in used),
             id=layout.id_column,
             label=layout.label_column,
-            left_out=inputs.left_out,
+            left_out=table.left_out | dict.fromkeys(blank, "blank in every training row"),
             describe=named("describe"),
             target=named("target"),
             group=next(iter(named("group")), None),

@@ -20,7 +20,6 @@ from somcli.figures.options import FORMATS, Options
 from somcli.formats.write import ColumnBlock, write_table
 from somcli.model import Model
 from somcli.pipeline.assignments import superclass_names, superclass_numbers
-from somcli.pipeline.place import with_superclass_scores
 from somcli.runs import following, outputs
 from somcli.runs.folder import COMPARISON, CONFIG, REPORT, Change, locked
 from somcli.runs.stored import OpenRun, StoredRun, winners_in
@@ -87,8 +86,7 @@ class Revisable(OpenRun):
             tree = plain_yaml.parse(run.config_text, CONFIG)
             text = plain_yaml.dump(tree | {"superclass": grouping.resolved.model_dump(mode="json")})
             model = run.model.with_superclasses(found)
-            metrics = with_superclass_scores(run.metrics, run.summary, found.labels)
-            view = replace(run.view, superclasses=found, metrics=metrics, config_text=text)
+            view = replace(run.view.with_superclasses(found), config_text=text)
             outputs.write_grouped(change, model, grouping, view)
             if file := run.assignments_file:
                 blocks = (_regrouped(block, model) for block in run.assignments())

@@ -135,7 +135,7 @@ class Trainer:
         tables = tables or open_tables(config.data)
         files = provenance.files_read(config, tables)
         hashing = ThreadPoolExecutor(1).submit(provenance.fingerprints, files, folder)
-        asked, old = config.superclass, self._run_to_follow(config, tables)
+        old = self._run_to_follow(config, tables)
         job = first_estimate(config, tables[0])
         with start_engine(config.compute, self.threads, job, self.listener) as engine:
             room = (engine.memory_limit - engine.working_memory) // _ROOM_PER_PAINTER
@@ -144,10 +144,12 @@ class Trainer:
             config, inputs = prepare(config, *tables, engine)
             _record_start(folder, config, hashing.result())
             fitted = fit(fit_map(config, inputs, engine, Checkpoints(folder / CHECKPOINT)), engine)
-            if asked and old:
-                fitted = following.after_training(fitted, asked, old, engine)
-            config, learned, samples = fitted.config, fitted.learned, fitted.samples
-            found = fitted.grouping.shown if fitted.grouping else None
+            if old:
+                fitted = following.after_training(fitted, config, old, engine)
+            learned, samples, grouping = fitted.learned, fitted.samples, fitted.grouping
+            if grouping:
+                config = config.updated(superclass=grouping.resolved)
+            found = grouping.shown if grouping else None
             if found and NAMES_WENT in found.notes:
                 self.listener.note(NAMES_WENT)
             text = config_text(config, folder)
@@ -157,7 +159,7 @@ class Trainer:
             drawing = painter.files(view, figures, min(engine.threads.count, room))
             outputs.write_results(change, fitted, view, engine.threads)
             usage = provenance.usage(inputs, engine)
-        levels = outputs.other_levels(view, fitted.grouper, fitted.grouping)
+        levels = outputs.other_levels(view, fitted.grouper, grouping)
         others = list(levels) if config.output.report else []
         del fitted, inputs, engine  # Frees the rows before the figures are drawn.
         finish = partial(outputs.write_figures, change, drawing, len(figures), self.listener)

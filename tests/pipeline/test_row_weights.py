@@ -136,3 +136,14 @@ def test_the_weight_is_no_feature_and_new_data_may_lack_it():
 
     assert "w" not in pd.read_csv(run / "weights.csv")
     assert pd.read_csv("mapped.csv")["unit"].equals(pd.read_csv(run / "assignments.csv")["unit"])
+
+
+def test_only_the_outliers_that_are_counted_are_named():
+    frame = table()
+    frame.loc[5] = [np.nan, np.nan, "only here", 0]  # It is an outlier that has no unit.
+
+    run = trained(frame, WEIGHTED)
+
+    odd, row = run.view.odd_rows, run.assignments.iloc[5]
+    assert row["outlier"] and pd.isna(row["unit"])
+    assert "6" not in odd.ids and len(odd.ids) == odd.counts.sum()
