@@ -84,7 +84,7 @@ def race(name: str, path: Path, sources: list[Path], work: Path) -> list[str]:
 
 
 def main(earlier: list[Path]) -> None:
-    for source in earlier:
+    for source in (ROOT, *earlier):
         compileall.compile_dir(source / "somcli", quiet=1)
     files = {f"{rows:,} × {columns}": numbers_file(rows, columns) for rows, columns in SHAPES}
     files[f"{MIXED_ROWS:,} × 9, mixed"] = mixed_file()
