@@ -61,6 +61,8 @@ def main() -> None:
     # Imports make millions of objects that live to the end. Sweeping them again and again, and
     # freeing them on the way out, would take a good part of a short run.
     gc.set_threshold(400_000)
+    # Once glibc has freed this much, it reuses the memory of smaller arrays and maps none afresh.
+    bytes(31_000_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again
     try:

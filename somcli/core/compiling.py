@@ -90,7 +90,8 @@ class _KernelCache(FunctionCache):
         except (OSError, zlib.error):
             return None
         # Numba would load its whole compiler here, which takes longer than a small run's training.
-        rtsys.initialize(target_context)
+        if b"NRT_" in stored:  # Its runtime is slow to start too, and serves code that allocates.
+            rtsys.initialize(target_context)
         return self._impl.rebuild(target_context, pickle.loads(stored))
 
     def save_overload(self, sig: Any, data: Any) -> None:
