@@ -22,7 +22,7 @@ from somcli.core.search import Search
 
 SHAPES = ((40_000, 24), (1_000_000, 28), (16_000, 640))
 MIXED_ROWS = 500_000
-ROUNDS = 3
+ROUNDS = 7
 JOBS = {"tables": ["--set=output.figures=false", "--set=output.report=false"], "all": []}
 HEADER = [
     "Rows", "Tables, s", "All, s", "The script, s", "Against it: tables; all",

@@ -78,6 +78,7 @@ def serve() -> None:
     gc.set_threshold(400_000)
     for module in ("curves", "matrices", "units"):
         import_module(f"somcli.figures.{module}")
+    Options()  # Pydantic builds it on first use, which each worker would otherwise wait for.
     gc.freeze()  # A worker's first sweep would otherwise go through all that was imported.
     view, wanted, n_workers = pickle.load(sys.stdin.buffer)
     context = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
