@@ -1,4 +1,4 @@
-"""Another process loads Matplotlib during training, and then draws the figures side by side.
+"""Another process loads Matplotlib as a run starts, and then draws the figures side by side.
 
 It is a plain subprocess, because `multiprocessing` would run the user's script again. Having no
 threads, it can safely fork, so that its workers need not each load Matplotlib.

@@ -81,11 +81,12 @@ class Companions:
         """
         metric, most = model.metric, max(_HALF_ROWS_PER_UNIT * model.grid.n_units, LINKED_ROWS)
 
-        def on_half(chosen: np.ndarray) -> tuple[np.ndarray, Tree]:
+        def on_half(chosen: np.ndarray) -> tuple[Search, Tree]:
             half = rows[np.flatnonzero(chosen)[:most]]
             weights = quick_map(half, model.weights, _RADII, model.grid, metric)
-            winners = Search(weights, metric).find(half).winners
-            return weights, _learn(half, winners, weights, metric, origins[chosen])[0].tree
+            search = Search(weights, metric)
+            levels, *_ = _learn(half, search.find(half).winners, weights, metric, origins[chosen])
+            return search, levels.tree
 
         # Few rows vary more from half to half, and are quick, so they are halved in two ways.
         bits = (1, 2) if origins.max() + 1 < LARGE_TABLE else (1,)
@@ -96,9 +97,9 @@ class Companions:
         def finish() -> Companions:
             (levels, sample, neighbours), *trained = results()
             maps = []
-            for weights, tree in trained:
-                placed = Search(weights, metric).find(rows[sample]).winners
-                maps.append(HalfMap(np.arange(len(sample)), placed, weights, tree))
+            for search, tree in trained:
+                placed = search.find(rows[sample]).winners
+                maps.append(HalfMap(np.arange(len(sample)), placed, search.weights, tree))
             return cls(units[sample], neighbours, levels, tuple(maps))
 
         return finish

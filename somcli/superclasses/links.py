@@ -3,13 +3,12 @@
 A border that few links cross runs through a gap between the rows, whatever its shape.
 """
 
-from typing import Any
-
 import numpy as np
 
 from somcli.core.compiling import inlined, tight_kernel
 from somcli.core.distances import first_lowest
 from somcli.core.lanes import LANES, if_below, load, lower, lowest, splat
+from somcli.core.linear import product
 
 MOST_NEIGHBOURS = 30
 _ROWS_PER_NEIGHBOUR = 8  # In a small table, more neighbours would reach across every gap.
@@ -65,7 +64,7 @@ def normalised_cuts(links: np.ndarray, units: np.ndarray, sides: np.ndarray) -> 
     """Return the shares of both parts' links that cross each border of a group of `units`."""
     volumes, crossing = np.zeros(len(units)), np.zeros(len(sides))
     _add_crossing(links, units, sides.T.copy(), volumes, crossing)
-    own = sides @ volumes
+    own = product(sides, volumes[:, None])[:, 0]
     return crossing / (own + 1) + crossing / (volumes.sum() - own + 1)
 
 
@@ -95,7 +94,7 @@ def linked_groups(links: np.ndarray, squared_distances: np.ndarray) -> np.ndarra
 
 @tight_kernel
 def _add_crossing(
-    links: np.ndarray, units: np.ndarray, sides: np.ndarray, volumes: np.ndarray, crossing: Any
+    links: np.ndarray, units: np.ndarray, sides: np.ndarray, volumes: np.ndarray, across: np.ndarray
 ) -> None:
     for one in range(len(units)):
         for other in range(one + 1):
@@ -103,8 +102,8 @@ def _add_crossing(
             if link > 0:
                 volumes[one] += link
                 volumes[other] += link * (other < one)
-                for at in range(len(crossing)):
-                    crossing[at] += link * (sides[one, at] != sides[other, at])
+                for at in range(len(across)):
+                    across[at] += link * (sides[one, at] != sides[other, at])
 
 
 @tight_kernel
