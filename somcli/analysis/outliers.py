@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 
 from somcli.analysis.rounding import round_step, to_step
-from somcli.core.distances import COSINE, Metric, has_missing
+from somcli.core.distances import COSINE, Metric, has_gaps, has_missing
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.linear import product
 from somcli.core.neighborhoods import smooth
@@ -78,7 +78,8 @@ class Surroundings:
         if not has_missing(rows):
             return distances
         shares = np.ones(rows.shape[1]) if metric.shares is None else metric.shares
-        blank = (np.isnan(rows) * shares).sum(axis=1) / shares.sum()
+        gaps, blank = has_gaps(rows), np.zeros(len(rows))
+        blank[gaps] = (np.isnan(rows[gaps]) * shares).sum(axis=1) / shares.sum()
         return np.sqrt(distances**2 + np.sqrt(blank) * np.maximum(self.usual - distances**2, 0))
 
     def wild_cells(self, rows: np.ndarray) -> np.ndarray:

@@ -194,7 +194,7 @@ class BatchUpdate:
                 at = slice(start, min(start + _COLUMNS_AT_ONCE, n_features))
                 pulls = smooth(sums.totals(self.bounds, at), self.grid, self.neighborhood, radius)
                 totals, counts = np.hsplit(pulls, [at.stop - start])
-                pulled = counts.min() > 0 or counts > 0  # A mask halves the speed.
+                pulled = bool(counts.min() > 0) or counts > 0  # All but `True` halve the speed.
                 np.divide(totals, counts, out=means[:, at], where=pulled, casting="same_kind")
 
         self.threads.share(fill, range(0, n_features, _COLUMNS_AT_ONCE))

@@ -82,6 +82,11 @@ def has_missing(rows: np.ndarray) -> bool:
     return bool(np.isnan(rows.min(initial=0)))
 
 
+def has_gaps(rows: np.ndarray) -> np.ndarray:
+    """Mark the rows with a missing cell, and any whose sum overflows. `any` would be slower."""
+    return np.asarray(np.isnan(np.einsum("rc->r", rows)))
+
+
 def at_length_one(vectors: np.ndarray) -> np.ndarray:
     """Scale each nonzero vector to length 1, so that Euclidean distances order as cosines do."""
     origin = np.zeros((1, vectors.shape[1]), vectors.dtype)
@@ -93,9 +98,8 @@ def at_length_one(vectors: np.ndarray) -> np.ndarray:
 
 def _observed_shares(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Sum the shares of each row's observed cells. A complete row gets exactly their total."""
-    seen, observed = ~np.isnan(rows), np.full(len(rows), shares.sum())
-    gappy = ~seen.all(axis=1)
-    observed[gappy] = np.minimum(product(seen[gappy], shares[:, None])[:, 0], shares.sum())
+    gaps, observed = has_gaps(rows), np.full(len(rows), shares.sum())
+    observed[gaps] = np.minimum(product(~np.isnan(rows[gaps]), shares[:, None])[:, 0], shares.sum())
     return observed
 
 

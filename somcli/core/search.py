@@ -18,7 +18,15 @@ from somcli.core.bounds import (
     scratch_for,
 )
 from somcli.core.compiling import Constant, inlined, tight_kernel
-from somcli.core.distances import COSINE, MANHATTAN, Metric, first_lowest, has_missing, key_of
+from somcli.core.distances import (
+    COSINE,
+    MANHATTAN,
+    Metric,
+    first_lowest,
+    has_gaps,
+    has_missing,
+    key_of,
+)
 from somcli.core.grid import NO_UNIT
 from somcli.core.lanes import (
     LANES,
@@ -84,10 +92,10 @@ class Search:
         two = runners_up and len(self.weights) > 1
         if len(rows) * len(self.weights) <= FEW_PAIRS and rows.shape[1] < LANES:
             return self._find_plainly(rows, two)
-        if self.missing and has_missing(rows) and (gaps := np.isnan(rows).any(axis=1)).mean() < 0.5:
+        if self.missing and has_missing(rows) and (gaps := has_gaps(rows)).mean() < 0.5:
             # Complete rows are bounded far more quickly on their own.
             parts = [self.find(rows[own], runners_up=two) for own in (~gaps, gaps)]
-            places = gaps.argsort(kind="stable").argsort()
+            places = np.where(gaps, len(parts[0].winners) + gaps.cumsum(), (~gaps).cumsum()) - 1
             return Found(*(column[places] for column in Found.joined(parts)))
         # A few rows at a time first, while they show which way to bound suits these weights.
         trials = range(0, min(len(rows), _TRIAL_ROWS * self._trials_left), _TRIAL_ROWS)

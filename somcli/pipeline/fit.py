@@ -73,7 +73,7 @@ def fit(trained: Trained, engine: Engine) -> Fitted:
     model = with_classifier(model, training, placed, config.classify, engine)
     model = with_support(model, placed)
     placements = [placed, *(place(model, d, engine, measure=True) for d in inputs.datasets[1:])]
-    summary = summarize(trained, model, placements, engine.passes)
+    summary = summarize(trained, found.winners, model, placements, engine.passes)
 
     grouper, grouping = Grouper(model, summary.mass, growing()), None
     if config.superclass:

@@ -23,6 +23,7 @@ from somcli.analysis.quality import Tally
 from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
 from somcli.analysis.rounding import rounded
+from somcli.core.distances import has_missing
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Found, Search
 from somcli.core.threads import Threads
@@ -96,7 +97,7 @@ class SplitSums:
         return cls(
             tally,
             {e: PairCounts.of(units, dataset.cells[e][block], weights) for e in counted if e},
-            UnitStats.of(units[members], described, own),
+            UnitStats.of(units[members] if described.size else units[:0], described, own),
             Moments.of(described, own),
             Moments.of(truth, own),
             np.stack([(size(errors) * mass[:, None]).sum(axis=0) for size in (np.square, np.abs)]),
@@ -215,8 +216,8 @@ def _place_block(
         estimates[:, at] = regression.predict(rows, found.winners, model.weights)
     outliers, scores = _outliers(model, encoder, block, rows, found)
     missing = np.zeros(len(rows), np.int32)
-    if (blank := np.isnan(block.values)).any():
-        missing += blank[:, np.unique(model.encoding.sources)].sum(axis=1)
+    if has_missing(block.values):
+        missing += np.isnan(block.values)[:, np.unique(model.encoding.sources)].sum(axis=1)
     said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
     if model.refined:
         alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))

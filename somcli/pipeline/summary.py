@@ -1,6 +1,5 @@
 """A run's summary is gathered from its placed rows, stored, and made into a view."""
 
-from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
@@ -39,13 +38,12 @@ MOST_PROJECTED = 5_000
 
 
 def summarize(
-    trained: Trained, model: Model, placements: Sequence[Placement], passes: Passes
+    trained: Trained, winners: np.ndarray, model: Model, placements: list[Placement], passes: Passes
 ) -> Summary:
-    """`model` is the trained one with its predictors. The first placement has the training rows."""
+    """The sample has these `winners`, `model` has its predictors, and training rows come first."""
     inputs, sample, learned = trained.inputs, trained.sample, trained.learned
     training, main, n_units = inputs.training, placements[0], model.grid.n_units
     dataset, classes = training.dataset, model.classifier.classes if model.classifier else ()
-    winners = dataset.gather(main.rows.winners, sample.numbers)
     originals = rows_at(passes, dataset, sample.numbers, training.encoder.original)
     features = unit_columns(
         model.encoding.columns,

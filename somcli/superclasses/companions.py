@@ -255,7 +255,8 @@ def _as_points(
         rows, weights = at_length_one(rows), at_length_one(weights)
     # A mistyped cell would otherwise outweigh every other row.
     wild = min(len(rows) // 50, 2)
-    low, high = np.sort(rows.T.copy())[:, [wild, -1 - wild]].T.copy()  # A partition is slower.
+    (ordered := rows.T.copy()).sort()  # A partition is slower.
+    low, high = ordered[:, [wild, -1 - wild]].T.copy()
     rows = np.clip(rows, low, high, dtype=np.float64)
     variance = float(rows[:LINKED_ROWS].var(axis=0).sum())
     if rows.shape[1] > _MOST_DIRECTIONS:

@@ -30,7 +30,7 @@ def _widen(ranges: np.ndarray, found: list[set[float]], values: np.ndarray) -> N
     """Add each column's codes to its set in `found`, and widen its range by its other values."""
     own, codes = _extremes(values), MISSING_CODES.astype(values.dtype)
     # A code that lies between other values is not far from them.
-    for column in np.flatnonzero(np.isin(own, codes).any(axis=0)):
+    for column in np.flatnonzero((own[..., None] == codes).any(axis=(0, 2))):
         cells = values[:, [column]]
         is_code = np.isin(cells, codes)
         found[column].update(np.unique(cells[is_code]))
