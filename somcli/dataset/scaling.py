@@ -205,6 +205,7 @@ def transformed_sample(dataset: Dataset, encoding: Encoding, passes: Passes) -> 
 
 def steps_for_skew(sample: np.ndarray, encoding: Encoding) -> tuple[TransformStep, ...]:
     """Return an arcsinh step for each column with a long tail that points away from 0."""
+    sample = sample.astype(np.result_type(sample, np.float32), copy=False)  # Bytes hold no NaN.
     by_cofactor, sample = defaultdict(list), without_lone_ends(sample, encoding.is_level)
     skewness = _skewness(sample)
     for at in np.flatnonzero(~encoding.is_level & (np.abs(skewness) > MOST_SKEWNESS)):

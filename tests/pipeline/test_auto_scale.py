@@ -93,3 +93,14 @@ def test_auto_counts_as_not_set_for_transforms():
 
     assert model_of(frame, scale="auto").encoding.steps[0].apply == "arcsinh"
     assert not model_of(frame, scale="standard").encoding.steps
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_bytes_are_scaled_as_the_same_numbers_are(least):
+    rows = np.random.default_rng(0).integers(least, 31, (2000, 3))
+    rows[5, 0] = 255
+
+    as_bytes, as_floats = (somcli.train(rows.astype(kind), SETTINGS) for kind in ("u1", "f8"))
+
+    assert as_bytes.config.data.transform == "none"
+    assert np.array_equal(as_bytes.model.weights, as_floats.model.weights)
