@@ -216,6 +216,9 @@ def in_blocks(chunks: Iterable[Chunk], length: int) -> Iterator[Chunk]:
 
 
 def _joined(pieces: list[Chunk]) -> Chunk:
-    last, values = pieces[-1], np.concatenate([piece.values for piece in pieces])
+    last = pieces[-1]
+    # Most readers give columns, and this one copy also turns them into rows.
+    values = np.empty((sum(map(len, pieces)), last.values.shape[1]), last.values.dtype)
+    np.concatenate([piece.values for piece in pieces], out=values)
     extras = {e: pa.concat_arrays([piece.extras[e] for piece in pieces]) for e in last.extras}
     return Chunk(values, extras, last.levels)

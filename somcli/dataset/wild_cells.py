@@ -9,6 +9,7 @@ from somcli.analysis.moments import Moments
 from somcli.dataset.blocks import Block, Dataset
 from somcli.dataset.encoding import Encoder, Encoding
 from somcli.dataset.passes import Passes
+from somcli.tables.missing_codes import extremes
 
 WILD_GAP = 2
 """A wild cell lies this many times the range of its column's other values beyond them."""
@@ -20,7 +21,7 @@ _GLANCE = 256
 
 def without_lone_ends(sample: np.ndarray, is_level: np.ndarray) -> np.ndarray:
     """Return the sample with NaN for each least or greatest number that lies far from the rest."""
-    low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
+    low, high = extremes(sample)
     # A value near the middle of the range shows that neither end is lone.
     is_central = np.abs(sample[:_GLANCE] - (low + high) / 2) < (high - low) / 8
     unsure = ~is_level & ~is_central.any(axis=0)

@@ -73,7 +73,8 @@ class Cells:
         arrays = list(map(self.column, columns.tolist()))
         if {array.type for array in arrays} not in ({pa.float32()}, {pa.float64()}):
             return None
-        return pa.record_batch(arrays, [""] * len(arrays)).to_tensor(null_to_nan=True).to_numpy()
+        batch = pa.record_batch(arrays, [""] * len(arrays))
+        return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
 
     def take(self, rows: np.ndarray, columns: Sequence[int], start: int) -> "Cells":
         """Return some rows, with at least these columns, as a block that begins at `start`."""

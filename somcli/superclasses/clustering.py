@@ -1,7 +1,7 @@
 """Units are clustered by the tree or by a named method. Each k is scored, and one is chosen."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -104,12 +104,15 @@ class Scorer:
         # The cuts of a tree share most of their classes, so each class is summed once.
         self._squares_of: dict[bytes, float] = {}
         self._sums_of: dict[bytes, np.ndarray] = {}
+        self._rows_of: dict[bytes, ScreeRow] = {}  # The report asks for the same cuts again.
         # Of identical units, one class explains all there is.
         varied = np.ptp(weights, axis=0).any()
         self.total_squares = self._squares(np.ones(len(weights), bool)) if varied else np.inf
 
     def scree_row(self, labels: np.ndarray, score: float | None = None) -> ScreeRow:
         """Return the scores as R's aweSOM and cluster define them, with every unit counted once."""
+        if known := self._rows_of.get(key := labels.tobytes()):
+            return replace(known, score=score)
         k, squares = int(labels.max()), 0.0
         for members in labels == np.arange(1, k + 1)[:, None]:
             squares += self._squares(members)
@@ -117,7 +120,8 @@ class Scorer:
         own = sums[classes, np.arange(len(classes))]
         silhouette = float(_silhouettes(classes, sizes, sums, 1).mean()) if k > 1 else None
         within = float(np.mean(np.bincount(classes, own) / sizes**2))
-        return ScreeRow(k, 100 * squares / self.total_squares, silhouette, within, score)
+        row = ScreeRow(k, 100 * squares / self.total_squares, silhouette, within, score)
+        return self._rows_of.setdefault(key, row)
 
     def unit_silhouettes(self, labels: np.ndarray) -> np.ndarray:
         """Return each unit's silhouette, or NaN for a single class and outside the sample."""

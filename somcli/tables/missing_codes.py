@@ -13,14 +13,15 @@ _ENOUGH_ROWS = 10
 _BATCH_ROWS = 64
 
 
-def _extremes(values: np.ndarray) -> np.ndarray:
+def extremes(values: np.ndarray) -> np.ndarray:
     """Return each column's least and greatest value, or NaN if it has none."""
-    whole, width = len(values) - len(values) % _BATCH_ROWS, values.shape[1]
     # NumPy is slow to reduce short rows, so many are first laid side by side.
-    side_by_side = values[:whole].reshape(-1, _BATCH_ROWS * width)
+    batch, width = 1 if values.flags.f_contiguous else _BATCH_ROWS, values.shape[1]
+    whole = len(values) - len(values) % batch
+    side_by_side = values[:whole].reshape(-1, batch * width)
 
     def reduce(pick: np.ufunc) -> np.ndarray:
-        folded = pick.reduce(side_by_side, initial=np.nan).reshape(_BATCH_ROWS, width)
+        folded = pick.reduce(side_by_side, initial=np.nan).reshape(batch, width)
         return pick.reduce(np.concatenate([folded, values[whole:]]))
 
     return np.stack([reduce(np.fmin), reduce(np.fmax)])
@@ -28,13 +29,13 @@ def _extremes(values: np.ndarray) -> np.ndarray:
 
 def _widen(ranges: np.ndarray, found: list[set[float]], values: np.ndarray) -> None:
     """Add each column's codes to its set in `found`, and widen its range by its other values."""
-    own, codes = _extremes(values), MISSING_CODES.astype(values.dtype)
+    own, codes = extremes(values), MISSING_CODES.astype(values.dtype)
     # A code that lies between other values is not far from them.
     for column in np.flatnonzero((own[..., None] == codes).any(axis=(0, 2))):
         cells = values[:, [column]]
         is_code = np.isin(cells, codes)
         found[column].update(np.unique(cells[is_code]))
-        own[:, [column]] = _extremes(np.where(is_code, np.nan, cells))
+        own[:, [column]] = extremes(np.where(is_code, np.nan, cells))
     ranges[:] = np.fmin(ranges[0], own[0]), np.fmax(ranges[1], own[1])
 
 

@@ -216,7 +216,7 @@ def read_weights(path: Path, names: Sequence[str]) -> np.ndarray:
     """Read (units, names) weights from a table such as weights.csv, matching columns by name."""
     layout = Layout(features=tuple(names), columns=tuple(names))
     table = open_table(Data(path=(path,), missing=()), layout)
-    weights = np.concatenate([chunk.values for chunk in table.chunks()], dtype=np.float64)
+    weights = np.concatenate([chunk.values for chunk in table.chunks()]).astype(np.float64, "C")
     if np.isnan(weights).any():
         unit, feature = np.argwhere(np.isnan(weights))[0]
         raise InputError(f"{path}: unit {unit} has no weight for {names[feature]!r}; fill it in")

@@ -37,7 +37,7 @@ class Chunk:
     """A chunk holds consecutive rows, of at most some tens of megabytes."""
 
     values: np.ndarray
-    """The (rows, features) values have the table's dtype, and are never infinite.
+    """The (rows, features) values have the table's dtype and either order, and are never infinite.
 
     A missing cell is NaN. A categorical feature holds the index of its level in `levels`.
     """
@@ -126,7 +126,7 @@ class Part:
         layout, levels = self._layout, dict(levels)
         numbers = self._numbers(block, self._number_features, dtype, self._markers)
         if numbers.shape[1] == len(layout.features):
-            return np.ascontiguousarray(numbers), levels
+            return numbers, levels
         by_column = np.full((len(layout.features), block.n_rows), np.nan, dtype)
         by_column[self._number_positions] = numbers.T
         for name in self._coded:
@@ -135,7 +135,7 @@ class Part:
                 by_column[position] = self._ranks(block, name)
             else:
                 by_column[position], levels[name] = self._codes(block, name, levels.get(name, ()))
-        return np.ascontiguousarray(by_column.T), levels
+        return by_column.T, levels
 
     def read_extras(self, block: Cells, wanted: Sequence[Extra]) -> dict[Extra, pa.Array]:
         """Return the block's cells of the `wanted` extras, but for labels that are kept apart."""
@@ -154,8 +154,8 @@ class Part:
         if (cells := block.matrix(columns)) is not None:
             # A marker such as 1e20 is matched in the cells' own precision.
             own = np.float32 if cells.dtype.type is np.float32 else dtype
-            cells = cells.astype(own, order="C", copy=False)
-            numbers = blank_markers(cells, markers).astype(dtype, copy=False)
+            numbers = blank_markers(cells.astype(own, copy=False), markers)
+            numbers = numbers.astype(dtype, copy=False)
         else:
             numbers = np.empty((block.n_rows, len(columns)), dtype, order="F")
             for run, joined in arrow.joined_runs(list(map(block.column, columns.tolist()))):
