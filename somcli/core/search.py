@@ -18,15 +18,7 @@ from somcli.core.bounds import (
     scratch_for,
 )
 from somcli.core.compiling import Constant, inlined, tight_kernel
-from somcli.core.distances import (
-    COSINE,
-    MANHATTAN,
-    Metric,
-    first_lowest,
-    has_gaps,
-    has_missing,
-    key_of,
-)
+from somcli.core.distances import COSINE, Metric, first_lowest, has_gaps, has_missing, key_of
 from somcli.core.grid import NO_UNIT
 from somcli.core.lanes import (
     LANES,
@@ -83,7 +75,7 @@ class Search:
         projected = [(count * (n_features + n_units), count) for count in _DIRECTIONS]
         worthwhile = [way for way in projected if 2 * way[0] < weights.size]
         whole = weights.size * (_INTEGER_SHARE if n_features >= INTEGERS_FROM else 1)
-        self._options = [*([] if metric.code == MANHATTAN else worthwhile), (whole, 0)]
+        self._options = [*([] if metric.name == "manhattan" else worthwhile), (whole, 0)]
         self._trials_left = len(self._options) - 1
 
     def find(self, rows: np.ndarray, *, runners_up: bool = False) -> Found:

@@ -58,7 +58,7 @@ class Baseline(NamedTuple):
 
 
 def baselines(
-    model: Model, config: Config, table: Table, separate: Table | None, engine: Engine
+    model: Model, config: Config, table: Table, separate: Table | None, engine: Engine, is_new: bool
 ) -> dict[str, Any]:
     """Fit the baselines on the training rows of `table`, and score them beside the map.
 
@@ -67,6 +67,7 @@ def baselines(
     training = read_split(table, config.data, engine)
     testing = read_dataset(separate, engine, model.drop_labels, TEST) if separate else training
     split = next((s for s in (TEST, VALIDATION) if testing.split_counts[s]), TRAIN)
+    held_out = split != TRAIN and not is_new  # New data may be the training file itself.
     classes = in_natural_order({*training.classes, *testing.classes})
 
     def sample(dataset: Dataset, split: int, most: int) -> SampledRows:
@@ -90,24 +91,24 @@ def baselines(
         known = training.cells_at(training.targets[name], train.numbers)
         true = testing.cells_at(testing.targets[name], scored.numbers)
         of_map = model.regressions[name].predict(scored.rows, scored.winners, model.weights)
-        held_out = testing is training and split != TRAIN
         return compare_predictions(train.rows, known, scored.rows, true, of_map, held_out)
 
     # Threads would change the order of scikit-learn's sums. Its warnings are about too few
     # distinct rows, small classes and slow convergence.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        methods = compare_representations(train, scored, model.weights, model.grid, config.seed)
+        weights, grid = model.weights, model.grid
+        methods = compare_representations(train, scored, weights, grid, config.seed, held_out)
         targets = {name: target_baselines(name) for name in testing.targets}
     if model.classifier and (scored.labels >= 0).any():
         said = model.classifier.of_map.labels[scored.winners]
         if model.refined:
-            rows, weights = (comparable(v, model.metric_name) for v in (scored.rows, model.weights))
+            rows, weights = (comparable(v, model.metric_name) for v in (scored.rows, weights))
             said = model.refined.predict(rows, scored.winners, weights).classes
         name = "the map's predictions" + (", fitted to these rows" if split == TRAIN else "")
         error = _error_rate(indices_in(classes, model.classifier.classes)[said], scored.labels)
         methods.append(Baseline(name, error_rate=error))
     found = {
-        "split": SPLIT_NAMES[split],
+        "split": "data" if is_new else SPLIT_NAMES[split],
         "fitted_rows": len(train.rows),
         "scored_rows": len(scored.rows),
         "methods": [baseline._asdict() for baseline in methods],
@@ -116,7 +117,12 @@ def baselines(
 
 
 def compare_representations(
-    train: SampledRows, scored: SampledRows, weights: np.ndarray, grid: Grid, seed: int
+    train: SampledRows,
+    scored: SampledRows,
+    weights: np.ndarray,
+    grid: Grid,
+    seed: int,
+    held_out: bool,
 ) -> list[Baseline]:
     """Score the map, k-means and PCA, and with labels three plain classifiers too."""
     fitted, rows, weights = _centred(train.rows, train.rows, scored.rows, weights)
@@ -147,7 +153,7 @@ def compare_representations(
         judged(pca, flat @ plane, pairwise_distances(flat)),
     ]
 
-    voters = _Voters(train.labels, _own_places(train.rows, scored.rows))
+    voters = _Voters(train.labels, _own_places(train.rows, scored.rows, held_out))
     if voters.barred.all(axis=1).any() or not (scored.labels >= 0).any():
         return found
     classifiers = "nearest neighbour", "always the commonest class", "logistic regression"
@@ -174,15 +180,11 @@ def compare_predictions(
     of_map: np.ndarray,
     held_out: bool = False,
 ) -> list[dict[str, Any]]:
-    """Score the map's predictions of the `true` values, and each baseline's. NaN is unknown.
-
-    Unless the rows are `held_out`, one that equals a training row is not its own neighbour.
-    """
+    """Score the map's predictions of the `true` values, and each baseline's. NaN is unknown."""
     fitted, scored = ~np.isnan(known), ~np.isnan(true)
     known, true, predictions = known[fitted], true[scored], {"map": of_map[scored]}
     if len(known) > 1 and len(true):
-        is_own = _own_places(train[fitted], rows[scored])[:, None] == np.arange(len(known))
-        is_own &= not held_out
+        is_own = _own_places(train[fitted], rows[scored], held_out)[:, None] == range(len(known))
         train, rows = _centred(train, train[fitted], rows[scored])
         distances = np.where(is_own, np.inf, pairwise_distances(rows, train))
         n_nearest = min(_AVERAGED_NEIGHBORS, len(train) - is_own.any())
@@ -229,14 +231,14 @@ def _error_rate(predicted: np.ndarray, labels: np.ndarray) -> float:
     return float((predicted != labels)[labels >= 0].mean())
 
 
-def _own_places(train: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _own_places(train: np.ndarray, rows: np.ndarray, held_out: bool) -> np.ndarray:
     """Return each row's place in `train`, or -1. Among equal rows, it keeps its own place."""
     places = {row.tobytes(): at for at, row in enumerate(train)}
     found = np.array([places.get(row.tobytes(), -1) for row in rows])
     for at, (ours, theirs) in enumerate(zip(rows, train, strict=False)):
         if ours.tobytes() == theirs.tobytes():
             found[at] = at
-    return found
+    return np.where(held_out, -1, found)  # A held-out row is another row than its equal.
 
 
 class _Voters:

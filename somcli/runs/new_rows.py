@@ -187,8 +187,7 @@ class ForNewRows(OpenRun):
         job = replace(first_estimate(config, table), refines=False, other_bytes=WORKING_BYTES)
         with start_engine(compute, self.threads, job, self.listener) as engine:
             scored = new.table if new else test_table
-            found = baselines(self._stored.model, config, table, scored, engine)
-        return found | ({"split": "data"} if new else {})
+            return baselines(self._stored.model, config, table, scored, engine, is_new=bool(new))
 
     def rules(
         self,

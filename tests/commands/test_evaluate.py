@@ -163,6 +163,21 @@ def test_baselines_score_the_held_out_rows():
     assert "k-means" in som("evaluate", run, IRIS, "--baselines").stdout
 
 
+@pytest.mark.parametrize("test", [{"data.test": 0.5}, {"data.test.path": "some.csv"}])
+def test_baselines_let_equal_training_rows_vote_for_held_out_ones(test):
+    lines = [f"{x},{'ab'[x % 2]}\n" for x in range(30)]
+    Path("some.csv").write_text("x,kind\n" + "".join(lines[:10]))
+    # Of two rows in turn, one is held out.
+    rows = sorted(lines * 2) if "data.test" in test else lines
+    Path("rows.csv").write_text("x,kind\n" + "".join(rows))
+    run = train("rows.csv", {"data.label": "kind", **test})
+
+    methods = som_json("evaluate", run, "--baselines")["baselines"]["methods"]
+
+    errors = {each["method"]: each["error_rate"] for each in methods}
+    assert errors["nearest neighbour"] == 0
+
+
 def test_a_run_is_never_hidden_inside_another():
     train(IRIS, None, "--out", "outputs/map")
 

@@ -12,7 +12,7 @@ from somcli.pipeline.baselines import SampledRows, compare_predictions, compare_
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def compare(train, weights, train_labels=None, rows=None, labels=None, grid=None):
+def compare(train, weights, train_labels=None, rows=None, labels=None, grid=None, held_out=False):
     """Scores the training rows unless others are given."""
     if rows is None:
         rows, labels = train, train_labels
@@ -24,7 +24,9 @@ def compare(train, weights, train_labels=None, rows=None, labels=None, grid=None
         return SampledRows(np.arange(len(rows)), np.array(rows, float), winners, labels)
 
     samples = sample(train, train_labels), sample(rows, labels)
-    return compare_representations(*samples, weights, grid or Grid(1, len(weights)), seed=2**40)
+    return compare_representations(
+        *samples, weights, grid or Grid(1, len(weights)), 2**40, held_out
+    )
 
 
 def test_explained_variance_on_paper():
@@ -82,6 +84,14 @@ def test_no_row_votes_for_itself(scored):
 
     assert [each.error_rate for each in found[:5]] == [1, 1, 1, 1, 0.5]
     assert found[5].error_rate > 0.5
+
+
+def test_a_held_out_row_gets_the_vote_of_an_equal_training_row():
+    rows, labels = [[0], [1], [10], [11], [20], [21]], [0, 1] * 3
+
+    som, _, pca, nearest, *_ = compare(rows, rows, labels, rows[:4], labels[:4], held_out=True)
+
+    assert (som.error_rate, pca.error_rate, nearest.error_rate) == (0, 0, 0)
 
 
 def test_unlabelled_rows_neither_vote_nor_count():
