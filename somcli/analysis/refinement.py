@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
-from somcli.core.distances import EUCLIDEAN, at_length_one, first_lowest, has_missing
+from somcli.core.distances import EUCLIDEAN, first_lowest, has_missing
 from somcli.core.lanes import (
     LANES,
     absolute,
@@ -29,11 +29,6 @@ MOST_STEPS = 150_000
 RATE = 0.2
 SHARPNESS = 6.0
 _MOST_WORK = 15_000_000_000  # Steps × units × columns.
-
-
-def comparable(vectors: np.ndarray, metric: str) -> np.ndarray:
-    """Return vectors for Euclidean refinement: those of a cosine map are scaled to length 1."""
-    return at_length_one(vectors) if metric == "cosine" else vectors
 
 
 def with_every_class(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -42,6 +42,10 @@ class Metric:
     def code(self) -> int:
         return CODES[self.name]
 
+    def comparable(self, vectors: np.ndarray) -> np.ndarray:
+        """Return vectors for a Euclidean method. Those of a cosine map are scaled to length 1."""
+        return at_length_one(vectors) if self.code == COSINE else vectors
+
     def distances(self, keys: np.ndarray, incomplete_rows: np.ndarray | None) -> np.ndarray:
         """Turn keys into distances, in place. A row with m of its p variables is scaled by p/m."""
         if incomplete_rows is not None and self.code != COSINE:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from somcli.core.compiling import tight_kernel
-from somcli.core.distances import has_missing
 from somcli.core.lanes import LANES, load, padded, splat, store, total
 
 _SPARE_DIRECTIONS = 22
@@ -87,8 +86,7 @@ def _orthogonal(vector: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
 def _centred(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Subtract the mean, make missing cells 0, and pad the rows to whole vectors."""
     centred = np.zeros((len(rows), padded(len(mean))))
-    observed = not has_missing(rows) or ~np.isnan(rows)  # A mask halves the speed.
-    np.subtract(rows, mean, out=centred[:, : len(mean)], where=observed)
+    np.subtract(rows, mean, out=centred[:, : len(mean)], where=~np.isnan(rows))
     return centred
 
 

@@ -87,8 +87,7 @@ def _bunches(
         return None, unsorted
 
     def as_compared(part: np.ndarray) -> np.ndarray:
-        part = np.ascontiguousarray(part[:, :-1]) if weighted else part
-        return at_length_one(part) if metric.name == "cosine" else part
+        return metric.comparable(np.ascontiguousarray(part[:, :-1]) if weighted else part)
 
     sampled = np.random.default_rng(0).integers(len(rows), size=n_bunches * _SAMPLE_PER_BUNCH)
     sample = as_compared(rows[sampled])

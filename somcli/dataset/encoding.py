@@ -105,15 +105,17 @@ class Encoding:
 
     def encoder(self, dataset: Dataset | None, dtype: DTypeLike = "f8") -> "Encoder":
         """Return an encoder for the blocks of `dataset`, or with None for plain arrays."""
-        starts, places = np.full(len(self.layout.features), -1), np.arange(0)
         if dataset is None:
-            return Encoder(self, starts, places, {}, np.dtype(dtype))
+            return Encoder(self, {}, {}, np.dtype(dtype))
+        first = {name: at for at, (name, _) in reversed(list(enumerate(self.columns)))}
+        lookups = {}
         for feature, known in self.levels.items():
-            starts[self.layout.feature_positions[feature]] = len(places)
-            places = np.append(places, indices_in(known, dataset.levels[feature])[:NO_LEVEL])
+            # An unseen level is all NaN, as is the last row, which missing cells are sent to.
+            found = indices_in(known, dataset.levels[feature])[:, None]
+            lookups[first[feature]] = np.where(found < 0, np.nan, found == np.arange(len(known)))
         by = {e.name: levels for e, levels in dataset.extra_levels.items() if e.role == "by"}
         groups = {step.by: indices_in(step.groups, by[step.by]) for step in self.steps if step.by}
-        return Encoder(self, starts, places, groups, np.dtype(dtype))
+        return Encoder(self, lookups, groups, np.dtype(dtype))
 
 
 def column_names(columns: ColumnKeys) -> tuple[str, ...]:
@@ -134,10 +136,8 @@ class Encoder:
     """An encoder converts all the rows of a block, or those at the ascending positions `rows`."""
 
     encoding: Encoding
-    starts: np.ndarray
-    """Each categorical feature's codes start here in `places`. Other features have -1."""
-    places: np.ndarray
-    """Each code has its place among its feature's columns, or NO_LEVEL if training never saw it."""
+    lookups: Mapping[int, np.ndarray]
+    """Under a categorical feature's first column are its 0/1 values for each code."""
     groups: Mapping[str, np.ndarray]
     """Under each column that a step groups by is the step's group for each code."""
     dtype: np.dtype
@@ -167,9 +167,11 @@ class Encoder:
         return np.abs(self.transformed(block)[:, constant] - usual) > _SAME * np.abs(usual)
 
     def has_unseen_level(self, block: Block) -> np.ndarray:
-        unseen = np.flatnonzero(self.places == NO_LEVEL)
-        coded = (self.starts >= 0) & bool(len(unseen))
-        return np.isin(block.values[:, coded] + self.starts[coded], unseen).any(axis=1)
+        unseen = np.zeros(len(block.values), bool)
+        for at, lookup in self.lookups.items():
+            if len(codes := np.flatnonzero(np.isnan(lookup[:NO_LEVEL, 0]))):
+                unseen |= np.isin(block.values[:, self.encoding.sources[at]], codes)
+        return unseen
 
     def _through(self, block: Block, rows: np.ndarray | None, *, scale: bool) -> np.ndarray:
         chosen = slice(None) if rows is None else rows
@@ -182,11 +184,12 @@ class Encoder:
             raise BadCell(block.tags.first_row + int(row), error.args[1]) from None
 
     def _expanded(self, values: np.ndarray) -> np.ndarray:
-        if not len(self.places) and values.shape[1] == len(self.encoding.columns):
+        if not self.lookups and values.shape[1] == len(self.encoding.columns):
             return values
-        columns = np.zeros((len(values), len(self.encoding.columns)))
-        edges = np.searchsorted(self.encoding.sources, np.arange(len(self.starts) + 1))
-        _expand(np.require(values, "f8", ["C", "W"]), edges, self.starts, self.places, columns)
+        columns = values.take(self.encoding.sources, axis=1).astype(np.float64, copy=False)
+        for at, lookup in self.lookups.items():
+            codes = np.fmax(columns[:, at], NO_LEVEL).astype(np.intp)  # NaN becomes NO_LEVEL.
+            columns[:, at : at + lookup.shape[1]] = lookup.take(codes, axis=0)
         return columns
 
     def _transformed(self, columns: np.ndarray, groups: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -212,21 +215,6 @@ class Encoder:
         if self.zeros_are_blank:
             scaled[~(np.abs(scaled) > 0).any(axis=1)] = np.nan
         return scaled
-
-
-@tight_kernel
-def _expand(
-    rows: np.ndarray, edges: np.ndarray, starts: np.ndarray, places: np.ndarray, columns: np.ndarray
-) -> None:
-    """Fill each feature's columns, which lie between its `edges`. An unseen level is all NaN."""
-    for row in range(len(rows)):
-        for feature, start in enumerate(starts):
-            cell = rows[row, feature]  # A blank one fails the second test below.
-            if start >= 0 and start + cell < len(places) and places[start + int(cell)] != NO_LEVEL:
-                columns[row, edges[feature] + places[start + int(cell)]] = 1
-            else:
-                for at in range(edges[feature], edges[feature + 1]):
-                    columns[row, at] = cell if start < 0 else np.nan
 
 
 @tight_kernel

@@ -14,7 +14,6 @@ from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 
 from somcli.analysis.classification import in_natural_order, pair_counts
-from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
 from somcli.config.schema import Config
 from somcli.core.grid import Grid
@@ -46,6 +45,7 @@ class SampledRows(NamedTuple):
     winners: np.ndarray
     labels: np.ndarray
     """Each row has the index of its class, or -1."""
+    held_out: bool = False
 
 
 class Baseline(NamedTuple):
@@ -67,7 +67,6 @@ def baselines(
     training = read_split(table, config.data, engine)
     testing = read_dataset(separate, engine, model.drop_labels, TEST) if separate else training
     split = next((s for s in (TEST, VALIDATION) if testing.split_counts[s]), TRAIN)
-    held_out = split != TRAIN and not is_new  # New data may be the training file itself.
     classes = in_natural_order({*training.classes, *testing.classes})
 
     def sample(dataset: Dataset, split: int, most: int) -> SampledRows:
@@ -78,12 +77,13 @@ def baselines(
         if not (placed := winners >= 0).any():
             raise InputError("no row can be scored: each is blank, or of a class in drop_labels")
         labels = indices_in(classes, dataset.classes)[dataset.labels_at(numbers)]
-        return SampledRows(numbers[placed], rows[placed], winners[placed], labels[placed])
+        held_out = split != TRAIN and not is_new  # New data may be the training file itself.
+        return SampledRows(numbers[placed], rows[placed], winners[placed], labels[placed], held_out)
 
     most = max(min(MOST_FITTED, _MOST_CELLS // model.weights.shape[1]), 200)
     train = sample(training, TRAIN, most)
     if testing is training and split == TRAIN:
-        scored = SampledRows(*(part[:MOST_SCORED] for part in train))
+        scored = SampledRows._make([*(part[:MOST_SCORED] for part in train[:-1]), False])
     else:
         scored = sample(testing, split, min(most, MOST_SCORED))
 
@@ -91,18 +91,17 @@ def baselines(
         known = training.cells_at(training.targets[name], train.numbers)
         true = testing.cells_at(testing.targets[name], scored.numbers)
         of_map = model.regressions[name].predict(scored.rows, scored.winners, model.weights)
-        return compare_predictions(train.rows, known, scored.rows, true, of_map, held_out)
+        return compare_predictions(train.rows, known, scored.rows, true, of_map, scored.held_out)
 
     # Threads would change the order of scikit-learn's sums. Its warnings are about too few
     # distinct rows, small classes and slow convergence.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        weights, grid = model.weights, model.grid
-        methods = compare_representations(train, scored, weights, grid, config.seed, held_out)
+        methods = compare_representations(train, scored, model.weights, model.grid, config.seed)
         targets = {name: target_baselines(name) for name in testing.targets}
     if model.classifier and (scored.labels >= 0).any():
         said = model.classifier.of_map.labels[scored.winners]
         if model.refined:
-            rows, weights = (comparable(v, model.metric_name) for v in (scored.rows, weights))
+            rows, weights = map(model.metric.comparable, (scored.rows, model.weights))
             said = model.refined.predict(rows, scored.winners, weights).classes
         name = "the map's predictions" + (", fitted to these rows" if split == TRAIN else "")
         error = _error_rate(indices_in(classes, model.classifier.classes)[said], scored.labels)
@@ -117,12 +116,7 @@ def baselines(
 
 
 def compare_representations(
-    train: SampledRows,
-    scored: SampledRows,
-    weights: np.ndarray,
-    grid: Grid,
-    seed: int,
-    held_out: bool,
+    train: SampledRows, scored: SampledRows, weights: np.ndarray, grid: Grid, seed: int
 ) -> list[Baseline]:
     """Score the map, k-means and PCA, and with labels three plain classifiers too."""
     fitted, rows, weights = _centred(train.rows, train.rows, scored.rows, weights)
@@ -153,7 +147,7 @@ def compare_representations(
         judged(pca, flat @ plane, pairwise_distances(flat)),
     ]
 
-    voters = _Voters(train.labels, _own_places(train.rows, scored.rows, held_out))
+    voters = _Voters(train.labels, _own_places(train.rows, scored.rows, scored.held_out))
     if voters.barred.all(axis=1).any() or not (scored.labels >= 0).any():
         return found
     classifiers = "nearest neighbour", "always the commonest class", "logistic regression"
@@ -238,7 +232,7 @@ def _own_places(train: np.ndarray, rows: np.ndarray, held_out: bool) -> np.ndarr
     for at, (ours, theirs) in enumerate(zip(rows, train, strict=False)):
         if ours.tobytes() == theirs.tobytes():
             found[at] = at
-    return np.where(held_out, -1, found)  # A held-out row is another row than its equal.
+    return np.where(held_out, -1, found)  # A held-out row is not its equal in `train`.
 
 
 class _Voters:

@@ -20,7 +20,6 @@ from somcli.analysis.classification import (
 from somcli.analysis.columns import share_of
 from somcli.analysis.moments import Moments, PairCounts, UnitStats
 from somcli.analysis.quality import Tally
-from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import target_scores
 from somcli.analysis.rounding import rounded
 from somcli.core.distances import has_missing
@@ -220,7 +219,7 @@ def _place_block(
         missing += np.isnan(block.values)[:, np.unique(model.encoding.sources)].sum(axis=1)
     said = Predictions(np.empty(0, np.int32), np.empty(0, np.float32))
     if model.refined:
-        alike, weights = (comparable(v, model.metric_name) for v in (rows, model.weights))
+        alike, weights = map(model.metric.comparable, (rows, model.weights))
         said = model.refined.predict(alike, found.winners, weights)
     if TRAIN in tallies:
         units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)

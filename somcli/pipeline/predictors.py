@@ -13,7 +13,6 @@ from somcli.analysis.classification import (
     nearest_rows,
 )
 from somcli.analysis.columns import share_of
-from somcli.analysis.refinement import comparable
 from somcli.analysis.regression import Examples, Regression
 from somcli.config.schema import Classify
 from somcli.core.distances import Metric
@@ -73,7 +72,7 @@ def fit_blend(model: Model, training: TrainingSet, engine: Engine) -> Blend | No
     numbers = choose_rows(dataset, most, seed, labelled=True, weighted=True)
     labels = indices_in(classes, dataset.classes)[dataset.labels_at(numbers)]
     examples = _examples(model, training, numbers, labels, engine)
-    rows, weights = (comparable(each, model.metric_name) for each in (examples.rows, model.weights))
+    rows, weights = map(model.metric.comparable, (examples.rows, model.weights))
     examples = replace(examples, rows=rows, weights=weights)
     with engine.listener.task("Refining", 1):
         return Blend.fit(examples, len(classes), seed, engine.threads)
@@ -94,22 +93,19 @@ def _nearest_labels(
     dataset, work = training.dataset, partial(_nearest_in_block, training.encoder, weights, metric)
     labels, least = np.full(len(weights), NO_LEVEL), np.full(len(weights), np.inf)
     with engine.listener.task("Labelling units", len(dataset)) as advance:
-        for found in engine.passes.map(dataset, work):
-            if found:
-                nearer = found[1] < least
-                labels[nearer], least[nearer] = found[0][nearer], found[1][nearer]
+        for codes, distances in engine.passes.map(dataset, work):
+            nearer = distances < least
+            labels[nearer], least[nearer] = codes[nearer], distances[nearer]
             advance(1)
     return labels
 
 
 def _nearest_in_block(
     encoder: Encoder, weights: np.ndarray, metric: Metric, block: Block
-) -> tuple[np.ndarray, np.ndarray] | None:
+) -> tuple[np.ndarray, np.ndarray]:
     usable = block.tags.trains & (block.tags.labels != NO_LEVEL)
-    if not usable.any():
-        return None
     rows, distances = nearest_rows(encoder(block, np.flatnonzero(usable)), weights, metric)
-    return block.tags.labels[usable][rows], distances
+    return np.append(block.tags.labels[usable], NO_LEVEL)[rows], distances  # It may have none.
 
 
 def fit_regressions(

@@ -15,7 +15,7 @@ import numpy as np
 from somcli.analysis.classification import pair_counts
 from somcli.archives import open_archive, save_archive
 from somcli.core.auto import quick_map
-from somcli.core.distances import COSINE, Metric, at_length_one, has_missing
+from somcli.core.distances import Metric, has_missing
 from somcli.core.kmeans import kmeans
 from somcli.core.linear import product
 from somcli.core.pca import krylov_basis
@@ -251,12 +251,10 @@ def _as_points(
     """
     if has_missing(rows):
         rows = np.where(np.isnan(rows), weights[units], rows)
-    if metric.code == COSINE:
-        rows, weights = at_length_one(rows), at_length_one(weights)
+    rows, weights = metric.comparable(rows), metric.comparable(weights)
     # A mistyped cell would otherwise outweigh every other row.
     wild = min(len(rows) // 50, 2)
-    (ordered := rows.T.copy()).sort()  # A partition is slower.
-    low, high = ordered[:, [wild, -1 - wild]].T.copy()
+    low, high = np.sort(rows.T.copy())[:, [wild, -1 - wild]].T.copy()  # A partition is slower.
     rows = np.clip(rows, low, high, dtype=np.float64)
     variance = float(rows[:LINKED_ROWS].var(axis=0).sum())
     if rows.shape[1] > _MOST_DIRECTIONS:

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from somcli.dataset import blocks
 from support import (
     IRIS,
     blobs,
@@ -115,6 +116,15 @@ def test_units_are_labelled_and_an_empty_one_takes_its_nearest_rows_label(labeli
     placed = table(som("map", run, write_csv("new.csv", {"x": [60, 10]})).stdout)
     assert placed["predicted"] == ["c", "c"]
     assert float(placed["confidence"][0]) < float(placed["confidence"][1]) < 0.8
+
+
+def test_a_block_without_labels_offers_no_nearest_row(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 16)
+    settings = {"data.label": "kind", "classify.labeling": "nearest", "classify.refine": False}
+
+    run = train_from("x,kind\n" + "0,\n" * 32 + "3,a\n9,b\n", "x\n0\n10\n", settings)
+
+    assert table(run / "units.csv")["unit_label"] == ["a", "b"]
 
 
 def test_refinement_leaves_the_map_and_its_measures_as_they_were():

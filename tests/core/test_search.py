@@ -3,7 +3,7 @@ import pytest
 
 import plain
 from somcli.core import search
-from somcli.core.distances import Metric
+from somcli.core.distances import Metric, has_gaps
 from somcli.core.grid import NO_UNIT
 from somcli.core.search import Search
 
@@ -150,3 +150,13 @@ def test_rows_and_weights_may_differ_in_precision(dtypes):
     rows, weights = (1e4 + (each - 1e4) / 100 for each in (rows, weights))
 
     assert_exact(rows.astype(dtypes[0]), weights.astype(dtypes[1]), "euclidean")
+
+
+@pytest.mark.parametrize("width", [1, 3, 17, 200])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_rows_with_gaps_are_those_with_a_missing_cell(width, dtype):
+    random = np.random.default_rng(width)
+    rows = (random.normal(size=(300, width)) * 1e29).astype(dtype)
+    missing = random.random(rows.shape) < 0.3 / width
+
+    assert np.array_equal(has_gaps(np.where(missing, np.nan, rows)), missing.any(axis=1))

@@ -21,12 +21,10 @@ def compare(train, weights, train_labels=None, rows=None, labels=None, grid=None
     def sample(rows, labels):
         winners = cdist(np.nan_to_num(rows), weights).argmin(axis=1)
         labels = np.full(len(rows), -1) if labels is None else np.array(labels)
-        return SampledRows(np.arange(len(rows)), np.array(rows, float), winners, labels)
+        return SampledRows(np.arange(len(rows)), np.array(rows, float), winners, labels, held_out)
 
     samples = sample(train, train_labels), sample(rows, labels)
-    return compare_representations(
-        *samples, weights, grid or Grid(1, len(weights)), 2**40, held_out
-    )
+    return compare_representations(*samples, weights, grid or Grid(1, len(weights)), seed=2**40)
 
 
 def test_explained_variance_on_paper():

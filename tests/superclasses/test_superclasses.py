@@ -247,3 +247,12 @@ def test_a_large_map_takes_shortcuts_and_says_so(method, side):
     assert "sample of 2,500" in found.notes[-1]
     assert ("400 k-means centres" in found.notes[0]) == (method != "contiguous")
     assert len(set(found.leaves)) == (grid.n_units if method == "contiguous" else 400)
+
+
+def test_a_cut_that_is_scored_again_keeps_its_measures_and_takes_the_new_score():
+    weights, labels = np.random.default_rng(0).normal(size=(12, 3)), np.arange(12) % 3 + 1
+    scorer = Scorer(weights)
+    scorer.scree_row(labels, 0.1)
+
+    for cut in (labels, np.sort(labels)):
+        assert scorer.scree_row(cut, 0.2) == Scorer(weights).scree_row(cut, 0.2)
