@@ -10,7 +10,7 @@ import numpy as np
 
 from somcli.analysis.columns import Weighed, summed_by
 from somcli.analysis.rounding import rounded
-from somcli.core.distances import Metric
+from somcli.core.distances import Metric, has_gaps
 from somcli.core.grid import NO_UNIT, Grid
 from somcli.core.logarithm import log
 from somcli.core.search import Search
@@ -108,7 +108,7 @@ def nearest_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each unit's nearest row (the first, in a tie) and the distance to it."""
     nearest, distances = np.zeros(len(weights), np.intp), np.full(len(weights), np.inf)
-    gaps = np.isnan(rows).any(axis=1)
+    gaps = has_gaps(rows)
     if len(complete := np.flatnonzero(~gaps)):
         found = Search(rows[complete], metric).find(weights)
         nearest, distances = complete[found.winners], found.distances

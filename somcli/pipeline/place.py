@@ -96,7 +96,7 @@ class SplitSums:
         return cls(
             tally,
             {e: PairCounts.of(units, dataset.cells[e][block], weights) for e in counted if e},
-            UnitStats.of(units[members] if described.size else units[:0], described, own),
+            UnitStats.of(units[members], described, own),
             Moments.of(described, own),
             Moments.of(truth, own),
             np.stack([(size(errors) * mass[:, None]).sum(axis=0) for size in (np.square, np.abs)]),
