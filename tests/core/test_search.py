@@ -144,6 +144,16 @@ def test_the_rounding_of_a_row_loses_no_winner_on_a_tiny_map(metric, n_features,
     assert_exact(np.float32(centre + offsets), weights, metric)
 
 
+@pytest.mark.parametrize("n_features", [3, 16, 160])
+def test_bringing_a_row_to_length_one_loses_no_winner_among_close_angles(n_features):
+    random = np.random.default_rng(n_features)
+    centre, plane = random.normal(size=n_features), random.normal(size=(2, n_features))
+    rows, weights = (centre + 3e-7 * random.normal(size=(n, 2)) @ plane for n in (300, 200))
+    lengths = random.uniform(0.5, 2, (300, 1))
+
+    assert_exact(np.float32(rows * lengths), np.float32(weights), "cosine")
+
+
 @pytest.mark.parametrize("dtypes", [("f4", "f8"), ("f8", "f4")])
 def test_rows_and_weights_may_differ_in_precision(dtypes):
     rows, weights = hard_case("far", np.random.default_rng(0), 100, 32)
