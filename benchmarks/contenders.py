@@ -28,7 +28,7 @@ ENVIRONMENTS = {
     ],
     "fastersom-0.5": ["torch==2.13.0", "fastersom==0.5.0 pandas"],
     "fastersom-0.6": [
-        "torch==2.13.0 numpy tqdm session-info2",
+        "torch==2.13.0 numpy pandas tqdm session-info2",
         "--no-deps --ignore-requires-python fastersom==0.6.0",
     ],
 }

@@ -3,7 +3,7 @@
     python benchmarks/whole.py [EARLIER]
 
 "Tables" leaves out the figures and the report. EARLIER is a checkout of another commit, which is
-then timed in the same rounds.
+then timed in the same rounds. The script runs on each version of fastersom, and the faster counts.
 """
 
 import compileall
@@ -23,9 +23,10 @@ from somcli.core.search import Search
 SHAPES = ((40_000, 24), (1_000_000, 28), (16_000, 640))
 MIXED_ROWS = 500_000
 ROUNDS = 7
+PEERS = ("fastersom-0.5", "fastersom-0.6")
 JOBS = {"tables": ["--set=output.figures=false", "--set=output.report=false"], "all": []}
 HEADER = [
-    "Rows", "Tables, s", "All, s", "The script, s", "Against it: tables; all",
+    "Rows", "Tables, s", "All, s", "The script, s", "Its library", "Against it: tables; all",
     "Against EARLIER: tables; all", "Explained variance, %", "fastersom's",
 ]  # fmt: skip
 
@@ -62,22 +63,22 @@ def seconds(source: Path, job: str, work: Path) -> float:
 def race(name: str, path: Path, sources: list[Path], work: Path) -> list[str]:
     progress(name)
     (work / "job.yaml").write_text(json.dumps({"data": {"path": str(path.resolve())}}))
-    rounds, script = [], []
+    rounds, scripts = [], {peer: [] for peer in PEERS}
     for _ in range(ROUNDS):
         rounds.append([[seconds(source, job, work) for job in JOBS] for source in sources])
         grid = pd.read_csv(work / "units.csv")[["unit_row", "unit_col"]].max() + 1
-        bare = [python_of("fastersom-0.5"), HERE / "bare_script.py", path, *grid]
-        script.append(measure([*bare, work / "out.csv", work / "weights.npy"]).seconds)
+        for peer, times in scripts.items():
+            bare = [python_of(peer), HERE / "bare_script.py", path, *grid]
+            times.append(measure([*bare, work / "out.csv", work / f"{peer}.npy"]).seconds)
     ours, *earlier = np.min(rounds, axis=0)
-    line = [name, *(f"{each:.2f}" for each in (*ours, min(script)))]
-    line += [
-        "; ".join(f"{ratio:.2f}×" for ratio in other / ours) for other in (min(script), *earlier)
-    ]
+    script, peer = min((min(times), peer) for peer, times in scripts.items())
+    line = [name, *(f"{each:.2f}" for each in (*ours, script)), peer]
+    line += ["; ".join(f"{ratio:.2f}×" for ratio in other / ours) for other in (script, *earlier)]
     line += [""] * (not earlier)
     if (array := path.with_suffix(".npy")).exists():  # Categories are scaled in different ways.
         rows, measures = np.load(array), json.loads((work / "metrics.json").read_text())["train"]
         scaled = ((rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1))[:SCORED_ROWS]
-        distances = Search(np.load(work / "weights.npy"), Metric()).find(scaled).distances
+        distances = Search(np.load(work / f"{peer}.npy"), Metric()).find(scaled).distances
         theirs = 100 * (1 - np.mean(distances**2) / rows.shape[1])
         line += [f"{measures['explained_variance_percent']:.1f}", f"{theirs:.1f}"]
     return line + [""] * (len(HEADER) - len(line))
