@@ -224,9 +224,8 @@ def _place_block(
     if TRAIN in tallies:
         units = np.where(block.tags.splits == TRAIN, found.winners, NO_UNIT)
         sums = UnitStats.of(units, encoder.original(block), block.tags.weights)
-    winners = found.winners.copy()  # A view would keep the runners-up in memory too.
-    results = RowResults(winners, found.distances, outliers, scores, missing, estimates, *said)
-    return results, tallies, sums
+    placed = RowResults(found.winners, found.distances, outliers, scores, missing, estimates, *said)
+    return placed, tallies, sums
 
 
 def _outliers(
