@@ -1,6 +1,6 @@
 """A run records these three version numbers."""
 
-__version__ = "0.3.4"
+__version__ = "0.3.5"
 
 # Raised when the layout of model.npz or the run folder changes; older ones must still open.
 FORMAT_VERSION = 3

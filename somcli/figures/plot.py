@@ -274,15 +274,16 @@ class Plot:
     def _lay_out(self) -> None:
         """Size the figure, write its title and caption, and leave the rest to Matplotlib."""
         figure, scale = self.figure, self.text_scale
-        width, height = size = np.array(self.options.size or self._usual_size())
-        across, down = np.rint(size * figure.dpi)
+        size = np.array(self.options.size or self._usual_size())
+        across, down = pixels = np.rint(size * figure.dpi)
         if across * down > _MAX_PIXELS:
             raise InputError(
                 f"the figure would have {across:,.0f} × {down:,.0f} pixels, over the limit of "
                 f"{_MAX_PIXELS:,}; choose a lower dpi or a smaller size"
             )
-        figure.set_size_inches(width, height)
-        (title, subtitle, caption), heights = self._words(width / scale)
+        # In floats 4.1 × 110 is under 451, and Matplotlib before 3.11.1 rounds it down.
+        figure.set_size_inches(*size + 1e-12 * (size * figure.dpi < pixels))
+        (title, subtitle, caption), heights = self._words(size[0] / scale)
         margin, (first, second, last) = scale * _MARGIN, scale * heights
 
         def hung(edge: int, rise: float) -> dict[str, Any]:
