@@ -19,11 +19,11 @@ from contenders import HERE, SCORED_ROWS, python_of
 from harness import ROOT, WORK, data_file, hardware, markdown_table, measure, progress, write_csv
 from somcli.core.distances import Metric
 from somcli.core.search import Search
+from workloads import FASTERSOM
 
 SHAPES = ((40_000, 24), (1_000_000, 28), (16_000, 640))
 MIXED_ROWS = 500_000
 ROUNDS = 7
-PEERS = ("fastersom-0.5", "fastersom-0.6")
 JOBS = {"tables": ["--set=output.figures=false", "--set=output.report=false"], "all": []}
 HEADER = [
     "Rows", "Tables, s", "All, s", "The script, s", "Its library", "Against it: tables; all",
@@ -63,7 +63,7 @@ def seconds(source: Path, job: str, work: Path) -> float:
 def race(name: str, path: Path, sources: list[Path], work: Path) -> list[str]:
     progress(name)
     (work / "job.yaml").write_text(json.dumps({"data": {"path": str(path.resolve())}}))
-    rounds, scripts = [], {peer: [] for peer in PEERS}
+    rounds, scripts = [], {peer: [] for peer in FASTERSOM}
     for _ in range(ROUNDS):
         rounds.append([[seconds(source, job, work) for job in JOBS] for source in sources])
         grid = pd.read_csv(work / "units.csv")[["unit_row", "unit_col"]].max() + 1

@@ -95,16 +95,16 @@ class Work:
 _COLORS = ("colors", 10_000, 3)
 _FASHION = ("fashion", 60_000, 784)
 _CLUSTERS = ("clusters", 1_000_000, 32)
-_FASTERSOM = ("fastersom-0.5", "fastersom-0.6")
+FASTERSOM = ("fastersom-0.5", "fastersom-0.6")
 
 WORKS = {
     "online-colors": Work("online", *_COLORS, 40, 100, ("pyflowsom", "kohonen"), ("minisom",), 20),
     "online-fashion": Work("online", *_FASHION, 20, 1, ("kohonen",), ("pyflowsom", "minisom"), 20),
     "online-clusters": Work("online", *_CLUSTERS, 10, 1, ("pyflowsom", "kohonen"), ("minisom",)),
-    "batch-colors": Work("batch", *_COLORS, 40, 100, _FASTERSOM, ("xpysom", "somoclu")),
-    "batch-fashion": Work("batch", *_FASHION, 20, 10, (*_FASTERSOM, "xpysom"), ("somoclu",), 20),
-    "batch-clusters": Work("batch", *_CLUSTERS, 30, 10, _FASTERSOM, ("xpysom", "somoclu"), 40),
-    "batch-noise": Work("batch", "noise", 200_000, 32, 30, 10, _FASTERSOM),
+    "batch-colors": Work("batch", *_COLORS, 40, 100, FASTERSOM, ("xpysom", "somoclu")),
+    "batch-fashion": Work("batch", *_FASHION, 20, 10, (*FASTERSOM, "xpysom"), ("somoclu",), 20),
+    "batch-clusters": Work("batch", *_CLUSTERS, 30, 10, FASTERSOM, ("xpysom", "somoclu"), 40),
+    "batch-noise": Work("batch", "noise", 200_000, 32, 30, 10, FASTERSOM),
     "colors-example": Work(
         "online", *_COLORS, 40, 100, ("kohonen",), example=ROOT / "configs" / "colors.yaml"
     ),
